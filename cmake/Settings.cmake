@@ -1,0 +1,31 @@
+# Compiler settings, and the function that declares a layer.
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+
+# Were the compiler free to fuse a multiply and an add, it could do so for one tile shape and not for
+# another, and a line's result would depend on its batch.
+add_compile_options(-Wall -Wextra -ffp-contract=off)
+if(TOLKA_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(TOLKA_SANITIZE)
+  add_compile_options(-fsanitize=${TOLKA_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1 -O1)
+  add_link_options(-fsanitize=${TOLKA_SANITIZE})
+endif()
+
+# tolka_layer(NAME SOURCES ... [USES ...]) declares the internal library tolka_NAME.
+function(tolka_layer name)
+  cmake_parse_arguments(LAYER "" "" "SOURCES;USES" ${ARGN})
+  add_library(tolka_${name} STATIC ${LAYER_SOURCES})
+  target_include_directories(tolka_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(tolka_${name} PUBLIC ${LAYER_USES})
+endfunction()

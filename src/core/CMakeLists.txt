@@ -1,0 +1,3 @@
+tolka_layer(core
+  SOURCES dtype.cc error.cc files.cc stored_tensor.cc
+  USES fmt::fmt Threads::Threads)
