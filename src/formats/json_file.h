@@ -1,0 +1,16 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string_view>
+
+#include "core/files.h"
+
+namespace tolka::formats {
+
+// Reads an untrusted JSON file of at most 64 MB and 64 levels. A UTF-8 byte order mark is accepted.
+nlohmann::json read_json(const Path& file);
+
+// The same for JSON inside another file. Errors give the reason alone, with no file name or advice.
+nlohmann::json parse_json(std::string_view text);
+
+}  // namespace tolka::formats
