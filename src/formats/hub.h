@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/files.h"
+
+namespace tolka::formats {
+
+struct DownloadProgress {
+  std::string file;
+  Index received;
+  Index total;  // 0 if unknown.
+};
+
+// Whether `name` has the form owner/name, by the Hugging Face hub's rules.
+bool is_hub_name(std::string_view name);
+
+// Returns the folder in the Hugging Face cache that has the model's files, all from one commit, and first
+// downloads those that it lacks. Each entry of `wanted` lists file names, best first: the first that the
+// repository has is fetched, and it is no error to have none. docs/downloads.md says when the hub is asked.
+//
+// `progress` may be empty. It is called for each piece received, and what it throws ends the download.
+Path download_model(const std::string& name, const std::vector<std::vector<std::string>>& wanted,
+                    const std::function<void(const DownloadProgress&)>& progress);
+
+}  // namespace tolka::formats

@@ -1,0 +1,459 @@
+#include "formats/hub.h"
+
+#include <future>
+#include <list>
+
+#include "formats/http.h"
+#include "formats/hub_cache.h"
+#include "formats/hub_settings.h"
+#include "formats/mock_server.h"
+#include "support/scratch.h"
+
+namespace tolka::formats {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::fails_with;
+using testing::MockReply;
+using testing::MockRequest;
+using testing::MockServer;
+using Strings = std::vector<std::string>;
+
+constexpr const char* kCommit = "1111111111111111111111111111111111111111";
+constexpr const char* kNextCommit = "2222222222222222222222222222222222222222";
+constexpr const char* kConfig = R"({"width": 4})";
+
+// No two stretches are alike, so a piece in the wrong place shows.
+std::string weights() {
+  std::string bytes;
+  for (int i = 0; i < 10000; ++i) bytes += fmt::format("{:09} ", i);
+  return bytes;
+}
+
+MockReply bare_reply(int status, std::map<std::string, std::string> headers = {}) {
+  MockReply reply;
+  reply.status = status;
+  reply.headers = std::move(headers);
+  return reply;
+}
+
+bool is_for_weights(const MockRequest& request) {
+  return ends_with(request.path, "/weights.bin");
+}
+
+bool fetches_weights(const MockRequest& request) {
+  return request.method == "GET" && is_for_weights(request);
+}
+
+// A repository with config.json and weights.bin, served with no redirects.
+MockReply plain_hub(const MockRequest& request) {
+  if (!is_for_weights(request) && !ends_with(request.path, "/config.json")) {
+    return bare_reply(404, {{"X-Repo-Commit", kCommit}, {"X-Error-Code", "EntryNotFound"}});
+  }
+  MockReply reply = bare_reply(200, {{"X-Repo-Commit", kCommit}});
+  reply.headers["ETag"] = is_for_weights(request) ? "\"beef\"" : "W/\"c0ffee\"";
+  reply.body = is_for_weights(request) ? weights() : kConfig;
+  if (const auto range = request.headers.find("range"); range != request.headers.end()) {
+    const size_t first = std::stoul(range->second.substr(std::string("bytes=").size()));
+    reply.status = 206;
+    reply.headers["Content-Range"] =
+        fmt::format("bytes {}-{}/{}", first, reply.body.size() - 1, reply.body.size());
+    reply.body.erase(0, first);
+  }
+  return reply;
+}
+
+class Hub : public ::testing::Test {
+ protected:
+  Hub() {
+    for (const char* name :
+         {"HF_HUB_CACHE", "HF_TOKEN", "HF_TOKEN_PATH", "HF_HUB_OFFLINE", "HF_HUB_DOWNLOAD_TIMEOUT",
+          "http_proxy", "HTTP_PROXY", "https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY", "SSL_CERT_FILE",
+          "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"}) {
+      set(name, std::nullopt);
+    }
+    set("HF_HOME", home_.path().string());
+    set("HF_ENDPOINT", server_.url());
+  }
+  ~Hub() override {
+    while (!variables_.empty()) variables_.pop_back();  // Latest first, as a name may be set twice.
+  }
+
+  void set(const char* name, const std::optional<std::string>& value) {
+    variables_.emplace_back(name, value);
+  }
+
+  // Serves plain_hub's replies after `change` has had its way with them.
+  void alter(const std::function<void(const MockRequest&, MockReply&)>& change) {
+    server_.set_handler([change](const MockRequest& request) {
+      MockReply reply = plain_hub(request);
+      change(request, reply);
+      return reply;
+    });
+  }
+
+  void answer_all(const MockReply& reply) {
+    server_.set_handler([reply](const MockRequest&) { return reply; });
+  }
+
+  static Path download(const std::function<void(const DownloadProgress&)>& progress = {}) {
+    return download_model(
+        "owner/model",
+        {{"extra.json"}, {"config.json"}, {"weights.safetensors", "weights.bin", "weights.old"}}, progress);
+  }
+
+  static ::testing::AssertionResult refused(const std::string& words) {
+    return fails_with(words, [] { download(); });
+  }
+
+  static ::testing::AssertionResult downloads_whole_model() {
+    const Path folder = download();
+    if (read_file(folder / "config.json", 1 << 20) == kConfig &&
+        read_file(folder / "weights.bin", 1 << 20) == weights()) {
+      return ::testing::AssertionSuccess();
+    }
+    return ::testing::AssertionFailure() << "the files differ from the server's";
+  }
+
+  Path repository() const { return home_.path() / "hub/models--owner--model"; }
+
+  void put(const std::string& name, std::string_view bytes) const {
+    fs::create_directories((repository() / name).parent_path());
+    std::ofstream(repository() / name, std::ios::binary) << bytes;
+  }
+
+  // Leaves the cache as another program would, which never asked for extra.json.
+  void cache_unsettled_model() {
+    download();
+    fs::remove_all(repository() / ".no_exist");
+    server_.take_requests();
+  }
+
+  // The Range header of each request for the weights' bytes.
+  Strings ranges() {
+    Strings found;
+    for (MockRequest& request : server_.take_requests()) {
+      if (fetches_weights(request)) found.push_back(request.headers["range"]);
+    }
+    return found;
+  }
+
+  testing::ScratchFolder home_;
+  std::list<testing::ScopedVariable> variables_;
+  MockServer server_{plain_hub};
+};
+
+TEST_F(Hub, NamesFollowTheHubsRules) {
+  for (const char* name : {"Helsinki-NLP/opus-mt-en-de", "a/b", "a_1/v1.5_"})
+    EXPECT_TRUE(is_hub_name(name)) << name;
+  for (const char* name : {"", "t5", "/a", "a/", "/a/b", "a/b/c", "../b", "./b", "a/..", "a/b..c", "a--b/c",
+                           "a/-b", "a/b.", "a/b.git", "a/b c", "a/b?c", "~/b"}) {
+    EXPECT_FALSE(is_hub_name(name)) << name;
+  }
+  EXPECT_FALSE(is_hub_name("a/" + std::string(97, 'b')));
+  EXPECT_TRUE(fails_with("owner/name", [] { download_model("../b", {{"config.json"}}, {}); }));
+  EXPECT_TRUE(fails_with("plain file name", [] { download_model("a/b", {{"../config.json"}}, {}); }));
+}
+
+TEST_F(Hub, FillsTheStandardCacheLayout) {
+  ASSERT_TRUE(downloads_whole_model());
+  const Path snapshot = repository() / "snapshots" / kCommit;
+  EXPECT_EQ(download(), snapshot);
+  EXPECT_EQ(read_file(repository() / "refs/main", 100), kCommit);
+  EXPECT_EQ(fs::read_symlink(snapshot / "config.json"), "../../blobs/c0ffee");
+  EXPECT_EQ(fs::read_symlink(snapshot / "weights.bin"), "../../blobs/beef");
+  EXPECT_TRUE(fs::exists(repository() / ".no_exist" / kCommit / "weights.safetensors"));
+  EXPECT_TRUE(fs::exists(home_.path() / "hub/.locks/models--owner--model/beef.lock"));
+  EXPECT_FALSE(fs::exists(repository() / "blobs/beef.incomplete"));
+}
+
+TEST_F(Hub, AsksForOneCommitAndNoWorseAlternative) {
+  download();
+  const std::vector<MockRequest> requests = server_.take_requests();
+  ASSERT_GT(requests.size(), 1U);
+  EXPECT_EQ(requests[0].path, "/owner/model/resolve/main/extra.json");
+  for (size_t i = 1; i < requests.size(); ++i) {
+    EXPECT_TRUE(starts_with(requests[i].path, fmt::format("/owner/model/resolve/{}/", kCommit)));
+    EXPECT_FALSE(ends_with(requests[i].path, "weights.old"));
+  }
+}
+
+TEST_F(Hub, RefusesAFileFromAnotherCommit) {
+  alter([](const MockRequest& request, MockReply& reply) {
+    if (is_for_weights(request)) reply.headers["X-Repo-Commit"] = kNextCommit;
+  });
+  EXPECT_TRUE(refused("in place of"));
+}
+
+TEST_F(Hub, ReportsProgressUpToTheTotal) {
+  std::map<std::string, DownloadProgress> last;
+  download([&](const DownloadProgress& progress) { last[progress.file] = progress; });
+  EXPECT_EQ(last.size(), 2U);
+  EXPECT_EQ(last["weights.bin"].received, 100000);
+  EXPECT_EQ(last["weights.bin"].total, 100000);
+}
+
+TEST_F(Hub, WorksWithAMirrorThatGivesNoSizesAndBare404s) {
+  alter([](const MockRequest&, MockReply& reply) {
+    if (reply.status == 404) reply.headers.clear();
+    reply.with_length = false;
+  });
+  Index total = -1;
+  download([&](const DownloadProgress& progress) { total = progress.total; });
+  EXPECT_EQ(total, 0);
+  EXPECT_TRUE(downloads_whole_model());
+}
+
+TEST_F(Hub, DoesNotBelieveAMirrorThatKnowsNoCommits) {
+  alter([](const MockRequest& request, MockReply& reply) {
+    if (reply.status == 404 || request.path.find("/main/") == std::string::npos) reply = bare_reply(404);
+  });
+  EXPECT_TRUE(refused("but not in its commit"));
+  EXPECT_FALSE(fs::exists(repository() / ".no_exist"));
+}
+
+TEST_F(Hub, FollowsRedirectsAndKeepsTheTokenFromOtherPorts) {
+  MockServer content([](const MockRequest& request) {
+    MockReply reply = plain_hub(request);
+    reply.headers["ETag"] = "\"its-own\"";
+    return reply;
+  });
+  alter([&](const MockRequest& request, MockReply& reply) {
+    if (is_for_weights(request)) {
+      reply = bare_reply(302, {{"Location", content.url() + "/weights.bin"},
+                               {"X-Repo-Commit", kCommit},
+                               {"X-Linked-Etag", "\"beef\""},
+                               {"X-Linked-Size", "100000"}});
+    } else if (reply.status == 200 && !starts_with(request.path, "/api/")) {
+      reply = bare_reply(
+          307,
+          {{"Location", "/api/config.json"}, {"X-Repo-Commit", kCommit}, {"X-Linked-Etag", "\"c0ffee\""}});
+      reply.body = "Temporary redirect, with a length that is not the file's";
+    }
+  });
+  set("HF_TOKEN", "hf_secret");
+  put("blobs/beef.incomplete", weights().substr(0, 7));
+  ASSERT_TRUE(downloads_whole_model());
+  EXPECT_TRUE(fs::exists(repository() / "blobs/beef"));
+  for (MockRequest& request : server_.take_requests())
+    EXPECT_EQ(request.headers["authorization"], "Bearer hf_secret");
+  std::vector<MockRequest> requests = content.take_requests();
+  ASSERT_EQ(requests.size(), 1U);
+  EXPECT_EQ(requests[0].headers.count("authorization"), 0U);
+  EXPECT_EQ(requests[0].headers["range"], "bytes=7-");
+}
+
+TEST_F(Hub, RefusesOtherSchemesAndEndlessRedirects) {
+  answer_all(bare_reply(302, {{"Location", "file://" + home_.write("private", "text").string()}}));
+  EXPECT_TRUE(refused("other than an http or https URL"));
+  answer_all(bare_reply(302, {{"Location", "/again"}}));
+  EXPECT_TRUE(refused("more than 10 times"));
+  set("HF_ENDPOINT", "file://" + home_.path().string());
+  EXPECT_TRUE(refused("HF_ENDPOINT must be a URL"));
+}
+
+TEST_F(Hub, TakesTheTokenFromTheVariableElseTheFile) {
+  answer_all(bare_reply(401));
+  const auto sent = [&] {
+    EXPECT_TRUE(refused("status 401"));
+    return server_.take_requests().at(0).headers["authorization"];
+  };
+  EXPECT_EQ(sent(), "");
+  home_.write("token", "hf_saved\n");
+  EXPECT_EQ(sent(), "Bearer hf_saved");
+  set("HF_TOKEN", "hf_given");
+  EXPECT_EQ(sent(), "Bearer hf_given");
+  set("HF_TOKEN", "hf_given\r\nX-Other: 1");
+  EXPECT_TRUE(refused("check HF_TOKEN"));
+  EXPECT_TRUE(server_.take_requests().empty());
+}
+
+TEST_F(Hub, RefusalsSayWhatToDoAndKeepSecrets) {
+  set("HF_TOKEN", "hf_secret");
+  set("HF_ENDPOINT", "http://user:secret@" + server_.url().substr(std::string("http://").size()) + "/");
+  for (const int status : {401, 403, 404}) {
+    answer_all(bare_reply(status, {{"X-Error-Message", "hf_secret is invalid"}}));
+    EXPECT_TRUE(refused(
+        fmt::format("cannot download owner/model: {} answered with status {}", server_.url(), status)));
+    EXPECT_TRUE(refused("local folder"));
+    EXPECT_TRUE(refused("set HF_TOKEN"));
+    EXPECT_FALSE(refused("secret"));
+  }
+  EXPECT_FALSE(fs::exists(repository()));
+}
+
+TEST_F(Hub, RefusesEtagsAndCommitsThatAreNotPlainNames) {
+  for (const char* header : {"ETag", "X-Linked-Etag", "X-Repo-Commit"}) {
+    for (const char* value : {"../../escape", "..", "beef.incomplete", "\"\""}) {
+      alter([=](const MockRequest&, MockReply& reply) { reply.headers[header] = value; });
+      EXPECT_TRUE(refused("no valid commit and etag")) << header << ": " << value;
+    }
+  }
+  EXPECT_TRUE(fs::is_empty(home_.path()));
+}
+
+TEST_F(Hub, ContinuesAfterEachDroppedConnection) {
+  alter([](const MockRequest&, MockReply& reply) { reply.cut_after = 20000; });
+  EXPECT_TRUE(downloads_whole_model());
+  EXPECT_EQ(ranges(), (Strings{"", "bytes=20000-", "bytes=40000-", "bytes=60000-", "bytes=80000-"}));
+}
+
+TEST_F(Hub, ContinuesAfterAStall) {
+  set("HF_HUB_DOWNLOAD_TIMEOUT", "1");
+  alter([](const MockRequest& request, MockReply& reply) {
+    reply.hang = fetches_weights(request) && reply.status == 200;
+    if (reply.hang) reply.cut_after = 500;
+  });
+  EXPECT_TRUE(downloads_whole_model());
+  EXPECT_EQ(ranges(), (Strings{"", "bytes=500-"}));
+}
+
+TEST_F(Hub, TriesABusyServerAgain) {
+  alter([count = 0](const MockRequest&, MockReply& reply) mutable {
+    if (count++ == 0) reply = bare_reply(503);
+  });
+  EXPECT_TRUE(downloads_whole_model());
+}
+
+TEST_F(Hub, StartsAgainWhenTheServerCannotResume) {
+  MockReply whole = bare_reply(200);
+  whole.body = weights();
+  MockReply wrong_part = bare_reply(206, {{"Content-Range", "bytes 1-99999/100000"}});
+  wrong_part.body = weights().substr(1);
+  for (const MockReply& answer : {whole, bare_reply(416), wrong_part}) {
+    fs::remove_all(repository());
+    put("blobs/beef.incomplete", "not the start of the file");
+    alter([answer](const MockRequest& request, MockReply& reply) {
+      if (request.headers.count("range") != 0) reply = answer;
+    });
+    EXPECT_TRUE(downloads_whole_model()) << answer.status;
+  }
+}
+
+TEST_F(Hub, KeepsAWholePartialFileAndReplacesBlobsOfTheWrongSize) {
+  put("blobs/beef.incomplete", weights());
+  put("blobs/c0ffee", "short");
+  put("blobs/c0ffee.incomplete", std::string(100, 'x'));
+  EXPECT_TRUE(downloads_whole_model());
+  EXPECT_TRUE(ranges().empty());
+}
+
+TEST_F(Hub, RefusesABodyOfTheWrongSize) {
+  for (const size_t size : {50, 100001}) {
+    alter([size](const MockRequest& request, MockReply& reply) {
+      if (fetches_weights(request)) reply.body.resize(size);
+    });
+    EXPECT_TRUE(refused("100000 bytes"));
+    EXPECT_FALSE(fs::exists(repository() / "blobs/beef"));
+  }
+}
+
+TEST_F(Hub, InterruptedDownloadIsNeverTakenForAModelAndResumes) {
+  alter([](const MockRequest& request, MockReply& reply) {
+    if (fetches_weights(request)) reply.cut_after = reply.status == 200 ? 300 : 0;
+  });
+  EXPECT_TRUE(refused("at weights.bin, the connection"));
+  answer_all(bare_reply(403));
+  EXPECT_TRUE(refused("status 403"));
+  set("HF_HUB_OFFLINE", "1");
+  EXPECT_TRUE(refused("not in the cache"));
+
+  set("HF_HUB_OFFLINE", "0");
+  server_.set_handler(plain_hub);
+  server_.take_requests();
+  EXPECT_TRUE(downloads_whole_model());
+  EXPECT_EQ(ranges(), Strings{"bytes=300-"});
+}
+
+TEST_F(Hub, ProgressCanCancel) {
+  EXPECT_TRUE(fails_with("enough", [] { download([](const DownloadProgress&) { fail("enough"); }); }));
+  EXPECT_FALSE(fs::exists(repository() / "refs/main"));
+}
+
+TEST_F(Hub, FullDiskIsExplained) {
+  fs::create_directories(repository() / "blobs");
+  fs::create_symlink("/dev/full", repository() / "blobs/beef.incomplete");
+  EXPECT_TRUE(refused("No space left on device; free some space"));
+}
+
+TEST_F(Hub, WaitsForAnotherWriterAndUsesItsBlob) {
+  std::future<Path> result;
+  {
+    const Descriptor lock = HubCache(home_.path() / "hub", "owner/model").lock_blob("beef");
+    result = std::async(std::launch::async, [] { return download(); });
+    EXPECT_EQ(result.wait_for(std::chrono::milliseconds(300)), std::future_status::timeout);
+    put("blobs/beef", weights());
+  }
+  EXPECT_TRUE(fs::exists(result.get() / "weights.bin"));
+  EXPECT_TRUE(ranges().empty());
+}
+
+TEST_F(Hub, SettledModelNeedsNoRequest) {
+  download();
+  server_.take_requests();
+  EXPECT_TRUE(downloads_whole_model());
+  EXPECT_TRUE(server_.take_requests().empty());
+}
+
+TEST_F(Hub, DeletingTheRefRefreshesAndReusesBlobs) {
+  download();
+  server_.take_requests();
+  fs::remove(repository() / "refs/main");
+  alter([](const MockRequest&, MockReply& reply) { reply.headers["X-Repo-Commit"] = kNextCommit; });
+  EXPECT_EQ(download().filename(), kNextCommit);
+  EXPECT_TRUE(ranges().empty());
+}
+
+TEST_F(Hub, RepairsADeletedBlobAndAnInvalidRef) {
+  download();
+  fs::remove(repository() / "blobs/beef");
+  EXPECT_TRUE(downloads_whole_model());
+  put("refs/main", fmt::format("../snapshots/{}", kCommit));
+  EXPECT_EQ(download(), repository() / "snapshots" / kCommit);
+}
+
+TEST_F(Hub, OfflineUsesTheCacheAndNoConnection) {
+  cache_unsettled_model();
+  set("HF_HUB_OFFLINE", "True");
+  EXPECT_TRUE(downloads_whole_model());
+  set("HF_HUB_CACHE", (home_.path() / "elsewhere").string());
+  EXPECT_TRUE(refused("elsewhere, and HF_HUB_OFFLINE forbids"));
+  EXPECT_TRUE(server_.take_requests().empty());
+}
+
+TEST_F(Hub, FallsBackOnTheCacheWhenRefusedOrUnreachable) {
+  cache_unsettled_model();
+  answer_all(bare_reply(503));
+  EXPECT_TRUE(downloads_whole_model());
+  EXPECT_EQ(server_.take_requests().size(), 1U);
+
+  const testing::LoopbackPort closed;
+  set("HF_ENDPOINT", closed.url());
+  EXPECT_TRUE(downloads_whole_model());
+  fs::remove_all(repository());
+  EXPECT_TRUE(refused("cannot reach " + closed.url()));
+}
+
+TEST_F(Hub, CacheFolderFollowsTheVariables) {
+  set("HOME", "/home/user");
+  set("XDG_CACHE_HOME", std::nullopt);
+  set("HF_HOME", std::nullopt);
+  EXPECT_EQ(hub_cache_folder(), "/home/user/.cache/huggingface/hub");
+  set("HF_HOME", "~/models");
+  EXPECT_EQ(hub_cache_folder(), "/home/user/models/hub");
+  set("HF_HUB_CACHE", "/data/cache");
+  EXPECT_EQ(hub_cache_folder(), "/data/cache");
+}
+
+TEST_F(Hub, CertificatesComeFromTheVariablesElseTheFirstBundleThatExists) {
+  const Path bundle = home_.write("bundle.pem", "");
+  const std::vector<Path> usual = {home_.path() / "absent.pem", bundle};
+  EXPECT_EQ(find_ca_bundle(usual), bundle);
+  for (const char* variable : {"REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"}) {
+    set(variable, variable);
+    EXPECT_EQ(find_ca_bundle(usual), variable);
+  }
+}
+
+}  // namespace
+}  // namespace tolka::formats
