@@ -1,0 +1,159 @@
+#include "text/tokenizer.h"
+
+#include <sentencepiece_processor.h>
+
+#include <algorithm>
+#include <charconv>
+#include <utility>
+
+#include "core/error.h"
+#include "text/sentencepiece_file.h"
+#include "text/unicode.h"
+
+namespace tolka::text {
+namespace {
+
+constexpr std::string_view kSpaceMark = "▁";
+
+bool is_special(std::string_view piece) {
+  return piece == "</s>" || piece == "<pad>" || piece == "<unk>";
+}
+
+template <typename Piece>
+std::vector<Piece> segment(const sentencepiece::SentencePieceProcessor& processor, std::string_view text) {
+  std::vector<Piece> pieces;
+  const auto status = processor.Encode(text, &pieces);
+  if (!status.ok()) fail("SentencePiece cannot encode \"{}\": {}", printable(text), status.message());
+  return pieces;
+}
+
+void replace_all(std::string& text, std::string_view from, std::string_view to) {
+  for (size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size()) {
+    text.replace(at, from.size(), to);
+  }
+}
+
+void close_gaps(std::string& text) {
+  for (const std::string_view gap : {" .", " ?", " !", " ,", " ' ", " n't", " 'm", " 's", " 've", " 're"}) {
+    replace_all(text, gap, trim(gap));
+  }
+}
+
+// The byte that a piece such as "<0x0A>" stands for.
+char byte_of(std::string_view piece) {
+  unsigned char byte = 0;
+  const std::string_view digits = piece.substr(std::min<size_t>(3, piece.size()));
+  std::from_chars(digits.data(), digits.data() + digits.size(), byte, 16);
+  return static_cast<char>(byte);
+}
+
+}  // namespace
+
+Tokenizer::Tokenizer(const Path& sentencepiece_model, std::unordered_map<std::string, int32_t> vocabulary,
+                     std::optional<bool> clean_up_spaces)
+    : processor_(load_sentencepiece(sentencepiece_model)),
+      has_own_vocabulary_(!vocabulary.empty()),
+      clean_up_spaces_(clean_up_spaces.value_or(vocabulary.empty())),
+      ids_(std::move(vocabulary)) {
+  const int count = processor_->GetPieceSize();
+  if (has_own_vocabulary_) {
+    const std::optional<int32_t> unknown = find("<unk>");
+    require(unknown.has_value(), "the vocabulary that goes with {} has no <unk>",
+            sentencepiece_model.string());
+    unknown_id_ = *unknown;
+  } else {
+    ids_.reserve(count);
+    for (int id = 0; id < count; ++id) {
+      ids_.emplace(processor_->IdToPiece(id), id);
+      if (processor_->IsUnknown(id)) unknown_id_ = id;
+    }
+  }
+  list_pieces(sentencepiece_model);
+  surfaces_.reserve(pieces_.size());
+  for (const std::string& piece : pieces_) surfaces_.push_back(surface_of(piece));
+  model_ids_.reserve(count);
+  for (int id = 0; id < count; ++id) model_ids_.push_back(text_id(processor_->IdToPiece(id)));
+}
+
+Tokens Tokenizer::encode(std::string_view text) const {
+  Tokens tokens;
+  if (const std::optional<int32_t> tag = take_language_tag(text)) tokens.push_back(*tag);
+  const std::vector<int> ids = segment<int>(*processor_, text);
+  const auto is_unknown = [&](int id) { return processor_->IsUnknown(id); };
+  if (has_own_vocabulary_ && std::any_of(ids.begin(), ids.end(), is_unknown)) {
+    // A vocabulary that two languages share may have the character that this SentencePiece model lacks.
+    for (const std::string& piece : segment<std::string>(*processor_, text)) tokens.push_back(text_id(piece));
+  } else {
+    tokens.reserve(ids.size() + 2);
+    for (const int id : ids) tokens.push_back(model_ids_[id]);
+  }
+  return tokens;
+}
+
+std::string Tokenizer::decode(const Tokens& tokens) const {
+  std::string text;
+  for (const int32_t id : tokens) {
+    if (id >= 0 && static_cast<size_t>(id) < surfaces_.size()) text += surfaces_[id];
+  }
+  // Marian's tokenizer trims both ends; T5's removes just the space that encoding puts first.
+  if (has_own_vocabulary_) {
+    text = std::string(trim(text));
+  } else if (!text.empty() && text[0] == ' ') {
+    text.erase(0, 1);
+  }
+  if (clean_up_spaces_) close_gaps(text);
+  return repair_utf8(text);
+}
+
+std::optional<int32_t> Tokenizer::find(std::string_view piece) const {
+  const auto found = ids_.find(std::string(piece));
+  if (found == ids_.end()) return std::nullopt;
+  return found->second;
+}
+
+void Tokenizer::list_pieces(const Path& path) {
+  // Vocabularies do skip ids, but few. The bound keeps a damaged one from claiming gigabytes.
+  const Index limit = 2 * static_cast<Index>(ids_.size()) + 65536;
+  int32_t last = 0;
+  for (const auto& [piece, id] : ids_) {
+    if (id < 0 || id >= limit) {
+      fail("the vocabulary that goes with {} gives \"{}\" the id {}, but has only {} pieces; it is damaged",
+           path.string(), printable(piece), id, ids_.size());
+    }
+    last = std::max(last, id);
+  }
+  pieces_.resize(last + 1);
+  // Of pieces that share an id, the same one wins whatever the order of the table.
+  for (const auto& [piece, id] : ids_) {
+    if (piece > pieces_[id]) pieces_[id] = piece;
+  }
+}
+
+std::string Tokenizer::surface_of(const std::string& piece) const {
+  const int id = processor_->PieceToId(piece);
+  if (is_special(piece) || processor_->IsControl(id) || (!has_own_vocabulary_ && processor_->IsUnknown(id))) {
+    return "";
+  }
+  std::string surface = processor_->IsByte(id) ? std::string(1, byte_of(piece)) : piece;
+  replace_all(surface, kSpaceMark, " ");
+  replace_all(surface, "\r", " ");
+  replace_all(surface, "\n", " ");
+  return surface;
+}
+
+// The id of a piece that was found in text, and so cannot be a control token.
+int32_t Tokenizer::text_id(const std::string& piece) const {
+  const auto found = ids_.find(piece);
+  return found == ids_.end() || is_special(piece) ? unknown_id_ : found->second;
+}
+
+std::optional<int32_t> Tokenizer::take_language_tag(std::string_view& text) const {
+  if (!has_own_vocabulary_ || text.substr(0, 2) != ">>") return std::nullopt;
+  const size_t end = text.find("<<");
+  if (end == std::string_view::npos) return std::nullopt;
+  const std::optional<int32_t> id = find(text.substr(0, end + 2));
+  if (id) text.remove_prefix(end + 2);
+  return id;
+}
+
+}  // namespace tolka::text

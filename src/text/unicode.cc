@@ -1,0 +1,114 @@
+#include "text/unicode.h"
+
+#include <utf8proc.h>
+
+#include <array>
+
+namespace tolka::text {
+namespace {
+
+constexpr char32_t kReplacement = 0xFFFD;
+
+bool is_continuation(char byte) {
+  return (static_cast<unsigned char>(byte) & 0xC0) == 0x80;
+}
+
+}  // namespace
+
+size_t valid_utf8_length(std::string_view text) {
+  size_t position = 0;
+  while (position < text.size()) {
+    const Character c = character_at(text, position);
+    if (c.code == kReplacement && c.size == 1) break;
+    position += c.size;
+  }
+  return position;
+}
+
+bool is_valid_utf8(std::string_view text) {
+  return valid_utf8_length(text) == text.size();
+}
+
+std::string repair_utf8(std::string_view text) {
+  std::string result;
+  while (true) {
+    const size_t length = valid_utf8_length(text);
+    result += text.substr(0, length);
+    if (length == text.size()) return result;
+    append_utf8(kReplacement, result);
+    text.remove_prefix(length + 1);
+  }
+}
+
+bool is_blank(std::string_view text) {
+  for (size_t position = 0; position < text.size();) {
+    const Character c = character_at(text, position);
+    if (!is_space(c.code) && !is_zero_width(c.code)) return false;
+    position += c.size;
+  }
+  return true;
+}
+
+std::string_view trim(std::string_view text) {
+  for (Character c; c = character_at(text, 0), is_space(c.code);) text.remove_prefix(c.size);
+  for (Character c; c = character_before(text, text.size()), is_space(c.code);) text.remove_suffix(c.size);
+  return text;
+}
+
+Character character_at(std::string_view text, size_t position) {
+  if (position >= text.size()) return {};
+  const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data()) + position;
+  if (*bytes < 0x80) return {*bytes, 1};
+  utf8proc_int32_t code = 0;
+  const utf8proc_ssize_t size = utf8proc_iterate(bytes, text.size() - position, &code);
+  if (size <= 0) return {kReplacement, 1};
+  return {static_cast<char32_t>(code), static_cast<size_t>(size)};
+}
+
+Character character_before(std::string_view text, size_t position) {
+  if (position == 0) return {};
+  return character_at(text.substr(0, position), character_start(text.substr(0, position), position - 1));
+}
+
+size_t character_start(std::string_view text, size_t position) {
+  if (position >= text.size()) return text.size();
+  size_t start = position;
+  while (start > 0 && position - start < 3 && is_continuation(text[start])) --start;
+  return start + character_at(text, start).size > position ? start : position;
+}
+
+void append_utf8(char32_t code, std::string& text) {
+  std::array<utf8proc_uint8_t, 4> bytes{};
+  const utf8proc_ssize_t size = utf8proc_encode_char(code, bytes.data());
+  text.append(reinterpret_cast<const char*>(bytes.data()), size);
+}
+
+bool is_space(char32_t code) {
+  if (code <= 0x85) return code == ' ' || (code >= '\t' && code <= '\r') || code == 0x85;
+  const utf8proc_category_t category = utf8proc_category(code);
+  return category >= UTF8PROC_CATEGORY_ZS && category <= UTF8PROC_CATEGORY_ZP;
+}
+
+bool is_zero_width(char32_t code) {
+  return code >= 0x80 && utf8proc_get_property(code)->ignorable;
+}
+
+bool is_letter(char32_t code) {
+  const utf8proc_category_t category = utf8proc_category(code);
+  return category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_LO;
+}
+
+bool is_digit(char32_t code) {
+  return utf8proc_category(code) == UTF8PROC_CATEGORY_ND;
+}
+
+bool is_closing(char32_t code) {
+  const utf8proc_category_t category = utf8proc_category(code);
+  return category == UTF8PROC_CATEGORY_PE || category == UTF8PROC_CATEGORY_PF;
+}
+
+bool is_clause_mark(char32_t code) {
+  return is_one_of(code, U",;:，、；：،؛՝፣፤၊៖\u0387");
+}
+
+}  // namespace tolka::text

@@ -1,0 +1,143 @@
+#include "text/tokenizer.h"
+
+#include <random>
+
+#include "support/scratch.h"
+#include "text/unicode.h"
+
+namespace tolka::text {
+namespace {
+
+using namespace std::string_literals;
+using testing::fails_with;
+using Vocabulary = std::unordered_map<std::string, int32_t>;
+
+// A protocol-buffer field of fewer than 128 bytes.
+std::string field(int number, const std::string& contents) {
+  return std::string{static_cast<char>(number << 3 | 2), static_cast<char>(contents.size())} + contents;
+}
+
+enum PieceType : char { kNormal = 1, kUnknown = 2, kControl = 3, kByte = 6 };
+
+// Every piece scores -1, so the fewest pieces win.
+std::string piece(const std::string& text, PieceType type = kNormal) {
+  return field(1, field(1, text) + "\x15\0\0\x80\xBF\x18"s + static_cast<char>(type));
+}
+
+// Ids: <pad> 0, </s> 1, <unk> 2, ▁ 3, ▁the 4, ▁cat 5, s 6, ▁dog 7, then any bytes from 8.
+std::string tiny_model(bool with_bytes = false) {
+  std::string model = piece("<pad>", kControl) + piece("</s>", kControl) + piece("<unk>", kUnknown);
+  for (const char* text : {"▁", "▁the", "▁cat", "s", "▁dog"}) model += piece(text);
+  for (int byte = 0; with_bytes && byte < 256; ++byte) model += piece(fmt::format("<0x{:02X}>", byte), kByte);
+  const std::string byte_fallback_option = "\x98\x02\x01";
+  return model + field(2, with_bytes ? byte_fallback_option : "") + field(3, field(1, "identity"));
+}
+
+Tokenizer load(const std::string& model, const Vocabulary& vocabulary = {}) {
+  const testing::ScratchFolder folder;
+  return Tokenizer(folder.write("source.spm", model), vocabulary);
+}
+
+Tokenizer marian_tokenizer() {
+  return load(tiny_model(), {{"</s>", 0},
+                             {"<unk>", 1},
+                             {"s", 2},
+                             {"▁cat", 3},
+                             {"▁the", 4},
+                             {"▁", 5},
+                             {"▁Katze", 6},
+                             {"ß", 7},
+                             {">>deu<<", 8},
+                             {"a\r\nb", 9},
+                             {"<pad>", 11}});
+}
+
+TEST(Tokenizer, UsesSentencePieceIdsWithoutAVocabulary) {
+  const Tokenizer tokenizer = load(tiny_model());
+  EXPECT_EQ(tokenizer.encode(" the  cats ß"), (Tokens{4, 5, 6, 3, 2}));
+  EXPECT_EQ(tokenizer.encode(""), Tokens{});
+  EXPECT_EQ(tokenizer.encode("</s>"), (Tokens{3, 2, 6, 2}));
+  EXPECT_EQ(tokenizer.decode({0, 4, 2, 5, 6, 1, 8, 32100, -1}), "the cats");
+  EXPECT_EQ(tokenizer.find("</s>"), 1);
+  EXPECT_EQ(tokenizer.find("absent"), std::nullopt);
+  EXPECT_EQ(tokenizer.pieces().size(), 8U);
+}
+
+TEST(Tokenizer, MapsPiecesThroughAVocabulary) {
+  const Tokenizer tokenizer = marian_tokenizer();
+  EXPECT_EQ(tokenizer.encode("the cats"), (Tokens{4, 3, 2}));
+  EXPECT_EQ(tokenizer.encode("the dog"), (Tokens{4, 1}));
+  EXPECT_EQ(tokenizer.encode("catß é"), (Tokens{3, 7, 5, 1}));
+  EXPECT_EQ(tokenizer.encode("<pad>"), (Tokens{5, 1}));
+  EXPECT_EQ(tokenizer.decode({11, 5, 4, 6, 1, 7, 10, 5, 0, 12}), "the Katzeß");
+  EXPECT_EQ(tokenizer.decode({9}), "a  b");
+  EXPECT_EQ(tokenizer.pieces()[6], "▁Katze");
+  EXPECT_EQ(tokenizer.pieces()[10], "");
+}
+
+TEST(Tokenizer, TakesAKnownLanguageTagAtTheStart) {
+  const Tokenizer tokenizer = marian_tokenizer();
+  EXPECT_EQ(tokenizer.encode(">>deu<< the cat"), (Tokens{8, 4, 3}));
+  EXPECT_EQ(tokenizer.encode(">>fra<< cat"), (Tokens{5, 1, 3}));
+}
+
+TEST(Tokenizer, DecodesBytePiecesToOneValidLine) {
+  const Tokenizer tokenizer = load(tiny_model(true));
+  EXPECT_EQ(tokenizer.decode(tokenizer.encode("the 猫")), "the 猫");
+  EXPECT_EQ(tokenizer.decode({4, 8 + 0xE7, 8 + '\n', 8 + '\r', 6}), "the\uFFFD  s");
+}
+
+TEST(Tokenizer, CleansUpSpacesAsTheModelAsks) {
+  const testing::ScratchFolder folder;
+  const Path path = folder.write("spiece.model", tiny_model(true));
+  const std::string text = "the cat 's dog , the dog ' s cat ?";
+  const Tokens tokens = Tokenizer(path).encode(text);
+  EXPECT_EQ(Tokenizer(path).decode(tokens), "the cat's dog, the dog's cat?");
+  EXPECT_EQ(Tokenizer(path, {}, false).decode(tokens), text);
+  const Vocabulary vocabulary = {{"<unk>", 0}, {"▁cat", 1}, {"▁?", 2}};
+  EXPECT_EQ(Tokenizer(path, vocabulary).decode({1, 2}), "cat ?");
+  EXPECT_EQ(Tokenizer(path, vocabulary, true).decode({1, 2}), "cat?");
+}
+
+TEST(Tokenizer, RefusesBadVocabularies) {
+  EXPECT_TRUE(fails_with("the id -1", [] { load(tiny_model(), {{"<unk>", 0}, {"s", -1}}); }));
+  EXPECT_TRUE(fails_with("the id 2000000000", [] { load(tiny_model(), {{"<unk>", 2'000'000'000}}); }));
+  EXPECT_TRUE(fails_with("has no <unk>", [] { load(tiny_model(), {{"s", 0}}); }));
+}
+
+TEST(Tokenizer, RefusesWhatIsNotAWholeModel) {
+  EXPECT_TRUE(fails_with("git lfs pull", [] { load("version https://git-lfs.github.com/spec/v1\n"); }));
+  EXPECT_TRUE(fails_with("source.spm is not a usable", [] { load("<html>Not found</html>"); }));
+  const std::string model = tiny_model();
+  for (size_t size = 0; size < model.size(); ++size) {
+    EXPECT_TRUE(fails_with("cut short", [&] { load(model.substr(0, size)); })) << size;
+  }
+  const std::string link_past_the_end = "\x04\0\0\0\0\xFC\xFF\x7Fx\0"s;
+  EXPECT_TRUE(fails_with("rules are damaged", [&] { load(model + field(3, field(2, link_past_the_end))); }));
+}
+
+TEST(Tokenizer, SurvivesDamageToARealModel) {
+  const Path path = "../shared/models/multi30k-en-de/source.spm";
+  if (!std::filesystem::exists(path)) GTEST_SKIP() << path << " is absent";
+  const std::string model = read_file(path, 1 << 20);
+  const std::string text = "Zwei Männer ﬁnden ５ Äpfel.";
+  const Tokenizer intact = load(model);
+  EXPECT_EQ(intact.decode(intact.encode(text)), "Zwei Männer finden 5 Äpfel.");
+
+  for (unsigned seed = 0; seed < 40; ++seed) {
+    std::mt19937 random(seed);
+    std::string damaged = model;
+    const size_t start = random() % (model.size() - 64);
+    for (size_t count = 1U << random() % 7; count-- > 0;)
+      damaged[start + count] = static_cast<char>(random());
+    try {
+      const Tokenizer tokenizer = load(damaged);
+      EXPECT_TRUE(is_valid_utf8(tokenizer.decode(tokenizer.encode(text)))) << "seed " << seed;
+    } catch (const Error& error) {
+      EXPECT_NE(std::string(error.what()).find("SentencePiece"), std::string::npos) << error.what();
+    }
+  }
+}
+
+}  // namespace
+}  // namespace tolka::text
