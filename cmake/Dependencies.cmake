@@ -1,19 +1,99 @@
 # The libraries that Tolka builds on. CUDA is not among them: it is found at run time.
+#
+# A library that the system lacks, or has too old, is fetched at the release that Debian 12 ships, and linked
+# statically. -DFETCHCONTENT_SOURCE_DIR_<NAME>=FOLDER takes a copy that is already on disk.
+
+include(FetchContent)
+
+# tolka_fetch(NAME OWNER/REPOSITORY TAG [OFF OPTION...]) adds a project from GitHub to the build, with the given
+# options of its own turned off, and sets NAME_SOURCE_DIR.
+function(tolka_fetch name repository tag)
+  cmake_parse_arguments(FETCH "" "" "OFF" ${ARGN})
+  message(STATUS "No suitable ${name} on this system; building ${repository} ${tag}")
+  foreach(option ${FETCH_OFF})
+    set(${option} OFF CACHE INTERNAL "")
+  endforeach()
+  set(BUILD_SHARED_LIBS OFF)
+  set(CMAKE_POLICY_DEFAULT_CMP0063 NEW)  # Hides the symbols of static libraries too.
+  set(CMAKE_POLICY_VERSION_MINIMUM 3.5)  # CMake 4 refuses projects that ask for less.
+  if(POLICY CMP0135)
+    cmake_policy(SET CMP0135 NEW)
+  endif()
+
+  # Their warnings are not ours to mend.
+  get_directory_property(our_options COMPILE_OPTIONS)
+  add_compile_options(-w)
+  set(source URL https://github.com/${repository}/archive/refs/tags/${tag}.tar.gz TLS_VERIFY ON)
+  if(CMAKE_VERSION VERSION_GREATER_EQUAL 3.28)
+    FetchContent_Declare(${name} ${source} EXCLUDE_FROM_ALL)
+    FetchContent_MakeAvailable(${name})
+  else()
+    FetchContent_Declare(${name} ${source})
+    FetchContent_Populate(${name})
+    add_subdirectory(${${name}_SOURCE_DIR} ${${name}_BINARY_DIR} EXCLUDE_FROM_ALL)
+  endif()
+  set_directory_properties(PROPERTIES COMPILE_OPTIONS "${our_options}")
+  set(${name}_SOURCE_DIR ${${name}_SOURCE_DIR} PARENT_SCOPE)
+endfunction()
+
+# Marks a fetched target's headers as system headers, as they would be if installed.
+function(tolka_quiet_headers target)
+  get_target_property(folders ${target} INTERFACE_INCLUDE_DIRECTORIES)
+  set_target_properties(${target} PROPERTIES INTERFACE_SYSTEM_INCLUDE_DIRECTORIES "${folders}")
+endfunction()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-find_package(fmt REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(CLI11 REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(CURL REQUIRED)
-pkg_check_modules(hwy REQUIRED IMPORTED_TARGET libhwy)
-pkg_check_modules(sentencepiece REQUIRED IMPORTED_TARGET sentencepiece)
-pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
+
+find_package(fmt 8 QUIET)
+if(NOT fmt_FOUND)
+  tolka_fetch(fmt fmtlib/fmt 9.1.0 OFF FMT_INSTALL)
+  tolka_quiet_headers(fmt)
+endif()
+
+find_package(nlohmann_json 3.9 QUIET)
+if(NOT nlohmann_json_FOUND)
+  tolka_fetch(nlohmann_json nlohmann/json v3.11.2 OFF JSON_Install)
+  tolka_quiet_headers(nlohmann_json)
+endif()
+
+find_package(CLI11 2.1 QUIET)
+if(NOT CLI11_FOUND)
+  tolka_fetch(cli11 CLIUtils/CLI11 v2.1.2 OFF CLI11_INSTALL)
+  tolka_quiet_headers(CLI11)
+endif()
 
 add_library(tolka::highway INTERFACE IMPORTED)
-target_link_libraries(tolka::highway INTERFACE PkgConfig::hwy)
+pkg_check_modules(hwy QUIET IMPORTED_TARGET libhwy>=1.0.3)
+if(hwy_FOUND)
+  target_link_libraries(tolka::highway INTERFACE PkgConfig::hwy)
+else()
+  tolka_fetch(highway google/highway 1.0.3
+    OFF HWY_ENABLE_CONTRIB HWY_ENABLE_EXAMPLES HWY_ENABLE_INSTALL HWY_ENABLE_TESTS)
+  tolka_quiet_headers(hwy)
+  target_link_libraries(tolka::highway INTERFACE hwy)
+endif()
+
 add_library(tolka::sentencepiece INTERFACE IMPORTED)
-target_link_libraries(tolka::sentencepiece INTERFACE PkgConfig::sentencepiece)
+pkg_check_modules(sentencepiece QUIET IMPORTED_TARGET sentencepiece>=0.1.97)
+if(sentencepiece_FOUND)
+  target_link_libraries(tolka::sentencepiece INTERFACE PkgConfig::sentencepiece)
+else()
+  tolka_fetch(sentencepiece google/sentencepiece v0.1.97 OFF SPM_ENABLE_SHARED SPM_ENABLE_TCMALLOC)
+  # It counts on an indirect include that newer standard libraries have dropped.
+  target_compile_options(sentencepiece-static PRIVATE -include cstdint)
+  target_include_directories(tolka::sentencepiece INTERFACE ${sentencepiece_SOURCE_DIR}/src)
+  target_link_libraries(tolka::sentencepiece INTERFACE sentencepiece-static)
+endif()
+
 add_library(tolka::utf8proc INTERFACE IMPORTED)
-target_link_libraries(tolka::utf8proc INTERFACE PkgConfig::utf8proc)
+pkg_check_modules(utf8proc QUIET IMPORTED_TARGET libutf8proc)
+if(utf8proc_FOUND)
+  target_link_libraries(tolka::utf8proc INTERFACE PkgConfig::utf8proc)
+else()
+  tolka_fetch(utf8proc JuliaStrings/utf8proc v2.8.0 OFF UTF8PROC_INSTALL)
+  tolka_quiet_headers(utf8proc)
+  target_link_libraries(tolka::utf8proc INTERFACE utf8proc)
+endif()

@@ -1,0 +1,76 @@
+# Short names for the scripts in scripts/. CMake describes the build itself; see docs/building.md.
+
+BUILD ?= build
+VENV ?= .venv
+PREFIX ?= /usr/local
+DIST ?= dist/tolka
+export APT CMAKE_FLAGS JOBS PYTHON
+
+PYTEST = TOLKA_BIN="$$(realpath "$(BUILD)/bin/tolka")" "$(VENV)/bin/python" -m pytest
+LINT = "$(VENV)/bin/python" scripts/lint.py --build "$(BUILD)"
+
+.NOTPARALLEL:
+.PHONY: all demo test test-peers test-sanitizers test-package bench install dist format lint lint-changed \
+        clean help tools peers everything
+
+all: ## Install what is missing, and build the program and the library
+	@scripts/install-packages.sh build
+	@scripts/build.sh "$(BUILD)" tolka_cli tolka
+
+demo: all ## Download a model and translate a few lines
+	@scripts/demo.sh "$(BUILD)/bin/tolka"
+
+test: tools ## Run the C++ tests and the quick Python tests
+	@scripts/build.sh "$(BUILD)" all -DTOLKA_TESTS=ON
+	cd "$(BUILD)" && ctest --output-on-failure
+	$(PYTEST) -m "not peer" $(ARGS)
+
+test-peers: all peers ## Compare with transformers and CTranslate2 (slow)
+	$(PYTEST) -m peer $(ARGS)
+
+test-sanitizers: tools ## Run the tests under the address, undefined-behaviour and thread sanitizers
+	@scripts/test-sanitizers.sh "$(BUILD)" "$(VENV)"
+
+test-package: dist ## Check the CMake package and the relocatable folder
+	@scripts/test-package.sh "$(BUILD)" "$(DIST)"
+
+bench: peers ## Measure speed beside the peers; ARGS go to bench/run.py
+	@scripts/install-packages.sh build bench
+	@scripts/build.sh "$(BUILD)" all -DTOLKA_BENCHMARKS=ON
+	"$(VENV)/bin/python" bench/run.py --build "$(BUILD)" $(ARGS)
+
+install: all ## Install the program, library, headers and CMake package under PREFIX
+	cmake --install "$(BUILD)" --prefix "$(PREFIX)"
+
+dist: all ## Make a folder, dist/tolka, that runs wherever it is copied
+	@scripts/install-packages.sh dist
+	@scripts/make-dist.sh "$(BUILD)" "$(DIST)"
+
+format: tools ## Format the C++, CUDA and Python files
+	@scripts/install-packages.sh lint
+	@$(LINT) --format
+
+lint: everything ## Check every file
+	@$(LINT)
+
+lint-changed: everything ## Check the files that changed
+	@$(LINT) --changed
+
+clean: ## Remove what was built
+	@scripts/clean.sh "$(BUILD)" "$(DIST)"
+
+help: ## Print this list
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-16s %s\n", $$1, $$2 }' Makefile
+
+tools:
+	@scripts/install-packages.sh build test python
+	@scripts/install-python-tools.sh "$(VENV)" requirements.txt
+
+peers:
+	@scripts/install-packages.sh python
+	@scripts/install-python-tools.sh "$(VENV)" requirements-peers.txt
+
+# clang-tidy needs each source's compile command, and the files that the build generates.
+everything: tools
+	@scripts/install-packages.sh lint bench
+	@scripts/build.sh "$(BUILD)" all -DTOLKA_TESTS=ON -DTOLKA_BENCHMARKS=ON

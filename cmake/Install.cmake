@@ -1,0 +1,26 @@
+# Installs the program, the library, its headers and the CMake package. The result can be moved as a whole.
+
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+# The link path is kept for libraries outside the loader's own folders, such as a conda environment's.
+file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(tolka_cli PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}" INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(tolka PROPERTIES
+  INSTALL_RPATH "$ORIGIN"
+  INSTALL_RPATH_USE_LINK_PATH ON
+  INTERFACE_COMPILE_FEATURES cxx_std_17
+  INTERFACE_INCLUDE_DIRECTORIES $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+
+install(TARGETS tolka_cli)
+install(TARGETS tolka EXPORT TolkaTargets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/tolka TYPE INCLUDE)
+install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/tolka)
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Tolka)
+set(package_files ${PROJECT_BINARY_DIR}/package)
+configure_package_config_file(${CMAKE_CURRENT_LIST_DIR}/TolkaConfig.cmake.in ${package_files}/TolkaConfig.cmake
+  INSTALL_DESTINATION ${package_folder})
+write_basic_package_version_file(${package_files}/TolkaConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(DIRECTORY ${package_files}/ DESTINATION ${package_folder})
+install(EXPORT TolkaTargets NAMESPACE Tolka:: DESTINATION ${package_folder})

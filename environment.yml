@@ -1,0 +1,23 @@
+# Everything that `make` and `make test` need, for users without root or apt.
+name: tolka
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - cxx-compiler
+  - cmake >=3.16
+  - make
+  - ninja
+  - pkg-config
+  - patchelf
+  - cli11 >=2.1
+  - fmt >=8
+  - libcurl
+  - libhwy >=1.0.3
+  - libsentencepiece >=0.1.97
+  - libutf8proc
+  - nlohmann_json >=3.9
+  - zlib
+  - benchmark
+  - gtest
+  - python >=3.11

@@ -1,0 +1,17 @@
+# shellcheck shell=bash
+# Functions on shared libraries, for the scripts that make and check the relocatable folder.
+
+# Prints "NAME PATH" for each library that FILE loads, directly or not. PATH is "not found" for a missing one.
+needed_libraries() {
+  ldd "$1" | sed -nE 's/ \(0x[0-9a-f]+\)$//; s/^\s*(\S+) => /\1 /p'
+}
+
+is_glibc() {
+  [[ $1 =~ ^lib(c|m|mvec|dl|rt|pthread|resolv|util|anl)\.so || $1 =~ (^|/)ld(-linux|64) ]]
+}
+
+# A process has one copy of each library. Were an older C++ runtime loaded from the folder, the system's CUDA
+# libraries, opened later, could lack symbols that they need.
+is_compiler_runtime() {
+  [[ $1 == libstdc++.so* || $1 == libgcc_s.so* ]]
+}

@@ -1,0 +1,55 @@
+#!/usr/bin/env bash
+# Usage: make-dist.sh BUILD DIST
+# Makes DIST: an installation that holds the libraries it needs, and finds them wherever it is moved.
+set -euo pipefail
+build=$1
+dist=$2
+# shellcheck source=scripts/libraries.sh
+source "$(dirname "$0")/libraries.sh"
+
+if [[ -e $dist && ! -f $dist/licenses/tolka ]]; then
+  echo "$dist exists and is not the work of \`make dist\`; remove it, or name another folder with DIST=..." >&2
+  exit 1
+fi
+rm -rf -- "$dist"
+install -D --mode 644 "$(dirname "$0")/../LICENSE" "$dist/licenses/tolka"
+cmake --install "$build" --prefix "$(realpath "$dist")" --strip >/dev/null
+
+copy_package_license() {
+  if [[ -f /usr/share/doc/$1/copyright ]]; then cp "/usr/share/doc/$1/copyright" "$dist/licenses/$1"; fi
+}
+
+copy_library() {
+  local name=$1 path=$2 folder=$dist/lib package
+  if is_compiler_runtime "$name"; then folder=$dist/lib/fallback; fi
+  install -D --mode 644 "$path" "$folder/$name"
+  # dpkg may know a file under /lib that the loader finds under /usr/lib, or the reverse.
+  path=$(realpath "$path")
+  package=$(dpkg-query --search "$path" "${path#/usr}" 2>/dev/null || true)
+  copy_package_license "${package%%:*}"
+}
+
+needed=$({ needed_libraries "$dist/bin/tolka" && needed_libraries "$dist/lib/libtolka.so"; } | sort -u)
+while read -r name path; do
+  if [[ ! -f $path ]]; then
+    echo "Cannot find $name, which Tolka needs." >&2
+    exit 1
+  fi
+  is_glibc "$name" || [[ -e $dist/lib/$name ]] || copy_library "$name" "$path"
+done <<<"$needed"
+
+# These are compiled into Tolka.
+copy_package_license libcli11-dev
+copy_package_license nlohmann-json3-dev
+for license in "$build"/_deps/*-src/LICENSE*; do
+  if [[ -f $license ]]; then cat "$license" >>"$dist/licenses/$(basename "${license%-src/*}")"; fi
+done
+
+# A run path serves only a file's direct needs, so every library gets its own. The older DT_RPATH would serve
+# them all, but would also steer the CUDA libraries' searches into this folder.
+# shellcheck disable=SC2016
+{
+  patchelf --set-rpath '$ORIGIN/../lib' "$dist/bin/tolka"
+  find "$dist/lib" -maxdepth 1 -type f -name '*.so*' -print0 | xargs -0 -n 1 patchelf --set-rpath '$ORIGIN'
+}
+echo "Made $dist ($(du -sh "$dist" | cut -f 1))."
