@@ -1,7 +1,6 @@
 #include "formats/safetensors.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "formats/byte_reader.h"
 #include "formats/json_file.h"
@@ -36,7 +35,7 @@ Json read_header(ByteReader& reader) {
 }
 
 bool is_count(const Json& value) {
-  return value.is_number_unsigned() && value.get<std::uint64_t>() <= std::numeric_limits<Index>::max();
+  return value.is_number_unsigned() && value.get<std::uint64_t>() <= std::uint64_t{INT64_MAX};
 }
 
 std::vector<Index> read_counts(std::string_view name, const Json& entry, const char* key) {
