@@ -14,7 +14,7 @@ include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)
 
 # Each layer links only to layers that come before it.
-foreach(layer core text formats)
+foreach(layer core ops cpu model text formats decode)
   add_subdirectory(src/${layer})
 endforeach()
 

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/files.h"
+
+namespace tolka {
+
+// A fast checksum. It finds damage, not forgery.
+uint64_t checksum(std::string_view bytes);
+
+// Results that are slow to compute, kept in a folder under $TOLKA_CACHE (by default ~/.cache/tolka). The
+// cache never fails: an entry that is missing, stale or damaged is a miss, and one that cannot be written
+// is dropped. Processes may share it.
+class DiskCache {
+ public:
+  struct Entry {
+    std::shared_ptr<const MappedFile> file;
+    std::string_view bytes;  // Aligned to a cache line.
+  };
+
+  // Past `max_bytes`, the entries that were written first are removed.
+  DiskCache(const std::string& folder, Index max_bytes);
+
+  // There is one entry for each `name`, and it serves only the `version` that it was stored with.
+  std::optional<Entry> find(std::string_view name, std::string_view version) const;
+  void store(std::string_view name, std::string_view version, std::string_view bytes) const;
+
+ private:
+  Path path_of(std::string_view name) const;
+  void make_room(Index bytes) const;
+
+  Path folder_;
+  Index max_bytes_;
+};
+
+}  // namespace tolka

@@ -1,0 +1,39 @@
+#include "cpu/backend.h"
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "core/host_memory.h"
+#include "cpu/instruction_set.h"
+#include "cpu/open.h"
+
+namespace tolka::cpu {
+
+CpuBackend::CpuBackend(DType weight_type, int threads)
+    : weight_type_(weight_type),
+      int8_(select_instruction_set()),
+      arena_(Index{16} << 20, allocate_host),
+      pool_(threads) {
+  traits_.description = fmt::format("CPU ({}, {} thread{}), {}", int8_.name, threads, threads == 1 ? "" : "s",
+                                    name_of(weight_type));
+  // Attention is bound by memory, and float16's rounding is far below int8's.
+  traits_.cache_type = weight_type == DType::kInt8 ? DType::kFloat16 : DType::kFloat32;
+  traits_.batch_size = std::clamp(16 * threads, 32, 256);
+  traits_.chunk_tokens = Index{12} * traits_.batch_size;
+}
+
+Memory CpuBackend::lease(Index bytes) {
+#ifdef __SANITIZE_ADDRESS__
+  return allocate_host(bytes);  // The sanitizer cannot see an overrun inside an arena.
+#else
+  return arena_.lease(bytes);
+#endif
+}
+
+std::unique_ptr<ops::Backend> open_backend(DType weight_type, int threads) {
+  constexpr int kMaxDefaultThreads = 16;  // A step's loops are too short to share more widely.
+  return std::make_unique<CpuBackend>(weight_type,
+                                      threads > 0 ? threads : std::min(usable_cores(), kMaxDefaultThreads));
+}
+
+}  // namespace tolka::cpu

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "core/arena.h"
+#include "core/thread_pool.h"
+#include "cpu/int8.h"
+#include "ops/reference_backend.h"
+
+namespace tolka::cpu {
+
+// Threaded SIMD kernels. Each row's result is computed in one fixed order, so it does not depend on the other
+// rows or on the threads. Host memory and search, whose plain loops cost nothing, are the reference's.
+class CpuBackend final : public ops::ReferenceBackend {
+ public:
+  CpuBackend(DType weight_type, int threads);
+
+  ThreadPool& pool() { return pool_; }
+  const Int8Kernels& int8() const { return int8_; }
+
+  Memory lease(Index bytes) override;
+  void load(const std::vector<ops::WeightsSource>& sources) override;
+
+  using ReferenceBackend::run;
+  void run(const ops::Attention& op) override;
+  void run(const ops::CopyRows& op) override;
+  void run(const ops::Embed& op) override;
+  void run(const ops::Linear& op) override;
+  void run(const ops::Normalize& op) override;
+  void run(const ops::TokenScores& op) override;
+  void run(const ops::TopTokens& op) override;
+
+ private:
+  DType weight_type_;
+  Int8Kernels int8_;
+  Arena arena_;
+  ThreadPool pool_;
+};
+
+// How many rows of `cols` values are worth a hand-over to another thread, in a pass that only streams them.
+inline Index row_grain(Index cols) {
+  return ceil_div(4096, cols);
+}
+
+}  // namespace tolka::cpu

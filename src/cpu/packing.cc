@@ -1,0 +1,139 @@
+#include "cpu/packing.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/disk_cache.h"
+#include "core/error.h"
+#include "core/host_memory.h"
+#include "cpu/backend.h"
+
+namespace tolka::cpu {
+namespace {
+
+using ops::Weights;
+using ops::WeightsSource;
+
+constexpr int kLayoutVersion = 1;  // Raise it with any change to the packed bytes.
+constexpr Index kCacheBytes = Index{8} << 30;
+
+// Where an output's first weight lies. Its next group of inputs is one cache line on.
+char* packed_row(const Weights& weights, Index output) {
+  return weights.matrix.row<char>(output / kPanel * kPanel) + output % kPanel * 4;
+}
+
+// Lays the matrices and their scales out one after another in `memory`, and returns the bytes that they take.
+// With no memory it only measures.
+Index place(const std::vector<WeightsSource>& sources, DType type, const Memory& memory) {
+  Index offset = 0;
+  const auto next = [&](Index rows, Index cols, DType dtype) {
+    Tensor tensor{memory, memory ? static_cast<char*>(memory.get()) + offset : nullptr, dtype, rows, cols, cols};
+    offset += rows * cols * size_of(dtype);
+    return tensor;
+  };
+  for (const WeightsSource& source : sources) {
+    Weights& weights = *source.target;
+    weights.outputs = source.outputs();
+    weights.inputs = source.inputs();
+    const Index rows = round_up(weights.outputs, kStrip);
+    weights.matrix = next(rows, type == DType::kInt8 ? round_up(weights.inputs, kBlock) : weights.inputs, type);
+    if (type == DType::kInt8) weights.scales = next(rows, 1, DType::kFloat32);
+  }
+  return offset;
+}
+
+void release_pages(const WeightsSource& source) {
+  if (const auto& file = source.matrices.front().file) file->release_pages();
+}
+
+void pack(CpuBackend& backend, const WeightsSource& source) {
+  const Weights& weights = *source.target;
+  const Index depth = weights.matrix.cols;
+  const bool quantized = weights.matrix.dtype == DType::kInt8;
+  const Tensor floats = backend.zeros(backend.pool().size(), depth, DType::kFloat32);
+  const Tensor integers = backend.zeros(backend.pool().size(), quantized_row_bytes(depth), DType::kInt8);
+  const auto pack_row = [&](Index output, int thread) {
+    auto* values = floats.row<float>(thread);
+    source.read_row(output, values);
+    const char* groups = floats.row<char>(thread);
+    if (quantized) {
+      auto* row = integers.row<int8_t>(thread);
+      weights.scales.as<float>()[output] = backend.int8().quantize(values, depth, kWeightLimits, row);
+      for (Index i = 0; i < depth; ++i) row[i] ^= INT8_MIN;
+      groups = integers.row<char>(thread);
+    }
+    char* target = packed_row(weights, output);
+    for (Index i = 0; i < depth * size_of(weights.matrix.dtype); i += 4) {
+      std::memcpy(target + i * kPanel, groups + i, 4);
+    }
+  };
+  // A few megabytes at a time, so that the file never counts toward the process's memory as a whole.
+  const Index slab = round_up(ceil_div(1 << 20, depth), kPanel);
+  for (Index start = 0; start < weights.outputs; start += slab) {
+    const Index rows = std::min(slab, weights.outputs - start);
+    backend.pool().run(ceil_div(rows, kPanel), 1, [&](Index first, Index last, int thread) {
+      for (Index row = first * kPanel; row < std::min(last * kPanel, rows); ++row) pack_row(start + row, thread);
+    });
+    release_pages(source);
+  }
+}
+
+struct CacheKey {
+  std::string name;
+  std::string version;
+};
+
+// Packing float32 is hardly slower than reading it, so only int8 is kept.
+std::optional<CacheKey> cache_key(const std::vector<WeightsSource>& sources, DType type) {
+  if (type != DType::kInt8) return std::nullopt;
+  CacheKey key{"", std::to_string(kLayoutVersion)};
+  for (const WeightsSource& source : sources) {
+    for (const StoredTensor& matrix : source.matrices) {
+      if (!matrix.file) return std::nullopt;
+      std::error_code ignored;
+      if (key.name.empty()) key.name = std::filesystem::canonical(matrix.file->path(), ignored).string();
+      key.version += fmt::format(" {}+{}:{}x{}", matrix.file->identity(), matrix.data - matrix.file->bytes().data(),
+                                 matrix.shape[0], matrix.shape[1]);
+    }
+    key.version += ';';
+  }
+  return key;
+}
+
+}  // namespace
+
+void unpack_row(const Weights& weights, Index output, float* values) {
+  const char* row = packed_row(weights, output);
+  if (weights.matrix.dtype == DType::kFloat32) {
+    for (Index i = 0; i < weights.inputs; ++i) std::memcpy(values + i, row + i * 4 * kPanel, 4);
+    return;
+  }
+  const float scale = weights.scales.as<float>()[output];
+  for (Index i = 0; i < weights.inputs; ++i) {
+    values[i] = static_cast<float>(static_cast<uint8_t>(row[i / 4 * 4 * kPanel + i % 4]) - 128) * scale;
+  }
+}
+
+void CpuBackend::load(const std::vector<WeightsSource>& sources) {
+  const Index bytes = place(sources, weight_type_, nullptr);
+  const Index available = available_bytes();
+  require(bytes <= available, "not enough memory: the model needs {} MB in {}, but {} MB are available",
+          ceil_div(bytes, 1 << 20), name_of(weight_type_), available >> 20);
+  const DiskCache cache("weights", kCacheBytes);
+  const std::optional<CacheKey> key = cache_key(sources, weight_type_);
+  const auto entry = key ? cache.find(key->name, key->version) : std::nullopt;
+  if (entry && static_cast<Index>(entry->bytes.size()) == bytes) {
+    place(sources, weight_type_, Memory(entry->file, const_cast<char*>(entry->bytes.data())));
+  } else {
+    const Memory memory = allocate_host(bytes);
+    place(sources, weight_type_, memory);
+    for (const WeightsSource& source : sources) pack(*this, source);
+    if (key) cache.store(key->name, key->version, {static_cast<char*>(memory.get()), static_cast<size_t>(bytes)});
+  }
+  for (const WeightsSource& source : sources) {
+    source.target->bias = constant(source.read_bias(source.target->matrix.rows));
+    release_pages(source);
+  }
+}
+
+}  // namespace tolka::cpu

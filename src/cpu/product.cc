@@ -1,0 +1,84 @@
+#include "cpu/product.h"
+
+#include "cpu/simd/kernels.h"
+
+namespace tolka::cpu {
+namespace {
+
+constexpr Index kMaxBlockRows = 144;       // Their inputs and sums stay in the second cache.
+constexpr Index kRowMultiple = 6;          // The kernels' tile height.
+constexpr Index kMinTaskWork = 128 << 10;  // Multiply-adds: about a microsecond.
+
+}  // namespace
+
+Product::Product(CpuBackend& backend, const Tensor& input, const ops::Weights& weights,
+                 const ops::Prologue& prologue, Index strips_per_group)
+    : backend_(backend),
+      weights_(weights),
+      rows_(input),
+      groups_(ceil_div(weights.matrix.rows, strips_per_group * kStrip)) {
+  const int threads = backend.pool().size();
+  const Index blocks = std::max(ceil_div(input.rows, kMaxBlockRows), ceil_div(Index{2} * threads, groups_));
+  block_rows_ = round_up(ceil_div(std::max<Index>(input.rows, 1), blocks), kRowMultiple);
+  blocks_ = ceil_div(input.rows, block_rows_);
+  grain_ = ceil_div(kMinTaskWork, block_rows_ * strips_per_group * kStrip * weights.inputs);
+  sums_ = backend.temporary(threads, block_rows_ * kStrip, DType::kInt32);
+  if (weights.scales) {
+    quantize(input, prologue);
+  } else if (prologue.norm != nullptr) {
+    rows_ = prologue.normalized ? prologue.normalized : backend.temporary(input.rows, input.cols, DType::kFloat32);
+    backend.run(ops::Normalize{input, prologue.norm, rows_});
+  }
+}
+
+void Product::quantize(const Tensor& input, const ops::Prologue& prologue) {
+  const Index depth = weights_.matrix.cols;
+  rows_ = backend_.temporary(input.rows, quantized_row_bytes(depth), DType::kInt8);
+  scales_ = backend_.temporary(input.rows, 1, DType::kFloat32);
+  const Tensor scratch = backend_.temporary(backend_.pool().size(), depth, DType::kFloat32);
+  backend_.pool().run(input.rows, row_grain(depth), [&](Index first, Index last, int thread) {
+    auto* padded = scratch.row<float>(thread);
+    for (Index row = first; row < last; ++row) {
+      auto* values = input.row<float>(row);
+      if (prologue.norm != nullptr) {
+        float* normalized = prologue.normalized ? prologue.normalized.row<float>(row) : padded;
+        simd::normalize_row(values, input.cols, *prologue.norm, normalized);
+        values = normalized;
+      }
+      if (depth > input.cols) {
+        std::memmove(padded, values, input.cols * sizeof(float));
+        std::fill(padded + input.cols, padded + depth, 0.0F);
+        values = padded;
+      }
+      scales_.as<float>()[row] = backend_.int8().quantize(values, depth, kActivationLimits, rows_.row<int8_t>(row));
+    }
+  });
+}
+
+void Product::compute(const Tile& tile, Index strip, ops::Activation activation, const Tensor& residual,
+                      float* output, Index output_stride) const {
+  const Index column = strip * kStrip;
+  const Tensor& matrix = weights_.matrix;
+  simd::StripEpilogue epilogue{};
+  if (scales_) {
+    backend_.int8().multiply({rows_.row<int8_t>(tile.first_row), rows_.stride, tile.rows, matrix.cols,
+                              matrix.row<uint8_t>(column), sums_.row<int32_t>(tile.thread)});
+    epilogue.row_scales = scales_.as<float>() + tile.first_row;
+    epilogue.column_scales = weights_.scales.as<float>() + column;
+  } else {
+    simd::multiply({rows_.row<float>(tile.first_row), rows_.stride, tile.rows, matrix.cols,
+                    matrix.row<float>(column), sums_.row<float>(tile.thread)});
+  }
+  epilogue.sums = sums_.row(tile.thread);
+  epilogue.bias = weights_.bias.as<float>() + column;
+  epilogue.activation = activation;
+  epilogue.residual = residual ? residual.row<float>(tile.first_row) + column : nullptr;
+  epilogue.residual_stride = residual.stride;
+  epilogue.output = output;
+  epilogue.output_stride = output_stride;
+  epilogue.rows = tile.rows;
+  epilogue.columns = std::min(kStrip, weights_.outputs - column);
+  simd::finish_strip(epilogue);
+}
+
+}  // namespace tolka::cpu

@@ -1,0 +1,68 @@
+// Float kernels, written once with Highway and dispatched at run time. Each works on one thread's share.
+#pragma once
+
+#include "cpu/packing.h"
+#include "ops/attention.h"
+#include "ops/norm.h"
+
+namespace tolka::cpu::simd {
+
+// The widest vector, in floats. Scratch rows are padded to a multiple.
+constexpr Index kMaxLanes = 16;
+
+// rows.cc
+
+void normalize_row(const float* input, Index width, const ops::Norm& norm, float* output);
+// `type` is float32 or float16, which saturates.
+void store_row(const float* input, Index width, DType type, void* output);
+// output = activation(gate) * values.
+void gate_row(const float* gate, const float* values, Index width, ops::Activation activation, float* output);
+
+struct SoftmaxPart {
+  float largest;
+  float sum;  // Of exp(value - largest).
+};
+// `count` is a multiple of kMaxLanes. Values of minus infinity count for nothing.
+SoftmaxPart softmax_part(const float* values, Index count);
+// The first index in [first, count) whose value exceeds `bar`, or `count`, which is a multiple of kMaxLanes.
+Index find_above(const float* values, Index first, Index count, float bar);
+
+// product.cc
+
+// Float rows times one strip of weights.
+struct FloatProduct {
+  const float* rows;
+  Index row_stride;
+  Index row_count;
+  Index depth;
+  const float* strip;
+  float* sums;  // [row_count, kStrip].
+};
+void multiply(const FloatProduct& product);
+
+// Turns one strip's sums into outputs. Every pointer is at the strip's first row and column.
+struct StripEpilogue {
+  const void* sums;         // [rows, kStrip]: int32 if there are scales, else float.
+  const float* row_scales;  // Optional, as a pair.
+  const float* column_scales;
+  const float* bias;
+  ops::Activation activation;
+  const float* residual;  // Optional.
+  Index residual_stride;
+  float* output;
+  Index output_stride;
+  Index rows;
+  Index columns;  // At most kStrip.
+};
+void finish_strip(const StripEpilogue& epilogue);
+
+// attention.cc
+
+// Room for one thread's work on one query.
+struct AttentionScratch {
+  const void** keys;  // [max_keys, padded].
+  float* scores;      // [heads, max_keys, padded].
+};
+void attend(const ops::Attention& op, const ops::AttentionSpan& span, int query, const AttentionScratch& scratch);
+
+}  // namespace tolka::cpu::simd

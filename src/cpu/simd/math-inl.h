@@ -1,0 +1,123 @@
+// Vector functions. Highway includes this file once for each instruction set, hence the toggling guard.
+#if defined(TOLKA_CPU_SIMD_MATH_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef TOLKA_CPU_SIMD_MATH_INL_H
+#undef TOLKA_CPU_SIMD_MATH_INL_H
+#else
+#define TOLKA_CPU_SIMD_MATH_INL_H
+#endif
+
+#include <hwy/highway.h>
+
+#include <cmath>
+#include <cstring>
+
+#include "cpu/simd/kernels.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tolka::cpu::simd::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using Floats = hn::CappedTag<float, kMaxLanes>;
+using Vector = hn::Vec<Floats>;
+constexpr Floats kFloats;
+constexpr hn::RebindToSigned<Floats> kInts;
+constexpr hn::Rebind<hwy::float16_t, Floats> kHalves;
+constexpr Index kLanes = hn::MaxLanes(kFloats);
+
+HWY_INLINE Vector splat(float value) {
+  return hn::Set(kFloats, value);
+}
+HWY_INLINE float sum_of(Vector v) {
+  return hn::GetLane(hn::SumOfLanes(kFloats, v));
+}
+HWY_INLINE float largest_of(Vector v) {
+  return hn::GetLane(hn::MaxOfLanes(kFloats, v));
+}
+
+HWY_INLINE Vector load(const float* values) {
+  return hn::LoadU(kFloats, values);
+}
+HWY_INLINE Vector load(const hwy::float16_t* values) {
+  return hn::PromoteTo(kFloats, hn::LoadU(kHalves, values));
+}
+HWY_INLINE void store(Vector v, float* values) {
+  hn::StoreU(v, kFloats, values);
+}
+HWY_INLINE void store(Vector v, hwy::float16_t* values) {
+  hn::StoreU(hn::DemoteTo(kHalves, hn::Min(splat(65504), hn::Max(splat(-65504), v))), kHalves, values);
+}
+
+// Loads and stores of the first `count` lanes. The other lanes load as 0.
+template <typename T>
+HWY_INLINE Vector load(const T* values, Index count) {
+  if (HWY_LIKELY(count >= kLanes)) return load(values);
+  T lanes[kLanes] = {};
+  std::memcpy(lanes, values, count * sizeof(T));
+  return load(lanes);
+}
+template <typename T>
+HWY_INLINE void store(Vector v, T* values, Index count) {
+  if (HWY_LIKELY(count >= kLanes)) return store(v, values);
+  T lanes[kLanes];
+  store(v, lanes);
+  std::memcpy(values, lanes, count * sizeof(T));
+}
+
+// Calls body(first, count) for each vector of a row. The whole ones have a constant count.
+template <typename Body>
+HWY_INLINE void for_each_vector(Index width, const Body& body) {
+  Index i = 0;
+  for (; i + kLanes <= width; i += kLanes) body(i, kLanes);
+  if (i < width) body(i, width - i);
+}
+
+// exp(x) for x <= 0, within 4e-7 relative for small x. Anything below -87 gives about 1e-38.
+HWY_INLINE Vector exp_nonpositive(Vector x) {
+  // x / ln 2 = n + f with |f| <= 1/2. Adding 1.5 * 2^23 rounds, and leaves n in the low bits.
+  const Vector magic = splat(12582912.0F + 127);
+  const Vector scaled = hn::Max(splat(-126), x * splat(1.44269504F));
+  const Vector shifted = scaled + magic;
+  const Vector f = scaled - (shifted - magic);
+  Vector p = hn::MulAdd(f, splat(1.33908634e-3F), splat(9.67603192e-3F));  // 2^f at Chebyshev nodes.
+  p = hn::MulAdd(p, f, splat(5.55035711e-2F));
+  p = hn::MulAdd(p, f, splat(2.40221075e-1F));
+  p = hn::MulAdd(p, f, splat(6.93147188e-1F));
+  p = hn::MulAdd(p, f, splat(1.00000008F));
+  return p * hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(kInts, shifted)));
+}
+
+// x * sigmoid(y).
+HWY_INLINE Vector times_sigmoid(Vector x, Vector y) {
+  const Vector e = exp_nonpositive(hn::Neg(hn::Abs(y)));
+  return hn::IfThenElse(y < splat(0), x * e, x) / (splat(1) + e);
+}
+
+// The complementary error function is formula 7.1.26 of Abramowitz and Stegun, good to 1.5e-7.
+HWY_INLINE Vector gelu(Vector x) {
+  const Vector z = hn::Abs(x) * splat(0.70710678F);
+  const Vector t = splat(1) / hn::MulAdd(z, splat(0.3275911F), splat(1));
+  Vector p = hn::MulAdd(t, splat(1.061405429F), splat(-1.453152027F));
+  p = hn::MulAdd(p, t, splat(1.421413741F));
+  p = hn::MulAdd(p, t, splat(-0.284496736F));
+  p = hn::MulAdd(p, t, splat(0.254829592F));
+  const Vector tail = splat(0.5F) * p * t * exp_nonpositive(hn::Neg(z * z));
+  return x * hn::IfThenElse(x < splat(0), tail, splat(1) - tail);
+}
+
+HWY_INLINE Vector activate(ops::Activation activation, Vector x) {
+  switch (activation) {
+    case ops::Activation::kNone: break;
+    case ops::Activation::kRelu: return hn::IfThenZeroElse(x < splat(0), x);
+    case ops::Activation::kGelu: return gelu(x);
+    case ops::Activation::kGeluTanh:
+      return times_sigmoid(x, x * hn::MulAdd(x * x, splat(0.0713548163F), splat(1.59576912F)));
+    case ops::Activation::kSwish: return times_sigmoid(x, x);
+  }
+  return x;
+}
+
+}  // namespace tolka::cpu::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,3 @@
+tolka_layer(decode
+  SOURCES batch.cc hypotheses.cc scheduler.cc scoring.cc stepper.cc
+  USES tolka_model)

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <array>
+#include <memory>
+
+#include "core/range_allocator.h"
+#include "decode/hypotheses.h"
+#include "decode/page_pool.h"
+#include "decode/stepper.h"
+
+namespace tolka::decode {
+
+// 0 leaves a limit to the back end and the memory at hand.
+struct BatchLimits {
+  Index requests = 0;
+  Index cache_cells = 0;
+};
+
+// The requests that are being searched together. They join and leave between steps.
+//
+// On a queued back end the host stays one step ahead: it launches a step before it has seen the previous
+// one's choices, so a request that just finished rides along once more, to no effect. Its lanes and pages can
+// be given away at once, because whatever uses them next is queued behind that step.
+class Batch {
+ public:
+  Batch(const model::Transformer& model, const model::TokenRules& rules, BatchLimits limits);
+
+  Index max_requests() const { return limits_.requests; }
+  bool idle() const { return active_.empty(); }
+
+  // Takes in what fits from the front of `waiting`, runs a step, and finishes the requests that are done. If
+  // the cache runs out, the newest requests go back to `waiting`, to start afresh later.
+  void advance(Queue& waiting);
+  // Fails every request in the batch.
+  void abandon(const std::exception_ptr& error);
+
+ private:
+  struct Search {
+    Search(Request request, int first_lane);
+
+    Request request;
+    Hypotheses hypotheses;
+    PagePool::Account cells;
+    int first_lane;
+    int position = 0;  // Steps launched.
+    int rows = 1;      // For the next step: the live hypotheses, or more.
+    bool left = false;
+  };
+  using Searches = std::vector<std::shared_ptr<Search>>;
+
+  bool worth_admitting(const Queue& waiting) const;
+  void admit(Queue& waiting);
+  Search* take_in(Queue& waiting);
+  void reserve_cells(Queue& waiting);
+  void launch(int slot);
+  void collect(int slot);
+  void release(Search& search);
+  void drop_those_that_left();
+
+  const ops::BackendTraits& traits_;
+  int end_token_;
+  BatchLimits limits_;
+  Index lane_count_;
+  RangeAllocator lanes_;
+  PagePool pages_;
+  Stepper stepper_;
+  Index lanes_in_use_ = 0;
+  Index expected_cells_ = 0;
+  Searches active_;                   // Oldest first.
+  std::array<Searches, 2> launched_;  // By slot: the steps not yet collected.
+  int slot_ = 0;
+};
+
+}  // namespace tolka::decode

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <deque>
+#include <exception>
+#include <functional>
+#include <vector>
+
+#include "model/generation.h"
+#include "tolka/error.h"
+
+namespace tolka::decode {
+
+struct Result {
+  std::vector<int> tokens;    // Without the end token.
+  float log_probability = 0;  // Summed over the tokens and the end token.
+  bool reached_limit = false;  // The search stopped at max_length, not at an end token.
+  std::exception_ptr error;    // If set, nothing else is.
+};
+
+struct Request {
+  std::vector<int> source;  // With its end token.
+  std::vector<int> target;  // If not empty, it is scored and nothing is searched for. With its end token.
+  model::SearchOptions search;
+  // Called once, on the scheduler's thread. It must not throw or wait for another request.
+  std::function<void(Result)> finish;
+
+  void fail_with(std::exception_ptr error) const { finish({{}, 0, false, std::move(error)}); }
+};
+
+using Queue = std::deque<Request>;
+
+inline std::exception_ptr not_a_number() {
+  return std::make_exception_ptr(
+      Error("the model's scores are not numbers: its weights are damaged, or they overflow this precision "
+            "(try --precision float32)"));
+}
+
+}  // namespace tolka::decode

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "decode/batch.h"
+
+namespace tolka::decode {
+
+// Runs one model's requests, from any number of threads, on a thread of its own. While it exists, nothing
+// else may use the model's back end.
+class Scheduler {
+ public:
+  Scheduler(const model::Transformer& model, const model::TokenRules& rules, BatchLimits limits);
+  Scheduler(const Scheduler&) = delete;
+  Scheduler& operator=(const Scheduler&) = delete;
+  // Requests that are not finished fail.
+  ~Scheduler();
+
+  Index batch_size() const { return batch_.max_requests(); }
+
+  // Throws, and never calls `finish`, if the request does not suit the model.
+  void submit(Request request);
+
+ private:
+  void run();
+  bool receive();
+  void work();
+  void fail_all(const std::exception_ptr& error);
+
+  const model::Transformer& model_;
+  int start_token_;
+  Batch batch_;
+  Queue to_search_;
+  Queue to_score_;
+
+  std::mutex mutex_;  // Guards the inbox and the flag.
+  std::condition_variable wake_;
+  Queue inbox_;
+  bool stopping_ = false;
+  std::thread thread_;
+};
+
+// Throws an OptionError unless a model of `max_positions` can search so.
+void check_options(const model::SearchOptions& search, int max_positions);
+
+}  // namespace tolka::decode

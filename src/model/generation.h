@@ -1,0 +1,28 @@
+// What a model's files say about how to decode with it.
+#pragma once
+
+#include <vector>
+
+#include "ops/records.h"
+
+namespace tolka::model {
+
+// The same for every request.
+struct TokenRules {
+  int start = 0;
+  int end = 0;
+  std::vector<int> banned;   // Rising, with no repeats, and without the end token.
+  bool renormalize = false;  // After the bans.
+  bool appends_end = false;  // See ops::StepRequest.
+};
+
+// Each request has its own. Lengths are in tokens, without the end token.
+struct SearchOptions {
+  int beam = 4;
+  int min_length = 0;
+  int max_length = 0;
+  float length_penalty = 1;  // An ended hypothesis's score is divided by its length to this power.
+  ops::StopRule stop_rule = ops::StopRule::kWhenBehind;
+};
+
+}  // namespace tolka::model

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "model/parameters.h"
+#include "ops/linear.h"
+#include "ops/output.h"
+
+namespace tolka::model {
+
+// Keys and values, one tensor for each decoder layer. A row ("cell") holds one position of a source or target.
+using Cache = std::vector<Tensor>;
+
+// One run of a stack over sequences that are packed end to end.
+struct Pass {
+  Tensor tokens;     // int32 [rows, 1].
+  Tensor positions;  // Likewise.
+  ops::AttentionLayout self;
+  ops::AttentionLayout cross;
+  // Attention reads from the cache if there is one, else from this pass's own rows and from `encoded`.
+  const Cache* cache = nullptr;
+  Tensor encoded;
+};
+
+// The one definition of the model, for every family and device, with a cache or without.
+class Transformer {
+ public:
+  Transformer(ops::Backend& backend, const Config& config, const ParameterSource& source)
+      : backend_(backend), config_(config), parameters_(backend, config, source) {}
+
+  ops::Backend& backend() const { return backend_; }
+  const Config& config() const { return config_; }
+
+  // [rows, width].
+  Tensor encode(const Pass& pass) const;
+  // [rows, width]: the input of output_layer().
+  Tensor decode(const Pass& pass) const { return forward(parameters_.decoder, pass); }
+  ops::OutputLayer output_layer() const { return {parameters_.decoder.last_norm, parameters_.output}; }
+
+  Index cell_bytes() const;
+  Cache make_cache(Index cells) const;
+  // Stores what cross-attention needs of each encoded row in that row's cell.
+  void remember(const Tensor& encoded, const Cache& cache, const Tensor& cells) const;
+
+ private:
+  Tensor forward(const Stack& stack, const Pass& pass) const;
+  template <typename Inner>
+  Tensor add_sublayer(Tensor x, const Sublayer& sublayer, const ops::Epilogue& epilogue, const Inner& inner) const;
+
+  ops::Backend& backend_;
+  Config config_;
+  Parameters parameters_;
+};
+
+}  // namespace tolka::model

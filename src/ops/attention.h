@@ -1,0 +1,61 @@
+#pragma once
+
+#include "ops/backend.h"
+#include "ops/records.h"
+
+namespace tolka::ops {
+
+constexpr int kMinHeadSize = 4;
+constexpr int kMaxHeadSize = 128;
+
+// Added to a score: values[buckets[clamp(key position - query position, -reach, reach) + reach], head].
+struct RelativeBias {
+  Tensor values;   // float32 [buckets, heads].
+  Tensor buckets;  // int32 [2 * reach + 1, 1].
+
+  explicit operator bool() const { return static_cast<bool>(values); }
+  int reach() const { return static_cast<int>(buckets.rows / 2); }
+};
+
+// How a layer attends: the same for every batch.
+struct AttentionRule {
+  int heads = 1;
+  int key_heads = 1;  // Each serves heads / key_heads consecutive query heads.
+  int head_size = kMinHeadSize;
+  float scale = 1;  // Multiplies the products of queries and keys.
+  bool causal = false;
+  int window = 0;  // If positive, a causal query sees only this many keys, its own included.
+  RelativeBias bias;
+};
+
+// Where one batch's sequences lie.
+struct AttentionLayout {
+  Tensor spans;  // AttentionSpan records.
+  Tensor cells;  // Optional, int32: key j of a span is in row cells[first_key + j], not in first_key + j.
+  int max_queries = 1;  // No span has more.
+  int max_keys = 1;
+};
+
+struct Attention {
+  const AttentionRule* rule = nullptr;
+  const AttentionLayout* layout = nullptr;
+  Tensor queries;  // [rows, heads * head_size].
+  Tensor memory;   // [any, 2 * key_heads * head_size]: a position's keys, then its values.
+  Tensor fresh;    // Optional: the queries' own keys and values, to be stored in `memory` first.
+  Tensor output;   // Like the queries. Rows outside every span are left undefined.
+};
+
+Tensor attention(Backend& backend, const AttentionRule& rule, const AttentionLayout& layout,
+                 const Tensor& queries, const Tensor& memory, const Tensor& fresh = {});
+
+// For back ends that read the layout on the host.
+inline Index key_row(const AttentionLayout& layout, const AttentionSpan& span, Index key) {
+  return layout.cells ? layout.cells.as<int>()[span.first_key + key] : span.first_key + key;
+}
+
+// The keys [first, last) that the query at `position` sees.
+std::pair<int, int> visible_keys(const AttentionRule& rule, const AttentionSpan& span, int position);
+
+void reference(const Attention& op);
+
+}  // namespace tolka::ops

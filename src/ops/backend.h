@@ -1,0 +1,109 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "core/tensor.h"
+#include "ops/weights.h"
+
+namespace tolka::ops {
+
+struct Attention;
+struct BeginStep;
+struct CopyRows;
+struct Embed;
+struct Linear;
+struct Normalize;
+struct SearchStep;
+struct TokenScores;
+struct TopTokens;
+
+// What callers need to know of a back end in order to feed it well.
+struct BackendTraits {
+  std::string description;                  // The device and the precision, for people.
+  DType activation_type = DType::kFloat32;  // Of values between ops. The residual stream is always float32.
+  DType cache_type = DType::kFloat32;       // Of cached keys and values.
+  bool queued = false;  // Ops run after their calls return, and on row counts from bucket().
+  Index batch_size = 8;      // Requests to decode at once, unless the user says otherwise.
+  Index chunk_tokens = 512;  // Tokens to encode or score in one pass.
+};
+
+// A device at a precision. Work runs in the order of the calls, which come from one thread at a time.
+class Backend {
+ public:
+  using GraphKey = std::array<Index, 3>;
+
+  Backend() = default;
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+  virtual ~Backend() = default;
+
+  const BackendTraits& traits() const { return traits_; }
+  // A thread other than the one that made the back end calls this before it uses it.
+  virtual void attach_thread() {}
+
+  // Zeroed memory that outlives steps.
+  virtual Memory allocate(Index bytes) = 0;
+  // The same, for results: the host may read it directly, after wait().
+  virtual Memory allocate_visible(Index bytes) = 0;
+  // Memory for values between ops. None may be held across a call of repeat().
+  virtual Memory lease(Index bytes) = 0;
+  virtual Index available_bytes() = 0;
+  // `source` may be reused as soon as this returns.
+  virtual void upload(void* target, const void* source, Index bytes) = 0;
+  // Waits for all earlier work.
+  virtual void download(void* target, const void* source, Index bytes) = 0;
+  virtual void load(const std::vector<WeightsSource>& sources) = 0;
+
+  // The row count to round a batch up to, so that few distinct shapes occur.
+  virtual Index bucket(Index rows) const { return rows; }
+  // Does the work of `body`, which calls only ops. Bodies with equal keys must make the same calls, since a
+  // back end may record them once and replay them. Its records last until forget_repeats().
+  virtual void repeat(const GraphKey& /*key*/, const std::function<void()>& body) { body(); }
+  virtual void forget_repeats() {}
+  // wait(n) returns when the work queued before mark(n) is done. n is 0 or 1.
+  virtual void mark(int /*fence*/) {}
+  virtual void wait(int /*fence*/) {}
+
+  virtual void run(const Attention& op) = 0;
+  virtual void run(const BeginStep& op) = 0;
+  virtual void run(const CopyRows& op) = 0;
+  virtual void run(const Embed& op) = 0;
+  virtual void run(const Linear& op) = 0;
+  virtual void run(const Normalize& op) = 0;
+  virtual void run(const SearchStep& op) = 0;
+  virtual void run(const TokenScores& op) = 0;
+  virtual void run(const TopTokens& op) = 0;
+
+  Tensor zeros(Index rows, Index cols, DType type) {
+    return Tensor::over(allocate(rows * cols * size_of(type)), rows, cols, type);
+  }
+  Tensor temporary(Index rows, Index cols, DType type) {
+    return Tensor::over(lease(rows * cols * size_of(type)), rows, cols, type);
+  }
+
+  // Copies of host values on the device: one that lasts, and a temporary one. T is float, or is made of ints.
+  template <typename T>
+  Tensor constant(const std::vector<T>& values) {
+    return filled(allocate(values.size() * sizeof(T)), values);
+  }
+  template <typename T>
+  Tensor staged(const std::vector<T>& values) {
+    return filled(lease(values.size() * sizeof(T)), values);
+  }
+
+ protected:
+  BackendTraits traits_;
+
+ private:
+  template <typename T>
+  Tensor filled(const Memory& memory, const std::vector<T>& values) {
+    upload(memory.get(), values.data(), values.size() * sizeof(T));
+    return Tensor::over(memory, values.size(), sizeof(T) / 4,
+                        std::is_same_v<T, float> ? DType::kFloat32 : DType::kInt32);
+  }
+};
+
+}  // namespace tolka::ops

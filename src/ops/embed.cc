@@ -1,0 +1,26 @@
+#include "ops/embed.h"
+
+#include "core/error.h"
+
+namespace tolka::ops {
+
+Tensor embed(Backend& backend, const Embedding& embedding, const Tensor& tokens, const Tensor& positions) {
+  require(tokens.rows == positions.rows, "embed: {} tokens, but {} positions", tokens.rows, positions.rows);
+  const Embed op{&embedding, tokens, positions,
+                 backend.temporary(tokens.rows, embedding.tokens->inputs, DType::kFloat32)};
+  backend.run(op);
+  return op.output;
+}
+
+void reference(const Embed& op) {
+  const Embedding& embedding = *op.embedding;
+  for (Index row = 0; row < op.output.rows; ++row) {
+    for (Index col = 0; col < op.output.cols; ++col) {
+      float value = embedding.tokens->matrix.row<float>(op.tokens.as<int>()[row])[col] * embedding.scale;
+      if (embedding.positions) value += embedding.positions.row<float>(op.positions.as<int>()[row])[col];
+      op.output.row<float>(row)[col] = value;
+    }
+  }
+}
+
+}  // namespace tolka::ops

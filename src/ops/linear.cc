@@ -1,0 +1,71 @@
+#include "ops/linear.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/error.h"
+
+namespace tolka::ops {
+namespace {
+
+double activate(Activation activation, double x) {
+  switch (activation) {
+    case Activation::kNone: break;
+    case Activation::kRelu: return std::max(x, 0.0);
+    case Activation::kGelu: return x / 2 * (1 + std::erf(x / std::sqrt(2.0)));
+    case Activation::kGeluTanh: return x / 2 * (1 + std::tanh(std::sqrt(2 / M_PI) * (x + 0.044715 * x * x * x)));
+    case Activation::kSwish: return x / (1 + std::exp(-x));
+  }
+  return x;
+}
+
+}  // namespace
+
+Tensor linear(Backend& backend, const Tensor& input, const Weights& weights, const Prologue& prologue,
+              Epilogue epilogue) {
+  require(input.cols == weights.inputs, "linear: the input has {} columns, but the weights take {}", input.cols,
+          weights.inputs);
+  check_norm("linear", input, prologue.norm);
+  const Index cols = epilogue.gated ? weights.outputs / 2 : weights.outputs;
+  Tensor output;
+  if (const Tensor& residual = epilogue.residual) {
+    require(residual.rows == input.rows && residual.cols == cols && residual.dtype == DType::kFloat32,
+            "linear: the residual is {} [{}, {}], but the output needs float32 [{}, {}]",
+            name_of(residual.dtype), residual.rows, residual.cols, input.rows, cols);
+    require(epilogue.activation == Activation::kNone && !epilogue.gated,
+            "linear: a residual cannot follow an activation");
+    // Adding in place halves the stream's footprint in the caches, and is safe if nobody else holds it.
+    const bool unshared = residual.owner.use_count() == 1;
+    output = unshared ? residual : backend.temporary(input.rows, cols, DType::kFloat32);
+  } else {
+    output = backend.temporary(input.rows, cols, backend.traits().activation_type);
+  }
+  backend.run(Linear{input, &weights, prologue, std::move(epilogue), output});
+  return output;
+}
+
+std::vector<double> reference_product(const std::vector<double>& x, const Weights& weights) {
+  std::vector<double> y(weights.outputs);
+  for (Index i = 0; i < weights.outputs; ++i) {
+    const double bias = weights.bias ? weights.bias.as<float>()[i] : 0;
+    y[i] = std::inner_product(x.begin(), x.end(), weights.matrix.row<float>(i), bias);
+  }
+  return y;
+}
+
+void reference(const Linear& op) {
+  for (Index row = 0; row < op.input.rows; ++row) {
+    const std::vector<double> x = reference_row(op.input, row, op.prologue.norm);
+    if (op.prologue.normalized) std::copy(x.begin(), x.end(), op.prologue.normalized.row<float>(row));
+    const std::vector<double> y = reference_product(x, *op.weights);
+    for (Index col = 0; col < op.output.cols; ++col) {
+      double value = activate(op.epilogue.activation, y[col]);
+      if (op.epilogue.gated) value *= y[op.output.cols + col];
+      if (op.epilogue.residual) value += op.epilogue.residual.row<float>(row)[col];
+      op.output.row<float>(row)[col] = static_cast<float>(value);
+    }
+  }
+}
+
+}  // namespace tolka::ops

@@ -1,0 +1,46 @@
+#include "ops/norm.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/error.h"
+
+namespace tolka::ops {
+
+void check_norm(const char* op, const Tensor& input, const Norm* norm) {
+  if (norm == nullptr) return;
+  require(input.dtype == DType::kFloat32, "{}: a norm takes float32, not {}", op, name_of(input.dtype));
+  require(norm->gain.rows == input.cols, "{}: the norm has {} gains, but the input has {} columns", op,
+          norm->gain.rows, input.cols);
+}
+
+Tensor normalize(Backend& backend, const Tensor& input, const Norm& norm) {
+  check_norm("normalize", input, &norm);
+  const Normalize op{input, &norm, backend.temporary(input.rows, input.cols, backend.traits().activation_type)};
+  backend.run(op);
+  return op.output;
+}
+
+std::vector<double> reference_row(const Tensor& input, Index row, const Norm* norm) {
+  std::vector<double> x(input.row<float>(row), input.row<float>(row) + input.cols);
+  if (norm == nullptr) return x;
+  const auto width = static_cast<double>(input.cols);
+  const double mean = norm->kind == NormKind::kLayer ? std::accumulate(x.begin(), x.end(), 0.0) / width : 0;
+  double variance = 0;
+  for (const double value : x) variance += (value - mean) * (value - mean) / width;
+  for (Index i = 0; i < input.cols; ++i) {
+    const double standard = (x[i] - mean) / std::sqrt(variance + norm->epsilon);
+    x[i] = (standard * norm->gain.as<float>()[i] + (norm->bias ? norm->bias.as<float>()[i] : 0)) * norm->scale;
+  }
+  return x;
+}
+
+void reference(const Normalize& op) {
+  for (Index row = 0; row < op.input.rows; ++row) {
+    const std::vector<double> y = reference_row(op.input, row, op.norm);
+    std::copy(y.begin(), y.end(), op.output.row<float>(row));
+  }
+}
+
+}  // namespace tolka::ops

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "ops/backend.h"
+#include "ops/records.h"
+
+namespace tolka::ops {
+
+// y = ((x - mean) / sqrt(variance + epsilon) * gain + bias) * scale. The RMS kind takes the mean to be 0.
+struct Norm {
+  NormKind kind = NormKind::kLayer;
+  Tensor gain;  // float32.
+  Tensor bias;  // float32; optional.
+  float epsilon = 0;
+  float scale = 1;
+};
+
+struct Normalize {
+  Tensor input;  // float32 [rows, width].
+  const Norm* norm = nullptr;
+  Tensor output;  // [rows, width], in the activation type.
+};
+
+Tensor normalize(Backend& backend, const Tensor& input, const Norm& norm);
+
+// The shape rule of every op that has a norm as its prologue. `norm` may be null.
+void check_norm(const char* op, const Tensor& input, const Norm* norm);
+
+// One row, normalised if there is a norm.
+std::vector<double> reference_row(const Tensor& input, Index row, const Norm* norm);
+void reference(const Normalize& op);
+
+}  // namespace tolka::ops

@@ -1,0 +1,42 @@
+// The output layer, fused with what is wanted of it, so that no caller ever holds the logits.
+#pragma once
+
+#include "ops/norm.h"
+
+namespace tolka::ops {
+
+struct OutputLayer {
+  const Norm* norm = nullptr;  // Optional.
+  const Weights* weights = nullptr;
+};
+
+struct Bans {
+  Tensor tokens;             // Optional: int32, banned in every row. Rising, with no repeats.
+  Tensor by_row;             // Optional: int32 [rows, 1]. One more token, or kNone, or kSpareRow.
+  bool renormalize = false;  // Whether the other tokens' probabilities then sum to 1.
+};
+
+// Each row's likeliest tokens, best first. A row whose logits are not numbers has none.
+struct TopTokens {
+  Tensor input;  // float32 [rows, width].
+  OutputLayer layer;
+  Bans bans;
+  int count = 1;
+  Tensor output;  // [rows] of `count` Candidate records. Spare rows are left undefined.
+};
+
+// The log-probability of one given token in each row.
+struct TokenScores {
+  Tensor input;  // float32 [rows, width].
+  OutputLayer layer;
+  Tensor tokens;  // int32 [rows, 1].
+  Tensor output;  // float32 [rows, 1].
+};
+
+Tensor top_tokens(Backend& backend, const Tensor& input, const OutputLayer& layer, const Bans& bans, int count);
+Tensor token_scores(Backend& backend, const Tensor& input, const OutputLayer& layer, const Tensor& tokens);
+
+void reference(const TopTokens& op);
+void reference(const TokenScores& op);
+
+}  // namespace tolka::ops

@@ -1,0 +1,77 @@
+// Records that the host, the CPU kernels and the CUDA kernels all read. NVRTC compiles this file too, so it
+// includes nothing and keeps to C++14.
+#pragma once
+
+namespace tolka {
+namespace ops {
+
+enum class Activation { kNone, kRelu, kGelu, kGeluTanh, kSwish };
+
+enum class NormKind { kLayer, kRms };
+
+// Consecutive query rows that attend to the same keys. Where positions matter, the queries are the last of
+// the keys: query i sits at position keys - queries + i.
+struct AttentionSpan {
+  int first_query;
+  int queries;  // 0 in a spare span.
+  int first_key;
+  int keys;
+};
+
+struct Candidate {
+  float log_probability;
+  int token;  // kNone if the row has no more tokens to offer.
+};
+
+constexpr int kNone = -1;
+constexpr int kSpareRow = -2;  // In place of a row's banned token: the row only fills a bucket.
+
+constexpr int kMaxBeam = 32;
+constexpr int kMaxCandidates = kMaxBeam + 1;
+
+// When a beam search that has as many ended hypotheses as its width stops.
+enum class StopRule {
+  kWhenFull,      // At once.
+  kWhenBehind,    // When the best live one, ended now, would be worse than them all.
+  kWhenHopeless,  // When it would be so at any length.
+};
+
+// A place for one hypothesis. A request owns as many consecutive lanes as its beam is wide.
+struct Lane {
+  float score;  // Summed log-probability. Lanes are in falling order, and an empty one has minus infinity.
+  int token;    // The last one chosen.
+  float ended_score;  // The request's ended hypotheses' normalised scores, likewise in falling order.
+};
+
+struct StepRow {
+  int lane;   // kNone in a spare row.
+  int cell;   // Where this step's keys and values go.
+  int token;  // The input, or kNone for the lane's last token.
+};
+
+// A request's part in one step.
+struct StepRequest {
+  int first_row;
+  int rows;  // Its live lanes, or more. 0 in a spare entry.
+  int first_lane;
+  int beam;
+  int first_choice;
+  int position;  // The tokens chosen so far.
+  int max_length;
+  int appends_end;  // 1 if a hypothesis cut at max_length counts an end token in its length.
+  StopRule stop_rule;
+  float length_penalty;
+};
+
+// What a step did with a lane. Parents count from the request's first lane.
+struct Choice {
+  int parent;  // kNone if the lane is now empty. When all are, the request is done.
+  int token;
+  int ended_parent;  // kNone, or a hypothesis ended in this step.
+  int ended_token;
+  float ended_log_probability;
+  float ended_score;
+};
+
+}  // namespace ops
+}  // namespace tolka

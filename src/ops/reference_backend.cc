@@ -1,0 +1,90 @@
+#include "ops/reference_backend.h"
+
+#include <cstring>
+
+#include "core/host_memory.h"
+#include "ops/attention.h"
+#include "ops/copy_rows.h"
+#include "ops/embed.h"
+#include "ops/linear.h"
+#include "ops/output.h"
+#include "ops/search.h"
+
+namespace tolka::ops {
+
+ReferenceBackend::ReferenceBackend() {
+  traits_.description = "reference loops";
+}
+
+Memory ReferenceBackend::allocate(Index bytes) {
+  return allocate_host(bytes);
+}
+
+Memory ReferenceBackend::allocate_visible(Index bytes) {
+  return allocate_host(bytes);
+}
+
+Memory ReferenceBackend::lease(Index bytes) {
+  return allocate_host(bytes);
+}
+
+Index ReferenceBackend::available_bytes() {
+  return available_host_bytes();
+}
+
+void ReferenceBackend::upload(void* target, const void* source, Index bytes) {
+  if (bytes > 0) std::memcpy(target, source, bytes);
+}
+
+void ReferenceBackend::download(void* target, const void* source, Index bytes) {
+  upload(target, source, bytes);
+}
+
+void ReferenceBackend::load(const std::vector<WeightsSource>& sources) {
+  for (const WeightsSource& source : sources) {
+    Weights& weights = *source.target;
+    weights.outputs = source.outputs();
+    weights.inputs = source.inputs();
+    weights.matrix = zeros(weights.outputs, weights.inputs, DType::kFloat32);
+    for (Index row = 0; row < weights.outputs; ++row) source.read_row(row, weights.matrix.row<float>(row));
+    if (!source.biases.empty()) weights.bias = constant(source.read_bias(weights.outputs));
+  }
+}
+
+void ReferenceBackend::run(const Attention& op) {
+  reference(op);
+}
+
+void ReferenceBackend::run(const BeginStep& op) {
+  reference(op);
+}
+
+void ReferenceBackend::run(const CopyRows& op) {
+  reference(op);
+}
+
+void ReferenceBackend::run(const Embed& op) {
+  reference(op);
+}
+
+void ReferenceBackend::run(const Linear& op) {
+  reference(op);
+}
+
+void ReferenceBackend::run(const Normalize& op) {
+  reference(op);
+}
+
+void ReferenceBackend::run(const SearchStep& op) {
+  reference(op);
+}
+
+void ReferenceBackend::run(const TokenScores& op) {
+  reference(op);
+}
+
+void ReferenceBackend::run(const TopTokens& op) {
+  reference(op);
+}
+
+}  // namespace tolka::ops

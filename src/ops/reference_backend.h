@@ -1,0 +1,32 @@
+#pragma once
+
+#include "ops/backend.h"
+
+namespace tolka::ops {
+
+// Runs each op's plain loop, in host memory, on float32 tensors with sums in double. It is the specification
+// that the fast back ends are tested against.
+class ReferenceBackend : public Backend {
+ public:
+  ReferenceBackend();
+
+  Memory allocate(Index bytes) override;
+  Memory allocate_visible(Index bytes) override;
+  Memory lease(Index bytes) override;
+  Index available_bytes() override;
+  void upload(void* target, const void* source, Index bytes) override;
+  void download(void* target, const void* source, Index bytes) override;
+  void load(const std::vector<WeightsSource>& sources) override;
+
+  void run(const Attention& op) override;
+  void run(const BeginStep& op) override;
+  void run(const CopyRows& op) override;
+  void run(const Embed& op) override;
+  void run(const Linear& op) override;
+  void run(const Normalize& op) override;
+  void run(const SearchStep& op) override;
+  void run(const TokenScores& op) override;
+  void run(const TopTokens& op) override;
+};
+
+}  // namespace tolka::ops

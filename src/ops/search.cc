@@ -1,0 +1,43 @@
+#include "ops/search.h"
+
+#include "core/error.h"
+#include "ops/beam_rules.h"
+
+namespace tolka::ops {
+
+Tensor begin_step(Backend& backend, const SearchState& state, const Tensor& rows, const Tensor& positions) {
+  require(rows.rows == positions.rows, "begin_step: {} rows, but {} positions", rows.rows, positions.rows);
+  const BeginStep op{&state, rows, positions, backend.temporary(rows.rows, 1, DType::kInt32)};
+  backend.run(op);
+  return op.tokens;
+}
+
+void reference(const BeginStep& op) {
+  for (Index index = 0; index < op.rows.rows; ++index) {
+    const StepRow& row = op.rows.as<StepRow>()[index];
+    int& token = op.tokens.as<int>()[index];
+    if (row.lane == kNone) {
+      token = 0;
+      continue;
+    }
+    token = row.token != kNone ? row.token : op.state->lanes.as<Lane>()[row.lane].token;
+    op.state->history.row<int>(row.lane)[op.positions.as<int>()[index]] = row.cell;
+  }
+}
+
+void reference(const SearchStep& op) {
+  const Tensor& history = op.state->history;
+  for (Index index = 0; index < op.requests.rows; ++index) {
+    const StepRequest& request = op.requests.as<StepRequest>()[index];
+    if (request.rows == 0) continue;
+    Choice* choices = op.choices.as<Choice>() + request.first_choice;
+    advance_beam(request, op.end_token, op.candidates.row<Candidate>(request.first_row),
+                 static_cast<int>(op.candidates.cols / 2), op.state->lanes.as<Lane>() + request.first_lane,
+                 choices);
+    for (int position = 0; request.beam > 1 && position <= request.position; ++position) {
+      follow_parents(choices, request.beam, history.row<int>(request.first_lane) + position, history.stride);
+    }
+  }
+}
+
+}  // namespace tolka::ops

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/stored_tensor.h"
+#include "core/tensor.h"
+
+namespace tolka::ops {
+
+// A matrix [outputs, inputs] with an optional bias, in the layout of the back end that loaded it. It serves
+// as a linear layer, an output layer, or an embedding table with one output for each token.
+struct Weights {
+  Index outputs = 0;
+  Index inputs = 0;
+  Tensor matrix;
+  Tensor scales;       // For int8: float32, one for each output.
+  Tensor bias;         // float32.
+  Tensor narrow_bias;  // The same in the matrix's type, where a library needs that.
+};
+
+// What to load into `target`: matrices that are stacked along their outputs, and a bias for each or for none.
+struct WeightsSource {
+  std::vector<StoredTensor> matrices;
+  std::vector<StoredTensor> biases;
+  Weights* target = nullptr;
+
+  Index inputs() const { return matrices.front().shape[1]; }
+  Index outputs() const;
+  void read_row(Index output, float* values) const;
+  // The stacked biases, followed by zeros up to `length`.
+  std::vector<float> read_bias(Index length) const;
+};
+
+}  // namespace tolka::ops
