@@ -15,6 +15,7 @@ function(tolka_fetch name repository tag)
   endforeach()
   set(BUILD_SHARED_LIBS OFF)
   set(CMAKE_POLICY_DEFAULT_CMP0063 NEW)  # Hides the symbols of static libraries too.
+  set(CMAKE_POLICY_DEFAULT_CMP0077 NEW)  # Lets the variable above override an option().
   set(CMAKE_POLICY_VERSION_MINIMUM 3.5)  # CMake 4 refuses projects that ask for less.
   if(POLICY CMP0135)
     cmake_policy(SET CMP0135 NEW)

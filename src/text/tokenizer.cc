@@ -22,7 +22,8 @@ bool is_special(std::string_view piece) {
 template <typename Piece>
 std::vector<Piece> segment(const sentencepiece::SentencePieceProcessor& processor, std::string_view text) {
   std::vector<Piece> pieces;
-  const auto status = processor.Encode(text, &pieces);
+  // Some releases take a string_view of their own, which std::string_view does not convert to.
+  const auto status = processor.Encode({text.data(), text.size()}, &pieces);
   if (!status.ok()) fail("SentencePiece cannot encode \"{}\": {}", printable(text), status.message());
   return pieces;
 }
