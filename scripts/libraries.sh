@@ -10,8 +10,6 @@ is_glibc() {
   [[ $1 =~ ^lib(c|m|mvec|dl|rt|pthread|resolv|util|anl)\.so || $1 =~ (^|/)ld(-linux|64) ]]
 }
 
-# A process has one copy of each library. Were an older C++ runtime loaded from the folder, the system's CUDA
-# libraries, opened later, could lack symbols that they need.
 is_compiler_runtime() {
   [[ $1 == libstdc++.so* || $1 == libgcc_s.so* ]]
 }

@@ -21,7 +21,9 @@ copy_package_license() {
 
 copy_library() {
   local name=$1 path=$2 folder=$dist/lib package
-  if is_compiler_runtime "$name"; then folder=$dist/lib/fallback; fi
+  # A process has one C++ runtime. Were it an old one from this folder, a newer system's CUDA libraries, opened
+  # later, could lack symbols. But a runtime from conda or a private compiler is newer than most systems' own.
+  if is_compiler_runtime "$name" && [[ $path =~ ^(/usr)?/lib ]]; then folder=$dist/lib/fallback; fi
   install -D --mode 644 "$path" "$folder/$name"
   # dpkg may know a file under /lib that the loader finds under /usr/lib, or the reverse.
   path=$(realpath "$path")
