@@ -14,9 +14,11 @@ include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)
 
 # Each layer links only to layers that come before it.
-foreach(layer core ops cpu model text formats decode)
+foreach(layer core ops cpu cuda model text formats decode api cli)
   add_subdirectory(src/${layer})
 endforeach()
+
+include(cmake/Install.cmake)
 
 if(TOLKA_TESTS)
   enable_testing()

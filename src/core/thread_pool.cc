@@ -26,8 +26,8 @@ void back_off(int round) {
 
 int usable_cores() {
   cpu_set_t set;
-  Index cores = sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set)
-                                                            : std::thread::hardware_concurrency();
+  Index cores =
+      sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set) : std::thread::hardware_concurrency();
   Index quota = 0;
   Index period = 0;
   if (!(std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period)) {

@@ -31,9 +31,9 @@ TOLKA_AVX2 RowExtremes find_extremes(const float* values, Index depth) {
     const __m256 b = _mm256_loadu_ps(block + 8);
     const __m256 c = _mm256_loadu_ps(block + 16);
     const __m256 d = _mm256_loadu_ps(block + 24);
-    largest = _mm256_max_ps(largest,
-                            _mm256_max_ps(_mm256_max_ps(_mm256_andnot_ps(sign, a), _mm256_andnot_ps(sign, b)),
-                                          _mm256_max_ps(_mm256_andnot_ps(sign, c), _mm256_andnot_ps(sign, d))));
+    largest = _mm256_max_ps(
+        largest, _mm256_max_ps(_mm256_max_ps(_mm256_andnot_ps(sign, a), _mm256_andnot_ps(sign, b)),
+                               _mm256_max_ps(_mm256_andnot_ps(sign, c), _mm256_andnot_ps(sign, d))));
     pairs = _mm256_max_ps(pairs, _mm256_max_ps(_mm256_andnot_ps(sign, _mm256_hadd_ps(a, b)),
                                                _mm256_andnot_ps(sign, _mm256_hadd_ps(c, d))));
     __m256 squares = a * a + b * b + c * c + d * d;
@@ -121,8 +121,9 @@ TOLKA_AVX2 float quantize_avx2(const float* values, Index depth, QuantizationLim
 
 void multiply_avx2(const Int8Product& product) {
   constexpr Index kTileRows = 6;
-  static constexpr decltype(&multiply_tile<1>) kTiles[kTileRows] = {
-      multiply_tile<1>, multiply_tile<2>, multiply_tile<3>, multiply_tile<4>, multiply_tile<5>, multiply_tile<6>};
+  static constexpr decltype(&multiply_tile<1>) kTiles[kTileRows] = {multiply_tile<1>, multiply_tile<2>,
+                                                                    multiply_tile<3>, multiply_tile<4>,
+                                                                    multiply_tile<5>, multiply_tile<6>};
   const Index panel_bytes = kPanel * product.depth;
   const Index tiles = ceil_div(product.row_count, kTileRows);
   // While a panel stays in the first cache for all the tiles, they share the fetching of the next one.

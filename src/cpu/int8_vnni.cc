@@ -37,15 +37,17 @@ TOLKA_VNNI void multiply_tile(const int8_t* rows, Index row_bytes, Index depth, 
     }
   }
 #pragma GCC unroll 24
-  for (Index i = 0; i < kRows * kPanels; ++i) _mm512_store_si512(sums + i * kPanel, tile[i / kPanels][i % kPanels]);
+  for (Index i = 0; i < kRows * kPanels; ++i)
+    _mm512_store_si512(sums + i * kPanel, tile[i / kPanels][i % kPanels]);
 }
 
 }  // namespace
 
 void multiply_vnni(const Int8Product& product) {
   constexpr Index kTileRows = 6;
-  static constexpr decltype(&multiply_tile<1>) kTiles[kTileRows] = {
-      multiply_tile<1>, multiply_tile<2>, multiply_tile<3>, multiply_tile<4>, multiply_tile<5>, multiply_tile<6>};
+  static constexpr decltype(&multiply_tile<1>) kTiles[kTileRows] = {multiply_tile<1>, multiply_tile<2>,
+                                                                    multiply_tile<3>, multiply_tile<4>,
+                                                                    multiply_tile<5>, multiply_tile<6>};
   const Index tiles = ceil_div(product.row_count, kTileRows);
   // The tiles share the fetching of the next strip.
   const Index step = tiles < kPanels ? 64 : 4 * kStrip / tiles;

@@ -7,7 +7,8 @@ namespace tolka::cpu {
 
 void CpuBackend::run(const ops::Linear& op) {
   const ops::Epilogue& epilogue = op.epilogue;
-  const Tensor result = epilogue.gated ? temporary(op.output.rows, op.weights->outputs, DType::kFloat32) : op.output;
+  const Tensor result =
+      epilogue.gated ? temporary(op.output.rows, op.weights->outputs, DType::kFloat32) : op.output;
   const ops::Activation activation = epilogue.gated ? ops::Activation::kNone : epilogue.activation;
   const Product product(*this, op.input, *op.weights, op.prologue, 1);
   product.for_each_tile([&](const Product::Tile& tile) {

@@ -69,7 +69,8 @@ class Logits {
 };
 
 bool is_better(const Candidate& a, const Candidate& b) {
-  return a.log_probability > b.log_probability || (a.log_probability == b.log_probability && a.token < b.token);
+  return a.log_probability > b.log_probability ||
+         (a.log_probability == b.log_probability && a.token < b.token);
 }
 
 // Puts a candidate that is better than the last of a sorted list into it.
@@ -82,8 +83,8 @@ void insert(Candidate* best, int count, Candidate candidate) {
 void apply_bans(const ops::Bans& bans, const Segment& segment) {
   const int* first = bans.tokens.as<int>();
   const int* end = first + bans.tokens.rows;
-  for (const int* token = std::lower_bound(first, end, segment.first_token); token != end && segment.holds(*token);
-       ++token) {
+  for (const int* token = std::lower_bound(first, end, segment.first_token);
+       token != end && segment.holds(*token); ++token) {
     segment.logits[*token - segment.first_token] = -INFINITY;
   }
   const int own = bans.by_row ? bans.by_row.as<int>()[segment.row] : kNone;

@@ -27,7 +27,8 @@ char* packed_row(const Weights& weights, Index output) {
 Index place(const std::vector<WeightsSource>& sources, DType type, const Memory& memory) {
   Index offset = 0;
   const auto next = [&](Index rows, Index cols, DType dtype) {
-    Tensor tensor{memory, memory ? static_cast<char*>(memory.get()) + offset : nullptr, dtype, rows, cols, cols};
+    Tensor tensor{memory, memory ? static_cast<char*>(memory.get()) + offset : nullptr, dtype, rows, cols,
+                  cols};
     offset += rows * cols * size_of(dtype);
     return tensor;
   };
@@ -36,7 +37,8 @@ Index place(const std::vector<WeightsSource>& sources, DType type, const Memory&
     weights.outputs = source.outputs();
     weights.inputs = source.inputs();
     const Index rows = round_up(weights.outputs, kStrip);
-    weights.matrix = next(rows, type == DType::kInt8 ? round_up(weights.inputs, kBlock) : weights.inputs, type);
+    weights.matrix =
+        next(rows, type == DType::kInt8 ? round_up(weights.inputs, kBlock) : weights.inputs, type);
     if (type == DType::kInt8) weights.scales = next(rows, 1, DType::kFloat32);
   }
   return offset;
@@ -72,7 +74,8 @@ void pack(CpuBackend& backend, const WeightsSource& source) {
   for (Index start = 0; start < weights.outputs; start += slab) {
     const Index rows = std::min(slab, weights.outputs - start);
     backend.pool().run(ceil_div(rows, kPanel), 1, [&](Index first, Index last, int thread) {
-      for (Index row = first * kPanel; row < std::min(last * kPanel, rows); ++row) pack_row(start + row, thread);
+      for (Index row = first * kPanel; row < std::min(last * kPanel, rows); ++row)
+        pack_row(start + row, thread);
     });
     release_pages(source);
   }
@@ -92,8 +95,8 @@ std::optional<CacheKey> cache_key(const std::vector<WeightsSource>& sources, DTy
       if (!matrix.file) return std::nullopt;
       std::error_code ignored;
       if (key.name.empty()) key.name = std::filesystem::canonical(matrix.file->path(), ignored).string();
-      key.version += fmt::format(" {}+{}:{}x{}", matrix.file->identity(), matrix.data - matrix.file->bytes().data(),
-                                 matrix.shape[0], matrix.shape[1]);
+      key.version += fmt::format(" {}+{}:{}x{}", matrix.file->identity(),
+                                 matrix.data - matrix.file->bytes().data(), matrix.shape[0], matrix.shape[1]);
     }
     key.version += ';';
   }
@@ -128,7 +131,8 @@ void CpuBackend::load(const std::vector<WeightsSource>& sources) {
     const Memory memory = allocate_host(bytes);
     place(sources, weight_type_, memory);
     for (const WeightsSource& source : sources) pack(*this, source);
-    if (key) cache.store(key->name, key->version, {static_cast<char*>(memory.get()), static_cast<size_t>(bytes)});
+    if (key)
+      cache.store(key->name, key->version, {static_cast<char*>(memory.get()), static_cast<size_t>(bytes)});
   }
   for (const WeightsSource& source : sources) {
     source.target->bias = constant(source.read_bias(source.target->matrix.rows));

@@ -26,7 +26,8 @@ Product::Product(CpuBackend& backend, const Tensor& input, const ops::Weights& w
   if (weights.scales) {
     quantize(input, prologue);
   } else if (prologue.norm != nullptr) {
-    rows_ = prologue.normalized ? prologue.normalized : backend.temporary(input.rows, input.cols, DType::kFloat32);
+    rows_ = prologue.normalized ? prologue.normalized
+                                : backend.temporary(input.rows, input.cols, DType::kFloat32);
     backend.run(ops::Normalize{input, prologue.norm, rows_});
   }
 }
@@ -50,7 +51,8 @@ void Product::quantize(const Tensor& input, const ops::Prologue& prologue) {
         std::fill(padded + input.cols, padded + depth, 0.0F);
         values = padded;
       }
-      scales_.as<float>()[row] = backend_.int8().quantize(values, depth, kActivationLimits, rows_.row<int8_t>(row));
+      scales_.as<float>()[row] =
+          backend_.int8().quantize(values, depth, kActivationLimits, rows_.row<int8_t>(row));
     }
   });
 }

@@ -18,8 +18,8 @@ class Product {
     int thread;
   };
 
-  Product(CpuBackend& backend, const Tensor& input, const ops::Weights& weights, const ops::Prologue& prologue,
-          Index strips_per_group);
+  Product(CpuBackend& backend, const Tensor& input, const ops::Weights& weights,
+          const ops::Prologue& prologue, Index strips_per_group);
 
   Index groups() const { return groups_; }
   Index block_rows() const { return block_rows_; }
@@ -36,8 +36,8 @@ class Product {
   }
 
   // Computes the tile's rows of one strip. `output` points at the first of them, at the strip's first column.
-  void compute(const Tile& tile, Index strip, ops::Activation activation, const Tensor& residual, float* output,
-               Index output_stride) const;
+  void compute(const Tile& tile, Index strip, ops::Activation activation, const Tensor& residual,
+               float* output, Index output_stride) const;
 
  private:
   void quantize(const Tensor& input, const ops::Prologue& prologue);

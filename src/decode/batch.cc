@@ -18,7 +18,8 @@ BatchLimits settle(BatchLimits limits, const model::Transformer& model) {
   if (limits.requests == 0) limits.requests = backend.traits().batch_size;
   const Index positions = model.config().max_positions;
   require<OptionError>(lanes_for(limits.requests) * positions <= INT32_MAX,
-                       "a batch size of {} is too large for a model of {} positions", limits.requests, positions);
+                       "a batch size of {} is too large for a model of {} positions", limits.requests,
+                       positions);
   if (limits.cache_cells == 0) {
     // Room for sentences of about 60 tokens in every lane, or for one request of the greatest possible size.
     const Index wanted = std::max(lanes_for(limits.requests) * 80, (ops::kMaxBeam + 2) * positions);
@@ -30,13 +31,15 @@ BatchLimits settle(BatchLimits limits, const model::Transformer& model) {
 // What a request will probably have taken by its end. Admitting by this makes pre-emption rare.
 Index expected_cells(const Request& request) {
   const auto source = static_cast<Index>(request.source.size());
-  const Index target = std::clamp<Index>(source + source / 4, request.search.min_length, request.search.max_length);
+  const Index target =
+      std::clamp<Index>(source + source / 4, request.search.min_length, request.search.max_length);
   return round_up(source + request.search.beam * target, PagePool::kPageCells);
 }
 
 std::exception_ptr cache_too_small(Index cells) {
   return std::make_exception_ptr(Error(fmt::format(
-      "not enough memory: the cache holds {} positions, too few for this line; free some, or lower --beam", cells)));
+      "not enough memory: the cache holds {} positions, too few for this line; free some, or lower --beam",
+      cells)));
 }
 
 }  // namespace
@@ -83,7 +86,8 @@ void Batch::admit(Queue& waiting) {
       if (!more) break;
       sources.add(search->request.source);
       first_lanes.push_back(search->first_lane);
-      while (static_cast<Index>(cells.size()) < sources.rows()) cells.push_back(PagePool::take(search->cells));
+      while (static_cast<Index>(cells.size()) < sources.rows())
+        cells.push_back(PagePool::take(search->cells));
     }
     if (sources.rows() > 0) stepper_.encode(sources, cells, first_lanes);
   }
@@ -147,8 +151,8 @@ void Batch::launch(int slot) {
     if (search->position == options.max_length) continue;
     std::array<int, ops::kMaxBeam> cells;
     for (int i = 0; i < search->rows; ++i) cells[i] = PagePool::take(search->cells);
-    stepper_.add({options, search->first_lane, static_cast<int>(search->request.source.size()), search->position,
-                  search->rows, cells.data()});
+    stepper_.add({options, search->first_lane, static_cast<int>(search->request.source.size()),
+                  search->position, search->rows, cells.data()});
     ++search->position;
     search->rows = options.beam;
     launched_[slot].push_back(search);
@@ -185,8 +189,9 @@ void Batch::release(Search& search) {
 }
 
 void Batch::drop_those_that_left() {
-  active_.erase(std::remove_if(active_.begin(), active_.end(), [](const auto& search) { return search->left; }),
-                active_.end());
+  active_.erase(
+      std::remove_if(active_.begin(), active_.end(), [](const auto& search) { return search->left; }),
+      active_.end());
 }
 
 void Batch::abandon(const std::exception_ptr& error) {

@@ -28,7 +28,8 @@ class PagePool {
 
   // Makes sure that `count` more cells can be taken. If it cannot, it changes nothing and returns false.
   bool reserve(Account& account, Index count) {
-    const Index missing = ceil_div(account.used_ + count, kPageCells) - static_cast<Index>(account.pages_.size());
+    const Index missing =
+        ceil_div(account.used_ + count, kPageCells) - static_cast<Index>(account.pages_.size());
     if (missing > static_cast<Index>(free_.size())) return false;
     for (Index i = 0; i < missing; ++i) {
       account.pages_.push_back(free_.back());

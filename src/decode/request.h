@@ -11,8 +11,8 @@
 namespace tolka::decode {
 
 struct Result {
-  std::vector<int> tokens;    // Without the end token.
-  float log_probability = 0;  // Summed over the tokens and the end token.
+  std::vector<int> tokens;     // Without the end token.
+  float log_probability = 0;   // Summed over the tokens and the end token.
   bool reached_limit = false;  // The search stopped at max_length, not at an end token.
   std::exception_ptr error;    // If set, nothing else is.
 };

@@ -1,6 +1,7 @@
 #include "decode/scheduler.h"
 
 #include <cmath>
+#include <future>
 
 #include "core/error.h"
 #include "core/thread_pool.h"
@@ -25,15 +26,16 @@ std::exception_ptr closed() {
 }  // namespace
 
 void check_options(const model::SearchOptions& search, int max_positions) {
-  require<OptionError>(search.beam >= 1 && search.beam <= ops::kMaxBeam, "the beam is {}, but must be from 1 to {}",
-                       search.beam, ops::kMaxBeam);
+  require<OptionError>(search.beam >= 1 && search.beam <= ops::kMaxBeam,
+                       "the beam is {}, but must be from 1 to {}", search.beam, ops::kMaxBeam);
   require<OptionError>(search.max_length >= 1 && search.max_length <= max_positions,
-                       "the maximum length is {}, but must be from 1 to {}", search.max_length, max_positions);
+                       "the maximum length is {}, but must be from 1 to {}", search.max_length,
+                       max_positions);
   require<OptionError>(search.min_length >= 0 && search.min_length <= search.max_length,
                        "the minimum length is {}, but must be from 0 to the maximum of {}", search.min_length,
                        search.max_length);
-  require<OptionError>(std::fabs(search.length_penalty) <= 8, "the length penalty is {}, but must be from -8 to 8",
-                       search.length_penalty);
+  require<OptionError>(std::fabs(search.length_penalty) <= 8,
+                       "the length penalty is {}, but must be from -8 to 8", search.length_penalty);
 }
 
 Scheduler::Scheduler(const model::Transformer& model, const model::TokenRules& rules, BatchLimits limits)
@@ -65,6 +67,29 @@ void Scheduler::submit(Request request) {
     inbox_.push_back(std::move(request));
   }
   wake_.notify_one();
+}
+
+void Scheduler::warm_up(model::SearchOptions search) {
+  constexpr int kSourceLength = 8;
+  search.min_length = search.max_length = 2;
+  for (Index count = 1; count <= batch_size(); count *= 4) {
+    std::vector<std::future<void>> futures;
+    Queue requests;
+    for (Index i = 0; i < count; ++i) {
+      const auto done = std::make_shared<std::promise<void>>();
+      futures.push_back(done->get_future());
+      const auto finish = [done](const Result& result) {
+        result.error ? done->set_exception(result.error) : done->set_value();
+      };
+      requests.push_back({std::vector<int>(kSourceLength, 1), {}, search, finish});
+    }
+    {
+      const std::lock_guard lock(mutex_);
+      std::move(requests.begin(), requests.end(), std::back_inserter(inbox_));
+    }
+    wake_.notify_one();
+    for (std::future<void>& future : futures) future.get();
+  }
 }
 
 void Scheduler::run() {

@@ -22,6 +22,8 @@ class Scheduler {
 
   // Throws, and never calls `finish`, if the request does not suit the model.
   void submit(Request request);
+  // Runs a few made-up requests and waits for them, so that real ones find the device's kernels ready.
+  void warm_up(model::SearchOptions search);
 
  private:
   void run();

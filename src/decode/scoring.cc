@@ -56,8 +56,9 @@ void score_chunk(const model::Transformer& model, int start_token, Queue& waitin
     const double sum = std::accumulate(next, next + request.target.size(), 0.0);
     next += request.target.size();
     request.target.pop_back();
-    request.finish(std::isnan(sum) ? Result{{}, 0, false, not_a_number()}
-                                   : Result{std::move(request.target), static_cast<float>(sum), false, nullptr});
+    request.finish(std::isnan(sum)
+                       ? Result{{}, 0, false, not_a_number()}
+                       : Result{std::move(request.target), static_cast<float>(sum), false, nullptr});
   }
 }
 

@@ -29,7 +29,8 @@ Stepper::Stepper(const model::Transformer& model, const model::TokenRules& rules
       lanes_(lanes),
       positions_(model.config().max_positions),
       cache_(model.make_cache(cells)),
-      state_{backend_.zeros(lanes, kInts<ops::Lane>, DType::kInt32), backend_.zeros(lanes, positions_, DType::kInt32)},
+      state_{backend_.zeros(lanes, kInts<ops::Lane>, DType::kInt32),
+             backend_.zeros(lanes, positions_, DType::kInt32)},
       source_cells_(backend_.zeros(lanes * positions_, 1, DType::kInt32)),
       choices_(Tensor::over(backend_.allocate_visible(2 * lanes * Index{sizeof(ops::Choice)}), 2 * lanes,
                             kInts<ops::Choice>, DType::kInt32)),
@@ -75,8 +76,9 @@ void Stepper::add(const Entry& entry) {
   }
   plan_.cross_spans.push_back({first_row, entry.rows, entry.first_lane * positions_, entry.source_length});
   plan_.requests.push_back({first_row, entry.rows, entry.first_lane, search.beam,
-                            static_cast<int>(slot_ * lanes_ + entry.first_lane), entry.position, search.max_length,
-                            rules_.appends_end ? 1 : 0, search.stop_rule, search.length_penalty});
+                            static_cast<int>(slot_ * lanes_ + entry.first_lane), entry.position,
+                            search.max_length, rules_.appends_end ? 1 : 0, search.stop_rule,
+                            search.length_penalty});
   plan_.widest_beam = std::max(plan_.widest_beam, search.beam);
 }
 

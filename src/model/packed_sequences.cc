@@ -21,7 +21,8 @@ Pass PackedSequences::stage(ops::Backend& backend) const {
   return pass;
 }
 
-ops::AttentionLayout PackedSequences::attending_to(ops::Backend& backend, const PackedSequences& sources) const {
+ops::AttentionLayout PackedSequences::attending_to(ops::Backend& backend,
+                                                   const PackedSequences& sources) const {
   std::vector<ops::AttentionSpan> spans = spans_;
   for (size_t i = 0; i < spans.size(); ++i) {
     spans[i].first_key = sources.spans_[i].first_key;

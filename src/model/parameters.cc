@@ -20,7 +20,8 @@ class Parameters::Loader {
     parameters_.output = weights({{config_.tie_output ? "decoder.embedding" : "output", vocabulary}},
                                  config_.width, /*biases=*/false);
     if (config_.output_bias) pending_.back().biases = {source_("output.bias", {vocabulary})};
-    const ops::Weights* table = config_.tie_output ? parameters_.output : embedding("decoder", config_.decoder);
+    const ops::Weights* table =
+        config_.tie_output ? parameters_.output : embedding("decoder", config_.decoder);
     if (config_.positions == Positions::kSinusoidal) {
       positions_ = matrix(sinusoids(config_), config_.width);
     }
@@ -94,8 +95,8 @@ class Parameters::Loader {
     result.self = sublayer(name + ".self", {{"query", queries}, {"key", keys}, {"value", keys}}, queries);
     if (has_cross) {
       result.cross = sublayer(name + ".cross", {{"query", queries}}, queries);
-      result.memory =
-          weights({{name + ".cross.key", keys}, {name + ".cross.value", keys}}, config_.width, config_.biases);
+      result.memory = weights({{name + ".cross.key", keys}, {name + ".cross.value", keys}}, config_.width,
+                              config_.biases);
     }
     std::vector<Part> in{{"in", sizes.hidden_width}};
     if (config_.gated) in.insert(in.begin(), {"gate", sizes.hidden_width});
@@ -114,16 +115,18 @@ class Parameters::Loader {
     result.cross_rule = rule;
     rule.causal = is_decoder;
     if (config_.positions == Positions::kRelativeBias) {
-      rule.bias.values =
-          matrix(floats(name + ".relative_bias.weight", {config_.relative_buckets, sizes.heads}), sizes.heads);
+      rule.bias.values = matrix(
+          floats(name + ".relative_bias.weight", {config_.relative_buckets, sizes.heads}), sizes.heads);
       rule.bias.buckets = backend_.constant(relative_buckets(config_, rule.causal));
     }
     result.self_rule = rule;
     for (int i = 0; i < sizes.layers; ++i) {
-      result.layers.push_back(layer(fmt::format("{}.{}", name, i), sizes, is_decoder && config_.encoder.layers > 0));
+      result.layers.push_back(
+          layer(fmt::format("{}.{}", name, i), sizes, is_decoder && config_.encoder.layers > 0));
     }
-    result.last_norm = config_.norm_place == NormPlace::kAfterResidual ? std::exchange(deferred_norm_, nullptr)
-                                                                       : norm(name + ".norm");
+    result.last_norm = config_.norm_place == NormPlace::kAfterResidual
+                           ? std::exchange(deferred_norm_, nullptr)
+                           : norm(name + ".norm");
     return result;
   }
 

@@ -25,8 +25,8 @@ struct Sublayer {
 };
 
 struct Layer {
-  Sublayer self;   // `in` gives queries, keys and values.
-  Sublayer cross;  // `in` gives queries. Absent without an encoder.
+  Sublayer self;                         // `in` gives queries, keys and values.
+  Sublayer cross;                        // `in` gives queries. Absent without an encoder.
   const ops::Weights* memory = nullptr;  // Gives the keys and values of the encoder's output.
   Sublayer feed_forward;
 };

@@ -63,7 +63,8 @@ Cache Transformer::make_cache(Index cells) const {
 
 void Transformer::remember(const Tensor& encoded, const Cache& cache, const Tensor& cells) const {
   for (size_t i = 0; i < cache.size(); ++i) {
-    ops::copy_rows(backend_, ops::linear(backend_, encoded, *parameters_.decoder.layers[i].memory), cache[i], cells);
+    ops::copy_rows(backend_, ops::linear(backend_, encoded, *parameters_.decoder.layers[i].memory), cache[i],
+                   cells);
   }
 }
 

@@ -6,7 +6,8 @@
 
 namespace tolka::model {
 
-// Keys and values, one tensor for each decoder layer. A row ("cell") holds one position of a source or target.
+// Keys and values, one tensor for each decoder layer. A row ("cell") holds one position of a source or
+// target.
 using Cache = std::vector<Tensor>;
 
 // One run of a stack over sequences that are packed end to end.
@@ -43,7 +44,8 @@ class Transformer {
  private:
   Tensor forward(const Stack& stack, const Pass& pass) const;
   template <typename Inner>
-  Tensor add_sublayer(Tensor x, const Sublayer& sublayer, const ops::Epilogue& epilogue, const Inner& inner) const;
+  Tensor add_sublayer(Tensor x, const Sublayer& sublayer, const ops::Epilogue& epilogue,
+                      const Inner& inner) const;
 
   ops::Backend& backend_;
   Config config_;

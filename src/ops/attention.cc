@@ -45,22 +45,25 @@ void reference_head(const Attention& op, const AttentionSpan& span, int query, i
 Tensor attention(Backend& backend, const AttentionRule& rule, const AttentionLayout& layout,
                  const Tensor& queries, const Tensor& memory, const Tensor& fresh) {
   require(rule.head_size >= kMinHeadSize && rule.head_size <= kMaxHeadSize,
-          "attention: the head size is {}, but must be from {} to {}", rule.head_size, kMinHeadSize, kMaxHeadSize);
+          "attention: the head size is {}, but must be from {} to {}", rule.head_size, kMinHeadSize,
+          kMaxHeadSize);
   require(rule.heads % rule.key_heads == 0, "attention: {} heads cannot share {} key heads", rule.heads,
           rule.key_heads);
   require(rule.causal || rule.window == 0, "attention: a window needs a causal mask");
   require(queries.cols == Index{rule.heads} * rule.head_size &&
-              memory.cols == Index{2} * rule.key_heads * rule.head_size && (!fresh || fresh.cols == memory.cols),
-          "attention: {} query and {} memory columns do not fit {} and {} heads of {}", queries.cols, memory.cols,
-          rule.heads, rule.key_heads, rule.head_size);
-  const Attention op{&rule, &layout, queries, memory, fresh,
-                     backend.temporary(queries.rows, queries.cols, queries.dtype)};
+              memory.cols == Index{2} * rule.key_heads * rule.head_size &&
+              (!fresh || fresh.cols == memory.cols),
+          "attention: {} query and {} memory columns do not fit {} and {} heads of {}", queries.cols,
+          memory.cols, rule.heads, rule.key_heads, rule.head_size);
+  const Attention op{&rule,  &layout, queries,
+                     memory, fresh,   backend.temporary(queries.rows, queries.cols, queries.dtype)};
   backend.run(op);
   return op.output;
 }
 
 std::pair<int, int> visible_keys(const AttentionRule& rule, const AttentionSpan& span, int position) {
-  return {rule.window > 0 ? std::max(0, position + 1 - rule.window) : 0, rule.causal ? position + 1 : span.keys};
+  return {rule.window > 0 ? std::max(0, position + 1 - rule.window) : 0,
+          rule.causal ? position + 1 : span.keys};
 }
 
 void reference(const Attention& op) {

@@ -25,7 +25,7 @@ struct BackendTraits {
   std::string description;                  // The device and the precision, for people.
   DType activation_type = DType::kFloat32;  // Of values between ops. The residual stream is always float32.
   DType cache_type = DType::kFloat32;       // Of cached keys and values.
-  bool queued = false;  // Ops run after their calls return, and on row counts from bucket().
+  bool queued = false;       // Ops run after their calls return, and on row counts from bucket().
   Index batch_size = 8;      // Requests to decode at once, unless the user says otherwise.
   Index chunk_tokens = 512;  // Tokens to encode or score in one pass.
 };

@@ -14,7 +14,8 @@ double activate(Activation activation, double x) {
     case Activation::kNone: break;
     case Activation::kRelu: return std::max(x, 0.0);
     case Activation::kGelu: return x / 2 * (1 + std::erf(x / std::sqrt(2.0)));
-    case Activation::kGeluTanh: return x / 2 * (1 + std::tanh(std::sqrt(2 / M_PI) * (x + 0.044715 * x * x * x)));
+    case Activation::kGeluTanh:
+      return x / 2 * (1 + std::tanh(std::sqrt(2 / M_PI) * (x + 0.044715 * x * x * x)));
     case Activation::kSwish: return x / (1 + std::exp(-x));
   }
   return x;
@@ -24,8 +25,8 @@ double activate(Activation activation, double x) {
 
 Tensor linear(Backend& backend, const Tensor& input, const Weights& weights, const Prologue& prologue,
               Epilogue epilogue) {
-  require(input.cols == weights.inputs, "linear: the input has {} columns, but the weights take {}", input.cols,
-          weights.inputs);
+  require(input.cols == weights.inputs, "linear: the input has {} columns, but the weights take {}",
+          input.cols, weights.inputs);
   check_norm("linear", input, prologue.norm);
   const Index cols = epilogue.gated ? weights.outputs / 2 : weights.outputs;
   Tensor output;

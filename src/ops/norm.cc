@@ -17,7 +17,8 @@ void check_norm(const char* op, const Tensor& input, const Norm* norm) {
 
 Tensor normalize(Backend& backend, const Tensor& input, const Norm& norm) {
   check_norm("normalize", input, &norm);
-  const Normalize op{input, &norm, backend.temporary(input.rows, input.cols, backend.traits().activation_type)};
+  const Normalize op{input, &norm,
+                     backend.temporary(input.rows, input.cols, backend.traits().activation_type)};
   backend.run(op);
   return op.output;
 }
@@ -31,7 +32,8 @@ std::vector<double> reference_row(const Tensor& input, Index row, const Norm* no
   for (const double value : x) variance += (value - mean) * (value - mean) / width;
   for (Index i = 0; i < input.cols; ++i) {
     const double standard = (x[i] - mean) / std::sqrt(variance + norm->epsilon);
-    x[i] = (standard * norm->gain.as<float>()[i] + (norm->bias ? norm->bias.as<float>()[i] : 0)) * norm->scale;
+    x[i] =
+        (standard * norm->gain.as<float>()[i] + (norm->bias ? norm->bias.as<float>()[i] : 0)) * norm->scale;
   }
   return x;
 }

@@ -30,11 +30,13 @@ double log_sum_exp(const std::vector<double>& logits) {
 
 }  // namespace
 
-Tensor top_tokens(Backend& backend, const Tensor& input, const OutputLayer& layer, const Bans& bans, int count) {
+Tensor top_tokens(Backend& backend, const Tensor& input, const OutputLayer& layer, const Bans& bans,
+                  int count) {
   check_layer("top_tokens", input, layer, bans.by_row);
   require(count >= 1 && count <= kMaxCandidates, "top_tokens: cannot give {} tokens; the limit is {}", count,
           kMaxCandidates);
-  const TopTokens op{input, layer, bans, count, backend.temporary(input.rows, Index{2} * count, DType::kInt32)};
+  const TopTokens op{input, layer, bans, count,
+                     backend.temporary(input.rows, Index{2} * count, DType::kInt32)};
   backend.run(op);
   return op.output;
 }

@@ -33,7 +33,8 @@ struct TokenScores {
   Tensor output;  // float32 [rows, 1].
 };
 
-Tensor top_tokens(Backend& backend, const Tensor& input, const OutputLayer& layer, const Bans& bans, int count);
+Tensor top_tokens(Backend& backend, const Tensor& input, const OutputLayer& layer, const Bans& bans,
+                  int count);
 Tensor token_scores(Backend& backend, const Tensor& input, const OutputLayer& layer, const Tensor& tokens);
 
 void reference(const TopTokens& op);

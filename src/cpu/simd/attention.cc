@@ -50,7 +50,8 @@ class QueryAttention {
     first_distance_ = first - position;
     const T* memory = op.memory.as<T>();
     for (Index key = 0; key < round_up(count_, kKeysAtOnce); ++key) {
-      keys_[key] = memory + ops::key_row(*op.layout, span, first + HWY_MIN(key, count_ - 1)) * op.memory.stride;
+      keys_[key] =
+          memory + ops::key_row(*op.layout, span, first + HWY_MIN(key, count_ - 1)) * op.memory.stride;
     }
   }
 
@@ -100,7 +101,8 @@ class QueryAttention {
     const Index heads = rule_.heads;
     for (Index key = 0; key < count_; ++key) {
       const Index distance = HWY_MAX(-reach, HWY_MIN(first_distance_ + key, reach));
-      const float* bias = rule_.bias.values.as<float>() + rule_.bias.buckets.as<int>()[distance + reach] * heads;
+      const float* bias =
+          rule_.bias.values.as<float>() + rule_.bias.buckets.as<int>()[distance + reach] * heads;
       for (Index head = 0; head < heads; ++head) scores_[head * padded_ + key] += bias[head];
     }
   }
@@ -124,7 +126,9 @@ class QueryAttention {
   }
 
   // The floor keeps products with values from turning subnormal, which some processors take slowly.
-  static HWY_INLINE Vector weight(Vector x) { return exp_nonpositive(hn::Max(splat(-50), x)); }
+  static HWY_INLINE Vector weight(Vector x) {
+    return exp_nonpositive(hn::Max(splat(-50), x));
+  }
 
   HWY_INLINE void mix_values(const float* weights, Index column, float* output) const {
     constexpr Index kVectors = kSize > 0 ? HWY_MIN(kSize / kLanes, 8) : 1;
@@ -163,7 +167,8 @@ void attend_to(const ops::Attention& op, const ops::AttentionSpan& span, int que
   QueryAttention<T, 0>(op, span, query, scratch).run(q, output);
 }
 
-void attend(const ops::Attention& op, const ops::AttentionSpan& span, int query, const AttentionScratch& scratch) {
+void attend(const ops::Attention& op, const ops::AttentionSpan& span, int query,
+            const AttentionScratch& scratch) {
   if (op.memory.dtype == DType::kFloat16) return attend_to<hwy::float16_t>(op, span, query, scratch);
   attend_to<float>(op, span, query, scratch);
 }
@@ -175,7 +180,8 @@ HWY_AFTER_NAMESPACE();
 namespace tolka::cpu::simd {
 
 HWY_EXPORT(attend);
-void attend(const ops::Attention& op, const ops::AttentionSpan& span, int query, const AttentionScratch& scratch) {
+void attend(const ops::Attention& op, const ops::AttentionSpan& span, int query,
+            const AttentionScratch& scratch) {
   HWY_DYNAMIC_DISPATCH(attend)(op, span, query, scratch);
 }
 

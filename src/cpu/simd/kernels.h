@@ -63,6 +63,7 @@ struct AttentionScratch {
   const void** keys;  // [max_keys, padded].
   float* scores;      // [heads, max_keys, padded].
 };
-void attend(const ops::Attention& op, const ops::AttentionSpan& span, int query, const AttentionScratch& scratch);
+void attend(const ops::Attention& op, const ops::AttentionSpan& span, int query,
+            const AttentionScratch& scratch);
 
 }  // namespace tolka::cpu::simd

@@ -40,8 +40,9 @@ void multiply_tile(const FloatProduct& product, Index row, Index column) {
 }
 
 void multiply(const FloatProduct& product) {
-  static constexpr decltype(&multiply_tile<1>) kTiles[kTileRows] = {
-      multiply_tile<1>, multiply_tile<2>, multiply_tile<3>, multiply_tile<4>, multiply_tile<5>, multiply_tile<6>};
+  static constexpr decltype(&multiply_tile<1>) kTiles[kTileRows] = {multiply_tile<1>, multiply_tile<2>,
+                                                                    multiply_tile<3>, multiply_tile<4>,
+                                                                    multiply_tile<5>, multiply_tile<6>};
   for (Index column = 0; column < kStrip; column += kTileVectors * kLanes) {
     for (Index tiles = ceil_div(product.row_count, kTileRows), row = 0; tiles > 0; --tiles) {
       const Index rows = ceil_div(product.row_count - row, tiles);
@@ -84,7 +85,8 @@ void finish_with_activation(const StripEpilogue& epilogue) {
 }
 
 void finish_strip(const StripEpilogue& epilogue) {
-  epilogue.row_scales != nullptr ? finish_with_activation<true>(epilogue) : finish_with_activation<false>(epilogue);
+  epilogue.row_scales != nullptr ? finish_with_activation<true>(epilogue)
+                                 : finish_with_activation<false>(epilogue);
 }
 
 }  // namespace tolka::cpu::simd::HWY_NAMESPACE

@@ -25,9 +25,11 @@ HWY_INLINE float sum_over(const float* values, Index width, const Term& term) {
 
 void normalize_row(const float* input, Index width, const ops::Norm& norm, float* output) {
   const auto count = static_cast<float>(width);
-  const Vector mean = splat(
-      norm.kind == ops::NormKind::kLayer ? sum_over(input, width, [](Vector x) HWY_ATTR { return x; }) / count : 0);
-  const float variance = sum_over(input, width, [&](Vector x) HWY_ATTR { return (x - mean) * (x - mean); }) / count;
+  const Vector mean = splat(norm.kind == ops::NormKind::kLayer
+                                ? sum_over(input, width, [](Vector x) HWY_ATTR { return x; }) / count
+                                : 0);
+  const float variance =
+      sum_over(input, width, [&](Vector x) HWY_ATTR { return (x - mean) * (x - mean); }) / count;
   const Vector factor = splat(norm.scale / std::sqrt(variance + norm.epsilon));
   const Vector scale = splat(norm.scale);
   const auto* gain = norm.gain.as<float>();
@@ -44,7 +46,8 @@ void store_halves(const float* input, Index width, void* output) {
   });
 }
 
-void gate_row(const float* gate, const float* values, Index width, ops::Activation activation, float* output) {
+void gate_row(const float* gate, const float* values, Index width, ops::Activation activation,
+              float* output) {
   for_each_vector(width, [&](Index i, Index lanes) HWY_ATTR {
     store(activate(activation, load(gate + i, lanes)) * load(values + i, lanes), output + i, lanes);
   });
@@ -60,7 +63,8 @@ SoftmaxPart softmax_part(const float* values, Index count) {
   if (i < count) tops[0] = hn::Max(tops[0], load(values + i));
   const float largest = largest_of(hn::Max(tops[0], tops[1]));
   if (largest == -INFINITY) return {largest, 0};
-  return {largest, sum_over(values, count, [&](Vector x) HWY_ATTR { return exp_nonpositive(x - splat(largest)); })};
+  return {largest,
+          sum_over(values, count, [&](Vector x) HWY_ATTR { return exp_nonpositive(x - splat(largest)); })};
 }
 
 Index find_above(const float* values, Index first, Index count, float bar) {
@@ -92,7 +96,8 @@ void store_row(const float* input, Index width, DType type, void* output) {
 }
 
 HWY_EXPORT(gate_row);
-void gate_row(const float* gate, const float* values, Index width, ops::Activation activation, float* output) {
+void gate_row(const float* gate, const float* values, Index width, ops::Activation activation,
+              float* output) {
   HWY_DYNAMIC_DISPATCH(gate_row)(gate, values, width, activation, output);
 }
 

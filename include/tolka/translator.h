@@ -1,0 +1,89 @@
+#pragma once
+
+#include <future>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tolka/error.h"
+#include "tolka/load_options.h"
+
+namespace tolka {
+
+/// What is not set comes from the model's files. Set members by name: later releases add more.
+struct TranslateOptions {
+  /// Language codes such as "en" or "deu". They choose a model's language tag or task prefix.
+  std::string from;
+  std::string to;
+  /// From 1 (greedy search) to 32.
+  std::optional<int> beam;
+  /// Bounds on the tokens of a translation, or of each part of a text that is split, without the end token.
+  std::optional<int> min_length;
+  std::optional<int> max_length;
+  /// Beam search ranks translations by log-probability over length to this power.
+  std::optional<float> length_penalty;
+  /// Translate sentence by sentence. A text that is too long for the model is split in any case.
+  bool split_sentences = false;
+};
+
+struct Translation {
+  /// One line of UTF-8. It is empty for a blank source.
+  std::string text;
+  /// The number of tokens, without end tokens.
+  std::int64_t token_count = 0;
+  /// Natural logarithm, summed over all tokens, end tokens included.
+  double log_probability = 0;
+  /// The search stopped at the maximum length, so the text may be incomplete.
+  bool reached_limit = false;
+};
+
+struct ScoreOptions {
+  /// As in TranslateOptions.
+  std::string from;
+  std::string to;
+};
+
+struct Score {
+  /// Of the target given the source: natural logarithm, summed over its tokens and its end token.
+  double log_probability = 0;
+  /// The number of the target's tokens, without the end token.
+  std::int64_t token_count = 0;
+};
+
+/// A loaded translation model. Any number of threads may use it at once, and their requests share batches.
+/// Texts are lines of UTF-8. Failures are thrown as Error, by the call or by the future that it returned.
+class TOLKA_API Translator {
+ public:
+  /// `model` is a folder, or a name on the Hugging Face hub (owner/name), which is then downloaded.
+  explicit Translator(const std::string& model, const LoadOptions& options = {});
+  /// A Translator that was moved from may only be assigned to or destroyed.
+  Translator(Translator&& other) noexcept;
+  Translator& operator=(Translator&& other) noexcept;
+  /// Requests that are still under way fail.
+  ~Translator();
+
+  /// One translation for each text, in order.
+  std::vector<Translation> translate(const std::vector<std::string>& texts,
+                                     const TranslateOptions& options = {}) const;
+  /// Adds a text to the running batch and returns at once.
+  std::future<Translation> translate_async(std::string_view text, const TranslateOptions& options = {}) const;
+
+  /// One score for each pair. A pair that is too long for the model is an error.
+  std::vector<Score> score(const std::vector<std::string>& sources, const std::vector<std::string>& targets,
+                           const ScoreOptions& options = {}) const;
+  std::future<Score> score_async(std::string_view source, std::string_view target,
+                                 const ScoreOptions& options = {}) const;
+
+  /// The device and the precision in use, in words for people.
+  std::string description() const;
+  /// The most sentences that are decoded at once. Keep several times as many under way for full speed.
+  int batch_size() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace tolka

@@ -1,0 +1,72 @@
+#include "api/devices.h"
+
+#include <charconv>
+
+#include "core/error.h"
+#include "cpu/open.h"
+#include "cuda/open.h"
+
+namespace tolka::api {
+namespace {
+
+constexpr int kMaxThreads = 1024;
+constexpr int kMaxBatchSize = 16384;
+
+// The GPU that a device's name asks for, if it names one.
+std::optional<int> gpu_number(const std::string& device) {
+  if (device == "auto" || device == "cpu") return std::nullopt;
+  if (device == "cuda") return 0;
+  const std::string prefix = "cuda:";
+  int number = -1;
+  const char* end = device.data() + device.size();
+  const bool parsed =
+      device.rfind(prefix, 0) == 0 && std::from_chars(device.data() + prefix.size(), end, number).ptr == end;
+  require<OptionError>(parsed && number >= 0, "the device is '{}', but must be auto, cpu, cuda or cuda:N",
+                       printable(device));
+  return number;
+}
+
+DType type_of(Precision precision, DType automatic) {
+  switch (precision) {
+    case Precision::kAuto: break;
+    case Precision::kFloat32: return DType::kFloat32;
+    case Precision::kFloat16: return DType::kFloat16;
+    case Precision::kBFloat16: return DType::kBFloat16;
+    case Precision::kInt8: return DType::kInt8;
+  }
+  return automatic;
+}
+
+}  // namespace
+
+void check_load_options(const LoadOptions& options) {
+  require<OptionError>(options.threads >= 0 && options.threads <= kMaxThreads,
+                       "the number of threads is {}, but must be from 0 to {}", options.threads, kMaxThreads);
+  require<OptionError>(options.batch_size >= 0 && options.batch_size <= kMaxBatchSize,
+                       "the batch size is {}, but must be from 0 to {}", options.batch_size, kMaxBatchSize);
+  require<OptionError>(!gpu_number(options.device) || options.precision != Precision::kInt8,
+                       "int8 is not supported on a GPU; use float16, bfloat16 or float32, or the CPU");
+  const DType type = type_of(options.precision, DType::kInt8);
+  require<OptionError>(options.device != "cpu" || size_of(type) != 2,
+                       "{} is not supported on a CPU; use int8 or float32", name_of(type));
+}
+
+Device open_device(const LoadOptions& options, bool prefers_bfloat16) {
+  const DType gpu_type = type_of(options.precision, prefers_bfloat16 ? DType::kBFloat16 : DType::kFloat16);
+  const DType cpu_type = type_of(options.precision, DType::kInt8);
+  if (const std::optional<int> number = gpu_number(options.device))
+    return {cuda::open_backend(*number, gpu_type), ""};
+  std::string remark;
+  if (options.device == "auto" && gpu_type != DType::kInt8) {
+    try {
+      return {cuda::open_backend(0, gpu_type), ""};
+    } catch (const Error& error) {
+      require(size_of(cpu_type) != 2, "{} needs a GPU (on a CPU, use int8 or float32): {}", name_of(cpu_type),
+              error.what());
+      if (dynamic_cast<const cuda::NoGpu*>(&error) == nullptr) remark = error.what();
+    }
+  }
+  return {cpu::open_backend(cpu_type, options.threads), remark};
+}
+
+}  // namespace tolka::api

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+
+#include "formats/stored_model.h"
+
+namespace tolka::api {
+
+// How one model is told what to translate into.
+struct Direction {
+  text::Tokens prefix;  // Goes in front of each source.
+  model::SearchOptions search;
+  bool needs_tag = false;  // No language was chosen for a model of several, so each text must bring its tag.
+};
+
+class Directions {
+ public:
+  explicit Directions(const formats::StoredModel& model);
+
+  // Either code may be empty. Throws an OptionError, with the choices, if the model has no such direction.
+  Direction find(const std::string& from, const std::string& to) const;
+
+  // If `text` starts with one of the model's tags, such as ">>deu<<", takes it off and puts it in
+  // `direction`. Throws an OptionError if there is none and one is needed.
+  void take_own_tag(std::string_view& text, Direction& direction) const;
+
+ private:
+  Direction by_prefix(const std::string& from, const std::string& to) const;
+  int32_t tag_of(const std::string& to) const;
+  std::string list_tags() const;
+
+  const formats::StoredModel& model_;
+  std::map<std::string, int32_t, std::less<>> tags_;  // By the code between the angles.
+};
+
+}  // namespace tolka::api

@@ -1,0 +1,69 @@
+#include "cli/line_job.h"
+
+#include <nlohmann/json.hpp>
+
+#include "core/error.h"
+
+namespace tolka::cli {
+namespace {
+
+std::vector<std::string> with_model(std::vector<std::string> inputs, const Path& model) {
+  std::error_code ignored;
+  inputs.push_back(model);
+  if (std::filesystem::is_regular_file(model, ignored)) {
+    inputs.push_back(std::filesystem::absolute(model, ignored).parent_path());
+  }
+  return inputs;
+}
+
+}  // namespace
+
+void at_line(const text::LineReader& reader, Index line, const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const OptionError&) {
+    throw;
+  } catch (const Error& error) {
+    fail("{}, line {}: {}", reader.name(), line, error.what());
+  }
+}
+
+LineJob::LineJob(const CommonArguments& arguments, std::vector<std::string> inputs)
+    : arguments_(arguments),
+      status_(arguments.quiet),
+      output_(arguments.output, with_model(std::move(inputs), arguments.model)),
+      translator_(load()),
+      load_seconds_(seconds_since(started_)) {
+  status_.note("running on " + translator_.description());
+}
+
+Translator LineJob::load() {
+  LoadOptions options = arguments_.load;
+  options.on_download = [this](const std::string& file, Index received, Index total) {
+    status_.download(file, received, total);
+  };
+  return Translator(arguments_.model, options);
+}
+
+void LineJob::write(const std::string& line, Index tokens, std::optional<double> fraction) {
+  output_.write_line(line);
+  ++lines_;
+  tokens_ += tokens;
+  // Results on a terminal show the progress by themselves.
+  if (!status_.wants_progress() || output_.is_terminal()) return;
+  status_.progress(fraction, fmt::format("{} lines, {:.0f} tokens/s", lines_,
+                                         static_cast<double>(tokens_) / seconds_since(started_)));
+}
+
+void LineJob::finish() {
+  output_.close();
+  if (!arguments_.stats) return;
+  const nlohmann::ordered_json stats{{"lines", lines_},
+                                     {"output_tokens", tokens_},
+                                     {"seconds", seconds_since(started_)},
+                                     {"load_seconds", load_seconds_},
+                                     {"device", translator_.description()}};
+  status_.say(stats.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+}
+
+}  // namespace tolka::cli

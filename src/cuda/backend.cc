@@ -1,0 +1,105 @@
+#include "cuda/backend.h"
+
+#include "core/error.h"
+#include "cuda/open.h"
+#include "ops/copy_rows.h"
+
+namespace tolka::cuda {
+
+CudaBackend::CudaBackend(int gpu, DType type, Products products)
+    : gpu_(gpu),
+      launcher_(gpu_),
+      blas_(products == Products::kBestAvailable ? Blas::open(gpu_) : nullptr),
+      arena_(Index{128} << 20, [this](Index bytes) { return gpu_.allocate(bytes); }),
+      fences_{gpu_.make_event(), gpu_.make_event()} {
+  traits_.description =
+      fmt::format("{} (cuda:{}{}), {}", gpu_.name(), gpu, blas_ ? "" : ", without cuBLASLt", name_of(type));
+  traits_.activation_type = traits_.cache_type = type;
+  traits_.queued = true;
+  // A card's memory is a fair measure of how many rows it takes to keep it busy.
+  traits_.batch_size = std::clamp<Index>(gpu_.free_bytes() >> 30, 1, 16) * 64;
+  traits_.chunk_tokens = 16 * traits_.batch_size;
+}
+
+CudaBackend::~CudaBackend() {
+  driver().stream_wait(gpu_.stream());
+}
+
+// The GPU converts, as that is much faster than the host.
+void CudaBackend::load_matrix(const StoredTensor& stored, const Tensor& target) {
+  const Index cols = stored.shape[1];
+  const bool contiguous = stored.strides[1] == 1 && stored.strides[0] == cols;
+  const Index slab = ceil_div(1 << 20, cols);
+  std::vector<float> gathered;
+  for (Index first = 0; first < target.rows; first += slab) {
+    const Index rows = std::min(slab, target.rows - first);
+    const Tensor raw = temporary(rows, cols, contiguous ? stored.dtype : DType::kFloat32);
+    const void* source = stored.data + first * cols * size_of(stored.dtype);
+    if (!contiguous) {
+      gathered.resize(rows * cols);
+      for (Index row = 0; row < rows; ++row) stored.read_row(first + row, gathered.data() + row * cols);
+      source = gathered.data();
+    }
+    upload(raw.data, source, rows * cols * size_of(raw.dtype));
+    ops::copy_rows(*this, raw, target.slice(first, rows));
+  }
+  if (stored.file) stored.file->release_pages();
+}
+
+void CudaBackend::load(const std::vector<ops::WeightsSource>& sources) {
+  const DType type = traits_.activation_type;
+  for (const ops::WeightsSource& source : sources) {
+    ops::Weights& weights = *source.target;
+    weights.outputs = source.outputs();
+    weights.inputs = source.inputs();
+    weights.matrix = zeros(round_up(weights.outputs, kOutputMultiple), weights.inputs, type);
+    Index first = 0;
+    for (const StoredTensor& stored : source.matrices) {
+      load_matrix(stored, weights.matrix.slice(first, stored.shape[0]));
+      first += stored.shape[0];
+    }
+    if (source.biases.empty()) continue;
+    weights.bias = constant(source.read_bias(weights.matrix.rows));
+    weights.narrow_bias = zeros(weights.matrix.rows, 1, type);
+    ops::copy_rows(*this, weights.bias, weights.narrow_bias);
+  }
+  gpu_.wait();  // Kernels read weights without waiting for the kernel before them.
+}
+
+// Small products take the same time at any row count near a power of two; large ones pay for each row.
+Index CudaBackend::bucket(Index rows) const {
+  Index power = 4;
+  while (power < rows) power *= 2;
+  return power <= 128 ? power : round_up(rows, std::max<Index>(128, power / 16));
+}
+
+// The first run of a body is direct. It compiles kernels and grows the arena, so the second can be recorded.
+void CudaBackend::repeat(const GraphKey& key, const std::function<void()>& body) {
+  const auto found = graphs_.find(key);
+  if (found == graphs_.end()) {
+    body();
+    graphs_[key] = nullptr;
+    return;
+  }
+  if (!found->second) found->second = gpu_.capture(body);
+  check(driver().graph_launch(found->second.get(), gpu_.stream()), "launch a graph");
+}
+
+void CudaBackend::forget_repeats() {
+  driver().stream_wait(gpu_.stream());
+  graphs_.clear();
+}
+
+void CudaBackend::mark(int fence) {
+  check(driver().event_record(fences_[fence].get(), gpu_.stream()), "record an event");
+}
+
+void CudaBackend::wait(int fence) {
+  check(driver().event_wait(fences_[fence].get()), "finish a step");
+}
+
+std::unique_ptr<ops::Backend> open_backend(int gpu, DType type) {
+  return std::make_unique<CudaBackend>(gpu, type, CudaBackend::Products::kBestAvailable);
+}
+
+}  // namespace tolka::cuda

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <map>
+
+#include "core/arena.h"
+#include "cuda/blas.h"
+#include "cuda/launcher.h"
+#include "ops/linear.h"
+#include "ops/output.h"
+
+namespace tolka::cuda {
+
+// Weights are row-major in the activation type, with rows of zeros up to a multiple of this.
+constexpr Index kOutputMultiple = 64;
+
+class CudaBackend final : public ops::Backend {
+ public:
+  enum class Products { kBestAvailable, kOwnKernelsOnly };
+
+  CudaBackend(int gpu, DType type, Products products);
+  CudaBackend(const CudaBackend&) = delete;
+  CudaBackend& operator=(const CudaBackend&) = delete;
+  ~CudaBackend() override;
+
+  void attach_thread() override { gpu_.attach_thread(); }
+  Memory allocate(Index bytes) override { return gpu_.allocate(bytes); }
+  Memory allocate_visible(Index bytes) override { return gpu_.allocate_mapped(bytes); }
+  Memory lease(Index bytes) override { return arena_.lease(bytes); }
+  Index available_bytes() override { return gpu_.free_bytes(); }
+  void upload(void* target, const void* source, Index bytes) override { gpu_.upload(target, source, bytes); }
+  void download(void* target, const void* source, Index bytes) override {
+    gpu_.download(target, source, bytes);
+  }
+  void load(const std::vector<ops::WeightsSource>& sources) override;
+
+  Index bucket(Index rows) const override;
+  void repeat(const GraphKey& key, const std::function<void()>& body) override;
+  void forget_repeats() override;
+  void mark(int fence) override;
+  void wait(int fence) override;
+
+  void run(const ops::Attention& op) override;
+  void run(const ops::BeginStep& op) override;
+  void run(const ops::CopyRows& op) override;
+  void run(const ops::Embed& op) override;
+  void run(const ops::Linear& op) override;
+  void run(const ops::Normalize& op) override;
+  void run(const ops::SearchStep& op) override;
+  void run(const ops::TokenScores& op) override;
+  void run(const ops::TopTokens& op) override;
+
+ private:
+  void load_matrix(const StoredTensor& stored, const Tensor& target);
+  void normalize(const Tensor& input, const ops::Norm& norm, const Tensor& output, const Tensor& wide_output);
+  bool run_on_few_rows(const ops::Linear& op);
+  void multiply(const MatrixProduct& product);
+  void rank_tokens(const Tensor& input, const ops::OutputLayer& layer, const TopTokensArguments& wanted);
+
+  Gpu gpu_;
+  Launcher launcher_;
+  std::unique_ptr<Blas> blas_;
+  Arena arena_;
+  std::array<Owned<Event>, 2> fences_;
+  std::map<GraphKey, Owned<GraphExec>> graphs_;  // Null for a key that has been met only once.
+};
+
+NormArguments arguments_of(const ops::Norm* norm);
+
+}  // namespace tolka::cuda

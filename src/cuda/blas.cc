@@ -1,0 +1,148 @@
+// cuBLASLt's matrices are column-major. Read so, ours give output' = weights x input', with the weights
+// transposed, and a bias for each of its rows.
+
+#include "cuda/blas.h"
+
+#include "core/error.h"
+
+namespace tolka::cuda {
+namespace {
+
+constexpr size_t kWorkspaceBytes = 32 << 20;
+constexpr int kComputeFloat32 = 68;
+constexpr int kAttributeTransposeA = 3;
+constexpr int kAttributeEpilogue = 7;
+constexpr int kAttributeBias = 8;
+constexpr int kPreferenceWorkspace = 1;
+constexpr int kPreferenceReductions = 3;
+constexpr int kReductionInFloat32 = 2;  // Any other way of splitting the inputs sums in the output's type.
+constexpr int kTransposed = 1;
+constexpr int kEpilogueNone = 1;
+constexpr int kEpilogueRelu = 2;
+constexpr int kEpilogueBias = 4;
+
+int data_type(DType type) {
+  if (type == DType::kFloat32) return 0;
+  return type == DType::kFloat16 ? 2 : 14;
+}
+
+void check_blas(int status, const char* action) {
+  require(status == 0, "cuBLASLt failed to {} (status {})", action, status);
+}
+
+int epilogue_of(const MatrixProduct& product) {
+  const int epilogue = (product.relu ? kEpilogueRelu : 0) | (product.weights.bias ? kEpilogueBias : 0);
+  return epilogue != 0 ? epilogue : kEpilogueNone;
+}
+
+}  // namespace
+
+std::unique_ptr<Blas> Blas::open(const Gpu& gpu) {
+  std::vector<std::string> names;
+  for (int major = driver().version / 1000; major >= 11; --major)
+    names.push_back(fmt::format("libcublasLt.so.{}", major));
+  for (const std::string& path : library_candidates(names)) {
+    const std::optional<Library> library = Library::open(path);
+    try {
+      if (library) return std::make_unique<Blas>(gpu, *library);
+    } catch (const Error&) {
+      continue;  // A release that has dropped this GPU, for one.
+    }
+  }
+  return nullptr;
+}
+
+Blas::Blas(const Gpu& gpu, const Library& library) : gpu_(gpu) {
+  library.get("cublasLtMatmulDescCreate", create_operation_);
+  library.get("cublasLtMatmulDescDestroy", destroy_operation_);
+  library.get("cublasLtMatmulDescSetAttribute", set_operation_);
+  library.get("cublasLtMatrixLayoutCreate", create_layout_);
+  library.get("cublasLtMatrixLayoutDestroy", destroy_layout_);
+  library.get("cublasLtMatmulAlgoGetHeuristic", find_algorithms_);
+  library.get("cublasLtMatmul", multiply_);
+  const auto make = [&](const std::string& prefix) {
+    int (*create)(void**) = nullptr;
+    int (*destroy)(void*) = nullptr;
+    library.get((prefix + "Create").c_str(), create);
+    library.get((prefix + "Destroy").c_str(), destroy);
+    void* object = nullptr;
+    check_blas(create(&object), "start");
+    return gpu.own(object, destroy);
+  };
+  handle_ = make("cublasLt");
+  preference_ = make("cublasLtMatmulPreference");
+  int (*prefer)(void*, int, const void*, size_t) = nullptr;
+  library.get("cublasLtMatmulPreferenceSetAttribute", prefer);
+  check_blas(prefer(preference_.get(), kPreferenceWorkspace, &kWorkspaceBytes, sizeof kWorkspaceBytes),
+             "start");
+  check_blas(prefer(preference_.get(), kPreferenceReductions, &kReductionInFloat32, sizeof(int)), "start");
+  workspace_ = gpu.allocate(kWorkspaceBytes);
+}
+
+Memory Blas::layout(const Tensor& tensor, Index rows) const {
+  void* layout = nullptr;
+  check_blas(create_layout_(&layout, data_type(tensor.dtype), tensor.cols, rows, tensor.stride),
+             "describe a matrix");
+  return {layout, destroy_layout_};
+}
+
+Blas::Plan Blas::make_plan(const MatrixProduct& product, const void* bias) const {
+  void* operation = nullptr;
+  check_blas(create_operation_(&operation, kComputeFloat32, data_type(DType::kFloat32)),
+             "describe a product");
+  Plan plan;
+  plan.operation = Memory(operation, destroy_operation_);
+  const int epilogue = epilogue_of(product);
+  check_blas(set_operation_(operation, kAttributeTransposeA, &kTransposed, sizeof(int)),
+             "describe a product");
+  check_blas(set_operation_(operation, kAttributeEpilogue, &epilogue, sizeof(int)), "describe a product");
+  check_blas(set_operation_(operation, kAttributeBias, &bias, sizeof bias), "describe a product");
+  plan.weights = layout(product.weights.matrix, product.output.cols);
+  plan.input = layout(product.input, product.input.rows);
+  plan.output = layout(product.output, product.output.rows);
+  Heuristic choice{};
+  int found = 0;
+  const int status =
+      find_algorithms_(handle_.get(), operation, plan.weights.get(), plan.input.get(), plan.output.get(),
+                       plan.output.get(), preference_.get(), 1, &choice, &found);
+  if (status == 0 && found > 0) plan.choice = choice;
+  return plan;
+}
+
+bool Blas::multiply(const MatrixProduct& product) {
+  const Tensor& input = product.input;
+  const Tensor& output = product.output;
+  const Tensor& matrix = product.weights.matrix;
+  const Tensor& addend = product.residual ? product.residual : output;
+  // The algorithms are chosen for whole, aligned matrices.
+  const auto aligned = [](const Tensor& tensor) {
+    return reinterpret_cast<uintptr_t>(tensor.data) % 256 == 0;
+  };
+  if (addend.stride != output.stride || !aligned(input) || !aligned(output) || !aligned(addend)) return false;
+
+  const void* bias =
+      (output.dtype == DType::kFloat32 ? product.weights.bias : product.weights.narrow_bias).data;
+  const std::array<Index, 8> key{input.rows,
+                                 input.cols,
+                                 input.stride,
+                                 data_type(input.dtype),
+                                 output.cols,
+                                 output.stride,
+                                 data_type(output.dtype),
+                                 epilogue_of(product)};
+  auto found = plans_.find(key);
+  if (found == plans_.end()) found = plans_.emplace(key, make_plan(product, bias)).first;
+  const Plan& plan = found->second;
+  if (!plan.choice) return false;
+  check_blas(set_operation_(plan.operation.get(), kAttributeBias, &bias, sizeof bias), "take a bias");
+  const float alpha = 1;
+  const float beta = product.residual ? 1 : 0;
+  check_blas(
+      multiply_(handle_.get(), plan.operation.get(), &alpha, matrix.data, plan.weights.get(), input.data,
+                plan.input.get(), &beta, addend.data, plan.output.get(), output.data, plan.output.get(),
+                plan.choice->algorithm.data(), workspace_.get(), kWorkspaceBytes, gpu_.stream()),
+      "multiply");
+  return true;
+}
+
+}  // namespace tolka::cuda

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <array>
+#include <map>
+
+#include "cuda/gpu.h"
+#include "cuda/library.h"
+#include "ops/weights.h"
+
+namespace tolka::cuda {
+
+// output = input x weights + bias, then an optional ReLU, or plus a residual. The output has as many columns
+// as are wanted of the (padded) matrix's rows.
+struct MatrixProduct {
+  const Tensor& input;  // In the weights' type.
+  const ops::Weights& weights;
+  bool relu;
+  const Tensor& residual;
+  const Tensor& output;
+};
+
+// cuBLASLt, release 11 or later. Sums are always in float32, and float32 means no TF32.
+class Blas {
+ public:
+  // Null if the library is absent.
+  static std::unique_ptr<Blas> open(const Gpu& gpu);
+
+  Blas(const Gpu& gpu, const Library& library);
+
+  // False, with nothing done, if the library has no kernel for the product.
+  bool multiply(const MatrixProduct& product);
+
+ private:
+  struct Heuristic {
+    std::array<uint64_t, 8> algorithm;
+    size_t workspace_bytes;
+    int status;
+    float waves;
+    std::array<int, 4> reserved;
+  };
+  struct Plan {
+    Memory operation;
+    Memory weights;
+    Memory input;
+    Memory output;
+    std::optional<Heuristic> choice;
+  };
+
+  Memory layout(const Tensor& tensor, Index rows) const;
+  Plan make_plan(const MatrixProduct& product, const void* bias) const;
+
+  const Gpu& gpu_;
+  int (*create_operation_)(void**, int, int) = nullptr;
+  int (*destroy_operation_)(void*) = nullptr;
+  int (*set_operation_)(void*, int, const void*, size_t) = nullptr;
+  int (*create_layout_)(void**, int, uint64_t, uint64_t, int64_t) = nullptr;
+  int (*destroy_layout_)(void*) = nullptr;
+  int (*find_algorithms_)(void*, void*, void*, void*, void*, void*, void*, int, Heuristic*, int*) = nullptr;
+  int (*multiply_)(void*, void*, const float*, const void*, void*, const void*, void*, const float*,
+                   const void*, void*, void*, void*, const void*, void*, size_t, Stream) = nullptr;
+  Memory handle_;
+  Memory preference_;
+  Memory workspace_;
+  std::map<std::array<Index, 8>, Plan> plans_;
+};
+
+}  // namespace tolka::cuda

@@ -1,0 +1,126 @@
+// What the host passes to each kernel. Strides are in elements. NVRTC compiles this file too.
+#pragma once
+
+#include "ops/records.h"
+
+namespace tolka {
+namespace cuda {
+
+// The values of the kernels' *_TYPE parameters.
+constexpr int kFloat32 = 0;
+constexpr int kFloat16 = 1;
+constexpr int kBFloat16 = 2;
+constexpr int kInt32 = 3;
+
+constexpr int kWarp = 32;
+
+struct Rows {
+  void* data;  // Null for an optional argument that is absent.
+  long long stride;
+};
+
+struct NormArguments {
+  const float* gain;  // Null if there is no norm.
+  const float* bias;
+  float epsilon;
+  float scale;
+  int centered;
+};
+
+struct NormalizeArguments {
+  Rows input;
+  NormArguments norm;
+  Rows output;
+  Rows wide_output;  // Optional: the same in float32.
+  int rows;
+};
+
+struct CopyRowsArguments {
+  Rows source;
+  Rows target;
+  const int* places;
+  int rows;
+  int cols;
+};
+
+struct EmbedArguments {
+  Rows table;
+  Rows position_table;
+  const int* tokens;
+  const int* positions;
+  Rows output;
+  float scale;
+  int cols;
+};
+
+struct ActivateArguments {
+  Rows input;
+  Rows output;
+  int rows;
+  int cols;
+};
+
+struct ProductArguments {
+  Rows input;
+  NormArguments norm;
+  Rows normalized;
+  Rows weights;
+  const float* bias;
+  Rows residual;
+  Rows output;
+  int rows;
+  int inputs;
+  int outputs;
+};
+
+struct AttentionArguments {
+  Rows queries;
+  Rows memory;
+  Rows fresh;
+  Rows output;
+  const ops::AttentionSpan* spans;
+  const int* cells;
+  const float* bias;
+  const int* buckets;
+  int reach;
+  int span_count;
+  int causal;
+  int window;
+  float scale;
+};
+
+struct TopTokensArguments {
+  Rows logits;  // Overwritten.
+  int vocabulary;
+  int padded_vocabulary;
+  const int* banned;
+  int banned_count;
+  const int* row_bans;
+  int renormalize;
+  int count;
+  ops::Candidate* candidates;
+  const int* wanted_tokens;  // Optional, with wanted_scores.
+  float* wanted_scores;
+};
+
+struct BeginStepArguments {
+  const ops::StepRow* rows;
+  const int* positions;
+  const ops::Lane* lanes;
+  Rows history;
+  int* tokens;
+  int count;
+};
+
+struct SearchStepArguments {
+  const ops::StepRequest* requests;
+  const ops::Candidate* candidates;
+  ops::Lane* lanes;
+  Rows history;
+  ops::Choice* choices;
+  int per_row;
+  int end_token;
+};
+
+}  // namespace cuda
+}  // namespace tolka

@@ -1,0 +1,191 @@
+// Attention over packed rows or over the paged cache, in one pass with a running softmax.
+//
+// A warp takes one head of up to QUERIES queries of one span, so the beams of a request read their source's
+// keys once. The warp is cut into teams, each just wide enough to read a key in packs of PACK elements. The
+// teams take keys in turn, kInFlight at a time, and merge their sums at the end. Keys of this very step are
+// read from `fresh`, so no warp waits for another's store into the cache.
+
+#include "cuda/kernels/prelude.cuh"
+
+using T = Element<TYPE>;
+
+constexpr int team_width(int packs) {
+  return packs >= kWarp ? kWarp : packs <= 1 ? 1 : 2 * team_width((packs + 1) / 2);
+}
+constexpr int kTeam = team_width(HEAD_SIZE / PACK);
+constexpr int kTeams = kWarp / kTeam;
+constexpr int kPacks = (HEAD_SIZE / PACK + kTeam - 1) / kTeam;  // Of a lane.
+constexpr int kValues = kPacks * PACK;
+constexpr int kInFlight = QUERIES == 1 ? 4 : 2;
+constexpr int kValueOffset = KEY_HEADS * HEAD_SIZE;
+constexpr float kLog2E = 1.44269504F;
+constexpr float kLowest = -1e30F;  // Not minus infinity, whose difference from itself is not a number.
+
+// A lane's part of one head's vector.
+struct Share {
+  Pack<T, PACK> packs[kPacks];
+
+  __device__ static int column(int pack) { return (pack * kTeam + threadIdx.x % kTeam) * PACK; }
+  __device__ static bool inside(int pack) { return HEAD_SIZE == kTeam * kValues || column(pack) < HEAD_SIZE; }
+
+  __device__ void load(const T* head) {
+#pragma unroll
+    for (int p = 0; p < kPacks; ++p)
+      packs[p] = inside(p) ? load_pack<PACK>(head + column(p)) : Pack<T, PACK>{};
+  }
+  __device__ void store(T* head) const {
+#pragma unroll
+    for (int p = 0; p < kPacks; ++p) {
+      if (inside(p)) store_pack(packs[p], head + column(p));
+    }
+  }
+  __device__ float get(int i) const {
+    return widen(packs[i / PACK].at[i % PACK]);
+  }
+  __device__ void set(int i, float value) {
+    narrow(value, packs[i / PACK].at[i % PACK]);
+  }
+};
+
+__device__ inline float power_of_two(float x) {
+  float result;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(x));
+  return result;
+}
+
+// One query's state. Scores are kept in base 2.
+struct Query {
+  float q[kValues];
+  float sums[kValues];
+  float largest;
+  float total;
+
+  __device__ void start(const T* head, float scale) {
+    Share share;
+    share.load(head);
+#pragma unroll
+    for (int i = 0; i < kValues; ++i) {
+      q[i] = share.get(i) * scale * kLog2E;
+      sums[i] = 0;
+    }
+    largest = kLowest;
+    total = 0;
+  }
+
+  __device__ float score(const Share& key) const {
+    float sum = 0;
+#pragma unroll
+    for (int i = 0; i < kValues; ++i) sum += q[i] * key.get(i);
+    return warp_sum<kTeam>(sum);
+  }
+
+  __device__ void rescale(float new_largest) {
+    const float factor = power_of_two(largest - new_largest);
+    largest = new_largest;
+    total *= factor;
+#pragma unroll
+    for (float& sum : sums) sum *= factor;
+  }
+
+  __device__ void add(const float (&scores)[kInFlight], const Share (&values)[kInFlight]) {
+    float top = largest;
+#pragma unroll
+    for (const float s : scores) top = fmaxf(top, s);
+    rescale(top);
+#pragma unroll
+    for (int k = 0; k < kInFlight; ++k) {
+      const float weight = power_of_two(scores[k] - largest);
+      total += weight;
+#pragma unroll
+      for (int i = 0; i < kValues; ++i) sums[i] += weight * values[k].get(i);
+    }
+  }
+
+  __device__ Share finish() {
+    rescale(warp_max(largest));
+#pragma unroll
+    for (int step = kTeam; step < kWarp; step *= 2) {
+      total += __shfl_xor_sync(kAllLanes, total, step);
+#pragma unroll
+      for (float& sum : sums) sum += __shfl_xor_sync(kAllLanes, sum, step);
+    }
+    const float inverse = __fdividef(1, total);
+    Share share;
+#pragma unroll
+    for (int i = 0; i < kValues; ++i) share.set(i, sums[i] * inverse);
+    return share;
+  }
+};
+
+extern "C" __global__ void __launch_bounds__(4 * kWarp) attention(AttentionArguments a) {
+  await_inputs();
+  const int task = blockIdx.x * (blockDim.x / kWarp) + threadIdx.x / kWarp;
+  if (task / HEADS >= a.span_count) return;
+  const ops::AttentionSpan span = a.spans[task / HEADS];
+  const int first_query = blockIdx.y * QUERIES;
+  if (first_query >= span.queries) return;
+  const int count = min(QUERIES, span.queries - first_query);
+  const int head = task % HEADS;
+  const int key_column = head / (HEADS / KEY_HEADS) * HEAD_SIZE;
+  const int team = threadIdx.x % kWarp / kTeam;
+  const int old_keys = span.keys - span.queries;
+  const int position = old_keys + first_query;
+
+  const auto stored_key = [&](int key) {
+    return row_of<T>(a.memory, PAGED ? a.cells[span.first_key + key] : span.first_key + key) + key_column;
+  };
+  const auto fresh_key = [&](int key) {
+    return row_of<T>(a.fresh, span.first_query + key - old_keys) + key_column;
+  };
+
+  Query queries[QUERIES];
+#pragma unroll
+  for (int i = 0; i < QUERIES; ++i) {
+    queries[i].start(
+        row_of<T>(a.queries, span.first_query + first_query + min(i, count - 1)) + head * HEAD_SIZE, a.scale);
+  }
+  const int end = a.causal ? position + count : span.keys;
+  for (int base = a.window > 0 ? max(0, position + 1 - a.window) : 0; base < end;
+       base += kTeams * kInFlight) {
+    Share keys[kInFlight];
+    Share values[kInFlight];
+#pragma unroll
+    for (int k = 0; k < kInFlight; ++k) {
+      const int key = min(base + k * kTeams + team, end - 1);
+      const T* stored = stored_key(key);
+      const T* source = FRESH && key >= old_keys ? fresh_key(key) : stored;
+      keys[k].load(source);
+      values[k].load(source + kValueOffset);
+    }
+#pragma unroll
+    for (int i = 0; i < QUERIES; ++i) {
+      float scores[kInFlight];
+#pragma unroll
+      for (int k = 0; k < kInFlight; ++k) {
+        const int key = base + k * kTeams + team;
+        const int distance = key - (position + i);
+        scores[k] = queries[i].score(keys[k]);
+        if (BIASED)
+          scores[k] +=
+              a.bias[a.buckets[max(-a.reach, min(distance, a.reach)) + a.reach] * HEADS + head] * kLog2E;
+        if (key >= end || (a.causal && distance > 0) || (a.window > 0 && distance <= -a.window)) {
+          scores[k] = negative_infinity();
+        }
+      }
+      queries[i].add(scores, values);
+    }
+  }
+#pragma unroll
+  for (int i = 0; i < QUERIES; ++i) {
+    const Share result = queries[i].finish();
+    if (i < count && team == 0)
+      result.store(row_of<T>(a.output, span.first_query + first_query + i) + head * HEAD_SIZE);
+  }
+  if (FRESH && head % (HEADS / KEY_HEADS) == 0) {
+    for (int i = team; i < 2 * count; i += kTeams) {
+      Share share;
+      share.load(fresh_key(position + i / 2) + i % 2 * kValueOffset);
+      share.store(stored_key(position + i / 2) + i % 2 * kValueOffset);
+    }
+  }
+}

@@ -1,0 +1,26 @@
+// A thread for each PACK elements. Between equal types the bits are copied, which serves int32 too.
+
+#include "cuda/kernels/prelude.cuh"
+
+extern "C" __global__ void copy_rows(CopyRowsArguments a) {
+  using Source = Element<SOURCE_TYPE>;
+  using Target = Element<TARGET_TYPE>;
+  await_inputs();
+  const long long index = static_cast<long long>(blockIdx.x) * blockDim.x + threadIdx.x;
+  const int row = index / (a.cols / PACK);
+  const int column = index % (a.cols / PACK) * PACK;
+  if (row >= a.rows) return;
+  const int place = a.places != nullptr ? a.places[row] : row;
+  if (place < 0) return;
+  const Pack<Source, PACK> pack = load_pack<PACK>(row_of<Source>(a.source, row) + column);
+#if SOURCE_TYPE == TARGET_TYPE
+  store_pack(pack, row_of<Target>(a.target, place) + column);
+#else
+  Pack<float, PACK> values = convert<float>(pack);
+#pragma unroll
+  for (float& value : values.at) {
+    if (TARGET_TYPE == kFloat16 && fabsf(value) > 65504) value = copysignf(65504, value);
+  }
+  store_pack(convert<Target>(values), row_of<Target>(a.target, place) + column);
+#endif
+}

@@ -1,0 +1,14 @@
+// A block for each row.
+
+#include "cuda/kernels/prelude.cuh"
+
+extern "C" __global__ void embed(EmbedArguments a) {
+  await_inputs();
+  const auto* token = row_of<Element<TYPE>>(a.table, a.tokens[blockIdx.x]);
+  const float* position =
+      a.position_table.data != nullptr ? row_of<float>(a.position_table, a.positions[blockIdx.x]) : nullptr;
+  for (int i = threadIdx.x; i < a.cols; i += blockDim.x) {
+    row_of<float>(a.output, blockIdx.x)[i] =
+        widen(token[i]) * a.scale + (position != nullptr ? position[i] : 0);
+  }
+}

@@ -1,0 +1,125 @@
+// What every kernel uses. It needs no CUDA header and keeps to C++14 and to instructions of sm_60.
+//
+// A kernel's upper-case parameters are defined when it is compiled; manifest.cc lists them.
+#pragma once
+
+#include "cuda/kernels/arguments.h"
+
+using namespace tolka;
+using namespace tolka::cuda;
+
+struct Half {
+  unsigned short bits;
+};
+struct BFloat16 {
+  unsigned short bits;
+};
+
+template <int kType>
+struct TypeOf {
+  using type = float;
+};
+template <>
+struct TypeOf<kFloat16> {
+  using type = Half;
+};
+template <>
+struct TypeOf<kBFloat16> {
+  using type = BFloat16;
+};
+template <int kType>
+using Element = typename TypeOf<kType>::type;
+
+__device__ inline float negative_infinity() {
+  return __int_as_float(0xff800000);
+}
+
+__device__ inline float widen(float value) {
+  return value;
+}
+__device__ inline float widen(Half value) {
+  float result;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(result) : "h"(value.bits));
+  return result;
+}
+__device__ inline float widen(BFloat16 value) {
+  return __uint_as_float(static_cast<unsigned>(value.bits) << 16);
+}
+
+__device__ inline void narrow(float value, float& result) {
+  result = value;
+}
+__device__ inline void narrow(float value, Half& result) {
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(result.bits) : "f"(value));
+}
+__device__ inline void narrow(float value, BFloat16& result) {
+#if __CUDA_ARCH__ >= 800
+  asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(result.bits) : "f"(value));
+#else
+  const unsigned bits = __float_as_uint(value);
+  result.bits = value != value ? 0x7fc0 : (bits + 0x7fff + ((bits >> 16) & 1)) >> 16;
+#endif
+}
+
+// kCount elements that move in as few accesses as can be.
+template <typename T, int kCount>
+struct alignas(sizeof(T) * kCount < 16 ? sizeof(T) * kCount : 16) Pack {
+  T at[kCount];
+};
+
+template <int kCount, typename T>
+__device__ inline Pack<T, kCount> load_pack(const T* source) {
+  return *reinterpret_cast<const Pack<T, kCount>*>(source);
+}
+template <typename T, int kCount>
+__device__ inline void store_pack(const Pack<T, kCount>& pack, T* target) {
+  *reinterpret_cast<Pack<T, kCount>*>(target) = pack;
+}
+template <typename To, typename From, int kCount>
+__device__ inline Pack<To, kCount> convert(const Pack<From, kCount>& pack) {
+  Pack<To, kCount> result;
+#pragma unroll
+  for (int i = 0; i < kCount; ++i) narrow(widen(pack.at[i]), result.at[i]);
+  return result;
+}
+
+template <typename T>
+__device__ inline T* row_of(const Rows& rows, long long index) {
+  return static_cast<T*>(rows.data) + index * rows.stride;
+}
+
+constexpr unsigned kAllLanes = 0xffffffffU;
+
+// Over each group of kLanes neighbouring lanes. Every lane gets its group's result.
+template <int kLanes = kWarp>
+__device__ inline float warp_sum(float value) {
+#pragma unroll
+  for (int step = kLanes / 2; step > 0; step /= 2) value += __shfl_xor_sync(kAllLanes, value, step);
+  return value;
+}
+__device__ inline float warp_max(float value) {
+#pragma unroll
+  for (int step = kWarp / 2; step > 0; step /= 2)
+    value = fmaxf(value, __shfl_xor_sync(kAllLanes, value, step));
+  return value;
+}
+
+// From sm_90 on, a kernel may start while the one before it still runs. Until this call it may read weights
+// and nothing else. The call also lets the next kernel start.
+__device__ inline void await_inputs() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;\n\tgriddepcontrol.launch_dependents;" ::: "memory");
+#endif
+}
+
+template <int kActivation>
+__device__ inline float activated(float x) {
+  switch (static_cast<ops::Activation>(kActivation)) {
+    case ops::Activation::kRelu: return x < 0 ? 0 : x;
+    case ops::Activation::kGelu: return 0.5F * x * erfcf(-0.70710678F * x);
+    case ops::Activation::kGeluTanh:
+      return __fdividef(x, 1 + __expf(-x * (1.59576912F + 0.0713548163F * x * x)));
+    case ops::Activation::kSwish: return __fdividef(x, 1 + __expf(-x));
+    default: return x;
+  }
+}

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "cuda/kernels/prelude.cuh"
+
+// One row of kWidth floats, held in a warp's registers.
+template <int kWidth>
+class WarpRow {
+ public:
+  __device__ explicit WarpRow(const float* row) {
+#pragma unroll
+    for (int i = 0; i < kPacks; ++i) packs_[i] = inside(i) ? load_pack<kPack>(row + column(i)) : Floats{};
+  }
+
+  __device__ void normalize(const NormArguments& norm) {
+    float sum = 0;
+#pragma unroll
+    for (int i = 0; i < kPacks * kPack; ++i) sum += value(i);
+    const float mean = norm.centered ? warp_sum(sum) / kWidth : 0;
+    float squares = 0;
+#pragma unroll
+    for (int i = 0; i < kPacks * kPack; ++i) {
+      value(i) -= mean;
+      if (inside(i / kPack)) squares += value(i) * value(i);
+    }
+    const float factor = rsqrtf(warp_sum(squares) / kWidth + norm.epsilon);
+#pragma unroll
+    for (int i = 0; i < kPacks; ++i) {
+      if (!inside(i)) continue;
+      const Floats gain = load_pack<kPack>(norm.gain + column(i));
+      const Floats bias = norm.bias != nullptr ? load_pack<kPack>(norm.bias + column(i)) : Floats{};
+#pragma unroll
+      for (int j = 0; j < kPack; ++j)
+        packs_[i].at[j] = (packs_[i].at[j] * factor * gain.at[j] + bias.at[j]) * norm.scale;
+    }
+  }
+
+  template <typename T>
+  __device__ void store(T* row) const {
+#pragma unroll
+    for (int i = 0; i < kPacks; ++i) {
+      if (inside(i)) store_pack(convert<T>(packs_[i]), row + column(i));
+    }
+  }
+
+ private:
+  static constexpr int kPack = kWidth % 4 == 0 ? 4 : 1;
+  static constexpr int kPacks = (kWidth / kPack + kWarp - 1) / kWarp;
+  using Floats = Pack<float, kPack>;
+
+  __device__ static int column(int pack) {
+    return (pack * kWarp + threadIdx.x % kWarp) * kPack;
+  }
+  __device__ static bool inside(int pack) {
+    return kWidth % (kPack * kWarp) == 0 || column(pack) < kWidth;
+  }
+  __device__ float& value(int i) {
+    return packs_[i / kPack].at[i % kPack];
+  }
+
+  Floats packs_[kPacks];
+};

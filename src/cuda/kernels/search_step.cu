@@ -1,0 +1,31 @@
+// A warp for each request. One thread applies the rules, in shared memory; all of them move the data.
+
+#include "cuda/kernels/prelude.cuh"
+#include "ops/beam_rules.h"
+
+template <typename Record>
+__device__ inline void copy_records(const Record* source, int count, Record* target) {
+  for (int i = threadIdx.x; i < count * static_cast<int>(sizeof(Record) / sizeof(int)); i += kWarp) {
+    reinterpret_cast<int*>(target)[i] = reinterpret_cast<const int*>(source)[i];
+  }
+}
+
+extern "C" __global__ void __launch_bounds__(kWarp) search_step(SearchStepArguments a) {
+  __shared__ ops::Candidate candidates[ops::kMaxBeam * ops::kMaxCandidates];
+  __shared__ ops::Lane lanes[ops::kMaxBeam];
+  __shared__ ops::Choice choices[ops::kMaxBeam];
+  await_inputs();
+  const ops::StepRequest request = a.requests[blockIdx.x];
+  if (request.rows == 0) return;
+  copy_records(a.candidates + request.first_row * a.per_row, request.rows * a.per_row, candidates);
+  copy_records(a.lanes + request.first_lane, request.beam, lanes);
+  __syncthreads();
+  if (threadIdx.x == 0) ops::advance_beam(request, a.end_token, candidates, a.per_row, lanes, choices);
+  __syncthreads();
+  copy_records(lanes, request.beam, a.lanes + request.first_lane);
+  copy_records(choices, request.beam, a.choices + request.first_choice);
+  for (int position = threadIdx.x; request.beam > 1 && position <= request.position; position += kWarp) {
+    ops::follow_parents(choices, request.beam, row_of<int>(a.history, request.first_lane) + position,
+                        a.history.stride);
+  }
+}

@@ -1,0 +1,97 @@
+#include "cuda/backend.h"
+#include "ops/copy_rows.h"
+
+namespace tolka::cuda {
+namespace {
+
+ProductArguments product_arguments(const Tensor& input, const ops::Weights& weights, const Tensor& residual,
+                                   const Tensor& output) {
+  ProductArguments arguments{};
+  arguments.input = rows_of(input);
+  arguments.weights = rows_of(weights.matrix);
+  arguments.bias = weights.bias.as<float>();
+  arguments.residual = rows_of(residual);
+  arguments.output = rows_of(output);
+  arguments.rows = static_cast<int>(input.rows);
+  arguments.inputs = static_cast<int>(input.cols);
+  arguments.outputs = static_cast<int>(output.cols);
+  return arguments;
+}
+
+// How few_rows_product would divide the op, if it can take it.
+std::optional<FewRowsShape> few_rows_shape(const ops::Linear& op, DType type) {
+  constexpr Index kMaxRows = 8;
+  constexpr Index kMaxSharedBytes = 48 << 10;
+  constexpr Index kMaxWarpBytes = 8 << 10;  // Of weights: 64 registers a thread.
+  constexpr Index kWantedWarps = 1024;      // Two for each scheduler of a large GPU.
+  const Index row_bytes = op.input.cols * size_of(type);
+  const Index column_bytes = op.epilogue.gated ? 2 * row_bytes : row_bytes;
+  const Index rows = op.input.rows <= kMaxRows / 2 ? kMaxRows / 2 : kMaxRows;
+  const bool staged = op.prologue.norm != nullptr || op.input.dtype != type;
+  if (op.input.rows > kMaxRows || row_bytes % 16 != 0 || op.input.stride != op.input.cols ||
+      column_bytes > kMaxWarpBytes || (staged && rows * row_bytes > kMaxSharedBytes)) {
+    return std::nullopt;
+  }
+  Index columns = 1;
+  while (2 * columns * rows <= kWarp && 2 * columns * column_bytes <= kMaxWarpBytes &&
+         op.output.cols >= 2 * columns * kWantedWarps) {
+    columns *= 2;
+  }
+  return FewRowsShape{static_cast<int>(rows), static_cast<int>(op.input.cols), static_cast<int>(columns),
+                      static_cast<int>(rows), staged};
+}
+
+}  // namespace
+
+bool CudaBackend::run_on_few_rows(const ops::Linear& op) {
+  const DType type = traits_.activation_type;
+  const std::optional<FewRowsShape> shape = few_rows_shape(op, type);
+  if (!shape) return false;
+  ProductArguments arguments = product_arguments(op.input, *op.weights, op.epilogue.residual, op.output);
+  arguments.norm = arguments_of(op.prologue.norm);
+  arguments.normalized = rows_of(op.prologue.normalized);
+  launcher_.launch(
+      kernels::few_rows_product(type, op.output.dtype, *shape, op.epilogue.activation, op.epilogue.gated),
+      {ceil_div(op.output.cols, Index{shape->warps} * shape->columns), Index{shape->warps} * kWarp},
+      arguments);
+  return true;
+}
+
+void CudaBackend::multiply(const MatrixProduct& product) {
+  if (blas_ && blas_->multiply(product)) return;
+  constexpr Index kTile = 64;
+  const Tensor& output = product.output;
+  launcher_.launch(kernels::tiled_product(product.input.dtype, output.dtype,
+                                          product.relu ? ops::Activation::kRelu : ops::Activation::kNone),
+                   {ceil_div(output.cols, kTile), 256, ceil_div(output.rows, kTile)},
+                   product_arguments(product.input, product.weights, product.residual, output));
+}
+
+void CudaBackend::run(const ops::Linear& op) {
+  if (op.input.rows == 0 || run_on_few_rows(op)) return;
+  const DType type = traits_.activation_type;
+  const Index rows = op.input.rows;
+  Tensor input = op.input;
+  if (op.prologue.norm != nullptr) {
+    input = temporary(rows, input.cols, type);
+    normalize(op.input, *op.prologue.norm, input, op.prologue.normalized);
+  } else if (input.dtype != type) {
+    input = temporary(rows, input.cols, type);
+    ops::copy_rows(*this, op.input, input);
+  }
+
+  const ops::Epilogue& epilogue = op.epilogue;
+  const bool relu = epilogue.activation == ops::Activation::kRelu && !epilogue.gated;
+  const Tensor result = epilogue.gated ? temporary(rows, op.weights->outputs, type) : op.output;
+  multiply({input, *op.weights, relu, epilogue.residual, result});
+  if (relu || (epilogue.activation == ops::Activation::kNone && !epilogue.gated)) return;
+
+  constexpr Index kThreads = 256;
+  const int pack = pack_size(type, op.output.cols);
+  launcher_.launch(kernels::activate(type, pack, epilogue.activation, epilogue.gated),
+                   {ceil_div(rows * op.output.cols / pack, kThreads), kThreads},
+                   ActivateArguments{rows_of(result), rows_of(op.output), static_cast<int>(rows),
+                                     static_cast<int>(op.output.cols)});
+}
+
+}  // namespace tolka::cuda

@@ -1,0 +1,123 @@
+#include "cuda/manifest.h"
+
+#include <numeric>
+
+#include "cuda/kernels/arguments.h"
+
+namespace tolka::cuda {
+namespace {
+
+static_assert(kFloat32 == static_cast<int>(DType::kFloat32) &&
+              kFloat16 == static_cast<int>(DType::kFloat16) &&
+              kBFloat16 == static_cast<int>(DType::kBFloat16) && kInt32 == static_cast<int>(DType::kInt32));
+
+template <typename T>
+int code(T value) {
+  return static_cast<int>(value);
+}
+
+}  // namespace
+
+std::string Kernel::signature() const {
+  std::string text = name;
+  for (const auto& [parameter, value] : parameters)
+    text.append(" ").append(parameter).append("=").append(std::to_string(value));
+  return text;
+}
+
+int pack_size(DType type, Index count) {
+  return static_cast<int>(std::gcd(16 / size_of(type), count));
+}
+
+namespace kernels {
+
+Kernel activate(DType type, int pack, ops::Activation activation, bool gated) {
+  return {"activate",
+          {{"TYPE", code(type)}, {"PACK", pack}, {"ACTIVATION", code(activation)}, {"GATED", code(gated)}}};
+}
+
+Kernel attention(DType type, const ops::AttentionRule& rule, const AttentionShape& shape) {
+  return {"attention",
+          {{"TYPE", code(type)},
+           {"HEADS", rule.heads},
+           {"KEY_HEADS", rule.key_heads},
+           {"HEAD_SIZE", rule.head_size},
+           {"PACK", pack_size(type, rule.head_size)},
+           {"QUERIES", shape.queries},
+           {"PAGED", code(shape.paged)},
+           {"FRESH", code(shape.fresh)},
+           {"BIASED", code(shape.biased)}}};
+}
+
+Kernel begin_step() {
+  return {"begin_step", {}};
+}
+
+Kernel copy_rows(DType source, DType target, int pack) {
+  return {"copy_rows", {{"SOURCE_TYPE", code(source)}, {"TARGET_TYPE", code(target)}, {"PACK", pack}}};
+}
+
+Kernel embed(DType type) {
+  return {"embed", {{"TYPE", code(type)}}};
+}
+
+Kernel few_rows_product(DType type, DType output, const FewRowsShape& shape, ops::Activation activation,
+                        bool gated) {
+  return {"few_rows_product",
+          {{"TYPE", code(type)},
+           {"OUTPUT_TYPE", code(output)},
+           {"ROWS", shape.rows},
+           {"INPUTS", shape.inputs},
+           {"COLUMNS", shape.columns},
+           {"WARPS", shape.warps},
+           {"STAGED", code(shape.staged)},
+           {"ACTIVATION", code(activation)},
+           {"GATED", code(gated)}}};
+}
+
+Kernel normalize(DType type, Index width) {
+  return {"normalize", {{"TYPE", code(type)}, {"WIDTH", code(width)}}};
+}
+
+Kernel search_step() {
+  return {"search_step", {}};
+}
+
+Kernel tiled_product(DType type, DType output, ops::Activation activation) {
+  return {"tiled_product",
+          {{"TYPE", code(type)}, {"OUTPUT_TYPE", code(output)}, {"ACTIVATION", code(activation)}}};
+}
+
+Kernel top_tokens(DType type, int threads) {
+  return {"top_tokens", {{"TYPE", code(type)}, {"THREADS", threads}}};
+}
+
+}  // namespace kernels
+
+std::vector<Kernel> manifest() {
+  using ops::Activation;
+  ops::AttentionRule usual;
+  usual.heads = usual.key_heads = 8;
+  usual.head_size = 64;
+  ops::AttentionRule odd;
+  odd.heads = 6;
+  odd.key_heads = 2;
+  odd.head_size = 37;
+  std::vector<Kernel> all{kernels::begin_step(), kernels::search_step(),
+                          kernels::copy_rows(DType::kInt32, DType::kInt32, 1)};
+  for (const DType type : {DType::kFloat32, DType::kFloat16, DType::kBFloat16}) {
+    all.insert(
+        all.end(),
+        {kernels::activate(type, pack_size(type, 2048), Activation::kGelu, true),
+         kernels::attention(type, usual, {1, true, true, true}),
+         kernels::attention(type, odd, {4, false, false, false}),
+         kernels::copy_rows(DType::kFloat32, type, 4), kernels::embed(type),
+         kernels::few_rows_product(type, type, {4, 512, 2, 4, true}, Activation::kSwish, true),
+         kernels::few_rows_product(type, DType::kFloat32, {8, 2048, 1, 4, false}, Activation::kNone, false),
+         kernels::normalize(type, 512), kernels::tiled_product(type, DType::kFloat32, Activation::kRelu),
+         kernels::top_tokens(type, 256)});
+  }
+  return all;
+}
+
+}  // namespace tolka::cuda

@@ -1,0 +1,56 @@
+// Every kernel, with the parameters that are fixed when it is compiled.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/dtype.h"
+#include "ops/attention.h"
+
+namespace tolka::cuda {
+
+struct Kernel {
+  const char* name;  // Of the function, and of its file in kernels/.
+  std::vector<std::pair<const char*, int>> parameters;
+
+  std::string signature() const;
+};
+
+// The most elements, up to 16 bytes of them, that divide `count`.
+int pack_size(DType type, Index count);
+
+struct FewRowsShape {
+  int rows;  // At most.
+  int inputs;
+  int columns;  // Of a warp.
+  int warps;    // Of a block.
+  bool staged;  // The input is float32, and may need a norm.
+};
+
+struct AttentionShape {
+  int queries;  // Of a warp.
+  bool paged;
+  bool fresh;
+  bool biased;
+};
+
+namespace kernels {
+
+Kernel activate(DType type, int pack, ops::Activation activation, bool gated);
+Kernel attention(DType type, const ops::AttentionRule& rule, const AttentionShape& shape);
+Kernel begin_step();
+Kernel copy_rows(DType source, DType target, int pack);
+Kernel embed(DType type);
+Kernel few_rows_product(DType type, DType output, const FewRowsShape& shape, ops::Activation activation,
+                        bool gated);
+Kernel normalize(DType type, Index width);
+Kernel search_step();
+Kernel tiled_product(DType type, DType output, ops::Activation activation);
+Kernel top_tokens(DType type, int threads);
+
+}  // namespace kernels
+
+// Each kernel with representative parameters, so that all can be compiled with no GPU.
+std::vector<Kernel> manifest();
+
+}  // namespace tolka::cuda

@@ -1,0 +1,23 @@
+#include "ops/search.h"
+
+#include "cuda/backend.h"
+
+namespace tolka::cuda {
+
+void CudaBackend::run(const ops::BeginStep& op) {
+  constexpr Index kThreads = 128;
+  launcher_.launch(
+      kernels::begin_step(), {ceil_div(op.rows.rows, kThreads), kThreads},
+      BeginStepArguments{op.rows.as<ops::StepRow>(), op.positions.as<int>(), op.state->lanes.as<ops::Lane>(),
+                         rows_of(op.state->history), op.tokens.as<int>(), static_cast<int>(op.rows.rows)});
+}
+
+void CudaBackend::run(const ops::SearchStep& op) {
+  launcher_.launch(kernels::search_step(), {op.requests.rows, kWarp},
+                   SearchStepArguments{op.requests.as<ops::StepRequest>(), op.candidates.as<ops::Candidate>(),
+                                       op.state->lanes.as<ops::Lane>(), rows_of(op.state->history),
+                                       op.choices.as<ops::Choice>(), static_cast<int>(op.candidates.cols / 2),
+                                       op.end_token});
+}
+
+}  // namespace tolka::cuda

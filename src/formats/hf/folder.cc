@@ -1,0 +1,85 @@
+#include "formats/hf/folder.h"
+
+#include "core/error.h"
+#include "formats/hf/generation.h"
+#include "formats/hf/named_weights.h"
+
+namespace tolka::formats::hf {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kWeightsFiles[] = {"model.safetensors", "pytorch_model.bin"};
+
+Settings read_config(const Path& folder) {
+  require(fs::exists(folder / "config.json"),
+          "{} has no config.json; give the folder of a Hugging Face model", folder.string());
+  return Settings::read(folder / "config.json");
+}
+
+const FamilyReader& family_of(const Settings& config) {
+  const std::string type = config.text("model_type");
+  for (const FamilyReader* family : {&kMarian, &kT5}) {
+    if (type == family->model_type) return *family;
+  }
+  config.refuse("model_type", "only marian and t5 are supported");
+}
+
+Path weights_in(const Path& folder) {
+  for (const std::string name : kWeightsFiles) {
+    if (fs::exists(fs::symlink_status(folder / name))) return folder / name;
+    require(!fs::exists(folder / (name + ".index.json")),
+            "{} has its weights in shards, which are not supported; save it with a larger max_shard_size",
+            folder.string());
+  }
+  fail("{} has no weights: neither model.safetensors nor pytorch_model.bin is there", folder.string());
+}
+
+StoredModel read(const Path& folder, const Path& weights_file) {
+  const Settings config = read_config(folder);
+  const FamilyReader& reader = family_of(config);
+  const Family family = reader.read_config(config);
+  StoredModel model;
+  model.config = family.config;
+  model.trained_in_bfloat16 = config.text("dtype", config.text("torch_dtype", "")) == "bfloat16";
+
+  NamedWeights weights(weights_file.empty() ? weights_in(folder) : weights_file, family);
+  // transformers ties the output layer only if the file agrees, and takes a missing bias to be zeros.
+  if (weights.differ("output.weight", "decoder.embedding.weight")) model.config.tie_output = false;
+  model.config.output_bias = model.config.output_bias && weights.has("output.bias");
+  model.parameters = std::move(weights);
+
+  // Folders from before generation_config.json keep its settings in config.json.
+  const Path generation_file = folder / "generation_config.json";
+  const Settings generation = fs::exists(generation_file) ? Settings::read(generation_file) : config;
+  read_generation(generation, config, model);
+  reader.read_text_files(folder, config, generation, model);
+  return model;
+}
+
+}  // namespace
+
+StoredModel read_folder(const Path& folder) {
+  return read(folder, {});
+}
+
+StoredModel read_folder_of(const Path& file) {
+  return read(file.has_parent_path() ? file.parent_path() : ".",
+              file.filename() == "config.json" ? Path() : file);
+}
+
+Path download(const std::string& name, const std::function<void(const DownloadProgress&)>& progress) {
+  family_of(read_config(download_model(name, {{"config.json"}}, progress)));
+  return download_model(name,
+                        {{"config.json"},
+                         {"generation_config.json"},
+                         {"tokenizer_config.json"},
+                         {"source.spm", "spiece.model"},
+                         {"target.spm"},
+                         {"vocab.json"},
+                         {"target_vocab.json"},
+                         {std::begin(kWeightsFiles), std::end(kWeightsFiles)}},
+                        progress);
+}
+
+}  // namespace tolka::formats::hf

@@ -1,0 +1,18 @@
+// transformers' settings for generate().
+#pragma once
+
+#include "formats/settings.h"
+#include "formats/stored_model.h"
+
+namespace tolka::formats::hf {
+
+// Sets the model's rules and search defaults. A setting that would change the output and is not supported is
+// refused by name.
+void read_generation(const Settings& generation, const Settings& config, StoredModel& model);
+
+// `search`, with the beam, the length penalty and the stop rule that `settings` give.
+model::SearchOptions with_beam_settings(const Settings& settings, model::SearchOptions search);
+
+void ban(int token, model::TokenRules& rules);
+
+}  // namespace tolka::formats::hf

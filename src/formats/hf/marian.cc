@@ -1,0 +1,125 @@
+// MarianMTModel: the OPUS-MT translators.
+
+#include <cmath>
+
+#include "core/error.h"
+#include "formats/hf/family.h"
+#include "formats/hf/generation.h"
+
+namespace tolka::formats::hf {
+namespace {
+
+model::StackConfig read_stack(const Settings& config, const std::string& side, int width, int vocabulary) {
+  model::StackConfig stack;
+  stack.layers = config.integer(side + "_layers", 1, kMaxLayers);
+  const std::string heads_key = side + "_attention_heads";
+  stack.heads = stack.key_heads = config.integer(heads_key, 1, width);
+  stack.head_size = width / stack.heads;
+  if (width % stack.heads != 0 || stack.head_size < ops::kMinHeadSize ||
+      stack.head_size > ops::kMaxHeadSize) {
+    config.refuse(heads_key, fmt::format("must divide d_model ({}) into heads of {} to {}", width,
+                                         ops::kMinHeadSize, ops::kMaxHeadSize));
+  }
+  stack.hidden_width = config.integer(side + "_ffn_dim", 1, kMaxWidth);
+  stack.vocabulary = vocabulary;
+  return stack;
+}
+
+std::vector<NameRule> names(const model::Config& config) {
+  std::vector<NameRule> rules{{"output", {"lm_head"}},
+                              {"encoder.embedding", {"model.encoder.embed_tokens"}},
+                              {"decoder.embedding", {"model.decoder.embed_tokens"}}};
+  std::vector<std::string>& table = rules.back().theirs;
+  if (config.share_embeddings)
+    table = {"model.shared", "model.decoder.embed_tokens", "model.encoder.embed_tokens"};
+  if (config.tie_output) table.emplace_back("lm_head");
+  static constexpr std::pair<const char*, const char*> kLayerNames[] = {
+      {"self.query", "self_attn.q_proj"},
+      {"self.key", "self_attn.k_proj"},
+      {"self.value", "self_attn.v_proj"},
+      {"self.out", "self_attn.out_proj"},
+      {"self.norm", "self_attn_layer_norm"},
+      {"cross.query", "encoder_attn.q_proj"},
+      {"cross.key", "encoder_attn.k_proj"},
+      {"cross.value", "encoder_attn.v_proj"},
+      {"cross.out", "encoder_attn.out_proj"},
+      {"cross.norm", "encoder_attn_layer_norm"},
+      {"feed_forward.in", "fc1"},
+      {"feed_forward.out", "fc2"},
+      {"feed_forward.norm", "final_layer_norm"}};
+  for (const char* side : {"encoder", "decoder"}) {
+    for (const auto& [ours, theirs] : kLayerNames) {
+      rules.push_back(
+          {fmt::format("{}.#.{}", side, ours), {fmt::format("model.{}.layers.#.{}", side, theirs)}});
+    }
+  }
+  return rules;
+}
+
+Family read_config(const Settings& settings) {
+  // Older configs carry these switches, which Marian models in transformers never turn on.
+  for (const char* key : {"normalize_before", "normalize_embedding", "add_final_layer_norm"}) {
+    if (settings.flag(key, false)) settings.refuse(key, "only false is supported");
+  }
+  if (!settings.flag("static_position_embeddings", true)) {
+    settings.refuse("static_position_embeddings", "only true is supported");
+  }
+  model::Config config;
+  config.width = settings.integer("d_model", 1, kMaxWidth);
+  config.share_embeddings = settings.flag("share_encoder_decoder_embeddings", true);
+  config.tie_output = settings.flag("tie_word_embeddings", true);
+  const int vocabulary = settings.integer("vocab_size", 2, kMaxVocabulary);
+  config.encoder = read_stack(settings, "encoder", config.width, vocabulary);
+  config.decoder = read_stack(settings, "decoder", config.width,
+                              config.share_embeddings
+                                  ? vocabulary
+                                  : settings.integer("decoder_vocab_size", 2, kMaxVocabulary, vocabulary));
+  config.max_positions = settings.integer("max_position_embeddings", 8, kMaxPositions, 1024);
+  config.activation =
+      activation_named(settings.text("activation_function", "gelu"), settings, "activation_function");
+  if (settings.flag("scale_embedding", false))
+    config.embedding_scale = std::sqrt(static_cast<float>(config.width));
+  config.output_bias = true;
+  return {config, names(config), "final_logits_bias"};
+}
+
+std::shared_ptr<const text::Tokenizer> read_tokenizer(const Path& pieces, const Path& vocabulary_file,
+                                                      int size, const Settings& options) {
+  const Settings vocabulary = Settings::read(vocabulary_file);
+  std::unordered_map<std::string, int32_t> ids;
+  ids.reserve(vocabulary.values().size());
+  for (const auto& [piece, id] : vocabulary.values().items()) {
+    if (!id.is_number_unsigned() || id.get<uint64_t>() >= static_cast<uint64_t>(size)) {
+      vocabulary.refuse(piece, fmt::format("config.json allows only ids from 0 to {}", size - 1));
+    }
+    ids.emplace(piece, id.get<int32_t>());
+  }
+  require(!ids.empty(), "{} lists no pieces; get the file again", vocabulary_file.string());
+  return std::make_shared<const text::Tokenizer>(pieces, std::move(ids),
+                                                 options.flag("clean_up_tokenization_spaces", false));
+}
+
+void read_text_files(const Path& folder, const Settings& config, const Settings& /*generation*/,
+                     StoredModel& model) {
+  const Settings options = Settings::read_optional(folder / "tokenizer_config.json");
+  const bool separate =
+      options.flag("separate_vocabs", std::filesystem::exists(folder / "target_vocab.json"));
+  model.source_tokenizer =
+      read_tokenizer(folder / "source.spm", folder / "vocab.json", model.config.encoder.vocabulary, options);
+  model.target_tokenizer =
+      read_tokenizer(folder / "target.spm", folder / (separate ? "target_vocab.json" : "vocab.json"),
+                     model.config.decoder.vocabulary, options);
+  model.languages.source = options.text("source_lang", "");
+  model.languages.target = options.text("target_lang", "");
+  // Marian itself has no padding token. transformers appends one, which was never trained not to be chosen.
+  if (config.has("pad_token_id")) {
+    const int pad = config.integer("pad_token_id", 0, kMaxVocabulary);
+    if (pad < model.config.decoder.vocabulary) ban(pad, model.rules);
+  }
+}
+
+}  // namespace
+
+const FamilyReader kMarian{"marian", read_config, read_text_files};
+
+}  // namespace tolka::formats::hf

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "formats/hub.h"
+#include "model/generation.h"
+#include "model/parameters.h"
+#include "text/tokenizer.h"
+
+namespace tolka::formats {
+
+// A translation direction that is chosen by words in front of the source.
+struct Task {
+  std::string from;
+  std::string to;
+  std::string prefix;
+  model::SearchOptions search;
+};
+
+// What a model's files say about its languages.
+struct Languages {
+  bool chosen_by_prefix = false;  // As in T5. Otherwise by a tag in the vocabulary, or not at all.
+  std::vector<Task> tasks;
+  std::string source;  // A language code, the name of a group, or empty.
+  std::string target;
+};
+
+// The one form that every file format is read into.
+struct StoredModel {
+  model::Config config;
+  model::ParameterSource parameters;  // Holds the weights files open.
+  bool trained_in_bfloat16 = false;
+  model::TokenRules rules;
+  model::SearchOptions search;
+  std::shared_ptr<const text::Tokenizer> source_tokenizer;
+  std::shared_ptr<const text::Tokenizer> target_tokenizer;
+  Languages languages;
+};
+
+// `name` is a folder, a file in one, or, if there is no such path, a name on the Hugging Face hub.
+StoredModel read_model(const std::string& name, const std::function<void(const DownloadProgress&)>& progress);
+
+}  // namespace tolka::formats
