@@ -24,3 +24,7 @@ if(TOLKA_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+if(TOLKA_BENCHMARKS)
+  add_subdirectory(bench)
+endif()

@@ -10,6 +10,10 @@ function(tolka_test name)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT TOLKA_CACHE=${PROJECT_BINARY_DIR}/cache)
 endfunction()
 
-foreach(layer text formats)
+add_library(test_backends STATIC support/backends.cc)
+target_include_directories(test_backends PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(test_backends PUBLIC tolka_cpu tolka_cuda GTest::gtest)
+
+foreach(layer core ops cpu cuda text formats decode)
   add_subdirectory(${layer})
 endforeach()

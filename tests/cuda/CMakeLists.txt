@@ -1,0 +1,1 @@
+tolka_test(cuda SOURCES compiler_test.cc USES tolka_cuda)

@@ -1,0 +1,110 @@
+#include "ops/attention.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "support/backends.h"
+#include "support/scratch.h"
+
+namespace tolka::testing {
+namespace {
+
+TOLKA_ON_EVERY_BACKEND(Attention);
+
+enum class Memory { kOwnRows, kPaged, kPagedWithFresh };
+
+struct Case {
+  int heads;
+  int key_heads;
+  int head_size;
+  Memory memory;
+  std::vector<std::pair<int, int>> spans;  // Queries and keys.
+  bool causal = false;
+  int window = 0;
+  bool biased = false;
+};
+
+// The output, followed by the memory afterwards.
+std::pair<std::vector<float>, std::vector<float>> run(ops::Backend& backend, const Case& c) {
+  std::mt19937 random(c.head_size);
+  ops::AttentionRule rule{c.heads,  c.key_heads, c.head_size, 1 / std::sqrt(static_cast<float>(c.head_size)),
+                          c.causal, c.window,    {}};
+  if (c.biased) {
+    rule.bias = {put(backend, random_matrix(6, c.heads, 1, random)),
+                 backend.constant(random_ints(11, 6, random))};
+  }
+  ops::AttentionLayout layout;
+  std::vector<ops::AttentionSpan> spans;
+  int rows = 0;
+  int cells = 0;
+  for (const auto& [queries, keys] : c.spans) {
+    spans.push_back({rows, queries, cells, keys});
+    rows += queries;
+    cells += keys;
+    layout.max_queries = std::max(layout.max_queries, queries);
+    layout.max_keys = std::max(layout.max_keys, keys);
+  }
+  layout.spans = backend.constant(spans);
+  if (c.memory != Memory::kOwnRows) {
+    std::vector<int> scattered(cells);
+    std::iota(scattered.begin(), scattered.end(), 0);
+    std::shuffle(scattered.begin(), scattered.end(), random);
+    layout.cells = backend.constant(scattered);
+  }
+  const ops::BackendTraits& traits = backend.traits();
+  const Index query_width = Index{c.heads} * c.head_size;
+  const Index memory_width = Index{2} * c.key_heads * c.head_size;
+  const Tensor projected =
+      put(backend, random_matrix(rows, query_width + memory_width, 1, random), traits.activation_type);
+  const Tensor memory = put(backend, random_matrix(cells, memory_width, 1, random),
+                            c.memory == Memory::kOwnRows ? traits.activation_type : traits.cache_type);
+  const Tensor fresh =
+      c.memory == Memory::kPagedWithFresh ? projected.columns(query_width, memory_width) : Tensor();
+  const Tensor output =
+      ops::attention(backend, rule, layout, projected.columns(0, query_width), memory, fresh);
+  return {get(backend, output), get(backend, memory)};
+}
+
+TEST_P(Attention, MatchesTheReference) {
+  const std::vector<std::pair<int, int>> whole{{1, 1}, {17, 17}, {0, 0}, {5, 5}, {67, 67}};
+  const std::vector<std::pair<int, int>> steps{{1, 1}, {1, 2}, {1, 16}, {0, 0}, {1, 33}, {1, 130}};
+  const std::vector<std::pair<int, int>> beams{{4, 9}, {1, 31}, {3, 1}, {5, 70}};
+  const std::vector<std::pair<int, int>> chunks{{6, 6}, {3, 40}, {1, 7}};
+  const std::vector<std::pair<int, int>> many(150, {4, 19});
+  const Case cases[] = {{8, 8, 64, Memory::kOwnRows, whole},
+                        {8, 8, 64, Memory::kOwnRows, whole, true, 0, true},
+                        {8, 8, 64, Memory::kPagedWithFresh, steps, true, 0, true},
+                        {8, 8, 64, Memory::kPaged, beams},
+                        {8, 8, 64, Memory::kPaged, many},
+                        {4, 2, 32, Memory::kPagedWithFresh, many, true, 6, true},
+                        {3, 3, 4, Memory::kOwnRows, whole, false, 0, true},
+                        {6, 2, 37, Memory::kPagedWithFresh, chunks, true},
+                        {8, 1, 24, Memory::kOwnRows, whole, true, 9},
+                        {2, 1, 128, Memory::kPagedWithFresh, steps, true, 20},
+                        {1, 1, 127, Memory::kPaged, beams}};
+  // No weights take part, so int8 attends in float32.
+  const double allowed = GetParam().type == DType::kInt8 ? 1e-5 : tolerance();
+  for (const Case& c : cases) {
+    SCOPED_TRACE(fmt::format("case {}", &c - cases));
+    const auto [output, memory] = run(backend(), c);
+    const auto [expected_output, expected_memory] = run(reference, c);
+    EXPECT_TRUE(are_close(output, expected_output, allowed));
+    EXPECT_TRUE(are_close(memory, expected_memory, 0));
+  }
+}
+
+TEST(AttentionReference, WeighsValuesByTheSoftmaxOfTheScores) {
+  ops::ReferenceBackend backend;
+  const ops::AttentionLayout layout{
+      backend.constant(std::vector<ops::AttentionSpan>{{0, 1, 0, 2}}), {}, 1, 2};
+  const Tensor query = put(backend, {1, 4, {std::log(3.0F), 0, 0, 0}});
+  const Tensor memory = put(backend, {2, 8, {1, 0, 0, 0, 4, 0, 8, 0, 0, 0, 0, 0, 0, 4, 8, 0}});
+  EXPECT_TRUE(
+      are_close(get(backend, ops::attention(backend, {}, layout, query, memory)), {3, 1, 8, 0}, 1e-6));
+  ops::AttentionRule wide;
+  wide.head_size = 129;
+  EXPECT_TRUE(fails_with("head size is 129", [&] { ops::attention(backend, wide, layout, query, memory); }));
+}
+
+}  // namespace
+}  // namespace tolka::testing

@@ -1,0 +1,126 @@
+#include "ops/linear.h"
+
+#include "ops/layers.h"
+#include "support/scratch.h"
+
+namespace tolka::testing {
+namespace {
+
+using ops::Activation;
+using ops::NormKind;
+
+TOLKA_ON_EVERY_BACKEND(Linear);
+
+struct Shape {
+  Index rows;
+  Index inputs;
+  Index outputs;
+};
+
+struct Options {
+  std::optional<NormKind> norm;
+  Activation activation = Activation::kNone;
+  bool gated = false;
+  bool residual = false;
+  bool bias = true;
+};
+
+struct Outputs {
+  std::vector<float> result;
+  std::vector<float> normalized;
+};
+
+Outputs run(ops::Backend& backend, const Shape& shape, const Options& options) {
+  std::mt19937 random(shape.rows + shape.inputs);
+  const ops::Weights weights =
+      RandomWeights(options.gated ? 2 * shape.outputs : shape.outputs, shape.inputs, options.bias, random)
+          .load(backend);
+  const ops::Norm norm =
+      RandomNorm(options.norm.value_or(NormKind::kRms), shape.inputs, random).load(backend);
+  const Tensor input = put(backend, random_matrix(shape.rows, shape.inputs, 1, random),
+                           options.residual ? backend.traits().activation_type : DType::kFloat32);
+  ops::Prologue prologue;
+  if (options.norm) prologue = {&norm, backend.zeros(shape.rows, shape.inputs, DType::kFloat32)};
+  ops::Epilogue epilogue{options.activation, options.gated, {}};
+  if (options.residual) epilogue.residual = put(backend, random_matrix(shape.rows, shape.outputs, 1, random));
+  const Tensor result = ops::linear(backend, input, weights, prologue, std::move(epilogue));
+  return {get(backend, result), options.norm ? get(backend, prologue.normalized) : std::vector<float>()};
+}
+
+TEST_P(Linear, MatchesTheReferenceAtAwkwardSizes) {
+  const Shape shapes[] = {{1, 5, 33},     {1, 512, 2100}, {2, 64, 64},   {3, 33, 65},
+                          {4, 2048, 24},  {5, 96, 130},   {7, 31, 17},   {8, 264, 4200},
+                          {13, 160, 127}, {37, 72, 48},   {151, 40, 200}};
+  for (const Shape& shape : shapes) {
+    for (const Options& options : {Options{NormKind::kLayer}, Options{{}, Activation::kNone, false, true}}) {
+      SCOPED_TRACE(fmt::format("{} x {} x {}, residual {}", shape.rows, shape.inputs, shape.outputs,
+                               options.residual));
+      EXPECT_TRUE(are_close(run(backend(), shape, options).result, run(reference, shape, options).result,
+                            tolerance()));
+    }
+  }
+}
+
+TEST_P(Linear, FusesEveryPrologueAndEpilogue) {
+  const Options all[] = {{NormKind::kLayer, Activation::kRelu},
+                         {NormKind::kRms, Activation::kRelu, false, false, false},
+                         {NormKind::kRms, Activation::kGelu},
+                         {NormKind::kLayer, Activation::kSwish},
+                         {NormKind::kRms, Activation::kGeluTanh, true, false, false},
+                         {{}, Activation::kRelu, true},
+                         {{}, Activation::kNone, false, true, false}};
+  for (const Options& options : all) {
+    for (const Shape& shape : {Shape{3, 88, 75}, Shape{19, 88, 72}}) {
+      SCOPED_TRACE(fmt::format("options {}, {} rows", &options - all, shape.rows));
+      const Outputs actual = run(backend(), shape, options);
+      const Outputs expected = run(reference, shape, options);
+      EXPECT_TRUE(are_close(actual.result, expected.result, tolerance()));
+      // A post-norm model's stream goes on from these, so they are float32 at any precision.
+      if (options.norm) {
+        EXPECT_TRUE(are_close(actual.normalized, expected.normalized, 1e-6));
+      }
+    }
+  }
+}
+
+TEST_P(Linear, LeavesAResidualAloneThatSomeoneElseHolds) {
+  std::mt19937 random(1);
+  const ops::Weights weights = RandomWeights(24, 16, true, random).load(backend());
+  const Matrix values = random_matrix(12, 24, 1, random);
+  const Tensor residual = put(backend(), values);
+  ops::linear(backend(), put(backend(), random_matrix(12, 16, 1, random)), weights, {},
+              {Activation::kNone, false, residual});
+  EXPECT_EQ(get(backend(), residual), values.values);
+}
+
+TEST_P(Linear, StacksMatricesAndReadsTransposedOnes) {
+  std::mt19937 random(2);
+  const Matrix first = random_matrix(21, 40, 0.125F, random);
+  const Matrix second = random_matrix(40, 50, 0.125F, random);
+  const Matrix input = random_matrix(9, 40, 1, random);
+  StoredTensor transposed = second.stored();
+  transposed.shape = {50, 40};
+  transposed.strides = {1, 50};
+  const auto product = [&](ops::Backend& backend) {
+    ops::Weights weights;
+    backend.load({{{first.stored(), transposed}, {}, &weights}});
+    return get(backend, ops::linear(backend, put(backend, input), weights));
+  };
+  EXPECT_TRUE(are_close(product(backend()), product(reference), tolerance()));
+}
+
+TEST(LinearReference, ComputesAKnownProduct) {
+  ops::ReferenceBackend backend;
+  const Matrix matrix{2, 2, {1, 2, -3, -4}};
+  const Matrix bias{1, 2, {10, 20}};
+  ops::Weights weights;
+  backend.load({{{matrix.stored()}, {bias.stored_as_vector()}, &weights}});
+  EXPECT_EQ(get(backend, ops::linear(backend, put(backend, {1, 2, {5, 6}}), weights)),
+            (std::vector<float>{27, -19}));
+  EXPECT_TRUE(fails_with("3 columns", [&] {
+    ops::linear(backend, put(backend, {1, 3, {1, 2, 3}}), weights);
+  }));
+}
+
+}  // namespace
+}  // namespace tolka::testing

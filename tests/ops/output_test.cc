@@ -1,0 +1,116 @@
+#include "ops/output.h"
+
+#include <algorithm>
+#include <set>
+
+#include "core/error.h"
+#include "ops/layers.h"
+#include "ops/linear.h"
+
+namespace tolka::testing {
+namespace {
+
+using ops::Candidate;
+using ops::kNone;
+
+TOLKA_ON_EVERY_BACKEND(Output);
+
+constexpr Index kWidth = 40;
+constexpr double kLargestLogit = 5;  // They have a deviation of 1.1.
+
+struct Layer {
+  Layer(ops::Backend& backend, Index rows, Index vocabulary) {
+    std::mt19937 random(vocabulary);
+    weights = RandomWeights(vocabulary, kWidth, true, random).load(backend);
+    norm = RandomNorm(ops::NormKind::kLayer, kWidth, random).load(backend);
+    input = put(backend, random_matrix(rows, kWidth, 1, random));
+  }
+
+  std::vector<Candidate> top(ops::Backend& backend, const std::vector<int>& banned,
+                             const std::vector<int>& by_row, bool renormalize, int count) const {
+    const ops::Bans bans{backend.constant(banned), backend.constant(by_row), renormalize};
+    return get_records<Candidate>(backend, ops::top_tokens(backend, input, {&norm, &weights}, bans, count));
+  }
+
+  ops::Weights weights;
+  ops::Norm norm;
+  Tensor input;
+};
+
+// Rounding may swap near ties, so a token is checked by its own logit, and a rank by its score.
+TEST_P(Output, TopTokensMatchTheReference) {
+  struct Case {
+    Index rows;
+    int vocabulary;
+    int count;
+    bool renormalize;
+  };
+  for (const Case& c : {Case{1, 7, 1, false}, Case{4, 257, 5, true}, Case{11, 1000, 33, false},
+                        Case{3, 40001, 5, false}, Case{300, 2500, 2, true}}) {
+    SCOPED_TRACE(fmt::format("{} rows, {} tokens", c.rows, c.vocabulary));
+    const Layer plain(reference, c.rows, c.vocabulary);
+    const std::vector<float> logits =
+        get(reference, ops::linear(reference, plain.input, plain.weights, {&plain.norm, {}}));
+    // Banning a row's best token shows at once. Row 0 has its own banned twice.
+    std::vector<int> by_row(c.rows, kNone);
+    for (Index row = 0; row < c.rows; row += 2) {
+      const float* first = &logits[row * c.vocabulary];
+      by_row[row] = static_cast<int>(std::max_element(first, first + c.vocabulary) - first);
+    }
+    if (c.rows > 3) by_row[3] = ops::kSpareRow;
+    const std::set<int> banned{by_row[0], 0, c.vocabulary - 1};
+    const std::vector<int> list(banned.begin(), banned.end());
+
+    const auto expected = plain.top(reference, list, by_row, c.renormalize, c.count);
+    const auto actual =
+        Layer(backend(), c.rows, c.vocabulary).top(backend(), list, by_row, c.renormalize, c.count);
+    const double allowed = tolerance() * kLargestLogit;
+    for (Index row = 0; row < c.rows; ++row) {
+      if (by_row[row] == ops::kSpareRow) continue;
+      std::set<int> seen = banned;
+      seen.insert(by_row[row]);
+      for (Index i = row * c.count; i < (row + 1) * c.count; ++i) {
+        ASSERT_TRUE(actual[i].token >= 0 && actual[i].token < c.vocabulary &&
+                    seen.insert(actual[i].token).second);
+        ASSERT_NEAR(actual[i].log_probability, expected[i].log_probability, allowed);
+        ASSERT_NEAR(logits[row * c.vocabulary + actual[i].token],
+                    logits[row * c.vocabulary + expected[i].token], 2 * allowed);
+      }
+    }
+  }
+}
+
+TEST_P(Output, OffersNoMoreTokensThanThereAre) {
+  const auto top = Layer(backend(), 1, 4).top(backend(), {1}, {2}, true, 4);
+  EXPECT_EQ((std::set<int>{top[0].token, top[1].token}), (std::set<int>{0, 3}));
+  EXPECT_NEAR(std::exp(top[0].log_probability) + std::exp(top[1].log_probability), 1, 1e-5);
+  EXPECT_EQ(top[2].token, kNone);
+  EXPECT_EQ(top[3].token, kNone);
+}
+
+TEST_P(Output, ARowThatIsNotNumbersHasNoTokens) {
+  Layer layer(backend(), 2, 300);
+  const float damaged = NAN;
+  backend().upload(layer.input.data, &damaged, sizeof damaged);
+  const auto top = layer.top(backend(), {7}, {kNone, kNone}, false, 2);
+  EXPECT_EQ(top[0].token, kNone);
+  EXPECT_EQ(top[1].token, kNone);
+  EXPECT_NE(top[2].token, kNone);
+}
+
+TEST_P(Output, TokenScoresMatchTheReference) {
+  for (const auto& [rows, vocabulary] : {std::pair(1, 3), std::pair(6, 513), std::pair(270, 3001)}) {
+    std::mt19937 random(rows);
+    std::vector<int> tokens = random_ints(rows, vocabulary, random);
+    tokens.back() = vocabulary - 1;
+    const auto run = [&, rows = rows, vocabulary = vocabulary](ops::Backend& backend) {
+      const Layer layer(backend, rows, vocabulary);
+      return get(backend, ops::token_scores(backend, layer.input, {&layer.norm, &layer.weights},
+                                            backend.constant(tokens)));
+    };
+    EXPECT_TRUE(are_close(run(backend()), run(reference), tolerance())) << rows << " rows";
+  }
+}
+
+}  // namespace
+}  // namespace tolka::testing

@@ -1,0 +1,70 @@
+// The ops that only stream rows.
+
+#include "core/error.h"
+#include "ops/copy_rows.h"
+#include "ops/embed.h"
+#include "ops/layers.h"
+
+namespace tolka::testing {
+namespace {
+
+TOLKA_ON_EVERY_BACKEND(Rows);
+
+TEST_P(Rows, NormalizeMatchesTheReference) {
+  for (const Index width : {3, 64, 100, 513}) {
+    for (const ops::NormKind kind : {ops::NormKind::kLayer, ops::NormKind::kRms}) {
+      const auto run = [&](ops::Backend& backend) {
+        std::mt19937 random(width);
+        Matrix input = random_matrix(7, width, 1, random);
+        for (float& value : input.values) value += 8;  // A mean that dwarfs the spread.
+        const ops::Norm norm = RandomNorm(kind, width, random).load(backend);
+        return get(backend, ops::normalize(backend, put(backend, input), norm));
+      };
+      const double allowed = GetParam().type == DType::kInt8 ? 1e-5 : tolerance();
+      EXPECT_TRUE(are_close(run(backend()), run(reference), allowed)) << "width " << width;
+    }
+  }
+}
+
+TEST_P(Rows, EmbedMatchesTheReference) {
+  for (const Index width : {7, 64, 600}) {
+    const auto run = [&](ops::Backend& backend) {
+      std::mt19937 random(width);
+      const ops::Weights table = RandomWeights(71, width, true, random).load(backend);
+      const Tensor positions = width == 64 ? Tensor() : put(backend, random_matrix(9, width, 0.25F, random));
+      const Tensor tokens = backend.constant(std::vector<int>{70, 0, 16, 63, 64});
+      return get(backend, ops::embed(backend, {&table, 8, positions}, tokens,
+                                     backend.constant(std::vector<int>{0, 8, 3, 3, 1})));
+    };
+    EXPECT_TRUE(are_close(run(backend()), run(reference), tolerance())) << "width " << width;
+  }
+}
+
+TEST_P(Rows, CopyRowsScattersAndConverts) {
+  for (const Index width : {1, 6, 72}) {
+    const auto run = [&](ops::Backend& backend) {
+      std::mt19937 random(width);
+      const Tensor source = put(backend, random_matrix(4, width + 1, 1, random)).columns(1, width);
+      const Tensor target = put(backend, random_matrix(6, width, 1, random), backend.traits().cache_type);
+      ops::copy_rows(backend, source, target, backend.constant(std::vector<int>{5, ops::kNone, 0, 2}));
+      return get(backend, target);
+    };
+    EXPECT_EQ(run(backend()), run(reference)) << "width " << width;
+  }
+}
+
+TEST_P(Rows, CopyRowsKeepsTheBitsOfIntegers) {
+  const std::vector<int> values{-1, 0x7fc00001, 1};
+  const Tensor target = backend().zeros(3, 1, DType::kInt32);
+  ops::copy_rows(backend(), backend().constant(values), target);
+  EXPECT_EQ(get_records<int>(backend(), target), values);
+}
+
+TEST_P(Rows, CopyRowsSaturatesFloat16) {
+  const Tensor target = backend().zeros(1, 2, DType::kFloat16);
+  ops::copy_rows(backend(), put(backend(), {1, 2, {1e6F, -1e6F}}), target);
+  EXPECT_EQ(get(backend(), target), (std::vector<float>{65504, -65504}));
+}
+
+}  // namespace
+}  // namespace tolka::testing

@@ -1,0 +1,69 @@
+#include "ops/search.h"
+
+#include <algorithm>
+
+#include "support/backends.h"
+
+namespace tolka::testing {
+namespace {
+
+using ops::kNone;
+
+TOLKA_ON_EVERY_BACKEND(Search);
+
+// Runs requests of several widths through steps with made-up candidates, and returns all that they leave.
+std::vector<int> run_steps(ops::Backend& backend) {
+  constexpr int kSteps = 36;
+  constexpr int kEnd = 0;
+  const std::vector<int> beams{1, 4, 32, 3};
+  const int lanes = 40;
+  std::mt19937 random(5);
+  const ops::SearchState state{backend.zeros(lanes, 3, DType::kInt32),
+                               backend.zeros(lanes, kSteps, DType::kInt32)};
+  const Tensor choices = backend.zeros(lanes, sizeof(ops::Choice) / 4, DType::kInt32);
+  std::vector<int> trace;
+  const auto note = [&](const Tensor& tensor) {
+    const std::vector<int> words = get_records<int>(backend, tensor);
+    trace.insert(trace.end(), words.begin(), words.end());
+  };
+  for (int step = 0, cell = 0; step < kSteps; ++step) {
+    std::vector<ops::StepRow> rows;
+    std::vector<ops::StepRequest> requests;
+    int first_lane = 0;
+    for (const int beam : beams) {
+      const int count = step == 0 ? 1 : beam;
+      requests.push_back({static_cast<int>(rows.size()), count, first_lane, beam, first_lane, step, kSteps, 1,
+                          ops::StopRule::kWhenHopeless, 1});
+      for (int i = 0; i < count; ++i) rows.push_back({first_lane + i, cell++, step == 0 ? 9 : kNone});
+      first_lane += beam;
+    }
+    rows.push_back({kNone, 0, 0});
+    requests.push_back({});
+    std::vector<ops::Candidate> candidates;
+    for (size_t row = 0; row < rows.size(); ++row) {
+      float score = 0;
+      const int first_token = static_cast<int>(random() % 200);
+      for (int i = 0; i < ops::kMaxCandidates; ++i) {
+        score -= static_cast<float>(random() % 64) / 64;
+        candidates.push_back({score, (first_token + i) % 200});
+      }
+    }
+    const auto count = static_cast<Index>(rows.size());
+    note(ops::begin_step(backend, state, backend.constant(rows),
+                         backend.constant(std::vector<int>(count, step))));
+    const Tensor table = Tensor::over(backend.constant(candidates).owner, count,
+                                      Index{2} * ops::kMaxCandidates, DType::kInt32);
+    backend.run(ops::SearchStep{&state, backend.constant(requests), table, kEnd, choices});
+    note(choices);
+    note(state.lanes);
+    note(state.history);
+  }
+  return trace;
+}
+
+TEST_P(Search, StepsMatchTheReferenceBitForBit) {
+  EXPECT_TRUE(run_steps(backend()) == run_steps(reference));
+}
+
+}  // namespace
+}  // namespace tolka::testing

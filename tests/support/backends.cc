@@ -1,0 +1,155 @@
+#include "support/backends.h"
+
+#include <cmath>
+#include <map>
+
+#include "cpu/open.h"
+#include "cuda/backend.h"
+#include "cuda/open.h"
+#include "support/scratch.h"
+
+namespace tolka::testing {
+namespace {
+
+std::shared_ptr<ops::Backend> open_cpu(const BackendCase& value, std::string& reason) {
+  static const std::map<std::string, std::string> kNames{
+      {"portable", "(portable"}, {"avx2", "(AVX2"}, {"avx512", "(AVX-512"}};
+  const ScopedVariable limit("TOLKA_CPU_ISA", value.instruction_set);
+  std::shared_ptr<ops::Backend> backend = cpu::open_backend(value.type, 3);
+  if (backend->traits().description.find(kNames.at(value.instruction_set)) != std::string::npos)
+    return backend;
+  reason = fmt::format("this processor lacks {}", value.instruction_set);
+  return nullptr;
+}
+
+// A GPU is slow to open, so each case's back end serves all tests. It is closed before the driver unloads.
+struct OpenGpus : ::testing::Environment {
+  void TearDown() override { backends.clear(); }
+
+  std::map<std::string, std::shared_ptr<ops::Backend>> backends;
+};
+auto* const open_gpus = static_cast<OpenGpus*>(::testing::AddGlobalTestEnvironment(new OpenGpus));
+
+std::shared_ptr<ops::Backend> open_gpu(const BackendCase& value, std::string& reason) {
+  using Products = cuda::CudaBackend::Products;
+  try {
+    std::shared_ptr<ops::Backend>& backend = open_gpus->backends[value.name];
+    if (!backend) {
+      backend = std::make_shared<cuda::CudaBackend>(
+          0, value.type, value.own_kernels_only ? Products::kOwnKernelsOnly : Products::kBestAvailable);
+    }
+    return backend;
+  } catch (const cuda::NoGpu& error) {
+    reason = error.what();
+    return nullptr;
+  }
+}
+
+}  // namespace
+
+void PrintTo(const BackendCase& value, std::ostream* stream) {
+  *stream << value.name;
+}
+
+const std::vector<BackendCase>& backend_cases() {
+  static const std::vector<BackendCase> kCases{{"portable_float32", DType::kFloat32, "portable", false},
+                                               {"portable_int8", DType::kInt8, "portable", false},
+                                               {"avx2_float32", DType::kFloat32, "avx2", false},
+                                               {"avx2_int8", DType::kInt8, "avx2", false},
+                                               {"avx512_float32", DType::kFloat32, "avx512", false},
+                                               {"avx512_int8", DType::kInt8, "avx512", false},
+                                               {"gpu_float32", DType::kFloat32, nullptr, false},
+                                               {"gpu_float16", DType::kFloat16, nullptr, false},
+                                               {"gpu_bfloat16", DType::kBFloat16, nullptr, false},
+                                               {"gpu_own_float16", DType::kFloat16, nullptr, true}};
+  return kCases;
+}
+
+std::shared_ptr<ops::Backend> open_case(const BackendCase& value, std::string& reason) {
+  return value.instruction_set != nullptr ? open_cpu(value, reason) : open_gpu(value, reason);
+}
+
+void OnEveryBackend::SetUp() {
+  std::string reason;
+  backend_ = open_case(GetParam(), reason);
+  if (!backend_) GTEST_SKIP() << reason;
+}
+
+double OnEveryBackend::tolerance() const {
+  switch (GetParam().type) {
+    // Up to three roundings (a normalised input, a product, a gated result) of half a unit in the last place,
+    // the last two of them multiplied by an activation's slope or a gate.
+    case DType::kFloat16: return 4 * std::ldexp(1, -11);
+    case DType::kBFloat16: return 4 * std::ldexp(1, -8);
+    // Each factor is rounded to a step of about 1/25 of its deviation, so a sum is off by about 1/60 of its
+    // own. The worst error and the largest result both lie near four deviations, and a gate doubles the
+    // error.
+    case DType::kInt8: return 0.04;
+    // Sums of up to a few thousand terms in another order, and exponentials good to 4e-7.
+    default: return 1e-5;
+  }
+}
+
+StoredTensor Matrix::stored() const {
+  return {DType::kFloat32, {rows, cols}, {cols, 1}, reinterpret_cast<const char*>(values.data()), nullptr};
+}
+
+StoredTensor Matrix::stored_as_vector() const {
+  return {DType::kFloat32, {rows * cols}, {1}, reinterpret_cast<const char*>(values.data()), nullptr};
+}
+
+Matrix random_matrix(Index rows, Index cols, float deviation, std::mt19937& random) {
+  const float step = std::exp2(std::round(std::log2(deviation)) - 5);
+  Matrix matrix{rows, cols, std::vector<float>(rows * cols)};
+  for (float& value : matrix.values) {
+    // The sum of four bytes has a deviation of 148. Unlike the library's distributions, it is the same
+    // everywhere.
+    const uint32_t bits = random();
+    const auto sum = static_cast<int>((bits & 255) + (bits >> 8 & 255) + (bits >> 16 & 255) + (bits >> 24));
+    value = std::round(static_cast<float>(sum - 510) / 148 * 32) * step;
+  }
+  return matrix;
+}
+
+std::vector<int> random_ints(Index count, int bound, std::mt19937& random) {
+  std::vector<int> values(count);
+  for (int& value : values) value = static_cast<int>(random() % bound);
+  return values;
+}
+
+Tensor put(ops::Backend& backend, const Matrix& matrix, DType type) {
+  std::vector<char> bytes(matrix.values.size() * size_of(type));
+  from_float(matrix.values.data(), matrix.rows * matrix.cols, type, bytes.data());
+  Tensor tensor = backend.zeros(matrix.rows, matrix.cols, type);
+  backend.upload(tensor.data, bytes.data(), static_cast<Index>(bytes.size()));
+  return tensor;
+}
+
+std::vector<float> get(ops::Backend& backend, const Tensor& tensor) {
+  const Index size = size_of(tensor.dtype);
+  std::vector<char> bytes(((tensor.rows - 1) * tensor.stride + tensor.cols) * size);
+  backend.download(bytes.data(), tensor.data, static_cast<Index>(bytes.size()));
+  std::vector<float> values(tensor.rows * tensor.cols);
+  for (Index row = 0; row < tensor.rows; ++row) {
+    to_float(&bytes[row * tensor.stride * size], tensor.dtype, tensor.cols, &values[row * tensor.cols]);
+  }
+  return values;
+}
+
+::testing::AssertionResult are_close(const std::vector<float>& actual, const std::vector<float>& expected,
+                                     double tolerance) {
+  if (actual.size() != expected.size() || expected.empty()) {
+    return ::testing::AssertionFailure()
+           << actual.size() << " values, but " << expected.size() << " are expected";
+  }
+  double largest = 0;
+  for (const double value : expected) largest = std::max(largest, std::fabs(value));
+  for (size_t i = 0; i < actual.size(); ++i) {
+    if (std::fabs(actual[i] - expected[i]) <= tolerance * largest) continue;
+    return ::testing::AssertionFailure() << "value " << i << " is " << actual[i] << ", not within "
+                                         << tolerance * largest << " of " << expected[i];
+  }
+  return ::testing::AssertionSuccess();
+}
+
+}  // namespace tolka::testing
