@@ -110,7 +110,7 @@ def _converted(job: Job, work: Path) -> Path:
 
 
 def best_ctranslate2(job: Job, threads: int, work: Path) -> Engine:
-    """Tries the matrix library, the workers and the batch size in turn, and keeps the fastest of each."""
+    """Tries the workers, the matrix library and the batch size in turn, and keeps the fastest of each."""
     script = [
         sys.executable,
         str(Path(__file__).with_name("ctranslate2_speed.py")),
@@ -126,7 +126,11 @@ def best_ctranslate2(job: Job, threads: int, work: Path) -> Engine:
     if job.device == "cuda":
         names, splits, batches = ["cuBLAS"], [(4, 1), (2, 1), (1, 1)], [256, 512, 1024]
     else:
-        names, splits, batches = ["oneDNN", "MKL", "MKL packed"], [(threads, 1), (1, threads)], [32, 16, 64]
+        names, splits, batches = (
+            ["oneDNN", "MKL", "MKL packed"],
+            [(threads, 1), (1, threads)],
+            [16, 8, 32, 64],
+        )
     if job.one_at_a_time:
         splits, batches = [(1, threads), (1, 1)], [1]
     speeds: dict[str, float] = {}
@@ -143,6 +147,6 @@ def best_ctranslate2(job: Job, threads: int, work: Path) -> Engine:
             print(f"  CTranslate2, {candidate.settings}: {speeds[candidate.settings]:,.0f}", file=sys.stderr)
         return speeds[candidate.settings]
 
-    name = max(names, key=lambda name: speed(engine(name, splits[0], batches[0])))
-    split = max(splits, key=lambda split: speed(engine(name, split, batches[0])))
+    split = max(splits, key=lambda split: speed(engine(names[0], split, batches[0])))
+    name = max(names, key=lambda name: speed(engine(name, split, batches[0])))
     return max((engine(name, split, batch) for batch in batches), key=speed)

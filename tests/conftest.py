@@ -1,0 +1,39 @@
+import os
+from pathlib import Path
+
+import pytest
+from support import models
+from support.program import ROOT, Tolka
+
+
+@pytest.fixture(scope="session")
+def tolka(tmp_path_factory):
+    program = Path(os.environ.get("TOLKA_BIN", ROOT / "build/bin/tolka"))
+    return Tolka(program, cache=tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def copier(tmp_path_factory):
+    return models.write_copier(tmp_path_factory.mktemp("copier"))
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = Path(os.environ.get("TOLKA_SHARED", ROOT.parent / "shared"))
+    if not (folder / "models").is_dir():
+        pytest.skip(f"the real model and data are not in {folder}")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def gpu_problem(tolka, copier):
+    """Why there is no GPU, or None."""
+    done = tolka.run("translate", "-m", copier, "--device", "cuda")
+    return done.error if "NVIDIA driver" in done.error else None
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request, gpu_problem):
+    if request.param == "cuda" and gpu_problem:
+        pytest.skip(gpu_problem.strip())
+    return request.param
