@@ -111,7 +111,8 @@ def random_base(shared: Path, folder: Path) -> Workload:
     config = {
         "model_type": "marian", "vocab_size": pieces + 1, "d_model": width, "activation_function": "swish",
         "scale_embedding": True, "max_position_embeddings": 512, "pad_token_id": pieces, "eos_token_id": 0,
-    } | {f"{side}_{key}": value for side in ("encoder", "decoder") for key, value in stack.items()}  # fmt: skip
+    }  # fmt: skip
+    config |= {f"{side}_{key}": value for side in ("encoder", "decoder") for key, value in stack.items()}
     (folder / "config.json").write_text(json.dumps(config))
     save_file(_random_weights(pieces + 1, width, hidden, layers), folder / "model.safetensors")
     sources = base(shared, folder).sources
