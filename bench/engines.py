@@ -76,7 +76,7 @@ def start_up_seconds(build: Path, job: Job) -> tuple[float, float]:
 
     def once(cache: str) -> float:
         start = time.perf_counter()
-        environment = os.environ | {"TOLKA_CACHE": cache}
+        environment = os.environ | {"TOLKA_CACHE": cache, "CUDA_CACHE_DISABLE": "1"}
         with subprocess.Popen(
             command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE
         ) as process:

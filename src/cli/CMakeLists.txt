@@ -1,4 +1,5 @@
-add_executable(tolka_cli line_job.cc main.cc output_file.cc score.cc status.cc translate.cc)
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_executable(tolka_cli ${sources})
 set_target_properties(tolka_cli PROPERTIES OUTPUT_NAME tolka)
-target_compile_definitions(tolka_cli PRIVATE TOLKA_VERSION="${PROJECT_VERSION}")
-target_link_libraries(tolka_cli PRIVATE tolka_api CLI11::CLI11)
+set_source_files_properties(flags.cc PROPERTIES COMPILE_DEFINITIONS TOLKA_VERSION="${PROJECT_VERSION}")
+target_link_libraries(tolka_cli PRIVATE tolka_api $<TARGET_NAME_IF_EXISTS:tolka_corpus> CLI11::CLI11)

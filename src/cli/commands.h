@@ -1,31 +1,16 @@
-// The commands, apart from the parsing of their flags.
+// Each command is in the file of its name.
 #pragma once
 
-#include "tolka/translator.h"
+#include "cli/flags.h"
 
 namespace tolka::cli {
 
-struct CommonArguments {
-  std::string model;
-  std::string output = "-";
-  std::string encoding;
-  LoadOptions load;
-  bool quiet = false;
-  bool stats = false;
-};
-
-struct TranslateArguments {
-  std::string input = "-";
-  TranslateOptions options;
-};
-
-struct ScoreArguments {
-  std::string source;
-  std::string target;
-  ScoreOptions options;
-};
-
-void translate(const CommonArguments& common, const TranslateArguments& arguments);
-void score(const CommonArguments& common, const ScoreArguments& arguments);
+void add_convert(Program& program);
+void add_evaluate(Program& program);
+void add_generate(Program& program);
+void add_score(Program& program);
+void add_tokenize(Program& program);
+void add_train(Program& program);
+void add_translate(Program& program);
 
 }  // namespace tolka::cli

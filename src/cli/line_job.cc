@@ -18,6 +18,23 @@ std::vector<std::string> with_model(std::vector<std::string> inputs, const Path&
 
 }  // namespace
 
+void add_common_flags(const Command& command, CommonArguments& common) {
+  command.add("-m,--model", "MODEL", common.model, "A model's folder, or its name on the Hugging Face hub")
+      .required();
+  command.add("-o,--output", "FILE", common.output, "Where to write (default: standard output)");
+  command.add("--encoding", "NAME", common.encoding, "The input's encoding, if it is not UTF-8 or UTF-16");
+  command.add_device(common.load, "auto is int8 on a CPU and float16 on a GPU");
+  command.add("--batch-size", "N", common.load.batch_size,
+              "The most sentences decoded at once (default: by device)");
+  command.add_switch("-q,--quiet", common.quiet, "Show no notes and no progress");
+  command.add_switch("--stats", common.stats, "End standard error with a line of JSON: tokens and seconds");
+}
+
+void add_language_flags(const Command& command, std::string& from, std::string& to) {
+  command.add("--from", "CODE", from, "The source language, such as en");
+  command.add("--to", "CODE", to, "The target language; chooses the model's tag or task prefix");
+}
+
 void at_line(const text::LineReader& reader, Index line, const std::function<void()>& action) {
   try {
     action();

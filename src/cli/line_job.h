@@ -1,12 +1,26 @@
 #pragma once
 
-#include "cli/commands.h"
+#include "cli/flags.h"
 #include "cli/output_file.h"
 #include "cli/pipeline.h"
 #include "cli/status.h"
 #include "text/line_reader.h"
+#include "tolka/translator.h"
 
 namespace tolka::cli {
+
+// The flags of every command that runs a model.
+struct CommonArguments {
+  std::string model;
+  std::string output = "-";
+  std::string encoding;
+  LoadOptions load;
+  bool quiet = false;
+  bool stats = false;
+};
+
+void add_common_flags(const Command& command, CommonArguments& common);
+void add_language_flags(const Command& command, std::string& from, std::string& to);
 
 // Runs `action`, and puts a file and a line in front of the message of an Error that it throws.
 void at_line(const text::LineReader& reader, Index line, const std::function<void()>& action);

@@ -1,9 +1,26 @@
+#include "cli/commands.h"
 #include "cli/line_job.h"
 #include "core/error.h"
 
 namespace tolka::cli {
+namespace {
 
-void score(const CommonArguments& common, const ScoreArguments& arguments) {
+struct Arguments {
+  CommonArguments common;
+  std::string source;
+  std::string target;
+  ScoreOptions options;
+};
+
+void declare(const Command& command, Arguments& arguments) {
+  add_common_flags(command, arguments.common);
+  command.add("--source", "FILE", arguments.source, "The source lines").required();
+  command.add("--target", "FILE", arguments.target, "Their translations").required();
+  add_language_flags(command, arguments.options.from, arguments.options.to);
+}
+
+void run(const Arguments& arguments) {
+  const CommonArguments& common = arguments.common;
   require<OptionError>(arguments.source != "-" || arguments.target != "-",
                        "--source and --target cannot both be standard input");
   text::LineReader sources(arguments.source, common.encoding);
@@ -29,6 +46,12 @@ void score(const CommonArguments& common, const ScoreArguments& arguments) {
   job.run<Score>({&sources, &targets}, start, [](const Score& result, Index /*line*/) {
     return fmt::format("{:.6f}", result.log_probability);
   });
+}
+
+}  // namespace
+
+void add_score(Program& program) {
+  program.add("score", "Give each pair of lines its log-probability", declare, run);
 }
 
 }  // namespace tolka::cli

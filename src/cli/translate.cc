@@ -1,9 +1,32 @@
+#include "cli/commands.h"
 #include "cli/line_job.h"
 #include "core/error.h"
 
 namespace tolka::cli {
+namespace {
 
-void translate(const CommonArguments& common, const TranslateArguments& arguments) {
+struct Arguments {
+  CommonArguments common;
+  std::string input = "-";
+  TranslateOptions options;
+};
+
+void declare(const Command& command, Arguments& arguments) {
+  TranslateOptions& options = arguments.options;
+  add_common_flags(command, arguments.common);
+  command.add("-i,--input", "FILE", arguments.input, "What to translate (default: standard input)");
+  add_language_flags(command, options.from, options.to);
+  command.add("--beam", "N", options.beam,
+              "The beam's width, from 1 (greedy) to 32 (default: the model's, or 4)");
+  command.add("--max-length", "N", options.max_length, "The most tokens in a translation");
+  command.add("--min-length", "N", options.min_length, "The fewest tokens in a translation");
+  command.add("--length-penalty", "X", options.length_penalty, "Scores are divided by length to this power");
+  command.add_switch("--split-sentences", options.split_sentences,
+                     "Translate each line sentence by sentence");
+}
+
+void run(const Arguments& arguments) {
+  const CommonArguments& common = arguments.common;
   text::LineReader reader(arguments.input, common.encoding);
   LineJob job(common, {arguments.input});
   job.translator().translate_async("",
@@ -29,6 +52,12 @@ void translate(const CommonArguments& common, const TranslateArguments& argument
     }
     return translation.text;
   });
+}
+
+}  // namespace
+
+void add_translate(Program& program) {
+  program.add("translate", "Translate text, one line for each line", declare, run);
 }
 
 }  // namespace tolka::cli

@@ -13,4 +13,11 @@ void StoredTensor::read_row(Index row, float* values) const {
   }
 }
 
+std::vector<float> StoredTensor::read_all() const {
+  const Index rows = shape.size() == 2 ? shape[0] : 1;
+  std::vector<float> values(rows * shape.back());
+  for (Index row = 0; row < rows; ++row) read_row(row, values.data() + row * shape.back());
+  return values;
+}
+
 }  // namespace tolka

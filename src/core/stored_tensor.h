@@ -21,6 +21,8 @@ struct StoredTensor {
 
   // Row `row` of a matrix, or all of a vector (whose only row is 0).
   void read_row(Index row, float* values) const;
+  // A whole matrix or vector, row after row.
+  std::vector<float> read_all() const;
 };
 
 using StoredTensors = std::map<std::string, StoredTensor>;

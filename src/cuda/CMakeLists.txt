@@ -1,9 +1,6 @@
 # Kernels are compiled at run time, so their text goes into the program.
-set(kernel_files
-  activate.cu attention.cu begin_step.cu copy_rows.cu embed.cu few_rows_product.cu normalize.cu search_step.cu
-  tiled_product.cu top_tokens.cu arguments.h prelude.cuh row_norm.cuh)
-list(TRANSFORM kernel_files PREPEND cuda/kernels/)
-list(APPEND kernel_files ops/beam_rules.h ops/records.h)
+file(GLOB kernel_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src
+  kernels/*.cu kernels/*.cuh kernels/*.h ../ops/*_rules.h ../ops/records.h)
 list(TRANSFORM kernel_files PREPEND ${PROJECT_SOURCE_DIR}/src/ OUTPUT_VARIABLE kernel_paths)
 set(embedded ${CMAKE_CURRENT_BINARY_DIR}/sources.cc)
 add_custom_command(

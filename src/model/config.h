@@ -9,6 +9,7 @@ enum class NormPlace { kBeforeSublayer, kAfterResidual };
 
 enum class Positions {
   kSinusoidal,    // Added to the embeddings: sines in the first half of the width, cosines in the second.
+  kLearned,       // Added to the embeddings, from a table of each stack's own.
   kRelativeBias,  // T5's: a learned bias on self-attention scores, shared by a stack's layers.
 };
 

@@ -5,25 +5,29 @@
 
 #include "core/error.h"
 #include "model/positions.h"
+#include "ops/reference_backend.h"
 
 namespace tolka::model {
 
-// Asks the source for every parameter that the config implies. Matrices are only noted, and loaded together
-// at the end, so that a back end can pack and cache them as one.
+// Asks the store for every parameter that the config implies.
 class Parameters::Loader {
  public:
-  Loader(Parameters& parameters, ops::Backend& backend, const Config& config, const ParameterSource& source)
-      : parameters_(parameters), backend_(backend), config_(config), source_(source) {}
+  Loader(Parameters& parameters, ops::Backend& backend, const Config& config, ParameterStore& store)
+      : parameters_(parameters), backend_(backend), config_(config), store_(store) {}
 
   void load() {
     const Index vocabulary = config_.decoder.vocabulary;
-    parameters_.output = weights({{config_.tie_output ? "decoder.embedding" : "output", vocabulary}},
-                                 config_.width, /*biases=*/false);
-    if (config_.output_bias) pending_.back().biases = {source_("output.bias", {vocabulary})};
-    const ops::Weights* table =
-        config_.tie_output ? parameters_.output : embedding("decoder", config_.decoder);
+    ops::Weights& output = parameters_.weights_.emplace_back();
+    std::vector<Parameter> biases;
+    if (config_.output_bias) biases.push_back({"output.bias", {vocabulary}});
+    store_.place(
+        {{config_.tie_output ? "decoder.embedding.weight" : "output.weight", {vocabulary, config_.width}}},
+        biases, output);
+    parameters_.output = &output;
+    const ops::Weights* table = config_.tie_output ? &output : embedding("decoder", config_.decoder);
     if (config_.positions == Positions::kSinusoidal) {
-      positions_ = matrix(sinusoids(config_), config_.width);
+      sinusoids_ = Tensor::over(backend_.constant(sinusoids(config_)).owner, config_.max_positions,
+                                config_.width, DType::kFloat32);
     }
     parameters_.decoder = stack("decoder", config_.decoder, table, /*is_decoder=*/true);
     parameters_.norms_.back().scale = config_.output_scale;
@@ -31,7 +35,7 @@ class Parameters::Loader {
       if (!config_.share_embeddings) table = embedding("encoder", config_.encoder);
       parameters_.encoder = stack("encoder", config_.encoder, table, /*is_decoder=*/false);
     }
-    backend_.load(pending_);
+    store_.finish();
   }
 
  private:
@@ -40,41 +44,27 @@ class Parameters::Loader {
     Index outputs;
   };
 
-  const ops::Weights* weights(const std::vector<Part>& parts, Index inputs, bool biases) {
-    ops::WeightsSource source;
+  const ops::Weights* weights(const std::vector<Part>& parts, Index inputs, bool has_biases) {
+    std::vector<Parameter> matrices;
+    std::vector<Parameter> biases;
     for (const Part& part : parts) {
-      source.matrices.push_back(source_(part.name + ".weight", {part.outputs, inputs}));
-      if (biases) source.biases.push_back(source_(part.name + ".bias", {part.outputs}));
+      matrices.push_back({part.name + ".weight", {part.outputs, inputs}});
+      if (has_biases) biases.push_back({part.name + ".bias", {part.outputs}});
     }
-    source.target = &parameters_.weights_.emplace_back();
-    return pending_.emplace_back(std::move(source)).target;
+    store_.place(matrices, biases, parameters_.weights_.emplace_back());
+    return &parameters_.weights_.back();
   }
 
   const ops::Weights* embedding(const std::string& name, const StackConfig& sizes) {
-    return weights({{name + ".embedding", sizes.vocabulary}}, config_.width, /*biases=*/false);
-  }
-
-  Tensor matrix(const std::vector<float>& values, Index cols) {
-    return Tensor::over(backend_.constant(values).owner, static_cast<Index>(values.size()) / cols, cols,
-                        DType::kFloat32);
-  }
-
-  // A small parameter, kept as plain float32.
-  std::vector<float> floats(const std::string& name, const std::vector<Index>& shape) {
-    const StoredTensor stored = source_(name, shape);
-    const Index rows = shape.size() == 2 ? shape[0] : 1;
-    std::vector<float> values(rows * shape.back());
-    for (Index row = 0; row < rows; ++row) stored.read_row(row, values.data() + row * shape.back());
-    if (stored.file) stored.file->release_pages();
-    return values;
+    return weights({{name + ".embedding", sizes.vocabulary}}, config_.width, /*has_biases=*/false);
   }
 
   const ops::Norm* norm(const std::string& name) {
     ops::Norm& norm = parameters_.norms_.emplace_back();
     norm.kind = config_.norm;
     norm.epsilon = config_.norm_epsilon;
-    norm.gain = backend_.constant(floats(name + ".weight", {config_.width}));
-    if (config_.biases) norm.bias = backend_.constant(floats(name + ".bias", {config_.width}));
+    norm.gain = store_.place({name + ".weight", {config_.width}});
+    if (config_.biases) norm.bias = store_.place({name + ".bias", {config_.width}});
     return &norm;
   }
 
@@ -106,7 +96,11 @@ class Parameters::Loader {
 
   Stack stack(const std::string& name, const StackConfig& sizes, const ops::Weights* table, bool is_decoder) {
     Stack result;
-    result.embedding = {table, config_.embedding_scale, positions_};
+    result.embedding = {table, config_.embedding_scale, sinusoids_};
+    if (config_.positions == Positions::kLearned) {
+      result.embedding.positions =
+          store_.place({name + ".positions.weight", {config_.max_positions, config_.width}});
+    }
     ops::AttentionRule rule;
     rule.heads = sizes.heads;
     rule.key_heads = sizes.key_heads;
@@ -115,8 +109,8 @@ class Parameters::Loader {
     result.cross_rule = rule;
     rule.causal = is_decoder;
     if (config_.positions == Positions::kRelativeBias) {
-      rule.bias.values = matrix(
-          floats(name + ".relative_bias.weight", {config_.relative_buckets, sizes.heads}), sizes.heads);
+      rule.bias.values =
+          store_.place({name + ".relative_bias.weight", {config_.relative_buckets, sizes.heads}});
       rule.bias.buckets = backend_.constant(relative_buckets(config_, rule.causal));
     }
     result.self_rule = rule;
@@ -133,14 +127,32 @@ class Parameters::Loader {
   Parameters& parameters_;
   ops::Backend& backend_;
   const Config& config_;
-  const ParameterSource& source_;
-  std::vector<ops::WeightsSource> pending_;
-  Tensor positions_;
+  ParameterStore& store_;
+  Tensor sinusoids_;
   const ops::Norm* deferred_norm_ = nullptr;
 };
 
-Parameters::Parameters(ops::Backend& backend, const Config& config, const ParameterSource& source) {
-  Loader(*this, backend, config, source).load();
+Parameters::Parameters(ops::Backend& backend, const Config& config, ParameterStore& store) {
+  Loader(*this, backend, config, store).load();
+}
+
+std::vector<Parameter> list_parameters(const Config& config) {
+  struct Lister : ParameterStore {
+    void place(const std::vector<Parameter>& matrices, const std::vector<Parameter>& biases,
+               ops::Weights& /*target*/) override {
+      all.insert(all.end(), matrices.begin(), matrices.end());
+      all.insert(all.end(), biases.begin(), biases.end());
+    }
+    Tensor place(const Parameter& parameter) override {
+      all.push_back(parameter);
+      return {};
+    }
+
+    std::vector<Parameter> all;
+  } lister;
+  ops::ReferenceBackend backend;
+  const Parameters parameters(backend, config, lister);
+  return lister.all;
 }
 
 }  // namespace tolka::model

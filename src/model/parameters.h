@@ -1,19 +1,14 @@
 #pragma once
 
 #include <deque>
-#include <functional>
-#include <string>
 
 #include "model/config.h"
+#include "model/parameter_store.h"
 #include "ops/attention.h"
 #include "ops/embed.h"
 #include "ops/norm.h"
 
 namespace tolka::model {
-
-// Gives the parameter of a name, such as "decoder.2.cross.key.weight", in exactly the given shape, or throws.
-// Matrices are [outputs, inputs].
-using ParameterSource = std::function<StoredTensor(const std::string& name, const std::vector<Index>& shape)>;
 
 // Attention or a feed-forward network: a product in, something between, and a product out.
 struct Sublayer {
@@ -42,7 +37,7 @@ struct Stack {
 // A model's parameters, loaded on a back end.
 class Parameters {
  public:
-  Parameters(ops::Backend& backend, const Config& config, const ParameterSource& source);
+  Parameters(ops::Backend& backend, const Config& config, ParameterStore& store);
   Parameters(const Parameters&) = delete;
   Parameters& operator=(const Parameters&) = delete;
 
@@ -56,5 +51,8 @@ class Parameters {
   std::deque<ops::Weights> weights_;
   std::deque<ops::Norm> norms_;
 };
+
+// Every parameter that a config implies.
+std::vector<Parameter> list_parameters(const Config& config);
 
 }  // namespace tolka::model

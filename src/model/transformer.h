@@ -25,7 +25,9 @@ struct Pass {
 class Transformer {
  public:
   Transformer(ops::Backend& backend, const Config& config, const ParameterSource& source)
-      : backend_(backend), config_(config), parameters_(backend, config, source) {}
+      : Transformer(backend, config, *load_for_decoding(backend, source)) {}
+  Transformer(ops::Backend& backend, const Config& config, ParameterStore& store)
+      : backend_(backend), config_(config), parameters_(backend, config, store) {}
 
   ops::Backend& backend() const { return backend_; }
   const Config& config() const { return config_; }

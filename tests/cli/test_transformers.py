@@ -10,7 +10,8 @@ pytestmark = pytest.mark.peer
 
 MARIAN = {
     "d_model": 40, "encoder_layers": 2, "decoder_layers": 3, "encoder_ffn_dim": 50, "decoder_ffn_dim": 70,
-    "encoder_attention_heads": 2, "decoder_attention_heads": 5, "max_position_embeddings": 64, "eos_token_id": 0,
+    "encoder_attention_heads": 2, "decoder_attention_heads": 5, "max_position_embeddings": 64,
+    "eos_token_id": 0,
 }  # fmt: skip
 T5 = {"d_model": 40, "d_kv": 12, "num_heads": 3, "d_ff": 50, "num_layers": 2, "decoder_start_token_id": 0}
 

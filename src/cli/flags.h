@@ -1,0 +1,82 @@
+// Declares commands and their flags. It keeps the parser's header, which is slow to compile, in one file.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tolka/load_options.h"
+
+namespace CLI {  // NOLINT(readability-identifier-naming)
+class App;
+class Option;
+}  // namespace CLI
+
+namespace tolka::cli {
+
+class Flag {
+ public:
+  explicit Flag(CLI::Option* option) : option_(option) {}
+
+  void required() const;
+
+ private:
+  CLI::Option* option_;
+};
+
+class Command {
+ public:
+  explicit Command(CLI::App& app) : app_(&app) {}
+
+  // A flag with a value, which the help calls `kind`. T is std::string, int, int64_t, float or an optional of
+  // one of these, or a vector of strings.
+  template <typename T>
+  Flag add(const char* names, const char* kind, T& value, const char* help) const;
+  void add_switch(const char* names, bool& value, const char* help) const;
+  // A flag whose value is one of a few words.
+  template <typename T, typename Target>
+  Flag add_choice(const char* names, Target& value, const std::vector<std::pair<std::string, T>>& choices,
+                  const char* help) const {
+    std::vector<std::string> words;
+    words.reserve(choices.size());
+    for (const auto& choice : choices) words.push_back(choice.first);
+    return add_words(names, words, help, [&value, choices](size_t index) { value = choices[index].second; });
+  }
+
+  // --device, --precision and --threads.
+  void add_device(LoadOptions& options, const char* precision_help) const;
+
+ private:
+  Flag add_words(const char* names, const std::vector<std::string>& words, const char* help,
+                 const std::function<void(size_t)>& choose) const;
+
+  CLI::App* app_;
+};
+
+class Program {
+ public:
+  Program();
+  Program(const Program&) = delete;
+  Program& operator=(const Program&) = delete;
+  ~Program();
+
+  // `declare` ties flags to the arguments, and `run` gets them if the command is the one given.
+  template <typename Arguments>
+  void add(const char* name, const char* help, void (*declare)(const Command&, Arguments&),
+           void (*run)(const Arguments&)) {
+    const auto arguments = std::make_shared<Arguments>();
+    declare(add_command(name, help, [arguments, run] { run(*arguments); }), *arguments);
+  }
+
+  // Throws an OptionError for wrong usage.
+  void run(int argc, char** argv);
+
+ private:
+  Command add_command(const char* name, const char* help, const std::function<void()>& action);
+
+  std::unique_ptr<CLI::App> app_;
+};
+
+}  // namespace tolka::cli

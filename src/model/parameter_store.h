@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "ops/backend.h"
+
+namespace tolka::model {
+
+// A name, such as "decoder.2.cross.key.weight", and a shape. Matrices are [outputs, inputs].
+struct Parameter {
+  std::string name;
+  std::vector<Index> shape;
+};
+
+// Gives the parameter of a name in exactly the given shape, or throws.
+using ParameterSource = std::function<StoredTensor(const std::string& name, const std::vector<Index>& shape)>;
+
+// Decides where a model's parameters live.
+class ParameterStore {
+ public:
+  virtual ~ParameterStore() = default;
+
+  // Matrices that are stacked along their outputs, with a bias for each or for none. `target` is complete
+  // after finish().
+  virtual void place(const std::vector<Parameter>& matrices, const std::vector<Parameter>& biases,
+                     ops::Weights& target) = 0;
+  // As plain float32. A vector is a column.
+  virtual Tensor place(const Parameter& parameter) = 0;
+  virtual void finish() {}
+};
+
+// In the layout and precision that the back end decodes fastest in. `source` must outlive the store.
+std::unique_ptr<ParameterStore> load_for_decoding(ops::Backend& backend, const ParameterSource& source);
+
+}  // namespace tolka::model
