@@ -1,3 +1,3 @@
 tolka_test(text
-  SOURCES line_reader_test.cc segments_test.cc tokenizer_test.cc unicode_test.cc
+  SOURCES line_reader_test.cc segments_test.cc sentencepiece_tokenizer_test.cc unicode_test.cc
   USES tolka_text)

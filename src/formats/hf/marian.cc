@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "formats/hf/family.h"
 #include "formats/hf/generation.h"
+#include "text/sentencepiece_tokenizer.h"
 
 namespace tolka::formats::hf {
 namespace {
@@ -95,8 +96,8 @@ std::shared_ptr<const text::Tokenizer> read_tokenizer(const Path& pieces, const 
     ids.emplace(piece, id.get<int32_t>());
   }
   require(!ids.empty(), "{} lists no pieces; get the file again", vocabulary_file.string());
-  return std::make_shared<const text::Tokenizer>(pieces, std::move(ids),
-                                                 options.flag("clean_up_tokenization_spaces", false));
+  return std::make_shared<const text::SentencePieceTokenizer>(
+      pieces, std::move(ids), options.flag("clean_up_tokenization_spaces", false));
 }
 
 void read_text_files(const Path& folder, const Settings& config, const Settings& /*generation*/,

@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "formats/hf/family.h"
 #include "formats/hf/generation.h"
+#include "text/sentencepiece_tokenizer.h"
 
 namespace tolka::formats::hf {
 namespace {
@@ -97,7 +98,7 @@ void read_text_files(const Path& folder, const Settings& config, const Settings&
   const Path pieces = folder / "spiece.model";
   require(std::filesystem::exists(pieces),
           "{} has no spiece.model; copy it from the model that this one was made from", folder.string());
-  model.source_tokenizer = model.target_tokenizer = std::make_shared<const text::Tokenizer>(
+  model.source_tokenizer = model.target_tokenizer = std::make_shared<const text::SentencePieceTokenizer>(
       pieces, std::unordered_map<std::string, int32_t>(), options.flag("clean_up_tokenization_spaces", true));
   const size_t count = model.source_tokenizer->pieces().size();
   if (count > static_cast<size_t>(model.config.encoder.vocabulary)) {

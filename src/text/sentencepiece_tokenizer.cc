@@ -1,4 +1,4 @@
-#include "text/tokenizer.h"
+#include "text/sentencepiece_tokenizer.h"
 
 #include <sentencepiece_processor.h>
 
@@ -50,8 +50,9 @@ char byte_of(std::string_view piece) {
 
 }  // namespace
 
-Tokenizer::Tokenizer(const Path& sentencepiece_model, std::unordered_map<std::string, int32_t> vocabulary,
-                     std::optional<bool> clean_up_spaces)
+SentencePieceTokenizer::SentencePieceTokenizer(const Path& sentencepiece_model,
+                                               std::unordered_map<std::string, int32_t> vocabulary,
+                                               std::optional<bool> clean_up_spaces)
     : processor_(load_sentencepiece(sentencepiece_model)),
       has_own_vocabulary_(!vocabulary.empty()),
       clean_up_spaces_(clean_up_spaces.value_or(vocabulary.empty())),
@@ -76,7 +77,7 @@ Tokenizer::Tokenizer(const Path& sentencepiece_model, std::unordered_map<std::st
   for (int id = 0; id < count; ++id) model_ids_.push_back(text_id(processor_->IdToPiece(id)));
 }
 
-Tokens Tokenizer::encode(std::string_view text) const {
+Tokens SentencePieceTokenizer::encode(std::string_view text) const {
   Tokens tokens;
   if (const std::optional<int32_t> tag = take_language_tag(text)) tokens.push_back(*tag);
   const std::vector<int> ids = segment<int>(*processor_, text);
@@ -91,11 +92,9 @@ Tokens Tokenizer::encode(std::string_view text) const {
   return tokens;
 }
 
-std::string Tokenizer::decode(const Tokens& tokens) const {
+std::string SentencePieceTokenizer::decode(const Tokens& tokens) const {
   std::string text;
-  for (const int32_t id : tokens) {
-    if (id >= 0 && static_cast<size_t>(id) < surfaces_.size()) text += surfaces_[id];
-  }
+  for (const int32_t id : tokens) text += bytes_of(id);
   // Marian's tokenizer trims both ends; T5's removes just the space that encoding puts first.
   if (has_own_vocabulary_) {
     text = std::string(trim(text));
@@ -106,13 +105,18 @@ std::string Tokenizer::decode(const Tokens& tokens) const {
   return repair_utf8(text);
 }
 
-std::optional<int32_t> Tokenizer::find(std::string_view piece) const {
+std::string_view SentencePieceTokenizer::bytes_of(int32_t id) const {
+  if (id < 0 || static_cast<size_t>(id) >= surfaces_.size()) return {};
+  return surfaces_[id];
+}
+
+std::optional<int32_t> SentencePieceTokenizer::find(std::string_view piece) const {
   const auto found = ids_.find(std::string(piece));
   if (found == ids_.end()) return std::nullopt;
   return found->second;
 }
 
-void Tokenizer::list_pieces(const Path& path) {
+void SentencePieceTokenizer::list_pieces(const Path& path) {
   // Vocabularies do skip ids, but few. The bound keeps a damaged one from claiming gigabytes.
   const Index limit = 2 * static_cast<Index>(ids_.size()) + 65536;
   int32_t last = 0;
@@ -130,7 +134,7 @@ void Tokenizer::list_pieces(const Path& path) {
   }
 }
 
-std::string Tokenizer::surface_of(const std::string& piece) const {
+std::string SentencePieceTokenizer::surface_of(const std::string& piece) const {
   const int id = processor_->PieceToId(piece);
   if (is_special(piece) || processor_->IsControl(id) || (!has_own_vocabulary_ && processor_->IsUnknown(id))) {
     return "";
@@ -143,12 +147,12 @@ std::string Tokenizer::surface_of(const std::string& piece) const {
 }
 
 // The id of a piece that was found in text, and so cannot be a control token.
-int32_t Tokenizer::text_id(const std::string& piece) const {
+int32_t SentencePieceTokenizer::text_id(const std::string& piece) const {
   const auto found = ids_.find(piece);
   return found == ids_.end() || is_special(piece) ? unknown_id_ : found->second;
 }
 
-std::optional<int32_t> Tokenizer::take_language_tag(std::string_view& text) const {
+std::optional<int32_t> SentencePieceTokenizer::take_language_tag(std::string_view& text) const {
   if (!has_own_vocabulary_ || text.substr(0, 2) != ">>") return std::nullopt;
   const size_t end = text.find("<<");
   if (end == std::string_view::npos) return std::nullopt;

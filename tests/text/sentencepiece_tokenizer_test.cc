@@ -1,4 +1,4 @@
-#include "text/tokenizer.h"
+#include "text/sentencepiece_tokenizer.h"
 
 #include <random>
 
@@ -33,12 +33,12 @@ std::string tiny_model(bool with_bytes = false) {
   return model + field(2, with_bytes ? byte_fallback_option : "") + field(3, field(1, "identity"));
 }
 
-Tokenizer load(const std::string& model, const Vocabulary& vocabulary = {}) {
+SentencePieceTokenizer load(const std::string& model, const Vocabulary& vocabulary = {}) {
   const testing::ScratchFolder folder;
-  return Tokenizer(folder.write("source.spm", model), vocabulary);
+  return SentencePieceTokenizer(folder.write("source.spm", model), vocabulary);
 }
 
-Tokenizer marian_tokenizer() {
+SentencePieceTokenizer marian_tokenizer() {
   return load(tiny_model(), {{"</s>", 0},
                              {"<unk>", 1},
                              {"s", 2},
@@ -52,8 +52,8 @@ Tokenizer marian_tokenizer() {
                              {"<pad>", 11}});
 }
 
-TEST(Tokenizer, UsesSentencePieceIdsWithoutAVocabulary) {
-  const Tokenizer tokenizer = load(tiny_model());
+TEST(SentencePieceTokenizer, UsesSentencePieceIdsWithoutAVocabulary) {
+  const SentencePieceTokenizer tokenizer = load(tiny_model());
   EXPECT_EQ(tokenizer.encode(" the  cats ß"), (Tokens{4, 5, 6, 3, 2}));
   EXPECT_EQ(tokenizer.encode(""), Tokens{});
   EXPECT_EQ(tokenizer.encode("</s>"), (Tokens{3, 2, 6, 2}));
@@ -63,8 +63,8 @@ TEST(Tokenizer, UsesSentencePieceIdsWithoutAVocabulary) {
   EXPECT_EQ(tokenizer.pieces().size(), 8U);
 }
 
-TEST(Tokenizer, MapsPiecesThroughAVocabulary) {
-  const Tokenizer tokenizer = marian_tokenizer();
+TEST(SentencePieceTokenizer, MapsPiecesThroughAVocabulary) {
+  const SentencePieceTokenizer tokenizer = marian_tokenizer();
   EXPECT_EQ(tokenizer.encode("the cats"), (Tokens{4, 3, 2}));
   EXPECT_EQ(tokenizer.encode("the dog"), (Tokens{4, 1}));
   EXPECT_EQ(tokenizer.encode("catß é"), (Tokens{3, 7, 5, 1}));
@@ -75,37 +75,37 @@ TEST(Tokenizer, MapsPiecesThroughAVocabulary) {
   EXPECT_EQ(tokenizer.pieces()[10], "");
 }
 
-TEST(Tokenizer, TakesAKnownLanguageTagAtTheStart) {
-  const Tokenizer tokenizer = marian_tokenizer();
+TEST(SentencePieceTokenizer, TakesAKnownLanguageTagAtTheStart) {
+  const SentencePieceTokenizer tokenizer = marian_tokenizer();
   EXPECT_EQ(tokenizer.encode(">>deu<< the cat"), (Tokens{8, 4, 3}));
   EXPECT_EQ(tokenizer.encode(">>fra<< cat"), (Tokens{5, 1, 3}));
 }
 
-TEST(Tokenizer, DecodesBytePiecesToOneValidLine) {
-  const Tokenizer tokenizer = load(tiny_model(true));
+TEST(SentencePieceTokenizer, DecodesBytePiecesToOneValidLine) {
+  const SentencePieceTokenizer tokenizer = load(tiny_model(true));
   EXPECT_EQ(tokenizer.decode(tokenizer.encode("the 猫")), "the 猫");
   EXPECT_EQ(tokenizer.decode({4, 8 + 0xE7, 8 + '\n', 8 + '\r', 6}), "the\uFFFD  s");
 }
 
-TEST(Tokenizer, CleansUpSpacesAsTheModelAsks) {
+TEST(SentencePieceTokenizer, CleansUpSpacesAsTheModelAsks) {
   const testing::ScratchFolder folder;
   const Path path = folder.write("spiece.model", tiny_model(true));
   const std::string text = "the cat 's dog , the dog ' s cat ?";
-  const Tokens tokens = Tokenizer(path).encode(text);
-  EXPECT_EQ(Tokenizer(path).decode(tokens), "the cat's dog, the dog's cat?");
-  EXPECT_EQ(Tokenizer(path, {}, false).decode(tokens), text);
+  const Tokens tokens = SentencePieceTokenizer(path).encode(text);
+  EXPECT_EQ(SentencePieceTokenizer(path).decode(tokens), "the cat's dog, the dog's cat?");
+  EXPECT_EQ(SentencePieceTokenizer(path, {}, false).decode(tokens), text);
   const Vocabulary vocabulary = {{"<unk>", 0}, {"▁cat", 1}, {"▁?", 2}};
-  EXPECT_EQ(Tokenizer(path, vocabulary).decode({1, 2}), "cat ?");
-  EXPECT_EQ(Tokenizer(path, vocabulary, true).decode({1, 2}), "cat?");
+  EXPECT_EQ(SentencePieceTokenizer(path, vocabulary).decode({1, 2}), "cat ?");
+  EXPECT_EQ(SentencePieceTokenizer(path, vocabulary, true).decode({1, 2}), "cat?");
 }
 
-TEST(Tokenizer, RefusesBadVocabularies) {
+TEST(SentencePieceTokenizer, RefusesBadVocabularies) {
   EXPECT_TRUE(fails_with("the id -1", [] { load(tiny_model(), {{"<unk>", 0}, {"s", -1}}); }));
   EXPECT_TRUE(fails_with("the id 2000000000", [] { load(tiny_model(), {{"<unk>", 2'000'000'000}}); }));
   EXPECT_TRUE(fails_with("has no <unk>", [] { load(tiny_model(), {{"s", 0}}); }));
 }
 
-TEST(Tokenizer, RefusesWhatIsNotAWholeModel) {
+TEST(SentencePieceTokenizer, RefusesWhatIsNotAWholeModel) {
   EXPECT_TRUE(fails_with("git lfs pull", [] { load("version https://git-lfs.github.com/spec/v1\n"); }));
   EXPECT_TRUE(fails_with("source.spm is not a usable", [] { load("<html>Not found</html>"); }));
   const std::string model = tiny_model();
@@ -116,12 +116,12 @@ TEST(Tokenizer, RefusesWhatIsNotAWholeModel) {
   EXPECT_TRUE(fails_with("rules are damaged", [&] { load(model + field(3, field(2, link_past_the_end))); }));
 }
 
-TEST(Tokenizer, SurvivesDamageToARealModel) {
+TEST(SentencePieceTokenizer, SurvivesDamageToARealModel) {
   const Path path = "../shared/models/multi30k-en-de/source.spm";
   if (!std::filesystem::exists(path)) GTEST_SKIP() << path << " is absent";
   const std::string model = read_file(path, 1 << 20);
   const std::string text = "Zwei Männer ﬁnden ５ Äpfel.";
-  const Tokenizer intact = load(model);
+  const SentencePieceTokenizer intact = load(model);
   EXPECT_EQ(intact.decode(intact.encode(text)), "Zwei Männer finden 5 Äpfel.");
 
   for (unsigned seed = 0; seed < 40; ++seed) {
@@ -131,7 +131,7 @@ TEST(Tokenizer, SurvivesDamageToARealModel) {
     for (size_t count = 1U << random() % 7; count-- > 0;)
       damaged[start + count] = static_cast<char>(random());
     try {
-      const Tokenizer tokenizer = load(damaged);
+      const SentencePieceTokenizer tokenizer = load(damaged);
       EXPECT_TRUE(is_valid_utf8(tokenizer.decode(tokenizer.encode(text)))) << "seed " << seed;
     } catch (const Error& error) {
       EXPECT_NE(std::string(error.what()).find("SentencePiece"), std::string::npos) << error.what();
