@@ -1,5 +1,7 @@
 tolka_layer(text
   SOURCES
-    byte_stream.cc encoding.cc gzip_stream.cc input_file.cc line_reader.cc sentencepiece_file.cc
-    sentencepiece_tokenizer.cc split_sentences.cc split_to_fit.cc unicode.cc
-  USES tolka_core tolka::sentencepiece tolka::utf8proc ZLIB::ZLIB)
+    byte_stream.cc encoding.cc gzip_stream.cc input_file.cc line_reader.cc
+    split_sentences.cc split_to_fit.cc unicode.cc
+    byte_pair_files.cc byte_pair_merges.cc byte_pair_tokenizer.cc gpt2_words.cc
+    sentencepiece_file.cc sentencepiece_tokenizer.cc
+  USES tolka_core tolka::sentencepiece tolka::utf8proc nlohmann_json::nlohmann_json ZLIB::ZLIB)

@@ -102,7 +102,7 @@ std::string SentencePieceTokenizer::decode(const Tokens& tokens) const {
     text.erase(0, 1);
   }
   if (clean_up_spaces_) close_gaps(text);
-  return repair_utf8(text);
+  return repair_utf8(text, CutShort::kMarkEachByte);
 }
 
 std::string_view SentencePieceTokenizer::bytes_of(int32_t id) const {

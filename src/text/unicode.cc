@@ -13,6 +13,17 @@ bool is_continuation(char byte) {
   return (static_cast<unsigned char>(byte) & 0xC0) == 0x80;
 }
 
+// The bytes at the start of `text`, which is not UTF-8 there, that could begin a character; at least one.
+size_t broken_length(std::string_view text) {
+  size_t length = 1;
+  for (; length < 3 && length < text.size(); ++length) {
+    // From the third byte on, any continuation byte will do.
+    const std::string completed = std::string(text.substr(0, length + 1)) + "\x80\x80";
+    if (character_at(completed, 0).size == 1) break;
+  }
+  return length;
+}
+
 }  // namespace
 
 size_t valid_utf8_length(std::string_view text) {
@@ -29,14 +40,15 @@ bool is_valid_utf8(std::string_view text) {
   return valid_utf8_length(text) == text.size();
 }
 
-std::string repair_utf8(std::string_view text) {
+std::string repair_utf8(std::string_view text, CutShort cut_short) {
   std::string result;
   while (true) {
     const size_t length = valid_utf8_length(text);
     result += text.substr(0, length);
     if (length == text.size()) return result;
     append_utf8(kReplacement, result);
-    text.remove_prefix(length + 1);
+    text.remove_prefix(length);
+    text.remove_prefix(cut_short == CutShort::kOneMark ? broken_length(text) : 1);
   }
 }
 

@@ -8,8 +8,10 @@ namespace tolka::text {
 // The number of leading bytes that are UTF-8. Overlong forms and surrogates are not.
 size_t valid_utf8_length(std::string_view text);
 bool is_valid_utf8(std::string_view text);
+// How many U+FFFD a character that is cut short becomes: one, as Unicode advises, or one for each byte.
+enum class CutShort { kOneMark, kMarkEachByte };
 // With U+FFFD in place of each byte that is not UTF-8.
-std::string repair_utf8(std::string_view text);
+std::string repair_utf8(std::string_view text, CutShort cut_short = CutShort::kOneMark);
 
 // Whether there is nothing but white space and zero-width characters.
 bool is_blank(std::string_view text);
