@@ -28,12 +28,6 @@ std::vector<Piece> segment(const sentencepiece::SentencePieceProcessor& processo
   return pieces;
 }
 
-void replace_all(std::string& text, std::string_view from, std::string_view to) {
-  for (size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size()) {
-    text.replace(at, from.size(), to);
-  }
-}
-
 void close_gaps(std::string& text) {
   for (const std::string_view gap : {" .", " ?", " !", " ,", " ' ", " n't", " 'm", " 's", " 've", " 're"}) {
     replace_all(text, gap, trim(gap));

@@ -67,6 +67,15 @@ std::string_view trim(std::string_view text) {
   return text;
 }
 
+void replace_all(std::string& text, std::string_view from, std::string_view to) {
+  std::string result;
+  size_t start = 0;
+  for (size_t at = 0; (at = text.find(from, start)) != std::string::npos; start = at + from.size()) {
+    result.append(text, start, at - start).append(to);
+  }
+  text.replace(0, start, result);
+}
+
 Character character_at(std::string_view text, size_t position) {
   if (position >= text.size()) return {};
   const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data()) + position;
