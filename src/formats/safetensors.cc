@@ -110,4 +110,16 @@ StoredTensors parse_safetensors(std::string_view bytes) {
   return tensors;
 }
 
+std::map<std::string, std::string> parse_safetensors_metadata(std::string_view bytes) {
+  ByteReader reader(bytes, "the header");
+  const Json header = read_header(reader);
+  const auto found = header.find("__metadata__");
+  if (found == header.end() || found->is_null()) return {};
+  const auto is_text = [](const Json& value) { return value.is_string(); };
+  if (!found->is_object() || !std::all_of(found->begin(), found->end(), is_text)) {
+    fail_damaged("its metadata is not an object of strings");
+  }
+  return found->get<std::map<std::string, std::string>>();
+}
+
 }  // namespace tolka::formats

@@ -27,6 +27,16 @@ Settings Settings::section(const std::string& key) const {
   return {file_, values_[key]};
 }
 
+std::vector<Settings> Settings::sections(const std::string& key) const {
+  std::vector<Settings> items;
+  if (!has(key)) return items;
+  for (const nlohmann::json& item : values_[key]) {
+    if (!values_[key].is_array() || !item.is_object()) refuse(key, "must be a list of objects");
+    items.emplace_back(file_, item);
+  }
+  return items;
+}
+
 int Settings::integer(const std::string& key, int least, int most, std::optional<int> fallback) const {
   if (!has(key) && fallback) return *fallback;
   if (!has(key) || !values_[key].is_number_integer() || values_[key].get<double>() < least ||

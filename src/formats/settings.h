@@ -13,6 +13,8 @@ namespace tolka::formats {
 // the wrong type or out of range, and a missing one with no fallback, throw an error that names file and key.
 class Settings {
  public:
+  // `file` is for messages.
+  Settings(Path file, nlohmann::json values);
   static Settings read(const Path& file);
   // Empty settings if there is no such file.
   static Settings read_optional(const Path& file);
@@ -21,6 +23,8 @@ class Settings {
   const nlohmann::json& values() const { return values_; }
   bool has(const std::string& key) const { return values_.contains(key) && !values_[key].is_null(); }
   Settings section(const std::string& key) const;
+  // A list of objects.
+  std::vector<Settings> sections(const std::string& key) const;
 
   int integer(const std::string& key, int least, int most, std::optional<int> fallback = std::nullopt) const;
   float number(const std::string& key, float least, float most, float fallback) const;
@@ -31,8 +35,6 @@ class Settings {
   [[noreturn]] void refuse(const std::string& key, const std::string& reason) const;
 
  private:
-  Settings(Path file, nlohmann::json values);
-
   Path file_;
   nlohmann::json values_;
 };

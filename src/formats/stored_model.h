@@ -26,6 +26,20 @@ struct Languages {
   std::string target;
 };
 
+enum class TokenizerKind {
+  kMarian,         // source.spm, target.spm, vocab.json and, with separate vocabularies, target_vocab.json.
+  kSentencePiece,  // spiece.model, with its own ids.
+  kBytePairs,      // GPT-2's.
+};
+
+// All that a model's tokenizers are made from.
+struct TokenizerFiles {
+  TokenizerKind kind = TokenizerKind::kMarian;
+  bool separate_vocabularies = false;
+  bool clean_up_spaces = false;
+  std::map<std::string, std::string> contents;  // By file name.
+};
+
 // The one form that every file format is read into.
 struct StoredModel {
   model::Config config;
@@ -35,6 +49,7 @@ struct StoredModel {
   model::SearchOptions search;
   std::shared_ptr<const text::Tokenizer> source_tokenizer;
   std::shared_ptr<const text::Tokenizer> target_tokenizer;
+  TokenizerFiles tokenizer_files;
   Languages languages;
 };
 

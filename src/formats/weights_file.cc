@@ -1,5 +1,7 @@
 #include "formats/weights_file.h"
 
+#include <fmt/ranges.h>
+
 #include "formats/bad_file.h"
 #include "formats/safetensors.h"
 #include "formats/torch_file.h"
@@ -39,6 +41,25 @@ StoredTensors read_weights(const Path& file) {
   }
   for (auto& [name, tensor] : tensors) tensor.file = mapped;
   return tensors;
+}
+
+Metadata read_metadata(const Path& file) {
+  const MappedFile mapped(file);
+  refuse_placeholder(file, mapped.bytes());
+  try {
+    require(is_safetensors(mapped.bytes()), "it is not a safetensors file");
+    return parse_safetensors_metadata(mapped.bytes());
+  } catch (const Error& error) {
+    fail("cannot read {}: {}", file.string(), error.what());
+  }
+}
+
+void require_shape(const Path& file, const std::string& name, const StoredTensor& tensor,
+                   const std::vector<Index>& shape) {
+  if (tensor.shape == shape) return;
+  fail("{}: the tensor {} has shape [{}], but config.json calls for [{}]; they are not of the same model",
+       file.string(), name, fmt::format("{}", fmt::join(tensor.shape, ", ")),
+       fmt::format("{}", fmt::join(shape, ", ")));
 }
 
 }  // namespace tolka::formats

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "core/files.h"
 #include "core/stored_tensor.h"
 
@@ -12,5 +14,14 @@ namespace tolka::formats {
 // Limits: 16 dimensions, names of 1,024 bytes, a safetensors header of 16 MB, and a pickle of two million
 // opcodes (some 50,000 tensors). A tensor may not have more elements than its storage.
 StoredTensors read_weights(const Path& file);
+
+using Metadata = std::map<std::string, std::string>;
+
+// The texts in the header of a safetensors file.
+Metadata read_metadata(const Path& file);
+
+// Throws unless the tensor `name` of `file` has the shape that the model's config.json calls for.
+void require_shape(const Path& file, const std::string& name, const StoredTensor& tensor,
+                   const std::vector<Index>& shape);
 
 }  // namespace tolka::formats

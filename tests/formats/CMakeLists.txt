@@ -1,4 +1,4 @@
 tolka_test(formats
-  SOURCES hub_test.cc json_file_test.cc weights_file_test.cc
+  SOURCES hub_test.cc json_file_test.cc own_folder_test.cc weights_file_test.cc
   USES tolka_formats)
 target_compile_definitions(formats_test PRIVATE TOLKA_FORMAT_SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/samples")

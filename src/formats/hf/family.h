@@ -1,15 +1,10 @@
 #pragma once
 
 #include "formats/settings.h"
+#include "formats/size_limits.h"
 #include "formats/stored_model.h"
 
 namespace tolka::formats::hf {
-
-// Limits on a config's sizes. All lie far above any published model's.
-constexpr int kMaxLayers = 1024;
-constexpr int kMaxWidth = 1 << 17;
-constexpr int kMaxVocabulary = 1 << 22;
-constexpr int kMaxPositions = 1 << 15;
 
 // Where a parameter is stored. Both names are without ".weight" or ".bias", and # stands for a layer's
 // number.

@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "formats/hf/generation.h"
 #include "formats/hf/named_weights.h"
+#include "formats/own/config_file.h"
 
 namespace tolka::formats::hf {
 namespace {
@@ -13,7 +14,7 @@ constexpr const char* kWeightsFiles[] = {"model.safetensors", "pytorch_model.bin
 
 Settings read_config(const Path& folder) {
   require(fs::exists(folder / "config.json"),
-          "{} has no config.json; give the folder of a Hugging Face model", folder.string());
+          "{} has no config.json; give the folder of a Tolka or Hugging Face model", folder.string());
   return Settings::read(folder / "config.json");
 }
 
@@ -35,7 +36,9 @@ Path weights_in(const Path& folder) {
   fail("{} has no weights: neither model.safetensors nor pytorch_model.bin is there", folder.string());
 }
 
-StoredModel read(const Path& folder, const Path& weights_file) {
+}  // namespace
+
+StoredModel read_folder(const Path& folder, const Path& weights_file) {
   const Settings config = read_config(folder);
   const FamilyReader& reader = family_of(config);
   const Family family = reader.read_config(config);
@@ -57,19 +60,9 @@ StoredModel read(const Path& folder, const Path& weights_file) {
   return model;
 }
 
-}  // namespace
-
-StoredModel read_folder(const Path& folder) {
-  return read(folder, {});
-}
-
-StoredModel read_folder_of(const Path& file) {
-  return read(file.has_parent_path() ? file.parent_path() : ".",
-              file.filename() == "config.json" ? Path() : file);
-}
-
 Path download(const std::string& name, const std::function<void(const DownloadProgress&)>& progress) {
-  family_of(read_config(download_model(name, {{"config.json"}}, progress)));
+  const Settings config = read_config(download_model(name, {{"config.json"}}, progress));
+  if (!own::is_config(config)) family_of(config);
   return download_model(name,
                         {{"config.json"},
                          {"generation_config.json"},

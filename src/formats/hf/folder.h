@@ -5,9 +5,8 @@
 
 namespace tolka::formats::hf {
 
-StoredModel read_folder(const Path& folder);
-// `file` is the folder's config.json, or the weights to use.
-StoredModel read_folder_of(const Path& file);
+// `weights_file` may be empty, for the folder's own.
+StoredModel read_folder(const Path& folder, const Path& weights_file);
 
 // Fetches the files that read_folder() reads. The weights come only if the family is supported.
 Path download(const std::string& name, const std::function<void(const DownloadProgress&)>& progress);

@@ -5,7 +5,7 @@
 #include "core/error.h"
 #include "formats/hf/family.h"
 #include "formats/hf/generation.h"
-#include "text/sentencepiece_tokenizer.h"
+#include "formats/tokenizer_files.h"
 
 namespace tolka::formats::hf {
 namespace {
@@ -84,32 +84,15 @@ Family read_config(const Settings& settings) {
   return {config, names(config), "final_logits_bias"};
 }
 
-std::shared_ptr<const text::Tokenizer> read_tokenizer(const Path& pieces, const Path& vocabulary_file,
-                                                      int size, const Settings& options) {
-  const Settings vocabulary = Settings::read(vocabulary_file);
-  std::unordered_map<std::string, int32_t> ids;
-  ids.reserve(vocabulary.values().size());
-  for (const auto& [piece, id] : vocabulary.values().items()) {
-    if (!id.is_number_unsigned() || id.get<uint64_t>() >= static_cast<uint64_t>(size)) {
-      vocabulary.refuse(piece, fmt::format("config.json allows only ids from 0 to {}", size - 1));
-    }
-    ids.emplace(piece, id.get<int32_t>());
-  }
-  require(!ids.empty(), "{} lists no pieces; get the file again", vocabulary_file.string());
-  return std::make_shared<const text::SentencePieceTokenizer>(
-      pieces, std::move(ids), options.flag("clean_up_tokenization_spaces", false));
-}
-
 void read_text_files(const Path& folder, const Settings& config, const Settings& /*generation*/,
                      StoredModel& model) {
   const Settings options = Settings::read_optional(folder / "tokenizer_config.json");
-  const bool separate =
-      options.flag("separate_vocabs", std::filesystem::exists(folder / "target_vocab.json"));
-  model.source_tokenizer =
-      read_tokenizer(folder / "source.spm", folder / "vocab.json", model.config.encoder.vocabulary, options);
-  model.target_tokenizer =
-      read_tokenizer(folder / "target.spm", folder / (separate ? "target_vocab.json" : "vocab.json"),
-                     model.config.decoder.vocabulary, options);
+  model.tokenizer_files = {
+      TokenizerKind::kMarian,
+      options.flag("separate_vocabs", std::filesystem::exists(folder / "target_vocab.json")),
+      options.flag("clean_up_tokenization_spaces", false),
+      {}};
+  read_tokenizers(folder, model);
   model.languages.source = options.text("source_lang", "");
   model.languages.target = options.text("target_lang", "");
   // Marian itself has no padding token. transformers appends one, which was never trained not to be chosen.

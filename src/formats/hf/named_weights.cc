@@ -1,8 +1,5 @@
 #include "formats/hf/named_weights.h"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
 
 #include "core/error.h"
@@ -61,10 +58,7 @@ StoredTensor NamedWeights::operator()(const std::string& name, const std::vector
     tensor.shape = shape;
     tensor.strides = {tensor.strides.back()};
   }
-  require(tensor.shape == shape,
-          "{}: the tensor {} has shape [{}], but config.json calls for [{}]; they are not of the same model",
-          file_.string(), found->first, fmt::format("{}", fmt::join(tensor.shape, ", ")),
-          fmt::format("{}", fmt::join(shape, ", ")));
+  require_shape(file_, found->first, tensor, shape);
   return tensor;
 }
 

@@ -5,7 +5,7 @@
 #include "core/error.h"
 #include "formats/hf/family.h"
 #include "formats/hf/generation.h"
-#include "text/sentencepiece_tokenizer.h"
+#include "formats/tokenizer_files.h"
 
 namespace tolka::formats::hf {
 namespace {
@@ -95,15 +95,9 @@ std::vector<Task> read_tasks(const Settings& config, const Settings& generation,
 void read_text_files(const Path& folder, const Settings& config, const Settings& generation,
                      StoredModel& model) {
   const Settings options = Settings::read_optional(folder / "tokenizer_config.json");
-  const Path pieces = folder / "spiece.model";
-  require(std::filesystem::exists(pieces),
-          "{} has no spiece.model; copy it from the model that this one was made from", folder.string());
-  model.source_tokenizer = model.target_tokenizer = std::make_shared<const text::SentencePieceTokenizer>(
-      pieces, std::unordered_map<std::string, int32_t>(), options.flag("clean_up_tokenization_spaces", true));
-  const size_t count = model.source_tokenizer->pieces().size();
-  if (count > static_cast<size_t>(model.config.encoder.vocabulary)) {
-    config.refuse("vocab_size", fmt::format("spiece.model has {} pieces", count));
-  }
+  model.tokenizer_files = {
+      TokenizerKind::kSentencePiece, false, options.flag("clean_up_tokenization_spaces", true), {}};
+  read_tokenizers(folder, model);
   model.languages.chosen_by_prefix = true;
   model.languages.tasks = read_tasks(config, generation, model);
 }

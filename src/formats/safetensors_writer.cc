@@ -1,0 +1,97 @@
+#include "formats/safetensors_writer.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <numeric>
+
+#include "core/error.h"
+
+namespace tolka::formats {
+namespace {
+
+Index count_of(const StoredTensor& tensor) {
+  return std::accumulate(tensor.shape.begin(), tensor.shape.end(), Index{1}, std::multiplies<>());
+}
+
+std::vector<Index> dense_strides(const std::vector<Index>& shape) {
+  std::vector<Index> strides(shape.size(), 1);
+  for (size_t i = shape.size(); i-- > 1;) strides[i - 1] = strides[i] * shape[i];
+  return strides;
+}
+
+const char* type_name(const std::string& name, DType type) {
+  switch (type) {
+    case DType::kFloat32: return "F32";
+    case DType::kFloat16: return "F16";
+    case DType::kBFloat16: return "BF16";
+    default: fail("cannot write the tensor {}: {} is not a floating-point type", name, name_of(type));
+  }
+}
+
+}  // namespace
+
+void write_whole_file(const Path& path, std::string_view bytes) {
+  AtomicFile file(path);
+  file.write(bytes);
+  file.commit();
+}
+
+StoredTensor view_of(const float* values, std::vector<Index> shape) {
+  std::vector<Index> strides = dense_strides(shape);
+  return {DType::kFloat32, std::move(shape), std::move(strides), reinterpret_cast<const char*>(values), {}};
+}
+
+void for_dense_bytes(const StoredTensor& tensor, const std::function<void(std::string_view)>& take) {
+  constexpr Index kPartElements = 1 << 18;
+  const Index size = size_of(tensor.dtype);
+  const Index count = count_of(tensor);
+  if (tensor.strides == dense_strides(tensor.shape))
+    return take({tensor.data, static_cast<size_t>(count * size)});
+  std::vector<Index> place(tensor.shape.size());
+  Index offset = 0;
+  std::string part;
+  for (Index first = 0; first < count; first += kPartElements) {
+    part.resize(std::min(kPartElements, count - first) * size);
+    for (char* next = part.data(); next != part.data() + part.size(); next += size) {
+      std::copy_n(tensor.data + offset * size, size, next);
+      for (size_t axis = place.size(); axis-- > 0; place[axis] = 0) {
+        offset += tensor.strides[axis];
+        if (++place[axis] < tensor.shape[axis]) break;
+        offset -= place[axis] * tensor.strides[axis];
+      }
+    }
+    take(part);
+  }
+}
+
+void write_safetensors(const Path& path, const StoredTensors& tensors, const Metadata& metadata) {
+  // The wider types go first, so that every tensor is aligned.
+  std::vector<const StoredTensors::value_type*> order;
+  for (const auto& entry : tensors) order.push_back(&entry);
+  std::stable_partition(order.begin(), order.end(),
+                        [](const auto* entry) { return entry->second.dtype == DType::kFloat32; });
+  nlohmann::json header = nlohmann::json::object();
+  if (!metadata.empty()) header["__metadata__"] = metadata;
+  Index end = 0;
+  for (const auto* entry : order) {
+    const auto& [name, tensor] = *entry;
+    const Index begin = end;
+    end += count_of(tensor) * size_of(tensor.dtype);
+    header[name] = {
+        {"dtype", type_name(name, tensor.dtype)}, {"shape", tensor.shape}, {"data_offsets", {begin, end}}};
+  }
+  std::string text = header.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  text.resize(round_up(static_cast<Index>(text.size()), 8), ' ');
+  std::string length(8, 0);
+  for (size_t i = 0; i < length.size(); ++i) length[i] = static_cast<char>(uint64_t{text.size()} >> (8 * i));
+
+  AtomicFile file(path);
+  file.write(length + text);
+  for (const auto* entry : order) {
+    for_dense_bytes(entry->second, [&](std::string_view bytes) { file.write(bytes); });
+    if (entry->second.file) entry->second.file->release_pages();
+  }
+  file.commit();
+}
+
+}  // namespace tolka::formats

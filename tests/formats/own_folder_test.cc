@@ -1,0 +1,115 @@
+#include <nlohmann/json.hpp>
+
+#include "formats/from_scratch.h"
+#include "formats/own/folder.h"
+#include "formats/safetensors_writer.h"
+#include "support/scratch.h"
+
+namespace tolka::testing {
+namespace {
+
+using formats::StoredModel;
+
+const Path kSample = Path(TOLKA_FORMAT_SAMPLES) / "version1";
+
+// A translator whose parameters all have one value.
+StoredModel new_model(float value, int width = 8) {
+  StoredModel model;
+  model.config.width = width;
+  model.config.encoder = model.config.decoder = {1, 2, 2, 4, 12, 0};
+  model.config.max_positions = 16;
+  model.config.embedding_scale = 1 / 3.0F;
+  formats::use_joint_pieces(read_file(kSample / "source.spm", 1 << 20), model);
+  model.parameters = [values = std::vector<float>(1 << 12, value)](const std::string& /*name*/,
+                                                                   const std::vector<Index>& shape) {
+    return formats::view_of(values.data(), shape);
+  };
+  return model;
+}
+
+float first_value(const Path& folder) {
+  return formats::read_model(folder, {}).parameters("decoder.0.self.norm.bias", {8}).read_all().front();
+}
+
+TEST(Safetensors, WhatIsWrittenIsReadBack) {
+  const ScratchFolder folder;
+  const float values[] = {0, 1, 2, 3, 4, 5};
+  StoredTensor transposed = formats::view_of(values, {3, 2});
+  transposed.strides = {1, 3};
+  const uint16_t half_one = 0x3c00;
+  const formats::Metadata metadata{{"step", "7"}, {"text", "\"ü\"\n"}};
+  const Path file = folder.path() / "state";
+  formats::write_safetensors(
+      file,
+      {{"a", {DType::kFloat16, {1}, {1}, reinterpret_cast<const char*>(&half_one), {}}},
+       {"dense", formats::view_of(values, {2, 3})},
+       {"empty", formats::view_of(values, {0})},
+       {"transposed", transposed}},
+      metadata);
+  const StoredTensors tensors = formats::read_weights(file);
+  EXPECT_EQ(tensors.at("a").read_all(), std::vector<float>{1});
+  EXPECT_EQ(tensors.at("dense").read_all(), (std::vector<float>{0, 1, 2, 3, 4, 5}));
+  EXPECT_EQ(tensors.at("transposed").read_all(), (std::vector<float>{0, 3, 1, 4, 2, 5}));
+  EXPECT_EQ(reinterpret_cast<uintptr_t>(tensors.at("dense").data) % 4, 0U);
+  EXPECT_EQ(formats::read_metadata(file), metadata);
+  EXPECT_TRUE(fails_with("not a safetensors",
+                         [&] { formats::read_metadata(folder.write("other", "no such thing")); }));
+}
+
+TEST(OwnFolder, JointPiecesGainAPadThatStartsAndIsBanned) {
+  const StoredModel model = new_model(0);
+  const int pad = model.config.decoder.vocabulary - 1;
+  EXPECT_EQ(model.target_tokenizer->find("<pad>"), pad);
+  EXPECT_EQ(model.rules.start, pad);
+  EXPECT_EQ(model.rules.banned, std::vector<int>{pad});
+  EXPECT_EQ(model.source_tokenizer->decode(model.source_tokenizer->encode("a b")), "a b");
+}
+
+TEST(OwnFolder, ADescriptionIsReadBeforeThereAreWeights) {
+  const ScratchFolder folder;
+  const StoredModel model = new_model(0);
+  formats::write_description(folder.path(), model);
+  const StoredModel read = formats::read_description(folder.path());
+  EXPECT_EQ(formats::config_text(read), formats::config_text(model));
+  EXPECT_EQ(read.config.embedding_scale, model.config.embedding_scale);
+  EXPECT_EQ(read.tokenizer_files.contents, model.tokenizer_files.contents);
+  EXPECT_TRUE(fails_with("has no model.safetensors", [&] { first_value(folder.path()); }));
+}
+
+TEST(OwnFolder, OnlyWeightsOfTheSameModelAreReplaced) {
+  const ScratchFolder folder;
+  const Path log = folder.write("log", "kept");
+  formats::write_model(folder.path(), new_model(1));
+  formats::write_model(folder.path(), new_model(2));
+  EXPECT_TRUE(
+      fails_with("holds another model", [&] { formats::write_model(folder.path(), new_model(3, 12)); }));
+  EXPECT_EQ(first_value(folder.path()), 2);
+  EXPECT_EQ(read_file(log, 4), "kept");
+}
+
+TEST(OwnFolder, EveryValueOfTheConfigIsChecked) {
+  const ScratchFolder folder;
+  const StoredModel model = new_model(1);
+  formats::write_model(folder.path(), model);
+  const nlohmann::json sound = nlohmann::json::parse(formats::config_text(model));
+  const auto read_with = [&](const std::string& place, const nlohmann::json& value) {
+    nlohmann::json config = sound;
+    config[nlohmann::json::json_pointer(place)] = value;
+    folder.write("config.json", config.dump());
+    first_value(folder.path());
+  };
+  const nlohmann::json leaves = sound.flatten();
+  for (const auto& leaf : leaves.items()) {
+    for (const nlohmann::json& value :
+         {nlohmann::json(-9), nlohmann::json(int64_t{1} << 40), nlohmann::json()}) {
+      EXPECT_TRUE(fails_with("config.json", [&] { read_with(leaf.key(), value); })) << leaf.key() << value;
+    }
+  }
+  EXPECT_TRUE(fails_with("update Tolka", [&] { read_with("/format_version", 2); }));
+  EXPECT_TRUE(fails_with("has shape", [&] { read_with("/architecture/width", 12); }));
+  EXPECT_TRUE(fails_with("has no place", [&] { read_with("/architecture/biases", false); }));
+  EXPECT_TRUE(fails_with("without the end token", [&] { read_with("/tokens/banned/0", 0); }));
+}
+
+}  // namespace
+}  // namespace tolka::testing
