@@ -1,0 +1,59 @@
+#include "corpus/language_tokenizer.h"
+
+#include "core/error.h"
+#include "formats/settings.h"
+#include "text/byte_pair_tokenizer.h"
+
+namespace tolka::corpus {
+namespace {
+
+Path find_folder(const std::string& name,
+                 const std::function<void(const formats::DownloadProgress&)>& progress) {
+  std::error_code error;
+  const std::filesystem::file_status status = std::filesystem::status(name, error);
+  if (std::filesystem::is_directory(status)) return name;
+  if (std::filesystem::exists(status)) return std::filesystem::absolute(name).parent_path();
+  require(formats::is_hub_name(name),
+          "cannot open the tokenizer '{}': {}; give a model's folder, or a Hugging Face name (owner/name)",
+          printable(name), error.message());
+  return formats::download_model(name,
+                                 {{"config.json"},
+                                  {"tokenizer.json"},
+                                  {"tokenizer_config.json"},
+                                  {"vocab.json"},
+                                  {"merges.txt"},
+                                  {"special_tokens_map.json"},
+                                  {"added_tokens.json"}},
+                                 progress);
+}
+
+int find_end_of_text(const text::Tokenizer& tokenizer, const Path& folder) {
+  for (const char* file : {"tokenizer_config.json", "special_tokens_map.json"}) {
+    const auto settings = formats::Settings::read_optional(folder / file);
+    if (!settings.has("eos_token")) continue;
+    const std::optional<int32_t> id = tokenizer.find(settings.values()["eos_token"].is_object()
+                                                         ? settings.section("eos_token").text("content")
+                                                         : settings.text("eos_token"));
+    if (!id) settings.refuse("eos_token", "the vocabulary has no such token");
+    return *id;
+  }
+  if (const std::optional<int32_t> id = tokenizer.find("<|endoftext|>")) return *id;
+  const auto config = formats::Settings::read_optional(folder / "config.json");
+  require(config.has("eos_token_id"),
+          "the tokenizer in {} has no end-of-text token; name one as eos_token in tokenizer_config.json",
+          folder.string());
+  return config.integer("eos_token_id", 0, static_cast<int>(tokenizer.pieces().size()) - 1);
+}
+
+}  // namespace
+
+LanguageTokenizer load_language_tokenizer(
+    const std::string& name, const std::function<void(const formats::DownloadProgress&)>& progress) {
+  LanguageTokenizer result;
+  result.folder = find_folder(name, progress);
+  result.tokenizer = text::BytePairTokenizer::read(result.folder);
+  result.end_of_text = find_end_of_text(*result.tokenizer, result.folder);
+  return result;
+}
+
+}  // namespace tolka::corpus
