@@ -36,8 +36,10 @@ std::string member(std::string_view name, const Json& value) {
   return fmt::format(",{}:{}", Json(name).dump(), value.dump());
 }
 
-// Our event files, and what a kill left of a new metrics.jsonl.
-void remove_leftovers(const Path& folder) {
+// Our event files, and what a kill left of a new metrics.jsonl. An event file is only emptied at first, and
+// goes at the start after that: TensorBoard's Python reader stalls for good when the file that it is on
+// disappears.
+void clear_leftovers(const Path& folder) {
   std::error_code error;
   std::filesystem::directory_iterator entry(folder, error);
   for (; !error && entry != std::filesystem::directory_iterator(); entry.increment(error)) {
@@ -45,8 +47,13 @@ void remove_leftovers(const Path& folder) {
     const auto is_like = [&](std::string_view prefix, std::string_view suffix) {
       return path.filename().string().rfind(prefix, 0) == 0 && path.extension() == suffix;
     };
-    if (!is_like(kEventsPrefix, kEventsSuffix) && !is_like(kLinesName, ".tmp")) continue;
-    if (unlink(path.c_str()) != 0) fail("cannot remove {}: {}", path.string(), system_message(errno));
+    const bool is_event_file = is_like(kEventsPrefix, kEventsSuffix);
+    if (!is_event_file && !is_like(kLinesName, ".tmp")) continue;
+    const bool stays =
+        is_event_file && entry->is_regular_file() && !entry->is_symlink() && entry->file_size() > 0;
+    if ((stays ? truncate(path.c_str(), 0) : unlink(path.c_str())) != 0) {
+      fail("cannot clear {}: {}", path.string(), system_message(errno));
+    }
   }
   require(!error, "cannot list {}: {}", folder.string(), error.message());
 }
@@ -83,7 +90,7 @@ MetricsLog::MetricsLog(const Path& folder, Index resumed_step) {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
   require(!error, "cannot create {}: {}", folder.string(), error.message());
-  remove_leftovers(folder);
+  clear_leftovers(folder);
 
   const double time = now();
   events_.open(folder / fmt::format("{}{:.6f}{}", kEventsPrefix, time, kEventsSuffix));

@@ -27,7 +27,7 @@ std::string lines_without_times(const ScratchFolder& folder) {
 std::string events(const ScratchFolder& folder) {
   std::string bytes;
   for (const auto& entry : std::filesystem::directory_iterator(folder.path())) {
-    if (entry.path().extension() != ".tolka") continue;
+    if (entry.path().extension() != ".tolka" || entry.file_size() == 0) continue;
     bytes += read_file(entry.path(), 1 << 20).substr(opening_events(0).size());
   }
   return bytes;
