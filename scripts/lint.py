@@ -84,7 +84,7 @@ def run(command: list[str], files: list[Path]) -> bool:
 
 
 def is_test(file: Path) -> bool:
-    return file.name.startswith("test_") or file.name.endswith("_test.py") or file.name == "conftest.py"
+    return file.parts[0] == "tests"
 
 
 def main() -> int:
