@@ -1,6 +1,7 @@
 tolka_layer(cpu
   SOURCES attention.cc backend.cc instruction_set.cc int8_avx2.cc int8_portable.cc int8_vnni.cc linear.cc output.cc
           packing.cc product.cc rows.cc simd/attention.cc simd/product.cc simd/rows.cc
+          training.cc training_attention.cc simd/general_product.cc simd/gradients.cc
   USES tolka_ops tolka::highway)
 # The kernels keep arrays of vectors, which scalable vectors cannot form. SSSE3 adds nothing to SSE4.
 target_compile_definitions(tolka_cpu PRIVATE

@@ -6,6 +6,7 @@
 namespace tolka::cpu {
 
 void CpuBackend::run(const ops::Attention& op) {
+  if (op.notes) return attend_for_training(op);
   const ops::AttentionLayout& layout = *op.layout;
   const auto for_each_query = [&](const auto& body) {
     pool_.run(layout.spans.rows * layout.max_queries, 1, [&](Index first, Index last, int thread) {

@@ -28,7 +28,20 @@ class CpuBackend final : public ops::ReferenceBackend {
   void run(const ops::TokenScores& op) override;
   void run(const ops::TopTokens& op) override;
 
+  void run(const ops::Activate& op) override;
+  void run(const ops::ActivateGradient& op) override;
+  void run(const ops::AdamStep& op) override;
+  void run(const ops::AttentionGradient& op) override;
+  void run(const ops::CrossEntropy& op) override;
+  void run(const ops::Drop& op) override;
+  void run(const ops::Join& op) override;
+  void run(const ops::JoinGradient& op) override;
+  void run(const ops::Multiply& op) override;
+  void run(const ops::SumSquares& op) override;
+
  private:
+  void attend_for_training(const ops::Attention& op);
+
   DType weight_type_;
   Int8Kernels int8_;
   Arena arena_;

@@ -1,7 +1,7 @@
 #include "ops/linear.h"
 
 #include "cpu/product.h"
-#include "cpu/simd/kernels.h"
+#include "ops/activate.h"
 
 namespace tolka::cpu {
 
@@ -15,14 +15,7 @@ void CpuBackend::run(const ops::Linear& op) {
     product.compute(tile, tile.group, activation, epilogue.residual,
                     result.row<float>(tile.first_row) + tile.group * kStrip, result.stride);
   });
-  if (!epilogue.gated) return;
-  const Index width = op.output.cols;
-  pool_.run(result.rows, row_grain(width), [&](Index first, Index last, int /*thread*/) {
-    for (Index row = first; row < last; ++row) {
-      const auto* gate = result.row<float>(row);
-      simd::gate_row(gate, gate + width, width, epilogue.activation, op.output.row<float>(row));
-    }
-  });
+  if (epilogue.gated) run(ops::Activate{result, epilogue.activation, true, op.output});
 }
 
 }  // namespace tolka::cpu

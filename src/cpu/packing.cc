@@ -36,6 +36,7 @@ Index place(const std::vector<WeightsSource>& sources, DType type, const Memory&
     Weights& weights = *source.target;
     weights.outputs = source.outputs();
     weights.inputs = source.inputs();
+    weights.packed = true;
     const Index rows = round_up(weights.outputs, kStrip);
     weights.matrix =
         next(rows, type == DType::kInt8 ? round_up(weights.inputs, kBlock) : weights.inputs, type);
@@ -106,6 +107,10 @@ std::optional<CacheKey> cache_key(const std::vector<WeightsSource>& sources, DTy
 }  // namespace
 
 void unpack_row(const Weights& weights, Index output, float* values) {
+  if (!weights.packed) {
+    std::copy_n(weights.matrix.row<float>(output), weights.inputs, values);
+    return;
+  }
   const char* row = packed_row(weights, output);
   if (weights.matrix.dtype == DType::kFloat32) {
     for (Index i = 0; i < weights.inputs; ++i) std::memcpy(values + i, row + i * 4 * kPanel, 4);

@@ -12,5 +12,5 @@ add_custom_command(
 
 tolka_layer(cuda
   SOURCES attention.cc backend.cc blas.cc compiler.cc driver.cc gpu.cc launcher.cc library.cc linear.cc manifest.cc
-          output.cc rows.cc search.cc ${embedded}
+          output.cc rows.cc search.cc training.cc training_manifest.cc ${embedded}
   USES tolka_ops ${CMAKE_DL_LIBS})

@@ -1,39 +1,111 @@
 #include "ops/attention.h"
 
 #include "cuda/backend.h"
+#include "cuda/kernels/training_arguments.h"
+#include "cuda/training_manifest.h"
+#include "ops/activate.h"
 
 namespace tolka::cuda {
+namespace {
 
-void CudaBackend::run(const ops::Attention& op) {
-  constexpr Index kWarpsPerBlock = 4;
-  constexpr Index kSharingQueries = 4;
-  constexpr Index kFewWarps = 2048;  // Below this, the GPU is not full, and shorter warps beat fewer reads.
+constexpr Index kWarpsPerBlock = 4;
+
+PackedAttentionArguments attention_arguments(const ops::Attention& op) {
   const ops::AttentionRule& rule = *op.rule;
-  const ops::AttentionLayout& layout = *op.layout;
-  const Index tasks = layout.spans.rows * rule.heads;
-  const Index queries =
-      layout.max_queries == 1 || tasks * layout.max_queries <= kFewWarps ? 1 : kSharingQueries;
-
-  AttentionArguments arguments{};
+  PackedAttentionArguments packed{};
+  packed.log_sums = op.notes.as<float>();
+  packed.rows = static_cast<int>(op.queries.rows);
+  AttentionArguments& arguments = packed.forward;
   arguments.queries = rows_of(op.queries);
   arguments.memory = rows_of(op.memory);
   arguments.fresh = rows_of(op.fresh);
   arguments.output = rows_of(op.output);
-  arguments.spans = layout.spans.as<ops::AttentionSpan>();
-  arguments.cells = layout.cells.as<int>();
+  arguments.spans = op.layout->spans.as<ops::AttentionSpan>();
+  arguments.cells = op.layout->cells.as<int>();
   arguments.bias = rule.bias.values.as<float>();
   arguments.buckets = rule.bias.buckets.as<int>();
   arguments.reach = rule.bias.reach();
-  arguments.span_count = static_cast<int>(layout.spans.rows);
+  arguments.span_count = static_cast<int>(op.layout->spans.rows);
   arguments.causal = rule.causal ? 1 : 0;
   arguments.window = rule.window;
   arguments.scale = rule.scale;
+  return packed;
+}
+
+// In decoding, sentences are too short to repay the compiling of one more kernel.
+bool suits_flash(const ops::Attention& op, const Launcher& launcher) {
+  return launcher.architecture() >= kFlashArchitecture && op.queries.dtype != DType::kFloat32 &&
+         op.rule->head_size % 8 == 0 && !op.rule->bias && !op.layout->cells && !op.fresh &&
+         (op.notes || op.queries.rows > 128 * op.layout->spans.rows);
+}
+
+void launch_flash(Launcher& launcher, FlashPass pass, const ops::Attention& op,
+                  PackedAttentionArguments arguments) {
+  const bool holds_keys = pass == FlashPass::kKeys;
+  const Index spans = op.layout->spans.rows;
+  const FlashShape shape = FlashShape::of(pass, op.rule->head_size, op.queries.rows <= 64 * spans);
+  // Blocks for a span half again as long as the mean. A longer one takes turns, and a shorter one leaves some
+  // idle.
+  const Index mean = (holds_keys ? op.memory.rows : op.queries.rows) / spans;
+  const Index longest =
+      std::min<Index>(mean + mean / 2 + 1, holds_keys ? op.layout->max_keys : op.layout->max_queries);
+  arguments.shares = static_cast<int>(ceil_div(longest, Index{16} * shape.warps));
+  launcher.launch(kernels::flash(pass, op.queries.dtype, *op.rule, shape),
+                  {spans * (holds_keys ? op.rule->key_heads : op.rule->heads) * arguments.shares,
+                   Index{shape.warps} * kWarp},
+                  arguments);
+}
+
+}  // namespace
+
+void CudaBackend::run(const ops::Attention& op) {
+  if (suits_flash(op, launcher_))
+    return launch_flash(launcher_, FlashPass::kForward, op, attention_arguments(op));
+  constexpr Index kSharingQueries = 4;
+  constexpr Index kFewWarps = 2048;  // Below this, the GPU is not full, and shorter warps beat fewer reads.
+  const ops::AttentionLayout& layout = *op.layout;
+  const Index tasks = layout.spans.rows * op.rule->heads;
+  const Index queries =
+      layout.max_queries == 1 || tasks * layout.max_queries <= kFewWarps ? 1 : kSharingQueries;
+  const AttentionArguments arguments = attention_arguments(op).forward;
   const AttentionShape shape{static_cast<int>(queries), arguments.cells != nullptr, op.fresh.data != nullptr,
                              arguments.bias != nullptr};
   launcher_.launch(
-      kernels::attention(op.queries.dtype, rule, shape),
+      kernels::attention(op.queries.dtype, *op.rule, shape),
       {ceil_div(tasks, kWarpsPerBlock), kWarpsPerBlock * kWarp, ceil_div(layout.max_queries, queries)},
       arguments);
+}
+
+void CudaBackend::run(const ops::AttentionGradient& op) {
+  const ops::Attention& forward = op.forward;
+  const ops::AttentionRule& rule = *forward.rule;
+  const Index rows = forward.queries.rows;
+  const Tensor notes = temporary(rule.heads, 2 * rows, DType::kFloat32);
+  PackedAttentionArguments arguments = attention_arguments(forward);
+  arguments.output_gradient = rows_of(op.output_gradient);
+  arguments.query_gradient = rows_of(op.query_gradient);
+  arguments.memory_gradient = rows_of(op.memory_gradient);
+  arguments.notes = notes.as<float>();
+  if (suits_flash(forward, launcher_)) {
+    launch_flash(launcher_, FlashPass::kQueries, forward, arguments);
+    return launch_flash(launcher_, FlashPass::kKeys, forward, arguments);
+  }
+
+  Tensor bias_parts;
+  if (rule.bias) {
+    bias_parts = temporary(rows, rule.bias.values.rows * rule.heads, DType::kFloat32);
+    clear(bias_parts.data, rows * bias_parts.cols * size_of(DType::kFloat32));
+  }
+  arguments.bias_parts = rows_of(bias_parts);
+  const Index spans = forward.layout->spans.rows;
+  arguments.shares = static_cast<int>(ceil_div(rows, spans));
+  for (const bool of_keys : {false, true}) {
+    const Index tasks = spans * (of_keys ? rule.key_heads : rule.heads) * arguments.shares;
+    launcher_.launch(kernels::attention_gradient(forward.queries.dtype, rule, of_keys),
+                     {ceil_div(tasks, kWarpsPerBlock), kWarpsPerBlock * kWarp}, arguments);
+  }
+  if (rule.bias)
+    run(ops::ActivateGradient{{}, ops::Activation::kNone, false, bias_parts, bias_parts, op.bias_gradient});
 }
 
 }  // namespace tolka::cuda

@@ -5,6 +5,21 @@
 #include "ops/copy_rows.h"
 
 namespace tolka::cuda {
+namespace {
+
+// By NVIDIA's data sheets: dense 16-bit products with float32 sums. The first name that fits counts.
+double peak_flops(const Gpu& gpu, DType type) {
+  constexpr std::pair<const char*, double> kTeraflops[] = {
+      {"H100 PCIe", 756}, {"H100 NVL", 835}, {"H200 NVL", 835}, {"H100", 989},
+      {"H200", 989},      {"A100", 312},     {"L40S", 362},     {"V100", 125},
+      {"Tesla T4", 65},   {"RTX 4090", 165}, {"RTX 3090", 71}};
+  for (const auto& [name, teraflops] : kTeraflops) {
+    if (type != DType::kFloat32 && gpu.name().find(name) != std::string::npos) return teraflops * 1e12;
+  }
+  return 0;
+}
+
+}  // namespace
 
 CudaBackend::CudaBackend(int gpu, DType type, Products products)
     : gpu_(gpu),
@@ -19,6 +34,9 @@ CudaBackend::CudaBackend(int gpu, DType type, Products products)
   // A card's memory is a fair measure of how many rows it takes to keep it busy.
   traits_.batch_size = std::clamp<Index>(gpu_.free_bytes() >> 30, 1, 16) * 64;
   traits_.chunk_tokens = 16 * traits_.batch_size;
+  traits_.training_tokens = 32768;
+  traits_.chunk_logits = Index{traits_.batch_size} * (400 << 10);
+  traits_.peak_flops = peak_flops(gpu_, type);
 }
 
 CudaBackend::~CudaBackend() {
@@ -70,7 +88,7 @@ void CudaBackend::load(const std::vector<ops::WeightsSource>& sources) {
 Index CudaBackend::bucket(Index rows) const {
   Index power = 4;
   while (power < rows) power *= 2;
-  return power <= 128 ? power : round_up(rows, std::max<Index>(128, power / 16));
+  return power <= 128 ? power : round_up(rows, std::clamp<Index>(power / 16, 128, 256));
 }
 
 // The first run of a body is direct. It compiles kernels and grows the arena, so the second can be recorded.

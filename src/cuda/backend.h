@@ -31,6 +31,7 @@ class CudaBackend final : public ops::Backend {
   void download(void* target, const void* source, Index bytes) override {
     gpu_.download(target, source, bytes);
   }
+  void clear(void* target, Index bytes) override { gpu_.clear(target, bytes); }
   void load(const std::vector<ops::WeightsSource>& sources) override;
 
   Index bucket(Index rows) const override;
@@ -49,11 +50,22 @@ class CudaBackend final : public ops::Backend {
   void run(const ops::TokenScores& op) override;
   void run(const ops::TopTokens& op) override;
 
+  void run(const ops::Activate& op) override;
+  void run(const ops::ActivateGradient& op) override;
+  void run(const ops::AdamStep& op) override;
+  void run(const ops::AttentionGradient& op) override;
+  void run(const ops::CrossEntropy& op) override;
+  void run(const ops::Drop& op) override;
+  void run(const ops::EmbedGradient& op) override;
+  void run(const ops::Join& op) override;
+  void run(const ops::JoinGradient& op) override;
+  void run(const ops::Multiply& op) override;
+  void run(const ops::SumSquares& op) override;
+
  private:
   void load_matrix(const StoredTensor& stored, const Tensor& target);
   void normalize(const Tensor& input, const ops::Norm& norm, const Tensor& output, const Tensor& wide_output);
   bool run_on_few_rows(const ops::Linear& op);
-  void multiply(const MatrixProduct& product);
   void rank_tokens(const Tensor& input, const ops::OutputLayer& layer, const TopTokensArguments& wanted);
 
   Gpu gpu_;

@@ -1,5 +1,5 @@
-// cuBLASLt's matrices are column-major. Read so, ours give output' = weights x input', with the weights
-// transposed, and a bias for each of its rows.
+// cuBLASLt's matrices are column-major, so it sees each of ours transposed. It is asked for output' = right x
+// left', with a bias for each of that matrix's rows.
 
 #include "cuda/blas.h"
 
@@ -11,12 +11,12 @@ namespace {
 constexpr size_t kWorkspaceBytes = 32 << 20;
 constexpr int kComputeFloat32 = 68;
 constexpr int kAttributeTransposeA = 3;
+constexpr int kAttributeTransposeB = 4;
 constexpr int kAttributeEpilogue = 7;
 constexpr int kAttributeBias = 8;
 constexpr int kPreferenceWorkspace = 1;
 constexpr int kPreferenceReductions = 3;
 constexpr int kReductionInFloat32 = 2;  // Any other way of splitting the inputs sums in the output's type.
-constexpr int kTransposed = 1;
 constexpr int kEpilogueNone = 1;
 constexpr int kEpilogueRelu = 2;
 constexpr int kEpilogueBias = 4;
@@ -30,8 +30,8 @@ void check_blas(int status, const char* action) {
   require(status == 0, "cuBLASLt failed to {} (status {})", action, status);
 }
 
-int epilogue_of(const MatrixProduct& product) {
-  const int epilogue = (product.relu ? kEpilogueRelu : 0) | (product.weights.bias ? kEpilogueBias : 0);
+int epilogue_of(const ops::Multiply& product) {
+  const int epilogue = (product.relu ? kEpilogueRelu : 0) | (product.bias ? kEpilogueBias : 0);
   return epilogue != 0 ? epilogue : kEpilogueNone;
 }
 
@@ -79,27 +79,31 @@ Blas::Blas(const Gpu& gpu, const Library& library) : gpu_(gpu) {
   workspace_ = gpu.allocate(kWorkspaceBytes);
 }
 
-Memory Blas::layout(const Tensor& tensor, Index rows) const {
+Memory Blas::layout(const Tensor& tensor) const {
   void* layout = nullptr;
-  check_blas(create_layout_(&layout, data_type(tensor.dtype), tensor.cols, rows, tensor.stride),
+  check_blas(create_layout_(&layout, data_type(tensor.dtype), tensor.cols, tensor.rows, tensor.stride),
              "describe a matrix");
   return {layout, destroy_layout_};
 }
 
-Blas::Plan Blas::make_plan(const MatrixProduct& product, const void* bias) const {
+Blas::Plan Blas::make_plan(const ops::Multiply& product, const void* bias) const {
   void* operation = nullptr;
   check_blas(create_operation_(&operation, kComputeFloat32, data_type(DType::kFloat32)),
              "describe a product");
   Plan plan;
   plan.operation = Memory(operation, destroy_operation_);
   const int epilogue = epilogue_of(product);
-  check_blas(set_operation_(operation, kAttributeTransposeA, &kTransposed, sizeof(int)),
+  const int transpose_a = product.right.transposed ? 0 : 1;
+  const int transpose_b = product.left.transposed ? 1 : 0;
+  check_blas(set_operation_(operation, kAttributeTransposeA, &transpose_a, sizeof(int)),
+             "describe a product");
+  check_blas(set_operation_(operation, kAttributeTransposeB, &transpose_b, sizeof(int)),
              "describe a product");
   check_blas(set_operation_(operation, kAttributeEpilogue, &epilogue, sizeof(int)), "describe a product");
   check_blas(set_operation_(operation, kAttributeBias, &bias, sizeof bias), "describe a product");
-  plan.weights = layout(product.weights.matrix, product.output.cols);
-  plan.input = layout(product.input, product.input.rows);
-  plan.output = layout(product.output, product.output.rows);
+  plan.weights = layout(product.right.stored);
+  plan.input = layout(product.left.stored);
+  plan.output = layout(product.output);
   Heuristic choice{};
   int found = 0;
   const int status =
@@ -109,34 +113,33 @@ Blas::Plan Blas::make_plan(const MatrixProduct& product, const void* bias) const
   return plan;
 }
 
-bool Blas::multiply(const MatrixProduct& product) {
-  const Tensor& input = product.input;
+bool Blas::multiply(const ops::Multiply& product) {
+  const Tensor& input = product.left.stored;
   const Tensor& output = product.output;
-  const Tensor& matrix = product.weights.matrix;
-  const Tensor& addend = product.residual ? product.residual : output;
+  const Tensor& matrix = product.right.stored;
+  const Tensor& addend = product.addend ? product.addend : output;
   // The algorithms are chosen for whole, aligned matrices.
   const auto aligned = [](const Tensor& tensor) {
     return reinterpret_cast<uintptr_t>(tensor.data) % 256 == 0;
   };
-  if (addend.stride != output.stride || !aligned(input) || !aligned(output) || !aligned(addend)) return false;
+  if (addend.stride != output.stride || !aligned(input) || !aligned(matrix) || !aligned(output) ||
+      !aligned(addend))
+    return false;
 
-  const void* bias =
-      (output.dtype == DType::kFloat32 ? product.weights.bias : product.weights.narrow_bias).data;
-  const std::array<Index, 8> key{input.rows,
-                                 input.cols,
-                                 input.stride,
-                                 data_type(input.dtype),
-                                 output.cols,
-                                 output.stride,
-                                 data_type(output.dtype),
-                                 epilogue_of(product)};
+  const void* bias = (output.dtype == DType::kFloat32 ? product.bias : product.narrow_bias).data;
+  const Index form =
+      4 * epilogue_of(product) + (product.left.transposed ? 2 : 0) + (product.right.transposed ? 1 : 0);
+  const std::array<Index, 9> key{
+      output.rows,   output.cols,   product.left.depth(),   input.stride,
+      matrix.stride, output.stride, data_type(input.dtype), data_type(output.dtype),
+      form};
   auto found = plans_.find(key);
   if (found == plans_.end()) found = plans_.emplace(key, make_plan(product, bias)).first;
   const Plan& plan = found->second;
   if (!plan.choice) return false;
   check_blas(set_operation_(plan.operation.get(), kAttributeBias, &bias, sizeof bias), "take a bias");
   const float alpha = 1;
-  const float beta = product.residual ? 1 : 0;
+  const float beta = product.addend ? 1 : 0;
   check_blas(
       multiply_(handle_.get(), plan.operation.get(), &alpha, matrix.data, plan.weights.get(), input.data,
                 plan.input.get(), &beta, addend.data, plan.output.get(), output.data, plan.output.get(),

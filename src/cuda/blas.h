@@ -2,22 +2,13 @@
 
 #include <array>
 #include <map>
+#include <optional>
 
 #include "cuda/gpu.h"
 #include "cuda/library.h"
-#include "ops/weights.h"
+#include "ops/multiply.h"
 
 namespace tolka::cuda {
-
-// output = input x weights + bias, then an optional ReLU, or plus a residual. The output has as many columns
-// as are wanted of the (padded) matrix's rows.
-struct MatrixProduct {
-  const Tensor& input;  // In the weights' type.
-  const ops::Weights& weights;
-  bool relu;
-  const Tensor& residual;
-  const Tensor& output;
-};
 
 // cuBLASLt, release 11 or later. Sums are always in float32, and float32 means no TF32.
 class Blas {
@@ -28,7 +19,7 @@ class Blas {
   Blas(const Gpu& gpu, const Library& library);
 
   // False, with nothing done, if the library has no kernel for the product.
-  bool multiply(const MatrixProduct& product);
+  bool multiply(const ops::Multiply& product);
 
  private:
   struct Heuristic {
@@ -46,8 +37,8 @@ class Blas {
     std::optional<Heuristic> choice;
   };
 
-  Memory layout(const Tensor& tensor, Index rows) const;
-  Plan make_plan(const MatrixProduct& product, const void* bias) const;
+  Memory layout(const Tensor& tensor) const;
+  Plan make_plan(const ops::Multiply& product, const void* bias) const;
 
   const Gpu& gpu_;
   int (*create_operation_)(void**, int, int) = nullptr;
@@ -61,7 +52,7 @@ class Blas {
   Memory handle_;
   Memory preference_;
   Memory workspace_;
-  std::map<std::array<Index, 8>, Plan> plans_;
+  std::map<std::array<Index, 9>, Plan> plans_;
 };
 
 }  // namespace tolka::cuda

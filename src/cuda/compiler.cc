@@ -59,7 +59,8 @@ Compiler::Compiler(const Library& library, int driver_version, int capability) {
 }
 
 std::string Compiler::target() const {
-  return fmt::format("{}_{}", makes_cubin_ ? "sm" : "compute", architecture_);
+  const bool has_wgmma = makes_cubin_ && architecture_ == 90 && major_ >= 12;  // NVRTC never lists 90a.
+  return fmt::format("{}_{}{}", makes_cubin_ ? "sm" : "compute", architecture_, has_wgmma ? "a" : "");
 }
 
 std::string Compiler::identity() const {

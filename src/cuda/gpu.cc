@@ -54,7 +54,7 @@ Memory Gpu::allocate(Index bytes) const {
   check(driver().memory_allocate(&data, size),
         fmt::format("allocate {} MB", ceil_div(bytes, 1 << 20)).c_str());
   Memory memory = own(data, driver().memory_free);
-  check(driver().memory_set(data, 0, size, stream()), "clear memory");
+  clear(data, static_cast<Index>(size));
   return memory;
 }
 
@@ -91,6 +91,10 @@ void Gpu::upload(void* target, const void* source, Index bytes) {
 void Gpu::download(void* target, const void* source, Index bytes) const {
   if (bytes > 0) check(driver().copy_to_host(target, source, bytes, stream()), "return a copy");
   wait();
+}
+
+void Gpu::clear(void* target, Index bytes) const {
+  check(driver().memory_set(target, 0, bytes, stream()), "clear memory");
 }
 
 void Gpu::wait() const {

@@ -41,6 +41,7 @@ class Gpu {
   Index free_bytes() const;
   void upload(void* target, const void* source, Index bytes);
   void download(void* target, const void* source, Index bytes) const;
+  void clear(void* target, Index bytes) const;
   void wait() const;
 
   Owned<Event> make_event() const;

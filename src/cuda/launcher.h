@@ -21,6 +21,8 @@ class Launcher {
   // Loads a kernel as a trial, so that a set-up that cannot compile fails here.
   explicit Launcher(const Gpu& gpu);
 
+  int architecture() const { return compiler_.architecture(); }
+
   template <typename Arguments>
   void launch(const Kernel& kernel, const Grid& grid, Arguments arguments) {
     launch_untyped(kernel, grid, &arguments);

@@ -1,18 +1,19 @@
 #include "cuda/backend.h"
+#include "ops/activate.h"
 #include "ops/copy_rows.h"
 
 namespace tolka::cuda {
 namespace {
 
-ProductArguments product_arguments(const Tensor& input, const ops::Weights& weights, const Tensor& residual,
-                                   const Tensor& output) {
+ProductArguments product_arguments(const Tensor& input, const Tensor& matrix, const Tensor& bias,
+                                   const Tensor& residual, const Tensor& output) {
   ProductArguments arguments{};
   arguments.input = rows_of(input);
-  arguments.weights = rows_of(weights.matrix);
-  arguments.bias = weights.bias.as<float>();
+  arguments.weights = rows_of(matrix);
+  arguments.bias = bias.as<float>();
   arguments.residual = rows_of(residual);
   arguments.output = rows_of(output);
-  arguments.rows = static_cast<int>(input.rows);
+  arguments.rows = static_cast<int>(output.rows);
   arguments.inputs = static_cast<int>(input.cols);
   arguments.outputs = static_cast<int>(output.cols);
   return arguments;
@@ -47,7 +48,8 @@ bool CudaBackend::run_on_few_rows(const ops::Linear& op) {
   const DType type = traits_.activation_type;
   const std::optional<FewRowsShape> shape = few_rows_shape(op, type);
   if (!shape) return false;
-  ProductArguments arguments = product_arguments(op.input, *op.weights, op.epilogue.residual, op.output);
+  ProductArguments arguments =
+      product_arguments(op.input, op.weights->matrix, op.weights->bias, op.epilogue.residual, op.output);
   arguments.norm = arguments_of(op.prologue.norm);
   arguments.normalized = rows_of(op.prologue.normalized);
   launcher_.launch(
@@ -57,14 +59,17 @@ bool CudaBackend::run_on_few_rows(const ops::Linear& op) {
   return true;
 }
 
-void CudaBackend::multiply(const MatrixProduct& product) {
-  if (blas_ && blas_->multiply(product)) return;
+void CudaBackend::run(const ops::Multiply& op) {
+  if (blas_ && blas_->multiply(op)) return;
   constexpr Index kTile = 64;
-  const Tensor& output = product.output;
-  launcher_.launch(kernels::tiled_product(product.input.dtype, output.dtype,
-                                          product.relu ? ops::Activation::kRelu : ops::Activation::kNone),
-                   {ceil_div(output.cols, kTile), 256, ceil_div(output.rows, kTile)},
-                   product_arguments(product.input, product.weights, product.residual, output));
+  const Tensor& output = op.output;
+  ProductArguments arguments = product_arguments(op.left.stored, op.right.stored, op.bias, op.addend, output);
+  arguments.inputs = static_cast<int>(op.left.depth());
+  Kernel kernel = kernels::tiled_product(op.left.stored.dtype, output.dtype,
+                                         op.relu ? ops::Activation::kRelu : ops::Activation::kNone);
+  kernel.parameters.insert(kernel.parameters.end(), {{"INPUT_TRANSPOSED", op.left.transposed},
+                                                     {"WEIGHTS_TRANSPOSED", op.right.transposed}});
+  launcher_.launch(kernel, {ceil_div(output.cols, kTile), 256, ceil_div(output.rows, kTile)}, arguments);
 }
 
 void CudaBackend::run(const ops::Linear& op) {
@@ -83,15 +88,13 @@ void CudaBackend::run(const ops::Linear& op) {
   const ops::Epilogue& epilogue = op.epilogue;
   const bool relu = epilogue.activation == ops::Activation::kRelu && !epilogue.gated;
   const Tensor result = epilogue.gated ? temporary(rows, op.weights->outputs, type) : op.output;
-  multiply({input, *op.weights, relu, epilogue.residual, result});
-  if (relu || (epilogue.activation == ops::Activation::kNone && !epilogue.gated)) return;
-
-  constexpr Index kThreads = 256;
-  const int pack = pack_size(type, op.output.cols);
-  launcher_.launch(kernels::activate(type, pack, epilogue.activation, epilogue.gated),
-                   {ceil_div(rows * op.output.cols / pack, kThreads), kThreads},
-                   ActivateArguments{rows_of(result), rows_of(op.output), static_cast<int>(rows),
-                                     static_cast<int>(op.output.cols)});
+  ops::Multiply product = ops::product_of(input, *op.weights, result);
+  product.relu = relu;
+  product.addend = epilogue.residual;
+  run(product);
+  if (epilogue.gated || (epilogue.activation != ops::Activation::kNone && !relu)) {
+    run(ops::Activate{result, epilogue.activation, epilogue.gated, op.output});
+  }
 }
 
 }  // namespace tolka::cuda

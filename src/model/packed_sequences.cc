@@ -28,6 +28,15 @@ ops::AttentionLayout PackedSequences::attending_to(ops::Backend& backend,
     spans[i].first_key = sources.spans_[i].first_key;
     spans[i].keys = sources.spans_[i].keys;
   }
+  // Spare rows get spans with nothing on the other side, so that they and their gradients are zeros.
+  for (auto row = static_cast<int>(rows()), end = static_cast<int>(backend.bucket(row)); row < end;
+       row += longest_) {
+    spans.push_back({row, std::min(longest_, end - row), 0, 0});
+  }
+  for (auto row = static_cast<int>(sources.rows()), end = static_cast<int>(backend.bucket(row)); row < end;
+       row += sources.longest_) {
+    spans.push_back({0, 0, row, std::min(sources.longest_, end - row)});
+  }
   return {backend.staged(spans), {}, longest_, sources.longest_};
 }
 

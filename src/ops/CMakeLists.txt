@@ -1,3 +1,4 @@
 tolka_layer(ops
-  SOURCES attention.cc copy_rows.cc embed.cc linear.cc norm.cc output.cc reference_backend.cc search.cc weights.cc
+  SOURCES activate.cc attention.cc copy_rows.cc cross_entropy.cc dropout.cc embed.cc join.cc linear.cc multiply.cc
+          norm.cc optimizer.cc output.cc reference_backend.cc search.cc tape.cc weights.cc
   USES tolka_core)

@@ -2,42 +2,90 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 #include "core/error.h"
+#include "ops/reference_backend.h"
+#include "ops/tape.h"
 
 namespace tolka::ops {
 namespace {
 
-void reference_head(const Attention& op, const AttentionSpan& span, int query, int head) {
-  const AttentionRule& rule = *op.rule;
-  const Index size = rule.head_size;
-  const Index key_column = head / (rule.heads / rule.key_heads) * size;
-  const Index value_column = key_column + rule.key_heads * size;
-  const float* q = op.queries.row<float>(span.first_query + query) + head * size;
-  const int position = span.keys - span.queries + query;
-  const auto [first, last] = visible_keys(rule, span, position);
-
-  std::vector<double> scores;
-  for (int key = first; key < last; ++key) {
-    const float* k = op.memory.row<float>(key_row(*op.layout, span, key)) + key_column;
-    double score = 0;
-    for (Index i = 0; i < size; ++i) score += static_cast<double>(q[i]) * k[i] * rule.scale;
-    if (const RelativeBias& bias = rule.bias) {
-      const int distance = std::clamp(key - position, -bias.reach(), bias.reach());
-      score += bias.values.row<float>(bias.buckets.as<int>()[distance + bias.reach()])[head];
-    }
-    scores.push_back(score);
-  }
-  const double largest = *std::max_element(scores.begin(), scores.end());
-  double total = 0;
-  for (double& score : scores) total += score = std::exp(score - largest);
-  for (Index i = 0; i < size; ++i) {
-    double sum = 0;
+// One head of one query, and the probabilities of the keys that it sees.
+struct QueryHead {
+  QueryHead(const Attention& op, const AttentionSpan& span, int query, int head)
+      : row(span.first_query + query),
+        position(span.keys - span.queries + query),
+        size(op.rule->head_size),
+        column(head * size),
+        key_column(head / (op.rule->heads / op.rule->key_heads) * size),
+        value_column(key_column + op.rule->key_heads * size) {
+    const AttentionRule& rule = *op.rule;
+    std::tie(first, last) = visible_keys(rule, span, position);
+    double largest = -HUGE_VAL;
     for (int key = first; key < last; ++key) {
-      sum += scores[key - first] * op.memory.row<float>(key_row(*op.layout, span, key))[value_column + i];
+      double score = rule.scale * dot(op.queries.row<float>(row) + column,
+                                      op.memory.row<float>(key_row(*op.layout, span, key)) + key_column);
+      if (rule.bias) score += rule.bias.values.row<float>(rule.bias.bucket(key - position))[head];
+      probabilities.push_back(score);
+      largest = std::max(largest, score);
     }
-    op.output.row<float>(span.first_query + query)[head * size + i] = static_cast<float>(sum / total);
+    double total = 0;
+    for (double& score : probabilities) total += score = std::exp(score - largest);
+    for (double& score : probabilities) score /= total;
   }
+
+  double dot(const float* a, const float* b) const {
+    double sum = 0;
+    for (Index i = 0; i < size; ++i) sum += static_cast<double>(a[i]) * b[i];
+    return sum;
+  }
+
+  Index row;
+  int position;
+  Index size;
+  Index column;
+  Index key_column;
+  Index value_column;
+  int first = 0;
+  int last = 0;
+  std::vector<double> probabilities;
+};
+
+void reference_head(const Attention& op, const AttentionSpan& span, int query, int head) {
+  const QueryHead h(op, span, query, head);
+  for (Index i = 0; i < h.size; ++i) {
+    double sum = 0;
+    for (int key = h.first; key < h.last; ++key) {
+      sum += h.probabilities[key - h.first] *
+             op.memory.row<float>(key_row(*op.layout, span, key))[h.value_column + i];
+    }
+    op.output.row<float>(h.row)[h.column + i] = static_cast<float>(sum);
+  }
+}
+
+// `memory` is the gradient of the span's own rows.
+void reference_head(const AttentionGradient& op, const AttentionSpan& span, int query, int head,
+                    std::vector<double>& memory, std::vector<double>& bias) {
+  const Attention& forward = op.forward;
+  const AttentionRule& rule = *forward.rule;
+  const QueryHead h(forward, span, query, head);
+  const float* gradient = op.output_gradient.row<float>(h.row) + h.column;
+  const float* q = forward.queries.row<float>(h.row) + h.column;
+  const double mean = h.dot(gradient, forward.output.row<float>(h.row) + h.column);
+  std::vector<double> sums(h.size);
+  for (int key = h.first; key < h.last; ++key) {
+    const auto* stored = forward.memory.row<float>(span.first_key + key);
+    const double probability = h.probabilities[key - h.first];
+    const double score_gradient = probability * (h.dot(gradient, stored + h.value_column) - mean);
+    if (rule.bias) bias[rule.bias.bucket(key - h.position) * rule.heads + head] += score_gradient;
+    for (Index i = 0; i < h.size; ++i) {
+      sums[i] += score_gradient * rule.scale * stored[h.key_column + i];
+      memory[key * forward.memory.cols + h.key_column + i] += score_gradient * rule.scale * q[i];
+      memory[key * forward.memory.cols + h.value_column + i] += probability * gradient[i];
+    }
+  }
+  std::copy(sums.begin(), sums.end(), op.query_gradient.row<float>(h.row) + h.column);
 }
 
 }  // namespace
@@ -56,8 +104,9 @@ Tensor attention(Backend& backend, const AttentionRule& rule, const AttentionLay
           "attention: {} query and {} memory columns do not fit {} and {} heads of {}", queries.cols,
           memory.cols, rule.heads, rule.key_heads, rule.head_size);
   const Attention op{&rule,  &layout, queries,
-                     memory, fresh,   backend.temporary(queries.rows, queries.cols, queries.dtype)};
-  backend.run(op);
+                     memory, fresh,   backend.temporary(queries.rows, queries.cols, queries.dtype),
+                     {}};
+  submit(backend, op);
   return op.output;
 }
 
@@ -77,6 +126,24 @@ void reference(const Attention& op) {
       for (int head = 0; head < op.rule->heads; ++head) reference_head(op, span, query, head);
     }
   }
+}
+
+void reference(const AttentionGradient& op) {
+  const Attention& forward = op.forward;
+  const Index width = forward.memory.cols;
+  std::vector<double> bias(op.bias_gradient.rows * op.bias_gradient.cols);
+  for (Index index = 0; index < forward.layout->spans.rows; ++index) {
+    const AttentionSpan& span = *forward.layout->spans.row<AttentionSpan>(index);
+    std::vector<double> memory(span.keys * width);
+    for (int query = 0; query < span.queries; ++query) {
+      for (int head = 0; head < forward.rule->heads; ++head)
+        reference_head(op, span, query, head, memory, bias);
+    }
+    for (int key = 0; key < span.keys; ++key) {
+      std::copy_n(&memory[key * width], width, op.memory_gradient.row<float>(span.first_key + key));
+    }
+  }
+  add_to(op.bias_gradient, bias);
 }
 
 }  // namespace tolka::ops

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "ops/backend.h"
 #include "ops/records.h"
 
@@ -15,6 +17,10 @@ struct RelativeBias {
 
   explicit operator bool() const { return static_cast<bool>(values); }
   int reach() const { return static_cast<int>(buckets.rows / 2); }
+  // For back ends that read the buckets on the host.
+  int bucket(int distance) const {
+    return buckets.as<int>()[std::clamp(distance, -reach(), reach()) + reach()];
+  }
 };
 
 // How a layer attends: the same for every batch.
@@ -42,7 +48,17 @@ struct Attention {
   Tensor queries;  // [rows, heads * head_size].
   Tensor memory;   // [any, 2 * key_heads * head_size]: a position's keys, then its values.
   Tensor fresh;    // Optional: the queries' own keys and values, to be stored in `memory` first.
-  Tensor output;   // Like the queries. Rows outside every span are left undefined.
+  Tensor output;   // Like the queries. Rows outside every span are left undefined; those with no keys are 0.
+  Tensor notes;    // Optional: float32 [rows, heads], for what the back end wants to know in the gradient.
+};
+
+// Each row of the memory belongs to at most one span. Rows outside every span are left undefined.
+struct AttentionGradient {
+  Attention forward;  // As it was run, with notes, and with neither cells nor fresh keys.
+  Tensor output_gradient;
+  Tensor query_gradient;
+  Tensor memory_gradient;
+  Tensor bias_gradient;  // Of the relative bias, if there is one. It is added to.
 };
 
 Tensor attention(Backend& backend, const AttentionRule& rule, const AttentionLayout& layout,
@@ -57,5 +73,6 @@ inline Index key_row(const AttentionLayout& layout, const AttentionSpan& span, I
 std::pair<int, int> visible_keys(const AttentionRule& rule, const AttentionSpan& span, int position);
 
 void reference(const Attention& op);
+void reference(const AttentionGradient& op);
 
 }  // namespace tolka::ops

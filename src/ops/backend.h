@@ -20,14 +20,30 @@ struct SearchStep;
 struct TokenScores;
 struct TopTokens;
 
+struct Activate;
+struct ActivateGradient;
+struct AdamStep;
+struct AttentionGradient;
+struct CrossEntropy;
+struct Drop;
+struct EmbedGradient;
+struct Join;
+struct JoinGradient;
+struct Multiply;
+struct SumSquares;
+class Tape;
+
 // What callers need to know of a back end in order to feed it well.
 struct BackendTraits {
   std::string description;                  // The device and the precision, for people.
   DType activation_type = DType::kFloat32;  // Of values between ops. The residual stream is always float32.
   DType cache_type = DType::kFloat32;       // Of cached keys and values.
-  bool queued = false;       // Ops run after their calls return, and on row counts from bucket().
-  Index batch_size = 8;      // Requests to decode at once, unless the user says otherwise.
-  Index chunk_tokens = 512;  // Tokens to encode or score in one pass.
+  bool queued = false;            // Ops run after their calls return, and on row counts from bucket().
+  Index batch_size = 8;           // Requests to decode at once, unless the user says otherwise.
+  Index chunk_tokens = 512;       // Tokens to encode or score in one pass.
+  Index training_tokens = 2048;   // In one pass of training. More would be no faster.
+  Index chunk_logits = 32 << 20;  // That exist at once in training.
+  double peak_flops = 0;          // Of matrix products in training, if known.
 };
 
 // A device at a precision. Work runs in the order of the calls, which come from one thread at a time.
@@ -55,6 +71,7 @@ class Backend {
   virtual void upload(void* target, const void* source, Index bytes) = 0;
   // Waits for all earlier work.
   virtual void download(void* target, const void* source, Index bytes) = 0;
+  virtual void clear(void* target, Index bytes) = 0;
   virtual void load(const std::vector<WeightsSource>& sources) = 0;
 
   // The row count to round a batch up to, so that few distinct shapes occur.
@@ -77,6 +94,19 @@ class Backend {
   virtual void run(const TokenScores& op) = 0;
   virtual void run(const TopTokens& op) = 0;
 
+  // The parts that a Tape makes ops and their gradients of, and the optimizer. They repeat bit for bit.
+  virtual void run(const Activate& op) = 0;
+  virtual void run(const ActivateGradient& op) = 0;
+  virtual void run(const AdamStep& op) = 0;
+  virtual void run(const AttentionGradient& op) = 0;
+  virtual void run(const CrossEntropy& op) = 0;
+  virtual void run(const Drop& op) = 0;
+  virtual void run(const EmbedGradient& op) = 0;
+  virtual void run(const Join& op) = 0;
+  virtual void run(const JoinGradient& op) = 0;
+  virtual void run(const Multiply& op) = 0;
+  virtual void run(const SumSquares& op) = 0;
+
   Tensor zeros(Index rows, Index cols, DType type) {
     return Tensor::over(allocate(rows * cols * size_of(type)), rows, cols, type);
   }
@@ -93,6 +123,14 @@ class Backend {
   Tensor staged(const std::vector<T>& values) {
     return filled(lease(values.size() * sizeof(T)), values);
   }
+  // Of a float32 tensor whose rows touch. Waits for all earlier work.
+  std::vector<float> floats_of(const Tensor& tensor) {
+    std::vector<float> values(tensor.rows * tensor.cols);
+    download(values.data(), tensor.data, static_cast<Index>(values.size() * sizeof(float)));
+    return values;
+  }
+
+  Tape* tape = nullptr;  // If there is one, a model's ops go to it.
 
  protected:
   BackendTraits traits_;

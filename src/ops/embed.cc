@@ -1,6 +1,7 @@
 #include "ops/embed.h"
 
 #include "core/error.h"
+#include "ops/tape.h"
 
 namespace tolka::ops {
 
@@ -8,7 +9,7 @@ Tensor embed(Backend& backend, const Embedding& embedding, const Tensor& tokens,
   require(tokens.rows == positions.rows, "embed: {} tokens, but {} positions", tokens.rows, positions.rows);
   const Embed op{&embedding, tokens, positions,
                  backend.temporary(tokens.rows, embedding.tokens->inputs, DType::kFloat32)};
-  backend.run(op);
+  submit(backend, op);
   return op.output;
 }
 
@@ -20,6 +21,16 @@ void reference(const Embed& op) {
       if (embedding.positions) value += embedding.positions.row<float>(op.positions.as<int>()[row])[col];
       op.output.row<float>(row)[col] = value;
     }
+  }
+}
+
+void reference(const EmbedGradient& op) {
+  for (Index row = 0; row < op.output_gradient.rows; ++row) {
+    const int index = op.indices.as<int>()[row];
+    if (index == op.frozen) continue;
+    const auto* gradient = op.output_gradient.row<float>(row);
+    auto* sums = op.table_gradient.row<float>(index);
+    for (Index col = 0; col < op.output_gradient.cols; ++col) sums[col] += op.scale * gradient[col];
   }
 }
 

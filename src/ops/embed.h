@@ -17,8 +17,18 @@ struct Embed {
   Tensor output;     // float32 [rows, width].
 };
 
+// table_gradient[indices[i]] += scale * output_gradient[i], for the tokens' table or the positions'.
+struct EmbedGradient {
+  Tensor output_gradient;  // float32 [rows, width].
+  Tensor indices;          // int32 [rows, 1].
+  float scale = 1;
+  int frozen = -1;  // An index that is left out.
+  Tensor table_gradient;
+};
+
 Tensor embed(Backend& backend, const Embedding& embedding, const Tensor& tokens, const Tensor& positions);
 
 void reference(const Embed& op);
+void reference(const EmbedGradient& op);
 
 }  // namespace tolka::ops

@@ -1,27 +1,13 @@
 #include "ops/linear.h"
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 
 #include "core/error.h"
+#include "ops/activate.h"
+#include "ops/tape.h"
 
 namespace tolka::ops {
-namespace {
-
-double activate(Activation activation, double x) {
-  switch (activation) {
-    case Activation::kNone: break;
-    case Activation::kRelu: return std::max(x, 0.0);
-    case Activation::kGelu: return x / 2 * (1 + std::erf(x / std::sqrt(2.0)));
-    case Activation::kGeluTanh:
-      return x / 2 * (1 + std::tanh(std::sqrt(2 / M_PI) * (x + 0.044715 * x * x * x)));
-    case Activation::kSwish: return x / (1 + std::exp(-x));
-  }
-  return x;
-}
-
-}  // namespace
 
 Tensor linear(Backend& backend, const Tensor& input, const Weights& weights, const Prologue& prologue,
               Epilogue epilogue) {
@@ -42,7 +28,7 @@ Tensor linear(Backend& backend, const Tensor& input, const Weights& weights, con
   } else {
     output = backend.temporary(input.rows, cols, backend.traits().activation_type);
   }
-  backend.run(Linear{input, &weights, prologue, std::move(epilogue), output});
+  submit(backend, Linear{input, &weights, prologue, std::move(epilogue), output});
   return output;
 }
 
@@ -61,7 +47,7 @@ void reference(const Linear& op) {
     if (op.prologue.normalized) std::copy(x.begin(), x.end(), op.prologue.normalized.row<float>(row));
     const std::vector<double> y = reference_product(x, *op.weights);
     for (Index col = 0; col < op.output.cols; ++col) {
-      double value = activate(op.epilogue.activation, y[col]);
+      double value = activated(op.epilogue.activation, y[col]);
       if (op.epilogue.gated) value *= y[op.output.cols + col];
       if (op.epilogue.residual) value += op.epilogue.residual.row<float>(row)[col];
       op.output.row<float>(row)[col] = static_cast<float>(value);

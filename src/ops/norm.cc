@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/error.h"
+#include "ops/tape.h"
 
 namespace tolka::ops {
 
@@ -19,19 +20,25 @@ Tensor normalize(Backend& backend, const Tensor& input, const Norm& norm) {
   check_norm("normalize", input, &norm);
   const Normalize op{input, &norm,
                      backend.temporary(input.rows, input.cols, backend.traits().activation_type)};
-  backend.run(op);
+  submit(backend, op);
   return op.output;
+}
+
+std::array<double, 2> reference_moments(const Tensor& input, Index row, const Norm& norm) {
+  const auto* x = input.row<float>(row);
+  const auto width = static_cast<double>(input.cols);
+  const double mean = norm.kind == NormKind::kLayer ? std::accumulate(x, x + input.cols, 0.0) / width : 0;
+  double variance = 0;
+  for (Index i = 0; i < input.cols; ++i) variance += (x[i] - mean) * (x[i] - mean) / width;
+  return {mean, 1 / std::sqrt(variance + norm.epsilon)};
 }
 
 std::vector<double> reference_row(const Tensor& input, Index row, const Norm* norm) {
   std::vector<double> x(input.row<float>(row), input.row<float>(row) + input.cols);
   if (norm == nullptr) return x;
-  const auto width = static_cast<double>(input.cols);
-  const double mean = norm->kind == NormKind::kLayer ? std::accumulate(x.begin(), x.end(), 0.0) / width : 0;
-  double variance = 0;
-  for (const double value : x) variance += (value - mean) * (value - mean) / width;
+  const auto [mean, inverse_deviation] = reference_moments(input, row, *norm);
   for (Index i = 0; i < input.cols; ++i) {
-    const double standard = (x[i] - mean) / std::sqrt(variance + norm->epsilon);
+    const double standard = (x[i] - mean) * inverse_deviation;
     x[i] =
         (standard * norm->gain.as<float>()[i] + (norm->bias ? norm->bias.as<float>()[i] : 0)) * norm->scale;
   }

@@ -25,6 +25,8 @@ Tensor normalize(Backend& backend, const Tensor& input, const Norm& norm);
 // The shape rule of every op that has a norm as its prologue. `norm` may be null.
 void check_norm(const char* op, const Tensor& input, const Norm* norm);
 
+// One row's mean and inverse deviation.
+std::array<double, 2> reference_moments(const Tensor& input, Index row, const Norm& norm);
 // One row, normalised if there is a norm.
 std::vector<double> reference_row(const Tensor& input, Index row, const Norm* norm);
 void reference(const Normalize& op);

@@ -3,10 +3,15 @@
 #include <cstring>
 
 #include "core/host_memory.h"
+#include "ops/activate.h"
 #include "ops/attention.h"
 #include "ops/copy_rows.h"
+#include "ops/cross_entropy.h"
 #include "ops/embed.h"
+#include "ops/join.h"
 #include "ops/linear.h"
+#include "ops/multiply.h"
+#include "ops/optimizer.h"
 #include "ops/output.h"
 #include "ops/search.h"
 
@@ -38,6 +43,10 @@ void ReferenceBackend::upload(void* target, const void* source, Index bytes) {
 
 void ReferenceBackend::download(void* target, const void* source, Index bytes) {
   upload(target, source, bytes);
+}
+
+void ReferenceBackend::clear(void* target, Index bytes) {
+  std::memset(target, 0, bytes);
 }
 
 void ReferenceBackend::load(const std::vector<WeightsSource>& sources) {
@@ -85,6 +94,54 @@ void ReferenceBackend::run(const TokenScores& op) {
 
 void ReferenceBackend::run(const TopTokens& op) {
   reference(op);
+}
+
+void ReferenceBackend::run(const Activate& op) {
+  reference(op);
+}
+
+void ReferenceBackend::run(const ActivateGradient& op) {
+  reference(op);
+}
+
+void ReferenceBackend::run(const AdamStep& op) {
+  reference(op);
+}
+
+void ReferenceBackend::run(const AttentionGradient& op) {
+  reference(op);
+}
+
+void ReferenceBackend::run(const CrossEntropy& op) {
+  reference(op);
+}
+
+void ReferenceBackend::run(const Drop& op) {
+  reference(op);
+}
+
+void ReferenceBackend::run(const EmbedGradient& op) {
+  reference(op);
+}
+
+void ReferenceBackend::run(const Join& op) {
+  reference(op);
+}
+
+void ReferenceBackend::run(const JoinGradient& op) {
+  reference(op);
+}
+
+void ReferenceBackend::run(const Multiply& op) {
+  reference(op);
+}
+
+void ReferenceBackend::run(const SumSquares& op) {
+  reference(op);
+}
+
+void add_to(const Tensor& gradient, const std::vector<double>& sums) {
+  for (size_t i = 0; gradient && i < sums.size(); ++i) gradient.as<float>()[i] += static_cast<float>(sums[i]);
 }
 
 }  // namespace tolka::ops

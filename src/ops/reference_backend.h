@@ -16,6 +16,7 @@ class ReferenceBackend : public Backend {
   Index available_bytes() override;
   void upload(void* target, const void* source, Index bytes) override;
   void download(void* target, const void* source, Index bytes) override;
+  void clear(void* target, Index bytes) override;
   void load(const std::vector<WeightsSource>& sources) override;
 
   void run(const Attention& op) override;
@@ -27,6 +28,21 @@ class ReferenceBackend : public Backend {
   void run(const SearchStep& op) override;
   void run(const TokenScores& op) override;
   void run(const TopTokens& op) override;
+
+  void run(const Activate& op) override;
+  void run(const ActivateGradient& op) override;
+  void run(const AdamStep& op) override;
+  void run(const AttentionGradient& op) override;
+  void run(const CrossEntropy& op) override;
+  void run(const Drop& op) override;
+  void run(const EmbedGradient& op) override;
+  void run(const Join& op) override;
+  void run(const JoinGradient& op) override;
+  void run(const Multiply& op) override;
+  void run(const SumSquares& op) override;
 };
+
+// Adds sums to a float32 gradient, if there is one.
+void add_to(const Tensor& gradient, const std::vector<double>& sums);
 
 }  // namespace tolka::ops

@@ -14,9 +14,10 @@ struct Weights {
   Index outputs = 0;
   Index inputs = 0;
   Tensor matrix;
-  Tensor scales;       // For int8: float32, one for each output.
-  Tensor bias;         // float32.
-  Tensor narrow_bias;  // The same in the matrix's type, where a library needs that.
+  bool packed = false;  // Otherwise the matrix is plain rows, perhaps followed by rows of zeros.
+  Tensor scales;        // For int8: float32, one for each output.
+  Tensor bias;          // float32.
+  Tensor narrow_bias;   // The same in the matrix's type, where a library needs that.
 };
 
 // What to load into `target`: matrices that are stacked along their outputs, and a bias for each or for none.

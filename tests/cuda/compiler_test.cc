@@ -3,12 +3,19 @@
 #include <set>
 
 #include "cuda/sources.h"
+#include "cuda/training_manifest.h"
 #include "support/scratch.h"
 
 namespace tolka::cuda {
 namespace {
 
 constexpr int kAnyDriver = 99000;
+
+std::vector<Kernel> all_kernels(int architecture) {
+  std::vector<Kernel> all = training_manifest(architecture);
+  for (Kernel& kernel : manifest()) all.push_back(std::move(kernel));
+  return all;
+}
 
 class Architecture : public ::testing::TestWithParam<int> {};
 
@@ -22,7 +29,7 @@ TEST_P(Architecture, EveryKernelCompiles) {
   } catch (const Error& error) {
     GTEST_SKIP() << error.what();
   }
-  for (const Kernel& kernel : manifest()) {
+  for (const Kernel& kernel : all_kernels(GetParam())) {
     EXPECT_NE(compiler->compile(kernel).find(kernel.name), std::string::npos) << kernel.signature();
   }
 }
@@ -33,7 +40,7 @@ TEST(Manifest, NamesEveryKernelFile) {
     if (Path(file.path).extension() == ".cu") files.insert(Path(file.path).stem());
   }
   std::set<std::string> names;
-  for (const Kernel& kernel : manifest()) names.insert(kernel.name);
+  for (const Kernel& kernel : all_kernels(90)) names.insert(kernel.name);
   EXPECT_EQ(names, files);
 }
 

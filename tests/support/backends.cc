@@ -65,6 +65,14 @@ const std::vector<BackendCase>& backend_cases() {
   return kCases;
 }
 
+std::vector<BackendCase> training_cases() {
+  std::vector<BackendCase> cases;
+  for (const BackendCase& value : backend_cases()) {
+    if (value.type != DType::kInt8) cases.push_back(value);
+  }
+  return cases;
+}
+
 std::shared_ptr<ops::Backend> open_case(const BackendCase& value, std::string& reason) {
   return value.instruction_set != nullptr ? open_cpu(value, reason) : open_gpu(value, reason);
 }

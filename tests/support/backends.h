@@ -18,6 +18,8 @@ struct BackendCase {
 
 void PrintTo(const BackendCase& value, std::ostream* stream);
 const std::vector<BackendCase>& backend_cases();
+// All but int8.
+std::vector<BackendCase> training_cases();
 
 // Null, with the reason, if this machine cannot run the case.
 std::shared_ptr<ops::Backend> open_case(const BackendCase& value, std::string& reason);
@@ -36,10 +38,13 @@ class OnEveryBackend : public ::testing::TestWithParam<BackendCase> {
   std::shared_ptr<ops::Backend> backend_;
 };
 
-#define TOLKA_ON_EVERY_BACKEND(Suite)                                                       \
-  using Suite = ::tolka::testing::OnEveryBackend;                                           \
-  INSTANTIATE_TEST_SUITE_P(, Suite, ::testing::ValuesIn(::tolka::testing::backend_cases()), \
-                           ::testing::PrintToStringParamName())
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define TOLKA_ON_BACKENDS(Suite, cases)           \
+  using Suite = ::tolka::testing::OnEveryBackend; \
+  INSTANTIATE_TEST_SUITE_P(, Suite, ::testing::ValuesIn(cases), ::testing::PrintToStringParamName())
+// NOLINTEND(bugprone-macro-parentheses)
+#define TOLKA_ON_EVERY_BACKEND(Suite) TOLKA_ON_BACKENDS(Suite, ::tolka::testing::backend_cases())
+#define TOLKA_ON_EVERY_TRAINING_BACKEND(Suite) TOLKA_ON_BACKENDS(Suite, ::tolka::testing::training_cases())
 
 struct Matrix {
   Index rows = 0;

@@ -12,11 +12,13 @@ constexpr Index kMaxLanes = 16;
 
 // rows.cc
 
-void normalize_row(const float* input, Index width, const ops::Norm& norm, float* output);
+struct Moments {
+  float mean;
+  float inverse_deviation;
+};
+Moments normalize_row(const float* input, Index width, const ops::Norm& norm, float* output);
 // `type` is float32 or float16, which saturates.
 void store_row(const float* input, Index width, DType type, void* output);
-// output = activation(gate) * values.
-void gate_row(const float* gate, const float* values, Index width, ops::Activation activation, float* output);
 
 struct SoftmaxPart {
   float largest;

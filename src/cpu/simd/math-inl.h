@@ -72,6 +72,22 @@ HWY_INLINE void for_each_vector(Index width, const Body& body) {
   if (i < width) body(i, width - i);
 }
 
+// The sum of term(vector, count) over a row, in four chains to hide the additions' latency.
+template <typename Term>
+HWY_INLINE float sum_over(const float* values, Index width, const Term& term) {
+  Vector sums[4] = {splat(0), splat(0), splat(0), splat(0)};
+  Index i = 0;
+  for (; i + 4 * kLanes <= width; i += 4 * kLanes) {
+#pragma GCC unroll 4
+    for (Index j = 0; j < 4; ++j) sums[j] = sums[j] + term(load(values + i + j * kLanes));
+  }
+  for (; i < width; i += kLanes) {
+    sums[0] = sums[0] + hn::IfThenElseZero(hn::FirstN(kFloats, HWY_MIN(width - i, kLanes)),
+                                           term(load(values + i, width - i)));
+  }
+  return sum_of((sums[0] + sums[1]) + (sums[2] + sums[3]));
+}
+
 // exp(x) for x <= 0, within 4e-7 relative for small x. Anything below -87 gives about 1e-38.
 HWY_INLINE Vector exp_nonpositive(Vector x) {
   // x / ln 2 = n + f with |f| <= 1/2. Adding 1.5 * 2^23 rounds, and leaves n in the low bits.
@@ -93,8 +109,9 @@ HWY_INLINE Vector times_sigmoid(Vector x, Vector y) {
   return hn::IfThenElse(y < splat(0), x * e, x) / (splat(1) + e);
 }
 
-// The complementary error function is formula 7.1.26 of Abramowitz and Stegun, good to 1.5e-7.
-HWY_INLINE Vector gelu(Vector x) {
+// The normal distribution's. The complementary error function is formula 7.1.26 of Abramowitz and Stegun,
+// good to 1.5e-7.
+HWY_INLINE Vector cumulative_probability(Vector x) {
   const Vector z = hn::Abs(x) * splat(0.70710678F);
   const Vector t = splat(1) / hn::MulAdd(z, splat(0.3275911F), splat(1));
   Vector p = hn::MulAdd(t, splat(1.061405429F), splat(-1.453152027F));
@@ -102,19 +119,40 @@ HWY_INLINE Vector gelu(Vector x) {
   p = hn::MulAdd(p, t, splat(-0.284496736F));
   p = hn::MulAdd(p, t, splat(0.254829592F));
   const Vector tail = splat(0.5F) * p * t * exp_nonpositive(hn::Neg(z * z));
-  return x * hn::IfThenElse(x < splat(0), tail, splat(1) - tail);
+  return hn::IfThenElse(x < splat(0), tail, splat(1) - tail);
 }
 
 HWY_INLINE Vector activate(ops::Activation activation, Vector x) {
   switch (activation) {
     case ops::Activation::kNone: break;
     case ops::Activation::kRelu: return hn::IfThenZeroElse(x < splat(0), x);
-    case ops::Activation::kGelu: return gelu(x);
+    case ops::Activation::kGelu: return x * cumulative_probability(x);
     case ops::Activation::kGeluTanh:
       return times_sigmoid(x, x * hn::MulAdd(x * x, splat(0.0713548163F), splat(1.59576912F)));
     case ops::Activation::kSwish: return times_sigmoid(x, x);
   }
   return x;
+}
+
+// The derivative of x * sigmoid(y), given that of y.
+HWY_INLINE Vector slope_times_sigmoid(Vector x, Vector y, Vector y_slope) {
+  const Vector sigmoid = times_sigmoid(splat(1), y);
+  return sigmoid * hn::MulAdd(x * y_slope, splat(1) - sigmoid, splat(1));
+}
+
+HWY_INLINE Vector slope(ops::Activation activation, Vector x) {
+  switch (activation) {
+    case ops::Activation::kNone: break;
+    case ops::Activation::kRelu: return hn::IfThenElseZero(x > splat(0), splat(1));
+    case ops::Activation::kGelu:
+      return hn::MulAdd(x * splat(0.39894228F), exp_nonpositive(splat(-0.5F) * x * x),
+                        cumulative_probability(x));
+    case ops::Activation::kGeluTanh:
+      return slope_times_sigmoid(x, x * hn::MulAdd(x * x, splat(0.0713548163F), splat(1.59576912F)),
+                                 hn::MulAdd(x * x, splat(3 * 0.0713548163F), splat(1.59576912F)));
+    case ops::Activation::kSwish: return slope_times_sigmoid(x, x, splat(1));
+  }
+  return splat(1);
 }
 
 }  // namespace tolka::cpu::simd::HWY_NAMESPACE

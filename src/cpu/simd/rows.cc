@@ -7,23 +7,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace tolka::cpu::simd::HWY_NAMESPACE {
 
-// The sum of term(vector, count) over a row, in four chains to hide the additions' latency.
-template <typename Term>
-HWY_INLINE float sum_over(const float* values, Index width, const Term& term) {
-  Vector sums[4] = {splat(0), splat(0), splat(0), splat(0)};
-  Index i = 0;
-  for (; i + 4 * kLanes <= width; i += 4 * kLanes) {
-#pragma GCC unroll 4
-    for (Index j = 0; j < 4; ++j) sums[j] = sums[j] + term(load(values + i + j * kLanes));
-  }
-  for (; i < width; i += kLanes) {
-    sums[0] = sums[0] + hn::IfThenElseZero(hn::FirstN(kFloats, HWY_MIN(width - i, kLanes)),
-                                           term(load(values + i, width - i)));
-  }
-  return sum_of((sums[0] + sums[1]) + (sums[2] + sums[3]));
-}
-
-void normalize_row(const float* input, Index width, const ops::Norm& norm, float* output) {
+Moments normalize_row(const float* input, Index width, const ops::Norm& norm, float* output) {
   const auto count = static_cast<float>(width);
   const Vector mean = splat(norm.kind == ops::NormKind::kLayer
                                 ? sum_over(input, width, [](Vector x) HWY_ATTR { return x; }) / count
@@ -38,18 +22,12 @@ void normalize_row(const float* input, Index width, const ops::Norm& norm, float
     const Vector y = (load(input + i, lanes) - mean) * factor * load(gain + i, lanes);
     store(bias != nullptr ? hn::MulAdd(load(bias + i, lanes), scale, y) : y, output + i, lanes);
   });
+  return {hn::GetLane(mean), 1 / std::sqrt(variance + norm.epsilon)};
 }
 
 void store_halves(const float* input, Index width, void* output) {
   for_each_vector(width, [&](Index i, Index lanes) HWY_ATTR {
     store(load(input + i, lanes), static_cast<hwy::float16_t*>(output) + i, lanes);
-  });
-}
-
-void gate_row(const float* gate, const float* values, Index width, ops::Activation activation,
-              float* output) {
-  for_each_vector(width, [&](Index i, Index lanes) HWY_ATTR {
-    store(activate(activation, load(gate + i, lanes)) * load(values + i, lanes), output + i, lanes);
   });
 }
 
@@ -85,20 +63,14 @@ HWY_AFTER_NAMESPACE();
 namespace tolka::cpu::simd {
 
 HWY_EXPORT(normalize_row);
-void normalize_row(const float* input, Index width, const ops::Norm& norm, float* output) {
-  HWY_DYNAMIC_DISPATCH(normalize_row)(input, width, norm, output);
+Moments normalize_row(const float* input, Index width, const ops::Norm& norm, float* output) {
+  return HWY_DYNAMIC_DISPATCH(normalize_row)(input, width, norm, output);
 }
 
 HWY_EXPORT(store_halves);
 void store_row(const float* input, Index width, DType type, void* output) {
   if (type == DType::kFloat16) return HWY_DYNAMIC_DISPATCH(store_halves)(input, width, output);
   std::memcpy(output, input, width * sizeof(float));
-}
-
-HWY_EXPORT(gate_row);
-void gate_row(const float* gate, const float* values, Index width, ops::Activation activation,
-              float* output) {
-  HWY_DYNAMIC_DISPATCH(gate_row)(gate, values, width, activation, output);
 }
 
 HWY_EXPORT(softmax_part);

@@ -18,8 +18,6 @@ constexpr int kPacks = (HEAD_SIZE / PACK + kTeam - 1) / kTeam;  // Of a lane.
 constexpr int kValues = kPacks * PACK;
 constexpr int kInFlight = QUERIES == 1 ? 4 : 2;
 constexpr int kValueOffset = KEY_HEADS * HEAD_SIZE;
-constexpr float kLog2E = 1.44269504F;
-constexpr float kLowest = -1e30F;  // Not minus infinity, whose difference from itself is not a number.
 
 // A lane's part of one head's vector.
 struct Share {
@@ -47,12 +45,6 @@ struct Share {
   }
 };
 
-__device__ inline float power_of_two(float x) {
-  float result;
-  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(x));
-  return result;
-}
-
 // One query's state. Scores are kept in base 2.
 struct Query {
   float q[kValues];
@@ -68,7 +60,7 @@ struct Query {
       q[i] = share.get(i) * scale * kLog2E;
       sums[i] = 0;
     }
-    largest = kLowest;
+    largest = kNoScore;
     total = 0;
   }
 
@@ -109,7 +101,7 @@ struct Query {
 #pragma unroll
       for (float& sum : sums) sum += __shfl_xor_sync(kAllLanes, sum, step);
     }
-    const float inverse = __fdividef(1, total);
+    const float inverse = total == 0 ? 0 : __fdividef(1, total);
     Share share;
 #pragma unroll
     for (int i = 0; i < kValues; ++i) share.set(i, sums[i] * inverse);

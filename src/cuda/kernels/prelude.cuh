@@ -34,6 +34,22 @@ __device__ inline float negative_infinity() {
   return __int_as_float(0xff800000);
 }
 
+constexpr float kLog2E = 1.44269504F;
+// Where a running softmax starts. Minus infinity's difference from itself is not a number.
+constexpr float kNoScore = -1e30F;
+
+__device__ inline float power_of_two(float x) {
+  float result;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(x));
+  return result;
+}
+
+__device__ inline float sigmoid(float x) {
+  float result;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(1 + power_of_two(-kLog2E * x)));
+  return result;
+}
+
 __device__ inline float widen(float value) {
   return value;
 }
@@ -97,9 +113,10 @@ __device__ inline float warp_sum(float value) {
   for (int step = kLanes / 2; step > 0; step /= 2) value += __shfl_xor_sync(kAllLanes, value, step);
   return value;
 }
+template <int kLanes = kWarp>
 __device__ inline float warp_max(float value) {
 #pragma unroll
-  for (int step = kWarp / 2; step > 0; step /= 2)
+  for (int step = kLanes / 2; step > 0; step /= 2)
     value = fmaxf(value, __shfl_xor_sync(kAllLanes, value, step));
   return value;
 }
@@ -117,9 +134,8 @@ __device__ inline float activated(float x) {
   switch (static_cast<ops::Activation>(kActivation)) {
     case ops::Activation::kRelu: return x < 0 ? 0 : x;
     case ops::Activation::kGelu: return 0.5F * x * erfcf(-0.70710678F * x);
-    case ops::Activation::kGeluTanh:
-      return __fdividef(x, 1 + __expf(-x * (1.59576912F + 0.0713548163F * x * x)));
-    case ops::Activation::kSwish: return __fdividef(x, 1 + __expf(-x));
+    case ops::Activation::kGeluTanh: return x * sigmoid(x * (1.59576912F + 0.0713548163F * x * x));
+    case ops::Activation::kSwish: return x * sigmoid(x);
     default: return x;
   }
 }

@@ -11,7 +11,20 @@ class WarpRow {
     for (int i = 0; i < kPacks; ++i) packs_[i] = inside(i) ? load_pack<kPack>(row + column(i)) : Floats{};
   }
 
-  __device__ void normalize(const NormArguments& norm) {
+  // Adds another row, each value times factor(its column).
+  template <typename T, typename Factor>
+  __device__ void add(const T* row, const Factor& factor) {
+    Pack<T, kPack> loaded[kPacks];
+#pragma unroll
+    for (int i = 0; i < kPacks; ++i)
+      loaded[i] = inside(i) ? load_pack<kPack>(row + column(i)) : Pack<T, kPack>{};
+#pragma unroll
+    for (int i = 0; i < kPacks * kPack; ++i)
+      value(i) += widen(loaded[i / kPack].at[i % kPack]) * factor(column(i / kPack) + i % kPack);
+  }
+
+  // Returns the mean and the inverse deviation.
+  __device__ Pack<float, 2> normalize(const NormArguments& norm) {
     float sum = 0;
 #pragma unroll
     for (int i = 0; i < kPacks * kPack; ++i) sum += value(i);
@@ -32,6 +45,7 @@ class WarpRow {
       for (int j = 0; j < kPack; ++j)
         packs_[i].at[j] = (packs_[i].at[j] * factor * gain.at[j] + bias.at[j]) * norm.scale;
     }
+    return {{mean, factor}};
   }
 
   template <typename T>

@@ -3,19 +3,27 @@
 
 #include "cuda/kernels/prelude.cuh"
 
+#ifndef INPUT_TRANSPOSED
+#define INPUT_TRANSPOSED 0
+#define WEIGHTS_TRANSPOSED 0
+#endif
+
 constexpr int kTile = 64;
 constexpr int kSide = 16;
 constexpr int kEach = kTile / kSide;
 
 using Slice = float[kSide][kTile + 1];
 
+// Neighbouring threads read neighbouring elements, whichever way the matrix is stored.
+template <bool kTransposed>
 __device__ inline void fetch(const Rows& matrix, int first_row, int rows, int first_input, int inputs,
                              Slice& slice) {
-  const int input = threadIdx.x % kSide;
-  for (int row = threadIdx.x / kSide; row < kTile; row += kSide) {
-    const bool inside = first_row + row < rows && first_input + input < inputs;
-    slice[input][row] =
-        inside ? widen(row_of<Element<TYPE>>(matrix, first_row + row)[first_input + input]) : 0;
+  for (int i = threadIdx.x; i < kTile * kSide; i += kSide * kSide) {
+    const int row = first_row + (kTransposed ? i % kTile : i / kSide);
+    const int input = first_input + (kTransposed ? i / kTile : i % kSide);
+    const auto* element =
+        kTransposed ? row_of<Element<TYPE>>(matrix, input) + row : row_of<Element<TYPE>>(matrix, row) + input;
+    slice[input - first_input][row - first_row] = row < rows && input < inputs ? widen(*element) : 0;
   }
 }
 
@@ -29,8 +37,8 @@ extern "C" __global__ void __launch_bounds__(kSide* kSide) tiled_product(Product
   const int across = threadIdx.x % kSide;
   float sums[kEach * kEach] = {};
   for (int input = 0; input < a.inputs; input += kSide) {
-    fetch(a.input, first_row, a.rows, input, a.inputs, x);
-    fetch(a.weights, first_column, a.outputs, input, a.inputs, w);
+    fetch<INPUT_TRANSPOSED>(a.input, first_row, a.rows, input, a.inputs, x);
+    fetch<WEIGHTS_TRANSPOSED>(a.weights, first_column, a.outputs, input, a.inputs, w);
     __syncthreads();
 #pragma unroll
     for (int k = 0; k < kSide; ++k) {

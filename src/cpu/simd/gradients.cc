@@ -1,0 +1,302 @@
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/simd/gradients.cc"
+#include <hwy/foreach_target.h>
+
+#include "cpu/simd/math-inl.h"
+#include "cpu/simd/training.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tolka::cpu::simd::HWY_NAMESPACE {
+
+// One row of ops::DropoutRule, a vector at a time.
+class RowDropout {
+ public:
+  RowDropout(const ops::DropoutRule& rule, Index row)
+      : rule_(rule), stream_(rule.keys != nullptr ? rule.stream(row) : 0) {}
+
+  HWY_INLINE Vector operator()(Vector values, Index column) const {
+    if (rule_.keys == nullptr) return values;
+    constexpr hn::RebindToUnsigned<Floats> kWords;
+    auto x = hn::Iota(kWords, 0U) + hn::Set(kWords, stream_ + static_cast<unsigned>(column));
+    x = hn::Xor(x, hn::ShiftRight<16>(x)) * hn::Set(kWords, ops::kFirstMixer);
+    x = hn::Xor(x, hn::ShiftRight<15>(x)) * hn::Set(kWords, ops::kSecondMixer);
+    const auto bits = hn::BitCast(kInts, hn::ShiftRight<1>(hn::Xor(x, hn::ShiftRight<16>(x))));
+    return values * hn::IfThenZeroElse(hn::RebindMask(kFloats, bits < hn::Set(kInts, rule_.threshold)),
+                                       splat(rule_.factor));
+  }
+
+ private:
+  ops::DropoutRule rule_;
+  unsigned stream_;
+};
+
+HWY_INLINE void add_to(float* sums, Vector values, Index lanes) {
+  store(load(sums, lanes) + values, sums, lanes);
+}
+
+HWY_INLINE const float* row_or_null(const Tensor& tensor, Index row) {
+  return tensor ? tensor.row<float>(row) : nullptr;
+}
+
+void drop_rows(const ops::Drop& op, Index first, Index last) {
+  for (Index row = first; row < last; ++row) {
+    const RowDropout drop(op.dropout.rule(), row);
+    auto* values = op.values.row<float>(row);
+    for_each_vector(op.values.cols, [&](Index i, Index lanes) HWY_ATTR {
+      store(drop(load(values + i, lanes), i), values + i, lanes);
+    });
+  }
+}
+
+void join_rows(const ops::Join& op, Index first, Index last) {
+  const Index width = op.stream.cols;
+  const ops::DropoutRule rule = op.dropout.rule();
+  for (Index row = first; row < last; ++row) {
+    auto* sum = op.sum.row<float>(row);
+    auto* output = op.output.row<float>(row);
+    if (const float* branch = row_or_null(op.branch, row)) {
+      const RowDropout drop(rule, row);
+      const auto* stream = op.stream.row<float>(row);
+      for_each_vector(width, [&](Index i, Index lanes) HWY_ATTR {
+        store(load(stream + i, lanes) + drop(load(branch + i, lanes), i), sum + i, lanes);
+      });
+    }
+    if (op.norm != nullptr) {
+      *op.moments.row<Moments>(row) = simd::normalize_row(sum, width, *op.norm, output);
+    } else {
+      std::memcpy(output, sum, width * sizeof(float));
+    }
+    if (op.wide_output) std::memcpy(op.wide_output.row(row), output, width * sizeof(float));
+  }
+}
+
+void undo_join_rows(const ops::JoinGradient& op, Index first, Index last, float* sums) {
+  const Index width = op.sum.cols;
+  const ops::DropoutRule rule = op.dropout.rule();
+  const float* gain = op.norm != nullptr ? op.norm->gain.as<float>() : nullptr;
+  const Vector scale = splat(gain != nullptr ? op.norm->scale : 1);
+  for (Index row = first; row < last; ++row) {
+    const auto* x = op.sum.row<float>(row);
+    const auto* narrow = op.output_gradient.row<float>(row);
+    const float* wide = row_or_null(op.wide_output_gradient, row);
+    const Moments moments = gain != nullptr ? *op.moments.row<Moments>(row) : Moments{0, 1};
+    const auto incoming = [&](Index i, Index lanes) HWY_ATTR {
+      return (load(narrow + i, lanes) + (wide != nullptr ? load(wide + i, lanes) : splat(0))) * scale;
+    };
+    const auto standard = [&](Index i, Index lanes) HWY_ATTR {
+      return (load(x + i, lanes) - splat(moments.mean)) * splat(moments.inverse_deviation);
+    };
+    Vector mean = splat(0);
+    Vector projection = splat(0);
+    if (gain != nullptr) {
+      for_each_vector(width, [&](Index i, Index lanes) HWY_ATTR {
+        const Vector gradient = incoming(i, lanes);
+        const Vector product = gradient * standard(i, lanes);
+        add_to(sums + i, product, lanes);
+        add_to(sums + width + i, gradient, lanes);
+        mean = hn::MulAdd(gradient, load(gain + i, lanes), mean);
+        projection = hn::MulAdd(product, load(gain + i, lanes), projection);
+      });
+      mean = splat(op.norm->kind == ops::NormKind::kLayer ? sum_of(mean) / static_cast<float>(width) : 0);
+      projection = splat(sum_of(projection) / static_cast<float>(width));
+    }
+    const RowDropout drop(rule, row);
+    const float* carried = row_or_null(op.sum_gradient, row);
+    auto* stream = op.stream_gradient.row<float>(row);
+    float* branch = op.branch_gradient ? op.branch_gradient.row<float>(row) : nullptr;
+    for_each_vector(width, [&](Index i, Index lanes) HWY_ATTR {
+      Vector gradient = incoming(i, lanes);
+      if (gain != nullptr) {
+        gradient = (gradient * load(gain + i, lanes) - mean - standard(i, lanes) * projection) *
+                   splat(moments.inverse_deviation);
+      }
+      if (carried != nullptr) gradient = gradient + load(carried + i, lanes);
+      store(gradient, stream + i, lanes);
+      if (branch == nullptr) return;
+      gradient = drop(gradient, i);
+      store(gradient, branch + i, lanes);
+      add_to(sums + 2 * width + i, gradient, lanes);
+    });
+  }
+}
+
+void activate_rows(const ops::Activate& op, Index first, Index last) {
+  const Index width = op.output.cols;
+  const ops::Activation activation = op.activation;
+  const bool gated = op.gated;
+  for (Index row = first; row < last; ++row) {
+    const auto* x = op.input.row<float>(row);
+    auto* output = op.output.row<float>(row);
+    for_each_vector(width, [&](Index i, Index lanes) HWY_ATTR {
+      const Vector y = activate(activation, load(x + i, lanes));
+      store(gated ? y * load(x + width + i, lanes) : y, output + i, lanes);
+    });
+  }
+}
+
+void undo_activate_rows(const ops::ActivateGradient& op, Index first, Index last, float* sums) {
+  const Index width = op.output_gradient.cols;
+  const ops::Activation activation = op.activation;
+  const bool gated = op.gated;
+  for (Index row = first; row < last; ++row) {
+    const float* x = row_or_null(op.input, row);
+    const auto* incoming = op.output_gradient.row<float>(row);
+    auto* result = op.input_gradient.row<float>(row);
+    for_each_vector(width, [&](Index i, Index lanes) HWY_ATTR {
+      Vector gradient = load(incoming + i, lanes);
+      if (gated) {
+        const Vector other = gradient * activate(activation, load(x + i, lanes));
+        store(other, result + width + i, lanes);
+        add_to(sums + width + i, other, lanes);
+        gradient = gradient * load(x + width + i, lanes);
+      }
+      if (x != nullptr) {
+        gradient = gradient * slope(activation, load(x + i, lanes));
+        store(gradient, result + i, lanes);
+      }
+      add_to(sums + i, gradient, lanes);
+    });
+  }
+}
+
+// Replaces values by exp(scale * (value - largest)).
+HWY_INLINE SoftmaxPart exponentiate(float* values, Index count, float scale) {
+  Vector top = splat(-INFINITY);
+  for_each_vector(count, [&](Index i, Index lanes) HWY_ATTR {
+    top = hn::IfThenElse(hn::FirstN(kFloats, lanes), hn::Max(top, load(values + i, lanes)), top);
+  });
+  const float largest = largest_of(top);
+  Vector sum = splat(0);
+  for_each_vector(count, [&](Index i, Index lanes) HWY_ATTR {
+    const Vector e = exp_nonpositive((load(values + i, lanes) - splat(largest)) * splat(scale));
+    store(e, values + i, lanes);
+    sum = sum + hn::IfThenElseZero(hn::FirstN(kFloats, lanes), e);
+  });
+  return {largest, sum_of(sum)};
+}
+
+HWY_INLINE void scale_and_shift(float* values, Index count, float scale, float shift) {
+  for_each_vector(count, [&](Index i, Index lanes) HWY_ATTR {
+    store(hn::MulAdd(load(values + i, lanes), splat(scale), splat(shift)), values + i, lanes);
+  });
+}
+
+void cross_entropy_rows(const ops::CrossEntropy& op, Index first, Index last) {
+  const float share = op.smoothing / static_cast<float>(op.classes);
+  for (Index row = first; row < last; ++row) {
+    auto* logits = op.logits.row<float>(row);
+    const int label = op.labels.as<int>()[row];
+    float wanted_logit = (1 - op.smoothing) * logits[label];
+    if (share > 0) wanted_logit += share * sum_over(logits, op.classes, [](Vector x) HWY_ATTR { return x; });
+    const SoftmaxPart part = exponentiate(logits, op.classes, 1);
+    const float weight = op.weights.as<float>()[row];
+    op.losses.as<float>()[row] = weight * (part.largest - wanted_logit + std::log(part.sum));
+    const float scale = weight * op.gradient_scale;
+    scale_and_shift(logits, op.classes, scale / part.sum, -scale * share);
+    logits[label] -= scale * (1 - op.smoothing);
+    std::memset(logits + op.classes, 0, (op.logits.cols - op.classes) * sizeof(float));
+  }
+}
+
+void adam_step(const ops::AdamStep& op, Index first, Index last) {
+  const ops::AdamRule rule = op.rule;
+  auto* gradients = op.gradients.as<float>();
+  auto* weights = op.weights.as<float>();
+  auto* firsts = op.first_moments.as<float>();
+  auto* seconds = op.second_moments.as<float>();
+  auto* average = op.average.as<float>();
+  for (Index i = first; i < last; i += kLanes) {
+    const Vector gradient = load(gradients + i) * splat(rule.gradient_scale);
+    const Vector mean = splat(rule.beta1) * load(firsts + i) + splat(1 - rule.beta1) * gradient;
+    const Vector square = splat(rule.beta2) * load(seconds + i) + splat(1 - rule.beta2) * gradient * gradient;
+    const Vector step = splat(rule.step_size) * mean /
+                        (hn::Sqrt(square * splat(rule.second_correction)) + splat(rule.epsilon));
+    const Vector weight = load(weights + i) - hn::MulAdd(splat(rule.shrinkage), load(weights + i), step);
+    store(splat(0), gradients + i);
+    store(mean, firsts + i);
+    store(square, seconds + i);
+    store(weight, weights + i);
+    if (average != nullptr)
+      add_to(average + i, splat(rule.average_rate) * (weight - load(average + i)), kLanes);
+  }
+}
+
+float dot(const float* a, const float* b, Index count) {
+  Vector sum = splat(0);
+  for_each_vector(count, [&](Index i, Index lanes)
+                             HWY_ATTR { sum = hn::MulAdd(load(a + i, lanes), load(b + i, lanes), sum); });
+  return sum_of(sum);
+}
+
+void softmax_row(float* scores, Index first, Index last, Index count, float scale) {
+  std::memset(scores, 0, first * sizeof(float));
+  scale_and_shift(scores + first, last - first, 1 / exponentiate(scores + first, last - first, scale).sum, 0);
+  std::memset(scores + last, 0, (count - last) * sizeof(float));
+}
+
+void undo_softmax_row(const float* probabilities, float* gradient, Index count, float scale) {
+  const Vector mean = splat(dot(probabilities, gradient, count));
+  for_each_vector(count, [&](Index i, Index lanes) HWY_ATTR {
+    store(load(probabilities + i, lanes) * (load(gradient + i, lanes) - mean) * splat(scale), gradient + i,
+          lanes);
+  });
+}
+
+}  // namespace tolka::cpu::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tolka::cpu::simd {
+
+HWY_EXPORT(drop_rows);
+void drop_rows(const ops::Drop& op, Index first, Index last) {
+  HWY_DYNAMIC_DISPATCH(drop_rows)(op, first, last);
+}
+
+HWY_EXPORT(join_rows);
+void join_rows(const ops::Join& op, Index first, Index last) {
+  HWY_DYNAMIC_DISPATCH(join_rows)(op, first, last);
+}
+
+HWY_EXPORT(undo_join_rows);
+void undo_join_rows(const ops::JoinGradient& op, Index first, Index last, float* sums) {
+  HWY_DYNAMIC_DISPATCH(undo_join_rows)(op, first, last, sums);
+}
+
+HWY_EXPORT(activate_rows);
+void activate_rows(const ops::Activate& op, Index first, Index last) {
+  HWY_DYNAMIC_DISPATCH(activate_rows)(op, first, last);
+}
+
+HWY_EXPORT(undo_activate_rows);
+void undo_activate_rows(const ops::ActivateGradient& op, Index first, Index last, float* sums) {
+  HWY_DYNAMIC_DISPATCH(undo_activate_rows)(op, first, last, sums);
+}
+
+HWY_EXPORT(cross_entropy_rows);
+void cross_entropy_rows(const ops::CrossEntropy& op, Index first, Index last) {
+  HWY_DYNAMIC_DISPATCH(cross_entropy_rows)(op, first, last);
+}
+
+HWY_EXPORT(adam_step);
+void adam_step(const ops::AdamStep& op, Index first, Index last) {
+  HWY_DYNAMIC_DISPATCH(adam_step)(op, first, last);
+}
+
+HWY_EXPORT(dot);
+float dot(const float* a, const float* b, Index count) {
+  return HWY_DYNAMIC_DISPATCH(dot)(a, b, count);
+}
+
+HWY_EXPORT(softmax_row);
+void softmax_row(float* scores, Index first, Index last, Index count, float scale) {
+  HWY_DYNAMIC_DISPATCH(softmax_row)(scores, first, last, count, scale);
+}
+
+HWY_EXPORT(undo_softmax_row);
+void undo_softmax_row(const float* probabilities, float* gradient, Index count, float scale) {
+  HWY_DYNAMIC_DISPATCH(undo_softmax_row)(probabilities, gradient, count, scale);
+}
+
+}  // namespace tolka::cpu::simd
+#endif

@@ -1,0 +1,63 @@
+// The float kernels of training. Each works on one thread's share.
+#pragma once
+
+#include "ops/activate.h"
+#include "ops/cross_entropy.h"
+#include "ops/join.h"
+#include "ops/optimizer.h"
+
+namespace tolka::cpu::simd {
+
+// general_product.cc
+
+struct PlainFactor {
+  const float* data;
+  Index stride;
+  bool transposed;
+
+  const float* at(Index row, Index k) const {
+    return transposed ? data + k * stride + row : data + row * stride + k;
+  }
+  PlainFactor from(Index row) const { return {at(row, 0), stride, transposed}; }
+};
+
+// As ops::Multiply, with the output for its addend.
+struct GeneralProduct {
+  PlainFactor left;
+  PlainFactor right;
+  float* output;
+  Index output_stride;
+  Index rows;
+  Index cols;
+  Index depth;
+  bool accumulate = false;
+  const float* bias = nullptr;
+  bool relu = false;
+};
+
+// The blocks that stay in the second cache.
+constexpr Index kBlockRows = 96;
+constexpr Index kBlockCols = 256;
+constexpr Index kBlockDepth = 256;
+constexpr Index kProductScratch = (kBlockRows + kBlockCols + 16) * (kBlockDepth + 16);  // Floats.
+
+// An output's terms are summed in an order that depends on the depth alone.
+void multiply(const GeneralProduct& product, float* scratch);
+
+// gradients.cc. The functions over rows add their column sums to `sums`.
+
+void drop_rows(const ops::Drop& op, Index first, Index last);
+void join_rows(const ops::Join& op, Index first, Index last);
+// `sums` is [3, width]: for the gain, the bias and the branch's bias.
+void undo_join_rows(const ops::JoinGradient& op, Index first, Index last, float* sums);
+void activate_rows(const ops::Activate& op, Index first, Index last);
+void undo_activate_rows(const ops::ActivateGradient& op, Index first, Index last, float* sums);
+void cross_entropy_rows(const ops::CrossEntropy& op, Index first, Index last);
+void adam_step(const ops::AdamStep& op, Index first, Index last);
+float dot(const float* a, const float* b, Index count);
+// In place: the softmax of scale * scores over [first, last), and 0 elsewhere up to `count`.
+void softmax_row(float* scores, Index first, Index last, Index count, float scale);
+// In place: from the gradient of the probabilities to that of the scores, times `scale`.
+void undo_softmax_row(const float* probabilities, float* gradient, Index count, float scale);
+
+}  // namespace tolka::cpu::simd

@@ -1,0 +1,118 @@
+// Shares the ops of training among threads, in ways that leave no mark on the results.
+
+#include "cpu/simd/training.h"
+
+#include <cstring>
+
+#include "cpu/backend.h"
+#include "cpu/subnormals.h"
+#include "ops/copy_rows.h"
+#include "ops/multiply.h"
+
+namespace tolka::cpu {
+namespace {
+
+template <typename Op>
+void share_rows(ThreadPool& pool, const Op& op, const Tensor& rows, void (*kernel)(const Op&, Index, Index)) {
+  run_flushing(pool, rows.rows, row_grain(rows.cols),
+               [&](Index first, Index last, int /*thread*/) { kernel(op, first, last); });
+}
+
+// Runs a kernel that sums columns on fixed slices of the rows, then adds the slices' sums to the targets in
+// order.
+template <typename Op>
+void share_and_sum(CpuBackend& backend, const Op& op, const Tensor& rows,
+                   void (*kernel)(const Op&, Index, Index, float*), const std::vector<Tensor>& targets) {
+  constexpr Index kMaxSlices = 32;
+  const Index slice_rows = std::max<Index>(ceil_div(rows.rows, kMaxSlices), 16);
+  const Index slices = ceil_div(rows.rows, slice_rows);
+  const Tensor sums =
+      backend.temporary(slices, static_cast<Index>(targets.size()) * rows.cols, DType::kFloat32);
+  run_flushing(backend.pool(), slices, 1, [&](Index first, Index last, int /*thread*/) {
+    for (Index slice = first; slice < last; ++slice) {
+      std::memset(sums.row(slice), 0, sums.cols * sizeof(float));
+      kernel(op, slice * slice_rows, std::min((slice + 1) * slice_rows, rows.rows), sums.row<float>(slice));
+    }
+  });
+  for (size_t i = 0; i < targets.size(); ++i) {
+    if (!targets[i]) continue;
+    const Tensor parts = sums.columns(static_cast<Index>(i) * rows.cols, rows.cols);
+    simd::undo_activate_rows({{}, ops::Activation::kNone, false, parts, parts, {}}, 0, slices,
+                             targets[i].as<float>());
+  }
+}
+
+simd::PlainFactor plain(const ops::Factor& factor) {
+  return {factor.stored.as<float>(), factor.stored.stride, factor.transposed};
+}
+
+}  // namespace
+
+void CpuBackend::run(const ops::Multiply& op) {
+  const Tensor& output = op.output;
+  if (op.addend && op.addend.data != output.data) ops::copy_rows(*this, op.addend, output);
+  // Each part of the rows packs the right factor anew, so there are only as many as keep the threads even.
+  const Index blocks = ceil_div(output.cols, simd::kBlockCols);
+  const Index threads = pool_.size();
+  Index parts = 1;
+  while (blocks * parts % threads != 0 && blocks * parts < 8 * threads) ++parts;
+  const Index part_rows = round_up(ceil_div(std::max<Index>(output.rows, 1), parts), 12);
+  parts = ceil_div(output.rows, part_rows);
+  const Tensor scratch = temporary(threads, simd::kProductScratch, DType::kFloat32);
+  run_flushing(pool_, blocks * parts, 1, [&](Index first, Index last, int thread) {
+    for (Index task = first; task < last; ++task) {
+      const Index row = task % parts * part_rows;
+      const Index col = task / parts * simd::kBlockCols;
+      simd::multiply({plain(op.left).from(row), plain(op.right).from(col), output.row<float>(row) + col,
+                      output.stride, std::min(part_rows, output.rows - row),
+                      std::min(simd::kBlockCols, output.cols - col), op.left.depth(),
+                      static_cast<bool>(op.addend), op.bias ? op.bias.as<float>() + col : nullptr, op.relu},
+                     scratch.row<float>(thread));
+    }
+  });
+}
+
+void CpuBackend::run(const ops::Drop& op) {
+  share_rows(pool_, op, op.values, simd::drop_rows);
+}
+
+void CpuBackend::run(const ops::Join& op) {
+  share_rows(pool_, op, op.stream, simd::join_rows);
+}
+
+void CpuBackend::run(const ops::JoinGradient& op) {
+  share_and_sum(*this, op, op.sum, simd::undo_join_rows,
+                {op.gain_gradient, op.bias_gradient, op.branch_bias_gradient});
+}
+
+void CpuBackend::run(const ops::Activate& op) {
+  share_rows(pool_, op, op.input, simd::activate_rows);
+}
+
+void CpuBackend::run(const ops::ActivateGradient& op) {
+  share_and_sum(*this, op, op.input_gradient, simd::undo_activate_rows, {op.bias_gradient});
+}
+
+void CpuBackend::run(const ops::CrossEntropy& op) {
+  share_rows(pool_, op, op.logits, simd::cross_entropy_rows);
+}
+
+void CpuBackend::run(const ops::SumSquares& op) {
+  const Index length = ceil_div(op.values.rows, op.parts.rows);
+  run_flushing(pool_, op.parts.rows, 1, [&](Index first, Index last, int /*thread*/) {
+    for (Index part = first; part < last; ++part) {
+      const Index start = std::min(part * length, op.values.rows);
+      const auto* values = op.values.row<float>(start);
+      op.parts.as<float>()[part] = simd::dot(values, values, std::min(length, op.values.rows - start));
+    }
+  });
+}
+
+void CpuBackend::run(const ops::AdamStep& op) {
+  run_flushing(pool_, op.weights.rows / ops::kFlatMultiple, 32, [&](Index first, Index last, int /*thread*/) {
+    simd::adam_step(op, first * ops::kFlatMultiple, last * ops::kFlatMultiple);
+  });
+  if (op.narrow_weights) ops::copy_rows(*this, op.weights, op.narrow_weights);
+}
+
+}  // namespace tolka::cpu

@@ -1,0 +1,152 @@
+// Attention and its gradient as small matrix products. A task is one span and one key head, so it alone
+// writes those keys' gradients. It takes a block of queries at a time, whose probabilities the gradient
+// computes again.
+
+#include <cstring>
+
+#include "cpu/backend.h"
+#include "cpu/simd/training.h"
+#include "cpu/subnormals.h"
+#include "ops/attention.h"
+
+namespace tolka::cpu {
+namespace {
+
+using simd::PlainFactor;
+
+PlainFactor transposed(PlainFactor factor) {
+  factor.transposed = true;
+  return factor;
+}
+
+// Some queries of one head, and the keys that any of them sees.
+class Block {
+ public:
+  Block(const ops::Attention& op, const ops::AttentionSpan& span, int head, int first_query, float* scratch)
+      : op_(op),
+        rule_(*op.rule),
+        span_(span),
+        head_(head),
+        row_(span.first_query + first_query),
+        position_(span.keys - span.queries + first_query),
+        queries_(std::min<int>(simd::kBlockRows, span.queries - first_query)),
+        keys_(std::max(0, ops::visible_keys(rule_, span, position_ + queries_ - 1).second)),
+        stride_(round_up(keys_, 32) + 16),
+        scratch_(scratch),
+        probabilities_(scratch + simd::kProductScratch) {
+    const Index size = rule_.head_size;
+    simd::multiply(
+        {query_part(op.queries), key_part(op.memory, 0), probabilities_, stride_, queries_, keys_, size},
+        scratch);
+    for (int i = 0; i < queries_ && keys_ > 0; ++i) {
+      float* scores = probabilities_ + i * stride_;
+      const auto [first, last] = ops::visible_keys(rule_, span, position_ + i);
+      for (int key = first; rule_.bias && key < last; ++key) {
+        scores[key] +=
+            rule_.bias.values.row<float>(rule_.bias.bucket(key - position_ - i))[head] / rule_.scale;
+      }
+      simd::softmax_row(scores, first, last, keys_, rule_.scale);
+    }
+  }
+
+  static Index scratch_floats(int max_keys) {
+    return simd::kProductScratch + 2 * simd::kBlockRows * (round_up(max_keys, 32) + 16);
+  }
+
+  void attend() const {
+    mix({probabilities_, stride_, false}, key_part(op_.memory, 1), query_part(op_.output), queries_, keys_);
+  }
+
+  // `bias_sums` is [buckets, heads].
+  void undo(const ops::AttentionGradient& op, float* bias_sums) const {
+    float* scores = probabilities_ + queries_ * stride_;
+    const PlainFactor incoming = query_part(op.output_gradient);
+    simd::multiply({incoming, key_part(op_.memory, 1), scores, stride_, queries_, keys_, rule_.head_size},
+                   scratch_);
+    for (int i = 0; i < queries_; ++i) {
+      simd::undo_softmax_row(probabilities_ + i * stride_, scores + i * stride_, keys_, rule_.scale);
+      for (int key = 0; rule_.bias && key < keys_; ++key) {
+        bias_sums[rule_.bias.bucket(key - position_ - i) * rule_.heads + head_] +=
+            scores[i * stride_ + key] / rule_.scale;
+      }
+    }
+    mix({scores, stride_, false}, key_part(op_.memory, 0), query_part(op.query_gradient), queries_, keys_);
+    mix({scores, stride_, true}, query_part(op_.queries), key_part(op.memory_gradient, 0), keys_, queries_);
+    mix({probabilities_, stride_, true}, incoming, key_part(op.memory_gradient, 1), keys_, queries_);
+  }
+
+ private:
+  PlainFactor query_part(const Tensor& tensor) const {
+    return {tensor.row<float>(row_) + Index{head_} * rule_.head_size, tensor.stride, false};
+  }
+  // Half 0 is the keys, and half 1 the values.
+  PlainFactor key_part(const Tensor& tensor, Index half) const {
+    const Index key_head = half * rule_.key_heads + head_ / (rule_.heads / rule_.key_heads);
+    return {tensor.row<float>(span_.first_key) + key_head * rule_.head_size, tensor.stride, false};
+  }
+  // Weighted sums of `count` vectors. Sums over queries are added to those of other blocks.
+  void mix(const PlainFactor& weights, const PlainFactor& vectors, const PlainFactor& target, Index rows,
+           Index count) const {
+    simd::multiply({weights, transposed(vectors), const_cast<float*>(target.data), target.stride, rows,
+                    rule_.head_size, count, weights.transposed},
+                   scratch_);
+  }
+
+  const ops::Attention& op_;
+  const ops::AttentionRule& rule_;
+  const ops::AttentionSpan& span_;
+  int head_;
+  Index row_;
+  int position_;
+  int queries_;
+  int keys_;
+  Index stride_;
+  float* scratch_;
+  float* probabilities_;  // [queries_, stride_], followed by room for their gradients.
+};
+
+// Calls visit(block, index of its span).
+template <typename Visit>
+void for_each_block(CpuBackend& backend, const ops::Attention& op, const Visit& visit) {
+  const ops::AttentionRule& rule = *op.rule;
+  const int group = rule.heads / rule.key_heads;
+  const Tensor scratch =
+      backend.temporary(backend.pool().size(), Block::scratch_floats(op.layout->max_keys), DType::kFloat32);
+  run_flushing(
+      backend.pool(), op.layout->spans.rows * rule.key_heads, 1, [&](Index first, Index last, int thread) {
+        for (Index task = first; task < last; ++task) {
+          const ops::AttentionSpan& span = op.layout->spans.as<ops::AttentionSpan>()[task / rule.key_heads];
+          for (int member = 0; member < group; ++member) {
+            const int head = static_cast<int>(task % rule.key_heads) * group + member;
+            for (int query = 0; query < span.queries; query += simd::kBlockRows) {
+              visit(Block(op, span, head, query, scratch.row<float>(thread)), task / rule.key_heads);
+            }
+          }
+        }
+      });
+}
+
+void clear_rows(ThreadPool& pool, const Tensor& tensor) {
+  pool.run(tensor.rows, row_grain(tensor.cols + 1), [&](Index first, Index last, int /*thread*/) {
+    for (Index row = first; row < last; ++row) std::memset(tensor.row(row), 0, tensor.cols * sizeof(float));
+  });
+}
+
+}  // namespace
+
+void CpuBackend::attend_for_training(const ops::Attention& op) {
+  for_each_block(*this, op, [](const Block& block, Index /*span*/) { block.attend(); });
+}
+
+void CpuBackend::run(const ops::AttentionGradient& op) {
+  const Tensor bias_sums = temporary(op.forward.layout->spans.rows,
+                                     op.bias_gradient.rows * op.bias_gradient.cols, DType::kFloat32);
+  clear_rows(pool_, bias_sums);
+  clear_rows(pool_, op.memory_gradient);
+  for_each_block(*this, op.forward,
+                 [&](const Block& block, Index span) { block.undo(op, bias_sums.row<float>(span)); });
+  if (op.bias_gradient)
+    run(ops::ActivateGradient{{}, ops::Activation::kNone, false, bias_sums, bias_sums, op.bias_gradient});
+}
+
+}  // namespace tolka::cpu

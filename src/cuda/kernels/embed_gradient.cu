@@ -1,0 +1,76 @@
+// Sums in a fixed order with no atomics and no sorting. A block owns the table's rows whose index is its own
+// modulo the grid, and a thread some columns. Every warp scans all indices and lists the block's, in order;
+// then it adds their gradients, with several loads in flight, since a frequent token has thousands.
+
+#include "cuda/kernels/prelude.cuh"
+#include "cuda/kernels/training_arguments.h"
+
+constexpr int kWarps = 4;
+constexpr int kScan = 8;  // Indices that a lane has in flight.
+constexpr int kInFlight = 8;
+constexpr int kCapacity = 2 * kScan * kWarp;
+using Floats = Pack<float, PACK>;
+
+// One table row's sum, which stays in registers while the index stays the same.
+struct Accumulator {
+  const EmbedGradientArguments& a;
+  int column;
+  int index;
+  Floats sum;
+
+  __device__ void turn_to(int next) {
+    if (index >= 0) store_pack(sum, row_of<float>(a.table_gradient, index) + column);
+    index = next;
+    if (index >= 0) sum = load_pack<PACK>(row_of<float>(a.table_gradient, index) + column);
+  }
+
+  __device__ void add(const Pack<int, 2>* list, int count) {
+    for (int first = 0; first < count; first += kInFlight) {
+      Floats loaded[kInFlight];
+#pragma unroll
+      for (int k = 0; k < kInFlight; ++k) {
+        if (first + k < count)
+          loaded[k] = load_pack<PACK>(row_of<float>(a.output_gradient, list[first + k].at[0]) + column);
+      }
+#pragma unroll
+      for (int k = 0; k < kInFlight; ++k) {
+        if (first + k >= count) continue;
+        if (list[first + k].at[1] != index) turn_to(list[first + k].at[1]);
+#pragma unroll
+        for (int i = 0; i < PACK; ++i) sum.at[i] += a.scale * loaded[k].at[i];
+      }
+    }
+  }
+};
+
+// The grid's width is a power of two.
+extern "C" __global__ void __launch_bounds__(kWarps* kWarp) embed_gradient(EmbedGradientArguments a) {
+  __shared__ Pack<int, 2> lists[kWarps][kCapacity];  // Row and index.
+  await_inputs();
+  const int lane = threadIdx.x % kWarp;
+  const int column = (blockIdx.y * blockDim.x + threadIdx.x) * PACK;
+  if (column - lane * PACK >= a.cols) return;
+  Pack<int, 2>* list = lists[threadIdx.x / kWarp];
+  Accumulator accumulator{a, column, -1, {}};
+  int count = 0;
+  for (int first = 0; first < a.rows; first += kScan * kWarp) {
+    int indices[kScan];
+#pragma unroll
+    for (int k = 0; k < kScan; ++k)
+      indices[k] = first + k * kWarp + lane < a.rows ? a.indices[first + k * kWarp + lane] : -1;
+#pragma unroll
+    for (int k = 0; k < kScan; ++k) {
+      const bool owned =
+          indices[k] >= 0 && indices[k] != a.frozen && (indices[k] & (gridDim.x - 1)) == blockIdx.x;
+      const unsigned owners = __ballot_sync(kAllLanes, owned);
+      if (owned) list[count + __popc(owners & ((1U << lane) - 1))] = {{first + k * kWarp + lane, indices[k]}};
+      count += __popc(owners);
+    }
+    if (count <= kCapacity / 2 && first + kScan * kWarp < a.rows) continue;
+    __syncwarp();
+    if (column < a.cols) accumulator.add(list, count);
+    __syncwarp();
+    count = 0;
+  }
+  accumulator.turn_to(-1);
+}

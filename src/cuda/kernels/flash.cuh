@@ -1,0 +1,338 @@
+// What the three flash attention kernels share. They need sm_80, a 16-bit type and a head size in eights.
+//
+// Each warp holds 16 rows of one side (queries, or keys) in registers, while tiles of STEP rows of the other
+// side stream through shared memory, two stages deep. All products are of two kinds: registers times a tile's
+// rows, and registers times its columns. The gradient is two kernels, one for each side, which costs two more
+// products than one kernel would but needs no atomics.
+//
+// In a block of 16 x 8 sums, lane 4 g + t has columns 2 t and 2 t + 1 of rows g and g + 8. Hopper's wgmma has
+// the same layout, and reads tiles in the same swizzle, so it stands in wherever a tile is 64 x 64.
+#pragma once
+
+#include "cuda/kernels/prelude.cuh"
+#include "cuda/kernels/training_arguments.h"
+
+using T = Element<TYPE>;
+constexpr int kThreads = WARPS * kWarp;
+constexpr int kBlockRows = 16 * WARPS;
+constexpr int kWidth = (HEAD_SIZE + 15) / 16 * 16;
+constexpr int kGroup = HEADS / KEY_HEADS;
+constexpr int kTileBytes = (kWidth + 63) / 64 * STEP * 128;
+
+#if defined(__CUDA_ARCH_FEAT_SM90_ALL) && HEAD_SIZE == 64 && STEP == 64 && WARPS % 4 == 0
+#define WARPGROUPS 1
+#else
+#define WARPGROUPS 0
+#endif
+constexpr int kTeamRows = WARPGROUPS ? 64 : 16;  // Those of the warps that multiply together.
+
+#if TYPE == 1
+#define TYPE_NAME "f16"
+#else
+#define TYPE_NAME "bf16"
+#endif
+
+__device__ inline unsigned shared_address(const void* pointer) {
+  unsigned address;
+  asm("{ .reg .u64 wide; cvta.to.shared.u64 wide, %1; cvt.u32.u64 %0, wide; }"
+      : "=r"(address)
+      : "l"(pointer));
+  return address;
+}
+
+// Known to the compiler to be the same in the whole warp.
+__device__ inline int warp_index() {
+  return __shfl_sync(kAllLanes, threadIdx.x / kWarp, 0);
+}
+// This lane's row in either half of its warp's 16, and its first column in a block of sums.
+__device__ inline int own_row(int half) {
+  return threadIdx.x % kWarp / 4 + 8 * half;
+}
+__device__ inline int own_column() {
+  return threadIdx.x % 4 * 2;
+}
+
+__device__ inline unsigned pack_pair(float low, float high) {
+  unsigned pair;
+  asm("cvt.rn." TYPE_NAME "x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+  return pair;
+}
+
+// 16 rows of a left factor.
+template <int kCols>
+struct Left {
+  unsigned at[kCols / 16][4];
+
+  // Of the rows from `first` on, `count` exist.
+  __device__ void load(const Rows& rows, int first, int count, int head) {
+#pragma unroll
+    for (int i = 0; i < kCols / 4; ++i) {
+      const int column = i / 2 * 8;
+      const T* source = row_of<T>(rows, first + own_row(i % 2)) + head * HEAD_SIZE + column + own_column();
+      at[i / 4][i % 4] =
+          own_row(i % 2) < count && column < HEAD_SIZE ? *reinterpret_cast<const unsigned*>(source) : 0;
+    }
+  }
+};
+
+// 16 rows of sums. Element i of a block lies in half i / 2 of the rows.
+template <int kCols>
+struct Sums {
+  float at[kCols / 8][4];
+
+  __device__ Left<kCols> narrowed() const {
+    Left<kCols> left;
+#pragma unroll
+    for (int i = 0; i < kCols / 4; ++i)
+      left.at[i / 4][i % 4] = pack_pair(at[i / 2][i % 2 * 2], at[i / 2][i % 2 * 2 + 1]);
+    return left;
+  }
+
+  // The four lanes of a row swap pairs, so that each writes 16 whole bytes.
+  __device__ void store(const Rows& rows, int first, int count, int head, float low_scale,
+                        float high_scale) const {
+    const int t = threadIdx.x % 4;
+#pragma unroll
+    for (int half = 0; half < 2; ++half) {
+      const float scale = half == 0 ? low_scale : high_scale;
+#pragma unroll
+      for (int block = 0; block < kCols / 8; block += 4) {
+        Pack<unsigned, 4> pairs;
+#pragma unroll
+        for (int j = 0; j < 4; ++j) {
+          const int b = block + j < kCols / 8 ? block + j : block;
+          pairs.at[j] = pack_pair(at[b][2 * half] * scale, at[b][2 * half + 1] * scale);
+        }
+#pragma unroll
+        for (int i = 0; i < 4; ++i) {
+          const int bit = 1 << (i / 2);
+          const int j = i % 2 * (3 - bit);
+          const unsigned got =
+              __shfl_xor_sync(kAllLanes, (t & bit) != 0 ? pairs.at[j] : pairs.at[j + bit], bit);
+          pairs.at[j] = (t & bit) != 0 ? got : pairs.at[j];
+          pairs.at[j + bit] = (t & bit) != 0 ? pairs.at[j + bit] : got;
+        }
+        if (own_row(half) >= count || (block + t) * 8 >= HEAD_SIZE) continue;
+        T* target = row_of<T>(rows, first + own_row(half)) + head * HEAD_SIZE + (block + t) * 8;
+        store_pack(pairs, reinterpret_cast<unsigned*>(target));
+      }
+    }
+  }
+};
+
+// STEP rows in shared memory, as panels of 64 columns. A row's chunks of 16 bytes are permuted by its number.
+struct Tile {
+  unsigned address;
+
+  __device__ unsigned chunk(int row, int index) const {
+    return address + index / 8 * STEP * 128 + row * 128 + ((index ^ row) & 7) * 16;
+  }
+
+  // Starts a copy. Rows from `count` on become zeros.
+  __device__ void fetch(const Rows& rows, int first, int count, int head) const {
+    constexpr int kChunks = kWidth / 8;
+    const T* corner = row_of<T>(rows, first) + head * HEAD_SIZE;
+#pragma unroll
+    for (int start = 0; start < STEP * kChunks; start += kThreads) {
+      const unsigned i = start + threadIdx.x;
+      if (STEP * kChunks % kThreads != 0 && i >= STEP * kChunks) break;
+      const int row = i / kChunks;
+      const int index = i % kChunks;
+      const bool inside = row < count && index * 8 < HEAD_SIZE;
+      asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(chunk(row, index)),
+                   "l"(corner + (inside ? row * static_cast<int>(rows.stride) + index * 8 : 0)),
+                   "r"(inside ? 16 : 0));
+    }
+  }
+};
+
+// Two tiles for each of two stages.
+struct Stages {
+  unsigned address;
+
+  __device__ Stages() {
+    __shared__ __align__(1024) char tiles[4 * kTileBytes];
+    address = shared_address(tiles);
+  }
+  __device__ Tile tile(int stage, int index) const { return {address + (2 * stage + index) * kTileBytes}; }
+
+  // After this, what was fetched may be read, and the other stage may be overwritten.
+  __device__ static void turn() {
+    asm volatile("cp.async.wait_all;" ::: "memory");
+#if WARPGROUPS
+    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+#endif
+    __syncthreads();
+  }
+};
+
+#if WARPGROUPS
+
+#define FOUR_SUMS(b) "+f"(sums.at[b][0]), "+f"(sums.at[b][1]), "+f"(sums.at[b][2]), "+f"(sums.at[b][3])
+
+// Products run in the background, until finish_products().
+template <int kByColumns>
+__device__ inline void start_product(Sums<64>& sums, const Left<64>& left, Tile tile) {
+  // The 128-byte swizzle, with 1,024 bytes between groups of eight rows.
+  const unsigned long long descriptor =
+      1ULL << 62 | 64ULL << 32 | 64ULL << 16 | (tile.address & 0x3ffff) >> 4;
+  asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+#pragma unroll
+  for (int k = 0; k < 4; ++k) {
+    asm volatile(
+        "{ .reg .pred adds; setp.ne.b32 adds, %37, 0;\n"
+        "wgmma.mma_async.sync.aligned.m64n64k16.f32." TYPE_NAME "." TYPE_NAME
+        " {%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18, %19, %20, "
+        "%21, %22,"
+        " %23, %24, %25, %26, %27, %28, %29, %30, %31}, {%32, %33, %34, %35}, %36, adds, 1, 1, %38; }"
+        : FOUR_SUMS(0), FOUR_SUMS(1), FOUR_SUMS(2), FOUR_SUMS(3), FOUR_SUMS(4), FOUR_SUMS(5), FOUR_SUMS(6),
+          FOUR_SUMS(7)
+        : "r"(left.at[k][0]), "r"(left.at[k][1]), "r"(left.at[k][2]), "r"(left.at[k][3]),
+          "l"(descriptor + k * (kByColumns ? 128 : 2)), "r"(kByColumns + k), "n"(kByColumns));
+  }
+  asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+}
+
+__device__ inline void multiply_by_rows(Sums<64>& sums, const Left<64>& left, Tile tile) {
+  start_product<0>(sums, left, tile);
+}
+__device__ inline void add_by_columns(Sums<64>& sums, const Left<64>& left, Tile tile) {
+  start_product<1>(sums, left, tile);
+}
+
+// Waits for the product into `sums`, which kLater others have followed.
+template <int kLater>
+__device__ inline void finish_product(Sums<64>& sums) {
+  asm volatile("wgmma.wait_group.sync.aligned %32;"
+               : FOUR_SUMS(0), FOUR_SUMS(1), FOUR_SUMS(2), FOUR_SUMS(3), FOUR_SUMS(4), FOUR_SUMS(5),
+                 FOUR_SUMS(6), FOUR_SUMS(7)
+               : "n"(kLater)
+               : "memory");
+}
+
+#else
+
+__device__ inline void multiply_add(float (&sums)[4], const unsigned (&left)[4], unsigned low,
+                                    unsigned high) {
+  asm("mma.sync.aligned.m16n8k16.row.col.f32." TYPE_NAME "." TYPE_NAME
+      ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+      : "r"(left[0]), "r"(left[1]), "r"(left[2]), "r"(left[3]), "r"(low), "r"(high));
+}
+
+// sums = left x tile'.
+__device__ inline void multiply_by_rows(Sums<STEP>& sums, const Left<kWidth>& left, Tile tile) {
+  const int lane = threadIdx.x % kWarp;
+  sums = {};
+#pragma unroll
+  for (int k = 0; k < kWidth / 16; ++k) {
+#pragma unroll
+    for (int j = 0; j < STEP / 16; ++j) {
+      unsigned b[4];
+      asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                   : "=r"(b[0]), "=r"(b[1]), "=r"(b[2]), "=r"(b[3])
+                   : "r"(tile.chunk(16 * j + lane % 8 + lane / 16 * 8, 2 * k + lane / 8 % 2)));
+      multiply_add(sums.at[2 * j], left.at[k], b[0], b[1]);
+      multiply_add(sums.at[2 * j + 1], left.at[k], b[2], b[3]);
+    }
+  }
+}
+
+// sums += left x tile.
+__device__ inline void add_by_columns(Sums<kWidth>& sums, const Left<STEP>& left, Tile tile) {
+  const int lane = threadIdx.x % kWarp;
+#pragma unroll
+  for (int k = 0; k < STEP / 16; ++k) {
+#pragma unroll
+    for (int j = 0; j < kWidth / 16; ++j) {
+      unsigned b[4];
+      asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+                   : "=r"(b[0]), "=r"(b[1]), "=r"(b[2]), "=r"(b[3])
+                   : "r"(tile.chunk(16 * k + lane % 16, 2 * j + lane / 16)));
+      multiply_add(sums.at[2 * j], left.at[k], b[0], b[1]);
+      multiply_add(sums.at[2 * j + 1], left.at[k], b[2], b[3]);
+    }
+  }
+}
+
+template <int kLater, int kCols>
+__device__ inline void finish_product(Sums<kCols>& /*sums*/) {}
+
+#endif
+
+constexpr int kFar = 1 << 29;  // Beyond any span.
+
+// Which rows of the streamed side the held side's rows see: row i sees [first(i), end(i)). Both rise with i.
+struct Sight {
+  int count;   // Of streamed rows.
+  int before;  // From i to first(i).
+  int after;   // From i to end(i).
+
+  __device__ static Sight of_queries(const AttentionArguments& f, const ops::AttentionSpan& span) {
+    const int end = span.keys - span.queries + 1;
+    return {span.keys, f.window > 0 ? end - f.window : -kFar, f.causal ? end : kFar};
+  }
+  __device__ static Sight of_keys(const AttentionArguments& f, const ops::AttentionSpan& span) {
+    const int first = span.queries - span.keys;
+    return {span.queries, f.causal ? first : -kFar, f.window > 0 ? first + f.window : kFar};
+  }
+
+  __device__ int first(int row) const { return max(0, row + before); }
+  __device__ int end(int row) const { return min(count, row + after); }
+
+  // Whether any of the rows that multiply together with `row` sees the tile at `start`.
+  __device__ bool meets(int row, int start) const {
+    const int top = row / kTeamRows * kTeamRows;
+    return start < end(top + kTeamRows - 1) && start + STEP > first(top);
+  }
+
+  // Sets to minus infinity the scores that a warp's rows, from `row` on, do not see.
+  __device__ void mask(Sums<STEP>& scores, int row, int start) const {
+    if (start >= first(row + 15) && start + STEP <= end(row)) return;
+#pragma unroll
+    for (int half = 0; half < 2; ++half) {
+      const int low = first(row + own_row(half)) - start - own_column();
+      const int high = end(row + own_row(half)) - start - own_column();
+#pragma unroll
+      for (int i = 0; i < STEP / 4; ++i) {
+        const int column = i / 2 * 8 + i % 2;
+        if (column < low || column >= high) scores.at[i / 2][2 * half + i % 2] = negative_infinity();
+      }
+    }
+  }
+};
+
+// A block's part: some of the blocks of held rows of one head of one span.
+template <int kHeads>
+struct Task {
+  ops::AttentionSpan span;
+  int head;
+  int share;
+
+  __device__ explicit Task(const PackedAttentionArguments& a)
+      : span(a.forward.spans[blockIdx.x / a.shares / kHeads]),
+        head(blockIdx.x / a.shares % kHeads),
+        share(blockIdx.x % a.shares) {}
+};
+
+// Calls visit(keys, values, start) for each tile that the block's queries, from `top` on, see.
+template <typename Visit>
+__device__ inline void for_each_key_tile(const AttentionArguments& f, const Task<HEADS>& task,
+                                         const Sight& sight, int top, const Visit& visit) {
+  const Stages stages;
+  const int end = sight.end(min(top + kBlockRows, task.span.queries) - 1);
+  const auto fetch = [&](int stage, int start) {
+    if (start >= end) return;
+    stages.tile(stage, 0).fetch(f.memory, task.span.first_key + start, end - start, task.head / kGroup);
+    stages.tile(stage, 1).fetch(f.memory, task.span.first_key + start, end - start,
+                                KEY_HEADS + task.head / kGroup);
+  };
+  int start = sight.first(top);
+  fetch(0, start);
+  for (int stage = 0; start < end; start += STEP, stage ^= 1) {
+    stages.turn();
+    fetch(stage ^ 1, start + STEP);
+    visit(stages.tile(stage, 0), stages.tile(stage, 1), start);
+  }
+  __syncthreads();
+}

@@ -1,0 +1,112 @@
+// What the host passes to the kernels of training. NVRTC compiles this file too.
+#pragma once
+
+#include "cuda/kernels/arguments.h"
+#include "ops/dropout_rules.h"
+#include "ops/optimizer_rules.h"
+
+namespace tolka {
+namespace cuda {
+
+struct DropArguments {
+  Rows values;
+  ops::DropoutRule dropout;
+  int cols;
+};
+
+struct JoinArguments {
+  Rows stream;
+  Rows branch;
+  ops::DropoutRule dropout;
+  NormArguments norm;
+  Rows sum;
+  Rows output;
+  Rows wide_output;
+  float* moments;
+  int rows;
+};
+
+struct JoinGradientArguments {
+  Rows sum;
+  const float* moments;
+  ops::DropoutRule dropout;
+  NormArguments norm;
+  Rows output_gradient;
+  Rows wide_output_gradient;
+  Rows sum_gradient;
+  Rows stream_gradient;
+  Rows branch_gradient;
+  float* parts;  // [blocks, 3, width].
+  int rows;
+};
+
+struct ActivateGradientArguments {
+  Rows input;
+  Rows output_gradient;
+  Rows input_gradient;
+  Rows parts;  // Optional: [slices, the input's columns].
+  int slices;
+  int rows;
+  int cols;
+};
+
+struct SumPartsArguments {
+  Rows parts;         // [count, targets * cols].
+  float* targets[3];  // Each is optional.
+  int count;
+  int cols;
+};
+
+struct CrossEntropyArguments {
+  Rows logits;
+  const int* labels;
+  const float* weights;
+  float* losses;
+  int classes;
+  int cols;
+  float smoothing;
+  float gradient_scale;
+};
+
+struct EmbedGradientArguments {
+  Rows output_gradient;
+  const int* indices;
+  Rows table_gradient;
+  float scale;
+  int frozen;
+  int rows;
+  int cols;
+};
+
+struct SumSquaresArguments {
+  const float* values;
+  float* parts;
+  long long count;
+};
+
+struct AdamStepArguments {
+  ops::AdamRule rule;
+  float* gradients;
+  float* weights;
+  float* first_moments;
+  float* second_moments;
+  float* average;
+  void* narrow_weights;
+  long long count;
+};
+
+// For attention with no cache, and for its gradient.
+struct PackedAttentionArguments {
+  AttentionArguments forward;
+  Rows output_gradient;
+  Rows query_gradient;
+  Rows memory_gradient;
+  Rows bias_parts;  // Optional: zeroed [rows, buckets * heads].
+  float* log_sums;  // Optional: [heads, rows], of each query's exponentials, in base 2.
+  float* notes;     // [heads, rows, 2]: that again, and the query's output times the output's gradient.
+  int rows;
+  int shares;  // The blocks, or warps, that share one head of one span.
+};
+
+}  // namespace cuda
+}  // namespace tolka

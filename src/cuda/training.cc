@@ -1,0 +1,124 @@
+// The ops of training that only stream rows.
+
+#include "cuda/backend.h"
+#include "cuda/kernels/training_arguments.h"
+#include "cuda/training_manifest.h"
+#include "ops/activate.h"
+#include "ops/cross_entropy.h"
+#include "ops/embed.h"
+#include "ops/join.h"
+#include "ops/optimizer.h"
+
+namespace tolka::cuda {
+namespace {
+
+// Kernels that sum columns run this many threads, each over many rows: about what an H100 holds at once. The
+// number is fixed, since the order of the sums follows from it.
+constexpr Index kResidentThreads = 132 * 1024;
+
+int count_of(Index count) {
+  return static_cast<int>(count);
+}
+
+void sum_parts(Launcher& launcher, const Tensor& parts, const std::vector<Tensor>& targets) {
+  const auto layers = static_cast<Index>(targets.size());
+  SumPartsArguments arguments{rows_of(parts), {}, count_of(parts.rows), count_of(parts.cols / layers)};
+  for (Index i = 0; i < layers; ++i) arguments.targets[i] = targets[i].as<float>();
+  launcher.launch(kernels::sum_parts(), {ceil_div(arguments.cols, 8), 256, layers}, arguments);
+}
+
+}  // namespace
+
+void CudaBackend::run(const ops::Drop& op) {
+  if (op.dropout.rate == 0) return;
+  launcher_.launch(kernels::drop(), {op.values.rows, 128},
+                   DropArguments{rows_of(op.values), op.dropout.rule(), count_of(op.values.cols)});
+}
+
+void CudaBackend::run(const ops::Join& op) {
+  constexpr Index kRowsPerBlock = 4;
+  launcher_.launch(kernels::join(op.output.dtype, op.stream.cols),
+                   {ceil_div(op.stream.rows, kRowsPerBlock), kRowsPerBlock * kWarp},
+                   JoinArguments{rows_of(op.stream), rows_of(op.branch), op.dropout.rule(),
+                                 arguments_of(op.norm), rows_of(op.sum), rows_of(op.output),
+                                 rows_of(op.wide_output), op.moments.as<float>(), count_of(op.stream.rows)});
+}
+
+void CudaBackend::run(const ops::JoinGradient& op) {
+  const Index width = op.sum.cols;
+  const Index threads = join_gradient_threads(width);
+  const Index blocks =
+      std::min(kResidentThreads / 1024 * std::min<Index>(1024 / threads, 8), ceil_div(op.sum.rows, 2));
+  const Tensor parts = temporary(blocks, 3 * width, DType::kFloat32);
+  launcher_.launch(
+      kernels::join_gradient(traits_.activation_type, op.output_gradient.dtype, width, op.norm != nullptr),
+      {blocks, threads},
+      JoinGradientArguments{rows_of(op.sum), op.moments.as<float>(), op.dropout.rule(), arguments_of(op.norm),
+                            rows_of(op.output_gradient), rows_of(op.wide_output_gradient),
+                            rows_of(op.sum_gradient), rows_of(op.stream_gradient),
+                            rows_of(op.branch_gradient), parts.as<float>(), count_of(op.sum.rows)});
+  sum_parts(launcher_, parts, {op.gain_gradient, op.bias_gradient, op.branch_bias_gradient});
+}
+
+void CudaBackend::run(const ops::Activate& op) {
+  constexpr Index kThreads = 256;
+  const Tensor& output = op.output;
+  const int pack = pack_size(output.dtype, output.cols);
+  launcher_.launch(
+      kernels::activate(output.dtype, pack, op.activation, op.gated),
+      {ceil_div(output.rows * output.cols / pack, kThreads), kThreads},
+      ActivateArguments{rows_of(op.input), rows_of(output), count_of(output.rows), count_of(output.cols)});
+}
+
+void CudaBackend::run(const ops::ActivateGradient& op) {
+  constexpr Index kThreads = 128;
+  const Tensor& gradient = op.output_gradient;
+  const int pack = pack_size(gradient.dtype, gradient.cols);
+  const Index packs = gradient.cols / pack;
+  const Index slices = std::clamp<Index>(kResidentThreads * 3 / 4 / packs, 1, ceil_div(gradient.rows, 16));
+  const Tensor parts =
+      op.bias_gradient ? temporary(slices, op.input_gradient.cols, DType::kFloat32) : Tensor();
+  launcher_.launch(kernels::activate_gradient(gradient.dtype, pack, op.activation, op.gated),
+                   {ceil_div(slices * packs, kThreads), kThreads},
+                   ActivateGradientArguments{rows_of(op.input), rows_of(gradient), rows_of(op.input_gradient),
+                                             rows_of(parts), count_of(slices), count_of(gradient.rows),
+                                             count_of(gradient.cols)});
+  if (parts) sum_parts(launcher_, parts, {op.bias_gradient});
+}
+
+void CudaBackend::run(const ops::CrossEntropy& op) {
+  // Wide blocks keep few rows under way, so that the second reading finds them in the cache.
+  const int threads = op.logits.cols > 16384 ? 512 : 256;
+  launcher_.launch(kernels::cross_entropy(op.logits.dtype, threads, op.smoothing > 0),
+                   {op.logits.rows, threads},
+                   CrossEntropyArguments{rows_of(op.logits), op.labels.as<int>(), op.weights.as<float>(),
+                                         op.losses.as<float>(), count_of(op.classes),
+                                         count_of(op.logits.cols), op.smoothing, op.gradient_scale});
+}
+
+void CudaBackend::run(const ops::EmbedGradient& op) {
+  constexpr Index kOwners = 512;
+  constexpr Index kThreads = 128;
+  const Tensor& gradient = op.output_gradient;
+  const int pack = pack_size(DType::kFloat32, gradient.cols);
+  launcher_.launch(
+      kernels::embed_gradient(pack), {kOwners, kThreads, ceil_div(gradient.cols / pack, kThreads)},
+      EmbedGradientArguments{rows_of(gradient), op.indices.as<int>(), rows_of(op.table_gradient), op.scale,
+                             op.frozen, count_of(gradient.rows), count_of(gradient.cols)});
+}
+
+void CudaBackend::run(const ops::SumSquares& op) {
+  launcher_.launch(kernels::sum_squares(), {op.parts.rows, 256},
+                   SumSquaresArguments{op.values.as<float>(), op.parts.as<float>(), op.values.rows});
+}
+
+void CudaBackend::run(const ops::AdamStep& op) {
+  constexpr Index kThreads = 256;
+  launcher_.launch(kernels::adam_step(traits_.activation_type),
+                   {ceil_div(op.weights.rows / 4, kThreads), kThreads},
+                   AdamStepArguments{op.rule, op.gradients.as<float>(), op.weights.as<float>(),
+                                     op.first_moments.as<float>(), op.second_moments.as<float>(),
+                                     op.average.as<float>(), op.narrow_weights.data, op.weights.rows});
+}
+
+}  // namespace tolka::cuda

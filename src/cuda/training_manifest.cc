@@ -1,0 +1,115 @@
+#include "cuda/training_manifest.h"
+
+namespace tolka::cuda {
+namespace {
+
+template <typename T>
+int code(T value) {
+  return static_cast<int>(value);
+}
+
+Kernel attention_kernel(const char* name, DType type, const ops::AttentionRule& rule,
+                        std::vector<std::pair<const char*, int>> parameters) {
+  parameters.insert(parameters.begin(), {{"TYPE", code(type)},
+                                         {"HEADS", rule.heads},
+                                         {"KEY_HEADS", rule.key_heads},
+                                         {"HEAD_SIZE", rule.head_size}});
+  return {name, std::move(parameters)};
+}
+
+}  // namespace
+
+// A sentence fills a tile of 32. Over long spans, the forward pass does so little with a tile that 128
+// queries must share it, or the second cache would set the pace.
+FlashShape FlashShape::of(FlashPass pass, int head_size, bool short_spans) {
+  if (head_size > 64) return {short_spans ? 2 : 4, 32, 1};
+  if (short_spans) return {2, 32, pass == FlashPass::kKeys ? 6 : 8};
+  if (pass == FlashPass::kForward) return {8, 64, 2};
+  return {4, 64, pass == FlashPass::kQueries ? 3 : 2};
+}
+
+int join_gradient_threads(Index width) {
+  const Index packs = width / pack_size(DType::kFloat32, width);
+  return static_cast<int>(round_up(ceil_div(packs, ceil_div(packs, 1024)), 32));
+}
+
+namespace kernels {
+
+Kernel activate_gradient(DType type, int pack, ops::Activation activation, bool gated) {
+  return {"activate_gradient", activate(type, pack, activation, gated).parameters};
+}
+
+Kernel adam_step(DType type) {
+  return {"adam_step", {{"TYPE", code(type)}}};
+}
+
+Kernel attention_gradient(DType type, const ops::AttentionRule& rule, bool of_keys) {
+  return attention_kernel("attention_gradient", type, rule, {{"KEYS", code(of_keys)}});
+}
+
+Kernel cross_entropy(DType type, int threads, bool smoothed) {
+  return {"cross_entropy", {{"TYPE", code(type)}, {"THREADS", threads}, {"SMOOTHED", code(smoothed)}}};
+}
+
+Kernel drop() {
+  return {"drop", {}};
+}
+
+Kernel embed_gradient(int pack) {
+  return {"embed_gradient", {{"PACK", pack}}};
+}
+
+Kernel flash(FlashPass pass, DType type, const ops::AttentionRule& rule, const FlashShape& shape) {
+  constexpr const char* kNames[] = {"flash_attention", "flash_query_gradient", "flash_key_gradient"};
+  return attention_kernel(kNames[code(pass)], type, rule,
+                          {{"WARPS", shape.warps}, {"STEP", shape.step}, {"BLOCKS", shape.blocks}});
+}
+
+Kernel join(DType type, Index width) {
+  return {"join", normalize(type, width).parameters};
+}
+
+Kernel join_gradient(DType type, DType gradient_type, Index width, bool normed) {
+  return {"join_gradient",
+          {{"TYPE", code(type)},
+           {"GRADIENT_TYPE", code(gradient_type)},
+           {"WIDTH", code(width)},
+           {"PACK", pack_size(DType::kFloat32, width)},
+           {"THREADS", join_gradient_threads(width)},
+           {"NORMED", code(normed)}}};
+}
+
+Kernel sum_parts() {
+  return {"sum_parts", {}};
+}
+
+Kernel sum_squares() {
+  return {"sum_squares", {}};
+}
+
+}  // namespace kernels
+
+std::vector<Kernel> training_manifest(int architecture) {
+  ops::AttentionRule rule;
+  rule.heads = 12;
+  rule.key_heads = 4;
+  rule.head_size = 64;
+  std::vector<Kernel> all{kernels::drop(), kernels::embed_gradient(4), kernels::sum_parts(),
+                          kernels::sum_squares()};
+  for (const DType type : {DType::kFloat32, DType::kFloat16, DType::kBFloat16}) {
+    all.insert(all.end(),
+               {kernels::activate_gradient(type, pack_size(type, 8), ops::Activation::kGeluTanh,
+                                           type == DType::kFloat16),
+                kernels::adam_step(type), kernels::attention_gradient(type, rule, type == DType::kFloat32),
+                kernels::cross_entropy(type, 1024, true), kernels::join(type, 768),
+                kernels::join_gradient(type, type, 768, true)});
+  }
+  if (architecture < kFlashArchitecture) return all;
+  for (const FlashPass pass : {FlashPass::kForward, FlashPass::kQueries, FlashPass::kKeys}) {
+    all.push_back(kernels::flash(pass, DType::kBFloat16, rule, FlashShape::of(pass, rule.head_size, false)));
+    all.push_back(kernels::flash(pass, DType::kFloat16, rule, FlashShape::of(pass, rule.head_size, true)));
+  }
+  return all;
+}
+
+}  // namespace tolka::cuda

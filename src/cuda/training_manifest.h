@@ -1,0 +1,41 @@
+// The kernels of training, as manifest.h has those of decoding.
+#pragma once
+
+#include "cuda/manifest.h"
+
+namespace tolka::cuda {
+
+enum class FlashPass { kForward, kQueries, kKeys };
+
+struct FlashShape {
+  int warps;   // Of a block. Each holds 16 rows.
+  int step;    // Rows of a streamed tile.
+  int blocks;  // That should fit on a multiprocessor at once, which bounds their registers.
+
+  static FlashShape of(FlashPass pass, int head_size, bool short_spans);
+};
+
+constexpr int kFlashArchitecture = 80;
+
+int join_gradient_threads(Index width);
+
+namespace kernels {
+
+Kernel activate_gradient(DType type, int pack, ops::Activation activation, bool gated);
+Kernel adam_step(DType type);
+Kernel attention_gradient(DType type, const ops::AttentionRule& rule, bool of_keys);
+Kernel cross_entropy(DType type, int threads, bool smoothed);
+Kernel drop();
+Kernel embed_gradient(int pack);
+Kernel flash(FlashPass pass, DType type, const ops::AttentionRule& rule, const FlashShape& shape);
+Kernel join(DType type, Index width);
+Kernel join_gradient(DType type, DType gradient_type, Index width, bool normed);
+Kernel sum_parts();
+Kernel sum_squares();
+
+}  // namespace kernels
+
+// Those that a GPU of `architecture` (90 for sm_90) may be given.
+std::vector<Kernel> training_manifest(int architecture);
+
+}  // namespace tolka::cuda

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "ops/backend.h"
+
+namespace tolka::ops {
+
+// A matrix [rows, depth] in the activation type, which may be stored as [depth, rows].
+struct Factor {
+  Tensor stored;
+  bool transposed = false;
+
+  Index rows() const { return transposed ? stored.cols : stored.rows; }
+  Index depth() const { return transposed ? stored.rows : stored.cols; }
+};
+
+// output[i, j] = left[i] . right[j] + bias[j], then a ReLU or plus addend[i, j]. A linear layer and its two
+// gradients are all of this form.
+struct Multiply {
+  Factor left;
+  Factor right;
+  Tensor output;       // float32, or in the activation type.
+  Tensor addend;       // Optional: float32, as the output then is. It may be the output.
+  Tensor bias;         // Optional: float32.
+  Tensor narrow_bias;  // The same in the activation type.
+  bool relu = false;
+};
+
+// The product and bias of a layer whose matrix is plain rows, for as many outputs as `output` has columns.
+Multiply product_of(const Tensor& input, const Weights& weights, const Tensor& output);
+
+void reference(const Multiply& op);
+
+}  // namespace tolka::ops

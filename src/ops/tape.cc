@@ -1,0 +1,231 @@
+#include "ops/tape.h"
+
+#include <utility>
+
+#include "core/error.h"
+#include "ops/activate.h"
+#include "ops/attention.h"
+#include "ops/embed.h"
+#include "ops/linear.h"
+#include "ops/multiply.h"
+
+namespace tolka::ops {
+
+Tape::Tape(Backend& backend, Options options) : backend_(backend), options_(std::move(options)) {
+  backend_.tape = this;
+}
+
+Tape::~Tape() {
+  backend_.tape = nullptr;
+}
+
+Tape::Handle Tape::produce(const Tensor& tensor, bool is_stream) {
+  return values_[tensor.owner.get()] = std::make_shared<Value>(Value{tensor.cols, is_stream, 0, {}, {}});
+}
+
+Tape::Handle Tape::value_of(const Tensor& tensor) const {
+  const auto found = values_.find(tensor.owner.get());
+  require(found != values_.end(), "tape: an op reads a tensor that no recorded op produced");
+  return found->second;
+}
+
+Tensor Tape::gradient_of(const Tensor& parameter) const {
+  return parameter ? options_.gradient_of(parameter) : Tensor();
+}
+
+Dropout Tape::next_dropout() {
+  return {options_.dropout, keys_, ++sites_};
+}
+
+Tensor Tape::narrow(Index rows, Index cols) {
+  return backend_.temporary(rows, cols, backend_.traits().activation_type);
+}
+
+void Tape::run(const Embed& op) {
+  backend_.run(op);
+  const Dropout dropout = next_dropout();
+  if (dropout.rate > 0) backend_.run(Drop{op.output, dropout});
+  steps_.emplace_back([this, output = produce(op.output, true), dropout, embedding = op.embedding,
+                       tokens = op.tokens, positions = op.positions] {
+    if (dropout.rate > 0) backend_.run(Drop{output->gradient, dropout});
+    backend_.run(EmbedGradient{output->gradient, tokens, embedding->scale, options_.frozen_token,
+                               gradient_of(embedding->tokens->matrix)});
+    if (const Tensor table = gradient_of(embedding->positions)) {
+      backend_.run(EmbedGradient{output->gradient, positions, 1, kNone, table});
+    }
+  });
+}
+
+Tape::Handle Tape::join(const Tensor& input, const Norm* norm, const Tensor& output,
+                        const Tensor& wide_output) {
+  const Handle sum = value_of(input);
+  const PendingSum parts = pending_.value_or(PendingSum{input, {}, input, sum, nullptr, {}});
+  require(parts.sum.data == input.data,
+          "tape: a residual sum must be read before any other part of the stream");
+  pending_.reset();
+  JoinGradient gradient;
+  gradient.sum = input;
+  gradient.moments = backend_.temporary(input.rows, 2, DType::kFloat32);
+  gradient.norm = norm;
+  if (parts.branch) gradient.dropout = next_dropout();
+  backend_.run(
+      Join{parts.stream, parts.branch, gradient.dropout, norm, input, output, wide_output, gradient.moments});
+
+  Handle result = produce(output, false);
+  if (options_.recompute) {
+    result->remake = [this, input, norm, moments = gradient.moments] {
+      Tensor again = narrow(input.rows, input.cols);
+      backend_.run(Join{input, {}, {}, norm, input, again, {}, moments});
+      return again;
+    };
+  }
+  if (norm != nullptr) {
+    gradient.gain_gradient = gradient_of(norm->gain);
+    gradient.bias_gradient = gradient_of(norm->bias);
+  }
+  gradient.branch_bias_gradient = gradient_of(parts.bias);
+  steps_.emplace_back([this, op = std::move(gradient), sum, result, stream = parts.stream_value,
+                       branch = parts.branch_value,
+                       wide = wide_output ? produce(wide_output, true) : nullptr]() mutable {
+    op.output_gradient = result->gradient;
+    op.sum_gradient = sum->gradient;
+    if (wide) op.wide_output_gradient = wide->gradient;
+    op.stream_gradient = op.sum_gradient ? op.sum_gradient : op.wide_output_gradient;
+    if (!op.stream_gradient)
+      op.stream_gradient = backend_.temporary(op.sum.rows, op.sum.cols, DType::kFloat32);
+    if (branch) op.branch_gradient = branch->gradient = narrow(op.sum.rows, op.sum.cols);
+    backend_.run(op);
+    stream->gradient = op.stream_gradient;
+  });
+  return result;
+}
+
+void Tape::run(const Normalize& op) {
+  join(op.input, op.norm, op.output, {});
+}
+
+void Tape::undo_product(const Tensor& input, const Weights& weights, const Tensor& gradient,
+                        const Tensor& input_gradient, const Tensor& addend) {
+  const Tensor matrix = weights.matrix.slice(0, gradient.cols);
+  const Tensor matrix_gradient = gradient_of(matrix);
+  backend_.run(Multiply{{gradient, true}, {input, true}, matrix_gradient, matrix_gradient, {}, {}});
+  backend_.run(Multiply{{gradient}, {matrix, true}, input_gradient, addend, {}, {}});
+}
+
+// A value that several products read gathers its gradient in float32.
+void Tape::undo_product(const Operand& input, const Weights& weights, const Tensor& gradient) {
+  Value& value = *input.value;
+  const Tensor earlier = value.gradient;
+  if (!earlier) {
+    value.gradient = value.readers > 1 ? backend_.temporary(gradient.rows, value.cols, DType::kFloat32)
+                                       : narrow(gradient.rows, value.cols);
+  }
+  undo_product(input.kept ? input.kept : value.remake(), weights, gradient, value.gradient, earlier);
+}
+
+void Tape::run(const Linear& op) {
+  const Weights& weights = *op.weights;
+  const Epilogue& epilogue = op.epilogue;
+  const Index rows = op.input.rows;
+  Operand input{value_of(op.input), op.input};
+  if (input.value->is_stream) {
+    input.kept = narrow(rows, op.input.cols);
+    input.value = join(op.input, op.prologue.norm, input.kept, op.prologue.normalized);
+  }
+  ++input.value->readers;
+
+  const bool fuses_relu = epilogue.activation == Activation::kRelu && !epilogue.gated;
+  const bool activates = (epilogue.activation != Activation::kNone || epilogue.gated) && !fuses_relu;
+  const Tensor product = activates || epilogue.residual ? narrow(rows, weights.outputs) : op.output;
+  Multiply multiply = product_of(input.kept, weights, product);
+  multiply.relu = fuses_relu;
+  backend_.run(multiply);
+  if (input.value->remake) input.kept = {};
+
+  if (epilogue.residual) {
+    pending_ = {epilogue.residual,       product,     op.output, value_of(epilogue.residual),
+                produce(product, false), weights.bias};
+    produce(op.output, true);
+    steps_.emplace_back([this, input, &weights, branch = pending_->branch_value] {
+      undo_product(input, weights, branch->gradient);
+    });
+    return;
+  }
+  const Handle output = produce(op.output, false);
+  if (activates) backend_.run(Activate{product, epilogue.activation, epilogue.gated, op.output});
+  if (activates && options_.recompute) {
+    output->remake = [this, product, activation = epilogue.activation, gated = epilogue.gated,
+                      cols = op.output.cols] {
+      Tensor again = narrow(product.rows, cols);
+      backend_.run(Activate{product, activation, gated, again});
+      return again;
+    };
+  }
+  ActivateGradient gradient{activates || fuses_relu ? product : Tensor(),
+                            epilogue.activation,
+                            epilogue.gated,
+                            {},
+                            {},
+                            gradient_of(weights.bias)};
+  steps_.emplace_back([this, input, &weights, output, op = std::move(gradient)]() mutable {
+    op.output_gradient = output->gradient;
+    op.input_gradient = op.gated ? narrow(op.input.rows, op.input.cols) : op.output_gradient;
+    if (op.input || op.bias_gradient) backend_.run(op);
+    undo_product(input, weights, op.input_gradient);
+  });
+}
+
+// Queries, keys and values may be columns of one tensor, and then their gradients are too.
+Tensor Tape::part_of_gradient(Value& value, const Tensor& view) {
+  if (!value.gradient) value.gradient = narrow(view.rows, value.cols);
+  return value.gradient.columns(
+      (view.as<char>() - static_cast<char*>(view.owner.get())) / size_of(view.dtype), view.cols);
+}
+
+void Tape::run(const Attention& op) {
+  require(!op.layout->cells && !op.fresh, "tape: attention over a cache has no gradient");
+  AttentionGradient gradient{op, {}, {}, {}, gradient_of(op.rule->bias.values)};
+  gradient.forward.notes = backend_.temporary(op.queries.rows, op.rule->heads, DType::kFloat32);
+  backend_.run(gradient.forward);
+  steps_.emplace_back([this, op = std::move(gradient), layout = *op.layout, queries = value_of(op.queries),
+                       memory = value_of(op.memory), output = produce(op.output, false)]() mutable {
+    op.forward.layout = &layout;
+    op.output_gradient = output->gradient;
+    op.query_gradient = part_of_gradient(*queries, op.forward.queries);
+    op.memory_gradient = part_of_gradient(*memory, op.forward.memory);
+    backend_.run(op);
+  });
+}
+
+void Tape::learn(Tensor input, const OutputLayer& layer, const CrossEntropy& loss) {
+  const Weights& weights = *layer.weights;
+  const Index rows = input.rows;
+  Tensor normalized = narrow(rows, input.cols);
+  Handle value = join(input, layer.norm, normalized, {});
+  value->gradient = narrow(rows, input.cols);
+  const Index padded = weights.matrix.rows;
+  const Index chunks = ceil_div(rows * padded, backend_.traits().chunk_logits);
+  const Index chunk_rows = round_up(ceil_div(rows, chunks), 128);
+  for (Index first = 0; first < rows; first += chunk_rows) {
+    const Index count = std::min(chunk_rows, rows - first);
+    const Tensor chunk = normalized.slice(first, count);
+    CrossEntropy op = loss;
+    op.logits = narrow(count, padded);
+    op.labels = loss.labels.slice(first, count);
+    op.weights = loss.weights.slice(first, count);
+    op.losses = loss.losses.slice(first, count);
+    backend_.run(product_of(chunk, weights, op.logits));
+    backend_.run(op);
+    if (weights.bias) {
+      backend_.run(
+          ActivateGradient{{}, Activation::kNone, false, op.logits, op.logits, gradient_of(weights.bias)});
+    }
+    undo_product(chunk, weights, op.logits, value->gradient.slice(first, count), {});
+  }
+  input = normalized = {};
+  value.reset();
+  values_.clear();
+  for (; !steps_.empty(); steps_.pop_back()) steps_.back()();
+}
+
+}  // namespace tolka::ops

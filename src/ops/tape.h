@@ -1,0 +1,96 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "ops/cross_entropy.h"
+#include "ops/join.h"
+#include "ops/output.h"
+
+namespace tolka::ops {
+
+// While a tape exists, a model's ops on its back end run in their training form, and leave on it what their
+// gradients need. Matrices must be plain rows in the activation type, and attention must use no cache.
+//
+// The result of a layer with a residual is not computed until the next op reads it, since that op's norm does
+// the sum and its dropout in the same pass.
+class Tape {
+ public:
+  struct Options {
+    // The part of the gradients' buffer that belongs to a parameter, or nothing for a constant.
+    std::function<Tensor(const Tensor& parameter)> gradient_of;
+    float dropout = 0;
+    bool recompute = false;    // The outputs of norms and activations are not kept, but computed again.
+    int frozen_token = kNone;  // Its embedding gets no gradient.
+  };
+
+  Tape(Backend& backend, Options options);
+  Tape(const Tape&) = delete;
+  Tape& operator=(const Tape&) = delete;
+  ~Tape();
+
+  // For the ops that follow: int32 [rows, 1].
+  void set_dropout_keys(Tensor keys) { keys_ = std::move(keys); }
+
+  void run(const Attention& op);
+  void run(const Embed& op);
+  void run(const Linear& op);
+  void run(const Normalize& op);
+
+  // Ends the pass with the output layer and its loss, and adds every parameter's gradient to its buffer. The
+  // logits exist for a few rows at a time, so `loss` comes without any.
+  void learn(Tensor input, const OutputLayer& layer, const CrossEntropy& loss);
+
+ private:
+  // What is known of a tensor that an op produced. It does not keep the tensor alive.
+  struct Value {
+    Index cols = 0;
+    bool is_stream = false;
+    int readers = 0;
+    std::function<Tensor()> remake;  // Optional.
+    Tensor gradient;
+  };
+  using Handle = std::shared_ptr<Value>;
+
+  // A product's input.
+  struct Operand {
+    Handle value;
+    Tensor kept;  // Absent if the value can be made again.
+  };
+
+  struct PendingSum {
+    Tensor stream;
+    Tensor branch;
+    Tensor sum;
+    Handle stream_value;
+    Handle branch_value;
+    Tensor bias;
+  };
+
+  Handle produce(const Tensor& tensor, bool is_stream);
+  Handle value_of(const Tensor& tensor) const;
+  Tensor gradient_of(const Tensor& parameter) const;
+  Dropout next_dropout();
+  Tensor narrow(Index rows, Index cols);
+
+  Handle join(const Tensor& input, const Norm* norm, const Tensor& output, const Tensor& wide_output);
+  void undo_product(const Tensor& input, const Weights& weights, const Tensor& gradient,
+                    const Tensor& input_gradient, const Tensor& addend);
+  void undo_product(const Operand& input, const Weights& weights, const Tensor& gradient);
+  Tensor part_of_gradient(Value& value, const Tensor& view);
+
+  Backend& backend_;
+  Options options_;
+  Tensor keys_;
+  unsigned sites_ = 0;
+  std::unordered_map<const void*, Handle> values_;  // The latest at each address.
+  std::optional<PendingSum> pending_;
+  std::vector<std::function<void()>> steps_;  // To be run last to first.
+};
+
+// Runs an op of a model, on the tape if there is one.
+template <typename Op>
+void submit(Backend& backend, const Op& op) {
+  backend.tape != nullptr ? backend.tape->run(op) : backend.run(op);
+}
+
+}  // namespace tolka::ops

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+
+#include "model/parameters.h"
+#include "ops/optimizer.h"
+
+namespace tolka::train {
+
+// A model's parameters, their gradients and the optimizer's state, as float32 buffers of one layout. Matrices
+// and tables, which weight decay applies to, fill it from the front, and vectors from the back.
+class FlatParameters : public model::ParameterStore {
+ public:
+  enum class Buffer { kWeights, kGradients, kFirstMoments, kSecondMoments, kAverage };
+
+  FlatParameters(ops::Backend& backend, const model::Config& config, bool averages);
+
+  void place(const std::vector<model::Parameter>& matrices, const std::vector<model::Parameter>& biases,
+             ops::Weights& target) override;
+  Tensor place(const model::Parameter& parameter) override;
+
+  bool has(Buffer buffer) const { return static_cast<bool>(of(buffer)); }
+  // Nothing for a tensor that is no parameter.
+  Tensor gradient_of(const Tensor& parameter) const;
+  void write(Buffer buffer, const model::ParameterSource& source);
+  // The values stay valid while the result exists, and until the next update.
+  model::ParameterSource read(Buffer buffer) const;
+
+  double gradient_norm() const { return ops::euclidean_norm(backend_, of(Buffer::kGradients)); }
+  // Both leave the gradients at 0.
+  void update(ops::AdamRule rule);
+  void discard_gradients();
+
+ private:
+  struct Entry {
+    Index offset;
+    std::vector<Index> shape;
+  };
+
+  const Tensor& of(Buffer buffer) const { return buffers_[static_cast<int>(buffer)]; }
+  Index take(const std::vector<model::Parameter>& stacked, Index length);
+
+  ops::Backend& backend_;
+  Index front_ = 0;
+  Index back_ = 0;
+  std::array<Tensor, 5> buffers_;
+  Tensor narrow_;  // The weights in the activation type. In float32, the same buffer.
+  std::map<std::string, Entry> entries_;
+};
+
+}  // namespace tolka::train

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "corpus/batches.h"
+#include "model/transformer.h"
+#include "train/flat_parameters.h"
+
+namespace tolka::train {
+
+// A model in training: it turns batches into gradients.
+class Learner {
+ public:
+  struct Options {
+    float dropout = 0;
+    float label_smoothing = 0;
+    bool recompute = false;
+    bool averages = false;
+    // Marian's start token: its embedding stays as it is, and if it is the last token it is never a label.
+    int frozen_token = ops::kNone;
+    uint64_t seed = 0;
+  };
+
+  struct Totals {
+    double loss = 0;  // Summed over the labels.
+    Index labels = 0;
+    double flops = 0;  // In the products of the forward and backward passes.
+  };
+
+  Learner(ops::Backend& backend, const model::Config& config, const Options& options);
+
+  FlatParameters& parameters() { return parameters_; }
+  // The most tokens that one pass should take, for speed and for the memory that is free now.
+  Index fit_pass_tokens(int max_length) const;
+
+  // Adds the gradient of the labels' mean loss, times `loss_scale`, in passes of about `pass_tokens` at most.
+  // Dropout is a function of the seed, `step`, an example's place in the batch and a token's in the example.
+  Totals add_gradients(const std::vector<corpus::Example>& examples, Index step, Index pass_tokens,
+                       float loss_scale);
+
+ private:
+  struct Part;
+
+  Tensor run_pass(const Part& part, float gradient_scale);
+  double flops_of(const corpus::Example& example) const;
+
+  ops::Backend& backend_;
+  Options options_;
+  FlatParameters parameters_;
+  model::Transformer model_;
+};
+
+}  // namespace tolka::train

@@ -1,0 +1,280 @@
+// The parts of training, each against its reference. tests/train checks the references by finite differences.
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "ops/activate.h"
+#include "ops/attention.h"
+#include "ops/cross_entropy.h"
+#include "ops/embed.h"
+#include "ops/join.h"
+#include "ops/layers.h"
+#include "ops/multiply.h"
+#include "ops/optimizer.h"
+
+namespace tolka::testing {
+namespace {
+
+using ops::Activation;
+
+TOLKA_ON_EVERY_TRAINING_BACKEND(Training);
+
+// Makes the same random tensors on any back end.
+struct Maker {
+  Tensor wide(Index rows, Index cols = 1) { return put(backend, random_matrix(rows, cols, 1, random)); }
+  Tensor narrow(Index rows, Index cols) {
+    return put(backend, random_matrix(rows, cols, 1, random), backend.traits().activation_type);
+  }
+  Tensor ints(Index rows, int bound) { return backend.constant(random_ints(rows, bound, random)); }
+
+  ops::Backend& backend;
+  std::mt19937 random{1};
+};
+
+// `run` takes a Maker and returns the tensors to compare.
+template <typename Run>
+void compare(ops::Backend& backend, double tolerance, const Run& run) {
+  ops::ReferenceBackend reference;
+  Maker fast{backend};
+  Maker plain{reference};
+  const std::vector<Tensor> actual = run(fast);
+  const std::vector<Tensor> expected = run(plain);
+  for (size_t i = 0; i < actual.size(); ++i) {
+    if (!expected[i]) continue;
+    EXPECT_TRUE(are_close(get(backend, actual[i]), get(reference, expected[i]), tolerance)) << "result " << i;
+  }
+}
+
+TEST_P(Training, MultipliesInEveryForm) {
+  for (const auto& size :
+       std::vector<std::array<Index, 3>>{{1, 1, 1}, {7, 33, 5}, {128, 64, 264}, {215, 290, 515}}) {
+    for (int form = 0; form < 4; ++form) {
+      SCOPED_TRACE(fmt::format("{} x {} x {}, form {}", size[0], size[1], size[2], form));
+      compare(backend(), tolerance(), [&](Maker& make) {
+        const auto factor = [&](Index rows, bool transposed) {
+          return ops::Factor{transposed ? make.narrow(size[2], rows) : make.narrow(rows, size[2]),
+                             transposed};
+        };
+        ops::Multiply op;
+        op.left = factor(size[0], form == 3);
+        op.right = factor(size[1], form > 0);
+        op.output = form < 2 ? make.narrow(size[0], size[1]) : make.wide(size[0], size[1]);
+        if (form >= 2) op.addend = op.output;
+        if (form == 0) {
+          const Matrix bias = random_matrix(size[1], 1, 8, make.random);
+          op.bias = put(make.backend, bias);
+          op.narrow_bias = put(make.backend, bias, op.output.dtype);
+          op.relu = true;
+        }
+        make.backend.run(op);
+        return std::vector{op.output};
+      });
+    }
+  }
+}
+
+TEST_P(Training, JoinsAndUndoesIt) {
+  struct Case {
+    Index rows;
+    Index width;
+    std::optional<ops::NormKind> norm;
+    bool branch;
+    bool wide;
+  };
+  for (const Case& c :
+       {Case{1, 5, ops::NormKind::kLayer, true, false}, Case{2501, 72, ops::NormKind::kLayer, true, true},
+        Case{37, 768, ops::NormKind::kRms, true, false}, Case{9, 1031, ops::NormKind::kLayer, false, true},
+        Case{35, 100, {}, false, false}}) {
+    SCOPED_TRACE(fmt::format("{} x {}", c.rows, c.width));
+    compare(backend(), tolerance(), [&](Maker& make) {
+      const ops::Norm norm =
+          RandomNorm(c.norm.value_or(ops::NormKind::kRms), c.width, make.random).load(make.backend);
+      const auto wide_if = [&](bool wanted) { return wanted ? make.wide(c.rows, c.width) : Tensor(); };
+      const auto narrow_if = [&](bool wanted) { return wanted ? make.narrow(c.rows, c.width) : Tensor(); };
+      const ops::Dropout dropout{0.3F, make.ints(c.rows, INT32_MAX), 5};
+      ops::Join op{
+          wide_if(true),   narrow_if(c.branch), dropout, c.norm ? &norm : nullptr, {}, narrow_if(true),
+          wide_if(c.wide), make.wide(c.rows, 2)};
+      op.sum = op.stream;
+      make.backend.run(op);
+      ops::JoinGradient back{op.sum,
+                             op.moments,
+                             op.dropout,
+                             op.norm,
+                             c.branch ? narrow_if(true) : wide_if(true),
+                             wide_if(c.wide),
+                             wide_if(!c.wide),
+                             {},
+                             narrow_if(c.branch),
+                             make.wide(c.width),
+                             make.wide(c.width),
+                             make.wide(c.width)};
+      back.stream_gradient = c.wide ? back.wide_output_gradient : back.sum_gradient;
+      make.backend.run(back);
+      return std::vector{op.sum,
+                         op.output,
+                         op.wide_output,
+                         op.moments,
+                         back.stream_gradient,
+                         back.branch_gradient,
+                         back.gain_gradient,
+                         back.bias_gradient,
+                         back.branch_bias_gradient};
+    });
+  }
+}
+
+TEST_P(Training, DropsTheSameValuesAtTheRightRate) {
+  compare(backend(), 0, [&](Maker& make) {
+    const ops::Dropout dropout{0.25F, make.ints(100, INT32_MAX), 2};
+    const ops::Drop op{put(make.backend, {100, 333, std::vector<float>(33300, 1)}), dropout};
+    make.backend.run(op);
+    const std::vector<float> values = get(make.backend, op.values);
+    EXPECT_NEAR(std::count(values.begin(), values.end(), 1 / 0.75F), 24975, 320);  // Four deviations.
+    return std::vector{op.values};
+  });
+}
+
+TEST_P(Training, ActivatesAndUndoesIt) {
+  for (const Activation activation :
+       {Activation::kNone, Activation::kRelu, Activation::kGelu, Activation::kGeluTanh, Activation::kSwish}) {
+    for (const bool gated : {false, true}) {
+      SCOPED_TRACE(fmt::format("activation {}, gated {}", static_cast<int>(activation), gated));
+      compare(backend(), tolerance(), [&](Maker& make) {
+        const Index rows = gated ? 3 : 611;
+        const Index cols = gated ? 37 : 72;
+        const ops::Activate op{make.narrow(rows, gated ? 2 * cols : cols), activation, gated,
+                               make.narrow(rows, cols)};
+        make.backend.run(op);
+        const Tensor gradient = make.narrow(rows, cols);
+        const ops::ActivateGradient back{op.input,
+                                         activation,
+                                         gated,
+                                         gradient,
+                                         gated ? make.narrow(rows, 2 * cols) : gradient,
+                                         make.wide(op.input.cols)};
+        make.backend.run(back);
+        return std::vector{op.output, back.input_gradient, back.bias_gradient};
+      });
+    }
+  }
+}
+
+TEST_P(Training, TurnsLogitsIntoLossesAndGradients) {
+  for (const int classes : {3, 64, 1001, 50257}) {
+    compare(backend(), tolerance(), [&](Maker& make) {
+      const ops::CrossEntropy op{make.narrow(4, round_up(classes, 64)),
+                                 classes,
+                                 make.backend.constant(std::vector<int>{0, classes - 1, classes / 2, 1}),
+                                 make.backend.constant(std::vector<float>{1, 0.5F, 2, 0}),
+                                 classes == 64 ? 0 : 0.1F,
+                                 1000,
+                                 make.wide(4)};
+      make.backend.run(op);
+      // The labels' gradients would dwarf the others.
+      return std::vector{op.losses, op.logits, op.logits.slice(0, 1).columns(1, classes - 1)};
+    });
+  }
+}
+
+TEST_P(Training, AddsTheEmbeddingsGradients) {
+  for (const auto& size : std::vector<std::array<int, 3>>{{1, 5, 9}, {3000, 600, 3}, {1111, 37, 1500}}) {
+    compare(backend(), 1e-5, [&](Maker& make) {
+      const ops::EmbedGradient op{make.wide(size[0], size[1]), make.ints(size[0], size[2]), 1.5F, 2,
+                                  make.wide(size[2], size[1])};
+      make.backend.run(op);
+      return std::vector{op.table_gradient};
+    });
+  }
+}
+
+TEST_P(Training, StepsTheOptimizer) {
+  constexpr Index kCount = 77 * ops::kFlatMultiple;
+  const auto step = [&](Maker& make) {
+    const ops::AdamStep op{{0.5F, 0.9F, 0.95F, 1e-2F, 0.1F, 3, 0.01F, 0.25F},
+                           make.wide(kCount),
+                           make.wide(kCount),
+                           make.wide(kCount),
+                           put(make.backend, {kCount, 1, std::vector<float>(kCount, 0.5F)}),
+                           make.wide(kCount),
+                           make.narrow(kCount, 1)};
+    const auto norm = static_cast<float>(ops::euclidean_norm(make.backend, op.gradients));
+    make.backend.run(op);
+    return std::pair(std::vector{op.gradients, op.weights, op.first_moments, op.second_moments, op.average,
+                                 put(make.backend, {1, 1, {norm}})},
+                     op.narrow_weights);
+  };
+  compare(backend(), 1e-6, [&](Maker& make) { return step(make).first; });
+  compare(backend(), tolerance(), [&](Maker& make) { return std::vector{step(make).second}; });
+}
+
+TEST_P(Training, AttendsAndUndoesIt) {
+  using Spans = std::vector<std::pair<int, int>>;  // Queries and keys.
+  struct Case {
+    int heads;
+    int key_heads;
+    int head_size;
+    Spans spans;
+    bool causal = false;
+    int window = 0;
+    bool biased = false;
+  };
+  const Spans sentences{{1, 1}, {17, 17}, {5, 0}, {0, 9}, {32, 32}, {3, 3}, {101, 101}};
+  const Spans pairs{{4, 9}, {33, 1}, {7, 0}, {0, 40}, {1, 70}, {20, 31}};
+  const Spans documents{{257, 257}, {64, 64}, {130, 130}, {9, 0}};
+  const Spans long_pairs{{200, 65}, {70, 193}};
+  const Case cases[] = {{2, 2, 64, sentences},
+                        {2, 2, 64, sentences, true},
+                        {2, 2, 64, pairs},
+                        {2, 2, 64, documents, true},
+                        {2, 2, 64, long_pairs},
+                        {2, 1, 64, documents, true, 75},
+                        {2, 2, 32, documents, true},
+                        {4, 2, 24, pairs},
+                        {1, 1, 128, long_pairs},
+                        {1, 1, 72, sentences, true, 9},
+                        {3, 1, 37, sentences, true, 20, true},
+                        {2, 2, 4, pairs, false, 0, true}};
+  for (const Case& c : cases) {
+    SCOPED_TRACE(fmt::format("case {}", &c - cases));
+    // Probabilities and their gradients are rounded too.
+    compare(backend(), 2 * tolerance(), [&](Maker& make) {
+      ops::AttentionRule rule{
+          c.heads,  c.key_heads, c.head_size, 1 / std::sqrt(static_cast<float>(c.head_size)),
+          c.causal, c.window,    {}};
+      if (c.biased) rule.bias = {make.wide(6, c.heads), make.ints(11, 6)};
+      ops::AttentionLayout layout;
+      std::vector<ops::AttentionSpan> spans;
+      int rows = 0;
+      int cells = 0;
+      for (const auto& [queries, keys] : c.spans) {
+        spans.push_back({rows, queries, cells, keys});
+        rows += queries;
+        cells += keys;
+        layout.max_queries = std::max(layout.max_queries, queries);
+        layout.max_keys = std::max(layout.max_keys, keys);
+      }
+      layout.spans = make.backend.constant(spans);
+      const Index width = Index{c.heads} * c.head_size;
+      const Index memory_width = Index{2} * c.key_heads * c.head_size;
+      const ops::Attention forward{&rule,
+                                   &layout,
+                                   make.narrow(rows, 3 * width).columns(width, width),
+                                   make.narrow(cells, memory_width),
+                                   {},
+                                   make.narrow(rows, width),
+                                   make.wide(rows, c.heads)};
+      const ops::AttentionGradient op{forward, make.narrow(rows, width), make.narrow(rows, width),
+                                      make.narrow(cells, width + memory_width).columns(width, memory_width),
+                                      c.biased ? make.wide(6, c.heads) : Tensor()};
+      make.backend.run(op.forward);
+      make.backend.run(op);
+      return std::vector{op.forward.output, op.query_gradient,
+                         op.memory_gradient.columns(0, memory_width / 2),
+                         op.memory_gradient.columns(memory_width / 2, memory_width / 2), op.bias_gradient};
+    });
+  }
+}
+
+}  // namespace
+}  // namespace tolka::testing

@@ -1,0 +1,175 @@
+// The gradients of whole models, which between them use every op and option.
+
+#include <cmath>
+#include <numeric>
+
+#include "cpu/open.h"
+#include "support/random_model.h"
+#include "train/learner.h"
+
+namespace tolka::testing {
+namespace {
+
+using train::Learner;
+using Buffer = train::FlatParameters::Buffer;
+using Gradients = std::map<std::string, std::vector<float>>;
+
+TOLKA_ON_EVERY_TRAINING_BACKEND(Learning);
+
+model::Config gpt2_config() {
+  model::Config config = marian_config();
+  config.encoder = {};
+  config.norm_place = model::NormPlace::kBeforeSublayer;
+  config.activation = ops::Activation::kGeluTanh;
+  config.positions = model::Positions::kLearned;
+  config.output_bias = false;
+  return config;
+}
+
+std::vector<model::Config> configs() {
+  model::Config separate = marian_config();
+  separate.activation = ops::Activation::kGelu;
+  separate.share_embeddings = separate.tie_output = false;
+  separate.output_scale = 0.5F;
+  model::Config rectified = gpt2_config();
+  rectified.activation = ops::Activation::kRelu;
+  return {marian_config(), t5_config(), gpt2_config(), separate, rectified};
+}
+
+std::vector<corpus::Example> random_examples(const model::Config& config, int count, int longest) {
+  std::mt19937 random(count);
+  std::vector<corpus::Example> examples(count);
+  const auto tokens = [&](int least) {
+    return random_ints(least + static_cast<Index>(random() % longest), 52, random);
+  };
+  for (corpus::Example& example : examples) {
+    if (config.encoder.layers > 0) example.source = tokens(1);
+    example.target = tokens(2);
+  }
+  for (size_t i = 1; i < examples[0].target.size(); ++i)
+    examples[0].weights.push_back(0.5F * static_cast<float>(i % 4));
+  return examples;
+}
+
+constexpr Learner::Options kOptions{0.25F, 0.1F};
+
+struct Result {
+  double loss;
+  Gradients gradients;
+};
+
+Result learn(ops::Backend& backend, const model::Config& config, const std::vector<corpus::Example>& examples,
+             const Learner::Options& options = kOptions, Index pass_tokens = 1000,
+             const model::ParameterSource& parameters = random_parameters(1)) {
+  Learner learner(backend, config, options);
+  learner.parameters().write(Buffer::kWeights, parameters);
+  const Learner::Totals totals = learner.add_gradients(examples, 7, pass_tokens, 1);
+  Result result{totals.loss / static_cast<double>(totals.labels), {}};
+  const model::ParameterSource gradients = learner.parameters().read(Buffer::kGradients);
+  for (const auto& [name, shape] : model::list_parameters(config))
+    result.gradients[name] = gradients(name, shape).read_all();
+  return result;
+}
+
+double length_of(const std::vector<float>& values) {
+  return std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 0.0));
+}
+
+// Some gradients are 0 in theory, such as a key's bias's, so errors are also allowed in proportion to the
+// largest.
+void expect_close(const Result& actual, const Result& expected, double tolerance) {
+  EXPECT_NEAR(actual.loss, expected.loss, tolerance * expected.loss);
+  double largest = 0;
+  for (const auto& [name, values] : expected.gradients) largest = std::max(largest, length_of(values));
+  for (auto [name, error] : actual.gradients) {
+    const std::vector<float>& values = expected.gradients.at(name);
+    for (size_t i = 0; i < error.size(); ++i) error[i] -= values[i];
+    EXPECT_LE(length_of(error), tolerance * (length_of(values) + largest / 100)) << name;
+  }
+}
+
+// Each parameter is moved along a direction that is half its own gradient, so that the slope is large, and
+// half random, so that it also shows what the gradient lacks.
+TEST(Gradients, MatchFiniteDifferences) {
+  ops::ReferenceBackend backend;
+  std::mt19937 random(1);
+  for (const model::Config& config : configs()) {
+    // A smooth loss allows a long stride, which drowns float32's noise. ReLU's kinks want a short one.
+    const double stride = config.activation == ops::Activation::kRelu ? 1e-3 : 1e-2;
+    const std::vector<corpus::Example> examples = random_examples(config, 2, 6);
+    const model::ParameterSource start = random_parameters(1);
+    for (const auto& entry : learn(backend, config, examples).gradients) {
+      const std::vector<float>& gradient = entry.second;
+      std::vector<float> direction = random_matrix(1, static_cast<Index>(gradient.size()), 1, random).values;
+      const double own = 1 / (length_of(gradient) + 1e-6);
+      const double other = 1 / length_of(direction);
+      for (size_t i = 0; i < gradient.size(); ++i)
+        direction[i] = static_cast<float>(own * gradient[i] + other * direction[i]);
+      const auto loss_at = [&](double distance) {
+        std::vector<float> moved;
+        const auto parameters = [&](const std::string& name, const std::vector<Index>& shape) {
+          StoredTensor stored = start(name, shape);
+          if (name != entry.first) return stored;
+          moved = stored.read_all();
+          for (size_t i = 0; i < moved.size(); ++i) moved[i] += static_cast<float>(distance * direction[i]);
+          stored.data = reinterpret_cast<const char*>(moved.data());
+          return stored;
+        };
+        return learn(backend, config, examples, kOptions, 1000, parameters).loss;
+      };
+      const double slope = std::inner_product(gradient.begin(), gradient.end(), direction.begin(), 0.0);
+      // The loss is good to about 4e-7, and the rule to the stride's square.
+      EXPECT_NEAR((loss_at(stride) - loss_at(-stride)) / (2 * stride), slope,
+                  4e-7 / stride + 2e-3 * std::fabs(slope))
+          << entry.first;
+    }
+  }
+}
+
+TEST_P(Learning, GivesTheGradientsOfTheReference) {
+  for (const model::Config& config : configs()) {
+    const std::vector<corpus::Example> examples = random_examples(config, 9, 39);
+    // A share of the ReLUs as large as the rounding error switches, and the error in length is that share's
+    // root.
+    const bool kinked = config.activation == ops::Activation::kRelu && GetParam().type != DType::kFloat32;
+    expect_close(learn(backend(), config, examples), learn(reference, config, examples),
+                 kinked ? std::sqrt(tolerance()) : 4 * tolerance());
+  }
+}
+
+TEST_P(Learning, RepeatsBitForBitWithOrWithoutRecomputing) {
+  Learner::Options recomputing = kOptions;
+  recomputing.recompute = true;
+  for (const model::Config& config : {marian_config(), t5_config(), gpt2_config()}) {
+    const std::vector<corpus::Example> examples = random_examples(config, 30, 39);
+    EXPECT_TRUE(learn(backend(), config, examples).gradients ==
+                learn(backend(), config, examples, recomputing).gradients);
+  }
+}
+
+TEST_P(Learning, ManyPassesGiveTheGradientsOfOne) {
+  const std::vector<corpus::Example> examples = random_examples(marian_config(), 9, 39);
+  expect_close(learn(backend(), marian_config(), examples, kOptions, 70),
+               learn(backend(), marian_config(), examples), 4 * tolerance());
+}
+
+TEST(Gradients, DoNotDependOnTheThreads) {
+  const std::vector<corpus::Example> examples = random_examples(t5_config(), 30, 39);
+  EXPECT_TRUE(learn(*cpu::open_backend(DType::kFloat32, 1), t5_config(), examples).gradients ==
+              learn(*cpu::open_backend(DType::kFloat32, 5), t5_config(), examples).gradients);
+}
+
+TEST(Gradients, LeaveMariansStartTokenAlone) {
+  ops::ReferenceBackend backend;
+  std::vector<corpus::Example> examples = random_examples(marian_config(), 2, 6);
+  examples[0].target[0] = 52;
+  Learner::Options options;
+  options.frozen_token = 52;
+  const std::vector<float> table =
+      learn(backend, marian_config(), examples, options).gradients.at("decoder.embedding.weight");
+  EXPECT_EQ(length_of({table.end() - 48, table.end()}), 0);
+  EXPECT_GT(length_of({table.end() - 96, table.end()}), 0);
+}
+
+}  // namespace
+}  // namespace tolka::testing
