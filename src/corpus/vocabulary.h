@@ -11,6 +11,8 @@ constexpr int kLearntUnknownId = 1;  // <unk>
 // Learns a SentencePiece BPE model from `lines`, and returns the contents of its file. It has `size` pieces,
 // or as many as the text yields if that is fewer. Every character gets a piece, unless that would take more
 // than three quarters of them; then the rarest are left to <unk>.
+//
+// It cannot be cancelled, and takes minutes for a large vocabulary and a full sample.
 std::string learn_vocabulary(std::vector<std::string> lines, int size);
 
 }  // namespace tolka::corpus
