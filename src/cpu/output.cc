@@ -7,6 +7,7 @@
 
 #include "cpu/product.h"
 #include "cpu/simd/kernels.h"
+#include "ops/sampling.h"
 
 namespace tolka::cpu {
 namespace {
@@ -99,9 +100,18 @@ void CpuBackend::run(const ops::TopTokens& op) {
   // Each thread keeps its own best logits for each row. It meets tokens in rising order, so a tie never wins.
   const Tensor lists = temporary(pool_.size(), op.input.rows * count * 2, DType::kInt32);
   std::fill_n(lists.as<Candidate>(), pool_.size() * op.input.rows * count, Candidate{-INFINITY, kNone});
+  // Only a row that samples needs all its logits at once.
+  const auto vocabulary = static_cast<int>(op.layer.weights->outputs);
+  const Tensor whole = op.draws ? temporary(op.input.rows, round_up(vocabulary, kSegment), DType::kFloat32) : Tensor();
+  const Tensor scratch = op.draws ? temporary(pool_.size(), vocabulary, DType::kFloat32) : Tensor();
   logits.for_each_segment([&](const Segment& segment) {
     if (op.bans.renormalize) apply_bans(op.bans, segment);
     *segment.part = simd::softmax_part(segment.logits, kSegment);
+    if (op.samples(segment.row)) {
+      apply_bans(op.bans, segment);
+      std::copy_n(segment.logits, kSegment, whole.row<float>(segment.row) + segment.first_token);
+      return;
+    }
     Candidate* best = lists.row<Candidate>(segment.thread) + segment.row * count;
     const float& bar = best[count - 1].log_probability;
     if (segment.part->largest <= bar) return;
@@ -110,13 +120,18 @@ void CpuBackend::run(const ops::TopTokens& op) {
       insert(best, count, {segment.logits[i], static_cast<int>(segment.first_token + i)});
     }
   });
-  pool_.run(op.input.rows, 8, [&](Index first, Index last, int /*thread*/) {
+  pool_.run(op.input.rows, op.draws ? 1 : 8, [&](Index first, Index last, int worker) {
     for (Index row = first; row < last; ++row) {
       auto* best = op.output.row<Candidate>(row);
       std::fill_n(best, count, Candidate{-INFINITY, kNone});
       for (int thread = 0; thread < pool_.size(); ++thread) {
         const Candidate* list = lists.row<Candidate>(thread) + row * count;
         for (int i = 0; i < count && is_better(list[i], best[count - 1]); ++i) insert(best, count, list[i]);
+      }
+      if (op.samples(row)) {
+        const float* all = whole.row<float>(row);
+        const int token = ops::draw_token(all, vocabulary, *op.draws.row<ops::Draw>(row), scratch.row<float>(worker));
+        if (token != kNone) best[0] = {all[token], token};
       }
       const float normalizer = logits.normalizer(row);
       for (int i = 0; i < count; ++i) {

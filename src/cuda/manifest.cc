@@ -57,6 +57,10 @@ Kernel copy_rows(DType source, DType target, int pack) {
   return {"copy_rows", {{"SOURCE_TYPE", code(source)}, {"TARGET_TYPE", code(target)}, {"PACK", pack}}};
 }
 
+Kernel draw_token() {
+  return {"draw_token", {}};
+}
+
 Kernel embed(DType type) {
   return {"embed", {{"TYPE", code(type)}}};
 }
@@ -103,7 +107,7 @@ std::vector<Kernel> manifest() {
   odd.heads = 6;
   odd.key_heads = 2;
   odd.head_size = 37;
-  std::vector<Kernel> all{kernels::begin_step(), kernels::search_step(),
+  std::vector<Kernel> all{kernels::begin_step(), kernels::search_step(), kernels::draw_token(),
                           kernels::copy_rows(DType::kInt32, DType::kInt32, 1)};
   for (const DType type : {DType::kFloat32, DType::kFloat16, DType::kBFloat16}) {
     all.insert(

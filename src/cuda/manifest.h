@@ -40,6 +40,7 @@ Kernel activate(DType type, int pack, ops::Activation activation, bool gated);
 Kernel attention(DType type, const ops::AttentionRule& rule, const AttentionShape& shape);
 Kernel begin_step();
 Kernel copy_rows(DType source, DType target, int pack);
+Kernel draw_token();
 Kernel embed(DType type);
 Kernel few_rows_product(DType type, DType output, const FewRowsShape& shape, ops::Activation activation,
                         bool gated);

@@ -17,8 +17,10 @@ void CudaBackend::rank_tokens(const Tensor& input, const ops::OutputLayer& layer
                               const TopTokensArguments& wanted) {
   constexpr Index kMaxLogitBytes = 256 << 20;
   constexpr Index kRowMultiple = 128;
-  // bfloat16 has too few digits to rank logits by.
-  const DType type = traits_.activation_type == DType::kFloat16 ? DType::kFloat16 : DType::kFloat32;
+  // bfloat16 has too few digits to rank logits by. float16 has too few for probabilities: GPT-2's logits lie
+  // near -100, where its steps are 1/16.
+  const bool only_ranks = wanted.draws == nullptr && wanted.wanted_tokens == nullptr;
+  const DType type = only_ranks && traits_.activation_type == DType::kFloat16 ? DType::kFloat16 : DType::kFloat32;
   const Index padded = layer.weights->matrix.rows;
   const Index parts = ceil_div(input.rows * padded * size_of(type), kMaxLogitBytes);
   const Index part_rows = round_up(ceil_div(input.rows, std::max<Index>(parts, 1)), kRowMultiple);
@@ -34,8 +36,10 @@ void CudaBackend::rank_tokens(const Tensor& input, const ops::OutputLayer& layer
     arguments.candidates = advanced(wanted.candidates, first * wanted.count);
     arguments.wanted_tokens = advanced(wanted.wanted_tokens, first);
     arguments.wanted_scores = advanced(wanted.wanted_scores, first);
+    arguments.draws = advanced(wanted.draws, first);
     const int threads = rows <= 256 ? 1024 : 256;
     launcher_.launch(kernels::top_tokens(type, threads), {rows, threads}, arguments);
+    if (arguments.draws != nullptr) launcher_.launch(kernels::draw_token(), {rows, kDrawThreads}, arguments);
   }
 }
 
@@ -47,6 +51,7 @@ void CudaBackend::run(const ops::TopTokens& op) {
   wanted.renormalize = op.bans.renormalize ? 1 : 0;
   wanted.count = op.count;
   wanted.candidates = op.output.as<ops::Candidate>();
+  wanted.draws = op.draws.as<ops::Draw>();
   rank_tokens(op.input, op.layer, wanted);
 }
 

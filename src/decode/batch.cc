@@ -1,6 +1,7 @@
 #include "decode/batch.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/error.h"
 
@@ -8,6 +9,7 @@ namespace tolka::decode {
 namespace {
 
 constexpr Index kUsualBeam = 4;
+constexpr Index kUsualContinuation = 256;  // In tokens.
 
 Index lanes_for(Index requests) {
   return std::max<Index>(requests * kUsualBeam, ops::kMaxBeam);
@@ -22,18 +24,20 @@ BatchLimits settle(BatchLimits limits, const model::Transformer& model) {
                        positions);
   if (limits.cache_cells == 0) {
     // Room for sentences of about 60 tokens in every lane, or for one request of the greatest possible size.
-    const Index wanted = std::max(lanes_for(limits.requests) * 80, (ops::kMaxBeam + 2) * positions);
+    Index wanted = std::max(lanes_for(limits.requests) * 80, (ops::kMaxBeam + 2) * positions);
+    // A language model's cells are larger and its positions more, but it is seldom searched with a wide beam.
+    if (model.config().encoder.layers == 0) {
+      wanted = round_up(std::max(limits.requests * std::min(positions, kUsualContinuation), 8 * positions), PagePool::kPageCells);
+    }
     limits.cache_cells = std::min(wanted, backend.available_bytes() / 2 / model.cell_bytes());
   }
   return limits;
 }
 
-// What a request will probably have taken by its end. Admitting by this makes pre-emption rare.
-Index expected_cells(const Request& request) {
-  const auto source = static_cast<Index>(request.source.size());
-  const Index target =
-      std::clamp<Index>(source + source / 4, request.search.min_length, request.search.max_length);
-  return round_up(source + request.search.beam * target, PagePool::kPageCells);
+// The prompt and the progress, as one sequence.
+int token_at(const Request& request, size_t position) {
+  const std::vector<int>& prompt = request.source;
+  return position < prompt.size() ? prompt[position] : request.progress.tokens[position - prompt.size()];
 }
 
 std::exception_ptr cache_too_small(Index cells) {
@@ -45,10 +49,12 @@ std::exception_ptr cache_too_small(Index cells) {
 }  // namespace
 
 Batch::Search::Search(Request request, int first_lane)
-    : request(std::move(request)), hypotheses(this->request.search.beam), first_lane(first_lane) {}
+    : request(std::move(request)), hypotheses(this->request.search.beam), first_lane(first_lane), settled(static_cast<int>(this->request.progress.tokens.size())), first_score(this->request.progress.log_probability) {}
 
 Batch::Batch(const model::Transformer& model, const model::TokenRules& rules, BatchLimits limits)
     : traits_(model.backend().traits()),
+      has_encoder_(model.config().encoder.layers > 0),
+      start_token_(rules.start),
       end_token_(rules.end),
       limits_(settle(limits, model)),
       lane_count_(lanes_for(limits_.requests)),
@@ -57,7 +63,7 @@ Batch::Batch(const model::Transformer& model, const model::TokenRules& rules, Ba
       stepper_(model, rules, lane_count_, pages_.cells()) {}
 
 void Batch::advance(Queue& waiting) {
-  if (worth_admitting(waiting)) admit(waiting);
+  if (worth_admitting(waiting)) has_encoder_ ? admit_sources(waiting) : admit_prompts(waiting);
   reserve_cells(waiting);
   launch(slot_);
   collect(traits_.queued ? 1 - slot_ : slot_);
@@ -75,7 +81,15 @@ bool Batch::worth_admitting(const Queue& waiting) const {
   return room >= std::min(static_cast<Index>(waiting.size()), ceil_div(capacity, 8));
 }
 
-void Batch::admit(Queue& waiting) {
+// What a request will probably have taken by its end. Admitting by this makes pre-emption rare.
+Index Batch::expected_cells(const Request& request) const {
+  const auto source = static_cast<Index>(request.source.size());
+  const Index target = std::clamp<Index>(has_encoder_ ? source + source / 4 : kUsualContinuation,
+                                         request.search.min_length, request.search.max_length);
+  return round_up(source + request.search.beam * target, PagePool::kPageCells);
+}
+
+void Batch::admit_sources(Queue& waiting) {
   for (bool more = true; more;) {
     model::PackedSequences sources;
     std::vector<int> cells;
@@ -93,6 +107,25 @@ void Batch::admit(Queue& waiting) {
   }
 }
 
+// The last token of a prompt is left for the first step.
+void Batch::admit_prompts(Queue& waiting) {
+  std::vector<Stepper::Stretch> stretches;
+  std::vector<int> tokens;
+  std::vector<int> cells;
+  while (Search* search = take_in(waiting)) {
+    const int length = static_cast<int>(search->request.source.size()) + search->settled - 1;
+    for (int position = 0; position < length; ++position) {
+      if (position == 0 || stretches.empty()) stretches.push_back({search->first_lane, position, 0});
+      ++stretches.back().length;
+      tokens.push_back(token_at(search->request, position));
+      cells.push_back(PagePool::take(search->cells));
+      if (static_cast<Index>(tokens.size()) < traits_.chunk_tokens) continue;
+      stepper_.prefill(std::exchange(stretches, {}), std::exchange(tokens, {}), std::exchange(cells, {}));
+    }
+  }
+  if (!stretches.empty()) stepper_.prefill(stretches, tokens, cells);
+}
+
 // Moves the first waiting request into the batch, with its lanes and its source's cells, if it fits.
 Batch::Search* Batch::take_in(Queue& waiting) {
   if (waiting.empty() || static_cast<Index>(active_.size()) == limits_.requests) return nullptr;
@@ -101,7 +134,7 @@ Batch::Search* Batch::take_in(Queue& waiting) {
   const Index expected = expected_cells(request);
   if (!active_.empty() && expected_cells_ + expected > pages_.cells()) return nullptr;
   PagePool::Account cells;
-  if (!pages_.reserve(cells, static_cast<Index>(request.source.size()))) {
+  if (!pages_.reserve(cells, static_cast<Index>(request.source.size() + request.progress.tokens.size()))) {
     if (active_.empty()) {
       request.fail_with(cache_too_small(pages_.cells()));
       waiting.pop_front();
@@ -126,7 +159,7 @@ Batch::Search* Batch::take_in(Queue& waiting) {
 void Batch::reserve_cells(Queue& waiting) {
   for (size_t i = 0; i < active_.size();) {
     Search& search = *active_[i];
-    if (search.position == search.request.search.max_length || pages_.reserve(search.cells, search.rows)) {
+    if (!search.has_steps_left() || pages_.reserve(search.cells, search.rows)) {
       ++i;
     } else if (!launched_[1 - slot_].empty()) {
       collect(1 - slot_);  // It may free pages, or show that this request needs no more.
@@ -147,12 +180,14 @@ void Batch::reserve_cells(Queue& waiting) {
 void Batch::launch(int slot) {
   stepper_.begin(slot);
   for (const std::shared_ptr<Search>& search : active_) {
-    const model::SearchOptions& options = search->request.search;
-    if (search->position == options.max_length) continue;
+    if (!search->has_steps_left()) continue;
+    const Request& request = search->request;
+    const model::SearchOptions& options = request.search;
+    const auto source_length = static_cast<int>(request.source.size());
+    const int prefilled = has_encoder_ ? 0 : source_length + search->settled - 1;
     std::array<int, ops::kMaxBeam> cells;
     for (int i = 0; i < search->rows; ++i) cells[i] = PagePool::take(search->cells);
-    stepper_.add({options, search->first_lane, static_cast<int>(search->request.source.size()),
-                  search->position, search->rows, cells.data()});
+    stepper_.add({options, search->first_lane, source_length, prefilled, has_encoder_ ? start_token_ : token_at(request, prefilled), search->settled, search->first_score, search->position, search->rows, cells.data()});
     ++search->position;
     search->rows = options.beam;
     launched_[slot].push_back(search);
@@ -167,17 +202,35 @@ void Batch::collect(int slot) {
     if (search->left) continue;
     const int live = search->hypotheses.record(choices + search->first_lane);
     if (!traits_.queued) search->rows = live;
-    if (live > 0) continue;
-    std::optional<Result> result = search->hypotheses.best(end_token_);
-    release(*search);
-    if (result) {
-      search->request.finish(std::move(*result));
-    } else {
-      search->request.fail_with(not_a_number());
+    if (live == 0) {
+      finish(*search);
+    } else if (!report(*search, choices[search->first_lane])) {
+      release(*search);
+      search->request.finish(std::move(search->request.progress));
     }
   }
   launched_[slot].clear();
   drop_those_that_left();
+}
+
+// With a beam of 1 a choice is final, and a decoder-only model can take it up again as part of the prompt.
+// False if the request is cancelled.
+bool Batch::report(Search& search, const ops::Choice& choice) const {
+  Request& request = search.request;
+  if (has_encoder_ || request.search.beam > 1) return true;
+  request.progress.tokens.push_back(choice.token);
+  request.progress.log_probability = choice.log_probability;
+  return !request.on_token || request.on_token(choice.token);
+}
+
+void Batch::finish(Search& search) {
+  const Request& request = search.request;
+  std::optional<Result> result = search.hypotheses.best(end_token_);
+  if (result) result->tokens.insert(result->tokens.begin(), request.progress.tokens.begin(), request.progress.tokens.begin() + search.settled);
+  release(search);
+  if (!result) return request.fail_with(not_a_number());
+  if (result->reached_limit && request.on_token) request.on_token(result->tokens.back());
+  request.finish(std::move(*result));
 }
 
 void Batch::release(Search& search) {

@@ -29,7 +29,7 @@ class Batch {
   bool idle() const { return active_.empty(); }
 
   // Takes in what fits from the front of `waiting`, runs a step, and finishes the requests that are done. If
-  // the cache runs out, the newest requests go back to `waiting`, to start afresh later.
+  // the cache runs out, the newest requests go back to `waiting`. Later they start afresh, or from their progress.
   void advance(Queue& waiting);
   // Fails every request in the batch.
   void abandon(const std::exception_ptr& error);
@@ -38,10 +38,14 @@ class Batch {
   struct Search {
     Search(Request request, int first_lane);
 
+    bool has_steps_left() const { return settled + position < request.search.max_length; }
+
     Request request;
     Hypotheses hypotheses;
     PagePool::Account cells;
     int first_lane;
+    int settled;       // The tokens that its progress had when it joined.
+    float first_score;
     int position = 0;  // Steps launched.
     int rows = 1;      // For the next step: the live hypotheses, or more.
     bool left = false;
@@ -49,15 +53,21 @@ class Batch {
   using Searches = std::vector<std::shared_ptr<Search>>;
 
   bool worth_admitting(const Queue& waiting) const;
-  void admit(Queue& waiting);
+  Index expected_cells(const Request& request) const;
+  void admit_sources(Queue& waiting);
+  void admit_prompts(Queue& waiting);
   Search* take_in(Queue& waiting);
   void reserve_cells(Queue& waiting);
   void launch(int slot);
   void collect(int slot);
+  bool report(Search& search, const ops::Choice& choice) const;
+  void finish(Search& search);
   void release(Search& search);
   void drop_those_that_left();
 
   const ops::BackendTraits& traits_;
+  bool has_encoder_;
+  int start_token_;
   int end_token_;
   BatchLimits limits_;
   Index lane_count_;

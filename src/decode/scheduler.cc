@@ -36,6 +36,12 @@ void check_options(const model::SearchOptions& search, int max_positions) {
                        search.max_length);
   require<OptionError>(std::fabs(search.length_penalty) <= 8,
                        "the length penalty is {}, but must be from -8 to 8", search.length_penalty);
+  const model::Sampling& sampling = search.sampling;
+  require<OptionError>(sampling.temperature >= 0 && sampling.temperature <= model::kMaxTemperature,
+                       "the temperature is {}, but must be from 0 to {}", sampling.temperature, model::kMaxTemperature);
+  require<OptionError>(sampling.top_k >= 0, "top-k is {}, but must be 0 (no limit) or more", sampling.top_k);
+  require<OptionError>(sampling.top_p >= 0 && sampling.top_p <= 1, "top-p is {}, but must be from 0 to 1", sampling.top_p);
+  require<OptionError>(sampling.temperature == 0 || search.beam == 1, "the beam is {}, but sampling needs a beam of 1", search.beam);
 }
 
 Scheduler::Scheduler(const model::Transformer& model, const model::TokenRules& rules, BatchLimits limits)
@@ -55,12 +61,18 @@ Scheduler::~Scheduler() {
 
 void Scheduler::submit(Request request) {
   const model::Config& config = model_.config();
-  check_tokens("source", request.source, config.encoder.vocabulary, config.max_positions);
+  const bool has_encoder = config.encoder.layers > 0;
+  check_tokens(has_encoder ? "source" : "prompt", request.source, (has_encoder ? config.encoder : config.decoder).vocabulary, config.max_positions);
   if (request.target.empty()) {
     check_options(request.search, config.max_positions);
   } else {
     check_tokens("target", request.target, config.decoder.vocabulary, config.max_positions);
   }
+  const size_t following = request.target.empty() ? request.search.max_length : request.target.size();
+  require(has_encoder || static_cast<Index>(request.source.size() + following) - 1 <= config.max_positions,
+          "the prompt has {} tokens, and with {} more it outgrows the model's {} positions", request.source.size(), following, config.max_positions);
+  require<OptionError>(!request.on_token || (!has_encoder && request.target.empty() && request.search.beam == 1),
+                       "tokens can be streamed only from a decoder-only model that searches with a beam of 1");
   {
     const std::lock_guard lock(mutex_);
     if (stopping_) std::rethrow_exception(closed());
@@ -70,7 +82,7 @@ void Scheduler::submit(Request request) {
 }
 
 void Scheduler::warm_up(model::SearchOptions search) {
-  constexpr int kSourceLength = 8;
+  constexpr int kSourceLength = 7;
   search.min_length = search.max_length = 2;
   for (Index count = 1; count <= batch_size(); count *= 4) {
     std::vector<std::future<void>> futures;

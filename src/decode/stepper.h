@@ -15,7 +15,11 @@ class Stepper {
     const model::SearchOptions& search;
     int first_lane;
     int source_length;
-    int position;
+    int prefilled;       // The positions that were in the cache before the first step.
+    int first_token;     // The first step's input.
+    int settled;         // The tokens of the result that are among those two.
+    float first_score;   // Their log-probability.
+    int position;        // The steps so far.
     int rows;
     const int* cells;  // One for each row.
   };
@@ -28,6 +32,15 @@ class Stepper {
   // Encodes sources into `cells` (one for each token), for the requests that start at `first_lanes`.
   void encode(const model::PackedSequences& sources, const std::vector<int>& cells,
               const std::vector<int>& first_lanes);
+
+  // A stretch of a prompt, which starts at position `first`.
+  struct Stretch {
+    int lane;
+    int first;
+    int length;
+  };
+  // Runs the decoder over stretches, whose tokens lie end to end, and keeps their keys and values in `cells`.
+  void prefill(const std::vector<Stretch>& stretches, const std::vector<int>& tokens, const std::vector<int>& cells);
 
   // Two steps may be under way at once, in slots 0 and 1. A step is: begin, add each request, launch, and
   // then wait, which gives a Choice for each lane.
@@ -45,7 +58,9 @@ class Stepper {
     std::vector<ops::AttentionSpan> self_spans;
     std::vector<ops::AttentionSpan> cross_spans;
     std::vector<ops::StepRequest> requests;
+    std::vector<ops::Draw> draws;
     int widest_beam = 1;
+    bool samples = false;
   };
 
   template <typename T>

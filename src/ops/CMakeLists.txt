@@ -1,4 +1,4 @@
 tolka_layer(ops
   SOURCES activate.cc attention.cc copy_rows.cc cross_entropy.cc dropout.cc embed.cc join.cc linear.cc multiply.cc
-          norm.cc optimizer.cc output.cc reference_backend.cc search.cc tape.cc weights.cc
+          norm.cc optimizer.cc output.cc reference_backend.cc sampling.cc search.cc tape.cc weights.cc
   USES tolka_core)

@@ -86,8 +86,8 @@ inline void advance_beam(const StepRequest& request, int end_token, const Candid
                          Lane* lanes, Choice* choices) {
   const int beam = request.beam;
   for (int i = 0; i < beam; ++i) {
-    if (request.position == 0) lanes[i] = {i == 0 ? 0.0F : minus_infinity(), 0, minus_infinity()};
-    choices[i] = {kNone, 0, kNone, 0, 0, 0};
+    if (request.position == 0) lanes[i] = {i == 0 ? request.first_score : minus_infinity(), 0, minus_infinity()};
+    choices[i] = {kNone, 0, 0, kNone, 0, 0, 0};
   }
   Extensions extensions(lanes, request.rows, candidates, per_row);
   const bool at_limit = request.position + 1 == request.max_length;
@@ -97,7 +97,7 @@ inline void advance_beam(const StepRequest& request, int end_token, const Candid
     const Extensions::Extension next = extensions.next();
     if (next.parent == kNone) break;
     if (next.token != end_token && !at_limit) {
-      lanes[live].score = next.score;
+      lanes[live].score = choices[live].log_probability = next.score;
       lanes[live].token = choices[live].token = next.token;
       choices[live++].parent = next.parent;
     } else if (rank < beam) {
@@ -115,6 +115,18 @@ inline void advance_beam(const StepRequest& request, int end_token, const Candid
     lanes[i].score = minus_infinity();
     choices[i].parent = kNone;
   }
+}
+
+// The positions [first, end) in which the lanes' histories must follow their hypotheses after a step. Prefilled
+// cells start in the first lane alone, and from then on are the same in all.
+struct HistoryRange {
+  int first;
+  int end;
+};
+
+inline HistoryRange moving_history(const StepRequest& request) {
+  if (request.beam == 1) return {0, 0};
+  return {request.position == 0 ? 0 : request.prefilled, request.prefilled + request.position + 1};
 }
 
 // Makes one position of the lanes' histories follow their hypotheses. `cells` points at the first lane's

@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "ops/linear.h"
+#include "ops/sampling.h"
 
 namespace tolka::ops {
 namespace {
@@ -31,12 +32,13 @@ double log_sum_exp(const std::vector<double>& logits) {
 }  // namespace
 
 Tensor top_tokens(Backend& backend, const Tensor& input, const OutputLayer& layer, const Bans& bans,
-                  int count) {
+                  int count, const Tensor& draws) {
   check_layer("top_tokens", input, layer, bans.by_row);
+  require(!draws || draws.rows == input.rows, "top_tokens: {} draws for {} rows", draws.rows, input.rows);
   require(count >= 1 && count <= kMaxCandidates, "top_tokens: cannot give {} tokens; the limit is {}", count,
           kMaxCandidates);
   const TopTokens op{input, layer, bans, count,
-                     backend.temporary(input.rows, Index{2} * count, DType::kInt32)};
+                     backend.temporary(input.rows, Index{2} * count, DType::kInt32), draws};
   backend.run(op);
   return op.output;
 }
@@ -57,6 +59,14 @@ void reference(const TopTokens& op) {
     for (Index i = 0; i < op.bans.tokens.rows; ++i) logits[op.bans.tokens.as<int>()[i]] = -HUGE_VAL;
     if (own_ban != kNone) logits[own_ban] = -HUGE_VAL;
     if (op.bans.renormalize) normalizer = log_sum_exp(logits);
+    if (op.samples(row)) {
+      const std::vector<float> narrowed(logits.begin(), logits.end());
+      std::vector<float> scratch(logits.size());
+      const int drawn = draw_token(narrowed.data(), static_cast<int>(logits.size()), *op.draws.row<Draw>(row), scratch.data());
+      for (int token = 0; token < static_cast<int>(logits.size()); ++token) {
+        if (token != drawn) logits[token] = -HUGE_VAL;
+      }
+    }
     for (int rank = 0; rank < op.count; ++rank) {
       const auto best = std::max_element(logits.begin(), logits.end());
       const auto score = static_cast<float>(*best - normalizer);

@@ -16,13 +16,18 @@ struct Bans {
   bool renormalize = false;  // Whether the other tokens' probabilities then sum to 1.
 };
 
-// Each row's likeliest tokens, best first. A row whose logits are not numbers has none.
+// Each row's likeliest tokens, best first. A row whose logits are not numbers has none. A row that
+// samples has just the token that it drew, with the log-probability that the model gives it.
 struct TopTokens {
   Tensor input;  // float32 [rows, width].
   OutputLayer layer;
   Bans bans;
   int count = 1;
   Tensor output;  // [rows] of `count` Candidate records. Spare rows are left undefined.
+  Tensor draws;   // Optional: a Draw record for each row.
+
+  // For back ends that read the draws on the host.
+  bool samples(Index row) const { return draws && draws.row<Draw>(row)->temperature > 0; }
 };
 
 // The log-probability of one given token in each row.
@@ -34,7 +39,7 @@ struct TokenScores {
 };
 
 Tensor top_tokens(Backend& backend, const Tensor& input, const OutputLayer& layer, const Bans& bans,
-                  int count);
+                  int count, const Tensor& draws = {});
 Tensor token_scores(Backend& backend, const Tensor& input, const OutputLayer& layer, const Tensor& tokens);
 
 void reference(const TopTokens& op);

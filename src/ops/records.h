@@ -23,6 +23,14 @@ struct Candidate {
   int token;  // kNone if the row has no more tokens to offer.
 };
 
+// How a row's token is drawn. model::Sampling explains the first three.
+struct Draw {
+  float temperature;  // 0 in a row that does not sample.
+  int top_k;
+  float top_p;
+  float uniform;  // The random number, from 0 up to but not including 1.
+};
+
 constexpr int kNone = -1;
 constexpr int kSpareRow = -2;  // In place of a row's banned token: the row only fills a bucket.
 
@@ -61,12 +69,15 @@ struct StepRequest {
   int appends_end;  // 1 if a hypothesis cut at max_length counts an end token in its length.
   StopRule stop_rule;
   float length_penalty;
+  int prefilled;      // The positions of the history that come before the first step's.
+  float first_score;  // The summed log-probability that the search starts from.
 };
 
 // What a step did with a lane. Parents count from the request's first lane.
 struct Choice {
   int parent;  // kNone if the lane is now empty. When all are, the request is done.
   int token;
+  float log_probability;
   int ended_parent;  // kNone, or a hypothesis ended in this step.
   int ended_token;
   float ended_log_probability;

@@ -34,7 +34,8 @@ void reference(const SearchStep& op) {
     advance_beam(request, op.end_token, op.candidates.row<Candidate>(request.first_row),
                  static_cast<int>(op.candidates.cols / 2), op.state->lanes.as<Lane>() + request.first_lane,
                  choices);
-    for (int position = 0; request.beam > 1 && position <= request.position; ++position) {
+    const HistoryRange moving = moving_history(request);
+    for (int position = moving.first; position < moving.end; ++position) {
       follow_parents(choices, request.beam, history.row<int>(request.first_lane) + position, history.stride);
     }
   }

@@ -1,1 +1,1 @@
-tolka_test(decode SOURCES scheduler_test.cc search_test.cc USES tolka_decode test_backends)
+tolka_test(decode SOURCES prompt_test.cc scheduler_test.cc search_test.cc USES tolka_decode test_backends)

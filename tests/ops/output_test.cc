@@ -1,11 +1,13 @@
 #include "ops/output.h"
 
 #include <algorithm>
+#include <numeric>
 #include <set>
 
 #include "core/error.h"
 #include "ops/layers.h"
 #include "ops/linear.h"
+#include "ops/sampling.h"
 
 namespace tolka::testing {
 namespace {
@@ -27,9 +29,9 @@ struct Layer {
   }
 
   std::vector<Candidate> top(ops::Backend& backend, const std::vector<int>& banned,
-                             const std::vector<int>& by_row, bool renormalize, int count) const {
+                             const std::vector<int>& by_row, bool renormalize, int count, const std::vector<ops::Draw>& draws = {}) const {
     const ops::Bans bans{backend.constant(banned), backend.constant(by_row), renormalize};
-    return get_records<Candidate>(backend, ops::top_tokens(backend, input, {&norm, &weights}, bans, count));
+    return get_records<Candidate>(backend, ops::top_tokens(backend, input, {&norm, &weights}, bans, count, draws.empty() ? Tensor() : backend.constant(draws)));
   }
 
   ops::Weights weights;
@@ -96,6 +98,76 @@ TEST_P(Output, ARowThatIsNotNumbersHasNoTokens) {
   EXPECT_EQ(top[0].token, kNone);
   EXPECT_EQ(top[1].token, kNone);
   EXPECT_NE(top[2].token, kNone);
+}
+
+// The running sums of the probabilities that a draw leaves to the tokens, by the definition.
+std::vector<double> cumulative(const std::vector<float>& logits, const ops::Draw& draw) {
+  std::vector<float> sorted = logits;
+  std::sort(sorted.rbegin(), sorted.rend());
+  const auto weight = [&](float logit) { return std::exp((double{logit} - sorted[0]) / draw.temperature); };
+  size_t kept = draw.top_k > 0 ? std::min<size_t>(draw.top_k, sorted.size()) : sorted.size();
+  while (kept < sorted.size() && sorted[kept] == sorted[kept - 1]) ++kept;
+  std::vector<double> sums(kept);
+  std::transform(sorted.begin(), sorted.begin() + kept, sums.begin(), weight);
+  std::partial_sum(sums.begin(), sums.end(), sums.begin());
+  const float least = sorted[std::lower_bound(sums.begin(), sums.end(), draw.top_p * sums.back()) - sums.begin()];
+  sums.assign(1, 0);
+  for (const float logit : logits) sums.push_back(sums.back() + (logit >= least ? weight(logit) : 0));
+  for (double& sum : sums) sum /= sums.back();
+  return sums;
+}
+
+// The logits are the biases alone, which every precision holds exactly. They have many ties.
+TEST_P(Output, ADrawLandsWhereItsNumberPoints) {
+  const ops::Draw kinds[] = {{1, 0, 1, 0},     {0.7F, 5, 1, 0}, {1.5F, 0, 0.83F, 0}, {0.5F, 40, 0.6F, 0}, {0, 0, 1, 0},
+                             {1, 1 << 30, 0, 0}, {1e-30F, 0, 1, 0}, {100, 1, 1, 0}};
+  constexpr int kRows = 72;
+  for (const auto& [vocabulary, renormalize] : {std::pair(7, true), std::pair(1030, false), std::pair(50257, false)}) {
+    std::mt19937 random(vocabulary);
+    const Matrix biases = random_matrix(1, vocabulary, 2, random);
+    const Matrix zeros{vocabulary, 8, std::vector<float>(vocabulary * 8)};
+    ops::Weights weights;
+    backend().load({{{zeros.stored()}, {biases.stored_as_vector()}, &weights}});
+    std::vector<float> logits = biases.values;
+    const auto best = static_cast<int>(std::max_element(logits.begin(), logits.end()) - logits.begin());
+    logits[best] = logits[3] = -INFINITY;
+    double total = 0;
+    for (const float logit : renormalize ? logits : biases.values) total += std::exp(logit);
+
+    std::vector<ops::Draw> draws;
+    for (size_t row = 0; row < kRows; ++row) {
+      draws.push_back(kinds[row % std::size(kinds)]);
+      draws.back().uniform = row < 8 ? 0 : row < 16 ? 1 - 0x1p-24F : ops::uniform_at(1, static_cast<int>(row));
+    }
+    const ops::Bans bans{backend().constant(std::vector<int>{3}), backend().constant(std::vector<int>(kRows, best)), renormalize};
+    const Tensor input = put(backend(), random_matrix(kRows, 8, 1, random));
+    const auto drawn = get_records<Candidate>(backend(), ops::top_tokens(backend(), input, {nullptr, &weights}, bans, 2, backend().constant(draws)));
+    for (size_t row = 0; row < kRows; ++row) {
+      SCOPED_TRACE(fmt::format("{} tokens, row {}", vocabulary, row));
+      const int token = drawn[2 * row].token;
+      ASSERT_TRUE(token >= 0 && token < vocabulary);
+      EXPECT_NEAR(drawn[2 * row].log_probability, logits[token] - std::log(total), 1e-4);
+      ASSERT_EQ(drawn[2 * row + 1].token == kNone, draws[row].temperature > 0);
+      if (draws[row].temperature == 0) {
+        EXPECT_EQ(logits[token], *std::max_element(logits.begin(), logits.end()));
+        continue;
+      }
+      // A GPU sums in float32.
+      const std::vector<double> sums = cumulative(logits, draws[row]);
+      EXPECT_LT(sums[token], sums[token + 1]);
+      EXPECT_LE(sums[token], draws[row].uniform + 1e-5);
+      EXPECT_GE(sums[token + 1], draws[row].uniform - 1e-5);
+    }
+  }
+}
+
+TEST_P(Output, ARowThatIsNotNumbersDrawsNoToken) {
+  Layer layer(backend(), 2, 300);
+  const float damaged = NAN;
+  backend().upload(layer.input.data, &damaged, sizeof damaged);
+  const auto top = layer.top(backend(), {7}, {kNone, kNone}, false, 1, std::vector<ops::Draw>(2, {1, 9, 0.5F, 0.5F}));
+  EXPECT_EQ(top[0].token, kNone);
+  EXPECT_NE(top[1].token, kNone);
 }
 
 TEST_P(Output, TokenScoresMatchTheReference) {

@@ -14,12 +14,13 @@ TOLKA_ON_EVERY_BACKEND(Search);
 // Runs requests of several widths through steps with made-up candidates, and returns all that they leave.
 std::vector<int> run_steps(ops::Backend& backend) {
   constexpr int kSteps = 36;
+  constexpr int kPrefilled = 35;
   constexpr int kEnd = 0;
   const std::vector<int> beams{1, 4, 32, 3};
   const int lanes = 40;
   std::mt19937 random(5);
   const ops::SearchState state{backend.zeros(lanes, 3, DType::kInt32),
-                               backend.zeros(lanes, kSteps, DType::kInt32)};
+                               Tensor::over(backend.constant(random_ints(Index{lanes} * (kPrefilled + kSteps), 999, random)).owner, lanes, kPrefilled + kSteps, DType::kInt32)};
   const Tensor choices = backend.zeros(lanes, sizeof(ops::Choice) / 4, DType::kInt32);
   std::vector<int> trace;
   const auto note = [&](const Tensor& tensor) {
@@ -33,7 +34,7 @@ std::vector<int> run_steps(ops::Backend& backend) {
     for (const int beam : beams) {
       const int count = step == 0 ? 1 : beam;
       requests.push_back({static_cast<int>(rows.size()), count, first_lane, beam, first_lane, step, kSteps, 1,
-                          ops::StopRule::kWhenHopeless, 1});
+                          ops::StopRule::kWhenHopeless, 1, kPrefilled, -2});
       for (int i = 0; i < count; ++i) rows.push_back({first_lane + i, cell++, step == 0 ? 9 : kNone});
       first_lane += beam;
     }
@@ -50,7 +51,7 @@ std::vector<int> run_steps(ops::Backend& backend) {
     }
     const auto count = static_cast<Index>(rows.size());
     note(ops::begin_step(backend, state, backend.constant(rows),
-                         backend.constant(std::vector<int>(count, step))));
+                         backend.constant(std::vector<int>(count, kPrefilled + step))));
     const Tensor table = Tensor::over(backend.constant(candidates).owner, count,
                                       Index{2} * ops::kMaxCandidates, DType::kInt32);
     backend.run(ops::SearchStep{&state, backend.constant(requests), table, kEnd, choices});

@@ -13,6 +13,7 @@ constexpr int kBFloat16 = 2;
 constexpr int kInt32 = 3;
 
 constexpr int kWarp = 32;
+constexpr int kDrawThreads = 1024;
 
 struct Rows {
   void* data;  // Null for an optional argument that is absent.
@@ -101,6 +102,7 @@ struct TopTokensArguments {
   ops::Candidate* candidates;
   const int* wanted_tokens;  // Optional, with wanted_scores.
   float* wanted_scores;
+  const ops::Draw* draws;  // Optional. The rows that sample are left to draw_token.
 };
 
 struct BeginStepArguments {

@@ -24,7 +24,8 @@ extern "C" __global__ void __launch_bounds__(kWarp) search_step(SearchStepArgume
   __syncthreads();
   copy_records(lanes, request.beam, a.lanes + request.first_lane);
   copy_records(choices, request.beam, a.choices + request.first_choice);
-  for (int position = threadIdx.x; request.beam > 1 && position <= request.position; position += kWarp) {
+  const ops::HistoryRange moving = ops::moving_history(request);
+  for (int position = moving.first + threadIdx.x; position < moving.end; position += kWarp) {
     ops::follow_parents(choices, request.beam, row_of<int>(a.history, request.first_lane) + position,
                         a.history.stride);
   }

@@ -93,7 +93,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) top_tokens(TopTokensArgume
   await_inputs();
   const int row = blockIdx.x;
   const int own_ban = a.row_bans != nullptr ? a.row_bans[row] : ops::kNone;
-  if (own_ban == ops::kSpareRow) return;
+  if (own_ban == ops::kSpareRow || (a.draws != nullptr && a.draws[row].temperature > 0)) return;
   const int lane = threadIdx.x % kWarp;
   const int warp = threadIdx.x / kWarp;
   const int packs = a.padded_vocabulary / kPack;

@@ -1,0 +1,132 @@
+// Decoder-only models: prompts, sampling and streaming.
+
+#include <algorithm>
+
+#include "decode/engine.h"
+#include "support/scratch.h"
+
+namespace tolka::testing {
+namespace {
+
+TOLKA_ON_EVERY_BACKEND(Prompts);
+
+constexpr int kVocabulary = 23;
+
+model::Config decoder_config(int positions = 80) {
+  model::Config config = marian_config(kVocabulary);
+  config.encoder = {};
+  config.max_positions = positions;
+  config.norm_place = model::NormPlace::kBeforeSublayer;
+  config.positions = model::Positions::kLearned;
+  config.embedding_scale = 1;
+  return config;
+}
+
+// Beam searches, greedy ones and samples.
+std::vector<decode::Request> mixed_requests(int count) {
+  std::vector<decode::Request> requests = random_requests(count, kVocabulary, 8);
+  for (size_t i = 0; i < requests.size(); i += 2) {
+    requests[i].search.beam = 1;
+    requests[i].search.sampling = {1.5F, static_cast<int>(i % 3) * 5, i % 4 == 0 ? 1 : 0.9F, i};
+  }
+  return requests;
+}
+
+TEST_P(Prompts, ASearchHasTheScoreOfOnePassWithNoCache) {
+  Engine engine(backend(), decoder_config(1100), {4, 0});
+  std::vector<decode::Request> requests = mixed_requests(20);
+  // These take several chunks on a CPU, and the model's last position.
+  std::mt19937 random(1);
+  for (const int beam : {1, 3}) requests.push_back({random_ints(1095, kVocabulary, random), {}, {beam, 6, 6}, {}});
+  requests.push_back({{5}, {}, {4, 3, 9}, {}});
+  const std::vector<decode::Result> results = engine.run(requests);
+  for (size_t i = 0; i < requests.size(); ++i) {
+    std::vector<int> target = results[i].tokens;
+    if (!results[i].reached_limit) target.push_back(kEnd);
+    const float expected = engine.score(requests[i].source, target);
+    EXPECT_NEAR(results[i].log_probability, expected, 4 * tolerance() * std::max(1.0F, -expected)) << "request " << i;
+  }
+}
+
+TEST_P(Prompts, AScoreIsTheSumOfItsParts) {
+  Engine engine(backend(), decoder_config());
+  std::mt19937 random(2);
+  const std::vector<int> text = random_ints(81, kVocabulary, random);
+  const auto score = [&](int first, int end) {
+    return engine.score({text.begin(), text.begin() + first}, {text.begin() + first, text.begin() + end});
+  };
+  const float whole = score(1, 81);
+  EXPECT_NEAR(score(1, 30) + score(30, 81), whole, -whole * tolerance());
+}
+
+TEST_P(Prompts, NeitherNeighboursNorPreemptionChangeAResultOrItsStream) {
+  // They run long enough to outgrow what was expected of them.
+  std::vector<decode::Request> requests = mixed_requests(16);
+  for (decode::Request& request : requests) {
+    if (request.search.beam == 1) request.search.max_length = 340;
+    request.search.min_length = request.search.max_length * 7 / 8;
+  }
+  const std::vector<decode::Result> alone = Engine(backend(), decoder_config(400), {1, 0}).run(requests);
+  std::vector<std::vector<int>> streams(requests.size());
+  for (size_t i = 0; i < requests.size(); ++i) {
+    if (requests[i].search.beam > 1) continue;
+    requests[i].on_token = [&streams, i](int token) {
+      streams[i].push_back(token);
+      return true;
+    };
+  }
+  const std::vector<decode::Result> together = Engine(backend(), decoder_config(400), {8, 608}).run(requests);
+  size_t same = 0;
+  for (size_t i = 0; i < requests.size(); ++i) {
+    if (requests[i].on_token) {
+      EXPECT_EQ(streams[i], together[i].tokens) << "request " << i;
+    }
+    same += together[i].tokens == alone[i].tokens ? 1 : 0;
+    if (backend().traits().queued) continue;
+    EXPECT_EQ(together[i].log_probability, alone[i].log_probability) << "request " << i;
+  }
+  // A GPU's kernels differ by batch size, and one rounding among thousands of draws may change the rest.
+  if (!backend().traits().queued) {
+    EXPECT_EQ(same, requests.size());
+  } else if (GetParam().type == DType::kFloat32) {
+    EXPECT_GE(same, requests.size() - 2);
+  }
+}
+
+TEST_P(Prompts, AStreamCanBeCancelled) {
+  Engine engine(backend(), decoder_config());
+  decode::Request request{{2, 3, 4}, {}, {1, 30, 30}, {}};
+  request.search.sampling = {1, 0, 1, 7};
+  const std::vector<int> whole = engine.start(request).get().tokens;
+  int calls = 0;
+  request.on_token = [&calls](int /*token*/) { return ++calls < 5; };
+  const decode::Result cut = engine.start(request).get();
+  EXPECT_EQ(cut.tokens, std::vector<int>(whole.begin(), whole.begin() + 5));
+  EXPECT_FALSE(cut.reached_limit);
+  request.on_token = {};
+  EXPECT_EQ(engine.start(request).get().tokens, whole);
+  EXPECT_EQ(calls, 5);
+  request.search.sampling.seed = 8;
+  EXPECT_NE(engine.start(request).get().tokens, whole);
+}
+
+TEST(Prompt, WhatDoesNotFitIsRefused) {
+  ops::ReferenceBackend backend;
+  Engine engine(backend, decoder_config());
+  const auto sampled = [](int beam, model::Sampling sampling) {
+    return decode::Request{{2}, {}, {beam, 0, 9, 1, ops::StopRule::kWhenFull, sampling}, {}};
+  };
+  const std::pair<const char*, decode::Request> cases[] = {
+      {"prompt has 0 tokens", {{}, {}, {1, 0, 9}, {}}},
+      {"outgrows", {{2, 3}, {}, {1, 0, 80}, {}}},
+      {"outgrows", {{2, 3}, std::vector<int>(80), {}, {}}},
+      {"can be streamed only", {{2}, {}, {2, 0, 9}, {}, [](int /*token*/) { return true; }}},
+      {"needs a beam of 1", sampled(2, {1})},
+      {"temperature is nan", sampled(1, {NAN})},
+      {"top-k is -1", sampled(1, {1, -1})},
+      {"top-p is 2", sampled(1, {1, 0, 2})}};
+  for (const auto& c : cases) EXPECT_TRUE(fails_with(c.first, [&] { engine.start(c.second); }));
+}
+
+}  // namespace
+}  // namespace tolka::testing
