@@ -22,7 +22,7 @@ struct LoadOptions {
   Precision precision = Precision::kAuto;
   /// Threads that compute on a CPU. 0 takes the cores that the process may use, up to 16.
   int threads = 0;
-  /// The most sentences that are decoded at once. 0 suits the device.
+  /// The most sentences or prompts that are decoded at once. 0 suits the device.
   int batch_size = 0;
   /// Called as a file arrives from the hub. `total` is 0 if unknown.
   std::function<void(const std::string& file, std::int64_t received, std::int64_t total)> on_download;

@@ -9,6 +9,7 @@
 
 #include "tolka/error.h"
 #include "tolka/load_options.h"
+#include "tolka/score.h"
 
 namespace tolka {
 
@@ -45,13 +46,6 @@ struct ScoreOptions {
   std::string to;
 };
 
-struct Score {
-  /// Of the target given the source: natural logarithm, summed over its tokens and its end token.
-  double log_probability = 0;
-  /// The number of the target's tokens, without the end token.
-  std::int64_t token_count = 0;
-};
-
 /// A loaded translation model. Any number of threads may use it at once, and their requests share batches.
 /// Texts are lines of UTF-8. Failures are thrown as Error, by the call or by the future that it returned.
 class TOLKA_API Translator {
@@ -70,7 +64,8 @@ class TOLKA_API Translator {
   /// Adds a text to the running batch and returns at once.
   std::future<Translation> translate_async(std::string_view text, const TranslateOptions& options = {}) const;
 
-  /// One score for each pair. A pair that is too long for the model is an error.
+  /// One score for each pair, of the target given the source. A pair that is too long for the model is an
+  /// error.
   std::vector<Score> score(const std::vector<std::string>& sources, const std::vector<std::string>& targets,
                            const ScoreOptions& options = {}) const;
   std::future<Score> score_async(std::string_view source, std::string_view target,

@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 #include "cli/status.h"
+#include "formats/hf/writer.h"
 #include "formats/own/folder.h"
 #include "formats/temporary_folder.h"
 
@@ -21,8 +22,9 @@ void declare(const Command& command, Arguments& arguments) {
   command.add("-m,--model", "MODEL", arguments.model, "A model's folder, or its name on the Hugging Face hub")
       .required();
   command.add("-o,--output", "DIR", arguments.output, "A new or empty folder to write it to").required();
-  command.add_choice<Write>("--format", arguments.write, {{"tolka", formats::write_model}},
-                            "The format to write (default: tolka)");
+  command.add_choice<Write>("--format", arguments.write,
+                            {{"tolka", formats::write_model}, {"hf", formats::hf::write_folder}},
+                            "tolka (the default), or hf for transformers");
   command.add_switch("-q,--quiet", arguments.quiet, "Show no notes and no progress");
 }
 

@@ -18,16 +18,20 @@ std::vector<std::string> with_model(std::vector<std::string> inputs, const Path&
 
 }  // namespace
 
-void add_common_flags(const Command& command, CommonArguments& common) {
+void add_model_flags(const Command& command, CommonArguments& common) {
   command.add("-m,--model", "MODEL", common.model, "A model's folder, or its name on the Hugging Face hub")
       .required();
   command.add("-o,--output", "FILE", common.output, "Where to write (default: standard output)");
-  command.add("--encoding", "NAME", common.encoding, "The input's encoding, if it is not UTF-8 or UTF-16");
   command.add_device(common.load, "auto is int8 on a CPU and float16 on a GPU");
-  command.add("--batch-size", "N", common.load.batch_size,
-              "The most sentences decoded at once (default: by device)");
   command.add_switch("-q,--quiet", common.quiet, "Show no notes and no progress");
   command.add_switch("--stats", common.stats, "End standard error with a line of JSON: tokens and seconds");
+}
+
+void add_common_flags(const Command& command, CommonArguments& common) {
+  add_model_flags(command, common);
+  command.add("--encoding", "NAME", common.encoding, "The input's encoding, if it is not UTF-8 or UTF-16");
+  command.add("--batch-size", "N", common.load.batch_size,
+              "The most sentences decoded at once (default: by device)");
 }
 
 void add_language_flags(const Command& command, std::string& from, std::string& to) {
@@ -48,18 +52,33 @@ void at_line(const text::LineReader& reader, Index line, const std::function<voi
 LineJob::LineJob(const CommonArguments& arguments, std::vector<std::string> inputs)
     : arguments_(arguments),
       status_(arguments.quiet),
-      output_(arguments.output, with_model(std::move(inputs), arguments.model)),
-      translator_(load()),
-      load_seconds_(seconds_since(started_)) {
-  status_.note("running on " + translator_.description());
-}
+      output_(arguments.output, with_model(std::move(inputs), arguments.model)) {}
 
-Translator LineJob::load() {
+LoadOptions LineJob::load_options() {
   LoadOptions options = arguments_.load;
   options.on_download = [this](const std::string& file, Index received, Index total) {
     status_.download(file, received, total);
   };
-  return Translator(arguments_.model, options);
+  return options;
+}
+
+void LineJob::note_loaded(const std::string& description, int batch_size) {
+  description_ = description;
+  batch_size_ = batch_size;
+  load_seconds_ = seconds_since(started_);
+  started_ = Clock::now();
+  status_.note("running on " + description);
+}
+
+void LineJob::write_now(std::string_view piece) {
+  output_.write(piece);
+  output_.flush();
+}
+
+void LineJob::end_line(Index tokens) {
+  write_now("\n");
+  ++lines_;
+  tokens_ += tokens;
 }
 
 void LineJob::write(const std::string& line, Index tokens, std::optional<double> fraction) {
@@ -79,7 +98,7 @@ void LineJob::finish() {
                                      {"output_tokens", tokens_},
                                      {"seconds", seconds_since(started_)},
                                      {"load_seconds", load_seconds_},
-                                     {"device", translator_.description()}};
+                                     {"device", description_}};
   status_.say(stats.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
 }
 

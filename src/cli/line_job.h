@@ -5,7 +5,7 @@
 #include "cli/pipeline.h"
 #include "cli/status.h"
 #include "text/line_reader.h"
-#include "tolka/translator.h"
+#include "tolka/error.h"
 
 namespace tolka::cli {
 
@@ -19,19 +19,28 @@ struct CommonArguments {
   bool stats = false;
 };
 
+void add_model_flags(const Command& command, CommonArguments& common);
+// Those, and the ones for reading lines.
 void add_common_flags(const Command& command, CommonArguments& common);
 void add_language_flags(const Command& command, std::string& from, std::string& to);
 
 // Runs `action`, and puts a file and a line in front of the message of an Error that it throws.
 void at_line(const text::LineReader& reader, Index line, const std::function<void()>& action);
 
-// What the commands that write one line for each line of input share: the model, the output, the progress bar
+// What the commands that write a line for each input share: loading the model, the output, the progress bar
 // and the statistics.
 class LineJob {
  public:
   LineJob(const CommonArguments& arguments, std::vector<std::string> inputs);
 
-  const Translator& translator() const { return translator_; }
+  // A Translator or a Generator.
+  template <typename Model>
+  Model load() {
+    Model model(arguments_.model, load_options());
+    note_loaded(model.description(), model.batch_size());
+    return model;
+  }
+
   Status& status() { return status_; }
 
   // `start` reads and starts the next line, on another thread; `format` makes a result's line, on this one.
@@ -41,7 +50,7 @@ class LineJob {
            const std::function<std::string(const Result& result, Index line)>& format) {
     started_ = Clock::now();
     // Enough lines to keep the batch full while the oldest of them runs to its length limit.
-    Pipeline<Result> pipeline(32 * translator_.batch_size(), start, [&] {
+    Pipeline<Result> pipeline(32 * batch_size_, start, [&] {
       for (text::LineReader* reader : readers) reader->interrupt();
     });
     try {
@@ -58,17 +67,23 @@ class LineJob {
     finish();
   }
 
- private:
-  Translator load();
-  void write(const std::string& line, Index tokens, std::optional<double> fraction);
+  // In place of run(): one line, piece by piece.
+  void write_now(std::string_view piece);
+  void end_line(Index tokens);
   void finish();
+
+ private:
+  LoadOptions load_options();
+  void note_loaded(const std::string& description, int batch_size);
+  void write(const std::string& line, Index tokens, std::optional<double> fraction);
 
   const CommonArguments& arguments_;
   Status status_;
   OutputFile output_;
   Clock::time_point started_ = Clock::now();
-  Translator translator_;
-  double load_seconds_;
+  std::string description_;
+  size_t batch_size_ = 0;
+  double load_seconds_ = 0;
   Index lines_ = 0;
   Index tokens_ = 0;
 };

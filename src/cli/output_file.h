@@ -15,6 +15,7 @@ class OutputFile {
   OutputFile(const std::string& path, const std::vector<std::string>& inputs);
 
   bool is_terminal() const;
+  void write(std::string_view text) { buffer_ += text; }
   void write_line(std::string_view line);
   void flush();
   // Flushes, and reports what some file systems report only on closing.

@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 #include "cli/line_job.h"
 #include "core/error.h"
+#include "tolka/translator.h"
 
 namespace tolka::cli {
 namespace {
@@ -29,15 +30,15 @@ void run(const Arguments& arguments) {
   const CommonArguments& common = arguments.common;
   text::LineReader reader(arguments.input, common.encoding);
   LineJob job(common, {arguments.input});
-  job.translator().translate_async("",
-                                   arguments.options);  // Refuses bad options before any input is awaited.
+  const auto translator = job.load<Translator>();
+  translator.translate_async("", arguments.options);  // Refuses bad options before any input is awaited.
 
   std::string line;
   const auto start = [&]() -> std::optional<Pipeline<Translation>::Item> {
     if (!reader.next(line)) return std::nullopt;
     Pipeline<Translation>::Item item{{}, static_cast<Index>(line.size()), reader.fraction_read()};
     at_line(reader, reader.line_number(),
-            [&] { item.result = job.translator().translate_async(line, arguments.options); });
+            [&] { item.result = translator.translate_async(line, arguments.options); });
     return item;
   };
   constexpr Index kMaxWarnings = 10;

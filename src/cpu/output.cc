@@ -102,7 +102,8 @@ void CpuBackend::run(const ops::TopTokens& op) {
   std::fill_n(lists.as<Candidate>(), pool_.size() * op.input.rows * count, Candidate{-INFINITY, kNone});
   // Only a row that samples needs all its logits at once.
   const auto vocabulary = static_cast<int>(op.layer.weights->outputs);
-  const Tensor whole = op.draws ? temporary(op.input.rows, round_up(vocabulary, kSegment), DType::kFloat32) : Tensor();
+  const Tensor whole =
+      op.draws ? temporary(op.input.rows, round_up(vocabulary, kSegment), DType::kFloat32) : Tensor();
   const Tensor scratch = op.draws ? temporary(pool_.size(), vocabulary, DType::kFloat32) : Tensor();
   logits.for_each_segment([&](const Segment& segment) {
     if (op.bans.renormalize) apply_bans(op.bans, segment);
@@ -130,7 +131,8 @@ void CpuBackend::run(const ops::TopTokens& op) {
       }
       if (op.samples(row)) {
         const float* all = whole.row<float>(row);
-        const int token = ops::draw_token(all, vocabulary, *op.draws.row<ops::Draw>(row), scratch.row<float>(worker));
+        const int token =
+            ops::draw_token(all, vocabulary, *op.draws.row<ops::Draw>(row), scratch.row<float>(worker));
         if (token != kNone) best[0] = {all[token], token};
       }
       const float normalizer = logits.normalizer(row);

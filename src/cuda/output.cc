@@ -20,7 +20,8 @@ void CudaBackend::rank_tokens(const Tensor& input, const ops::OutputLayer& layer
   // bfloat16 has too few digits to rank logits by. float16 has too few for probabilities: GPT-2's logits lie
   // near -100, where its steps are 1/16.
   const bool only_ranks = wanted.draws == nullptr && wanted.wanted_tokens == nullptr;
-  const DType type = only_ranks && traits_.activation_type == DType::kFloat16 ? DType::kFloat16 : DType::kFloat32;
+  const DType type =
+      only_ranks && traits_.activation_type == DType::kFloat16 ? DType::kFloat16 : DType::kFloat32;
   const Index padded = layer.weights->matrix.rows;
   const Index parts = ceil_div(input.rows * padded * size_of(type), kMaxLogitBytes);
   const Index part_rows = round_up(ceil_div(input.rows, std::max<Index>(parts, 1)), kRowMultiple);

@@ -27,7 +27,8 @@ BatchLimits settle(BatchLimits limits, const model::Transformer& model) {
     Index wanted = std::max(lanes_for(limits.requests) * 80, (ops::kMaxBeam + 2) * positions);
     // A language model's cells are larger and its positions more, but it is seldom searched with a wide beam.
     if (model.config().encoder.layers == 0) {
-      wanted = round_up(std::max(limits.requests * std::min(positions, kUsualContinuation), 8 * positions), PagePool::kPageCells);
+      wanted = round_up(std::max(limits.requests * std::min(positions, kUsualContinuation), 8 * positions),
+                        PagePool::kPageCells);
     }
     limits.cache_cells = std::min(wanted, backend.available_bytes() / 2 / model.cell_bytes());
   }
@@ -49,7 +50,11 @@ std::exception_ptr cache_too_small(Index cells) {
 }  // namespace
 
 Batch::Search::Search(Request request, int first_lane)
-    : request(std::move(request)), hypotheses(this->request.search.beam), first_lane(first_lane), settled(static_cast<int>(this->request.progress.tokens.size())), first_score(this->request.progress.log_probability) {}
+    : request(std::move(request)),
+      hypotheses(this->request.search.beam),
+      first_lane(first_lane),
+      settled(static_cast<int>(this->request.progress.tokens.size())),
+      first_score(this->request.progress.log_probability) {}
 
 Batch::Batch(const model::Transformer& model, const model::TokenRules& rules, BatchLimits limits)
     : traits_(model.backend().traits()),
@@ -187,7 +192,9 @@ void Batch::launch(int slot) {
     const int prefilled = has_encoder_ ? 0 : source_length + search->settled - 1;
     std::array<int, ops::kMaxBeam> cells;
     for (int i = 0; i < search->rows; ++i) cells[i] = PagePool::take(search->cells);
-    stepper_.add({options, search->first_lane, source_length, prefilled, has_encoder_ ? start_token_ : token_at(request, prefilled), search->settled, search->first_score, search->position, search->rows, cells.data()});
+    stepper_.add({options, search->first_lane, source_length, prefilled,
+                  has_encoder_ ? start_token_ : token_at(request, prefilled), search->settled,
+                  search->first_score, search->position, search->rows, cells.data()});
     ++search->position;
     search->rows = options.beam;
     launched_[slot].push_back(search);
@@ -226,7 +233,9 @@ bool Batch::report(Search& search, const ops::Choice& choice) const {
 void Batch::finish(Search& search) {
   const Request& request = search.request;
   std::optional<Result> result = search.hypotheses.best(end_token_);
-  if (result) result->tokens.insert(result->tokens.begin(), request.progress.tokens.begin(), request.progress.tokens.begin() + search.settled);
+  if (result)
+    result->tokens.insert(result->tokens.begin(), request.progress.tokens.begin(),
+                          request.progress.tokens.begin() + search.settled);
   release(search);
   if (!result) return request.fail_with(not_a_number());
   if (result->reached_limit && request.on_token) request.on_token(result->tokens.back());

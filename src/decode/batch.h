@@ -29,7 +29,8 @@ class Batch {
   bool idle() const { return active_.empty(); }
 
   // Takes in what fits from the front of `waiting`, runs a step, and finishes the requests that are done. If
-  // the cache runs out, the newest requests go back to `waiting`. Later they start afresh, or from their progress.
+  // the cache runs out, the newest requests go back to `waiting`. Later they start afresh, or from their
+  // progress.
   void advance(Queue& waiting);
   // Fails every request in the batch.
   void abandon(const std::exception_ptr& error);
@@ -44,7 +45,7 @@ class Batch {
     Hypotheses hypotheses;
     PagePool::Account cells;
     int first_lane;
-    int settled;       // The tokens that its progress had when it joined.
+    int settled;  // The tokens that its progress had when it joined.
     float first_score;
     int position = 0;  // Steps launched.
     int rows = 1;      // For the next step: the live hypotheses, or more.

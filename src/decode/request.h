@@ -17,17 +17,18 @@ struct Result {
   std::exception_ptr error;    // If set, nothing else is.
 };
 
-// With a decoder-only model the source is a prompt of at least one token, and no token is added to it or to the
-// target. The last token of the two is never an input, so together they may have max_positions + 1. The result
-// of scoring then holds the whole target.
+// With a decoder-only model the source is a prompt of at least one token, and no token is added to it or to
+// the target. The last token of the two is never an input, so together they may have max_positions + 1. The
+// result of scoring then holds the whole target.
 struct Request {
   std::vector<int> source;  // With its end token.
   std::vector<int> target;  // If not empty, it is scored and nothing is searched for. With its end token.
   model::SearchOptions search;
   // Called once, on the scheduler's thread. It must not throw or wait for another request.
   std::function<void(Result)> finish;
-  // Optional, for a decoder-only model and a beam of 1. It gets each token of the result once, as it is chosen,
-  // under the same rules as `finish`. If it returns false, the request finishes with the tokens so far.
+  // Optional, for a decoder-only model and a beam of 1. It gets each token of the result once, as it is
+  // chosen, under the same rules as `finish`. If it returns false, the request finishes with the tokens so
+  // far.
   std::function<bool(int token)> on_token = {};
   // The scheduler's own: what is settled of the result, and need not be searched for again after pre-emption.
   Result progress = {};

@@ -38,10 +38,13 @@ void check_options(const model::SearchOptions& search, int max_positions) {
                        "the length penalty is {}, but must be from -8 to 8", search.length_penalty);
   const model::Sampling& sampling = search.sampling;
   require<OptionError>(sampling.temperature >= 0 && sampling.temperature <= model::kMaxTemperature,
-                       "the temperature is {}, but must be from 0 to {}", sampling.temperature, model::kMaxTemperature);
+                       "the temperature is {}, but must be from 0 to {}", sampling.temperature,
+                       model::kMaxTemperature);
   require<OptionError>(sampling.top_k >= 0, "top-k is {}, but must be 0 (no limit) or more", sampling.top_k);
-  require<OptionError>(sampling.top_p >= 0 && sampling.top_p <= 1, "top-p is {}, but must be from 0 to 1", sampling.top_p);
-  require<OptionError>(sampling.temperature == 0 || search.beam == 1, "the beam is {}, but sampling needs a beam of 1", search.beam);
+  require<OptionError>(sampling.top_p >= 0 && sampling.top_p <= 1, "top-p is {}, but must be from 0 to 1",
+                       sampling.top_p);
+  require<OptionError>(sampling.temperature == 0 || search.beam == 1,
+                       "the beam is {}, but sampling needs a beam of 1", search.beam);
 }
 
 Scheduler::Scheduler(const model::Transformer& model, const model::TokenRules& rules, BatchLimits limits)
@@ -62,7 +65,8 @@ Scheduler::~Scheduler() {
 void Scheduler::submit(Request request) {
   const model::Config& config = model_.config();
   const bool has_encoder = config.encoder.layers > 0;
-  check_tokens(has_encoder ? "source" : "prompt", request.source, (has_encoder ? config.encoder : config.decoder).vocabulary, config.max_positions);
+  check_tokens(has_encoder ? "source" : "prompt", request.source,
+               (has_encoder ? config.encoder : config.decoder).vocabulary, config.max_positions);
   if (request.target.empty()) {
     check_options(request.search, config.max_positions);
   } else {
@@ -70,9 +74,11 @@ void Scheduler::submit(Request request) {
   }
   const size_t following = request.target.empty() ? request.search.max_length : request.target.size();
   require(has_encoder || static_cast<Index>(request.source.size() + following) - 1 <= config.max_positions,
-          "the prompt has {} tokens, and with {} more it outgrows the model's {} positions", request.source.size(), following, config.max_positions);
-  require<OptionError>(!request.on_token || (!has_encoder && request.target.empty() && request.search.beam == 1),
-                       "tokens can be streamed only from a decoder-only model that searches with a beam of 1");
+          "the prompt has {} tokens, and with {} more it outgrows the model's {} positions",
+          request.source.size(), following, config.max_positions);
+  require<OptionError>(
+      !request.on_token || (!has_encoder && request.target.empty() && request.search.beam == 1),
+      "tokens can be streamed only from a decoder-only model that searches with a beam of 1");
   {
     const std::lock_guard lock(mutex_);
     if (stopping_) std::rethrow_exception(closed());

@@ -35,12 +35,13 @@ std::vector<float> score_tokens(const model::Transformer& model, int start_token
   }
   Tensor states = model.decode(pass);
   if (places.size() > targets.size()) {
-    const Tensor wanted = backend.temporary(backend.bucket(static_cast<Index>(targets.size())), states.cols, states.dtype);
+    const Tensor wanted =
+        backend.temporary(backend.bucket(static_cast<Index>(targets.size())), states.cols, states.dtype);
     ops::copy_rows(backend, states, wanted, model::stage_by_row(backend, places, ops::kNone));
     states = wanted;
   }
-  const Tensor scores = ops::token_scores(backend, states, model.output_layer(),
-                                          model::stage_by_row(backend, targets, 0));
+  const Tensor scores =
+      ops::token_scores(backend, states, model.output_layer(), model::stage_by_row(backend, targets, 0));
   std::vector<float> result(targets.size());
   backend.download(result.data(), scores.data, static_cast<Index>(result.size() * sizeof(float)));
   return result;

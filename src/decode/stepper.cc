@@ -54,7 +54,8 @@ void Stepper::encode(const model::PackedSequences& sources, const std::vector<in
   model_.remember(model_.encode(sources.stage(backend_)), cache_, staged_cells);
 }
 
-void Stepper::prefill(const std::vector<Stretch>& stretches, const std::vector<int>& tokens, const std::vector<int>& cells) {
+void Stepper::prefill(const std::vector<Stretch>& stretches, const std::vector<int>& tokens,
+                      const std::vector<int>& cells) {
   std::vector<ops::AttentionSpan> spans;
   std::vector<int> positions;
   std::vector<int> places;
@@ -105,7 +106,8 @@ void Stepper::add(const Entry& entry) {
     plan_.positions.push_back(position);
     plan_.bans.push_back(chosen < search.min_length ? rules_.end : ops::kNone);
     plan_.self_spans.push_back({first_row + i, 1, lane * positions_, position + 1});
-    plan_.draws.push_back({sampling.temperature, sampling.top_k, sampling.top_p, samples ? ops::uniform_at(sampling.seed, chosen) : 0});
+    plan_.draws.push_back({sampling.temperature, sampling.top_k, sampling.top_p,
+                           samples ? ops::uniform_at(sampling.seed, chosen) : 0});
   }
   plan_.cross_spans.push_back({first_row, entry.rows, entry.first_lane * positions_, entry.source_length});
   plan_.requests.push_back({first_row, entry.rows, entry.first_lane, search.beam,
@@ -148,8 +150,8 @@ void Stepper::launch() {
 
   backend_.repeat({rows, requests, plan_.samples ? -beam : beam}, [&] {
     pass.tokens = ops::begin_step(backend_, state_, step_rows, pass.positions);
-    const Tensor candidates =
-        ops::top_tokens(backend_, model_.decode(pass), model_.output_layer(), bans, beam == 1 ? 1 : beam + 1, draws);
+    const Tensor candidates = ops::top_tokens(backend_, model_.decode(pass), model_.output_layer(), bans,
+                                              beam == 1 ? 1 : beam + 1, draws);
     backend_.run(ops::SearchStep{&state_, step_requests, candidates, rules_.end, choices_});
     pass.tokens = {};
   });

@@ -15,11 +15,11 @@ class Stepper {
     const model::SearchOptions& search;
     int first_lane;
     int source_length;
-    int prefilled;       // The positions that were in the cache before the first step.
-    int first_token;     // The first step's input.
-    int settled;         // The tokens of the result that are among those two.
-    float first_score;   // Their log-probability.
-    int position;        // The steps so far.
+    int prefilled;      // The positions that were in the cache before the first step.
+    int first_token;    // The first step's input.
+    int settled;        // The tokens of the result that are among those two.
+    float first_score;  // Their log-probability.
+    int position;       // The steps so far.
     int rows;
     const int* cells;  // One for each row.
   };
@@ -40,7 +40,8 @@ class Stepper {
     int length;
   };
   // Runs the decoder over stretches, whose tokens lie end to end, and keeps their keys and values in `cells`.
-  void prefill(const std::vector<Stretch>& stretches, const std::vector<int>& tokens, const std::vector<int>& cells);
+  void prefill(const std::vector<Stretch>& stretches, const std::vector<int>& tokens,
+               const std::vector<int>& cells);
 
   // Two steps may be under way at once, in slots 0 and 1. A step is: begin, add each request, launch, and
   // then wait, which gives a Choice for each lane.

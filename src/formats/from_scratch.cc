@@ -33,4 +33,17 @@ void use_joint_pieces(const std::string& pieces, StoredModel& model) {
   model.search.max_length = model.config.max_positions - 1;
 }
 
+void use_byte_pairs(const Path& folder, StoredModel& model) {
+  model.config.decoder.vocabulary = kMaxVocabulary;
+  model.tokenizer_files = {TokenizerKind::kBytePairs, false, false, {}};
+  read_tokenizers(folder, model);
+  model.config.decoder.vocabulary = static_cast<int>(model.target_tokenizer->pieces().size());
+  const std::optional<int32_t> separator = model.target_tokenizer->find("<|endoftext|>");
+  require(separator.has_value(), "the tokenizer in {} has no <|endoftext|>", folder.string());
+  model.rules = {*separator, *separator, {}, false, false};
+  model.search = {};
+  model.search.beam = 1;
+  model.search.max_length = model.config.max_positions;
+}
+
 }  // namespace tolka::formats

@@ -10,4 +10,7 @@ namespace tolka::formats {
 // The vocabulary gains a last <pad>, which starts each target and is never chosen.
 void use_joint_pieces(const std::string& pieces, StoredModel& model);
 
+// As GPT-2 has it, from the tokenizer's files in `folder`. <|endoftext|> starts and ends a text.
+void use_byte_pairs(const Path& folder, StoredModel& model);
+
 }  // namespace tolka::formats

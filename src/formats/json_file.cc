@@ -41,6 +41,10 @@ nlohmann::json parse_json(std::string_view text) {
   }
 }
 
+double shortest_number(float value) {
+  return parse_json(fmt::format("{}", value)).get<double>();
+}
+
 nlohmann::json read_json(const Path& file) {
   const MappedFile mapped(file);
   const std::string_view text = mapped.bytes();

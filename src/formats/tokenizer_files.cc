@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "formats/settings.h"
+#include "text/byte_pair_tokenizer.h"
 #include "text/sentencepiece_tokenizer.h"
 
 namespace tolka::formats {
@@ -10,7 +11,6 @@ namespace {
 constexpr Index kMaxFileBytes = 256 << 20;
 
 using Vocabulary = std::unordered_map<std::string, int32_t>;
-using Names = std::vector<std::string>;
 
 Vocabulary read_vocabulary(const Path& file, int size) {
   const Settings vocabulary = Settings::read(file);
@@ -33,12 +33,13 @@ int source_vocabulary(const model::Config& config) {
 void share(std::shared_ptr<const text::Tokenizer> tokenizer, const Path& file, StoredModel& model) {
   const size_t size = std::min(source_vocabulary(model.config), model.config.decoder.vocabulary);
   require(tokenizer->pieces().size() <= size,
-          "{} has {} pieces, but the vocabulary's size in config.json is {}; they are not of the same model",
+          "the tokenizer in {} has {} pieces, but the vocabulary's size in config.json is {}; they are not "
+          "of the same model",
           file.string(), tokenizer->pieces().size(), size);
   model.source_tokenizer = model.target_tokenizer = std::move(tokenizer);
 }
 
-Names read_marian(const Path& folder, StoredModel& model) {
+void read_marian(const Path& folder, StoredModel& model) {
   const TokenizerFiles& files = model.tokenizer_files;
   const auto read = [&](const char* pieces, const char* vocabulary, int size) {
     return std::make_shared<const text::SentencePieceTokenizer>(
@@ -47,31 +48,38 @@ Names read_marian(const Path& folder, StoredModel& model) {
   const char* target_vocabulary = files.separate_vocabularies ? "target_vocab.json" : "vocab.json";
   model.source_tokenizer = read("source.spm", "vocab.json", source_vocabulary(model.config));
   model.target_tokenizer = read("target.spm", target_vocabulary, model.config.decoder.vocabulary);
-  return {"source.spm", "target.spm", "vocab.json", target_vocabulary};
 }
 
-Names read_sentencepiece(const Path& folder, StoredModel& model) {
+void read_sentencepiece(const Path& folder, StoredModel& model) {
   const Path file = folder / "spiece.model";
   require(std::filesystem::exists(file),
           "{} has no spiece.model; copy it from the model that this one was made from", folder.string());
   share(std::make_shared<const text::SentencePieceTokenizer>(file, Vocabulary(),
                                                              model.tokenizer_files.clean_up_spaces),
         file, model);
-  return {"spiece.model"};
 }
 
 }  // namespace
 
+std::vector<std::string> file_names(TokenizerKind kind) {
+  if (kind == TokenizerKind::kMarian) return {"source.spm", "target.spm", "vocab.json", "target_vocab.json"};
+  if (kind == TokenizerKind::kSentencePiece) return {"spiece.model"};
+  return {"tokenizer.json",          "vocab.json",       "merges.txt", "tokenizer_config.json",
+          "special_tokens_map.json", "added_tokens.json"};
+}
+
 void read_tokenizers(const Path& folder, StoredModel& model) {
   TokenizerFiles& files = model.tokenizer_files;
-  Names names;
   switch (files.kind) {
-    case TokenizerKind::kMarian: names = read_marian(folder, model); break;
-    case TokenizerKind::kSentencePiece: names = read_sentencepiece(folder, model); break;
-    case TokenizerKind::kBytePairs: fail("{}: byte-pair tokenizers are not supported", folder.string());
+    case TokenizerKind::kMarian: read_marian(folder, model); break;
+    case TokenizerKind::kSentencePiece: read_sentencepiece(folder, model); break;
+    case TokenizerKind::kBytePairs: share(text::BytePairTokenizer::read(folder), folder, model); break;
   }
   files.contents.clear();
-  for (const std::string& name : names) files.contents[name] = read_file(folder / name, kMaxFileBytes);
+  for (const std::string& name : file_names(files.kind)) {
+    if (std::filesystem::exists(folder / name))
+      files.contents[name] = read_file(folder / name, kMaxFileBytes);
+  }
 }
 
 }  // namespace tolka::formats

@@ -86,7 +86,8 @@ inline void advance_beam(const StepRequest& request, int end_token, const Candid
                          Lane* lanes, Choice* choices) {
   const int beam = request.beam;
   for (int i = 0; i < beam; ++i) {
-    if (request.position == 0) lanes[i] = {i == 0 ? request.first_score : minus_infinity(), 0, minus_infinity()};
+    if (request.position == 0)
+      lanes[i] = {i == 0 ? request.first_score : minus_infinity(), 0, minus_infinity()};
     choices[i] = {kNone, 0, 0, kNone, 0, 0, 0};
   }
   Extensions extensions(lanes, request.rows, candidates, per_row);
@@ -117,8 +118,8 @@ inline void advance_beam(const StepRequest& request, int end_token, const Candid
   }
 }
 
-// The positions [first, end) in which the lanes' histories must follow their hypotheses after a step. Prefilled
-// cells start in the first lane alone, and from then on are the same in all.
+// The positions [first, end) in which the lanes' histories must follow their hypotheses after a step.
+// Prefilled cells start in the first lane alone, and from then on are the same in all.
 struct HistoryRange {
   int first;
   int end;

@@ -37,8 +37,8 @@ Tensor top_tokens(Backend& backend, const Tensor& input, const OutputLayer& laye
   require(!draws || draws.rows == input.rows, "top_tokens: {} draws for {} rows", draws.rows, input.rows);
   require(count >= 1 && count <= kMaxCandidates, "top_tokens: cannot give {} tokens; the limit is {}", count,
           kMaxCandidates);
-  const TopTokens op{input, layer, bans, count,
-                     backend.temporary(input.rows, Index{2} * count, DType::kInt32), draws};
+  const TopTokens op{
+      input, layer, bans, count, backend.temporary(input.rows, Index{2} * count, DType::kInt32), draws};
   backend.run(op);
   return op.output;
 }
@@ -62,7 +62,8 @@ void reference(const TopTokens& op) {
     if (op.samples(row)) {
       const std::vector<float> narrowed(logits.begin(), logits.end());
       std::vector<float> scratch(logits.size());
-      const int drawn = draw_token(narrowed.data(), static_cast<int>(logits.size()), *op.draws.row<Draw>(row), scratch.data());
+      const int drawn = draw_token(narrowed.data(), static_cast<int>(logits.size()), *op.draws.row<Draw>(row),
+                                   scratch.data());
       for (int token = 0; token < static_cast<int>(logits.size()); ++token) {
         if (token != drawn) logits[token] = -HUGE_VAL;
       }

@@ -19,7 +19,8 @@ std::uint64_t mix(std::uint64_t bits) {
 
 float uniform_at(std::uint64_t seed, int position) {
   constexpr std::uint64_t kStep = 0x9e3779b97f4a7c15U;
-  return static_cast<float>(mix(mix(seed) + kStep * (static_cast<std::uint64_t>(position) + 1)) >> 40) * 0x1p-24F;
+  return static_cast<float>(mix(mix(seed) + kStep * (static_cast<std::uint64_t>(position) + 1)) >> 40) *
+         0x1p-24F;
 }
 
 int draw_token(const float* logits, int count, const Draw& draw, float* scratch) {
@@ -51,7 +52,8 @@ int draw_token(const float* logits, int count, const Draw& draw, float* scratch)
     float* end = gather_from(std::max(least, static_cast<float>(bar)));
     std::sort(scratch, end, std::greater<>());
     double sum = 0;
-    const float* last = std::find_if(scratch, end, [&](float logit) { return (sum += weight(logit)) >= draw.top_p * total; });
+    const float* last =
+        std::find_if(scratch, end, [&](float logit) { return (sum += weight(logit)) >= draw.top_p * total; });
     if (last != end) least = *last;
   }
 

@@ -37,14 +37,16 @@ TEST_P(Prompts, ASearchHasTheScoreOfOnePassWithNoCache) {
   std::vector<decode::Request> requests = mixed_requests(20);
   // These take several chunks on a CPU, and the model's last position.
   std::mt19937 random(1);
-  for (const int beam : {1, 3}) requests.push_back({random_ints(1095, kVocabulary, random), {}, {beam, 6, 6}, {}});
+  for (const int beam : {1, 3})
+    requests.push_back({random_ints(1095, kVocabulary, random), {}, {beam, 6, 6}, {}});
   requests.push_back({{5}, {}, {4, 3, 9}, {}});
   const std::vector<decode::Result> results = engine.run(requests);
   for (size_t i = 0; i < requests.size(); ++i) {
     std::vector<int> target = results[i].tokens;
     if (!results[i].reached_limit) target.push_back(kEnd);
     const float expected = engine.score(requests[i].source, target);
-    EXPECT_NEAR(results[i].log_probability, expected, 4 * tolerance() * std::max(1.0F, -expected)) << "request " << i;
+    EXPECT_NEAR(results[i].log_probability, expected, 4 * tolerance() * std::max(1.0F, -expected))
+        << "request " << i;
   }
 }
 

@@ -29,9 +29,12 @@ struct Layer {
   }
 
   std::vector<Candidate> top(ops::Backend& backend, const std::vector<int>& banned,
-                             const std::vector<int>& by_row, bool renormalize, int count, const std::vector<ops::Draw>& draws = {}) const {
+                             const std::vector<int>& by_row, bool renormalize, int count,
+                             const std::vector<ops::Draw>& draws = {}) const {
     const ops::Bans bans{backend.constant(banned), backend.constant(by_row), renormalize};
-    return get_records<Candidate>(backend, ops::top_tokens(backend, input, {&norm, &weights}, bans, count, draws.empty() ? Tensor() : backend.constant(draws)));
+    return get_records<Candidate>(backend,
+                                  ops::top_tokens(backend, input, {&norm, &weights}, bans, count,
+                                                  draws.empty() ? Tensor() : backend.constant(draws)));
   }
 
   ops::Weights weights;
@@ -110,7 +113,8 @@ std::vector<double> cumulative(const std::vector<float>& logits, const ops::Draw
   std::vector<double> sums(kept);
   std::transform(sorted.begin(), sorted.begin() + kept, sums.begin(), weight);
   std::partial_sum(sums.begin(), sums.end(), sums.begin());
-  const float least = sorted[std::lower_bound(sums.begin(), sums.end(), draw.top_p * sums.back()) - sums.begin()];
+  const float least =
+      sorted[std::lower_bound(sums.begin(), sums.end(), draw.top_p * sums.back()) - sums.begin()];
   sums.assign(1, 0);
   for (const float logit : logits) sums.push_back(sums.back() + (logit >= least ? weight(logit) : 0));
   for (double& sum : sums) sum /= sums.back();
@@ -119,10 +123,11 @@ std::vector<double> cumulative(const std::vector<float>& logits, const ops::Draw
 
 // The logits are the biases alone, which every precision holds exactly. They have many ties.
 TEST_P(Output, ADrawLandsWhereItsNumberPoints) {
-  const ops::Draw kinds[] = {{1, 0, 1, 0},     {0.7F, 5, 1, 0}, {1.5F, 0, 0.83F, 0}, {0.5F, 40, 0.6F, 0}, {0, 0, 1, 0},
-                             {1, 1 << 30, 0, 0}, {1e-30F, 0, 1, 0}, {100, 1, 1, 0}};
+  const ops::Draw kinds[] = {{1, 0, 1, 0}, {0.7F, 5, 1, 0},    {1.5F, 0, 0.83F, 0}, {0.5F, 40, 0.6F, 0},
+                             {0, 0, 1, 0}, {1, 1 << 30, 0, 0}, {1e-30F, 0, 1, 0},   {100, 1, 1, 0}};
   constexpr int kRows = 72;
-  for (const auto& [vocabulary, renormalize] : {std::pair(7, true), std::pair(1030, false), std::pair(50257, false)}) {
+  for (const auto& [vocabulary, renormalize] :
+       {std::pair(7, true), std::pair(1030, false), std::pair(50257, false)}) {
     std::mt19937 random(vocabulary);
     const Matrix biases = random_matrix(1, vocabulary, 2, random);
     const Matrix zeros{vocabulary, 8, std::vector<float>(vocabulary * 8)};
@@ -137,11 +142,16 @@ TEST_P(Output, ADrawLandsWhereItsNumberPoints) {
     std::vector<ops::Draw> draws;
     for (size_t row = 0; row < kRows; ++row) {
       draws.push_back(kinds[row % std::size(kinds)]);
-      draws.back().uniform = row < 8 ? 0 : row < 16 ? 1 - 0x1p-24F : ops::uniform_at(1, static_cast<int>(row));
+      draws.back().uniform = row < 8    ? 0
+                             : row < 16 ? 1 - 0x1p-24F
+                                        : ops::uniform_at(1, static_cast<int>(row));
     }
-    const ops::Bans bans{backend().constant(std::vector<int>{3}), backend().constant(std::vector<int>(kRows, best)), renormalize};
+    const ops::Bans bans{backend().constant(std::vector<int>{3}),
+                         backend().constant(std::vector<int>(kRows, best)), renormalize};
     const Tensor input = put(backend(), random_matrix(kRows, 8, 1, random));
-    const auto drawn = get_records<Candidate>(backend(), ops::top_tokens(backend(), input, {nullptr, &weights}, bans, 2, backend().constant(draws)));
+    const auto drawn = get_records<Candidate>(
+        backend(),
+        ops::top_tokens(backend(), input, {nullptr, &weights}, bans, 2, backend().constant(draws)));
     for (size_t row = 0; row < kRows; ++row) {
       SCOPED_TRACE(fmt::format("{} tokens, row {}", vocabulary, row));
       const int token = drawn[2 * row].token;
@@ -165,7 +175,8 @@ TEST_P(Output, ARowThatIsNotNumbersDrawsNoToken) {
   Layer layer(backend(), 2, 300);
   const float damaged = NAN;
   backend().upload(layer.input.data, &damaged, sizeof damaged);
-  const auto top = layer.top(backend(), {7}, {kNone, kNone}, false, 1, std::vector<ops::Draw>(2, {1, 9, 0.5F, 0.5F}));
+  const auto top =
+      layer.top(backend(), {7}, {kNone, kNone}, false, 1, std::vector<ops::Draw>(2, {1, 9, 0.5F, 0.5F}));
   EXPECT_EQ(top[0].token, kNone);
   EXPECT_NE(top[1].token, kNone);
 }

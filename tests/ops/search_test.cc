@@ -19,8 +19,10 @@ std::vector<int> run_steps(ops::Backend& backend) {
   const std::vector<int> beams{1, 4, 32, 3};
   const int lanes = 40;
   std::mt19937 random(5);
-  const ops::SearchState state{backend.zeros(lanes, 3, DType::kInt32),
-                               Tensor::over(backend.constant(random_ints(Index{lanes} * (kPrefilled + kSteps), 999, random)).owner, lanes, kPrefilled + kSteps, DType::kInt32)};
+  const ops::SearchState state{
+      backend.zeros(lanes, 3, DType::kInt32),
+      Tensor::over(backend.constant(random_ints(Index{lanes} * (kPrefilled + kSteps), 999, random)).owner,
+                   lanes, kPrefilled + kSteps, DType::kInt32)};
   const Tensor choices = backend.zeros(lanes, sizeof(ops::Choice) / 4, DType::kInt32);
   std::vector<int> trace;
   const auto note = [&](const Tensor& tensor) {

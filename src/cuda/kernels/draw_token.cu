@@ -2,8 +2,8 @@
 // same on the host.
 //
 // Nothing is sorted. Top-k and top-p each come down to the least logit that is kept, which is found by
-// bisection; both bounds snap to logits of the row, so it takes some fifteen passes. Then each warp weighs one
-// stretch of the vocabulary, and the warp in whose stretch the draw falls walks along it. All sums have a
+// bisection; both bounds snap to logits of the row, so it takes some fifteen passes. Then each warp weighs
+// one stretch of the vocabulary, and the warp in whose stretch the draw falls walks along it. All sums have a
 // fixed order.
 
 #include "cuda/kernels/prelude.cuh"
@@ -25,7 +25,8 @@ struct Split {
 
 // Every thread calls it, and gets the same result.
 template <typename Measure>
-__device__ inline Split split_at(const float* logits, int count, float pivot, Split* shared, Measure measure) {
+__device__ inline Split split_at(const float* logits, int count, float pivot, Split* shared,
+                                 Measure measure) {
   Split split{0, -negative_infinity(), negative_infinity()};
 #pragma unroll 4
   for (int i = threadIdx.x; i < count; i += kDrawThreads) {

@@ -4,6 +4,7 @@
 #include "formats/hf/generation.h"
 #include "formats/hf/named_weights.h"
 #include "formats/own/config_file.h"
+#include "formats/tokenizer_files.h"
 
 namespace tolka::formats::hf {
 namespace {
@@ -18,12 +19,12 @@ Settings read_config(const Path& folder) {
   return Settings::read(folder / "config.json");
 }
 
-const FamilyReader& family_of(const Settings& config) {
+const FamilyFormat& family_of(const Settings& config) {
   const std::string type = config.text("model_type");
-  for (const FamilyReader* family : {&kMarian, &kT5}) {
+  for (const FamilyFormat* family : {&kMarian, &kT5, &kGpt2}) {
     if (type == family->model_type) return *family;
   }
-  config.refuse("model_type", "only marian and t5 are supported");
+  config.refuse("model_type", "only marian, t5 and gpt2 are supported");
 }
 
 Path weights_in(const Path& folder) {
@@ -40,7 +41,7 @@ Path weights_in(const Path& folder) {
 
 StoredModel read_folder(const Path& folder, const Path& weights_file) {
   const Settings config = read_config(folder);
-  const FamilyReader& reader = family_of(config);
+  const FamilyFormat& reader = family_of(config);
   const Family family = reader.read_config(config);
   StoredModel model;
   model.config = family.config;
@@ -62,17 +63,17 @@ StoredModel read_folder(const Path& folder, const Path& weights_file) {
 
 Path download(const std::string& name, const std::function<void(const DownloadProgress&)>& progress) {
   const Settings config = read_config(download_model(name, {{"config.json"}}, progress));
-  if (!own::is_config(config)) family_of(config);
-  return download_model(name,
-                        {{"config.json"},
-                         {"generation_config.json"},
-                         {"tokenizer_config.json"},
-                         {"source.spm", "spiece.model"},
-                         {"target.spm"},
-                         {"vocab.json"},
-                         {"target_vocab.json"},
-                         {std::begin(kWeightsFiles), std::end(kWeightsFiles)}},
-                        progress);
+  StoredModel own_model;
+  if (own::is_config(config)) own::read_config(config, own_model);
+  const TokenizerKind kind =
+      own::is_config(config) ? own_model.tokenizer_files.kind : family_of(config).tokenizer;
+  std::vector<std::vector<std::string>> wanted{
+      {"config.json"}, {"generation_config.json"}, {"tokenizer_config.json"}};
+  for (const std::string& file : file_names(kind)) {
+    if (file != "tokenizer_config.json") wanted.push_back({file});
+  }
+  wanted.emplace_back(std::begin(kWeightsFiles), std::end(kWeightsFiles));
+  return download_model(name, wanted, progress);
 }
 
 }  // namespace tolka::formats::hf

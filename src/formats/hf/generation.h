@@ -13,6 +13,10 @@ void read_generation(const Settings& generation, const Settings& config, StoredM
 // `search`, with the beam, the length penalty and the stop rule that `settings` give.
 model::SearchOptions with_beam_settings(const Settings& settings, model::SearchOptions search);
 
+// The reverses of the two, without the ids of the start, end and padding tokens.
+nlohmann::json generation_of(const StoredModel& model);
+nlohmann::json beam_settings_of(const model::SearchOptions& search);
+
 void ban(int token, model::TokenRules& rules);
 
 }  // namespace tolka::formats::hf

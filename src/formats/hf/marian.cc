@@ -13,14 +13,7 @@ namespace {
 model::StackConfig read_stack(const Settings& config, const std::string& side, int width, int vocabulary) {
   model::StackConfig stack;
   stack.layers = config.integer(side + "_layers", 1, kMaxLayers);
-  const std::string heads_key = side + "_attention_heads";
-  stack.heads = stack.key_heads = config.integer(heads_key, 1, width);
-  stack.head_size = width / stack.heads;
-  if (width % stack.heads != 0 || stack.head_size < ops::kMinHeadSize ||
-      stack.head_size > ops::kMaxHeadSize) {
-    config.refuse(heads_key, fmt::format("must divide d_model ({}) into heads of {} to {}", width,
-                                         ops::kMinHeadSize, ops::kMaxHeadSize));
-  }
+  read_heads(config, side + "_attention_heads", width, stack);
   stack.hidden_width = config.integer(side + "_ffn_dim", 1, kMaxWidth);
   stack.vocabulary = vocabulary;
   return stack;
@@ -81,7 +74,7 @@ Family read_config(const Settings& settings) {
   if (settings.flag("scale_embedding", false))
     config.embedding_scale = std::sqrt(static_cast<float>(config.width));
   config.output_bias = true;
-  return {config, names(config), "final_logits_bias"};
+  return {config, names(config), "final_logits_bias", "", /*stores_aliases=*/!config.tie_output};
 }
 
 void read_text_files(const Path& folder, const Settings& config, const Settings& /*generation*/,
@@ -102,8 +95,37 @@ void read_text_files(const Path& folder, const Settings& config, const Settings&
   }
 }
 
+Description describe(const StoredModel& model) {
+  const model::Config& config = model.config;
+  const std::optional<int32_t> pad = model.target_tokenizer->find("<pad>");
+  require(pad && *pad < config.encoder.vocabulary,
+          "the vocabulary would need a <pad> that both sides have room for");
+  Description description{{{"architectures", {"MarianMTModel"}},
+                           {"d_model", config.width},
+                           {"vocab_size", config.encoder.vocabulary},
+                           {"decoder_vocab_size", config.decoder.vocabulary},
+                           {"max_position_embeddings", config.max_positions},
+                           {"activation_function", name_of(config.activation)},
+                           {"scale_embedding", config.embedding_scale != 1},
+                           {"share_encoder_decoder_embeddings", config.share_embeddings},
+                           {"tie_word_embeddings", config.tie_output},
+                           {"pad_token_id", pad.value_or(0)},
+                           {"forced_eos_token_id", nullptr}},
+                          {{"tokenizer_class", "MarianTokenizer"},
+                           {"separate_vocabs", model.tokenizer_files.separate_vocabularies}}};
+  for (const std::string side : {"encoder", "decoder"}) {
+    const model::StackConfig& stack = side == "encoder" ? config.encoder : config.decoder;
+    description.config[side + "_layers"] = stack.layers;
+    description.config[side + "_attention_heads"] = stack.heads;
+    description.config[side + "_ffn_dim"] = stack.hidden_width;
+  }
+  if (!model.languages.source.empty()) description.tokenizer["source_lang"] = model.languages.source;
+  if (!model.languages.target.empty()) description.tokenizer["target_lang"] = model.languages.target;
+  return description;
+}
+
 }  // namespace
 
-const FamilyReader kMarian{"marian", read_config, read_text_files};
+const FamilyFormat kMarian{"marian", TokenizerKind::kMarian, read_config, read_text_files, describe};
 
 }  // namespace tolka::formats::hf

@@ -1,7 +1,5 @@
 #include "formats/hf/named_weights.h"
 
-#include <algorithm>
-
 #include "core/error.h"
 #include "formats/weights_file.h"
 
@@ -12,6 +10,7 @@ NamedWeights::NamedWeights(const Path& file, Family family)
   const model::Config& config = family_.config;
   for (const auto& [side, layers] :
        {std::pair("encoder", config.encoder.layers), std::pair("decoder", config.decoder.layers)}) {
+    if (layers == 0) continue;
     if (const auto* extra = find(fmt::format("{}.{}.self.query.weight", side, layers))) {
       fail(
           "{} has the tensor {}, but config.json gives the {} only {} layers; they are not of the same model",
@@ -20,45 +19,37 @@ NamedWeights::NamedWeights(const Path& file, Family family)
   }
 }
 
-std::vector<std::string> NamedWeights::stored_names(const std::string& name) const {
-  if (name == "output.bias") return {family_.output_bias};
-  const size_t dot = name.rfind('.');
-  std::string pattern = name.substr(0, dot);
-  std::string layer;
-  if (const size_t digits = pattern.find_first_of("0123456789"); digits != std::string::npos) {
-    layer = pattern.substr(digits, pattern.find('.', digits) - digits);
-    pattern.replace(digits, layer.size(), "#");
-  }
-  const auto rule = std::find_if(family_.names.begin(), family_.names.end(),
-                                 [&](const NameRule& candidate) { return candidate.ours == pattern; });
-  require(rule != family_.names.end(), "this family of models has no parameter {}", name);
-  std::vector<std::string> names = rule->theirs;
-  for (std::string& stored : names) {
-    if (!layer.empty()) stored.replace(stored.find('#'), 1, layer);
-    stored += name.substr(dot);
-  }
-  return names;
-}
-
 const StoredTensors::value_type* NamedWeights::find(const std::string& name) const {
-  for (const std::string& stored : stored_names(name)) {
+  const std::string& prefix = family_.optional_prefix;
+  for (const std::string& stored : place_of(family_, name).names) {
     if (const auto found = tensors_.find(stored); found != tensors_.end()) return &*found;
+    if (stored.rfind(prefix, 0) != 0) continue;
+    if (const auto found = tensors_.find(stored.substr(prefix.size())); found != tensors_.end())
+      return &*found;
   }
   return nullptr;
 }
 
 StoredTensor NamedWeights::operator()(const std::string& name, const std::vector<Index>& shape) const {
+  const Placement placement = place_of(family_, name);
   const auto* found = find(name);
   if (found == nullptr) {
     fail("{} has no floating-point tensor {}, which config.json calls for; they are not of the same model",
-         file_.string(), stored_names(name).front());
+         file_.string(), placement.names.front());
   }
   StoredTensor tensor = found->second;
   if (shape.size() == 1 && tensor.shape == std::vector<Index>{1, shape[0]}) {
     tensor.shape = shape;
     tensor.strides = {tensor.strides.back()};
   }
-  require_shape(file_, found->first, tensor, shape);
+  const Layout& layout = placement.layout;
+  std::vector<Index> whole = shape;
+  whole[0] *= layout.parts;
+  if (layout.transposed) std::swap(whole.front(), whole.back());
+  require_shape(file_, found->first, tensor, whole);
+  if (layout.transposed) tensor = transposed(tensor);
+  tensor.shape = shape;
+  tensor.data += layout.part * shape[0] * tensor.strides[0] * size_of(tensor.dtype);
   return tensor;
 }
 

@@ -18,7 +18,6 @@ class NamedWeights {
   bool differ(const std::string& first, const std::string& second) const;
 
  private:
-  std::vector<std::string> stored_names(const std::string& name) const;
   const StoredTensors::value_type* find(const std::string& name) const;
 
   Path file_;

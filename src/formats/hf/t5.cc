@@ -102,8 +102,39 @@ void read_text_files(const Path& folder, const Settings& config, const Settings&
   model.languages.tasks = read_tasks(config, generation, model);
 }
 
+Description describe(const StoredModel& model) {
+  const model::Config& config = model.config;
+  const std::string function = name_of(config.activation);
+  const std::string gated = "gated-" + (function == "gelu_new" ? "gelu" : function);
+  Description description{
+      {{"architectures", {"T5ForConditionalGeneration"}},
+       {"d_model", config.width},
+       {"num_layers", config.encoder.layers},
+       {"num_decoder_layers", config.decoder.layers},
+       {"num_heads", config.encoder.heads},
+       {"d_kv", config.encoder.head_size},
+       {"d_ff", config.encoder.hidden_width},
+       {"vocab_size", config.encoder.vocabulary},
+       {"n_positions", config.max_positions},
+       {"layer_norm_epsilon", shortest_number(config.norm_epsilon)},
+       {"feed_forward_proj", config.gated ? gated : function},
+       {"dense_act_fn", function},
+       {"relative_attention_num_buckets", config.relative_buckets},
+       {"relative_attention_max_distance", config.relative_reach},
+       // To transformers, this key also says whether the outputs are scaled.
+       {"tie_word_embeddings", config.output_scale != 1},
+       {"pad_token_id", model.target_tokenizer->find("<pad>").value_or(model.rules.start)}},
+      {{"tokenizer_class", "T5Tokenizer"}}};
+  for (const Task& task : model.languages.tasks) {
+    nlohmann::json entry = beam_settings_of(task.search);
+    entry["prefix"] = task.prefix;
+    description.config["task_specific_params"]["translation_" + task.from + "_to_" + task.to] = entry;
+  }
+  return description;
+}
+
 }  // namespace
 
-const FamilyReader kT5{"t5", read_config, read_text_files};
+const FamilyFormat kT5{"t5", TokenizerKind::kSentencePiece, read_config, read_text_files, describe};
 
 }  // namespace tolka::formats::hf

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "formats/json_file.h"
 #include "formats/size_limits.h"
 
 // Each visit_* function lists a part's keys once, for a Reader and for a Writer. A later limit may depend on
@@ -91,9 +92,8 @@ class Reader {
 
 struct Writer {
   void integer(const char* key, int value, int /*least*/, int /*most*/) { json[key] = value; }
-  // With the digits of a float, not those of the nearest double.
   void number(const char* key, float value, float /*least*/, float /*most*/) {
-    json[key] = Json::parse(fmt::format("{}", value));
+    json[key] = shortest_number(value);
   }
   void flag(const char* key, bool value) { json[key] = value; }
   void text(const char* key, const std::string& value) { json[key] = value; }

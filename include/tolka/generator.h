@@ -1,0 +1,77 @@
+#pragma once
+
+#include <future>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tolka/error.h"
+#include "tolka/load_options.h"
+#include "tolka/score.h"
+
+namespace tolka {
+
+/// What is not set comes from the model's files. Set members by name: later releases add more.
+struct GenerateOptions {
+  /// The most tokens to add. The model's positions may end the text sooner.
+  std::optional<int> max_length;
+  /// From 0 (greedy search) to 100. If the model does not sample by itself, any of the next three makes it 1.
+  std::optional<float> temperature;
+  /// Sample among the k likeliest tokens only. 0 keeps all.
+  std::optional<int> top_k;
+  /// Then among the likeliest whose probabilities sum to p, from 0 to 1.
+  std::optional<float> top_p;
+  /// The same seed gives the same text. By default it is a new one each time.
+  std::optional<std::uint64_t> seed;
+  /// Gets the text piece by piece, each valid UTF-8, and ends it by returning false. It runs on the model's
+  /// thread, so it should be quick and must not wait for another request. What it throws fails the request.
+  std::function<bool(std::string_view piece)> on_text;
+};
+
+struct Continuation {
+  /// UTF-8, without the prompt. Bytes that make no character are replaced by U+FFFD.
+  std::string text;
+  /// The number of tokens, without the end token.
+  std::int64_t token_count = 0;
+  /// The model's own, whatever the temperature: natural logarithm, summed over all tokens and any end token.
+  double log_probability = 0;
+  /// It stopped at the maximum length or at the model's last position.
+  bool reached_limit = false;
+};
+
+/// A loaded language model. Any number of threads may use it at once, and their requests share batches.
+/// Texts are UTF-8. Failures are thrown as Error, by the call or by the future that it returned.
+class TOLKA_API Generator {
+ public:
+  /// `model` is a folder, or a name on the Hugging Face hub (owner/name), which is then downloaded.
+  explicit Generator(const std::string& model, const LoadOptions& options = {});
+  /// A Generator that was moved from may only be assigned to or destroyed.
+  Generator(Generator&& other) noexcept;
+  Generator& operator=(Generator&& other) noexcept;
+  /// Requests that are still under way fail.
+  ~Generator();
+
+  /// An empty prompt stands for the start token. One with more tokens than the model has positions is an
+  /// error.
+  Continuation generate(std::string_view prompt, const GenerateOptions& options = {}) const;
+  /// Adds a prompt to the running batch and returns at once.
+  std::future<Continuation> generate_async(std::string_view prompt,
+                                           const GenerateOptions& options = {}) const;
+
+  /// One score for each text, of its tokens after the start token. A text that is too long is an error.
+  std::vector<Score> score(const std::vector<std::string>& texts) const;
+  std::future<Score> score_async(std::string_view text) const;
+
+  /// The device and the precision in use, in words for people.
+  std::string description() const;
+  /// The most prompts that are continued at once.
+  int batch_size() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace tolka

@@ -1,0 +1,62 @@
+#include "api/loaded_model.h"
+
+#include <utility>
+
+#include "text/unicode.h"
+
+namespace tolka::api {
+namespace {
+
+formats::StoredModel read_model(const std::string& name, const LoadOptions& options, ModelKind kind) {
+  check_load_options(options);
+  formats::StoredModel model = formats::read_model(name, [&](const formats::DownloadProgress& progress) {
+    if (options.on_download) options.on_download(progress.file, progress.received, progress.total);
+  });
+  const bool translates = model.config.encoder.layers > 0;
+  require<OptionError>(translates || kind == ModelKind::kLanguageModel,
+                       "{} is a language model, not a translator; use `tolka generate` or `tolka score "
+                       "--text` (in C++, a Generator)",
+                       name);
+  require<OptionError>(!translates || kind == ModelKind::kTranslator,
+                       "{} is a translator, not a language model; use `tolka translate` or `tolka score "
+                       "--source --target` (in C++, a Translator)",
+                       name);
+  return model;
+}
+
+}  // namespace
+
+LoadedModel::LoadedModel(const std::string& name, const LoadOptions& options, ModelKind kind)
+    : stored(read_model(name, options, kind)),
+      device(open_device(options, stored.trained_in_bfloat16)),
+      model(*device.backend, stored.config, std::exchange(stored.parameters, nullptr)),
+      scheduler(model, stored.rules, {options.batch_size, 0}) {
+  if (device.backend->traits().queued) scheduler.warm_up(stored.search);
+}
+
+std::string LoadedModel::description() const {
+  return device.backend->traits().description +
+         (device.remark.empty() ? "" : "; not the GPU, as " + device.remark);
+}
+
+std::future<Score> LoadedModel::score(text::Tokens source, text::Tokens target) {
+  const auto promise = std::make_shared<std::promise<Score>>();
+  std::future<Score> future = promise->get_future();
+  const auto finish = [promise](const decode::Result& result) {
+    if (result.error) return promise->set_exception(result.error);
+    promise->set_value({result.log_probability, static_cast<Index>(result.tokens.size())});
+  };
+  if (target.empty()) {
+    finish({});
+  } else {
+    scheduler.submit({std::move(source), std::move(target), {}, finish});
+  }
+  return future;
+}
+
+void check_text(std::string_view text) {
+  const size_t valid = text::valid_utf8_length(text);
+  require(valid == text.size(), "the text is not UTF-8 at byte {}", valid + 1);
+}
+
+}  // namespace tolka::api

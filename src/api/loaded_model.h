@@ -1,0 +1,64 @@
+// What Translator and Generator share.
+#pragma once
+
+#include <future>
+
+#include "api/devices.h"
+#include "core/error.h"
+#include "decode/scheduler.h"
+#include "formats/stored_model.h"
+#include "tolka/score.h"
+
+namespace tolka::api {
+
+enum class ModelKind { kTranslator, kLanguageModel };
+
+// A model on its device, with its scheduler running.
+struct LoadedModel {
+  // A model of the other kind is refused before it is put on a device.
+  LoadedModel(const std::string& name, const LoadOptions& options, ModelKind kind);
+
+  std::string description() const;
+  std::future<Score> score(text::Tokens source, text::Tokens target);
+
+  // Runs start(i) for each of `count` items, with a bounded number under way, and gathers the results.
+  template <typename Start>
+  auto gather(size_t count, const Start& start) const {
+    const size_t window = 32 * scheduler.batch_size();
+    std::deque<decltype(start(0))> futures;
+    std::vector<decltype(start(0).get())> results;
+    results.reserve(count);
+    while (results.size() < count) {
+      const size_t next = results.size() + futures.size();
+      if (next < count && futures.size() < window) {
+        futures.push_back(start(next));
+      } else {
+        results.push_back(futures.front().get());
+        futures.pop_front();
+      }
+    }
+    return results;
+  }
+
+  formats::StoredModel stored;
+  Device device;
+  model::Transformer model;
+  decode::Scheduler scheduler;
+};
+
+// Makes a LoadedModel's subclass, and throws only Errors.
+template <typename State>
+std::unique_ptr<State> load(const std::string& name, const LoadOptions& options) {
+  try {
+    return std::make_unique<State>(name, options);
+  } catch (const std::bad_alloc&) {
+    fail("not enough memory to load {}", printable(name));
+  } catch (const std::filesystem::filesystem_error& error) {
+    fail("cannot read {}: {}", error.path1().string(), error.code().message());
+  }
+}
+
+// Throws unless it is UTF-8.
+void check_text(std::string_view text);
+
+}  // namespace tolka::api
