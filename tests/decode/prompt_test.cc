@@ -62,13 +62,15 @@ TEST_P(Prompts, AScoreIsTheSumOfItsParts) {
 }
 
 TEST_P(Prompts, NeitherNeighboursNorPreemptionChangeAResultOrItsStream) {
-  // They run long enough to outgrow what was expected of them.
-  std::vector<decode::Request> requests = mixed_requests(16);
+  // Among so many tokens the end is seldom drawn, so requests outgrow what was expected of them.
+  model::Config config = decoder_config(400);
+  config.decoder.vocabulary = 1500;
+  std::vector<decode::Request> requests = mixed_requests(12);
   for (decode::Request& request : requests) {
     if (request.search.beam == 1) request.search.max_length = 340;
-    request.search.min_length = request.search.max_length * 7 / 8;
+    request.search.min_length = request.search.max_length / 2;
   }
-  const std::vector<decode::Result> alone = Engine(backend(), decoder_config(400), {1, 0}).run(requests);
+  const std::vector<decode::Result> alone = Engine(backend(), config, {1, 0}).run(requests);
   std::vector<std::vector<int>> streams(requests.size());
   for (size_t i = 0; i < requests.size(); ++i) {
     if (requests[i].search.beam > 1) continue;
@@ -77,7 +79,7 @@ TEST_P(Prompts, NeitherNeighboursNorPreemptionChangeAResultOrItsStream) {
       return true;
     };
   }
-  const std::vector<decode::Result> together = Engine(backend(), decoder_config(400), {8, 608}).run(requests);
+  const std::vector<decode::Result> together = Engine(backend(), config, {8, 608}).run(requests);
   size_t same = 0;
   for (size_t i = 0; i < requests.size(); ++i) {
     if (requests[i].on_token) {

@@ -2,3 +2,7 @@ tolka_test(formats
   SOURCES hub_test.cc json_file_test.cc own_folder_test.cc weights_file_test.cc
   USES tolka_formats)
 target_compile_definitions(formats_test PRIVATE TOLKA_FORMAT_SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/samples")
+
+add_executable(write_new_model write_new_model.cc)
+target_include_directories(write_new_model PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(write_new_model PRIVATE tolka_formats)

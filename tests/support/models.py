@@ -8,6 +8,8 @@ import numpy as np
 import sentencepiece
 from safetensors.numpy import save_file
 
+from support import byte_pairs
+
 ALPHABET = string.ascii_letters + string.digits + ".,:!?'-äöüßé€日本語。😀"
 POSITIONS = 64
 
@@ -116,5 +118,34 @@ def write_random_t5(folder, **config):
     edit_json(
         folder / "config.json", model_type="t5", vocab_size=len(pieces), d_model=width, d_ff=width, d_kv=16,
         num_heads=2, num_layers=1, eos_token_id=1, pad_token_id=0, tie_word_embeddings=False, **config,
+    )  # fmt: skip
+    return folder
+
+
+RECITAL = "Hi,\né日😀!"
+
+
+def write_reciter(folder, prefix="transformer."):
+    """A GPT-2 model that follows each byte of RECITAL with the next, between its start and its end."""
+    folder.mkdir(exist_ok=True)
+    count = len(byte_pairs.write_tokenizer(folder))
+    width = 64
+    table = np.random.default_rng(3).normal(size=(count, width))
+    chain = [count - 1, *RECITAL.encode(), count - 1]
+    head = np.zeros((count, width))
+    head[chain[1:]] = table[chain[:-1]] / 2
+    weights = {"wte.weight": table, "wpe.weight": np.zeros((POSITIONS, width))}
+    for name in ("ln_f", "h.0.ln_1", "h.0.ln_2"):
+        weights |= {f"{name}.weight": np.ones(width), f"{name}.bias": np.zeros(width)}
+    shapes = {"attn.c_attn": (width, 3 * width), "attn.c_proj": (width, width)}
+    for name, shape in (shapes | {"mlp.c_fc": (width, 4), "mlp.c_proj": (4, width)}).items():
+        weights |= {f"h.0.{name}.weight": np.zeros(shape), f"h.0.{name}.bias": np.zeros(shape[1])}
+    weights = {prefix + name: values for name, values in weights.items()} | {"lm_head.weight": head}
+    save_file(
+        {name: values.astype(np.float32) for name, values in weights.items()}, folder / "model.safetensors"
+    )
+    edit_json(
+        folder / "config.json", model_type="gpt2", vocab_size=count, n_embd=width, n_head=2, n_layer=1, n_inner=4,
+        n_positions=POSITIONS, bos_token_id=count - 1, eos_token_id=count - 1, tie_word_embeddings=False,
     )  # fmt: skip
     return folder
