@@ -8,7 +8,9 @@ namespace tolka {
 
 /// The type of weights and arithmetic. A CPU takes float32 and int8; a GPU float32, float16 and bfloat16.
 enum class Precision {
-  kAuto,  ///< int8 on a CPU. On a GPU float16, or bfloat16 for a model that was trained in it.
+  /// On a CPU int8 for a translator and float32 for a language model. On a GPU float16, or bfloat16 for a
+  /// model that was trained in it.
+  kAuto,
   kFloat32,
   kFloat16,
   kBFloat16,

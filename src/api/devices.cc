@@ -51,9 +51,9 @@ void check_load_options(const LoadOptions& options) {
                        "{} is not supported on a CPU; use int8 or float32", name_of(type));
 }
 
-Device open_device(const LoadOptions& options, bool prefers_bfloat16) {
+Device open_device(const LoadOptions& options, bool prefers_bfloat16, DType cpu_choice) {
   const DType gpu_type = type_of(options.precision, prefers_bfloat16 ? DType::kBFloat16 : DType::kFloat16);
-  const DType cpu_type = type_of(options.precision, DType::kInt8);
+  const DType cpu_type = type_of(options.precision, cpu_choice);
   if (const std::optional<int> number = gpu_number(options.device))
     return {cuda::open_backend(*number, gpu_type), ""};
   std::string remark;

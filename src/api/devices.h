@@ -15,6 +15,7 @@ struct Device {
   std::string remark;  // Why a GPU that is there was passed over; else empty.
 };
 
-Device open_device(const LoadOptions& options, bool prefers_bfloat16);
+// The last two say what Precision::kAuto stands for, on a GPU and on a CPU.
+Device open_device(const LoadOptions& options, bool prefers_bfloat16, DType cpu_choice = DType::kInt8);
 
 }  // namespace tolka::api

@@ -24,11 +24,16 @@ formats::StoredModel read_model(const std::string& name, const LoadOptions& opti
   return model;
 }
 
+// GPT-2 has a few huge activations, which leave a row's others too few of int8's steps.
+DType cpu_type_for(const model::Config& config) {
+  return config.encoder.layers > 0 ? DType::kInt8 : DType::kFloat32;
+}
+
 }  // namespace
 
 LoadedModel::LoadedModel(const std::string& name, const LoadOptions& options, ModelKind kind)
     : stored(read_model(name, options, kind)),
-      device(open_device(options, stored.trained_in_bfloat16)),
+      device(open_device(options, stored.trained_in_bfloat16, cpu_type_for(stored.config))),
       model(*device.backend, stored.config, std::exchange(stored.parameters, nullptr)),
       scheduler(model, stored.rules, {options.batch_size, 0}) {
   if (device.backend->traits().queued) scheduler.warm_up(stored.search);

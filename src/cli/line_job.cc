@@ -22,7 +22,8 @@ void add_model_flags(const Command& command, CommonArguments& common) {
   command.add("-m,--model", "MODEL", common.model, "A model's folder, or its name on the Hugging Face hub")
       .required();
   command.add("-o,--output", "FILE", common.output, "Where to write (default: standard output)");
-  command.add_device(common.load, "auto is int8 on a CPU and float16 on a GPU");
+  command.add_device(common.load,
+                     "auto is float16 on a GPU; on a CPU, int8 for a translator and else float32");
   command.add_switch("-q,--quiet", common.quiet, "Show no notes and no progress");
   command.add_switch("--stats", common.stats, "End standard error with a line of JSON: tokens and seconds");
 }

@@ -37,6 +37,11 @@ def test_a_character_that_is_cut_short_is_replaced(generate):
     assert json.loads(done.error.splitlines()[-1])["output_tokens"] == 7
 
 
+def test_a_cpu_does_not_quantise_unless_asked(generate):
+    assert "float32" in generate("").error
+    assert text_from(generate("", "--precision", "int8")) == RECITAL
+
+
 def test_a_seed_repeats_a_sample(generate, device):
     def sample(*flags):
         return text_from(generate("a", "--temperature", 100, "--device", device, *flags))

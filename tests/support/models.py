@@ -145,7 +145,8 @@ def write_reciter(folder, prefix="transformer."):
         {name: values.astype(np.float32) for name, values in weights.items()}, folder / "model.safetensors"
     )
     edit_json(
-        folder / "config.json", model_type="gpt2", vocab_size=count, n_embd=width, n_head=2, n_layer=1, n_inner=4,
-        n_positions=POSITIONS, bos_token_id=count - 1, eos_token_id=count - 1, tie_word_embeddings=False,
+        folder / "config.json", model_type="gpt2", vocab_size=count, n_embd=width, n_head=2, n_layer=1,
+        n_inner=4, n_positions=POSITIONS, bos_token_id=count - 1, eos_token_id=count - 1,
+        tie_word_embeddings=False,
     )  # fmt: skip
     return folder
