@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 from support import byte_pairs
-from support.models import character_pieces
+from support.models import character_pieces, edit_json
 from support.program import text_of
 from test_transformers import MODELS, save_random_model
 
@@ -37,6 +37,7 @@ def test_a_translator_gives_the_same_results(tolka, tmp_path, name):
         new_model(tolka, tmp_path / "pieces", own)
     else:
         save_random_model(name, tmp_path)
+        edit_json(tmp_path / "generation_config.json", max_length=25, min_length=4, length_penalty=0.6)
         assert tolka.run("convert", "--model", tmp_path, "-o", own).lines == []
     model, tokenizer = export(tolka, own, tmp_path / "hf", "AutoModelForSeq2SeqLM")
 
