@@ -85,6 +85,10 @@ TEST(OwnFolder, OnlyWeightsOfTheSameModelAreReplaced) {
       fails_with("holds another model", [&] { formats::write_model(folder.path(), new_model(3, 12)); }));
   EXPECT_EQ(first_value(folder.path()), 2);
   EXPECT_EQ(read_file(log, 4), "kept");
+
+  const ScratchFolder foreign;
+  foreign.write("config.json", R"({"model_type": "marian"})");
+  EXPECT_TRUE(fails_with("holds another model", [&] { formats::write_model(foreign.path(), new_model(1)); }));
 }
 
 TEST(OwnFolder, EveryValueOfTheConfigIsChecked) {
@@ -108,6 +112,7 @@ TEST(OwnFolder, EveryValueOfTheConfigIsChecked) {
   EXPECT_TRUE(fails_with("update Tolka", [&] { read_with("/format_version", 2); }));
   EXPECT_TRUE(fails_with("has shape", [&] { read_with("/architecture/width", 12); }));
   EXPECT_TRUE(fails_with("has no place", [&] { read_with("/architecture/biases", false); }));
+  EXPECT_TRUE(fails_with("token ids", [&] { read_with("/tokens/banned/0", UINT64_MAX); }));
   EXPECT_TRUE(fails_with("without the end token", [&] { read_with("/tokens/banned/0", 0); }));
 }
 

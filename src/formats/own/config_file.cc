@@ -53,7 +53,7 @@ class Reader {
   void tokens(const char* key, std::vector<int>& value, int vocabulary) {
     const nlohmann::json& list = present(key).values()[key];
     const auto is_token = [&](const nlohmann::json& id) {
-      return id.is_number_unsigned() && id < vocabulary;
+      return id.is_number_unsigned() && id.get<uint64_t>() < static_cast<uint64_t>(vocabulary);
     };
     check(key, list.is_array() && std::all_of(list.begin(), list.end(), is_token),
           fmt::format("must be a list of token ids from 0 to {}", vocabulary - 1));

@@ -72,7 +72,9 @@ void write_description(const Path& folder, const StoredModel& model) {
   std::error_code error;
   fs::create_directories(folder, error);
   require(!error, "cannot create {}: {}", folder.string(), error.message());
-  require(!fs::exists(folder / kWeightsFile) || describes_like(folder, model),
+  const bool is_vacant =
+      !fs::exists(folder / kWeightsFile) && (!fs::exists(folder / kConfigFile) || own::is_folder(folder));
+  require(is_vacant || describes_like(folder, model),
           "{} holds another model; choose another folder, or remove that one", folder.string());
   for (const auto& [name, bytes] : model.tokenizer_files.contents) {
     if (!holds(folder / name, bytes)) write_whole_file(folder / name, bytes);
