@@ -25,7 +25,9 @@ test: tools ## Run the C++ tests and the quick Python tests
 	cd "$(BUILD)" && ctest --output-on-failure
 	$(PYTEST) -m "not peer" $(ARGS)
 
-test-peers: all peers ## Compare with transformers and CTranslate2 (slow)
+test-peers: peers ## Compare with transformers, PyTorch and other peers (slow)
+	@scripts/install-packages.sh build test
+	@scripts/build.sh "$(BUILD)" all -DTOLKA_TESTS=ON
 	$(PYTEST) -m peer $(ARGS)
 
 test-sanitizers: tools ## Run the tests under the address, undefined-behaviour and thread sanitizers

@@ -1,7 +1,189 @@
+#include <csignal>
+
+#include "api/devices.h"
+#include "api/directions.h"
 #include "cli/commands.h"
+#include "cli/status.h"
+#include "core/error.h"
+#include "train/trainer.h"
 
 namespace tolka::cli {
+namespace {
 
-void add_train(Program& /*program*/) {}
+struct Arguments {
+  train::Options options;
+  std::string folder;
+  std::string encoding;
+  LoadOptions load;
+  bool quiet = false;
+  bool stats = false;
+};
+
+void declare_data(const Command& command, train::Options& o) {
+  command.add("--source", "FILE", o.pairs.source, "A translator's source lines");
+  command.add("--target", "FILE", o.pairs.target, "Their translations");
+  command.add("--tsv", "FILE", o.pairs.tsv, "Both in one file, with a tab between; - is standard input");
+  command.add("--weights", "FILE", o.pairs.weights, "For each pair, a weight, or one for each target token");
+  command.add("--valid-source", "FILE", o.valid_pairs.source, "The source lines to validate on");
+  command.add("--valid-target", "FILE", o.valid_pairs.target, "Their translations");
+  command.add("--valid-tsv", "FILE", o.valid_pairs.tsv, "Both in one file");
+  command.add("--from", "CODE", o.from, "The source language, such as en");
+  command.add("--to", "CODE", o.to, "The target language; chooses the tag or task prefix of --from-model");
+  command.add("--vocabulary-size", "N", o.vocabulary_size, "The pieces of a new translator's vocabulary");
+  command.add("--text", "FILE", o.text.paths, "A language model's text or JSON Lines");
+  command.add("--tokens", "GLOB", o.shards, "Or its token shards");
+  command.add("--valid-text", "FILE", o.valid_text.paths,
+              "The text to validate on (default: the data's last 2%)");
+  command.add("--valid-tokens", "GLOB", o.valid_shards, "Or the token shards to validate on");
+  command.add("--field", "NAME", o.text.field, "The field of JSON Lines that has the text (default: text)");
+  command.add_choice<corpus::DocumentFormat>("--format", o.text.format,
+                                             {{"auto", corpus::DocumentFormat::kAuto},
+                                              {"text", corpus::DocumentFormat::kText},
+                                              {"jsonl", corpus::DocumentFormat::kJsonLines}},
+                                             "Of the text; auto goes by each file's name and first line");
+  command.add("--hellaswag", "FILE", o.hellaswag, "HellaSwag's items, to be scored in validation");
+  command.add("--tokenizer", "MODEL", o.tokenizer,
+              "Whose tokenizer a new language model takes (default: GPT-2's)");
+}
+
+void declare_recipe(const Command& command, train::Options& o) {
+  using train::Schedule;
+  command.add("--preset", "NAME", o.preset,
+              "tiny, base or big; gpt2-tiny, gpt2, gpt2-medium, gpt2-large or gpt2-xl");
+  command.add("--from-model", "MODEL", o.from_model, "A model to fine-tune");
+  command.add("--steps", "N", o.steps, "The number of updates");
+  command.add("--batch-tokens", "N", o.batch_tokens, "The target tokens of an update");
+  command.add("--pass-tokens", "N", o.pass_tokens,
+              "The tokens that are in memory at once (default: what fits)");
+  command.add("--max-length", "N", o.max_length,
+              "The most tokens in a sentence, or those in a language model's sequence");
+  command.add("--learning-rate", "X", o.learning_rate, "At its peak");
+  command.add_choice<Schedule>("--schedule", o.schedule,
+                               {{"inverse-sqrt", Schedule::kInverseSqrt},
+                                {"cosine", Schedule::kCosine},
+                                {"linear", Schedule::kLinear},
+                                {"constant-then-decay", Schedule::kConstantThenDecay},
+                                {"constant", Schedule::kConstant}},
+                               "How the rate falls after the warm-up");
+  command.add("--warmup", "N", o.warmup, "The steps over which the rate rises");
+  command.add("--final-rate", "X", o.final_fraction, "The last rate, as a share of the peak (default: 0)");
+  command.add("--weight-decay", "X", o.weight_decay, "AdamW's, of matrices and embeddings");
+  command.add("--clip", "X", o.clip, "The gradient's greatest norm; 0 for none (default: 1)");
+  command.add("--dropout", "P", o.dropout, "Of the embeddings and of each sublayer's output");
+  command.add("--label-smoothing", "P", o.label_smoothing,
+              "The share of each label that is spread over all tokens");
+  command.add("--average", "X", o.average_rate,
+              "Keep a moving average of the weights, at this rate; 0 for none");
+  command.add("--skip-outliers", "Z", o.outlier_limit,
+              "Skip a step whose loss or gradient is Z deviations above the recent mean");
+  command.add_switch("--recompute", o.recompute, "Save memory by computing norms and activations twice");
+  command.add("--seed", "N", o.seed, "Chooses the first weights, the data's order and dropout (default: 1)");
+}
+
+void declare(const Command& command, Arguments& arguments) {
+  using train::Metric;
+  train::Options& o = arguments.options;
+  command.add("-o,--output", "DIR", arguments.folder, "For the model, the checkpoint and the metrics")
+      .required();
+  declare_data(command, o);
+  command.add("--encoding", "NAME", arguments.encoding, "The data's encoding, if it is not UTF-8 or UTF-16");
+  declare_recipe(command, o);
+  command.add("--valid-every", "N", o.valid_every, "Steps between validations; 0 for none");
+  command.add_choice<Metric>("--valid-metric", o.metric,
+                             {{"loss", Metric::kLoss}, {"bleu", Metric::kBleu}, {"chrf", Metric::kChrf}},
+                             "What chooses the best model (default: bleu for a translator)");
+  command.add("--patience", "N", o.patience,
+              "Stop after N validations with no gain; 0 for never (default: 10)");
+  command.add("--save-every", "N", o.save_every, "Steps between checkpoints (default: ten minutes' worth)");
+  command.add("--log-every", "N", o.log_every, "Steps between reports");
+  command.add_device(arguments.load,
+                     "auto is float32 on a CPU, bfloat16 on a GPU, and float16 on one before Ampere");
+  command.add_switch("-q,--quiet", arguments.quiet, "Show no notes and no progress");
+  command.add_switch("--stats", arguments.stats,
+                     "End standard error with a line of JSON: tokens and seconds");
+}
+
+volatile std::sig_atomic_t received_signal = 0;
+
+// A second signal of the same kind ends the process at once.
+void catch_signals() {
+  struct sigaction action {};
+  action.sa_handler = [](int number) { received_signal = number; };
+  action.sa_flags = SA_RESETHAND | SA_RESTART;
+  for (const int number : {SIGINT, SIGTERM}) sigaction(number, &action, nullptr);
+}
+
+class Terminal : public train::Host {
+ public:
+  explicit Terminal(const Arguments& arguments) : status(arguments.quiet), load_(arguments.load) {
+    api::check_load_options(load_);
+    require<OptionError>(load_.precision != Precision::kInt8,
+                         "int8 cannot be trained in; use float32, or on a GPU bfloat16 or float16");
+  }
+
+  std::unique_ptr<ops::Backend> open_backend() override {
+    api::Device device = api::open_device(load_, /*prefers_bfloat16=*/true, DType::kFloat32);
+    if (!device.remark.empty()) status.note("not on the GPU, as " + device.remark);
+    const ops::BackendTraits& traits = device.backend->traits();
+    if (!traits.queued) load_.device = "cpu";
+    if (!traits.queued || load_.precision != Precision::kAuto || traits.multiplies_bfloat16)
+      return std::move(device.backend);
+    load_.precision = Precision::kFloat16;
+    return open_backend();
+  }
+
+  std::vector<int> source_prefix(const formats::StoredModel& model, const std::string& from,
+                                 const std::string& to) override {
+    return api::Directions(model).find(from, to).prefix;
+  }
+
+  void note(const std::string& text) override { status.note(text); }
+  void download(const formats::DownloadProgress& progress) override {
+    status.download(progress.file, progress.received, progress.total);
+  }
+  void progress(std::optional<double> fraction, const std::function<std::string()>& text) override {
+    if (status.wants_progress()) status.progress(fraction, text());
+  }
+
+  bool wants_to_stop() override {
+    if (!first_step) {
+      first_step = Clock::now();
+      catch_signals();
+    }
+    return received_signal != 0;
+  }
+
+  Status status;
+  std::optional<Clock::time_point> first_step;
+
+ private:
+  LoadOptions load_;
+};
+
+void run(const Arguments& arguments) {
+  const Clock::time_point started = Clock::now();
+  train::Options options = arguments.options;
+  options.folder = arguments.folder;
+  options.threads = arguments.load.threads;
+  options.pairs.encoding = options.valid_pairs.encoding = options.text.encoding =
+      options.valid_text.encoding = arguments.encoding;
+  options.valid_text.field = options.text.field;
+  options.valid_text.format = options.text.format;
+  Terminal terminal(arguments);
+  const train::Summary summary = train::train(options, terminal);
+  if (arguments.stats) {
+    const std::chrono::duration<double> loading = terminal.first_step.value_or(Clock::now()) - started;
+    terminal.status.say(fmt::format(R"({{"step":{},"output_tokens":{},"seconds":{},"load_seconds":{}}})",
+                                    summary.step, summary.labels, summary.seconds, loading.count()));
+  }
+  // Shells and schedulers tell from this that the work is unfinished.
+  if (summary.stopped) std::raise(received_signal);
+}
+
+}  // namespace
+
+void add_train(Program& program) {
+  program.add("train", "Train or fine-tune a translator or a language model", declare, run);
+}
 
 }  // namespace tolka::cli

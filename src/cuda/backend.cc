@@ -37,6 +37,7 @@ CudaBackend::CudaBackend(int gpu, DType type, Products products)
   traits_.training_tokens = 32768;
   traits_.chunk_logits = Index{traits_.batch_size} * (400 << 10);
   traits_.peak_flops = peak_flops(gpu_, type);
+  traits_.multiplies_bfloat16 = gpu_.capability() >= 80;
 }
 
 CudaBackend::~CudaBackend() {

@@ -65,10 +65,9 @@ void CudaBackend::run(const ops::Multiply& op) {
   const Tensor& output = op.output;
   ProductArguments arguments = product_arguments(op.left.stored, op.right.stored, op.bias, op.addend, output);
   arguments.inputs = static_cast<int>(op.left.depth());
-  Kernel kernel = kernels::tiled_product(op.left.stored.dtype, output.dtype,
-                                         op.relu ? ops::Activation::kRelu : ops::Activation::kNone);
-  kernel.parameters.insert(kernel.parameters.end(), {{"INPUT_TRANSPOSED", op.left.transposed},
-                                                     {"WEIGHTS_TRANSPOSED", op.right.transposed}});
+  const Kernel kernel = kernels::tiled_product(op.left.stored.dtype, output.dtype,
+                                               op.relu ? ops::Activation::kRelu : ops::Activation::kNone,
+                                               op.left.transposed, op.right.transposed);
   launcher_.launch(kernel, {ceil_div(output.cols, kTile), 256, ceil_div(output.rows, kTile)}, arguments);
 }
 

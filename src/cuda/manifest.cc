@@ -11,11 +11,6 @@ static_assert(kFloat32 == static_cast<int>(DType::kFloat32) &&
               kFloat16 == static_cast<int>(DType::kFloat16) &&
               kBFloat16 == static_cast<int>(DType::kBFloat16) && kInt32 == static_cast<int>(DType::kInt32));
 
-template <typename T>
-int code(T value) {
-  return static_cast<int>(value);
-}
-
 }  // namespace
 
 std::string Kernel::signature() const {
@@ -87,9 +82,14 @@ Kernel search_step() {
   return {"search_step", {}};
 }
 
-Kernel tiled_product(DType type, DType output, ops::Activation activation) {
+Kernel tiled_product(DType type, DType output, ops::Activation activation, bool input_transposed,
+                     bool weights_transposed) {
   return {"tiled_product",
-          {{"TYPE", code(type)}, {"OUTPUT_TYPE", code(output)}, {"ACTIVATION", code(activation)}}};
+          {{"TYPE", code(type)},
+           {"OUTPUT_TYPE", code(output)},
+           {"ACTIVATION", code(activation)},
+           {"INPUT_TRANSPOSED", code(input_transposed)},
+           {"WEIGHTS_TRANSPOSED", code(weights_transposed)}}};
 }
 
 Kernel top_tokens(DType type, int threads) {
@@ -118,7 +118,8 @@ std::vector<Kernel> manifest() {
          kernels::copy_rows(DType::kFloat32, type, 4), kernels::embed(type),
          kernels::few_rows_product(type, type, {4, 512, 2, 4, true}, Activation::kSwish, true),
          kernels::few_rows_product(type, DType::kFloat32, {8, 2048, 1, 4, false}, Activation::kNone, false),
-         kernels::normalize(type, 512), kernels::tiled_product(type, DType::kFloat32, Activation::kRelu),
+         kernels::normalize(type, 512),
+         kernels::tiled_product(type, DType::kFloat32, Activation::kRelu, false, true),
          kernels::top_tokens(type, 256)});
   }
   return all;

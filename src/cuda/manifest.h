@@ -16,6 +16,12 @@ struct Kernel {
   std::string signature() const;
 };
 
+// A value as a kernel's parameter.
+template <typename T>
+int code(T value) {
+  return static_cast<int>(value);
+}
+
 // The most elements, up to 16 bytes of them, that divide `count`.
 int pack_size(DType type, Index count);
 
@@ -46,7 +52,8 @@ Kernel few_rows_product(DType type, DType output, const FewRowsShape& shape, ops
                         bool gated);
 Kernel normalize(DType type, Index width);
 Kernel search_step();
-Kernel tiled_product(DType type, DType output, ops::Activation activation);
+Kernel tiled_product(DType type, DType output, ops::Activation activation, bool input_transposed,
+                     bool weights_transposed);
 Kernel top_tokens(DType type, int threads);
 
 }  // namespace kernels

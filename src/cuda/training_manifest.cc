@@ -3,11 +3,6 @@
 namespace tolka::cuda {
 namespace {
 
-template <typename T>
-int code(T value) {
-  return static_cast<int>(value);
-}
-
 Kernel attention_kernel(const char* name, DType type, const ops::AttentionRule& rule,
                         std::vector<std::pair<const char*, int>> parameters) {
   parameters.insert(parameters.begin(), {{"TYPE", code(type)},

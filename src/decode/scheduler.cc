@@ -62,7 +62,7 @@ Scheduler::~Scheduler() {
   thread_.join();
 }
 
-void Scheduler::submit(Request request) {
+void Scheduler::check(const Request& request) const {
   const model::Config& config = model_.config();
   const bool has_encoder = config.encoder.layers > 0;
   check_tokens(has_encoder ? "source" : "prompt", request.source,
@@ -79,6 +79,10 @@ void Scheduler::submit(Request request) {
   require<OptionError>(
       !request.on_token || (!has_encoder && request.target.empty() && request.search.beam == 1),
       "tokens can be streamed only from a decoder-only model that searches with a beam of 1");
+}
+
+void Scheduler::submit(Request request) {
+  check(request);
   {
     const std::lock_guard lock(mutex_);
     if (stopping_) std::rethrow_exception(closed());
@@ -87,26 +91,32 @@ void Scheduler::submit(Request request) {
   wake_.notify_one();
 }
 
+std::vector<Result> Scheduler::run_together(std::vector<Request> requests) {
+  std::vector<std::future<Result>> futures;
+  for (Request& request : requests) {
+    check(request);
+    const auto promise = std::make_shared<std::promise<Result>>();
+    futures.push_back(promise->get_future());
+    request.finish = [promise](Result result) { promise->set_value(std::move(result)); };
+  }
+  {
+    const std::lock_guard lock(mutex_);
+    std::move(requests.begin(), requests.end(), std::back_inserter(inbox_));
+  }
+  wake_.notify_one();
+  std::vector<Result> results;
+  for (std::future<Result>& future : futures) {
+    results.push_back(future.get());
+    if (results.back().error) std::rethrow_exception(results.back().error);
+  }
+  return results;
+}
+
 void Scheduler::warm_up(model::SearchOptions search) {
   constexpr int kSourceLength = 7;
   search.min_length = search.max_length = 2;
   for (Index count = 1; count <= batch_size(); count *= 4) {
-    std::vector<std::future<void>> futures;
-    Queue requests;
-    for (Index i = 0; i < count; ++i) {
-      const auto done = std::make_shared<std::promise<void>>();
-      futures.push_back(done->get_future());
-      const auto finish = [done](const Result& result) {
-        result.error ? done->set_exception(result.error) : done->set_value();
-      };
-      requests.push_back({std::vector<int>(kSourceLength, 1), {}, search, finish});
-    }
-    {
-      const std::lock_guard lock(mutex_);
-      std::move(requests.begin(), requests.end(), std::back_inserter(inbox_));
-    }
-    wake_.notify_one();
-    for (std::future<void>& future : futures) future.get();
+    run_together(std::vector<Request>(count, {std::vector<int>(kSourceLength, 1), {}, search, {}}));
   }
 }
 

@@ -22,10 +22,14 @@ class Scheduler {
 
   // Throws, and never calls `finish`, if the request does not suit the model.
   void submit(Request request);
+  // Waits for the results, and throws the first error. The requests arrive at once, so an idle scheduler
+  // always forms the same batches of them, and even a GPU then gives the same results.
+  std::vector<Result> run_together(std::vector<Request> requests);
   // Runs a few made-up requests and waits for them, so that real ones find the device's kernels ready.
   void warm_up(model::SearchOptions search);
 
  private:
+  void check(const Request& request) const;
   void run();
   bool receive();
   void work();

@@ -38,12 +38,13 @@ struct BackendTraits {
   std::string description;                  // The device and the precision, for people.
   DType activation_type = DType::kFloat32;  // Of values between ops. The residual stream is always float32.
   DType cache_type = DType::kFloat32;       // Of cached keys and values.
-  bool queued = false;            // Ops run after their calls return, and on row counts from bucket().
-  Index batch_size = 8;           // Requests to decode at once, unless the user says otherwise.
-  Index chunk_tokens = 512;       // Tokens to encode or score in one pass.
-  Index training_tokens = 2048;   // In one pass of training. More would be no faster.
-  Index chunk_logits = 32 << 20;  // That exist at once in training.
-  double peak_flops = 0;          // Of matrix products in training, if known.
+  bool queued = false;               // Ops run after their calls return, and on row counts from bucket().
+  Index batch_size = 8;              // Requests to decode at once, unless the user says otherwise.
+  Index chunk_tokens = 512;          // Tokens to encode or score in one pass.
+  Index training_tokens = 2048;      // In one pass of training. More would be no faster.
+  Index chunk_logits = 32 << 20;     // That exist at once in training.
+  double peak_flops = 0;             // Of matrix products in training, if known.
+  bool multiplies_bfloat16 = false;  // On tensor cores.
 };
 
 // A device at a precision. Work runs in the order of the calls, which come from one thread at a time.

@@ -1,3 +1,4 @@
 tolka_layer(train
-  SOURCES flat_parameters.cc learner.cc optimizer.cc
-  USES tolka_model)
+  SOURCES checkpoint.cc flat_parameters.cc initial_weights.cc language_task.cc learner.cc meter.cc optimizer.cc
+          options.cc recipe.cc run_folder.cc task.cc trainer.cc translation_task.cc
+  USES tolka_corpus tolka_decode tolka_report)

@@ -29,13 +29,7 @@ class Engine {
   }
 
   std::vector<decode::Result> run(const std::vector<decode::Request>& requests) {
-    std::vector<std::future<decode::Result>> futures;
-    futures.reserve(requests.size());
-    for (const decode::Request& request : requests) futures.push_back(start(request));
-    std::vector<decode::Result> results;
-    results.reserve(requests.size());
-    for (auto& future : futures) results.push_back(future.get());
-    return results;
+    return scheduler_.run_together(requests);
   }
 
   float score(const std::vector<int>& source, const std::vector<int>& target) {

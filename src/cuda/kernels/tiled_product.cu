@@ -3,11 +3,6 @@
 
 #include "cuda/kernels/prelude.cuh"
 
-#ifndef INPUT_TRANSPOSED
-#define INPUT_TRANSPOSED 0
-#define WEIGHTS_TRANSPOSED 0
-#endif
-
 constexpr int kTile = 64;
 constexpr int kSide = 16;
 constexpr int kEach = kTile / kSide;

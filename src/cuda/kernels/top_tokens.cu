@@ -10,10 +10,9 @@ using T = Element<TYPE>;
 constexpr int kPack = 16 / sizeof(T);
 constexpr int kWarps = THREADS / kWarp;
 constexpr int kInFlight = 4;
-constexpr float kLowest = -1e30F;  // Not minus infinity, whose difference from itself is not a number.
 
 struct RunningSoftmax {
-  float largest = kLowest;
+  float largest = kNoScore;
   float sum = 0;
 
   __device__ void raise_to(float value) {
@@ -117,7 +116,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) top_tokens(TopTokensArgume
     warp_best[0][warp] = best_in_warp;
   }
   __syncthreads();
-  softmax.largest = lane < kWarps ? warp_largest[lane] : kLowest;
+  softmax.largest = lane < kWarps ? warp_largest[lane] : kNoScore;
   softmax.sum = lane < kWarps ? warp_sums[lane] : 0;
   softmax.merge_warp();
   const float normalizer = softmax.largest + logf(softmax.sum);

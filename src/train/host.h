@@ -1,0 +1,26 @@
+#pragma once
+
+#include "formats/stored_model.h"
+
+namespace tolka::train {
+
+// What training needs from the program that runs it.
+class Host {
+ public:
+  virtual ~Host() = default;
+
+  // Each call opens the same device anew, at a precision that can train.
+  virtual std::unique_ptr<ops::Backend> open_backend() = 0;
+  // The tokens that make `model` translate between the languages: a tag, a task's prefix, or none.
+  virtual std::vector<int> source_prefix(const formats::StoredModel& model, const std::string& from,
+                                         const std::string& to) = 0;
+
+  virtual void note(const std::string& text) = 0;
+  virtual void download(const formats::DownloadProgress& progress) = 0;
+  // Called often. `text` is asked for only if it will be shown.
+  virtual void progress(std::optional<double> fraction, const std::function<std::string()>& text) = 0;
+  // From the first call on there is work to lose. True makes training save and end.
+  virtual bool wants_to_stop() = 0;
+};
+
+}  // namespace tolka::train

@@ -1,0 +1,139 @@
+#include <algorithm>
+
+#include "core/error.h"
+#include "corpus/hellaswag.h"
+#include "corpus/language_tokenizer.h"
+#include "corpus/tokenize_documents.h"
+#include "corpus/windows.h"
+#include "formats/from_scratch.h"
+#include "train/task.h"
+
+namespace tolka::train {
+namespace {
+
+constexpr Index kMaxValidTokens = Index{1} << 20;
+constexpr int kSampleLength = 64;
+
+corpus::TokenSource read_tokens(const corpus::DocumentFiles& text, const std::vector<std::string>& shards,
+                                const Options& options, const formats::StoredModel& model, Host& host) {
+  if (!shards.empty()) return corpus::TokenSource::of_shards(shards, model.config.decoder.vocabulary);
+  return corpus::tokenize_to_source(
+      text, *model.target_tokenizer, model.rules.end, options.folder, options.threads,
+      [&](Index tokens, std::optional<double> fraction) {
+        host.progress(fraction, [&] { return fmt::format("tokenizing: {} tokens", tokens); });
+      });
+}
+
+class Validator {
+ public:
+  Validator(const corpus::TokenSource& tokens, int length, const formats::StoredModel& model,
+            const Options& options, Host& host)
+      : tokenizer_(model.target_tokenizer) {
+    for (const corpus::Example& window :
+         corpus::first_windows(tokens, length, ceil_div(kMaxValidTokens, length))) {
+      windows_.push_back({{window.target.front()}, {window.target.begin() + 1, window.target.end()}, {}, {}});
+    }
+    sample_.source = {model.rules.start};
+    sample_.search.beam = 1;
+    sample_.search.min_length = sample_.search.max_length =
+        std::min(kSampleLength, model.config.max_positions);
+    sample_.search.sampling = {1, 0, 1, static_cast<uint64_t>(options.seed)};
+    if (!options.hellaswag.empty())
+      add_items(corpus::read_hellaswag(options.hellaswag, *tokenizer_), model.config, host);
+  }
+
+  Validation operator()(decode::Scheduler& scheduler) const {
+    Validation result{{{"loss", mean_loss(scheduler, windows_)}},
+                      tokenizer_->decode(scheduler.run_together({sample_})[0].tokens)};
+    if (answers_.empty()) return result;
+    const std::vector<decode::Result> scores = scheduler.run_together(endings_);
+    double right = 0;
+    for (size_t item = 0; item < answers_.size(); ++item) {
+      std::array<double, 4> means{};
+      for (size_t i = 0; i < means.size(); ++i) {
+        means[i] =
+            scores[4 * item + i].log_probability / static_cast<double>(endings_[4 * item + i].target.size());
+      }
+      if (std::max_element(means.begin(), means.end()) - means.begin() == answers_[item]) ++right;
+    }
+    result.scores["hellaswag"] = 100 * right / static_cast<double>(answers_.size());
+    return result;
+  }
+
+ private:
+  // A context that leaves no room for its ending loses its start.
+  void add_items(const std::vector<corpus::HellaSwagItem>& items, const model::Config& config, Host& host) {
+    const auto positions = static_cast<size_t>(config.max_positions);
+    Index shortened = 0;
+    for (const corpus::HellaSwagItem& item : items) {
+      answers_.push_back(item.answer);
+      for (std::vector<int> ending : item.endings) {
+        if (item.context.size() + ending.size() > positions + 1) ++shortened;
+        ending.resize(std::min(ending.size(), positions));
+        const auto kept = static_cast<Index>(std::min(item.context.size(), positions + 1 - ending.size()));
+        endings_.push_back({{item.context.end() - kept, item.context.end()}, std::move(ending), {}, {}});
+      }
+    }
+    if (shortened > 0)
+      host.note(
+          fmt::format("{} of HellaSwag's endings are shortened to fit {} positions", shortened, positions));
+  }
+
+  std::shared_ptr<const text::Tokenizer> tokenizer_;
+  std::vector<decode::Request> windows_;
+  decode::Request sample_;
+  std::vector<decode::Request> endings_;  // Four for each answer.
+  std::vector<int> answers_;
+};
+
+}  // namespace
+
+Task language_task(const Options& options, Host& host) {
+  Task task;
+  formats::StoredModel& model = task.model;
+  const bool is_new = options.from_model.empty();
+  if (is_new) {
+    const std::string name =
+        options.tokenizer.empty() ? corpus::kDefaultLanguageTokenizer : options.tokenizer;
+    const auto download = [&](const formats::DownloadProgress& progress) { host.download(progress); };
+    formats::use_byte_pairs(corpus::load_language_tokenizer(name, download).folder, model);
+  } else {
+    model = read_model_to_tune(options, host);
+  }
+  corpus::TokenSource tokens = read_tokens(options.text, options.shards, options, model, host);
+  const Preset* preset = is_new ? &preset_for(options, tokens.size()) : nullptr;
+  if (is_new) {
+    const int vocabulary = model.config.decoder.vocabulary;
+    model.config = config_of(*preset, options.max_length.value_or(0));
+    model.config.decoder.vocabulary = vocabulary;
+    model.search.max_length = model.config.max_positions;
+  }
+  const int length = max_length_for(options, model.config, 1024);
+  task.identity = {{"corpus", tokens.fingerprint()}};
+
+  if (options.valid_every != 0) {
+    const bool holds_out = options.valid_text.paths.empty() && options.valid_shards.empty();
+    const corpus::TokenSource valid =
+        holds_out ? tokens.hold_out(std::clamp<Index>(tokens.size() / 50, 2, kMaxValidTokens))
+                  : read_tokens(options.valid_text, options.valid_shards, options, model, host);
+    if (holds_out) host.note(fmt::format("the last {} tokens are held out for validation", valid.size()));
+    task.validate = Validator(valid, length, model, options, host);
+    task.validation_fingerprint = valid.fingerprint();
+    task.validation_limits = {1, 2 * Index{kSampleLength}};
+  } else {
+    require<OptionError>(options.hellaswag.empty(),
+                         "--hellaswag is part of validation, which --valid-every 0 turns off");
+  }
+  task.identity["number of training tokens"] = std::to_string(tokens.size());
+  task.recipe = make_recipe(options, preset, length, tokens.size());
+  task.description = fmt::format("{} on {} tokens, in sequences of {}",
+                                 is_new ? fmt::format("the preset {}", preset->name) : options.from_model,
+                                 tokens.size(), length);
+  task.batches = [tokens, seed = options.seed, length,
+                  sequences = task.recipe.batch_tokens / length](corpus::Position start) {
+    return corpus::window_batches(tokens, seed, length, sequences, start);
+  };
+  return task;
+}
+
+}  // namespace tolka::train

@@ -1,0 +1,102 @@
+#include "train/options.h"
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "formats/size_limits.h"
+
+namespace tolka::train {
+namespace {
+
+constexpr Index kMaxSteps = Index{1} << 40;
+constexpr Index kMaxBatchTokens = Index{1} << 26;
+
+template <typename T, typename Bound>
+void check_range(const char* flag, const std::optional<T>& value, Bound least, Bound most) {
+  if (!value || (*value >= least && *value <= most)) return;
+  fail<OptionError>("{} is {}, but must be from {} to {}", flag, *value, least, most);
+}
+
+void refuse_given(const char* reason, std::initializer_list<std::pair<const char*, bool>> flags) {
+  for (const auto& [flag, given] : flags) require<OptionError>(!given, "{} {}", flag, reason);
+}
+
+void check_pairs(const corpus::ParallelFiles& files, const char* prefix) {
+  require<OptionError>(files.tsv.empty() ? !files.source.empty() && !files.target.empty()
+                                         : (files.source + files.target).empty(),
+                       "give either both {0}source and {0}target, or {0}tsv", prefix);
+}
+
+void check_data(const Options& o) {
+  const bool has_text = !o.text.paths.empty();
+  require<OptionError>((o.translates() ? 1 : 0) + (has_text ? 1 : 0) + (o.shards.empty() ? 0 : 1) == 1,
+                       "give one kind of data: --source and --target, or --tsv, for a translator; --text or "
+                       "--tokens for a language model");
+  const bool has_valid_text = !o.valid_text.paths.empty();
+  if (o.translates()) {
+    check_pairs(o.pairs, "--");
+    if (o.has_valid_pairs()) check_pairs(o.valid_pairs, "--valid-");
+    refuse_given("is for language models", {{"--valid-text", has_valid_text},
+                                            {"--valid-tokens", !o.valid_shards.empty()},
+                                            {"--hellaswag", !o.hellaswag.empty()},
+                                            {"--tokenizer", !o.tokenizer.empty()},
+                                            {"--field", !o.text.field.empty()},
+                                            {"--format", o.text.format != corpus::DocumentFormat::kAuto}});
+    refuse_given("needs a validation set", {{"--valid-every", !o.has_valid_pairs() && o.valid_every > 0},
+                                            {"--valid-metric", !o.has_valid_pairs() && o.metric}});
+  } else {
+    refuse_given("is for translators",
+                 {{"a validation set of pairs", o.has_valid_pairs()},
+                  {"--weights", !o.pairs.weights.empty()},
+                  {"--from", !o.from.empty()},
+                  {"--to", !o.to.empty()},
+                  {"--vocabulary-size", o.vocabulary_size.has_value()},
+                  {"any --valid-metric but loss", o.metric.value_or(Metric::kLoss) != Metric::kLoss}});
+    refuse_given("cannot go with --valid-tokens",
+                 {{"--valid-text", has_valid_text && !o.valid_shards.empty()}});
+  }
+  std::vector<std::string> inputs{o.pairs.source,    o.pairs.target,       o.pairs.tsv,
+                                  o.pairs.weights,   o.valid_pairs.source, o.valid_pairs.target,
+                                  o.valid_pairs.tsv, o.hellaswag};
+  for (const auto* files : {&o.text, &o.valid_text})
+    inputs.insert(inputs.end(), files->paths.begin(), files->paths.end());
+  require<OptionError>(std::count(inputs.begin(), inputs.end(), "-") <= 1,
+                       "only one input can be standard input");
+}
+
+}  // namespace
+
+void check_options(const Options& o) {
+  check_data(o);
+  if (!o.from_model.empty()) {
+    refuse_given("cannot go with --from-model, which brings its own",
+                 {{"--preset", !o.preset.empty()},
+                  {"--tokenizer", !o.tokenizer.empty()},
+                  {"--vocabulary-size", o.vocabulary_size.has_value()}});
+  }
+  for (const auto& [flag, value] : {std::pair("--steps", o.steps),
+                                    {"--warmup", o.warmup},
+                                    {"--valid-every", o.valid_every},
+                                    {"--patience", o.patience},
+                                    {"--save-every", o.save_every},
+                                    {"--seed", o.seed}}) {
+    check_range(flag, value, Index{0}, kMaxSteps);
+  }
+  check_range("--log-every", o.log_every, Index{1}, kMaxSteps);
+  check_range("--batch-tokens", o.batch_tokens, Index{1}, kMaxBatchTokens);
+  check_range("--pass-tokens", o.pass_tokens, Index{1}, Index{1} << 20);
+  check_range("--max-length", o.max_length, 2, formats::kMaxPositions);
+  check_range("--vocabulary-size", o.vocabulary_size, 16, 1 << 20);
+  for (const auto& [flag, value] : {std::pair("--learning-rate", o.learning_rate),
+                                    {"--final-rate", o.final_fraction},
+                                    {"--weight-decay", o.weight_decay},
+                                    {"--average", o.average_rate}}) {
+    check_range(flag, value, 0.0F, 1.0F);
+  }
+  check_range("--dropout", o.dropout, 0.0F, 0.9F);
+  check_range("--label-smoothing", o.label_smoothing, 0.0F, 0.9F);
+  check_range("--clip", o.clip, 0.0F, 1e9F);
+  check_range("--skip-outliers", o.outlier_limit, 0.0F, 1e9F);
+}
+
+}  // namespace tolka::train

@@ -1,0 +1,33 @@
+#include "train/task.h"
+
+#include "core/error.h"
+
+namespace tolka::train {
+
+formats::StoredModel read_model_to_tune(const Options& options, Host& host) {
+  formats::StoredModel model = formats::read_model(
+      options.from_model, [&](const formats::DownloadProgress& progress) { host.download(progress); });
+  const bool translates = model.config.encoder.layers > 0;
+  require<OptionError>(translates == options.translates(), "{} is a {}", options.from_model,
+                       translates ? "translator; give it --source and --target, or --tsv"
+                                  : "language model; give it --text or --tokens");
+  return model;
+}
+
+int max_length_for(const Options& options, const model::Config& config, int usual) {
+  const int length = options.max_length.value_or(std::min(usual, config.max_positions));
+  require<OptionError>(length <= config.max_positions,
+                       "--max-length is {}, but the model has only {} positions", length,
+                       config.max_positions);
+  return length;
+}
+
+double mean_loss(decode::Scheduler& scheduler, const std::vector<decode::Request>& requests) {
+  double loss = 0;
+  for (const decode::Result& result : scheduler.run_together(requests)) loss -= result.log_probability;
+  double tokens = 0;
+  for (const decode::Request& request : requests) tokens += static_cast<double>(request.target.size());
+  return loss / tokens;
+}
+
+}  // namespace tolka::train

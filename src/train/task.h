@@ -1,0 +1,41 @@
+// What differs between training a translator and training a language model.
+#pragma once
+
+#include <map>
+
+#include "corpus/batches.h"
+#include "decode/scheduler.h"
+#include "train/host.h"
+#include "train/recipe.h"
+
+namespace tolka::train {
+
+struct Validation {
+  std::map<std::string, double> scores;  // Always with "loss".
+  std::string sample;                    // A language model's.
+};
+
+struct Task {
+  formats::StoredModel model;  // With parameters only if it is to be fine-tuned.
+  Recipe recipe;
+  std::string description;
+  // What a resumed run must find unchanged, under names for people.
+  std::map<std::string, std::string> identity;
+  std::function<std::unique_ptr<corpus::Batches>(corpus::Position start)> batches;
+  std::string validation_fingerprint;
+  decode::BatchLimits validation_limits;
+  // Gets a scheduler of the weights to be judged.
+  std::function<Validation(decode::Scheduler&)> validate;
+};
+
+// Both read all of the data. A translator that `resumes` takes its vocabulary from the run's folder.
+Task translation_task(const Options& options, bool resumes, Host& host);
+Task language_task(const Options& options, Host& host);
+
+// For those two.
+formats::StoredModel read_model_to_tune(const Options& options, Host& host);
+int max_length_for(const Options& options, const model::Config& config, int usual);
+// Over the targets' tokens.
+double mean_loss(decode::Scheduler& scheduler, const std::vector<decode::Request>& requests);
+
+}  // namespace tolka::train

@@ -1,0 +1,121 @@
+#include "core/error.h"
+#include "corpus/hashing.h"
+#include "corpus/pair_batches.h"
+#include "corpus/vocabulary.h"
+#include "formats/from_scratch.h"
+#include "text/metrics.h"
+#include "train/task.h"
+
+namespace tolka::train {
+namespace {
+
+constexpr int kUsualLength = 256;
+
+corpus::Progress progress_of(Host& host, const char* doing) {
+  return [&host, doing](Index pairs, std::optional<double> fraction) {
+    host.progress(fraction, [&] { return fmt::format("{}: {} pairs", doing, pairs); });
+  };
+}
+
+formats::StoredModel new_model(const Options& options, const Preset& preset, corpus::ParallelCorpus& corpus,
+                               bool resumes, Host& host) {
+  formats::StoredModel model;
+  model.config = config_of(preset, options.max_length.value_or(0));
+  std::string pieces;
+  if (resumes) {
+    pieces = read_file(options.folder / "source.spm", Index{1} << 30);
+  } else {
+    host.note("learning a vocabulary");
+    pieces = corpus::learn_vocabulary(corpus.take_sample(), options.vocabulary_size.value_or(preset.pieces));
+  }
+  formats::use_joint_pieces(pieces, model);
+  model.languages.source = options.from;
+  model.languages.target = options.to;
+  return model;
+}
+
+class Validator {
+ public:
+  Validator(const std::vector<corpus::TextPair>& pairs, const formats::StoredModel& model,
+            const corpus::PairFormat& format, Host& host)
+      : tokenizer_(model.target_tokenizer) {
+    const auto positions = static_cast<size_t>(model.config.max_positions);
+    for (const corpus::TextPair& pair : pairs) {
+      const auto example = corpus::tokenize_pair(pair, *model.source_tokenizer, *tokenizer_, format);
+      if (!example || example->source.size() > positions || example->target.size() > positions) continue;
+      // A model that has yet to learn to stop would run to its last position on every line.
+      model::SearchOptions search = model.search;
+      search.max_length = std::min(search.max_length, 3 * static_cast<int>(example->source.size()) + 10);
+      search.min_length = std::min(search.min_length, search.max_length);
+      searches_.push_back({example->source, {}, search, {}});
+      scorings_.push_back({example->source, {example->target.begin() + 1, example->target.end()}, {}, {}});
+      references_.push_back(pair.target);
+    }
+    require(!references_.empty(),
+            "no pair of the validation set is usable: all are empty, or longer than {} tokens", positions);
+    if (references_.size() < pairs.size()) {
+      host.note(fmt::format("validation leaves out {} pairs that are empty or too long",
+                            pairs.size() - references_.size()));
+    }
+  }
+
+  Validation operator()(decode::Scheduler& scheduler) const {
+    std::vector<std::string> hypotheses;
+    for (const decode::Result& result : scheduler.run_together(searches_))
+      hypotheses.push_back(tokenizer_->decode(result.tokens));
+    return {{{"loss", mean_loss(scheduler, scorings_)},
+             {"bleu", text::bleu(hypotheses, references_)},
+             {"chrf", text::chrf(hypotheses, references_)}},
+            ""};
+  }
+
+ private:
+  std::shared_ptr<const text::Tokenizer> tokenizer_;
+  std::vector<decode::Request> searches_;
+  std::vector<decode::Request> scorings_;
+  std::vector<std::string> references_;
+};
+
+}  // namespace
+
+Task translation_task(const Options& options, bool resumes, Host& host) {
+  Task task;
+  const bool is_new = options.from_model.empty();
+  if (!is_new) task.model = read_model_to_tune(options, host);
+  std::vector<corpus::TextPair> valid_pairs;
+  if (options.has_valid_pairs()) valid_pairs = corpus::read_pairs(options.valid_pairs);
+  corpus::SurveyOptions survey{options.folder, static_cast<uint64_t>(options.seed)};
+  if (resumes || !is_new) survey.sample_bytes = 0;
+  corpus::ParallelCorpus corpus(options.pairs, survey, progress_of(host, "reading"));
+  const Preset* preset = is_new ? &preset_for(options, corpus.pairs()) : nullptr;
+  if (is_new) task.model = new_model(options, *preset, corpus, resumes, host);
+
+  const formats::StoredModel& model = task.model;
+  const corpus::PairFormat format{
+      is_new ? std::vector<int>() : host.source_prefix(model, options.from, options.to), model.rules.end,
+      model.rules.start, model.rules.end, max_length_for(options, model.config, kUsualLength)};
+  const auto pairs = std::make_shared<const corpus::TokenizedPairs>(
+      corpus, *model.source_tokenizer, *model.target_tokenizer, format, options.folder, options.threads,
+      progress_of(host, "tokenizing"));
+  const corpus::PairCounts& counts = pairs->counts();
+  task.recipe = make_recipe(options, preset, format.max_length, counts.labels);
+  task.description =
+      fmt::format("{} on {} pairs of {} target tokens; skipped {} empty pairs and {} longer than {} tokens",
+                  is_new ? fmt::format("the preset {}", preset->name) : options.from_model, counts.pairs,
+                  counts.labels, counts.empty, counts.too_long, format.max_length);
+  task.identity = {
+      {"corpus", corpus.fingerprint()},
+      {"pair of languages", options.from + " " + options.to},
+      {"--vocabulary-size", std::to_string(is_new ? options.vocabulary_size.value_or(preset->pieces) : 0)}};
+  task.batches = [pairs, seed = options.seed, labels = task.recipe.batch_tokens](corpus::Position start) {
+    return corpus::pair_batches(pairs, seed, labels, start);
+  };
+  if (valid_pairs.empty()) return task;
+  task.validate = Validator(valid_pairs, model, format, host);
+  corpus::Fingerprint fingerprint;
+  for (const corpus::TextPair& pair : valid_pairs) fingerprint.add(pair.source + '\n' + pair.target);
+  task.validation_fingerprint = fingerprint.text();
+  return task;
+}
+
+}  // namespace tolka::train

@@ -1,0 +1,303 @@
+"""Training learns, repeats, and survives. Most runs fine-tune a very small model, to be quick."""
+
+import gzip
+import json
+import resource
+import signal
+import time
+
+import numpy as np
+import pytest
+from safetensors.numpy import load_file, save_file
+from support.byte_pairs import write_tokenizer
+from support.models import write_random_t5
+from support.program import PATIENCE, ROOT, text_of
+from support.training import flags, metrics
+
+SOURCES = [f"{a}{b}" for a in "abcd" for b in "efgh"]
+TARGETS = [f"{b.upper()}!{a.upper()}?z" for a, b in SOURCES]
+VERSE = "The rain in the plain\nfalls again and again.\n\n"
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data")
+    (folder / "source").write_bytes(text_of(SOURCES))
+    (folder / "target").write_bytes(text_of(TARGETS))
+    (folder / "text").write_text(VERSE * 100)
+    for name, write in (("t5", write_random_t5), ("tokenizer", write_tokenizer)):
+        (folder / name).mkdir()
+        write(folder / name)
+    return folder
+
+
+@pytest.fixture
+def tuning(data):
+    return {
+        "source": data / "source",
+        "target": data / "target",
+        "from_model": data / "t5",
+        "batch_tokens": 100,
+    }
+
+
+@pytest.fixture
+def validation(data):
+    return {"valid_source": data / "source", "valid_target": data / "target"}
+
+
+@pytest.fixture
+def language(data):
+    return {"text": data / "text", "tokenizer": data / "tokenizer", "max_length": 32, "batch_tokens": 128}
+
+
+def command(folder, options):
+    return ["train", "-o", folder, *flags(**({"device": "cpu"} | options))]
+
+
+def train(tolka, folder, options, *more, **process_options):
+    done = tolka.run(*command(folder, options), *more, **process_options)
+    assert done.status == 0, done.error
+    return done
+
+
+def files_of(folder):
+    return {name: (folder / f"{name}.safetensors").read_bytes() for name in ("model", "checkpoint")}
+
+
+def test_a_translator_learns_and_the_best_is_kept(tolka, tmp_path, tuning, validation, device):
+    options = {
+        "device": device,
+        "steps": 900,
+        "learning_rate": 0.01,
+        "dropout": 0,
+        "valid_every": 50,
+        "patience": 4,
+    }
+    done = train(tolka, tmp_path, tuning | validation | options | {"batch_tokens": 200})
+    assert tolka.translate(tmp_path, SOURCES, "--precision", "float32").lines == TARGETS
+    bleu = metrics(tmp_path, "valid_bleu")
+    best = max(bleu, key=bleu.get)
+    assert bleu[best] == pytest.approx(100) and metrics(tmp_path, "valid_chrf")[best] == pytest.approx(100)
+    assert max(bleu) == best + 200
+    assert (
+        f"stopped early, after 4 validations with no gain; the model in {tmp_path} is that of step {best}"
+        in done.error
+    )
+
+
+def test_raw_text_alone_gives_a_translator(tolka, tmp_path, data, device):
+    options = {
+        "source": data / "source",
+        "target": data / "target",
+        "device": device,
+        "steps": 6,
+        "log_every": 1,
+    }
+    done = train(tolka, tmp_path, options | {"batch_tokens": 32, "learning_rate": 1e-4}, "--stats")
+    assert "the preset tiny on 16 pairs" in done.error
+    assert json.loads(done.error.splitlines()[-1])["step"] == 6
+    losses = metrics(tmp_path, "loss")
+    assert losses[6] < losses[1]
+    assert len(tolka.translate(tmp_path, SOURCES, "--max-length", 3).lines) == 16
+    assert not load_file(tmp_path / "model.safetensors")["decoder.embedding.weight"][-1].any()
+    assert "resumed after step 6" in train(tolka, tmp_path, options | {"steps": 7}).error
+
+
+@pytest.mark.parametrize("precision", ["auto", "float16"])
+def test_a_language_model_learns(tolka, tmp_path, language, device, precision):
+    options = language | {
+        "device": device,
+        "precision": precision,
+        "steps": 120,
+        "dropout": 0,
+        "valid_every": 120,
+    }
+    if (device, precision) == ("cpu", "float16"):
+        assert tolka.run(*command(tmp_path, options)).failed("float16 is not supported on a CPU", status=2)
+        return
+    train(tolka, tmp_path, options)
+    assert metrics(tmp_path, "valid_loss")[300] < 0.1
+    assert metrics(tmp_path, "sample")[300]
+    done = tolka.run("generate", "-m", tmp_path, "-p", VERSE[:21], "--temperature", 0, "--max-length", 20)
+    assert done.output.decode().startswith(VERSE[21:40])
+
+
+def wait_for(condition, process):
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert process.poll() is None and time.monotonic() < deadline
+        time.sleep(0.002)
+
+
+def logged_steps(folder):
+    path = folder / "metrics.jsonl"
+    return path.read_bytes().count(b"\n") if path.exists() else 0
+
+
+@pytest.mark.parametrize("kind", ["translator", "language"])
+def test_a_run_that_is_killed_and_resumed_equals_an_unbroken_one(
+    tolka, tmp_path, tuning, validation, language, device, kind
+):
+    options = (tuning | validation) if kind == "translator" else language | {"batch_tokens": 32}
+    options |= {
+        "device": device,
+        "steps": 120,
+        "save_every": 7,
+        "valid_every": 25,
+        "log_every": 1,
+        "dropout": 0.2,
+    }
+    whole, broken = tmp_path / "whole", tmp_path / "broken"
+    train(tolka, whole, options)
+    for lines, number in (
+        (3, signal.SIGKILL),
+        (20, signal.SIGINT),
+        (40, signal.SIGKILL),
+        (60, signal.SIGTERM),
+    ):
+        with tolka.start(*command(broken, options | {"threads": 1 + lines % 3})) as process:
+            wait_for(lambda lines=lines: logged_steps(broken) >= lines, process)
+            process.send_signal(number)
+            error = process.communicate(timeout=PATIENCE)[1].decode()
+        assert process.returncode == -number
+        assert ("saved after step" in error) == (number != signal.SIGKILL)
+    assert "resumed after step" in train(tolka, broken, options).error
+    assert files_of(broken) == files_of(whole)
+    for key in ("loss", "valid_loss"):
+        assert metrics(broken, key) == metrics(whole, key)
+    assert not list(broken.glob("*.tmp"))
+    train(tolka, tmp_path / "other", options | {"seed": 2})
+    assert files_of(tmp_path / "other")["model"] != files_of(whole)["model"]
+
+
+def test_a_checkpoint_of_format_version_1_resumes(tolka, tmp_path):
+    samples = ROOT / "tests/formats/samples"
+    (tmp_path / "checkpoint.safetensors").write_bytes(
+        (ROOT / "tests/train/samples/version1.safetensors").read_bytes()
+    )
+    options = {
+        "tsv": "-",
+        "from_model": samples / "version1",
+        "steps": 4,
+        "warmup": 1,
+        "learning_rate": 0.01,
+        "log_every": 1,
+    }
+    done = train(tolka, tmp_path, options | {"batch_tokens": 8}, text=b"a b\tb a\nb\ta a\n")
+    assert "resumed after step 2" in done.error
+    assert metrics(tmp_path, "loss") == pytest.approx({3: 4.629911, 4: 4.457904}, rel=1e-4)
+
+
+def test_a_full_disk_leaves_the_last_checkpoint(tolka, tmp_path, tuning):
+    train(tolka, tmp_path, tuning | {"steps": 2})
+    before = files_of(tmp_path)
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
+
+    assert tolka.run(*command(tmp_path, tuning | {"steps": 4}), preexec_fn=limit).failed("File too large")
+    assert files_of(tmp_path) == before
+    assert "resumed after step 2" in train(tolka, tmp_path, tuning | {"steps": 4}).error
+
+
+def test_resuming_refuses_what_has_changed(tolka, tmp_path, language):
+    folder = tmp_path / "run"
+    train(tolka, folder, language | {"steps": 1})
+    before = files_of(folder)
+    (tmp_path / "other").write_text(VERSE.replace("rain", "pain") * 100)
+    write_tokenizer(tmp_path, ())
+    for change, words in [
+        ({"text": tmp_path / "other"}, "the corpus"),
+        ({"preset": "gpt2"}, "the model's shape"),
+        ({"tokenizer": tmp_path}, "the vocabulary"),
+        ({"seed": 5}, "--seed"),
+    ]:
+        assert tolka.run(*command(folder, language | change)).failed("cannot resume", words)
+    assert files_of(folder) == before
+    for length in (0, 100, len(before["checkpoint"]) - 1):
+        (folder / "checkpoint.safetensors").write_bytes(before["checkpoint"][:length])
+        assert tolka.run(*command(folder, language)).failed("checkpoint.safetensors")
+
+
+def test_a_folder_that_is_in_use_or_holds_a_model_is_refused(tolka, tmp_path, data, tuning):
+    with tolka.start(*command(tmp_path, tuning | {"steps": 10**9}), "-q") as process:
+        try:
+            wait_for(lambda: logged_steps(tmp_path), process)
+            assert tolka.run(*command(tmp_path, tuning)).failed("another process is training")
+        finally:
+            process.terminate()
+    (tmp_path / "checkpoint.safetensors").unlink()
+    assert tolka.run(*command(tmp_path, tuning)).failed("model.safetensors", "overwrite")
+    assert tolka.run(*command(data / "t5", tuning)).failed("overwrite")
+
+
+def test_every_form_of_a_corpus_trains_the_same_model(tolka, tmp_path, data, tuning):
+    tsv = text_of(f"{source}\t{target}" for source, target in zip(SOURCES, TARGETS, strict=True))
+    (tmp_path / "pairs.gz").write_bytes(gzip.compress(tsv.replace(b"\n", b"\r\n")))
+    rest = {"from_model": data / "t5", "batch_tokens": 100, "steps": 5}
+    train(tolka, tmp_path / "plain", tuning | rest)
+    train(tolka, tmp_path / "gzip", rest | {"tsv": tmp_path / "pairs.gz"}, "--recompute")
+    train(tolka, tmp_path / "pipe", rest | {"tsv": "-"}, text=tsv.decode().encode("utf-16"))
+    assert files_of(tmp_path / "plain") == files_of(tmp_path / "gzip") == files_of(tmp_path / "pipe")
+
+
+def test_shards_train_the_same_model_as_their_text(tolka, tmp_path, language):
+    text = language.pop("text")
+    assert (
+        tolka.run(
+            "tokenize", "-i", text, "-o", tmp_path / "verse", "--tokenizer", language["tokenizer"]
+        ).status
+        == 0
+    )
+    train(tolka, tmp_path / "a", language | {"steps": 3, "text": text})
+    train(tolka, tmp_path / "b", language | {"steps": 3, "tokens": tmp_path / "verse_train_*"})
+    assert files_of(tmp_path / "a")["model"] == files_of(tmp_path / "b")["model"]
+
+
+def test_bad_pairs_are_counted_and_unequal_sides_refused(tolka, tmp_path, tuning):
+    (tmp_path / "source").write_bytes(text_of(["a", "", "b", "c" * 50, "d"]))
+    (tmp_path / "target").write_bytes(text_of(["a", "x", " ", "c", "d"]))
+    options = tuning | {"source": tmp_path / "source", "max_length": 20, "steps": 1}
+    assert tolka.run(*command(tmp_path / "run", options)).failed("5 lines", "16")
+    done = train(tolka, tmp_path / "run", options | {"target": tmp_path / "target"})
+    assert "on 2 pairs of 6 target tokens; skipped 2 empty pairs and 1 longer than 20 tokens" in done.error
+
+
+def test_weights_multiply_the_loss(tolka, tmp_path, tuning):
+    (tmp_path / "weights").write_text("0.5\n" * 16)
+    train(tolka, tmp_path / "plain", tuning | {"steps": 1})
+    train(tolka, tmp_path / "weighted", tuning | {"steps": 1, "weights": tmp_path / "weights"})
+    for key in ("loss", "gradient_norm"):
+        assert metrics(tmp_path / "weighted", key)[1] == pytest.approx(
+            metrics(tmp_path / "plain", key)[1] / 2
+        )
+
+
+def test_divergence_is_an_error_and_writes_no_model(tolka, tmp_path, tuning):
+    weights = load_file(write_random_t5(tmp_path) / "model.safetensors")
+    weights["decoder.final_layer_norm.weight"][0] = np.inf
+    save_file(weights, tmp_path / "model.safetensors")
+    options = tuning | {"from_model": tmp_path, "steps": 99}
+    assert tolka.run(*command(tmp_path / "run", options)).failed("diverged")
+    assert metrics(tmp_path / "run", "skipped_steps")[10] == 10
+    assert not (tmp_path / "run/model.safetensors").exists()
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"text": "words"}, "one kind of data"),
+        ({"preset": "tiny"}, "--preset cannot go with --from-model"),
+        ({"hellaswag": "items"}, "--hellaswag is for language models"),
+        ({"valid_source": "lines"}, "--valid-target"),
+        ({"valid_metric": "chrf"}, "needs a validation set"),
+        ({"dropout": 1}, "--dropout is 1"),
+        ({"learning_rate": "nan"}, "--learning-rate"),
+        ({"final_rate": 0.1}, "a schedule that ends"),
+        ({"max_length": 600}, "512 positions"),
+        ({"precision": "int8"}, "int8"),
+    ],
+)
+def test_wrong_usage_has_status_2(tolka, tmp_path, tuning, change, words):
+    assert tolka.run(*command(tmp_path, tuning | change)).failed(words, status=2)
