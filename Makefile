@@ -10,7 +10,7 @@ PYTEST = TOLKA_BIN="$$(realpath "$(BUILD)/bin/tolka")" "$(VENV)/bin/python" -m p
 LINT = "$(VENV)/bin/python" scripts/lint.py --build "$(BUILD)"
 
 .NOTPARALLEL:
-.PHONY: all demo test test-peers test-sanitizers test-package bench install dist format lint lint-changed \
+.PHONY: all demo test test-peers test-sanitizers test-package bench bench-training install dist format lint lint-changed \
         clean help tools peers everything
 
 all: ## Install what is missing, and build the program and the library
@@ -36,10 +36,13 @@ test-sanitizers: tools ## Run the tests under the address, undefined-behaviour a
 test-package: dist ## Check the CMake package and the relocatable folder
 	@scripts/test-package.sh "$(BUILD)" "$(DIST)"
 
-bench: peers ## Measure speed beside the peers; ARGS go to bench/run.py
+bench: peers ## Measure translation speed beside the peers; ARGS go to bench/run.py
 	@scripts/install-packages.sh build bench
 	@scripts/build.sh "$(BUILD)" all -DTOLKA_BENCHMARKS=ON
 	"$(VENV)/bin/python" bench/run.py --build "$(BUILD)" $(ARGS)
+
+bench-training: all peers ## Measure training speed beside the peers; ARGS go to bench/training.py
+	"$(VENV)/bin/python" bench/training.py --build "$(BUILD)" $(ARGS)
 
 install: all ## Install the program, library, headers and CMake package under PREFIX
 	cmake --install "$(BUILD)" --prefix "$(PREFIX)"

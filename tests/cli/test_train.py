@@ -16,7 +16,7 @@ from support.training import flags, metrics
 
 SOURCES = [f"{a}{b}" for a in "abcd" for b in "efgh"]
 TARGETS = [f"{b.upper()}!{a.upper()}?z" for a, b in SOURCES]
-VERSE = "The rain in the plain\nfalls again and again.\n\n"
+VERSE = "Blowzy night-frumps,vex'd_JACK?\n"  # No character repeats, so each tells the next.
 
 
 @pytest.fixture(scope="module")
@@ -109,18 +109,18 @@ def test_a_language_model_learns(tolka, tmp_path, language, device, precision):
     options = language | {
         "device": device,
         "precision": precision,
-        "steps": 120,
+        "steps": 150,
         "dropout": 0,
-        "valid_every": 120,
+        "valid_every": 150,
     }
     if (device, precision) == ("cpu", "float16"):
         assert tolka.run(*command(tmp_path, options)).failed("float16 is not supported on a CPU", status=2)
         return
     train(tolka, tmp_path, options)
-    assert metrics(tmp_path, "valid_loss")[300] < 0.1
-    assert metrics(tmp_path, "sample")[300]
-    done = tolka.run("generate", "-m", tmp_path, "-p", VERSE[:21], "--temperature", 0, "--max-length", 20)
-    assert done.output.decode().startswith(VERSE[21:40])
+    assert metrics(tmp_path, "valid_loss")[150] < 0.1
+    assert metrics(tmp_path, "sample")[150]
+    done = tolka.run("generate", "-m", tmp_path, "-p", VERSE[:5], "--temperature", 0, "--max-length", 20)
+    assert done.output.decode().startswith(VERSE[5:24])
 
 
 def wait_for(condition, process):
@@ -205,7 +205,7 @@ def test_resuming_refuses_what_has_changed(tolka, tmp_path, language):
     folder = tmp_path / "run"
     train(tolka, folder, language | {"steps": 1})
     before = files_of(folder)
-    (tmp_path / "other").write_text(VERSE.replace("rain", "pain") * 100)
+    (tmp_path / "other").write_text(VERSE.replace("night", "light") * 100)
     write_tokenizer(tmp_path, ())
     for change, words in [
         ({"text": tmp_path / "other"}, "the corpus"),

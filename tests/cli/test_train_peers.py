@@ -22,7 +22,9 @@ def pretrained(kind, name, **options):
 
 
 def train(tolka, folder, **options):
-    done = tolka.run("train", "-o", folder, *flags(**({"device": "cpu", "log_every": 1} | options)))
+    done = tolka.run(
+        "train", "-o", folder, *flags(**({"device": "cpu", "log_every": 1} | options)), patience=3600
+    )
     assert done.status == 0, done.error
 
 

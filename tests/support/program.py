@@ -43,16 +43,16 @@ class Tolka:
     def start(self, *arguments, env=None, **options):
         """On the CPU, unless the arguments name a device."""
         command = [str(part) for part in (self.program, *arguments)]
-        if "-m" in command and "--device" not in command:
+        if arguments[0] in ("translate", "generate", "score") and "--device" not in command:
             command += ["--device", "cpu"]
         environment = os.environ | {"TOLKA_CACHE": str(self.cache)} | (env or {})
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         return subprocess.Popen(command, env=environment, **(pipes | options))
 
-    def run(self, *arguments, text=None, **options):
+    def run(self, *arguments, text=None, patience=PATIENCE, **options):
         with self.start(*arguments, **options) as process:
             try:
-                output, error = process.communicate(text, PATIENCE)
+                output, error = process.communicate(text, patience)
             finally:
                 process.kill()
         return Done(process.returncode, output, error.decode(errors="replace"))
