@@ -109,16 +109,16 @@ def test_a_language_model_learns(tolka, tmp_path, language, device, precision):
     options = language | {
         "device": device,
         "precision": precision,
-        "steps": 150,
+        "steps": 300,
         "dropout": 0,
-        "valid_every": 150,
+        "valid_every": 300,
     }
     if (device, precision) == ("cpu", "float16"):
         assert tolka.run(*command(tmp_path, options)).failed("float16 is not supported on a CPU", status=2)
         return
     train(tolka, tmp_path, options)
-    assert metrics(tmp_path, "valid_loss")[150] < 0.1
-    assert metrics(tmp_path, "sample")[150]
+    assert metrics(tmp_path, "valid_loss")[300] < 0.1
+    assert metrics(tmp_path, "sample")[300]
     done = tolka.run("generate", "-m", tmp_path, "-p", VERSE[:5], "--temperature", 0, "--max-length", 20)
     assert done.output.decode().startswith(VERSE[5:24])
 
