@@ -1,6 +1,8 @@
 """Measures training speed beside the peers. See docs/performance.md."""
 
 import argparse
+import gzip
+import itertools
 import json
 import os
 import re
@@ -61,11 +63,12 @@ class Bench:
 
     def marian_speed(self, folder: Path, flags: Flags) -> float:
         vocabulary = folder / "source.spm"
-        options = f"""--model {folder}/marian.npz --type transformer --train-sets {flags["source"]} {flags["target"]}
-            --vocabs {vocabulary} {vocabulary} --dim-emb 256 --transformer-dim-ffn 512 --transformer-heads 4
-            --enc-depth 4 --dec-depth 4 --tied-embeddings-all --transformer-dropout {flags["dropout"]}
-            --label-smoothing 0.1 --exponential-smoothing --mini-batch-words {flags["batch-tokens"]} --maxi-batch 500
-            --max-length 256 --sync-sgd --cpu-threads {self.threads} --workspace 2000 --after {flags["steps"]}u --disp-freq 1u"""
+        options = f"""--model {folder}/marian.npz --train-sets {flags["source"]} {flags["target"]}
+            --vocabs {vocabulary} {vocabulary} --type transformer --dim-emb 256 --transformer-dim-ffn 512
+            --transformer-heads 4 --enc-depth 4 --dec-depth 4 --tied-embeddings-all --label-smoothing 0.1
+            --transformer-dropout {flags["dropout"]} --exponential-smoothing --max-length 256 --sync-sgd
+            --mini-batch-words {flags["batch-tokens"]} --maxi-batch 500 --cpu-threads {self.threads}
+            --workspace 2000 --after {flags["steps"]}u --disp-freq 1u"""
         program = "import sys, pymarian; pymarian.Trainer(sys.argv[1]).train()"
         log = run([sys.executable, "-c", program, " ".join(options.split())]).stderr
         return statistics.median([float(speed) for speed in re.findall(r"([\d.]+) words/s", log)][2:])
@@ -93,6 +96,35 @@ class Bench:
                 other = peer_speed(folder, flags)
                 line += f"; {name} {other:,.0f} ({speed / other:.2f}x)"
             print(line, flush=True)
+
+        if only in ("", "memory"):
+            self.memory()
+
+    def memory(self) -> None:
+        """A few steps on the first words of Multi30k's pairs, repeated."""
+        sides = [
+            gzip.decompress(Path(str(path)).read_bytes()).splitlines()
+            for path in self.pairs("multi30k/train").values()
+        ]
+        starts = [[b" ".join(line.split()[:3]) for line in side] for side in sides]
+        lines = [b"%s\t%s\n" % pair for pair in zip(*starts, strict=True)]
+        flags = [
+            "--tsv=-",
+            f"--from-model={self.shared}/models/multi30k-en-de",
+            "--device=cpu",
+            "--batch-tokens=1024",
+            "--steps=3",
+        ]
+        for count in (1_000_000, 10_000_000):
+            command = [str(self.tolka), "train", "-q", "-o", tempfile.mkdtemp(dir=self.scratch), *flags]
+            with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
+                assert process.stdin
+                process.stdin.writelines(itertools.islice(itertools.cycle(lines), count))
+                process.stdin.close()
+                _, status, usage = os.wait4(process.pid, 0)
+            if status != 0:
+                sys.exit(f"{' '.join(command)} failed")
+            print(f"{count:,} pairs: {usage.ru_maxrss / 1024:.0f} MB", flush=True)
 
     def on_gpu(self, only: str) -> None:
         works: dict[str, Flags] = {
@@ -145,7 +177,7 @@ def main() -> None:
     )
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--threads", type=int, default=min(len(os.sched_getaffinity(0)), 16))
-    parser.add_argument("--only", default="", help="one preset")
+    parser.add_argument("--only", default="", help="one preset, or memory")
     parser.add_argument("--no-peer", action="store_true")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

@@ -30,7 +30,8 @@ int main(int argc, char** argv) {
   } catch (const tolka::OptionError& error) {
     return report(error.what(), kWrongUsage);
   } catch (const std::bad_alloc&) {
-    return report("not enough memory; free some, or lower --batch-size", kFailed);
+    return report("not enough memory; free some, or lower --batch-size (in training, --pass-tokens)",
+                  kFailed);
   } catch (const std::exception& error) {
     return report(error.what(), kFailed);
   }

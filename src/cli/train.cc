@@ -134,7 +134,13 @@ class Terminal : public train::Host {
 
   std::vector<int> source_prefix(const formats::StoredModel& model, const std::string& from,
                                  const std::string& to) override {
-    return api::Directions(model).find(from, to).prefix;
+    const api::Direction direction = api::Directions(model).find(from, to);
+    if (direction.needs_tag) {
+      status.say(
+          "tolka: warning: this model translates into several languages; without --to, each source line must "
+          "start with its tag");
+    }
+    return direction.prefix;
   }
 
   void note(const std::string& text) override { status.note(text); }

@@ -18,8 +18,10 @@ namespace {
 constexpr Index kHugePage = 2 << 20;
 
 [[noreturn]] void out_of_memory(Index bytes) {
-  fail("not enough memory: cannot allocate {} MB more; free some, or lower --batch-size",
-       ceil_div(bytes, 1 << 20));
+  fail(
+      "not enough memory: cannot allocate {} MB more; free some, or lower --batch-size (in training, "
+      "--pass-tokens)",
+      ceil_div(bytes, 1 << 20));
 }
 
 // The number that follows `key` in a file of the kernel's, or with no key the file's first.

@@ -86,7 +86,9 @@ const Driver& driver() {
 void check(Status status, const char* action) {
   if (status == 0) return;
   require(status != kOutOfMemory,
-          "not enough GPU memory to {}; free some, lower --batch-size, or use --device cpu", action);
+          "not enough GPU memory to {}; free some, lower --batch-size (in training, --pass-tokens), or use "
+          "--device cpu",
+          action);
   const char* text = nullptr;
   driver().error_string(status, &text);
   fail("the GPU failed to {}: {} (CUDA error {})", action, text != nullptr ? text : "unknown error", status);

@@ -90,6 +90,7 @@ class Trainer {
       start_afresh();
     }
     task_.model.parameters = nullptr;
+    if (type == DType::kBFloat16) task_.model.trained_in_bfloat16 = true;
     if (type != DType::kFloat16) state_.optimizer.loss_scale = 1;
     if (options.pass_tokens || state_.pass_tokens == 0) {
       state_.pass_tokens = options.pass_tokens.value_or(learner_.fit_pass_tokens(recipe_.max_length));
