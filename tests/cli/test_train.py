@@ -16,7 +16,8 @@ from support.training import flags, metrics
 
 SOURCES = [f"{a}{b}" for a in "abcd" for b in "efgh"]
 TARGETS = [f"{b.upper()}!{a.upper()}?z" for a, b in SOURCES]
-VERSE = "Blowzy night-frumps,vex'd_JACK?\n"  # No character repeats, so each tells the next.
+# No character repeats, so each tells the next. The length is no multiple of a sequence's.
+VERSE = "Blowzy night-frumps,vex'd_JACK\n"
 
 
 @pytest.fixture(scope="module")
