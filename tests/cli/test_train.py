@@ -4,7 +4,6 @@ import gzip
 import json
 import resource
 import signal
-import time
 
 import numpy as np
 import pytest
@@ -124,16 +123,14 @@ def test_a_language_model_learns(tolka, tmp_path, language, device, precision):
     assert done.output.decode().startswith(VERSE[5:24])
 
 
-def wait_for(condition, process):
-    deadline = time.monotonic() + PATIENCE
-    while not condition():
-        assert process.poll() is None and time.monotonic() < deadline
-        time.sleep(0.002)
-
-
-def logged_steps(folder):
-    path = folder / "metrics.jsonl"
-    return path.read_bytes().count(b"\n") if path.exists() else 0
+def start_and_await_reports(tolka, folder, options, count):
+    """The small pipe holds under 80 more reports, so the run cannot get far ahead of the test."""
+    process = tolka.start(*command(folder, options | {"log_every": 1}), bufsize=0, pipesize=4096)
+    while count:
+        line = process.stderr.readline()
+        assert line
+        count -= line.startswith(b"tolka: step")
+    return process
 
 
 @pytest.mark.parametrize("kind", ["translator", "language"])
@@ -143,22 +140,24 @@ def test_a_run_that_is_killed_and_resumed_equals_an_unbroken_one(
     options = (tuning | validation) if kind == "translator" else language | {"batch_tokens": 32}
     options |= {
         "device": device,
-        "steps": 120,
-        "save_every": 7,
+        "steps": 360,
+        "save_every": 17,
         "valid_every": 25,
+        "patience": 0,
         "log_every": 1,
         "dropout": 0.2,
     }
     whole, broken = tmp_path / "whole", tmp_path / "broken"
     train(tolka, whole, options)
-    for lines, number in (
-        (3, signal.SIGKILL),
-        (20, signal.SIGINT),
-        (40, signal.SIGKILL),
-        (60, signal.SIGTERM),
+    for reports, number in (
+        (2, signal.SIGKILL),
+        (3, signal.SIGINT),
+        (30, signal.SIGKILL),
+        (1, signal.SIGTERM),
     ):
-        with tolka.start(*command(broken, options | {"threads": 1 + lines % 3})) as process:
-            wait_for(lambda lines=lines: logged_steps(broken) >= lines, process)
+        with start_and_await_reports(
+            tolka, broken, options | {"threads": 1 + reports % 3}, reports
+        ) as process:
             process.send_signal(number)
             error = process.communicate(timeout=PATIENCE)[1].decode()
         assert process.returncode == -number
@@ -168,8 +167,8 @@ def test_a_run_that_is_killed_and_resumed_equals_an_unbroken_one(
     for key in ("loss", "valid_loss"):
         assert metrics(broken, key) == metrics(whole, key)
     assert not list(broken.glob("*.tmp"))
-    train(tolka, tmp_path / "other", options | {"seed": 2})
-    assert files_of(tmp_path / "other")["model"] != files_of(whole)["model"]
+    train(tolka, tmp_path / "other", options | {"seed": 2, "steps": 1})
+    assert metrics(tmp_path / "other", "loss")[1] != metrics(whole, "loss")[1]
 
 
 def test_a_checkpoint_of_format_version_1_resumes(tolka, tmp_path):
@@ -222,12 +221,12 @@ def test_resuming_refuses_what_has_changed(tolka, tmp_path, language):
 
 
 def test_a_folder_that_is_in_use_or_holds_a_model_is_refused(tolka, tmp_path, data, tuning):
-    with tolka.start(*command(tmp_path, tuning | {"steps": 10**9}), "-q") as process:
+    with start_and_await_reports(tolka, tmp_path, tuning | {"steps": 10**9}, 1) as process:
         try:
-            wait_for(lambda: logged_steps(tmp_path), process)
             assert tolka.run(*command(tmp_path, tuning)).failed("another process is training")
         finally:
             process.terminate()
+            process.communicate(timeout=PATIENCE)
     (tmp_path / "checkpoint.safetensors").unlink()
     assert tolka.run(*command(tmp_path, tuning)).failed("model.safetensors", "overwrite")
     assert tolka.run(*command(data / "t5", tuning)).failed("overwrite")
