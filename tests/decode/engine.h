@@ -18,8 +18,9 @@ class Engine {
          const model::ParameterSource& parameters = random_parameters(3))
       : model_(backend, config, parameters), scheduler_(model_, rules, limits) {}
 
+  // For one thread at a time.
   std::future<decode::Result> start(decode::Request request) {
-    const auto promise = std::make_shared<std::promise<decode::Result>>();
+    std::promise<decode::Result>* promise = &promises_.emplace_back();
     request.finish = [promise](decode::Result result) {
       result.error ? promise->set_exception(result.error) : promise->set_value(std::move(result));
     };
@@ -37,6 +38,9 @@ class Engine {
   }
 
  private:
+  // Kept so that errors are freed on this thread. ThreadSanitizer cannot see the C++ library count their
+  // references, and would take freeing one on the scheduler's for a race.
+  std::deque<std::promise<decode::Result>> promises_;
   model::Transformer model_;
   decode::Scheduler scheduler_;
 };
