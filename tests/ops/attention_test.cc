@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "ops/spans.h"
 #include "support/backends.h"
 #include "support/scratch.h"
 
@@ -33,18 +34,7 @@ std::pair<std::vector<float>, std::vector<float>> run(ops::Backend& backend, con
     rule.bias = {put(backend, random_matrix(6, c.heads, 1, random)),
                  backend.constant(random_ints(11, 6, random))};
   }
-  ops::AttentionLayout layout;
-  std::vector<ops::AttentionSpan> spans;
-  int rows = 0;
-  int cells = 0;
-  for (const auto& [queries, keys] : c.spans) {
-    spans.push_back({rows, queries, cells, keys});
-    rows += queries;
-    cells += keys;
-    layout.max_queries = std::max(layout.max_queries, queries);
-    layout.max_keys = std::max(layout.max_keys, keys);
-  }
-  layout.spans = backend.constant(spans);
+  auto [layout, rows, cells] = PackedSpans(backend, c.spans);
   if (c.memory != Memory::kOwnRows) {
     std::vector<int> scattered(cells);
     std::iota(scattered.begin(), scattered.end(), 0);

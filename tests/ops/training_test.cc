@@ -11,6 +11,7 @@
 #include "ops/layers.h"
 #include "ops/multiply.h"
 #include "ops/optimizer.h"
+#include "ops/spans.h"
 
 namespace tolka::testing {
 namespace {
@@ -243,18 +244,7 @@ TEST_P(Training, AttendsAndUndoesIt) {
           c.heads,  c.key_heads, c.head_size, 1 / std::sqrt(static_cast<float>(c.head_size)),
           c.causal, c.window,    {}};
       if (c.biased) rule.bias = {make.wide(6, c.heads), make.ints(11, 6)};
-      ops::AttentionLayout layout;
-      std::vector<ops::AttentionSpan> spans;
-      int rows = 0;
-      int cells = 0;
-      for (const auto& [queries, keys] : c.spans) {
-        spans.push_back({rows, queries, cells, keys});
-        rows += queries;
-        cells += keys;
-        layout.max_queries = std::max(layout.max_queries, queries);
-        layout.max_keys = std::max(layout.max_keys, keys);
-      }
-      layout.spans = make.backend.constant(spans);
+      auto [layout, rows, cells] = PackedSpans(make.backend, c.spans);
       const Index width = Index{c.heads} * c.head_size;
       const Index memory_width = Index{2} * c.key_heads * c.head_size;
       const ops::Attention forward{&rule,
