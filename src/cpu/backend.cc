@@ -6,6 +6,7 @@
 #include "core/host_memory.h"
 #include "cpu/instruction_set.h"
 #include "cpu/open.h"
+#include "cpu/simd/kernels.h"
 
 namespace tolka::cpu {
 
@@ -18,8 +19,8 @@ CpuBackend::CpuBackend(DType weight_type, int threads)
                                     name_of(weight_type));
   // Attention is bound by memory, and float16's rounding is far below int8's. Without instructions for it,
   // conversion is slow and turns values that are not numbers into numbers.
-  const bool converts_halves = int8_.multiply != multiply_portable;
-  traits_.cache_type = weight_type == DType::kInt8 && converts_halves ? DType::kFloat16 : DType::kFloat32;
+  traits_.cache_type =
+      weight_type == DType::kInt8 && simd::target().converts_halves ? DType::kFloat16 : DType::kFloat32;
   traits_.batch_size = std::clamp(16 * threads, 32, 256);
   traits_.chunk_tokens = Index{12} * traits_.batch_size;
 }

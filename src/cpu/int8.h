@@ -11,6 +11,8 @@
 // neighbouring activations may sum to at most 128 in magnitude. The offset's share of each lane is known from
 // the activations alone; a lane starts from its negative, and wraps around harmlessly on the way.
 //
+// Arm multiplies signed bytes, so there the offset and the starting values are 0.
+//
 // Every instruction set computes the same integers.
 #pragma once
 
@@ -82,9 +84,16 @@ struct Int8Kernels {
 Quantize quantize_portable;
 Multiply multiply_portable;
 #if defined(__x86_64__)
+Quantize quantize_sse2;
+Multiply multiply_sse2;
+Multiply multiply_ssse3;
 Quantize quantize_avx2;
 Multiply multiply_avx2;
 Multiply multiply_vnni;
+#elif defined(__aarch64__)
+Quantize quantize_neon;
+Multiply multiply_neon;
+Multiply multiply_dotprod;
 #endif
 
 }  // namespace tolka::cpu

@@ -46,8 +46,8 @@ float quantize_portable(const float* values, Index depth, QuantizationLimits lim
     std::array<uint16_t, 2> starts{};
     for (Index i = block * kBlock; i < (block + 1) * kBlock; ++i) {
       row[i] = static_cast<int8_t>(std::lrint(values[i] * inverse));
-      starts[i % 4 / 2] -= 128 * row[i];
-      row_start -= 128 * row[i];
+      starts[i % 4 / 2] -= kWeightOffset * row[i];
+      row_start -= kWeightOffset * row[i];
     }
     std::memcpy(row + block_start_offset(depth, block), starts.data(), sizeof starts);
   }
@@ -63,7 +63,7 @@ void multiply_portable(const Int8Product& product) {
       std::array<int32_t, kPanel> sums{};
       for (Index i = 0; i < product.depth; i += 4) {
         for (int32_t& sum : sums) {
-          for (Index j = 0; j < 4; ++j) sum += row[i + j] * (*weights++ - 128);
+          for (Index j = 0; j < 4; ++j) sum += row[i + j] * unpack_weight(*weights++);
         }
       }
       std::copy(sums.begin(), sums.end(), product.sums + index * kStrip + panel);

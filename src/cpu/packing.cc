@@ -62,7 +62,7 @@ void pack(CpuBackend& backend, const WeightsSource& source) {
     if (quantized) {
       auto* row = integers.row<int8_t>(thread);
       weights.scales.as<float>()[output] = backend.int8().quantize(values, depth, kWeightLimits, row);
-      for (Index i = 0; i < depth; ++i) row[i] ^= INT8_MIN;
+      for (Index i = 0; i < depth; ++i) row[i] = static_cast<int8_t>(pack_weight(row[i]));
       groups = integers.row<char>(thread);
     }
     char* target = packed_row(weights, output);
@@ -90,7 +90,7 @@ struct CacheKey {
 // Packing float32 is hardly slower than reading it, so only int8 is kept.
 std::optional<CacheKey> cache_key(const std::vector<WeightsSource>& sources, DType type) {
   if (type != DType::kInt8) return std::nullopt;
-  CacheKey key{"", std::to_string(kLayoutVersion)};
+  CacheKey key{"", fmt::format("{}+{}", kLayoutVersion, kWeightOffset)};
   for (const WeightsSource& source : sources) {
     for (const StoredTensor& matrix : source.matrices) {
       if (!matrix.file) return std::nullopt;
@@ -118,7 +118,7 @@ void unpack_row(const Weights& weights, Index output, float* values) {
   }
   const float scale = weights.scales.as<float>()[output];
   for (Index i = 0; i < weights.inputs; ++i) {
-    values[i] = static_cast<float>(static_cast<uint8_t>(row[i / 4 * 4 * kPanel + i % 4]) - 128) * scale;
+    values[i] = static_cast<float>(unpack_weight(row[i / 4 * 4 * kPanel + i % 4])) * scale;
   }
 }
 

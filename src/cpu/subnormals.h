@@ -4,6 +4,8 @@
 #include <xmmintrin.h>
 #endif
 
+#include <cstdint>
+
 #include "core/thread_pool.h"
 
 namespace tolka::cpu {
@@ -12,27 +14,40 @@ namespace tolka::cpu {
 // some processors each costs a hundred cycles.
 class WithoutSubnormals {
  public:
-#if defined(__x86_64__)
-  WithoutSubnormals() {
-    _mm_setcsr(saved_ | kFlushInputsAndResults);
-  }
+  WithoutSubnormals() { set_mode(saved_ | kFlushInputsAndResults); }
   WithoutSubnormals(const WithoutSubnormals&) = delete;
   WithoutSubnormals& operator=(const WithoutSubnormals&) = delete;
-  ~WithoutSubnormals() {
-    _mm_setcsr(saved_);
-  }
+  ~WithoutSubnormals() { set_mode(saved_); }
 
  private:
-  static constexpr unsigned kFlushInputsAndResults = 0x8040;
-  unsigned saved_ = _mm_getcsr();
+  // clang-format off
+#if defined(__x86_64__)
+  static constexpr uint64_t kFlushInputsAndResults = 0x8040;
+  static uint64_t mode() { return _mm_getcsr(); }
+  static void set_mode(uint64_t value) { _mm_setcsr(value); }
+#elif defined(__aarch64__)
+  static constexpr uint64_t kFlushInputsAndResults = 1 << 24;
+  static uint64_t mode() {
+    uint64_t value = 0;
+    asm volatile("mrs %0, fpcr" : "=r"(value));
+    return value;
+  }
+  static void set_mode(uint64_t value) { asm volatile("msr fpcr, %0" : : "r"(value) : "memory"); }
+#else
+  static constexpr uint64_t kFlushInputsAndResults = 0;
+  static uint64_t mode() { return 0; }
+  static void set_mode(uint64_t /*value*/) {}
 #endif
+  // clang-format on
+
+  uint64_t saved_ = mode();
 };
 
 // ThreadPool::run, without subnormals.
 template <typename Body>
 void run_flushing(ThreadPool& pool, Index count, Index grain, const Body& body) {
   pool.run(count, grain, [&](Index first, Index last, int thread) {
-    [[maybe_unused]] const WithoutSubnormals guard;
+    const WithoutSubnormals guard;
     body(first, last, thread);
   });
 }

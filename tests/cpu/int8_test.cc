@@ -13,7 +13,7 @@ namespace {
 constexpr Index kDepth = 3 * kBlock;
 constexpr Index kRowBytes = quantized_row_bytes(kDepth);
 
-Int8Kernels kernels_up_to(const char* limit) {
+Int8Kernels kernels_up_to(const std::string& limit) {
   const testing::ScopedVariable variable("TOLKA_CPU_ISA", limit);
   return select_instruction_set();
 }
@@ -44,10 +44,10 @@ TEST(Int8, EveryInstructionSetGivesTheExactProductOfTheSameIntegers) {
     quantize_portable(rows[i].data(), kDepth, kActivationLimits, &expected_rows[i * kRowBytes]);
     for (Index j = 0; j < kDepth; ++j) {
       const Index place = i / kPanel * kPanel * kDepth + j / 4 * 4 * kPanel + i % kPanel * 4 + j % 4;
-      static_cast<uint8_t*>(strip.get())[place] = weights[i * kRowBytes + j] + 128;
+      static_cast<uint8_t*>(strip.get())[place] = pack_weight(weights[i * kRowBytes + j]);
     }
   }
-  for (const char* limit : {"portable", "avx2", "avx512"}) {
+  for (const std::string& limit : instruction_set_names()) {
     const Int8Kernels kernels = kernels_up_to(limit);
     SCOPED_TRACE(kernels.name);
     std::vector<int8_t> quantized(kStrip * kRowBytes);
@@ -55,7 +55,7 @@ TEST(Int8, EveryInstructionSetGivesTheExactProductOfTheSameIntegers) {
       kernels.quantize(rows[i].data(), kDepth, kActivationLimits, &quantized[i * kRowBytes]);
     }
     ASSERT_EQ(quantized, expected_rows);
-    for (const Index count : {1, 2, 3, 4, 5, 7, 64}) {
+    for (const Index count : {1, 2, 3, 4, 5, 6, 7, 13, 64}) {
       const Tensor sums = Tensor::over(allocate_host(count * kStrip * 4), count, kStrip, DType::kInt32);
       kernels.multiply({quantized.data(), kRowBytes, count, kDepth, static_cast<uint8_t*>(strip.get()),
                         sums.as<int32_t>()});
@@ -70,7 +70,7 @@ TEST(Int8, EveryInstructionSetGivesTheExactProductOfTheSameIntegers) {
 }
 
 TEST(Int8, ZerosGetAScaleOfZeroAndInfinityNone) {
-  for (const char* limit : {"portable", "avx2"}) {
+  for (const std::string& limit : instruction_set_names()) {
     const Int8Kernels kernels = kernels_up_to(limit);
     std::vector<float> values(kDepth);
     std::vector<int8_t> row(kRowBytes, 1);

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "cpu/open.h"
+#include "cpu/processor.h"
 #include "cuda/backend.h"
 #include "cuda/open.h"
 #include "support/scratch.h"
@@ -12,12 +13,16 @@ namespace tolka::testing {
 namespace {
 
 std::shared_ptr<ops::Backend> open_cpu(const BackendCase& value, std::string& reason) {
-  static const std::map<std::string, std::string> kNames{
-      {"portable", "(portable"}, {"avx2", "(AVX2"}, {"avx512", "(AVX-512"}};
+  static const std::map<std::string, std::string> kNames{{"portable", "portable"},
+                                                         {"sse2", "SSE2"},
+                                                         {"ssse3", "SSSE3"},
+                                                         {"avx2", "AVX2"},
+                                                         {"avx512", "AVX-512 VNNI"},
+                                                         {"neon", "NEON"},
+                                                         {"dotprod", "NEON dot product"}};
   const ScopedVariable limit("TOLKA_CPU_ISA", value.instruction_set);
-  std::shared_ptr<ops::Backend> backend = cpu::open_backend(value.type, 3);
-  if (backend->traits().description.find(kNames.at(value.instruction_set)) != std::string::npos)
-    return backend;
+  if (cpu::describe_processor().kernels == kNames.at(value.instruction_set))
+    return cpu::open_backend(value.type, 3);
   reason = fmt::format("this processor lacks {}", value.instruction_set);
   return nullptr;
 }
@@ -52,16 +57,30 @@ void PrintTo(const BackendCase& value, std::ostream* stream) {
 }
 
 const std::vector<BackendCase>& backend_cases() {
-  static const std::vector<BackendCase> kCases{{"portable_float32", DType::kFloat32, "portable", false},
-                                               {"portable_int8", DType::kInt8, "portable", false},
-                                               {"avx2_float32", DType::kFloat32, "avx2", false},
-                                               {"avx2_int8", DType::kInt8, "avx2", false},
-                                               {"avx512_float32", DType::kFloat32, "avx512", false},
-                                               {"avx512_int8", DType::kInt8, "avx512", false},
-                                               {"gpu_float32", DType::kFloat32, nullptr, false},
-                                               {"gpu_float16", DType::kFloat16, nullptr, false},
-                                               {"gpu_bfloat16", DType::kBFloat16, nullptr, false},
-                                               {"gpu_own_float16", DType::kFloat16, nullptr, true}};
+  // clang-format off
+  static const std::vector<BackendCase> kCases{
+      {"portable_int8", DType::kInt8, "portable", false},
+#if defined(__aarch64__)
+      {"neon_float32", DType::kFloat32, "neon", false},
+      {"neon_int8", DType::kInt8, "neon", false},
+      {"dotprod_int8", DType::kInt8, "dotprod", false},
+#else
+      {"portable_float32", DType::kFloat32, "portable", false},
+#endif
+#if defined(__x86_64__)
+      {"sse2_int8", DType::kInt8, "sse2", false},
+      {"ssse3_float32", DType::kFloat32, "ssse3", false},
+      {"ssse3_int8", DType::kInt8, "ssse3", false},
+      {"avx2_float32", DType::kFloat32, "avx2", false},
+      {"avx2_int8", DType::kInt8, "avx2", false},
+      {"avx512_float32", DType::kFloat32, "avx512", false},
+      {"avx512_int8", DType::kInt8, "avx512", false},
+#endif
+      {"gpu_float32", DType::kFloat32, nullptr, false},
+      {"gpu_float16", DType::kFloat16, nullptr, false},
+      {"gpu_bfloat16", DType::kBFloat16, nullptr, false},
+      {"gpu_own_float16", DType::kFloat16, nullptr, true}};
+  // clang-format on
   return kCases;
 }
 

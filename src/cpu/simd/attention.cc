@@ -112,7 +112,7 @@ class QueryAttention {
     const auto in_last = hn::FirstN(kFloats, count_ - last);
     const Vector tail = hn::IfThenElse(in_last, load(scores + last), splat(-INFINITY));
     Vector top = tail;
-    for (Index i = 0; i < last; i += kLanes) top = hn::Max(top, load(scores + i));
+    for (Index i = 0; i < last; i += kLanes) top = larger(top, load(scores + i));
     top = hn::MaxOfLanes(kFloats, top);
     Vector sum = hn::IfThenElseZero(in_last, weight(tail - top));
     store(sum, scores + last);
@@ -127,7 +127,7 @@ class QueryAttention {
 
   // The floor keeps products with values from turning subnormal, which some processors take slowly.
   static HWY_INLINE Vector weight(Vector x) {
-    return exp_nonpositive(hn::Max(splat(-50), x));
+    return exp_nonpositive(larger(splat(-50), x));
   }
 
   HWY_INLINE void mix_values(const float* weights, Index column, float* output) const {

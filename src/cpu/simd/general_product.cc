@@ -12,7 +12,7 @@ HWY_BEFORE_NAMESPACE();
 namespace tolka::cpu::simd::HWY_NAMESPACE {
 
 constexpr Index kTileCols = 2 * kLanes;
-constexpr Index kTileRows = kLanes == 16 ? 12 : 6;  // With 32 registers, or with 16.
+constexpr Index kTileRows = kRegisters == 32 ? 12 : 6;
 constexpr Index kLeftStride = kBlockDepth + 16;  // No power of two, which would crowd one set of the cache.
 
 // Four rows by four inputs, into [input][kTileCols].

@@ -163,16 +163,23 @@ void undo_activate_rows(const ops::ActivateGradient& op, Index first, Index last
 HWY_INLINE SoftmaxPart exponentiate(float* values, Index count, float scale) {
   Vector top = splat(-INFINITY);
   for_each_vector(count, [&](Index i, Index lanes) HWY_ATTR {
-    top = hn::IfThenElse(hn::FirstN(kFloats, lanes), hn::Max(top, load(values + i, lanes)), top);
+    top = hn::IfThenElse(hn::FirstN(kFloats, lanes), larger(top, load(values + i, lanes)), top);
   });
   const float largest = largest_of(top);
-  Vector sum = splat(0);
-  for_each_vector(count, [&](Index i, Index lanes) HWY_ATTR {
-    const Vector e = exp_nonpositive((load(values + i, lanes) - splat(largest)) * splat(scale));
-    store(e, values + i, lanes);
-    sum = sum + hn::IfThenElseZero(hn::FirstN(kFloats, lanes), e);
-  });
-  return {largest, sum_of(sum)};
+  // In one chain of four lanes, the sum over a vocabulary would be off by more than 1e-5.
+  constexpr Index kRun = 64 * kLanes;
+  Vector total = splat(0);
+  for (Index first = 0; first < count; first += kRun) {
+    float* run = values + first;
+    Vector sum = splat(0);
+    for_each_vector(HWY_MIN(kRun, count - first), [&](Index i, Index lanes) HWY_ATTR {
+      const Vector e = exp_nonpositive((load(run + i, lanes) - splat(largest)) * splat(scale));
+      store(e, run + i, lanes);
+      sum = sum + hn::IfThenElseZero(hn::FirstN(kFloats, lanes), e);
+    });
+    total = total + sum;
+  }
+  return {largest, sum_of(total)};
 }
 
 HWY_INLINE void scale_and_shift(float* values, Index count, float scale, float shift) {

@@ -12,6 +12,13 @@ constexpr Index kMaxLanes = 16;
 
 // rows.cc
 
+// The instruction set that the float kernels run with.
+struct Target {
+  Index lanes;
+  bool converts_halves;  // Whether it has instructions for float16.
+};
+Target target();
+
 struct Moments {
   float mean;
   float inverse_deviation;

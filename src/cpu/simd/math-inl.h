@@ -24,10 +24,23 @@ constexpr Floats kFloats;
 constexpr hn::RebindToSigned<Floats> kInts;
 constexpr hn::Rebind<hwy::float16_t, Floats> kHalves;
 constexpr Index kLanes = hn::MaxLanes(kFloats);
+constexpr bool kIsNeon = HWY_ARCH_ARM_A64 && HWY_TARGET < HWY_EMU128;
+constexpr Index kRegisters = kIsNeon || kLanes == 16 ? 32 : 16;
 
 HWY_INLINE Vector splat(float value) {
   return hn::Set(kFloats, value);
 }
+
+// These give `b` if either is not a number, so that a bound does not hide a fault. Highway's do so only on
+// x86.
+constexpr bool kIsX86 = HWY_ARCH_X86 && HWY_TARGET < HWY_EMU128;
+HWY_INLINE Vector larger(Vector a, Vector b) {
+  return kIsX86 ? hn::Max(a, b) : hn::IfThenElse(a > b, a, b);
+}
+HWY_INLINE Vector smaller(Vector a, Vector b) {
+  return kIsX86 ? hn::Min(a, b) : hn::IfThenElse(a < b, a, b);
+}
+
 HWY_INLINE float sum_of(Vector v) {
   return hn::GetLane(hn::SumOfLanes(kFloats, v));
 }
@@ -45,7 +58,7 @@ HWY_INLINE void store(Vector v, float* values) {
   hn::StoreU(v, kFloats, values);
 }
 HWY_INLINE void store(Vector v, hwy::float16_t* values) {
-  hn::StoreU(hn::DemoteTo(kHalves, hn::Min(splat(65504), hn::Max(splat(-65504), v))), kHalves, values);
+  hn::StoreU(hn::DemoteTo(kHalves, smaller(splat(65504), larger(splat(-65504), v))), kHalves, values);
 }
 
 // Loads and stores of the first `count` lanes. The other lanes load as 0.
@@ -92,7 +105,7 @@ HWY_INLINE float sum_over(const float* values, Index width, const Term& term) {
 HWY_INLINE Vector exp_nonpositive(Vector x) {
   // x / ln 2 = n + f with |f| <= 1/2. Adding 1.5 * 2^23 rounds, and leaves n in the low bits.
   const Vector magic = splat(12582912.0F + 127);
-  const Vector scaled = hn::Max(splat(-126), x * splat(1.44269504F));
+  const Vector scaled = larger(splat(-126), x * splat(1.44269504F));
   const Vector shifted = scaled + magic;
   const Vector f = scaled - (shifted - magic);
   Vector p = hn::MulAdd(f, splat(1.33908634e-3F), splat(9.67603192e-3F));  // 2^f at Chebyshev nodes.

@@ -8,7 +8,7 @@ HWY_BEFORE_NAMESPACE();
 namespace tolka::cpu::simd::HWY_NAMESPACE {
 
 // A tile is up to six rows by this many vectors: with 16 registers, twelve of sums; with 32, twice that.
-constexpr Index kTileVectors = kLanes == 16 ? 4 : 2;
+constexpr Index kTileVectors = kRegisters == 32 ? 4 : 2;
 constexpr Index kTileRows = 6;
 
 // Each sum is one chain of multiply-adds over the inputs, whatever the tile's height.

@@ -7,6 +7,10 @@
 HWY_BEFORE_NAMESPACE();
 namespace tolka::cpu::simd::HWY_NAMESPACE {
 
+Target target() {
+  return {kLanes, kIsNeon || (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2)};
+}
+
 Moments normalize_row(const float* input, Index width, const ops::Norm& norm, float* output) {
   const auto count = static_cast<float>(width);
   const Vector mean = splat(norm.kind == ops::NormKind::kLayer
@@ -35,11 +39,11 @@ SoftmaxPart softmax_part(const float* values, Index count) {
   Vector tops[2] = {splat(-INFINITY), splat(-INFINITY)};
   Index i = 0;
   for (; i + 2 * kLanes <= count; i += 2 * kLanes) {
-    tops[0] = hn::Max(tops[0], load(values + i));
-    tops[1] = hn::Max(tops[1], load(values + i + kLanes));
+    tops[0] = larger(tops[0], load(values + i));
+    tops[1] = larger(tops[1], load(values + i + kLanes));
   }
-  if (i < count) tops[0] = hn::Max(tops[0], load(values + i));
-  const float largest = largest_of(hn::Max(tops[0], tops[1]));
+  if (i < count) tops[0] = larger(tops[0], load(values + i));
+  const float largest = largest_of(larger(tops[0], tops[1]));
   if (largest == -INFINITY) return {largest, 0};
   return {largest,
           sum_over(values, count, [&](Vector x) HWY_ATTR { return exp_nonpositive(x - splat(largest)); })};
@@ -61,6 +65,11 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace tolka::cpu::simd {
+
+HWY_EXPORT(target);
+Target target() {
+  return HWY_DYNAMIC_DISPATCH(target)();
+}
 
 HWY_EXPORT(normalize_row);
 Moments normalize_row(const float* input, Index width, const ops::Norm& norm, float* output) {
