@@ -1,8 +1,8 @@
 #include "cli/commands.h"
 #include "cli/status.h"
+#include "core/temporary_folder.h"
 #include "formats/hf/writer.h"
 #include "formats/own/folder.h"
-#include "formats/temporary_folder.h"
 
 namespace tolka::cli {
 namespace {
@@ -42,7 +42,7 @@ void run(const Arguments& arguments) {
   fs::create_directories(folder, error);
   require(!error, "cannot create {}: {}", folder.string(), error.message());
   // A failure leaves the folder empty, for the next try.
-  const formats::TemporaryFolder draft(folder / "model");
+  const TemporaryFolder draft(folder / "model");
   arguments.write(draft.path(), model);
   for (const Path& file : std::vector<Path>(fs::directory_iterator(draft.path()), {})) {
     fs::rename(file, folder / file.filename());

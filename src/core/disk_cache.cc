@@ -1,5 +1,8 @@
 #include "core/disk_cache.h"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -26,6 +29,30 @@ uint64_t mix(uint64_t state, uint64_t word) {
   return state << 29 | state >> 35;
 }
 
+Path path_of(const Path& folder, std::string_view name) {
+  return folder / fmt::format("{:016x}.entry", checksum(name));
+}
+
+// Anyone can create a name in the temporary folder, and entries may be code.
+bool is_private(const Path& folder) {
+  struct stat status {};
+  return lstat(folder.c_str(), &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
+         (status.st_mode & (S_IRWXG | S_IRWXO)) == 0;
+}
+
+std::optional<DiskCache::Entry> read_entry(const Path& path, std::string_view version) {
+  if (std::error_code error; !fs::exists(path, error)) return std::nullopt;
+  try {
+    auto file = std::make_shared<const MappedFile>(path);
+    if (file->bytes().size() < kHeaderBytes) return std::nullopt;
+    const std::string_view bytes = file->bytes().substr(kHeaderBytes);
+    if (file->bytes().substr(0, kHeaderBytes) != header_of(version, bytes)) return std::nullopt;
+    return DiskCache::Entry{std::move(file), bytes};
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
 }  // namespace
 
 uint64_t checksum(std::string_view bytes) {
@@ -44,41 +71,43 @@ uint64_t checksum(std::string_view bytes) {
   return result;
 }
 
-DiskCache::DiskCache(const std::string& folder, Index max_bytes) : max_bytes_(max_bytes) {
+DiskCache::DiskCache(const std::string& folder, Index max_bytes, Fallback fallback) : max_bytes_(max_bytes) {
   if (const std::string root = environment("TOLKA_CACHE"); !root.empty()) {
     folder_ = Path(root) / folder;
   } else if (const Path cache = user_cache_folder(); !cache.empty()) {
     folder_ = cache / "tolka" / folder;
   }
-}
-
-Path DiskCache::path_of(std::string_view name) const {
-  return folder_ / fmt::format("{:016x}.entry", checksum(name));
+  if (fallback == Fallback::kNone) return;
+  std::error_code error;
+  const Path temporary = fs::temp_directory_path(error);
+  if (!error) temporary_folder_ = temporary / fmt::format("tolka-{}-{}", folder, geteuid());
 }
 
 std::optional<DiskCache::Entry> DiskCache::find(std::string_view name, std::string_view version) const {
+  std::optional<Entry> entry;
+  if (!folder_.empty()) entry = read_entry(path_of(folder_, name), version);
+  if (!entry && is_private(temporary_folder_)) entry = read_entry(path_of(temporary_folder_, name), version);
+  return entry;
+}
+
+Path DiskCache::writable_folder() const {
   std::error_code error;
-  if (folder_.empty() || !fs::exists(path_of(name), error)) return std::nullopt;
-  try {
-    auto file = std::make_shared<const MappedFile>(path_of(name));
-    if (file->bytes().size() < kHeaderBytes) return std::nullopt;
-    const std::string_view bytes = file->bytes().substr(kHeaderBytes);
-    if (file->bytes().substr(0, kHeaderBytes) != header_of(version, bytes)) return std::nullopt;
-    return Entry{std::move(file), bytes};
-  } catch (const Error&) {
-    return std::nullopt;
-  }
+  fs::create_directories(folder_, error);
+  if (!error && access(folder_.c_str(), W_OK | X_OK) == 0) return folder_;
+  mkdir(temporary_folder_.c_str(), S_IRWXU);
+  return is_private(temporary_folder_) ? temporary_folder_ : Path();
 }
 
 void DiskCache::store(std::string_view name, std::string_view version, std::string_view bytes) const {
   const auto size = static_cast<Index>(bytes.size());
-  if (folder_.empty() || size > max_bytes_) return;
+  if (size > max_bytes_) return;
+  const Path folder = writable_folder();
+  if (folder.empty()) return;
   try {
-    fs::create_directories(folder_);
-    make_room(size);
+    make_room(folder, size);
     // The user's own output must not be what finds the disk full.
-    if (fs::space(folder_).available < 4 * bytes.size()) return;
-    AtomicFile file(path_of(name));
+    if (fs::space(folder).available < 4 * bytes.size()) return;
+    AtomicFile file(path_of(folder, name));
     file.write(header_of(version, bytes));
     file.write(bytes);
     file.commit();
@@ -87,13 +116,16 @@ void DiskCache::store(std::string_view name, std::string_view version, std::stri
   }
 }
 
-void DiskCache::make_room(Index bytes) const {
+void DiskCache::make_room(const Path& folder, Index bytes) const {
   std::vector<std::tuple<fs::file_time_type, Index, Path>> entries;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder_)) {
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
     // Entries, and what a killed writer left of one. Other files are not ours to remove.
     if (entry.path().filename().string().find(".entry") != 16) continue;
-    entries.emplace_back(entry.last_write_time(), entry.file_size(), entry.path());
-    bytes += std::get<1>(entries.back());
+    std::error_code gone;  // Another process may rename or remove it at any time.
+    const auto size = static_cast<Index>(entry.file_size(gone));
+    if (gone) continue;
+    entries.emplace_back(entry.last_write_time(gone), size, entry.path());
+    bytes += size;
   }
   std::sort(entries.begin(), entries.end());
   for (const auto& [time, size, path] : entries) {

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/files.h"
 
@@ -21,18 +22,24 @@ class DiskCache {
     std::string_view bytes;  // Aligned to a cache line.
   };
 
+  // Where entries go if the user's folder cannot be written. Those in it are still read.
+  enum class Fallback { kNone, kTemporaryFolder };
+
   // Past `max_bytes`, the entries that were written first are removed.
-  DiskCache(const std::string& folder, Index max_bytes);
+  DiskCache(const std::string& folder, Index max_bytes, Fallback fallback = Fallback::kNone);
 
   // There is one entry for each `name`, and it serves only the `version` that it was stored with.
   std::optional<Entry> find(std::string_view name, std::string_view version) const;
   void store(std::string_view name, std::string_view version, std::string_view bytes) const;
 
+  // Where store() puts entries, which it creates; empty if there is no such place.
+  Path writable_folder() const;
+
  private:
-  Path path_of(std::string_view name) const;
-  void make_room(Index bytes) const;
+  void make_room(const Path& folder, Index bytes) const;
 
   Path folder_;
+  Path temporary_folder_;
   Index max_bytes_;
 };
 

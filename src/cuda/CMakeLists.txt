@@ -11,6 +11,7 @@ add_custom_command(
   VERBATIM)
 
 tolka_layer(cuda
-  SOURCES attention.cc backend.cc blas.cc compiler.cc driver.cc gpu.cc launcher.cc library.cc linear.cc manifest.cc
-          output.cc rows.cc search.cc training.cc training_manifest.cc ${embedded}
+  SOURCES attention.cc backend.cc blas.cc blas_search.cc card.cc compiler.cc compiler_search.cc driver.cc
+          driver_search.cc gpu.cc launcher.cc library.cc linear.cc manifest.cc output.cc places.cc product.cc rows.cc
+          search.cc target.cc training.cc training_manifest.cc ${embedded}
   USES tolka_ops ${CMAKE_DL_LIBS})

@@ -34,9 +34,8 @@ PackedAttentionArguments attention_arguments(const ops::Attention& op) {
 
 // In decoding, sentences are too short to repay the compiling of one more kernel.
 bool suits_flash(const ops::Attention& op, const Launcher& launcher) {
-  return launcher.architecture() >= kFlashArchitecture && op.queries.dtype != DType::kFloat32 &&
-         op.rule->head_size % 8 == 0 && !op.rule->bias && !op.layout->cells && !op.fresh &&
-         (op.notes || op.queries.rows > 128 * op.layout->spans.rows);
+  return has_flash(launcher.tier(), op.queries.dtype) && op.rule->head_size % 8 == 0 && !op.rule->bias &&
+         !op.layout->cells && !op.fresh && (op.notes || op.queries.rows > 128 * op.layout->spans.rows);
 }
 
 void launch_flash(Launcher& launcher, FlashPass pass, const ops::Attention& op,

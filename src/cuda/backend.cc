@@ -1,6 +1,7 @@
 #include "cuda/backend.h"
 
 #include "core/error.h"
+#include "cuda/blas_search.h"
 #include "cuda/open.h"
 #include "ops/copy_rows.h"
 
@@ -14,21 +15,29 @@ double peak_flops(const Gpu& gpu, DType type) {
       {"H200", 989},      {"A100", 312},     {"L40S", 362},     {"V100", 125},
       {"Tesla T4", 65},   {"RTX 4090", 165}, {"RTX 3090", 71}};
   for (const auto& [name, teraflops] : kTeraflops) {
-    if (type != DType::kFloat32 && gpu.name().find(name) != std::string::npos) return teraflops * 1e12;
+    if (type != DType::kFloat32 && gpu.card().name.find(name) != std::string::npos) return teraflops * 1e12;
   }
   return 0;
 }
 
+std::unique_ptr<Blas> open_blas(const Gpu& gpu, const Settings& settings) {
+  const BlasSearch search = find_blas({}, {driver().version, gpu.card().capability}, settings);
+  return search.library ? std::make_unique<Blas>(gpu, *search.library) : nullptr;
+}
+
 }  // namespace
 
-CudaBackend::CudaBackend(int gpu, DType type, Products products)
+CudaBackend::CudaBackend(int gpu, DType type, const Settings& settings)
     : gpu_(gpu),
-      launcher_(gpu_),
-      blas_(products == Products::kBestAvailable ? Blas::open(gpu_) : nullptr),
+      launcher_(gpu_, settings),
+      blas_(open_blas(gpu_, settings)),
       arena_(Index{128} << 20, [this](Index bytes) { return gpu_.allocate(bytes); }),
       fences_{gpu_.make_event(), gpu_.make_event()} {
-  traits_.description =
-      fmt::format("{} (cuda:{}{}), {}", gpu_.name(), gpu, blas_ ? "" : ", without cuBLASLt", name_of(type));
+  const Tier tier = launcher_.tier();
+  const std::string lowered =
+      tier < best_tier(gpu_.card().capability) ? fmt::format(", {} tier", name_of(tier)) : "";
+  traits_.description = fmt::format("{} (cuda:{}{}{}), {}", gpu_.card().name, gpu, lowered,
+                                    blas_ ? "" : ", without cuBLASLt", name_of(type));
   traits_.activation_type = traits_.cache_type = type;
   traits_.queued = true;
   // A card's memory is a fair measure of how many rows it takes to keep it busy.
@@ -37,7 +46,7 @@ CudaBackend::CudaBackend(int gpu, DType type, Products products)
   traits_.training_tokens = 32768;
   traits_.chunk_logits = Index{traits_.batch_size} * (400 << 10);
   traits_.peak_flops = peak_flops(gpu_, type);
-  traits_.multiplies_bfloat16 = gpu_.capability() >= 80;
+  traits_.multiplies_bfloat16 = has_tensor_cores(tier, DType::kBFloat16);
 }
 
 CudaBackend::~CudaBackend() {
@@ -118,7 +127,7 @@ void CudaBackend::wait(int fence) {
 }
 
 std::unique_ptr<ops::Backend> open_backend(int gpu, DType type) {
-  return std::make_unique<CudaBackend>(gpu, type, CudaBackend::Products::kBestAvailable);
+  return std::make_unique<CudaBackend>(gpu, type, Settings::from_environment());
 }
 
 }  // namespace tolka::cuda

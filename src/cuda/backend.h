@@ -15,9 +15,7 @@ constexpr Index kOutputMultiple = 64;
 
 class CudaBackend final : public ops::Backend {
  public:
-  enum class Products { kBestAvailable, kOwnKernelsOnly };
-
-  CudaBackend(int gpu, DType type, Products products);
+  CudaBackend(int gpu, DType type, const Settings& settings);
   CudaBackend(const CudaBackend&) = delete;
   CudaBackend& operator=(const CudaBackend&) = delete;
   ~CudaBackend() override;
@@ -77,5 +75,7 @@ class CudaBackend final : public ops::Backend {
 };
 
 NormArguments arguments_of(const ops::Norm* norm);
+ProductArguments product_arguments(const Tensor& input, const Tensor& matrix, const Tensor& bias,
+                                   const Tensor& residual, const Tensor& output);
 
 }  // namespace tolka::cuda

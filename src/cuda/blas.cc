@@ -37,21 +37,6 @@ int epilogue_of(const ops::Multiply& product) {
 
 }  // namespace
 
-std::unique_ptr<Blas> Blas::open(const Gpu& gpu) {
-  std::vector<std::string> names;
-  for (int major = driver().version / 1000; major >= 11; --major)
-    names.push_back(fmt::format("libcublasLt.so.{}", major));
-  for (const std::string& path : library_candidates(names)) {
-    const std::optional<Library> library = Library::open(path);
-    try {
-      if (library) return std::make_unique<Blas>(gpu, *library);
-    } catch (const Error&) {
-      continue;  // A release that has dropped this GPU, for one.
-    }
-  }
-  return nullptr;
-}
-
 Blas::Blas(const Gpu& gpu, const Library& library) : gpu_(gpu) {
   library.get("cublasLtMatmulDescCreate", create_operation_);
   library.get("cublasLtMatmulDescDestroy", destroy_operation_);

@@ -13,9 +13,6 @@ namespace tolka::cuda {
 // cuBLASLt, release 11 or later. Sums are always in float32, and float32 means no TF32.
 class Blas {
  public:
-  // Null if the library is absent.
-  static std::unique_ptr<Blas> open(const Gpu& gpu);
-
   Blas(const Gpu& gpu, const Library& library);
 
   // False, with nothing done, if the library has no kernel for the product.

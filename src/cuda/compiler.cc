@@ -7,97 +7,106 @@
 
 namespace tolka::cuda {
 
-Compiler Compiler::find(int driver_version, int capability) {
-  std::string faults;
-  for (const std::string& path :
-       library_candidates({"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2"})) {
-    const std::optional<Library> library = Library::open(path);
-    if (!library) continue;
-    try {
-      return {*library, driver_version, capability};
-    } catch (const Error& error) {
-      faults += fmt::format(" ({}: {})", path, error.what());
-    }
-  }
-  fail(
-      "no usable NVRTC was found{}; install the CUDA runtime compiler, release 11.2 to {}.x, and if need be "
-      "name "
-      "its folder in TOLKA_CUDA_PATH",
-      faults, driver_version / 1000);
+std::vector<std::string> Compiler::file_names() {
+  std::vector<std::string> names;
+  for (const char* version : {"16", "15", "14", "13", "12", "11.2", "11.1", "11.0", "10.2", "10.1", "10.0"})
+    names.push_back(std::string("libnvrtc.so.") + version);
+  return names;
 }
 
-Compiler::Compiler(const Library& library, int driver_version, int capability) {
+Compiler::Compiler(const Path& path) : path_(path), library_(Library::open(path)) {
   int (*get_version)(int*, int*) = nullptr;
+  library_.get("nvrtcVersion", get_version);
+  library_.get("nvrtcCreateProgram", create_);
+  library_.get("nvrtcCompileProgram", compile_);
+  library_.get("nvrtcDestroyProgram", destroy_);
+  int major = 0;
+  int minor = 0;
+  require(get_version(&major, &minor) == 0, "it does not tell its release");
+  release_ = release_of(major, minor);
+}
+
+std::vector<int> Compiler::architectures() const {
   int (*count_architectures)(int*) = nullptr;
   int (*list_architectures)(int*) = nullptr;
-  library.get("nvrtcVersion", get_version);
-  library.get("nvrtcGetNumSupportedArchs", count_architectures);
-  library.get("nvrtcGetSupportedArchs", list_architectures);
   int count = 0;
-  require(get_version(&major_, &minor_) == 0 && count_architectures(&count) == 0, "it does not answer");
-  require(major_ <= driver_version / 1000, "it is newer than the driver");
+  if (!library_.find("nvrtcGetNumSupportedArchs", count_architectures) ||
+      !library_.find("nvrtcGetSupportedArchs", list_architectures) || count_architectures(&count) != 0) {
+    return known_architectures(release_);
+  }
   std::vector<int> architectures(count);
   list_architectures(architectures.data());
-  for (const int known : architectures) {
-    if (known <= capability && known > architecture_) architecture_ = known;
+  return architectures;
+}
+
+// NVRTC opens its builtins by bare name when it compiles. Unless they are loaded already, that finds nothing
+// outside the loader's path, or another toolkit's file.
+std::string Compiler::prepare() {
+  const std::string stem = "libnvrtc-builtins.so";
+  const std::string name = stem + "." + release_name(release_);
+  Path path = path_.parent_path() / name;
+  if (std::error_code error; !std::filesystem::exists(path, error)) {
+    const std::optional<Library> elsewhere = Library::search(name);
+    require(elsewhere.has_value(), "{} is missing beside it", name);
+    path = elsewhere->path();
   }
-  require(architecture_ > 0, "it no longer supports sm_{}", capability);
-  makes_cubin_ = architecture_ == capability;
-  require(makes_cubin_ || 1000 * major_ + 10 * minor_ <= driver_version,
-          "it does not know sm_{}, and its PTX is newer than the driver", capability);
-
-  library.get("nvrtcCreateProgram", create_);
-  library.get("nvrtcCompileProgram", compile_);
-  library.get("nvrtcDestroyProgram", destroy_);
-  library.get("nvrtcGetProgramLogSize", log_.size);
-  library.get("nvrtcGetProgramLog", log_.get);
-  library.get(makes_cubin_ ? "nvrtcGetCUBINSize" : "nvrtcGetPTXSize", image_.size);
-  library.get(makes_cubin_ ? "nvrtcGetCUBIN" : "nvrtcGetPTX", image_.get);
-  // NVRTC opens its builtins by bare name, which finds nothing outside the loader's path unless they are
-  // loaded.
-  Library::open(library.folder() / fmt::format("libnvrtc-builtins.so.{}.{}", major_, minor_));
+  try {
+    if (!builtins_)
+      builtins_ = release_ > release_of(11, 0) ? Library::open(path) : Library::open_as(path, stem);
+  } catch (const Error& error) {
+    fail("it needs {}, but {}", name, error.what());
+  }
+  return MappedFile(path_).identity() + " " + MappedFile(path).identity();
 }
 
-std::string Compiler::target() const {
-  const bool has_wgmma = makes_cubin_ && architecture_ == 90 && major_ >= 12;  // NVRTC never lists 90a.
-  return fmt::format("{}_{}{}", makes_cubin_ ? "sm" : "compute", architecture_, has_wgmma ? "a" : "");
+void Compiler::unprepare() {
+  if (builtins_) builtins_->close();
+  builtins_.reset();
 }
 
-std::string Compiler::identity() const {
-  return fmt::format("NVRTC {}.{} for {}", major_, minor_, target());
+std::string Compiler::identity(const Target& target) const {
+  return fmt::format("NVRTC {} for {} ({}{})", release_name(release_), target.name(), name_of(target.tier),
+                     target.early_launch ? ", early launch" : "");
 }
 
-std::string Compiler::Output::of(Program program) const {
+std::string Compiler::output(Program program, const std::string& kind) const {
+  int (*get_size)(Program, size_t*) = nullptr;
+  int (*get)(Program, char*) = nullptr;
+  library_.get(("nvrtcGet" + kind + "Size").c_str(), get_size);
+  library_.get(("nvrtcGet" + kind).c_str(), get);
   size_t bytes = 0;
   std::string text;
-  if (size(program, &bytes) == 0) text.resize(bytes);
+  if (get_size(program, &bytes) == 0) text.resize(bytes);
   require(!text.empty() && get(program, text.data()) == 0, "NVRTC gave no output");
   return text;
 }
 
-std::string Compiler::compile(const Kernel& kernel) const {
+std::string Compiler::compile(const Kernel& kernel, const Target& target) const {
   std::vector<const char*> paths;
   std::vector<const char*> texts;
   for (const SourceFile& file : embedded_sources()) {
     paths.push_back(file.path);
     texts.push_back(file.text);
   }
-  std::string source;
+  std::string source =
+      fmt::format("#define TIER {}\n#define EARLY_LAUNCH {}\n", code(target.tier), code(target.early_launch));
   for (const auto& [name, value] : kernel.parameters) source += fmt::format("#define {} {}\n", name, value);
   source += fmt::format("#include \"cuda/kernels/{}.cu\"\n", kernel.name);
 
   Program program = nullptr;
   const int created = create_(&program, source.c_str(), kernel.name, static_cast<int>(paths.size()),
                               texts.data(), paths.data());
-  require(created == 0, "{} does not start (error {})", identity(), created);
+  require(created == 0, "{} does not start (error {})", identity(target), created);
   const std::unique_ptr<Program, int (*)(Program*)> owner(&program, destroy_);
-  const std::string architecture = "--gpu-architecture=" + target();
-  const char* const options[] = {architecture.c_str(), "--std=c++14", "--device-as-default-execution-space"};
-  if (const int status = compile_(program, std::size(options), options); status != 0) {
-    fail("{} cannot compile {} (error {}): {}", identity(), kernel.signature(), status,
-         log_.of(program).c_str());
+  const std::string architecture = "--gpu-architecture=" + target.name();
+  std::vector<const char*> options{architecture.c_str(), "--std=c++14",
+                                   "--device-as-default-execution-space"};
+  if (release_ >= release_of(12, 9)) options.push_back("--no-cache");  // Ours is enough.
+  if (const int status = compile_(program, static_cast<int>(options.size()), options.data()); status != 0) {
+    fail("{} cannot compile {} (error {}): {}", identity(target), kernel.signature(), status,
+         output(program, "ProgramLog").c_str());
   }
-  return image_.of(program);
+  return output(program, target.fit == Target::Fit::kPtx ? "PTX" : "CUBIN");
 }
 
 }  // namespace tolka::cuda

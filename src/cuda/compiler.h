@@ -4,43 +4,43 @@
 
 #include "cuda/library.h"
 #include "cuda/manifest.h"
+#include "cuda/target.h"
 
 namespace tolka::cuda {
 
-// NVRTC, release 11.2 or later, set up for one GPU architecture. It needs neither a driver nor a GPU.
+// One NVRTC library. It needs neither a driver nor a GPU.
 class Compiler {
  public:
-  // Takes the newest NVRTC that a driver of `driver_version` (12040 for 12.4) can serve and that knows an
-  // architecture for a GPU of `capability` (90 for sm_90). Throws, with each candidate's fault, if none does.
-  static Compiler find(int driver_version, int capability);
+  // The names under which releases from 10.0 to a few beyond today's are installed, newest first.
+  static std::vector<std::string> file_names();
 
-  int architecture() const { return architecture_; }
+  // Throws with the reason.
+  explicit Compiler(const Path& path);
+
+  int release() const { return release_; }
+  std::vector<int> architectures() const;
+  // Loads the library that NVRTC needs beside it. Of the releases up to 11.0, only one can be prepared at a
+  // time, as they all ask for it by the same name. Returns what changes whenever either file does.
+  std::string prepare();
+  void unprepare();
+
   // The release and the target: all that decides the output beside the source.
-  std::string identity() const;
-  // A cubin, or PTX if this NVRTC is older than the GPU.
-  std::string compile(const Kernel& kernel) const;
+  std::string identity(const Target& target) const;
+  // A cubin or PTX, as the target says.
+  std::string compile(const Kernel& kernel, const Target& target) const;
 
  private:
   using Program = struct ProgramTag*;
-  struct Output {
-    int (*size)(Program, size_t*);
-    int (*get)(Program, char*);
 
-    std::string of(Program program) const;
-  };
+  std::string output(Program program, const std::string& kind) const;
 
-  Compiler(const Library& library, int driver_version, int capability);
-  std::string target() const;
-
-  int major_ = 0;
-  int minor_ = 0;
-  int architecture_ = 0;
-  bool makes_cubin_ = false;
+  Path path_;
+  Library library_;
+  std::optional<Library> builtins_;
+  int release_ = 0;
   int (*create_)(Program*, const char*, const char*, int, const char* const*, const char* const*) = nullptr;
   int (*compile_)(Program, int, const char* const*) = nullptr;
   int (*destroy_)(Program*) = nullptr;
-  Output log_{};
-  Output image_{};
 };
 
 }  // namespace tolka::cuda

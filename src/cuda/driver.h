@@ -2,6 +2,9 @@
 #pragma once
 
 #include <cstddef>
+#include <string>
+
+#include "cuda/library.h"
 
 namespace tolka::cuda {
 
@@ -29,8 +32,10 @@ struct LaunchConfig {
 };
 
 constexpr Status kOutOfMemory = 2;
+constexpr int kAttributeMultiprocessors = 16;
 constexpr int kAttributeCapabilityMajor = 75;
 constexpr int kAttributeCapabilityMinor = 76;
+constexpr int kFunctionSharedBytes = 8;
 constexpr unsigned kStreamNonBlocking = 1;
 constexpr unsigned kEventWithoutTiming = 2;
 constexpr unsigned kHostMemoryMapped = 2;
@@ -39,12 +44,20 @@ constexpr int kLaunchProgrammaticSerialization = 6;
 
 // Device addresses are 64-bit integers to the driver, which are passed as pointers are.
 struct Driver {
+  // Of a library that has started.
+  static Driver bind(const Library& library, int version);
+
+  std::string describe(Status status) const;
+  // Throws unless `status` is success. `action` completes "the GPU failed to ...".
+  void check(Status status, const char* action) const;
+
   int version;  // Of CUDA: 12040 for 12.4.
 
   Status (*error_string)(Status, const char**);
   Status (*device_count)(int*);
   Status (*device_get)(int*, int);
   Status (*device_name)(char*, int, int);
+  Status (*device_memory)(size_t*, int);
   Status (*device_attribute)(int*, int, int);
   Status (*context_retain)(Context*, int);
   Status (*context_release)(int);
@@ -70,6 +83,7 @@ struct Driver {
   Status (*module_load)(Module*, const void*);
   Status (*module_unload)(Module);
   Status (*module_function)(Function*, Module, const char*);
+  Status (*function_set)(Function, int, int);
   Status (*launch)(Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Stream,
                    void**, void**);
   Status (*launch_with_attributes)(const LaunchConfig*, Function, void**, void**);  // Null before CUDA 11.6.
@@ -86,7 +100,8 @@ struct Driver {
 // Opens and initialises the driver on the first call. Throws NoGpu, or an Error with the reason.
 const Driver& driver();
 
-// Throws unless `status` is success. `action` completes "the GPU failed to ...".
-void check(Status status, const char* action);
+inline void check(Status status, const char* action) {
+  if (status != 0) driver().check(status, action);
+}
 
 }  // namespace tolka::cuda

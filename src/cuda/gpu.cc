@@ -12,28 +12,8 @@ constexpr Index kStagingBytes = 4 << 20;
 
 }  // namespace
 
-Gpu::Gpu(int number) {
+Gpu::Gpu(int number) : card_(Card::describe(driver(), number)), context_(card_.enter(driver())) {
   const Driver& d = driver();
-  int count = 0;
-  check(d.device_count(&count), "be counted");
-  require(number < count, "there is no cuda:{}; this machine has {} GPU{}", number, count,
-          count == 1 ? "" : "s");
-  int device = 0;
-  int major = 0;
-  int minor = 0;
-  std::array<char, 256> name{};
-  check(d.device_get(&device, number), "open");
-  check(d.device_name(name.data(), name.size() - 1, device), "give its name");
-  check(d.device_attribute(&major, kAttributeCapabilityMajor, device), "give its capability");
-  check(d.device_attribute(&minor, kAttributeCapabilityMinor, device), "give its capability");
-  name_ = name.data();
-  capability_ = 10 * major + minor;
-  require(capability_ >= 60, "the {} is sm_{}, but Tolka needs sm_60 or later", name_, capability_);
-
-  Context context = nullptr;
-  check(d.context_retain(&context, device), "create a context");
-  context_ = Owned<Context>(context, [device](Context) { driver().context_release(device); });
-  attach_thread();
   Stream stream = nullptr;
   check(d.stream_create(&stream, kStreamNonBlocking), "create a stream");
   stream_ = own(stream, d.stream_destroy);

@@ -2,16 +2,11 @@
 
 #include <array>
 #include <functional>
-#include <string>
 
 #include "core/tensor.h"
-#include "cuda/driver.h"
+#include "cuda/card.h"
 
 namespace tolka::cuda {
-
-// Owns one of the driver's handles.
-template <typename Handle>
-using Owned = std::shared_ptr<std::remove_pointer_t<Handle>>;
 
 // One GPU's context and one stream on it: memory, copies, events and graphs.
 class Gpu {
@@ -21,8 +16,7 @@ class Gpu {
   Gpu& operator=(const Gpu&) = delete;
   ~Gpu();
 
-  const std::string& name() const { return name_; }
-  int capability() const { return capability_; }  // 90 for sm_90.
+  const Card& card() const { return card_; }
   Stream stream() const { return stream_.get(); }
   void attach_thread() const;
 
@@ -55,9 +49,8 @@ class Gpu {
     Owned<Event> drained;
   };
 
+  Card card_;
   Owned<Context> context_;
-  std::string name_;
-  int capability_ = 0;
   Owned<Stream> stream_;
   std::array<Staging, 2> staging_;
   Index staged_bytes_ = 0;  // In the first buffer, which is the one being filled.

@@ -2,8 +2,7 @@
 
 #include <unordered_map>
 
-#include "core/disk_cache.h"
-#include "cuda/compiler.h"
+#include "cuda/compiler_search.h"
 #include "cuda/gpu.h"
 #include "cuda/kernels/arguments.h"
 
@@ -18,10 +17,10 @@ struct Grid {
 // Launches kernels on a GPU's stream. Each is compiled on first use, and kept on disk.
 class Launcher {
  public:
-  // Loads a kernel as a trial, so that a set-up that cannot compile fails here.
-  explicit Launcher(const Gpu& gpu);
+  // Throws if no NVRTC serves the GPU.
+  Launcher(const Gpu& gpu, const Settings& settings);
 
-  int architecture() const { return compiler_.architecture(); }
+  Tier tier() const { return toolchain_.target().tier; }
 
   template <typename Arguments>
   void launch(const Kernel& kernel, const Grid& grid, Arguments arguments) {
@@ -33,10 +32,7 @@ class Launcher {
   void launch_untyped(const Kernel& kernel, const Grid& grid, void* arguments);
 
   const Gpu& gpu_;
-  Compiler compiler_;
-  DiskCache cache_;
-  std::string sources_version_;
-  bool overlaps_kernels_;
+  Toolchain toolchain_;
   std::vector<Owned<Module>> modules_;
   std::unordered_map<std::string, Function> functions_;
 };

@@ -2,52 +2,55 @@
 
 #include <dlfcn.h>
 #include <link.h>
-
-#include <sstream>
+#include <sys/mman.h>
 
 #include "core/error.h"
 
 namespace tolka::cuda {
 
-std::optional<Library> Library::open(const std::string& path, std::string* reason) {
-  if (void* handle = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL)) return Library(handle, path);
+Library Library::open(const Path& path) {
+  if (void* handle = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL)) return Library(handle);
   const char* message = dlerror();
-  if (reason != nullptr) *reason = message != nullptr ? message : path;
+  std::string words = message != nullptr ? message : "";
+  if (const std::string prefix = path.string() + ": "; words.rfind(prefix, 0) == 0)
+    words.erase(0, prefix.size());
+  std::error_code error;
+  require(std::filesystem::file_size(path, error) != 0, "it is an empty placeholder");
+  fail("it does not load ({})", words);
+}
+
+std::optional<Library> Library::search(const std::string& name) {
+  if (void* handle = dlopen(name.c_str(), RTLD_LAZY | RTLD_LOCAL)) return Library(handle);
   return std::nullopt;
+}
+
+Library Library::open_as(const Path& path, const std::string& name) {
+  std::string bytes = read_file(path, Index{64} << 20);
+  // The table of names that the loader reads comes first in the file.
+  if (const size_t found = bytes.find(name + "."); found != std::string::npos)
+    bytes[found + name.size()] = '\0';
+  Descriptor copy(memfd_create(name.c_str(), MFD_CLOEXEC));
+  require(copy.get() >= 0, "cannot copy {}: {}", path.string(), system_message(errno));
+  write_all(copy.get(), bytes, name);
+  // It stays open: the loader would take a later file with the same number for this one.
+  return open(fmt::format("/proc/self/fd/{}", copy.release()));
 }
 
 void* Library::address_of(const char* name) const {
   return dlsym(handle_, name);
 }
 
-void Library::fail_missing(const char* name) const {
-  fail("{} lacks the function {}; it is too old", path_, name);
+void Library::fail_missing(const char* name) {
+  fail("it is too old, and lacks the function {}", name);
 }
 
-Path Library::folder() const {
+Path Library::path() const {
   link_map* map = nullptr;
-  return dlinfo(handle_, RTLD_DI_LINKMAP, static_cast<void*>(&map)) == 0 ? Path(map->l_name).parent_path()
-                                                                         : Path();
+  return dlinfo(handle_, RTLD_DI_LINKMAP, static_cast<void*>(&map)) == 0 ? Path(map->l_name) : Path();
 }
 
-std::vector<std::string> library_candidates(const std::vector<std::string>& names) {
-  std::vector<Path> folders;
-  std::istringstream chosen(environment("TOLKA_CUDA_PATH"));
-  for (std::string folder; std::getline(chosen, folder, ':');) folders.emplace_back(folder);
-  if (folders.empty()) {
-    folders.emplace_back();  // The loader's own search.
-    for (const auto& [variable, below] : {std::pair("CUDA_HOME", "lib64"), std::pair("CUDA_PATH", "lib64"),
-                                          std::pair("CONDA_PREFIX", "lib")}) {
-      if (const std::string root = environment(variable); !root.empty())
-        folders.push_back(Path(root) / below);
-    }
-    folders.emplace_back("/usr/local/cuda/lib64");
-  }
-  std::vector<std::string> paths;
-  for (const std::string& name : names) {
-    for (const Path& folder : folders) paths.push_back(folder / name);
-  }
-  return paths;
+void Library::close() const {
+  dlclose(handle_);
 }
 
 }  // namespace tolka::cuda

@@ -2,17 +2,21 @@
 
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "core/files.h"
 
 namespace tolka::cuda {
 
-// A shared library that is opened at run time. It stays open, as NVIDIA's do not bear being closed.
+// A shared library that is opened at run time. Once used, NVIDIA's do not bear being closed.
 class Library {
  public:
-  // On failure, `reason` gets the loader's words.
-  static std::optional<Library> open(const std::string& path, std::string* reason = nullptr);
+  // Throws with the reason, which does not repeat the path.
+  static Library open(const Path& path);
+  // Wherever the loader finds `name`.
+  static std::optional<Library> search(const std::string& name);
+  // Opens a copy in memory that calls itself `name`, so that whoever asks the loader for that name gets it.
+  // The library's own name must be `name` with a version after it.
+  static Library open_as(const Path& path, const std::string& name);
 
   // Leaves `function` null if there is no such symbol.
   template <typename Function>
@@ -25,20 +29,16 @@ class Library {
     if (!find(name, function)) fail_missing(name);
   }
 
-  // Where the loader found it.
-  Path folder() const;
+  Path path() const;
+  // Frees its name for another file.
+  void close() const;
 
  private:
-  Library(void* handle, std::string path) : handle_(handle), path_(std::move(path)) {}
+  explicit Library(void* handle) : handle_(handle) {}
   void* address_of(const char* name) const;
-  [[noreturn]] void fail_missing(const char* name) const;
+  [[noreturn]] static void fail_missing(const char* name);
 
   void* handle_;
-  std::string path_;
 };
-
-// The paths to try for one of the toolkit's libraries. `names` are file names, best first. $TOLKA_CUDA_PATH,
-// a list of folders, replaces the usual places.
-std::vector<std::string> library_candidates(const std::vector<std::string>& names);
 
 }  // namespace tolka::cuda

@@ -5,24 +5,9 @@
 namespace tolka::cuda {
 namespace {
 
-ProductArguments product_arguments(const Tensor& input, const Tensor& matrix, const Tensor& bias,
-                                   const Tensor& residual, const Tensor& output) {
-  ProductArguments arguments{};
-  arguments.input = rows_of(input);
-  arguments.weights = rows_of(matrix);
-  arguments.bias = bias.as<float>();
-  arguments.residual = rows_of(residual);
-  arguments.output = rows_of(output);
-  arguments.rows = static_cast<int>(output.rows);
-  arguments.inputs = static_cast<int>(input.cols);
-  arguments.outputs = static_cast<int>(output.cols);
-  return arguments;
-}
-
 // How few_rows_product would divide the op, if it can take it.
 std::optional<FewRowsShape> few_rows_shape(const ops::Linear& op, DType type) {
   constexpr Index kMaxRows = 8;
-  constexpr Index kMaxSharedBytes = 48 << 10;
   constexpr Index kMaxWarpBytes = 8 << 10;  // Of weights: 64 registers a thread.
   constexpr Index kWantedWarps = 1024;      // Two for each scheduler of a large GPU.
   const Index row_bytes = op.input.cols * size_of(type);
@@ -30,7 +15,7 @@ std::optional<FewRowsShape> few_rows_shape(const ops::Linear& op, DType type) {
   const Index rows = op.input.rows <= kMaxRows / 2 ? kMaxRows / 2 : kMaxRows;
   const bool staged = op.prologue.norm != nullptr || op.input.dtype != type;
   if (op.input.rows > kMaxRows || row_bytes % 16 != 0 || op.input.stride != op.input.cols ||
-      column_bytes > kMaxWarpBytes || (staged && rows * row_bytes > kMaxSharedBytes)) {
+      column_bytes > kMaxWarpBytes || (staged && rows * row_bytes > kUsualSharedBytes)) {
     return std::nullopt;
   }
   Index columns = 1;
@@ -57,18 +42,6 @@ bool CudaBackend::run_on_few_rows(const ops::Linear& op) {
       {ceil_div(op.output.cols, Index{shape->warps} * shape->columns), Index{shape->warps} * kWarp},
       arguments);
   return true;
-}
-
-void CudaBackend::run(const ops::Multiply& op) {
-  if (blas_ && blas_->multiply(op)) return;
-  constexpr Index kTile = 64;
-  const Tensor& output = op.output;
-  ProductArguments arguments = product_arguments(op.left.stored, op.right.stored, op.bias, op.addend, output);
-  arguments.inputs = static_cast<int>(op.left.depth());
-  const Kernel kernel = kernels::tiled_product(op.left.stored.dtype, output.dtype,
-                                               op.relu ? ops::Activation::kRelu : ops::Activation::kNone,
-                                               op.left.transposed, op.right.transposed);
-  launcher_.launch(kernel, {ceil_div(output.cols, kTile), 256, ceil_div(output.rows, kTile)}, arguments);
 }
 
 void CudaBackend::run(const ops::Linear& op) {

@@ -11,6 +11,12 @@ static_assert(kFloat32 == static_cast<int>(DType::kFloat32) &&
               kFloat16 == static_cast<int>(DType::kFloat16) &&
               kBFloat16 == static_cast<int>(DType::kBFloat16) && kInt32 == static_cast<int>(DType::kInt32));
 
+// Ampere's least is 99 KB of shared memory. An odd matrix cannot be copied in the background.
+int product_stages(const ProductShape& shape, Tier tier) {
+  if (tier < Tier::kAmpere || !shape.aligned) return 1;
+  return shape.tile == 128 ? 3 : 4;
+}
+
 }  // namespace
 
 std::string Kernel::signature() const {
@@ -22,6 +28,15 @@ std::string Kernel::signature() const {
 
 int pack_size(DType type, Index count) {
   return static_cast<int>(std::gcd(16 / size_of(type), count));
+}
+
+bool has_tensor_cores(Tier tier, DType type) {
+  return type != DType::kFloat32 && tier >= (type == DType::kBFloat16 ? Tier::kAmpere : Tier::kVolta);
+}
+
+// A warp has registers for 64 x 64 sums only if it need not hold the next slice too.
+int product_threads(DType type, const ProductShape& shape, Tier tier) {
+  return !has_tensor_cores(tier, type) || (shape.tile == 128 && product_stages(shape, tier) == 1) ? 256 : 128;
 }
 
 namespace kernels {
@@ -78,18 +93,26 @@ Kernel normalize(DType type, Index width) {
   return {"normalize", {{"TYPE", code(type)}, {"WIDTH", code(width)}}};
 }
 
-Kernel search_step() {
-  return {"search_step", {}};
+Kernel product(DType type, DType output, const ProductShape& shape, Tier tier) {
+  Kernel kernel{"tiled_product",
+                {{"TYPE", code(type)},
+                 {"OUTPUT_TYPE", code(output)},
+                 {"TILE", shape.tile},
+                 {"INPUT_TRANSPOSED", code(shape.input_transposed)},
+                 {"WEIGHTS_TRANSPOSED", code(shape.weights_transposed)},
+                 {"ALIGNED", code(shape.aligned)},
+                 {"ACTIVATION", code(shape.relu ? ops::Activation::kRelu : ops::Activation::kNone)}}};
+  if (!has_tensor_cores(tier, type)) return kernel;
+  const int stages = product_stages(shape, tier);
+  kernel.name = "tensor_product";
+  kernel.parameters.insert(kernel.parameters.end(),
+                           {{"STAGES", stages}, {"WARPS", product_threads(type, shape, tier) / kWarp}});
+  kernel.shared_bytes = stages * 2 * tensor_product_slice_bytes(shape.tile, code(tier));
+  return kernel;
 }
 
-Kernel tiled_product(DType type, DType output, ops::Activation activation, bool input_transposed,
-                     bool weights_transposed) {
-  return {"tiled_product",
-          {{"TYPE", code(type)},
-           {"OUTPUT_TYPE", code(output)},
-           {"ACTIVATION", code(activation)},
-           {"INPUT_TRANSPOSED", code(input_transposed)},
-           {"WEIGHTS_TRANSPOSED", code(weights_transposed)}}};
+Kernel search_step() {
+  return {"search_step", {}};
 }
 
 Kernel top_tokens(DType type, int threads) {
@@ -98,7 +121,7 @@ Kernel top_tokens(DType type, int threads) {
 
 }  // namespace kernels
 
-std::vector<Kernel> manifest() {
+std::vector<Kernel> manifest(Tier tier) {
   using ops::Activation;
   ops::AttentionRule usual;
   usual.heads = usual.key_heads = 8;
@@ -118,8 +141,8 @@ std::vector<Kernel> manifest() {
          kernels::copy_rows(DType::kFloat32, type, 4), kernels::embed(type),
          kernels::few_rows_product(type, type, {4, 512, 2, 4, true}, Activation::kSwish, true),
          kernels::few_rows_product(type, DType::kFloat32, {8, 2048, 1, 4, false}, Activation::kNone, false),
-         kernels::normalize(type, 512),
-         kernels::tiled_product(type, DType::kFloat32, Activation::kRelu, false, true),
+         kernels::normalize(type, 512), kernels::product(type, type, {128, false, false, true, true}, tier),
+         kernels::product(type, DType::kFloat32, {64, true, true, false, false}, tier),
          kernels::top_tokens(type, 256)});
   }
   return all;

@@ -5,13 +5,18 @@
 #include <vector>
 
 #include "core/dtype.h"
+#include "cuda/target.h"
 #include "ops/attention.h"
 
 namespace tolka::cuda {
 
+// The shared memory that a block gets on every GPU, without asking.
+constexpr int kUsualSharedBytes = 48 << 10;
+
 struct Kernel {
   const char* name;  // Of the function, and of its file in kernels/.
   std::vector<std::pair<const char*, int>> parameters;
+  int shared_bytes = 0;  // Given at the launch.
 
   std::string signature() const;
 };
@@ -33,6 +38,17 @@ struct FewRowsShape {
   bool staged;  // The input is float32, and may need a norm.
 };
 
+struct ProductShape {
+  int tile;  // 64 or 128.
+  bool input_transposed;
+  bool weights_transposed;
+  bool aligned;
+  bool relu;
+};
+
+bool has_tensor_cores(Tier tier, DType type);
+int product_threads(DType type, const ProductShape& shape, Tier tier);
+
 struct AttentionShape {
   int queries;  // Of a warp.
   bool paged;
@@ -51,14 +67,14 @@ Kernel embed(DType type);
 Kernel few_rows_product(DType type, DType output, const FewRowsShape& shape, ops::Activation activation,
                         bool gated);
 Kernel normalize(DType type, Index width);
+// tensor_product or tiled_product.
+Kernel product(DType type, DType output, const ProductShape& shape, Tier tier);
 Kernel search_step();
-Kernel tiled_product(DType type, DType output, ops::Activation activation, bool input_transposed,
-                     bool weights_transposed);
 Kernel top_tokens(DType type, int threads);
 
 }  // namespace kernels
 
-// Each kernel with representative parameters, so that all can be compiled with no GPU.
-std::vector<Kernel> manifest();
+// Each kernel of a tier with representative parameters, so that all can be compiled with no GPU.
+std::vector<Kernel> manifest(Tier tier);
 
 }  // namespace tolka::cuda

@@ -23,6 +23,10 @@ FlashShape FlashShape::of(FlashPass pass, int head_size, bool short_spans) {
   return {4, 64, pass == FlashPass::kQueries ? 3 : 2};
 }
 
+bool has_flash(Tier tier, DType type) {
+  return tier >= Tier::kTuring && has_tensor_cores(tier, type);
+}
+
 int join_gradient_threads(Index width) {
   const Index packs = width / pack_size(DType::kFloat32, width);
   return static_cast<int>(round_up(ceil_div(packs, ceil_div(packs, 1024)), 32));
@@ -84,7 +88,7 @@ Kernel sum_squares() {
 
 }  // namespace kernels
 
-std::vector<Kernel> training_manifest(int architecture) {
+std::vector<Kernel> training_manifest(Tier tier) {
   ops::AttentionRule rule;
   rule.heads = 12;
   rule.key_heads = 4;
@@ -99,11 +103,14 @@ std::vector<Kernel> training_manifest(int architecture) {
                 kernels::cross_entropy(type, 1024, true), kernels::join(type, 768),
                 kernels::join_gradient(type, type, 768, true)});
   }
-  if (architecture < kFlashArchitecture) return all;
-  for (const FlashPass pass : {FlashPass::kForward, FlashPass::kQueries, FlashPass::kKeys}) {
-    all.push_back(kernels::flash(pass, DType::kBFloat16, rule, FlashShape::of(pass, rule.head_size, false)));
-    all.push_back(kernels::flash(pass, DType::kFloat16, rule, FlashShape::of(pass, rule.head_size, true)));
-  }
+  const auto add_flash = [&](DType type, int head_size, bool short_spans) {
+    if (!has_flash(tier, type)) return;
+    rule.head_size = head_size;
+    for (const FlashPass pass : {FlashPass::kForward, FlashPass::kQueries, FlashPass::kKeys})
+      all.push_back(kernels::flash(pass, type, rule, FlashShape::of(pass, head_size, short_spans)));
+  };
+  add_flash(DType::kBFloat16, 64, false);
+  add_flash(DType::kFloat16, 128, true);
   return all;
 }
 

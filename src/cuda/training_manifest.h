@@ -15,8 +15,7 @@ struct FlashShape {
   static FlashShape of(FlashPass pass, int head_size, bool short_spans);
 };
 
-constexpr int kFlashArchitecture = 80;
-
+bool has_flash(Tier tier, DType type);
 int join_gradient_threads(Index width);
 
 namespace kernels {
@@ -35,7 +34,6 @@ Kernel sum_squares();
 
 }  // namespace kernels
 
-// Those that a GPU of `architecture` (90 for sm_90) may be given.
-std::vector<Kernel> training_manifest(int architecture);
+std::vector<Kernel> training_manifest(Tier tier);
 
 }  // namespace tolka::cuda

@@ -3,9 +3,9 @@
 #include <nlohmann/json.hpp>
 
 #include "core/error.h"
+#include "core/temporary_folder.h"
 #include "formats/safetensors_writer.h"
 #include "formats/size_limits.h"
-#include "formats/temporary_folder.h"
 #include "formats/tokenizer_files.h"
 #include "text/sentencepiece_tokenizer.h"
 

@@ -1,37 +1,38 @@
+// `make compat-kernels` does the same with many releases of NVRTC.
+
 #include "cuda/compiler.h"
 
+#include <map>
 #include <set>
 
+#include "cuda/all_kernels.h"
+#include "cuda/places.h"
 #include "cuda/sources.h"
-#include "cuda/training_manifest.h"
 #include "support/scratch.h"
 
 namespace tolka::cuda {
 namespace {
 
-constexpr int kAnyDriver = 99000;
-
-std::vector<Kernel> all_kernels(int architecture) {
-  std::vector<Kernel> all = training_manifest(architecture);
-  for (Kernel& kernel : manifest()) all.push_back(std::move(kernel));
-  return all;
+std::optional<Compiler> installed_compiler(int least_release) {
+  for (const Candidate& candidate : find_files(library_places({}), Compiler::file_names())) {
+    try {
+      Compiler compiler(candidate.path);
+      if (compiler.release() < least_release) continue;
+      compiler.prepare();
+      return compiler;
+    } catch (const Error&) {
+      continue;
+    }
+  }
+  return std::nullopt;
 }
 
-class Architecture : public ::testing::TestWithParam<int> {};
-
-// The oldest that NVRTC 13 knows, the first with bfloat16, and the first with early launches.
-INSTANTIATE_TEST_SUITE_P(, Architecture, ::testing::Values(75, 80, 90));
-
-TEST_P(Architecture, EveryKernelCompiles) {
-  std::optional<Compiler> compiler;
-  try {
-    compiler = Compiler::find(kAnyDriver, GetParam());
-  } catch (const Error& error) {
-    GTEST_SKIP() << error.what();
-  }
-  for (const Kernel& kernel : all_kernels(GetParam())) {
-    EXPECT_NE(compiler->compile(kernel).find(kernel.name), std::string::npos) << kernel.signature();
-  }
+TEST(Compiler, CompilesEveryKernelForHopper) {
+  const std::optional<Compiler> compiler = installed_compiler(release_of(12, 0));
+  if (!compiler) GTEST_SKIP() << "there is no NVRTC 12 or later";
+  const Target target{90, Target::Fit::kExactCubin, Tier::kHopper, true};
+  for (const Kernel& kernel : all_kernels(target.tier))
+    EXPECT_TRUE(is_cubin_of(compiler->compile(kernel, target), kernel)) << kernel.signature();
 }
 
 TEST(Manifest, NamesEveryKernelFile) {
@@ -40,15 +41,26 @@ TEST(Manifest, NamesEveryKernelFile) {
     if (Path(file.path).extension() == ".cu") files.insert(Path(file.path).stem());
   }
   std::set<std::string> names;
-  for (const Kernel& kernel : all_kernels(90)) names.insert(kernel.name);
+  for (const Kernel& kernel : all_kernels(Tier::kHopper)) names.insert(kernel.name);
   EXPECT_EQ(names, files);
 }
 
-TEST(Compiler, SaysWhatToInstallWhenThereIsNone) {
-  const testing::ScratchFolder empty;
-  const testing::ScopedVariable path("TOLKA_CUDA_PATH", empty.path().string());
-  EXPECT_TRUE(testing::fails_with("install the CUDA runtime compiler, release 11.2 to 12.x",
-                                  [] { Compiler::find(12040, 90); }));
+// The assembler checks what a kernel declares itself.
+TEST(Manifest, ProductsFitTheSharedMemoryOfTheSmallestGpuInTheirTier) {
+  const std::map<Tier, int> kilobytes{{Tier::kPortable, 48},
+                                      {Tier::kVolta, 64},
+                                      {Tier::kTuring, 64},
+                                      {Tier::kAmpere, 99},
+                                      {Tier::kHopper, 227}};
+  for (const auto& [tier, limit] : kilobytes) {
+    for (const int tile : {64, 128}) {
+      for (const bool aligned : {false, true}) {
+        const Kernel kernel =
+            kernels::product(DType::kFloat16, DType::kFloat32, {tile, false, false, aligned, false}, tier);
+        EXPECT_LE(kernel.shared_bytes, limit << 10) << kernel.signature();
+      }
+    }
+  }
 }
 
 }  // namespace

@@ -47,8 +47,11 @@ void compare(ops::Backend& backend, double tolerance, const Run& run) {
 }
 
 TEST_P(Training, MultipliesInEveryForm) {
-  for (const auto& size :
-       std::vector<std::array<Index, 3>>{{1, 1, 1}, {7, 33, 5}, {128, 64, 264}, {215, 290, 515}}) {
+  std::vector<std::array<Index, 3>> sizes{
+      {1, 1, 1}, {7, 33, 5}, {128, 64, 264}, {72, 200, 8}, {215, 290, 515}};
+  // A GPU takes larger tiles once there are enough to fill it, and goes down them in bands.
+  if (backend().traits().queued) sizes.insert(sizes.end(), {{2200, 904, 264}, {2179, 899, 67}});
+  for (const auto& size : sizes) {
     for (int form = 0; form < 4; ++form) {
       SCOPED_TRACE(fmt::format("{} x {} x {}, form {}", size[0], size[1], size[2], form));
       compare(backend(), tolerance(), [&](Maker& make) {

@@ -36,12 +36,12 @@ struct OpenGpus : ::testing::Environment {
 auto* const open_gpus = static_cast<OpenGpus*>(::testing::AddGlobalTestEnvironment(new OpenGpus));
 
 std::shared_ptr<ops::Backend> open_gpu(const BackendCase& value, std::string& reason) {
-  using Products = cuda::CudaBackend::Products;
   try {
     std::shared_ptr<ops::Backend>& backend = open_gpus->backends[value.name];
     if (!backend) {
-      backend = std::make_shared<cuda::CudaBackend>(
-          0, value.type, value.own_kernels_only ? Products::kOwnKernelsOnly : Products::kBestAvailable);
+      cuda::Settings settings = cuda::Settings::from_environment();
+      if (value.own_kernels_only) settings.uses_blas = false;
+      backend = std::make_shared<cuda::CudaBackend>(0, value.type, settings);
     }
     return backend;
   } catch (const cuda::NoGpu& error) {

@@ -15,6 +15,13 @@ constexpr int kInt32 = 3;
 constexpr int kWarp = 32;
 constexpr int kDrawThreads = 1024;
 
+constexpr int kTensorProductDepth = 64;
+
+// Of one factor in shared memory. Before Turing, a line has 16 spare bytes.
+constexpr int tensor_product_slice_bytes(int tile, int tier) {
+  return tile * (2 * kTensorProductDepth + (tier < 75 ? 16 : 0));
+}
+
 struct Rows {
   void* data;  // Null for an optional argument that is absent.
   long long stride;

@@ -1,4 +1,4 @@
-// What the three flash attention kernels share. They need sm_80, a 16-bit type and a head size in eights.
+// What the three flash attention kernels share. They need mma.sync for the type, and a head size in eights.
 //
 // Each warp holds 16 rows of one side (queries, or keys) in registers, while tiles of STEP rows of the other
 // side stream through shared memory, two stages deep. All products are of two kinds: registers times a tile's
@@ -9,7 +9,7 @@
 // the same layout, and reads tiles in the same swizzle, so it stands in wherever a tile is 64 x 64.
 #pragma once
 
-#include "cuda/kernels/prelude.cuh"
+#include "cuda/kernels/tensor_cores.cuh"
 #include "cuda/kernels/training_arguments.h"
 
 using T = Element<TYPE>;
@@ -19,26 +19,12 @@ constexpr int kWidth = (HEAD_SIZE + 15) / 16 * 16;
 constexpr int kGroup = HEADS / KEY_HEADS;
 constexpr int kTileBytes = (kWidth + 63) / 64 * STEP * 128;
 
-#if defined(__CUDA_ARCH_FEAT_SM90_ALL) && HEAD_SIZE == 64 && STEP == 64 && WARPS % 4 == 0
+#if TIER >= 90 && HEAD_SIZE == 64 && STEP == 64 && WARPS % 4 == 0
 #define WARPGROUPS 1
 #else
 #define WARPGROUPS 0
 #endif
 constexpr int kTeamRows = WARPGROUPS ? 64 : 16;  // Those of the warps that multiply together.
-
-#if TYPE == 1
-#define TYPE_NAME "f16"
-#else
-#define TYPE_NAME "bf16"
-#endif
-
-__device__ inline unsigned shared_address(const void* pointer) {
-  unsigned address;
-  asm("{ .reg .u64 wide; cvta.to.shared.u64 wide, %1; cvt.u32.u64 %0, wide; }"
-      : "=r"(address)
-      : "l"(pointer));
-  return address;
-}
 
 // Known to the compiler to be the same in the whole warp.
 __device__ inline int warp_index() {
@@ -50,12 +36,6 @@ __device__ inline int own_row(int half) {
 }
 __device__ inline int own_column() {
   return threadIdx.x % 4 * 2;
-}
-
-__device__ inline unsigned pack_pair(float low, float high) {
-  unsigned pair;
-  asm("cvt.rn." TYPE_NAME "x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
-  return pair;
 }
 
 // 16 rows of a left factor.
@@ -120,13 +100,11 @@ struct Sums {
   }
 };
 
-// STEP rows in shared memory, as panels of 64 columns. A row's chunks of 16 bytes are permuted by its number.
+// STEP rows in shared memory.
 struct Tile {
   unsigned address;
 
-  __device__ unsigned chunk(int row, int index) const {
-    return address + index / 8 * STEP * 128 + row * 128 + ((index ^ row) & 7) * 16;
-  }
+  __device__ unsigned chunk(int row, int index) const { return address + swizzled<STEP>(row, index); }
 
   // Starts a copy. Rows from `count` on become zeros.
   __device__ void fetch(const Rows& rows, int first, int count, int head) const {
@@ -139,9 +117,8 @@ struct Tile {
       const int row = i / kChunks;
       const int index = i % kChunks;
       const bool inside = row < count && index * 8 < HEAD_SIZE;
-      asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(chunk(row, index)),
-                   "l"(corner + (inside ? row * static_cast<int>(rows.stride) + index * 8 : 0)),
-                   "r"(inside ? 16 : 0));
+      start_copy<16>(chunk(row, index),
+                     corner + (inside ? row * static_cast<int>(rows.stride) + index * 8 : 0), inside);
     }
   }
 };
@@ -158,7 +135,7 @@ struct Stages {
 
   // After this, what was fetched may be read, and the other stage may be overwritten.
   __device__ static void turn() {
-    asm volatile("cp.async.wait_all;" ::: "memory");
+    finish_copies();
 #if WARPGROUPS
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 #endif
@@ -212,14 +189,6 @@ __device__ inline void finish_product(Sums<64>& sums) {
 
 #else
 
-__device__ inline void multiply_add(float (&sums)[4], const unsigned (&left)[4], unsigned low,
-                                    unsigned high) {
-  asm("mma.sync.aligned.m16n8k16.row.col.f32." TYPE_NAME "." TYPE_NAME
-      ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-      : "r"(left[0]), "r"(left[1]), "r"(left[2]), "r"(left[3]), "r"(low), "r"(high));
-}
-
 // sums = left x tile'.
 __device__ inline void multiply_by_rows(Sums<STEP>& sums, const Left<kWidth>& left, Tile tile) {
   const int lane = threadIdx.x % kWarp;
@@ -229,9 +198,7 @@ __device__ inline void multiply_by_rows(Sums<STEP>& sums, const Left<kWidth>& le
 #pragma unroll
     for (int j = 0; j < STEP / 16; ++j) {
       unsigned b[4];
-      asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-                   : "=r"(b[0]), "=r"(b[1]), "=r"(b[2]), "=r"(b[3])
-                   : "r"(tile.chunk(16 * j + lane % 8 + lane / 16 * 8, 2 * k + lane / 8 % 2)));
+      load_matrices<false>(b, tile.chunk(16 * j + lane % 8 + lane / 16 * 8, 2 * k + lane / 8 % 2));
       multiply_add(sums.at[2 * j], left.at[k], b[0], b[1]);
       multiply_add(sums.at[2 * j + 1], left.at[k], b[2], b[3]);
     }
@@ -246,9 +213,7 @@ __device__ inline void add_by_columns(Sums<kWidth>& sums, const Left<STEP>& left
 #pragma unroll
     for (int j = 0; j < kWidth / 16; ++j) {
       unsigned b[4];
-      asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
-                   : "=r"(b[0]), "=r"(b[1]), "=r"(b[2]), "=r"(b[3])
-                   : "r"(tile.chunk(16 * k + lane % 16, 2 * j + lane / 16)));
+      load_matrices<true>(b, tile.chunk(16 * k + lane % 16, 2 * j + lane / 16));
       multiply_add(sums.at[2 * j], left.at[k], b[0], b[1]);
       multiply_add(sums.at[2 * j + 1], left.at[k], b[2], b[3]);
     }

@@ -31,10 +31,8 @@ extern "C" __global__ void __launch_bounds__(kThreads, BLOCKS)
         stages.tile(stage, 1).fetch(a.output_gradient, query, end - start, head);
         if (threadIdx.x >= STEP) return;
         const bool inside = start + threadIdx.x < end;
-        asm volatile("cp.async.ca.shared.global [%0], [%1], 8, %2;" ::"r"(shared_address(notes[stage]) +
-                                                                          8 * threadIdx.x),
-                     "l"(a.notes + 2 * (head * a.rows + query + (inside ? threadIdx.x : 0))),
-                     "r"(inside ? 8 : 0));
+        start_copy<8>(shared_address(notes[stage]) + 8 * threadIdx.x,
+                      a.notes + 2 * (head * a.rows + query + (inside ? threadIdx.x : 0)), inside);
       };
       int start = sight.first(top);
       fetch(0, start);

@@ -1,6 +1,7 @@
 // What every kernel uses. It needs no CUDA header and keeps to C++14 and to instructions of sm_60.
 //
-// A kernel's upper-case parameters are defined when it is compiled; manifest.cc lists them.
+// A kernel's upper-case parameters are defined when it is compiled; manifest.cc lists them. Every kernel
+// also gets TIER and EARLY_LAUNCH from its target (target.h), and tests those in place of __CUDA_ARCH__.
 #pragma once
 
 #include "cuda/kernels/arguments.h"
@@ -69,7 +70,7 @@ __device__ inline void narrow(float value, Half& result) {
   asm("cvt.rn.f16.f32 %0, %1;" : "=h"(result.bits) : "f"(value));
 }
 __device__ inline void narrow(float value, BFloat16& result) {
-#if __CUDA_ARCH__ >= 800
+#if TIER >= 80
   asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(result.bits) : "f"(value));
 #else
   const unsigned bits = __float_as_uint(value);
@@ -124,7 +125,7 @@ __device__ inline float warp_max(float value) {
 // From sm_90 on, a kernel may start while the one before it still runs. Until this call it may read weights
 // and nothing else. The call also lets the next kernel start.
 __device__ inline void await_inputs() {
-#if __CUDA_ARCH__ >= 900
+#if EARLY_LAUNCH
   asm volatile("griddepcontrol.wait;\n\tgriddepcontrol.launch_dependents;" ::: "memory");
 #endif
 }

@@ -1,55 +1,68 @@
-// A product of any shape, with bias and residual, for where cuBLASLt is absent or declines. A block of 16 x
-// 16 threads computes 64 x 64 outputs, 4 x 4 to a thread, from slices of 16 inputs in shared memory.
+// A general product without tensor cores. The block's 16 x 16 threads each hold squares of 4 x 4 sums, 64
+// apart. While they work through one slice, the next is on its way into their registers.
 
-#include "cuda/kernels/prelude.cuh"
+#include "cuda/kernels/product.cuh"
 
-constexpr int kTile = 64;
 constexpr int kSide = 16;
-constexpr int kEach = kTile / kSide;
+constexpr int kThreads = kSide * kSide;
+constexpr int kDepth = 16;
+constexpr int kSquares = TILE / (4 * kSide);  // Each way.
 
-using Slice = float[kSide][kTile + 1];
+using Slice = Pack<float, 4>[kDepth][TILE / 4 + 1];
 
-// Neighbouring threads read neighbouring elements, whichever way the matrix is stored.
 template <bool kTransposed>
-__device__ inline void fetch(const Rows& matrix, int first_row, int rows, int first_input, int inputs,
-                             Slice& slice) {
-  for (int i = threadIdx.x; i < kTile * kSide; i += kSide * kSide) {
-    const int row = first_row + (kTransposed ? i % kTile : i / kSide);
-    const int input = first_input + (kTransposed ? i / kTile : i % kSide);
-    const auto* element =
-        kTransposed ? row_of<Element<TYPE>>(matrix, input) + row : row_of<Element<TYPE>>(matrix, row) + input;
-    slice[input - first_input][row - first_row] = row < rows && input < inputs ? widen(*element) : 0;
+__device__ inline void stage(const Factor<kTransposed, kDepth, 4, kThreads>& factor, Slice& slice) {
+#pragma unroll
+  for (int i = 0; i < kSquares; ++i) {
+    const Pack<float, 4> values = convert<float>(factor.held[i]);
+    const int line = factor.line(i);
+    if (kTransposed) {
+      slice[line][factor.index()] = values;
+      continue;
+    }
+#pragma unroll
+    for (int j = 0; j < 4; ++j) slice[4 * factor.index() + j][line / 4].at[line % 4] = values.at[j];
   }
 }
 
-extern "C" __global__ void __launch_bounds__(kSide* kSide) tiled_product(ProductArguments a) {
+extern "C" __global__ void __launch_bounds__(kThreads, 2) tiled_product(ProductArguments a) {
   __shared__ Slice x;
   __shared__ Slice w;
-  await_inputs();
-  const int first_row = blockIdx.y * kTile;
-  const int first_column = blockIdx.x * kTile;
+  const Corner corner(a);
   const int down = threadIdx.x / kSide;
   const int across = threadIdx.x % kSide;
-  float sums[kEach * kEach] = {};
-  for (int input = 0; input < a.inputs; input += kSide) {
-    fetch<INPUT_TRANSPOSED>(a.input, first_row, a.rows, input, a.inputs, x);
-    fetch<WEIGHTS_TRANSPOSED>(a.weights, first_column, a.outputs, input, a.inputs, w);
+  Factor<INPUT_TRANSPOSED, kDepth, 4, kThreads> input(a.input, corner.row, a.rows, a.inputs);
+  Factor<WEIGHTS_TRANSPOSED, kDepth, 4, kThreads> weights(a.weights, corner.column, a.outputs, a.inputs);
+  Pack<float, 4> sums[4 * kSquares][kSquares] = {};
+  await_inputs();
+  input.read(0);
+  weights.read(0);
+  for (int start = 0; start < a.inputs; start += kDepth) {
+    stage(input, x);
+    stage(weights, w);
     __syncthreads();
+    input.read(start + kDepth);
+    weights.read(start + kDepth);
 #pragma unroll
-    for (int k = 0; k < kSide; ++k) {
+    for (int k = 0; k < kDepth; ++k) {
 #pragma unroll
-      for (int i = 0; i < kEach * kEach; ++i)
-        sums[i] += x[k][down + i / kEach * kSide] * w[k][across + i % kEach * kSide];
+      for (int square = 0; square < kSquares * kSquares; ++square) {
+        const Pack<float, 4> left = x[k][square / kSquares * kSide + down];
+        const Pack<float, 4> right = w[k][square % kSquares * kSide + across];
+#pragma unroll
+        for (int i = 0; i < 16; ++i)
+          sums[square / kSquares * 4 + i / 4][square % kSquares].at[i % 4] +=
+              left.at[i / 4] * right.at[i % 4];
+      }
     }
     __syncthreads();
   }
 #pragma unroll
-  for (int i = 0; i < kEach * kEach; ++i) {
-    const int row = first_row + down + i / kEach * kSide;
-    const int column = first_column + across + i % kEach * kSide;
-    if (row >= a.rows || column >= a.outputs) continue;
-    float value = activated<ACTIVATION>(sums[i] + (a.bias != nullptr ? a.bias[column] : 0));
-    if (a.residual.data != nullptr) value += row_of<float>(a.residual, row)[column];
-    narrow(value, row_of<Element<OUTPUT_TYPE>>(a.output, row)[column]);
+  for (int row = 0; row < 4 * kSquares; ++row) {
+#pragma unroll
+    for (int square = 0; square < kSquares; ++square) {
+      finish(a, corner.row + 4 * (row / 4 * kSide + down) + row % 4,
+             corner.column + 4 * (square * kSide + across), sums[row][square]);
+    }
   }
 }

@@ -7,7 +7,7 @@
 #include "core/error.h"
 #include "core/files.h"
 
-namespace tolka::formats {
+namespace tolka {
 
 // A new folder whose name starts with `stem`. Unless it was renamed, it goes with this object.
 class TemporaryFolder {
@@ -31,4 +31,4 @@ class TemporaryFolder {
   Path path_;
 };
 
-}  // namespace tolka::formats
+}  // namespace tolka
