@@ -14,7 +14,7 @@ include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)
 
 # Each layer links only to layers that come before it.
-foreach(layer core ops cpu cuda model text formats corpus decode report train api cli)
+foreach(layer core ops cpu cuda model text formats corpus decode report train doctor api cli)
   add_subdirectory(src/${layer})
 endforeach()
 

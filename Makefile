@@ -4,14 +4,15 @@ BUILD ?= build
 VENV ?= .venv
 PREFIX ?= /usr/local
 DIST ?= dist/tolka
-export APT CMAKE_FLAGS JOBS PYTHON
+COMPAT ?= build-compat
+export APT CMAKE_FLAGS COMPAT JOBS PYTHON
 
 PYTEST = TOLKA_BIN="$$(realpath "$(BUILD)/bin/tolka")" "$(VENV)/bin/python" -m pytest
 LINT = "$(VENV)/bin/python" scripts/lint.py --build "$(BUILD)"
 
 .NOTPARALLEL:
-.PHONY: all demo test test-peers test-sanitizers test-package bench bench-training install dist format lint lint-changed \
-        clean help tools peers everything
+.PHONY: all demo test test-peers test-sanitizers test-package test-tiers compat compat-kernels compat-compilers \
+        compat-systems bench bench-training install dist format lint lint-changed clean help tools peers everything
 
 all: ## Install what is missing, and build the program and the library
 	@scripts/install-packages.sh build
@@ -35,6 +36,23 @@ test-sanitizers: tools ## Run the tests under the address, undefined-behaviour a
 
 test-package: dist ## Check the CMake package and the relocatable folder
 	@scripts/test-package.sh "$(BUILD)" "$(DIST)"
+
+test-tiers: tools ## Run the GPU tests in every kernel tier, with cuBLASLt and without
+	@scripts/build.sh "$(BUILD)" all -DTOLKA_TESTS=ON
+	@scripts/test-tiers.sh "$(BUILD)" "$(VENV)"
+
+compat: compat-kernels compat-compilers compat-systems ## All three of the following (hours)
+
+compat-kernels: ## Compile every kernel with many releases of NVRTC; ARGS such as 10.1:61 pick a few
+	@scripts/install-packages.sh build test
+	@scripts/build.sh "$(BUILD)" compile_kernels -DTOLKA_TESTS=ON
+	@scripts/compat-kernels.sh "$(BUILD)" $(ARGS)
+
+compat-compilers: tools ## Build and test with many host compilers, and for Arm
+	@VENV="$(VENV)" scripts/compat-compilers.sh $(ARGS)
+
+compat-systems: ## Build and test in minimal Debian roots
+	@scripts/compat-systems.sh $(ARGS)
 
 bench: peers ## Measure translation speed beside the peers; ARGS go to bench/run.py
 	@scripts/install-packages.sh build bench

@@ -6,6 +6,7 @@
 namespace tolka::cli {
 
 void add_convert(Program& program);
+void add_doctor(Program& program);
 void add_evaluate(Program& program);
 void add_generate(Program& program);
 void add_score(Program& program);

@@ -1,5 +1,7 @@
 #include "cuda/driver_search.h"
 
+#include <algorithm>
+
 #include "core/error.h"
 #include "cuda/target.h"
 
@@ -56,7 +58,7 @@ Outcome try_candidate(std::optional<Library> library, Candidate& candidate, std:
   } catch (const Error& error) {
     std::error_code ignored;
     const bool empty = std::filesystem::file_size(candidate.path, ignored) == 0;
-    return {empty ? DriverFault::kPlaceholder : DriverFault::kOther, error.what()};
+    return {empty ? DriverFault::kPlaceholder : DriverFault::kUnloadable, error.what()};
   }
 }
 
@@ -75,7 +77,14 @@ std::string DriverSearch::cause() const {
 DriverSearch find_driver(const Host& host) {
   std::vector<Place> places = driver_places(host);
   const std::optional<Library> loaded = host.is_real() ? Library::search(kDriverName) : std::nullopt;
-  if (loaded) places.insert(places.begin(), {loaded->path().parent_path(), "the loader"});
+  if (loaded) {
+    const Path folder = loaded->path().parent_path();
+    const auto same = std::find_if(places.begin(), places.end(), [&](const Place& place) {
+      std::error_code error;
+      return std::filesystem::equivalent(place.folder, folder, error);
+    });
+    places.insert(places.begin(), {folder, same != places.end() ? same->origin : "the loader"});
+  }
 
   DriverSearch search;
   search.candidates = find_files(places, {kDriverName});

@@ -11,6 +11,7 @@ enum class DriverFault {
   kNone,
   kMissing,
   kPlaceholder,
+  kUnloadable,
   kStub,
   kTooOld,
   kNoDevice,

@@ -106,7 +106,7 @@ std::vector<Path> expand(const Path& base, const Path& pattern) {
 
 std::vector<Place> toolkit_roots(const Host& host) {
   std::vector<Place> roots;
-  add(roots, "PATH", prefixes_of("nvcc"), {""});
+  add(roots, "nvcc's toolkit", prefixes_of("nvcc"), {""});
   for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) add(roots, variable, folders_in(variable), {""});
   add(roots, "conda", folders_in("CONDA_PREFIX"), {""});
   add(roots, "a toolkit", {host.root}, {"usr/local/cuda", "usr/local/cuda-*", "opt/cuda*"});

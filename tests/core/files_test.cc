@@ -1,3 +1,6 @@
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include "core/disk_cache.h"
 #include "support/scratch.h"
 
@@ -64,6 +67,42 @@ TEST_F(Cache, StaysWithinItsSize) {
   for (int i = 0; i < 10; ++i) cache.store(std::to_string(i), "1", std::string(3000, 'x'));
   EXPECT_LE(files_in(folder.path() / "things").size(), 3U);
   EXPECT_TRUE(cache.find("9", "1"));
+}
+
+// Each writer stores, reads and evicts the same few entries.
+TEST_F(Cache, ServesWholeEntriesToProcessesThatRace) {
+  const auto contents = [](int name) { return std::string(3000, static_cast<char>('a' + name)); };
+  std::vector<pid_t> children;
+  for (int process = 0; process < 4; ++process) {
+    children.push_back(fork());
+    if (children.back() != 0) continue;
+    int hits = 0;
+    for (int i = 0; i < 40; ++i) {
+      const int name = (i + process) % 5;
+      cache.store(std::to_string(name), "1", contents(name));
+      const auto found = cache.find(std::to_string(name), "1");
+      if (found && found->bytes != contents(name)) _exit(1);
+      hits += found ? 1 : 0;
+    }
+    _exit(hits > 0 ? 0 : 2);
+  }
+  for (const pid_t child : children) {
+    int status = -1;
+    waitpid(child, &status, 0);
+    EXPECT_EQ(status, 0);
+  }
+}
+
+TEST_F(Cache, FallsBackOnAPrivateTemporaryFolder) {
+  const testing::ScopedVariable temporary("TMPDIR", folder.path().string());
+  folder.write("things", "a file in the folder's place");
+  const DiskCache falling_back("things", 10000, DiskCache::Fallback::kTemporaryFolder);
+  falling_back.store("name", "1", "contents");
+  EXPECT_EQ(falling_back.find("name", "1").value().bytes, "contents");
+
+  fs::permissions(falling_back.writable_folder(), fs::perms::others_write, fs::perm_options::add);
+  EXPECT_FALSE(falling_back.find("name", "1"));
+  EXPECT_EQ(falling_back.writable_folder(), Path());
 }
 
 TEST_F(Cache, DoesWithoutAFolder) {
