@@ -25,9 +25,11 @@ def data(tmp_path_factory):
     (folder / "source").write_bytes(text_of(SOURCES))
     (folder / "target").write_bytes(text_of(TARGETS))
     (folder / "text").write_text(VERSE * 100)
-    for name, write in (("t5", write_random_t5), ("tokenizer", write_tokenizer)):
+    for name in ("t5", "tokenizer"):
         (folder / name).mkdir()
-        write(folder / name)
+    # Larger weights saturate attention, and whether training then gets out depends on its rounding.
+    write_random_t5(folder / "t5", deviation=0.1)
+    write_tokenizer(folder / "tokenizer")
     return folder
 
 

@@ -92,7 +92,7 @@ def write_copier(folder, tags=(), separate_vocabularies=False):
     return folder
 
 
-def write_random_t5(folder, **config):
+def write_random_t5(folder, deviation=0.3, **config):
     model, pieces = character_pieces(pad_id=0, eos_id=1, unk_id=2)
     (folder / "spiece.model").write_bytes(model)
     width = 32
@@ -111,7 +111,7 @@ def write_random_t5(folder, **config):
             for part in ("wi", "wo") if name == "DenseReluDense" else "qkvo":
                 shapes[f"{block}.{i}.{name}.{part}"] = (width, width)
     random = np.random.default_rng(2)
-    weights = {f"{name}.weight": random.normal(len(shape) == 1, 0.3, shape) for name, shape in shapes.items()}
+    weights = {f"{name}.weight": random.normal(len(shape) == 1, deviation, shape) for name, shape in shapes.items()}
     save_file(
         {name: values.astype(np.float32) for name, values in weights.items()}, folder / "model.safetensors"
     )
