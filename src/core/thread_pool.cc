@@ -19,6 +19,8 @@ void back_off(int round) {
   if (round >= kPauses) return std::this_thread::yield();
 #if defined(__x86_64__)
   __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("isb");  // Unlike `yield`, it takes some time.
 #endif
 }
 

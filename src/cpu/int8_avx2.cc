@@ -77,8 +77,9 @@ TOLKA_AVX2 void multiply_tile(const int8_t* rows, Index row_bytes, Index depth, 
             : "x"(low), "x"(high));
       }
     }
+    constexpr Index kSums = Index{2} * kRows;
 #pragma GCC unroll 12
-    for (Index i = 0; i < Index{2} * kRows; ++i) {
+    for (Index i = 0; i < kSums; ++i) {
       __m256i* wide = reinterpret_cast<__m256i*>(sums + i / 2 * kStrip) + i % 2;
       *wide = _mm256_add_epi32(*wide, _mm256_madd_epi16(narrow[i / 2][i % 2], _mm256_set1_epi16(1)));
     }

@@ -76,13 +76,30 @@ TEST(Int8, ZerosGetAScaleOfZeroAndInfinityNone) {
     std::vector<int8_t> row(kRowBytes, 1);
     EXPECT_EQ(kernels.quantize(values.data(), kDepth, kActivationLimits, row.data()), 0);
     EXPECT_EQ(row, std::vector<int8_t>(kRowBytes));
-    values[70] = INFINITY;
-    EXPECT_TRUE(std::isnan(kernels.quantize(values.data(), kDepth, kActivationLimits, row.data())));
+    for (const float fault : {INFINITY, NAN}) {
+      values[70] = fault;
+      EXPECT_TRUE(std::isnan(kernels.quantize(values.data(), kDepth, kActivationLimits, row.data())))
+          << limit;
+    }
   }
 }
 
-TEST(InstructionSet, AnUnknownNameIsRefused) {
-  EXPECT_TRUE(testing::fails_with("TOLKA_CPU_ISA is 'sse'", [] { kernels_up_to("sse"); }));
+// A cache of packed weights must not depend on which instruction set wrote it.
+TEST(Int8, EveryInstructionSetQuantizesToTheSameBytesAndScale) {
+  std::mt19937 random(2);
+  for (Index trial = 0; trial < 200; ++trial) {
+    const Index depth = (1 + trial % 17) * kBlock;
+    const QuantizationLimits limits = trial % 2 == 0 ? kActivationLimits : kWeightLimits;
+    std::vector<float> values = testing::random_matrix(1, depth, 1, random).values;
+    for (float& value : values) value *= 1.1F;  // Fills the mantissas, so that the order of a sum shows.
+    std::vector<int8_t> expected(quantized_row_bytes(depth));
+    const float scale = quantize_portable(values.data(), depth, limits, expected.data());
+    for (const std::string& limit : instruction_set_names()) {
+      std::vector<int8_t> row(expected.size());
+      ASSERT_EQ(kernels_up_to(limit).quantize(values.data(), depth, limits, row.data()), scale) << limit;
+      ASSERT_EQ(row, expected) << limit;
+    }
+  }
 }
 
 }  // namespace

@@ -101,11 +101,12 @@ struct TileRow {
 
 template <int kRows, bool kTransposed>
 void multiply_tiles(const TileRow t) {
+  constexpr Index kSums = Index{2} * kRows;
   const float* right = t.right;
   for (Index col = 0; col < t.cols; col += kTileCols) {
-    Vector sums[2 * kRows];
+    Vector sums[kSums];
 #pragma GCC unroll 24
-    for (Index i = 0; i < Index{2} * kRows; ++i) {
+    for (Index i = 0; i < kSums; ++i) {
       sums[i] = splat(0);
       __builtin_prefetch(t.output + i / 2 * t.stride + col + i % 2 * kLanes, 1);
     }
@@ -124,9 +125,9 @@ void multiply_tiles(const TileRow t) {
       }
       left += kTransposed ? kTileRows : 1;
     }
-    HWY_ALIGN float tile[2 * kRows * kLanes];
+    HWY_ALIGN float tile[kSums * kLanes];
 #pragma GCC unroll 24
-    for (Index i = 0; i < Index{2} * kRows; ++i) store(sums[i], tile + i * kLanes);
+    for (Index i = 0; i < kSums; ++i) store(sums[i], tile + i * kLanes);
     for_each_vector(HWY_MIN(kTileCols, t.cols - col), [&](Index i, Index lanes) HWY_ATTR {
       const Vector bias = t.bias != nullptr ? load(t.bias + col + i, lanes) : splat(0);
       float* output = t.output + col + i;
