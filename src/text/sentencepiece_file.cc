@@ -3,10 +3,16 @@
 #include <sentencepiece_processor.h>
 
 #include <cstring>
+#include <mutex>
 #include <optional>
 
 #include "core/error.h"
 #include "text/unicode.h"
+
+// No installed header declares this, so it is weak, in case a release drops it.
+namespace sentencepiece::logging {
+[[gnu::weak]] void SetMinLogLevel(int level);  // NOLINT(readability-identifier-naming)
+}
 
 namespace tolka::text {
 namespace {
@@ -16,6 +22,14 @@ constexpr Index kMaxFileBytes = 256 << 20;
 // Field numbers in SentencePiece's protocol buffers.
 constexpr uint64_t kModelNormalizer = 3;
 constexpr uint64_t kNormalizerRules = 2;
+
+// SentencePiece 0.1.97, as its authors released it, writes a note to standard error for some models.
+void log_errors_only() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    if (sentencepiece::logging::SetMinLogLevel != nullptr) sentencepiece::logging::SetMinLogLevel(2);
+  });
+}
 
 std::string_view take(std::string_view& bytes, uint64_t count) {
   require(count <= bytes.size(), "it is cut short");
@@ -94,6 +108,7 @@ std::shared_ptr<const sentencepiece::SentencePieceProcessor> load_sentencepiece(
   const std::string bytes = read_file(path, kMaxFileBytes);
   require(bytes.rfind("version https://git-lfs", 0) != 0,
           "{} is a Git LFS pointer and not the file itself; run `git lfs pull` in its folder", path.string());
+  log_errors_only();
   auto processor = std::make_shared<sentencepiece::SentencePieceProcessor>();
   try {
     check_structure(bytes);

@@ -57,6 +57,8 @@ std::optional<size_t> cut_between_graphemes(std::string_view text, size_t target
   std::optional<size_t> best;
   utf8proc_int32_t state = 0;
   Character before = character_at(text, position);
+  // utf8proc 2.5 leaves the first character out of its state, so a line break goes before it.
+  utf8proc_grapheme_break_stateful('\n', before.code, &state);
   while ((position += before.size) < std::min(text.size(), target + kLongWordBytes)) {
     const Character after = character_at(text, position);
     const bool boundary = utf8proc_grapheme_break_stateful(before.code, after.code, &state);
