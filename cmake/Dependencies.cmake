@@ -48,6 +48,13 @@ find_package(PkgConfig REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(CURL REQUIRED)
 
+# glibc has iconv. But where GNU libiconv is installed, as in many conda environments, its header may come first.
+add_library(tolka::iconv INTERFACE IMPORTED)
+find_library(TOLKA_ICONV iconv)
+if(TOLKA_ICONV)
+  target_link_libraries(tolka::iconv INTERFACE ${TOLKA_ICONV})
+endif()
+
 find_package(fmt 8 QUIET)
 if(NOT fmt_FOUND)
   tolka_fetch(fmt fmtlib/fmt 9.1.0 OFF FMT_INSTALL)

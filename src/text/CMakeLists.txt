@@ -5,4 +5,4 @@ tolka_layer(text
     byte_pair_files.cc byte_pair_merges.cc byte_pair_tokenizer.cc gpt2_words.cc
     sentencepiece_file.cc sentencepiece_tokenizer.cc
     metric_words.cc metrics.cc
-  USES tolka_core tolka::sentencepiece tolka::utf8proc nlohmann_json::nlohmann_json ZLIB::ZLIB)
+  USES tolka_core tolka::iconv tolka::sentencepiece tolka::utf8proc nlohmann_json::nlohmann_json ZLIB::ZLIB)

@@ -81,8 +81,8 @@ TEST(Search, AWideBeamFindsTheBestOfAllOutputs) {
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (outputs[i].back() != kEnd) continue;
     for (const int token : {2, 3, 4}) {
-      std::vector<int> longer = outputs[i];
-      longer.back() = token;
+      std::vector<int> longer(outputs[i].begin(), outputs[i].end() - 1);
+      longer.push_back(token);
       if (longer.size() < 3) longer.push_back(kEnd);
       outputs.push_back(longer);
     }
