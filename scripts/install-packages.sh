@@ -6,13 +6,15 @@ set -euo pipefail
 # CMake fetches these where apt does not have them.
 fetchable=(libcli11-dev libfmt-dev libhwy-dev libsentencepiece-dev libutf8proc-dev nlohmann-json3-dev)
 
+# On Debian 11, GoogleTest's CMake package is broken without GoogleMock.
 declare -A groups=(
   [build]="g++ cmake ninja-build pkg-config ca-certificates zlib1g-dev libcurl4-openssl-dev ${fetchable[*]}"
-  [test]="libgtest-dev"
+  [test]="libgtest-dev libgmock-dev"
   [python]="python3-venv"
   [lint]="git clang-format clang-tidy"
   [dist]="patchelf"
   [bench]="libbenchmark-dev"
+  [compat]="bsdextrautils ccache debian-archive-keyring debootstrap qemu-user-static rsync"
 )
 
 # A program counts wherever it came from, and so does any of libcurl's flavours, which exclude each other.
