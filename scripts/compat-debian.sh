@@ -44,7 +44,8 @@ in_root() {
 }
 
 install_in_root() {
-  local release=$1 format=\${db:Status-Status}\\n
+  # shellcheck disable=SC2016
+  local release=$1 format='${db:Status-Status}\n'
   shift
   [[ $(in_root "$release" dpkg-query --show --showformat "$format" "$@" 2>&1 | sort -u) != installed ]] || return 0
   in_root "$release" apt-get --quiet update
