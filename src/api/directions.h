@@ -11,6 +11,7 @@ struct Direction {
   text::Tokens prefix;  // Goes in front of each source.
   model::SearchOptions search;
   bool needs_tag = false;  // No language was chosen for a model of several, so each text must bring its tag.
+  text::Tokens suffix = {};  // Follows each source and its end token.
 };
 
 class Directions {

@@ -21,8 +21,8 @@ int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size then reads as a failed write, like a full disk.
   try {
     Program program;
-    for (const auto add : {add_translate, add_generate, add_score, add_train, add_tokenize, add_evaluate,
-                           add_convert, add_doctor}) {
+    for (const auto add : {add_translate, add_generate, add_score, add_embed, add_transcribe, add_train,
+                           add_tokenize, add_evaluate, add_convert, add_doctor}) {
       add(program);
     }
     program.run(argc, argv);

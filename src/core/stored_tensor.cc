@@ -2,8 +2,26 @@
 
 namespace tolka {
 
+StoredTensor StoredTensor::of(std::vector<float> values, std::vector<Index> shape) {
+  const auto owner = std::make_shared<const std::vector<float>>(std::move(values));
+  std::vector<Index> strides(shape.size(), 1);
+  for (size_t i = shape.size(); i > 1; --i) strides[i - 2] = strides[i - 1] * shape[i - 1];
+  return {DType::kFloat32,
+          std::move(shape),
+          std::move(strides),
+          reinterpret_cast<const char*>(owner->data()),
+          nullptr,
+          owner};
+}
+
 void StoredTensor::read_row(Index row, float* values) const {
   const char* first = data + row * strides.front() * size_of(dtype);
+  if (dtype == DType::kInt8) {
+    const auto* integers = reinterpret_cast<const int8_t*>(first);
+    for (Index i = 0; i < shape.back(); ++i)
+      values[i] = static_cast<float>(integers[i * strides.back()]) * scale_of(row);
+    return;
+  }
   if (strides.back() == 1) {
     to_float(first, dtype, shape.back(), values);
     return;

@@ -56,7 +56,7 @@ CudaBackend::~CudaBackend() {
 // The GPU converts, as that is much faster than the host.
 void CudaBackend::load_matrix(const StoredTensor& stored, const Tensor& target) {
   const Index cols = stored.shape[1];
-  const bool contiguous = stored.strides[1] == 1 && stored.strides[0] == cols;
+  const bool contiguous = !stored.scales && stored.strides[1] == 1 && stored.strides[0] == cols;
   const Index slab = ceil_div(1 << 20, cols);
   std::vector<float> gathered;
   for (Index first = 0; first < target.rows; first += slab) {

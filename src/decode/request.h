@@ -3,6 +3,7 @@
 #include <deque>
 #include <exception>
 #include <functional>
+#include <memory>
 #include <vector>
 
 #include "model/generation.h"
@@ -15,6 +16,12 @@ struct Result {
   float log_probability = 0;   // Summed over the tokens and the end token.
   bool reached_limit = false;  // The search stopped at max_length, not at an end token.
   std::exception_ptr error;    // If set, nothing else is.
+
+  float score = 0;                       // What beam search ranks by.
+  std::vector<float> token_scores = {};  // Log-probabilities, with the end token's if there is one.
+  std::vector<float> alignments = {};    // [token_scores.size(), source positions], if asked for.
+  std::vector<Result> runners_up = {};   // Best first, if asked for.
+  std::vector<float> states = {};        // [source positions, width], from a request that only encodes.
 };
 
 // With a decoder-only model the source is a prompt of at least one token, and no token is added to it or to
@@ -32,6 +39,13 @@ struct Request {
   std::function<bool(int token)> on_token = {};
   // The scheduler's own: what is settled of the result, and need not be searched for again after pre-emption.
   Result progress = {};
+
+  // For a model with an encoder: the decoder's first inputs, in place of the start token.
+  std::vector<int> prompt = {};
+  // For an encoder of sound, in place of the source: [2 * sound_positions, mel_bins].
+  std::shared_ptr<const std::vector<float>> sound = {};
+  // Asks only for the encoder's output.
+  bool encodes_only = false;
 
   void fail_with(std::exception_ptr error) const { finish({{}, 0, false, std::move(error)}); }
 };

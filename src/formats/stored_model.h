@@ -6,6 +6,7 @@
 #include "formats/hub.h"
 #include "model/generation.h"
 #include "model/parameters.h"
+#include "model/shortlist.h"
 #include "text/tokenizer.h"
 
 namespace tolka::formats {
@@ -30,6 +31,10 @@ enum class TokenizerKind {
   kMarian,         // source.spm, target.spm, vocab.json and, with separate vocabularies, target_vocab.json.
   kSentencePiece,  // spiece.model, with its own ids.
   kBytePairs,      // GPT-2's.
+  kTokenizerJson,  // Hugging Face's tokenizer.json.
+  // source_pieces.json and, with separate vocabularies, target_pieces.json: each an array of the pieces by
+  // id, with null for an unused id. source.spm and target.spm cut text into pieces; without them, spaces do.
+  kPieceList,
 };
 
 // All that a model's tokenizers are made from.
@@ -38,6 +43,9 @@ struct TokenizerFiles {
   bool separate_vocabularies = false;
   bool clean_up_spaces = false;
   std::map<std::string, std::string> contents;  // By file name.
+  // For kPieceList. The special pieces are never made from text, and are dropped from it.
+  std::string unknown_piece = "<unk>";
+  std::vector<std::string> special_pieces = {};
 };
 
 // The one form that every file format is read into.
@@ -51,6 +59,9 @@ struct StoredModel {
   std::shared_ptr<const text::Tokenizer> target_tokenizer;
   TokenizerFiles tokenizer_files;
   Languages languages;
+  std::vector<int> source_prefix;  // Goes before every source or prompt, as <s> or [CLS] does.
+  bool source_has_end = true;      // The end token follows every source. It never follows a prompt.
+  std::shared_ptr<const model::Shortlist> shortlist;  // Optional: one that the model's files say to use.
 };
 
 // `name` is a folder, a file in one, or, if there is no such path, a name on the Hugging Face hub.

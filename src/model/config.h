@@ -11,6 +11,24 @@ enum class Positions {
   kSinusoidal,    // Added to the embeddings: sines in the first half of the width, cosines in the second.
   kLearned,       // Added to the embeddings, from a table of each stack's own.
   kRelativeBias,  // T5's: a learned bias on self-attention scores, shared by a stack's layers.
+  kRotary,        // Self-attention's queries and keys are turned.
+};
+
+// With m frequencies, the k-th is 10000 ^ (-k / m).
+struct Sinusoids {
+  bool reach_slowest = false;  // The divisor is m - 1, as in Marian and fairseq.
+  int first_position = 0;      // That of the first token.
+};
+
+// A head's elements i and i + size / 2 are turned together, at the frequency base ^ (-2 i / size).
+struct Rotary {
+  float base = 10000;
+  float slowdown = 1;  // Divides the frequencies.
+  // If not 0, Llama 3's rule: over this many positions, a frequency that makes fewer than `low_turns` turns
+  // is slowed, one that makes more than `high_turns` is not, and those between are blended.
+  int trained_positions = 0;
+  float low_turns = 1;
+  float high_turns = 4;
 };
 
 struct StackConfig {
@@ -22,11 +40,12 @@ struct StackConfig {
   int vocabulary = 0;
 };
 
-// Everything that tells one family or size of Transformer from another.
+// Everything that tells one family or size of Transformer from another. parameters.cc names the parameters
+// that each setting brings.
 struct Config {
   int width = 0;
-  StackConfig encoder;  // With no layers, the decoder has no cross-attention.
-  StackConfig decoder;
+  StackConfig encoder;    // With no layers, the decoder has no cross-attention.
+  StackConfig decoder;    // With no layers, the model only encodes.
   int max_positions = 0;  // Of a source, and of a target.
 
   ops::NormKind norm = ops::NormKind::kLayer;
@@ -46,6 +65,30 @@ struct Config {
   bool output_bias = false;
   bool share_embeddings = true;  // The encoder uses the decoder's table.
   bool tie_output = true;        // So does the output layer.
+
+  Sinusoids sinusoids = {};
+  Rotary rotary = {};
+  bool embedding_norm = false;  // After the positions are added: "STACK.embedding_norm".
+  bool last_norm = true;        // A pre-norm stack ends with one: "STACK.norm".
+  bool input_biases = false;    // Without `biases`, self-attention's query, key and value still have them.
+  bool head_norms = false;      // RMS norms of each head: "self.query_norm" and "self.key_norm".
+  int window = 0;               // If not 0, a decoder's token sees only this many, itself included.
+  // The decoder has an SSRU in place of self-attention: "self.input" with no bias, and "self.forget".
+  bool recurrent = false;
+
+  // If not 0, the encoder reads frames of sound, and its vocabulary is unused. Two frames make a position,
+  // through "encoder.first_convolution" and "encoder.second_convolution", each [width, 3 taps * inputs], tap
+  // by tap.
+  int mel_bins = 0;
+  int sound_positions = 0;  // In place of max_positions, for such an encoder.
+
+  // Alignments are the mean of the first heads of one layer's cross-attention.
+  int alignment_layer = -1;  // A negative one counts from the end.
+  int alignment_heads = 0;   // 0 takes all.
+
+  bool has_encoder() const { return encoder.layers > 0; }
+  bool has_decoder() const { return decoder.layers > 0; }
+  int source_positions() const { return mel_bins > 0 ? sound_positions : max_positions; }
 };
 
 }  // namespace tolka::model

@@ -10,11 +10,12 @@ namespace tolka::model {
 
 // The same for every request.
 struct TokenRules {
-  int start = 0;
+  int start = 0;  // It may be ops::kZeroEmbedding.
   int end = 0;
-  std::vector<int> banned;   // Rising, with no repeats, and without the end token.
-  bool renormalize = false;  // After the bans.
-  bool appends_end = false;  // See ops::StepRequest.
+  std::vector<int> banned;           // Rising, with no repeats, and without the end token.
+  bool renormalize = false;          // After the bans.
+  bool appends_end = false;          // See ops::StepRequest.
+  std::vector<int> other_ends = {};  // They end a text as `end` does. At most ops::kMaxEnds - 1.
 };
 
 constexpr float kMaxTemperature = 100;
@@ -27,6 +28,26 @@ struct Sampling {
   std::uint64_t seed = 0;
 };
 
+// Whisper's: timestamps come in pairs and do not go back, and one is chosen whenever they are together
+// likelier than any other token. A result starts with one.
+struct TimestampRules {
+  int first = 0;  // The token of time zero; all later tokens are timestamps too. 0 turns the rules off.
+  int latest_start = -1;  // If not negative, the latest first timestamp, counted from `first`.
+};
+
+// What a search may, or must, choose. Repeats count the decoder's whole input, with its start token or
+// prompt.
+struct Controls {
+  std::vector<int> prefix;       // The result starts with these.
+  float repetition_penalty = 1;  // Divides a used token's logit, or multiplies it if it is negative.
+  int no_repeat_ngram = 0;       // If not 0, no run of this many tokens occurs twice.
+  std::vector<std::vector<int>> suppressed;  // Sequences that never occur.
+  std::vector<int> suppressed_first;         // Tokens that the result does not start with.
+  std::vector<int> shortlist;  // If not empty, the softmax covers only these. Rising, with no repeats.
+  std::vector<std::vector<int>> required;  // Sequences that each occur.
+  TimestampRules timestamps;
+};
+
 // Each request has its own. Lengths are in tokens, without the end token.
 struct SearchOptions {
   int beam = 4;
@@ -35,6 +56,14 @@ struct SearchOptions {
   float length_penalty = 1;  // An ended hypothesis's score is divided by its length to this power.
   ops::StopRule stop_rule = ops::StopRule::kWhenBehind;
   Sampling sampling = {};  // It needs a beam of 1.
+  // If not 0, a translation is also at most this many times as long as its source, end tokens included.
+  float max_length_factor = 0;
+  // Added to an ended hypothesis's score, times the sum of the logarithms of the attention, up to 1, that
+  // each source token got.
+  float coverage_penalty = 0;
+  int hypotheses = 1;       // To give back, up to the beam.
+  bool alignments = false;  // Whether to give them.
+  Controls controls = {};
 };
 
 }  // namespace tolka::model

@@ -34,6 +34,9 @@ struct Draw {
 constexpr int kNone = -1;
 constexpr int kSpareRow = -2;  // In place of a row's banned token: the row only fills a bucket.
 
+constexpr int kZeroEmbedding = -3;  // In place of an input token, as Marian starts a translation.
+
+constexpr int kMaxEnds = 4;
 constexpr int kMaxBeam = 32;
 constexpr int kMaxCandidates = kMaxBeam + 1;
 
@@ -42,6 +45,7 @@ enum class StopRule {
   kWhenFull,      // At once.
   kWhenBehind,    // When the best live one, ended now, would be worse than them all.
   kWhenHopeless,  // When it would be so at any length.
+  kShrinking,     // At once, and until then each ended one narrows the beam, as in Marian.
 };
 
 // A place for one hypothesis. A request owns as many consecutive lanes as its beam is wide.

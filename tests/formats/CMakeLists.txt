@@ -1,6 +1,5 @@
-tolka_test(formats
-  SOURCES hub_test.cc json_file_test.cc own_folder_test.cc weights_file_test.cc
-  USES tolka_formats)
+file(GLOB sources CONFIGURE_DEPENDS *_test.cc)
+tolka_test(formats SOURCES ${sources} USES tolka_formats)
 target_compile_definitions(formats_test PRIVATE TOLKA_FORMAT_SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/samples")
 
 add_executable(write_new_model write_new_model.cc)

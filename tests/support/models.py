@@ -111,7 +111,9 @@ def write_random_t5(folder, deviation=0.3, **config):
             for part in ("wi", "wo") if name == "DenseReluDense" else "qkvo":
                 shapes[f"{block}.{i}.{name}.{part}"] = (width, width)
     random = np.random.default_rng(2)
-    weights = {f"{name}.weight": random.normal(len(shape) == 1, deviation, shape) for name, shape in shapes.items()}
+    weights = {
+        f"{name}.weight": random.normal(len(shape) == 1, deviation, shape) for name, shape in shapes.items()
+    }
     save_file(
         {name: values.astype(np.float32) for name, values in weights.items()}, folder / "model.safetensors"
     )
