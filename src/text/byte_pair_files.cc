@@ -12,21 +12,14 @@ namespace {
 // The library copies, compares and prints nested values by recursion, so nothing here does that to one.
 using Json = nlohmann::json;
 
-constexpr Index kMaxBytes = 64 << 20;
 constexpr int64_t kMaxId = 1 << 22;  // The largest vocabularies in use have about a million pieces.
 
-bool is_there(const Path& file) {
-  std::error_code ignored;
-  return std::filesystem::exists(file, ignored);
-}
-
 template <typename Action>
-void with_text(const Path& file, const Action& action) {
-  const std::string text = read_file(file, kMaxBytes);
+void with_text(const FileSet& files, const std::string& name, const Action& action) {
+  const std::string_view text = files.bytes(name);
+  const Path file = files.path(name);
   try {
-    require(text.rfind("version https://git-lfs", 0) != 0,
-            "it is a Git LFS pointer; run `git lfs pull` in its folder");
-    action(std::string_view(text));
+    action(text);
   } catch (const Error& error) {
     fail("cannot read {}: {}", file.string(), error.what());
   } catch (const Json::exception& error) {
@@ -37,8 +30,8 @@ void with_text(const Path& file, const Action& action) {
 }
 
 template <typename Action>
-void with_json(const Path& file, const Action& action) {
-  with_text(file, [&](std::string_view text) {
+void with_json(const FileSet& files, const std::string& name, const Action& action) {
+  with_text(files, name, [&](std::string_view text) {
     const Json json = Json::parse(text);
     require(json.is_object(), "it holds a JSON {}, not an object; download it again", json.type_name());
     action(json);
@@ -99,20 +92,21 @@ void check_stages(const Json& tokenizer) {
 
 class Reader {
  public:
-  BytePairVocabulary read(const Path& folder) && {
-    if (is_there(folder / "tokenizer.json")) {
-      result_.file = folder / "tokenizer.json";
-      with_json(result_.file, [&](const Json& json) { read_tokenizer(json); });
+  BytePairVocabulary read(const FileSet& files) && {
+    if (files.has("tokenizer.json")) {
+      result_.file = files.path("tokenizer.json");
+      with_json(files, "tokenizer.json", [&](const Json& json) { read_tokenizer(json); });
     } else {
-      result_.file = folder / "vocab.json";
-      require(is_there(result_.file) && is_there(folder / "merges.txt"),
-              "{} has no tokenizer; it needs tokenizer.json, or vocab.json and merges.txt", folder.string());
-      with_json(result_.file, [&](const Json& json) { add_pieces(json); });
-      with_text(folder / "merges.txt", [&](std::string_view text) { add_merge_lines(text); });
-      read_special_tokens(folder);
+      result_.file = files.path("vocab.json");
+      require(files.has("vocab.json") && files.has("merges.txt"),
+              "{} has no tokenizer; it needs tokenizer.json, or vocab.json and merges.txt",
+              files.folder.string());
+      with_json(files, "vocab.json", [&](const Json& json) { add_pieces(json); });
+      with_text(files, "merges.txt", [&](std::string_view text) { add_merge_lines(text); });
+      read_special_tokens(files);
     }
-    if (const Path file = folder / "tokenizer_config.json"; is_there(file)) {
-      with_json(file, [&](const Json& config) {
+    if (files.has("tokenizer_config.json")) {
+      with_json(files, "tokenizer_config.json", [&](const Json& config) {
         require_unset(config, "add_bos_token");
         require_unset(config, "add_eos_token");
         read_prefix_space(config);
@@ -145,14 +139,14 @@ class Reader {
   }
 
   // From the files that went with vocab.json before there was tokenizer.json.
-  void read_special_tokens(const Path& folder) {
+  void read_special_tokens(const FileSet& files) {
     std::set<std::string> special{"<|endoftext|>"};
     const auto note = [&](const Json& token) {
       const Json& content = token.is_object() ? member(token, "content") : token;
       if (content.is_string()) special.insert(content.get<std::string>());
     };
-    if (const Path file = folder / "special_tokens_map.json"; is_there(file)) {
-      with_json(file, [&](const Json& roles) {
+    if (files.has("special_tokens_map.json")) {
+      with_json(files, "special_tokens_map.json", [&](const Json& roles) {
         for (const Json& role : roles) note(role);
         for (const Json& token : member(roles, "additional_special_tokens")) note(token);
       });
@@ -161,8 +155,8 @@ class Reader {
       const auto found = result_.ids.find(piece);
       if (found != result_.ids.end()) result_.special.push_back(found->second);
     }
-    if (const Path file = folder / "added_tokens.json"; is_there(file)) {
-      with_json(file, [&](const Json& tokens) {
+    if (files.has("added_tokens.json")) {
+      with_json(files, "added_tokens.json", [&](const Json& tokens) {
         for (const auto& [piece, id] : tokens.get_ref<const Json::object_t&>()) {
           add_token(piece, id, special.count(piece) > 0);
         }
@@ -237,8 +231,13 @@ class Reader {
 
 }  // namespace
 
-BytePairVocabulary read_byte_pair_files(const Path& folder) {
-  return Reader().read(folder);
+BytePairVocabulary read_byte_pair_files(const FileSet& files) {
+  return Reader().read(files);
+}
+
+std::vector<std::string> byte_pair_file_names() {
+  return {"tokenizer.json",          "vocab.json",       "merges.txt", "tokenizer_config.json",
+          "special_tokens_map.json", "added_tokens.json"};
 }
 
 }  // namespace tolka::text

@@ -6,6 +6,7 @@
 
 #include "core/files.h"
 #include "text/byte_pair_merges.h"
+#include "text/file_set.h"
 
 namespace tolka::text {
 
@@ -21,6 +22,7 @@ struct BytePairVocabulary {
 
 // Reads a Hugging Face folder's tokenizer.json or, without one, its vocab.json and merges.txt. Refuses by
 // name whatever would make the ids differ from those of plain byte-level BPE with GPT-2's words.
-BytePairVocabulary read_byte_pair_files(const Path& folder);
+BytePairVocabulary read_byte_pair_files(const FileSet& files);
+std::vector<std::string> byte_pair_file_names();
 
 }  // namespace tolka::text

@@ -37,7 +37,8 @@ std::string spelled_bytes(const std::string& piece,
 }  // namespace
 
 std::shared_ptr<const BytePairTokenizer> BytePairTokenizer::read(const Path& folder) {
-  return std::make_shared<const BytePairTokenizer>(read_byte_pair_files(folder));
+  const FileContents contents = read_files(folder, byte_pair_file_names());
+  return std::make_shared<const BytePairTokenizer>(read_byte_pair_files({contents, folder}));
 }
 
 BytePairTokenizer::BytePairTokenizer(BytePairVocabulary vocabulary)

@@ -11,8 +11,6 @@
 namespace tolka::text {
 namespace {
 
-constexpr Index kMaxFileBytes = 256 << 20;
-
 // Field numbers in SentencePiece's protocol buffers.
 constexpr uint64_t kModelNormalizer = 3;
 constexpr uint64_t kNormalizerRules = 2;
@@ -90,14 +88,12 @@ void check_structure(std::string_view model) {
 
 }  // namespace
 
-std::shared_ptr<const sentencepiece::SentencePieceProcessor> load_sentencepiece(const Path& path) {
-  const std::string bytes = read_file(path, kMaxFileBytes);
-  require(bytes.rfind("version https://git-lfs", 0) != 0,
-          "{} is a Git LFS pointer and not the file itself; run `git lfs pull` in its folder", path.string());
+std::shared_ptr<const sentencepiece::SentencePieceProcessor> load_sentencepiece(std::string_view bytes,
+                                                                                const Path& path) {
   auto processor = std::make_shared<sentencepiece::SentencePieceProcessor>();
   try {
     check_structure(bytes);
-    const auto status = processor->LoadFromSerializedProto(bytes);
+    const auto status = processor->LoadFromSerializedProto({bytes.data(), bytes.size()});
     if (!status.ok()) fail("{}", printable(repair_utf8(status.message())));
   } catch (const std::bad_alloc&) {
     throw;

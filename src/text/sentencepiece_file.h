@@ -10,7 +10,9 @@ class SentencePieceProcessor;
 
 namespace tolka::text {
 
-// Loads a SentencePiece model, after the checks for damage that the library does not make.
-std::shared_ptr<const sentencepiece::SentencePieceProcessor> load_sentencepiece(const Path& path);
+// Loads a SentencePiece model, after the checks for damage that the library does not make. `path` is for
+// messages.
+std::shared_ptr<const sentencepiece::SentencePieceProcessor> load_sentencepiece(std::string_view bytes,
+                                                                                const Path& path);
 
 }  // namespace tolka::text

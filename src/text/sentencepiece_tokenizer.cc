@@ -15,8 +15,10 @@ namespace {
 
 constexpr std::string_view kSpaceMark = "▁";
 
-bool is_special(std::string_view piece) {
-  return piece == "</s>" || piece == "<pad>" || piece == "<unk>";
+PieceList own_pieces(const sentencepiece::SentencePieceProcessor& processor) {
+  std::vector<std::string> pieces(processor.GetPieceSize());
+  for (size_t id = 0; id < pieces.size(); ++id) pieces[id] = processor.IdToPiece(static_cast<int>(id));
+  return {PieceTable(std::move(pieces)), processor.unk_id(), {"</s>", "<pad>", "<unk>"}};
 }
 
 template <typename Piece>
@@ -44,32 +46,21 @@ char byte_of(std::string_view piece) {
 
 }  // namespace
 
-SentencePieceTokenizer::SentencePieceTokenizer(const Path& sentencepiece_model,
-                                               std::unordered_map<std::string, int32_t> vocabulary,
-                                               std::optional<bool> clean_up_spaces)
-    : processor_(load_sentencepiece(sentencepiece_model)),
-      has_own_vocabulary_(!vocabulary.empty()),
-      clean_up_spaces_(clean_up_spaces.value_or(vocabulary.empty())),
-      ids_(std::move(vocabulary)) {
-  const int count = processor_->GetPieceSize();
-  if (has_own_vocabulary_) {
-    const std::optional<int32_t> unknown = find("<unk>");
-    require(unknown.has_value(), "the vocabulary that goes with {} has no <unk>",
-            sentencepiece_model.string());
-    unknown_id_ = *unknown;
-  } else {
-    ids_.reserve(count);
-    for (int id = 0; id < count; ++id) {
-      ids_.emplace(processor_->IdToPiece(id), id);
-      if (processor_->IsUnknown(id)) unknown_id_ = id;
-    }
-  }
-  list_pieces(sentencepiece_model);
-  surfaces_.reserve(pieces_.size());
-  for (const std::string& piece : pieces_) surfaces_.push_back(surface_of(piece));
-  model_ids_.reserve(count);
-  for (int id = 0; id < count; ++id) model_ids_.push_back(text_id(processor_->IdToPiece(id)));
+SentencePieceTokenizer::SentencePieceTokenizer(std::string_view model, const Path& file,
+                                               std::optional<PieceList> vocabulary, bool clean_up_spaces)
+    : processor_(load_sentencepiece(model, file)),
+      has_own_vocabulary_(vocabulary.has_value()),
+      clean_up_spaces_(clean_up_spaces),
+      list_(vocabulary ? std::move(*vocabulary) : own_pieces(*processor_)) {
+  surfaces_.reserve(pieces().size());
+  for (const std::string& piece : pieces()) surfaces_.push_back(surface_of(piece));
+  model_ids_.resize(processor_->GetPieceSize());
+  for (int id = 0; id < processor_->GetPieceSize(); ++id)
+    model_ids_[id] = list_.text_id(processor_->IdToPiece(id));
 }
+
+SentencePieceTokenizer::SentencePieceTokenizer(const Path& file)
+    : SentencePieceTokenizer(MappedFile(file).bytes(), file, std::nullopt, true) {}
 
 Tokens SentencePieceTokenizer::encode(std::string_view text) const {
   Tokens tokens;
@@ -78,7 +69,8 @@ Tokens SentencePieceTokenizer::encode(std::string_view text) const {
   const auto is_unknown = [&](int id) { return processor_->IsUnknown(id); };
   if (has_own_vocabulary_ && std::any_of(ids.begin(), ids.end(), is_unknown)) {
     // A vocabulary that two languages share may have the character that this SentencePiece model lacks.
-    for (const std::string& piece : segment<std::string>(*processor_, text)) tokens.push_back(text_id(piece));
+    for (const std::string& piece : segment<std::string>(*processor_, text))
+      tokens.push_back(list_.text_id(piece));
   } else {
     tokens.reserve(ids.size() + 2);
     for (const int id : ids) tokens.push_back(model_ids_[id]);
@@ -104,33 +96,10 @@ std::string_view SentencePieceTokenizer::bytes_of(int32_t id) const {
   return surfaces_[id];
 }
 
-std::optional<int32_t> SentencePieceTokenizer::find(std::string_view piece) const {
-  const auto found = ids_.find(std::string(piece));
-  if (found == ids_.end()) return std::nullopt;
-  return found->second;
-}
-
-void SentencePieceTokenizer::list_pieces(const Path& path) {
-  // Vocabularies do skip ids, but few. The bound keeps a damaged one from claiming gigabytes.
-  const Index limit = 2 * static_cast<Index>(ids_.size()) + 65536;
-  int32_t last = 0;
-  for (const auto& [piece, id] : ids_) {
-    if (id < 0 || id >= limit) {
-      fail("the vocabulary that goes with {} gives \"{}\" the id {}, but has only {} pieces; it is damaged",
-           path.string(), printable(piece), id, ids_.size());
-    }
-    last = std::max(last, id);
-  }
-  pieces_.resize(last + 1);
-  // Of pieces that share an id, the same one wins whatever the order of the table.
-  for (const auto& [piece, id] : ids_) {
-    if (piece > pieces_[id]) pieces_[id] = piece;
-  }
-}
-
 std::string SentencePieceTokenizer::surface_of(const std::string& piece) const {
   const int id = processor_->PieceToId(piece);
-  if (is_special(piece) || processor_->IsControl(id) || (!has_own_vocabulary_ && processor_->IsUnknown(id))) {
+  if (list_.is_special(piece) || processor_->IsControl(id) ||
+      (!has_own_vocabulary_ && processor_->IsUnknown(id))) {
     return "";
   }
   std::string surface = processor_->IsByte(id) ? std::string(1, byte_of(piece)) : piece;
@@ -138,12 +107,6 @@ std::string SentencePieceTokenizer::surface_of(const std::string& piece) const {
   replace_all(surface, "\r", " ");
   replace_all(surface, "\n", " ");
   return surface;
-}
-
-// The id of a piece that was found in text, and so cannot be a control token.
-int32_t SentencePieceTokenizer::text_id(const std::string& piece) const {
-  const auto found = ids_.find(piece);
-  return found == ids_.end() || is_special(piece) ? unknown_id_ : found->second;
 }
 
 std::optional<int32_t> SentencePieceTokenizer::take_language_tag(std::string_view& text) const {

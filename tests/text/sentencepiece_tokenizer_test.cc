@@ -3,6 +3,7 @@
 #include <random>
 
 #include "support/scratch.h"
+#include "support/tiny_sentencepiece.h"
 #include "text/unicode.h"
 
 namespace tolka::text {
@@ -10,46 +11,22 @@ namespace {
 
 using namespace std::string_literals;
 using testing::fails_with;
-using Vocabulary = std::unordered_map<std::string, int32_t>;
+using testing::field;
+using testing::tiny_model;
 
-// A protocol-buffer field of fewer than 128 bytes.
-std::string field(int number, const std::string& contents) {
-  return std::string{static_cast<char>(number << 3 | 2), static_cast<char>(contents.size())} + contents;
+PieceList list_of(const std::vector<std::string>& pieces) {
+  const PieceTable table(pieces);
+  return {table, table.find("<unk>").value_or(0), {"</s>", "<pad>", "<unk>"}};
 }
 
-enum PieceType : char { kNormal = 1, kUnknown = 2, kControl = 3, kByte = 6 };
-
-// Every piece scores -1, so the fewest pieces win.
-std::string piece(const std::string& text, PieceType type = kNormal) {
-  return field(1, field(1, text) + "\x15\0\0\x80\xBF\x18"s + static_cast<char>(type));
-}
-
-// Ids: <pad> 0, </s> 1, <unk> 2, ▁ 3, ▁the 4, ▁cat 5, s 6, ▁dog 7, then any bytes from 8.
-std::string tiny_model(bool with_bytes = false) {
-  std::string model = piece("<pad>", kControl) + piece("</s>", kControl) + piece("<unk>", kUnknown);
-  for (const char* text : {"▁", "▁the", "▁cat", "s", "▁dog"}) model += piece(text);
-  for (int byte = 0; with_bytes && byte < 256; ++byte) model += piece(fmt::format("<0x{:02X}>", byte), kByte);
-  const std::string byte_fallback_option = "\x98\x02\x01";
-  return model + field(2, with_bytes ? byte_fallback_option : "") + field(3, field(1, "identity"));
-}
-
-SentencePieceTokenizer load(const std::string& model, const Vocabulary& vocabulary = {}) {
-  const testing::ScratchFolder folder;
-  return SentencePieceTokenizer(folder.write("source.spm", model), vocabulary);
+SentencePieceTokenizer load(const std::string& model, const std::optional<PieceList>& vocabulary = {},
+                            bool clean_up_spaces = false) {
+  return {model, "source.spm", vocabulary, clean_up_spaces};
 }
 
 SentencePieceTokenizer marian_tokenizer() {
-  return load(tiny_model(), {{"</s>", 0},
-                             {"<unk>", 1},
-                             {"s", 2},
-                             {"▁cat", 3},
-                             {"▁the", 4},
-                             {"▁", 5},
-                             {"▁Katze", 6},
-                             {"ß", 7},
-                             {">>deu<<", 8},
-                             {"a\r\nb", 9},
-                             {"<pad>", 11}});
+  return load(tiny_model(), list_of({"</s>", "<unk>", "s", "▁cat", "▁the", "▁", "▁Katze", "ß", ">>deu<<",
+                                     "a\r\nb", "", "<pad>"}));
 }
 
 TEST(SentencePieceTokenizer, UsesSentencePieceIdsWithoutAVocabulary) {
@@ -93,20 +70,13 @@ TEST(SentencePieceTokenizer, CleansUpSpacesAsTheModelAsks) {
   const std::string text = "the cat 's dog , the dog ' s cat ?";
   const Tokens tokens = SentencePieceTokenizer(path).encode(text);
   EXPECT_EQ(SentencePieceTokenizer(path).decode(tokens), "the cat's dog, the dog's cat?");
-  EXPECT_EQ(SentencePieceTokenizer(path, {}, false).decode(tokens), text);
-  const Vocabulary vocabulary = {{"<unk>", 0}, {"▁cat", 1}, {"▁?", 2}};
-  EXPECT_EQ(SentencePieceTokenizer(path, vocabulary).decode({1, 2}), "cat ?");
-  EXPECT_EQ(SentencePieceTokenizer(path, vocabulary, true).decode({1, 2}), "cat?");
-}
-
-TEST(SentencePieceTokenizer, RefusesBadVocabularies) {
-  EXPECT_TRUE(fails_with("the id -1", [] { load(tiny_model(), {{"<unk>", 0}, {"s", -1}}); }));
-  EXPECT_TRUE(fails_with("the id 2000000000", [] { load(tiny_model(), {{"<unk>", 2'000'000'000}}); }));
-  EXPECT_TRUE(fails_with("has no <unk>", [] { load(tiny_model(), {{"s", 0}}); }));
+  EXPECT_EQ(load(tiny_model(true)).decode(tokens), text);
+  const PieceList vocabulary = list_of({"<unk>", "▁cat", "▁?"});
+  EXPECT_EQ(load(tiny_model(), vocabulary).decode({1, 2}), "cat ?");
+  EXPECT_EQ(load(tiny_model(), vocabulary, true).decode({1, 2}), "cat?");
 }
 
 TEST(SentencePieceTokenizer, RefusesWhatIsNotAWholeModel) {
-  EXPECT_TRUE(fails_with("git lfs pull", [] { load("version https://git-lfs.github.com/spec/v1\n"); }));
   EXPECT_TRUE(fails_with("source.spm is not a usable", [] { load("<html>Not found</html>"); }));
   const std::string model = tiny_model();
   for (size_t size = 0; size < model.size(); ++size) {
