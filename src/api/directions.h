@@ -12,6 +12,7 @@ struct Direction {
   model::SearchOptions search;
   bool needs_tag = false;  // No language was chosen for a model of several, so each text must bring its tag.
   text::Tokens suffix = {};  // Follows each source and its end token.
+  text::Tokens prompt = {};  // If not empty, the decoder's first inputs, in place of the start token.
 };
 
 class Directions {

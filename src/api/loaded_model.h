@@ -1,4 +1,4 @@
-// What Translator and Generator share.
+// What the public classes that hold a model share.
 #pragma once
 
 #include <future>
@@ -11,11 +11,11 @@
 
 namespace tolka::api {
 
-enum class ModelKind { kTranslator, kLanguageModel };
+enum class ModelKind { kTranslator, kLanguageModel, kEncoder, kTranscriber };
 
 // A model on its device, with its scheduler running.
 struct LoadedModel {
-  // A model of the other kind is refused before it is put on a device.
+  // A model of another kind is refused before it is put on a device.
   LoadedModel(const std::string& name, const LoadOptions& options, ModelKind kind);
 
   std::string description() const;

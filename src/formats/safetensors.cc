@@ -15,6 +15,8 @@ using Json = nlohmann::json;
 // A tensor takes about 100 bytes of header.
 constexpr std::uint64_t kMaxHeaderBytes = 16 << 20;
 
+constexpr ElementType kInt8{"I8", "", "", 1, DType::kInt8};
+
 struct Range {
   Index begin;
   Index end;
@@ -74,7 +76,31 @@ void read_tensor(const Range& range, const Json& entry, std::string_view data, S
     fail_damaged("tensor '{}' has {} bytes, but its shape and type need {}", printable(range.tensor),
                  layout.storage.size(), needed);
   }
+  if (layout.type->safetensors_name == kInt8.safetensors_name) layout.type = &kInt8;
   add_tensor(layout, tensors);
+}
+
+// Moves each int8 matrix's scales into it, and drops the int8 tensors that have none.
+void attach_scales(StoredTensors& tensors) {
+  for (auto next = tensors.begin(); next != tensors.end();) {
+    auto& [name, tensor] = *next;
+    if (tensor.dtype != DType::kInt8) {
+      ++next;
+      continue;
+    }
+    const auto scales = tensors.find(name + kScalesEnding);
+    if (scales == tensors.end()) {
+      next = tensors.erase(next);
+      continue;
+    }
+    if (tensor.shape.size() != 2 || scales->second.dtype == DType::kInt8 ||
+        scales->second.shape != std::vector<Index>{tensor.shape[0]}) {
+      fail_damaged("tensor '{}' is not a matrix with one scale for each row", printable(name));
+    }
+    tensor.scales = std::make_shared<const std::vector<float>>(scales->second.read_all());
+    tensors.erase(scales);
+    ++next;
+  }
 }
 
 void refuse_overlaps(std::vector<Range> ranges) {
@@ -107,6 +133,7 @@ StoredTensors parse_safetensors(std::string_view bytes) {
     if (range.begin < range.end) ranges.push_back(range);
   }
   refuse_overlaps(std::move(ranges));
+  attach_scales(tensors);
   return tensors;
 }
 

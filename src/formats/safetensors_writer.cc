@@ -5,12 +5,13 @@
 #include <numeric>
 
 #include "core/error.h"
+#include "formats/safetensors.h"
 
 namespace tolka::formats {
 namespace {
 
-Index count_of(const StoredTensor& tensor) {
-  return std::accumulate(tensor.shape.begin(), tensor.shape.end(), Index{1}, std::multiplies<>());
+Index count_of(const std::vector<Index>& shape) {
+  return std::accumulate(shape.begin(), shape.end(), Index{1}, std::multiplies<>());
 }
 
 std::vector<Index> dense_strides(const std::vector<Index>& shape) {
@@ -24,8 +25,28 @@ const char* type_name(const std::string& name, DType type) {
     case DType::kFloat32: return "F32";
     case DType::kFloat16: return "F16";
     case DType::kBFloat16: return "BF16";
-    default: fail("cannot write the tensor {}: {} is not a floating-point type", name, name_of(type));
+    case DType::kInt8: return "I8";
+    default: fail("cannot write the tensor {}: {} is not a type for weights", name, name_of(type));
   }
+}
+
+struct Entry {
+  std::string name;
+  DType dtype;
+  std::vector<Index> shape;
+  std::function<StoredTensor()> make;
+};
+
+void add_entries(const std::string& name, const std::function<StoredTensor()>& make,
+                 std::vector<Entry>& entries) {
+  const StoredTensor tensor = make();
+  entries.push_back({name, tensor.dtype, tensor.shape, make});
+  if (!tensor.owner) entries.back().make = [kept = tensor] { return kept; };
+  if (tensor.dtype != DType::kInt8) return;
+  std::vector<float> values(tensor.shape.front());
+  for (Index row = 0; row < tensor.shape.front(); ++row) values[row] = tensor.scale_of(row);
+  const StoredTensor scales = StoredTensor::of(std::move(values), {tensor.shape.front()});
+  entries.push_back({name + kScalesEnding, scales.dtype, scales.shape, [kept = scales] { return kept; }});
 }
 
 }  // namespace
@@ -44,7 +65,7 @@ StoredTensor view_of(const float* values, std::vector<Index> shape) {
 void for_dense_bytes(const StoredTensor& tensor, const std::function<void(std::string_view)>& take) {
   constexpr Index kPartElements = 1 << 18;
   const Index size = size_of(tensor.dtype);
-  const Index count = count_of(tensor);
+  const Index count = count_of(tensor.shape);
   if (tensor.strides == dense_strides(tensor.shape))
     return take({tensor.data, static_cast<size_t>(count * size)});
   std::vector<Index> place(tensor.shape.size());
@@ -65,20 +86,26 @@ void for_dense_bytes(const StoredTensor& tensor, const std::function<void(std::s
 }
 
 void write_safetensors(const Path& path, const StoredTensors& tensors, const Metadata& metadata) {
+  TensorMakers makers;
+  for (const auto& entry : tensors) makers[entry.first] = [&entry] { return entry.second; };
+  write_safetensors_in_turn(path, makers, metadata);
+}
+
+void write_safetensors_in_turn(const Path& path, const TensorMakers& makers, const Metadata& metadata) {
+  std::vector<Entry> entries;
+  for (const auto& [name, make] : makers) add_entries(name, make, entries);
   // The wider types go first, so that every tensor is aligned.
-  std::vector<const StoredTensors::value_type*> order;
-  for (const auto& entry : tensors) order.push_back(&entry);
-  std::stable_partition(order.begin(), order.end(),
-                        [](const auto* entry) { return entry->second.dtype == DType::kFloat32; });
+  std::stable_sort(entries.begin(), entries.end(),
+                   [](const Entry& a, const Entry& b) { return size_of(a.dtype) > size_of(b.dtype); });
   nlohmann::json header = nlohmann::json::object();
   if (!metadata.empty()) header["__metadata__"] = metadata;
   Index end = 0;
-  for (const auto* entry : order) {
-    const auto& [name, tensor] = *entry;
+  for (const Entry& entry : entries) {
     const Index begin = end;
-    end += count_of(tensor) * size_of(tensor.dtype);
-    header[name] = {
-        {"dtype", type_name(name, tensor.dtype)}, {"shape", tensor.shape}, {"data_offsets", {begin, end}}};
+    end += count_of(entry.shape) * size_of(entry.dtype);
+    header[entry.name] = {{"dtype", type_name(entry.name, entry.dtype)},
+                          {"shape", entry.shape},
+                          {"data_offsets", {begin, end}}};
   }
   std::string text = header.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
   text.resize(round_up(static_cast<Index>(text.size()), 8), ' ');
@@ -87,9 +114,10 @@ void write_safetensors(const Path& path, const StoredTensors& tensors, const Met
 
   AtomicFile file(path);
   file.write(length + text);
-  for (const auto* entry : order) {
-    for_dense_bytes(entry->second, [&](std::string_view bytes) { file.write(bytes); });
-    if (entry->second.file) entry->second.file->release_pages();
+  for (const Entry& entry : entries) {
+    const StoredTensor tensor = entry.make();
+    for_dense_bytes(tensor, [&](std::string_view bytes) { file.write(bytes); });
+    if (tensor.file) tensor.file->release_pages();
   }
   file.commit();
 }

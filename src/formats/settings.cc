@@ -1,9 +1,25 @@
 #include "formats/settings.h"
 
+#include <algorithm>
+
 #include "core/error.h"
 #include "formats/json_file.h"
 
 namespace tolka::formats {
+namespace {
+
+std::optional<std::vector<int>> as_tokens(const nlohmann::json& value, int vocabulary) {
+  if (value.is_null() || value.is_object()) return std::nullopt;
+  std::vector<int> tokens;
+  for (const nlohmann::json& id : value) {  // A lone value is a range of one.
+    if (!id.is_number_integer() || id.get<double>() < 0 || id.get<double>() >= vocabulary)
+      return std::nullopt;
+    tokens.push_back(id.get<int>());
+  }
+  return tokens;
+}
+
+}  // namespace
 
 Settings::Settings(Path file, nlohmann::json values) : file_(std::move(file)), values_(std::move(values)) {
   require(values_.is_object(), "{} holds a JSON {}, but must hold an object", file_.string(),
@@ -64,6 +80,34 @@ std::string Settings::text(const std::string& key, const std::optional<std::stri
   if (!has(key) && fallback) return *fallback;
   if (!has(key) || !values_[key].is_string()) refuse(key, "must be a string");
   return values_[key].get<std::string>();
+}
+
+std::vector<int> Settings::tokens(const std::string& key, int vocabulary) const {
+  if (!has(key)) return {};
+  std::optional<std::vector<int>> tokens = as_tokens(values_[key], vocabulary);
+  if (!tokens) refuse(key, fmt::format("must hold token ids from 0 to {}", vocabulary - 1));
+  return std::move(*tokens);
+}
+
+std::vector<std::vector<int>> Settings::token_lists(const std::string& key, int vocabulary) const {
+  std::vector<std::vector<int>> lists;
+  if (!has(key)) return lists;
+  for (const nlohmann::json& item : values_[key]) {
+    std::optional<std::vector<int>> tokens = as_tokens(item, vocabulary);
+    if (!values_[key].is_array() || !tokens)
+      refuse(key, fmt::format("must be a list of lists of token ids from 0 to {}", vocabulary - 1));
+    lists.push_back(std::move(*tokens));
+  }
+  return lists;
+}
+
+std::vector<std::string> Settings::texts(const std::string& key) const {
+  if (!has(key)) return {};
+  const nlohmann::json& list = values_[key];
+  const auto is_text = [](const nlohmann::json& item) { return item.is_string(); };
+  if (!list.is_array() || !std::all_of(list.begin(), list.end(), is_text))
+    refuse(key, "must be a list of strings");
+  return list.get<std::vector<std::string>>();
 }
 
 void Settings::refuse(const std::string& key, const std::string& reason) const {

@@ -31,6 +31,13 @@ class Settings {
   bool flag(const std::string& key, bool fallback) const;
   std::string text(const std::string& key, const std::optional<std::string>& fallback = std::nullopt) const;
 
+  // Token ids below `vocabulary`: a list of them, or one alone. Empty if the key is absent.
+  std::vector<int> tokens(const std::string& key, int vocabulary) const;
+  // A list of such lists.
+  std::vector<std::vector<int>> token_lists(const std::string& key, int vocabulary) const;
+  // A list of strings. Empty if the key is absent.
+  std::vector<std::string> texts(const std::string& key) const;
+
   // Throws: "FILE: KEY is VALUE, but `reason`".
   [[noreturn]] void refuse(const std::string& key, const std::string& reason) const;
 

@@ -11,6 +11,11 @@
 
 namespace tolka::formats {
 
+// Beside those of size_limits.h. A model with rotary positions keeps no table as wide as itself.
+constexpr int kMaxRotaryPositions = 1 << 20;
+constexpr float kMaxRotaryBase = 1e12F;
+constexpr int kMaxMelBins = 512;
+
 // A translation direction that is chosen by words in front of the source.
 struct Task {
   std::string from;
@@ -19,12 +24,37 @@ struct Task {
   model::SearchOptions search;
 };
 
+// Where a model wants tokens such as "de_DE", "__de__" or "deu_Latn", one for each side's language.
+enum class LanguageTokens {
+  kNone,
+  kBeforeSource,  // The target's follows the start token. M2M-100, NLLB and mBART-50.
+  kAfterSource,   // After the end token; the target's is the start token. The first mBART.
+};
+
 // What a model's files say about its languages.
 struct Languages {
   bool chosen_by_prefix = false;  // As in T5. Otherwise by a tag in the vocabulary, or not at all.
   std::vector<Task> tasks;
   std::string source;  // A language code, the name of a group, or empty.
   std::string target;
+  LanguageTokens tokens = LanguageTokens::kNone;  // With these, `source` and `target` are only defaults.
+};
+
+// How the states of a text's tokens become one vector.
+enum class Pooling {
+  kFirst,
+  kLast,
+  kMean,
+  kMax,
+  kSumOverRoot,   // The sum over the square root of the count.
+  kWeightedMean,  // Token i, from 1, has weight i.
+};
+
+// For a model that only encodes.
+struct EmbeddingRules {
+  std::vector<Pooling> poolings = {Pooling::kMean};  // Their vectors are joined.
+  bool normalize = false;                            // To length 1.
+  int max_tokens = 0;                                // Special ones included. 0 stands for max_positions.
 };
 
 enum class TokenizerKind {
@@ -62,6 +92,7 @@ struct StoredModel {
   std::vector<int> source_prefix;  // Goes before every source or prompt, as <s> or [CLS] does.
   bool source_has_end = true;      // The end token follows every source. It never follows a prompt.
   std::shared_ptr<const model::Shortlist> shortlist;  // Optional: one that the model's files say to use.
+  EmbeddingRules embedding;
 };
 
 // `name` is a folder, a file in one, or, if there is no such path, a name on the Hugging Face hub.

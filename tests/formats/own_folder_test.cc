@@ -91,6 +91,87 @@ TEST(OwnFolder, OnlyWeightsOfTheSameModelAreReplaced) {
   EXPECT_TRUE(fails_with("holds another model", [&] { formats::write_model(foreign.path(), new_model(1)); }));
 }
 
+// Every optional key that goes with sinusoids.
+StoredModel unusual_model() {
+  StoredModel model = new_model(1);
+  model::Config& config = model.config;
+  config.sinusoids = {true, 2};
+  config.norm_place = model::NormPlace::kBeforeSublayer;
+  config.biases = config.last_norm = false;
+  config.embedding_norm = config.input_biases = config.head_norms = config.recurrent = true;
+  config.window = 5;
+  config.alignment_layer = 0;
+  config.alignment_heads = 1;
+  model.rules.start = ops::kZeroEmbedding;
+  model.rules.other_ends = {3, 4};
+  model.search.stop_rule = ops::StopRule::kShrinking;
+  model.search.max_length_factor = 2.5F;
+  model.search.coverage_penalty = 0.25F;
+  model.search.sampling = {0.5F, 3, 0.75F, 0};
+  model.search.controls = {{5}, 1.5F, 3, {{6, 7}}, {8}, {}, {}, {}};
+  model.source_prefix = {9};
+  model.source_has_end = false;
+  model.languages.tokens = formats::LanguageTokens::kAfterSource;
+  model.shortlist = std::make_shared<const model::Shortlist>(
+      model::Shortlist{{0, 1}, {{}, {4, 5}}, {{{2, 3}, {6}}}, true, 8});
+  return model;
+}
+
+TEST(OwnFolder, UnusualSettingsAreKept) {
+  const ScratchFolder folder;
+  formats::write_description(folder.path(), unusual_model());
+  const StoredModel read = formats::read_description(folder.path());
+  const model::Config& config = read.config;
+  EXPECT_TRUE(config.sinusoids.reach_slowest && config.embedding_norm && config.input_biases &&
+              config.head_norms && config.recurrent && !config.last_norm && !read.source_has_end);
+  EXPECT_EQ((std::vector<int>{config.sinusoids.first_position, config.window, config.alignment_layer,
+                              config.alignment_heads, read.rules.start, read.search.controls.no_repeat_ngram,
+                              read.search.sampling.top_k}),
+            (std::vector<int>{2, 5, 0, 1, ops::kZeroEmbedding, 3, 3}));
+  const model::Controls& controls = read.search.controls;
+  EXPECT_EQ((std::vector<std::vector<int>>{read.rules.other_ends, controls.prefix, controls.suppressed.at(0),
+                                           controls.suppressed_first, read.source_prefix}),
+            (std::vector<std::vector<int>>{{3, 4}, {5}, {6, 7}, {8}, {9}}));
+  EXPECT_EQ((std::vector<float>{read.search.max_length_factor, read.search.coverage_penalty,
+                                read.search.sampling.temperature, controls.repetition_penalty}),
+            (std::vector<float>{2.5F, 0.25F, 0.5F, 1.5F}));
+  EXPECT_EQ(read.search.stop_rule, ops::StopRule::kShrinking);
+  EXPECT_EQ(read.languages.tokens, formats::LanguageTokens::kAfterSource);
+  ASSERT_TRUE(read.shortlist);
+  EXPECT_EQ(read.shortlist->tokens_for({1, 2, 3, 20}, 30), (std::vector<int>{0, 1, 2, 3, 4, 5, 6, 20}));
+  EXPECT_EQ(read.shortlist->multiple, 8);
+}
+
+TEST(OwnFolder, TheSampleOfVersion1IsWrittenAsItWas) {
+  EXPECT_EQ(nlohmann::json::parse(formats::config_text(formats::read_description(kSample))),
+            nlohmann::json::parse(read_file(kSample / "config.json", 1 << 20)));
+}
+
+TEST(OwnFolder, Int8IsWithinHalfAStepAndIsNotRoundedTwice) {
+  StoredModel model = new_model(0);
+  model.parameters = [](const std::string& name, const std::vector<Index>& shape) {
+    std::vector<float> values(shape.front() * (shape.size() == 2 ? shape.back() : 1));
+    for (size_t i = 8; i < values.size(); ++i) values[i] = std::sin(static_cast<float>(i * name.size()));
+    return StoredTensor::of(values, shape);
+  };
+  const ScratchFolder first;
+  formats::write_int8_model(first.path(), model);
+  const StoredModel read = formats::read_model(first.path(), {});
+  for (const auto& [name, shape] : model::list_parameters(model.config)) {
+    const StoredTensor tensor = read.parameters(name, shape);
+    EXPECT_EQ(tensor.dtype, shape.size() == 2 ? DType::kInt8 : DType::kFloat32);
+    const std::vector<float> values = tensor.read_all();
+    const std::vector<float> exact = model.parameters(name, shape).read_all();
+    for (size_t i = 0; i < exact.size(); ++i) ASSERT_NEAR(values[i], exact[i], 0.5 / 127) << name;
+  }
+  for (const auto write : {formats::write_model, formats::write_int8_model}) {
+    const ScratchFolder second;
+    write(second.path(), read);
+    EXPECT_EQ(read_file(second.path() / "model.safetensors", 1 << 20),
+              read_file(first.path() / "model.safetensors", 1 << 20));
+  }
+}
+
 TEST(OwnFolder, EveryValueOfTheConfigIsChecked) {
   const ScratchFolder folder;
   const StoredModel model = new_model(1);
@@ -110,6 +191,8 @@ TEST(OwnFolder, EveryValueOfTheConfigIsChecked) {
     }
   }
   EXPECT_TRUE(fails_with("update Tolka", [&] { read_with("/format_version", 2); }));
+  for (const std::string part : {"", "/architecture", "/architecture/decoder", "/tokens", "/search"})
+    EXPECT_TRUE(fails_with("no such key", [&] { read_with(part + "/novelty", 1); })) << part;
   EXPECT_TRUE(fails_with("has shape", [&] { read_with("/architecture/width", 12); }));
   EXPECT_TRUE(fails_with("has no place", [&] { read_with("/architecture/biases", false); }));
   EXPECT_TRUE(fails_with("token ids", [&] { read_with("/tokens/banned/0", UINT64_MAX); }));

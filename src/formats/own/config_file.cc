@@ -1,13 +1,15 @@
 #include "formats/own/config_file.h"
 
 #include <algorithm>
+#include <set>
 
 #include "core/error.h"
 #include "formats/json_file.h"
 #include "formats/size_limits.h"
 
 // Each visit_* function lists a part's keys once, for a Reader and for a Writer. A later limit may depend on
-// an earlier value.
+// an earlier value. optional(key, wanted) says whether to visit a key: a Writer leaves out what is not
+// wanted.
 namespace tolka::formats::own {
 namespace {
 
@@ -16,7 +18,7 @@ using model::NormPlace;
 using model::Positions;
 using ops::Activation;
 
-// Raise it with any change that an older release would read wrongly.
+// Raise it when a key changes its meaning. A new key needs no new version, as unknown ones are refused.
 constexpr int kFormatVersion = 1;
 constexpr float kMaxScale = 1e6F;
 // The sinusoids are computed, so no file's size bounds them.
@@ -30,17 +32,18 @@ class Reader {
   explicit Reader(Settings settings) : settings_(std::move(settings)) {}
 
   void integer(const char* key, int& value, int least, int most) {
-    value = settings_.integer(key, least, most);
+    value = seen(key).integer(key, least, most);
   }
   void number(const char* key, float& value, float least, float most) {
     value = present(key).number(key, least, most, 0);
   }
   void flag(const char* key, bool& value) { value = present(key).flag(key, false); }
-  void text(const char* key, std::string& value) { value = settings_.text(key); }
+  void text(const char* key, std::string& value) { value = seen(key).text(key); }
+  void texts(const char* key, std::vector<std::string>& value) { value = present(key).texts(key); }
 
   template <typename T>
   void word(const char* key, T& value, Words<T> words) {
-    const std::string given = settings_.text(key);
+    const std::string given = seen(key).text(key);
     std::string choices;
     for (const auto& [word, meaning] : words) {
       value = meaning;
@@ -51,29 +54,39 @@ class Reader {
   }
 
   void tokens(const char* key, std::vector<int>& value, int vocabulary) {
-    const nlohmann::json& list = present(key).values()[key];
-    const auto is_token = [&](const nlohmann::json& id) {
-      return id.is_number_unsigned() && id.get<uint64_t>() < static_cast<uint64_t>(vocabulary);
-    };
-    check(key, list.is_array() && std::all_of(list.begin(), list.end(), is_token),
-          fmt::format("must be a list of token ids from 0 to {}", vocabulary - 1));
-    value = list.get<std::vector<int>>();
+    value = present(key).tokens(key, vocabulary);
+  }
+  void token_lists(const char* key, std::vector<std::vector<int>>& value, int vocabulary) {
+    value = present(key).token_lists(key, vocabulary);
   }
 
   template <typename Visit>
   void section(const char* key, const Visit& visit) {
     Reader part(present(key).section(key));
     visit(part);
-  }
-  template <typename Visit>
-  void optional_section(const char* key, bool /*wanted*/, const Visit& visit) {
-    if (settings_.has(key)) section(key, visit);
+    part.refuse_unknown_keys();
   }
   template <typename T, typename Visit>
   void list(const char* key, std::vector<T>& items, const Visit& visit) {
-    for (const Settings& item : settings_.sections(key)) {
+    items.clear();
+    for (const Settings& item : seen(key).sections(key)) {
       Reader part(item);
       visit(part, items.emplace_back());
+      part.refuse_unknown_keys();
+    }
+  }
+
+  bool optional(const char* key, bool /*wanted*/) { return seen(key).has(key); }
+  // For what follows from the keys, and is no key's value.
+  template <typename T>
+  void imply(T& value, const T& implied) {
+    value = implied;
+  }
+
+  void refuse_unknown_keys() const {
+    for (const auto& item : settings_.values().items()) {
+      if (seen_.count(item.key()) == 0)
+        settings_.refuse(item.key(), "this release knows no such key there; correct it, or update Tolka");
     }
   }
 
@@ -84,10 +97,15 @@ class Reader {
  private:
   const Settings& present(const char* key) {
     check(key, settings_.has(key), "is required");
+    return seen(key);
+  }
+  const Settings& seen(const char* key) {
+    seen_.insert(key);
     return settings_;
   }
 
   Settings settings_;
+  std::set<std::string> seen_;
 };
 
 struct Writer {
@@ -104,16 +122,16 @@ struct Writer {
     }
   }
   void tokens(const char* key, const std::vector<int>& value, int /*vocabulary*/) { json[key] = value; }
+  void token_lists(const char* key, const std::vector<std::vector<int>>& value, int /*vocabulary*/) {
+    json[key] = value;
+  }
+  void texts(const char* key, const std::vector<std::string>& value) { json[key] = value; }
 
   template <typename Visit>
   void section(const char* key, const Visit& visit) {
     Writer part;
     visit(part);
     json[key] = std::move(part.json);
-  }
-  template <typename Visit>
-  void optional_section(const char* key, bool wanted, const Visit& visit) {
-    if (wanted) section(key, visit);
   }
   template <typename T, typename Visit>
   void list(const char* key, const std::vector<T>& items, const Visit& visit) {
@@ -124,10 +142,35 @@ struct Writer {
     }
   }
 
+  static bool optional(const char* /*key*/, bool wanted) { return wanted; }
+  template <typename T>
+  void imply(const T& /*value*/, const T& /*implied*/) {}
+
   void check(const char* /*key*/, bool /*holds*/, const std::string& /*reason*/) {}
 
   Json json = Json::object();
 };
+
+// Keys that are left out at their defaults.
+template <typename Keys, typename Value>
+void optional_flag(Keys& keys, const char* key, Value& value, bool usual = false) {
+  if (keys.optional(key, value != usual)) keys.flag(key, value);
+}
+
+template <typename Keys, typename Value>
+void optional_integer(Keys& keys, const char* key, Value& value, int usual, int least, int most) {
+  if (keys.optional(key, value != usual)) keys.integer(key, value, least, most);
+}
+
+template <typename Keys, typename Value>
+void optional_number(Keys& keys, const char* key, Value& value, float usual, float least, float most) {
+  if (keys.optional(key, value != usual)) keys.number(key, value, least, most);
+}
+
+template <typename Keys, typename Value>
+void optional_tokens(Keys& keys, const char* key, Value& value, int vocabulary) {
+  if (keys.optional(key, !value.empty())) keys.tokens(key, value, vocabulary);
+}
 
 template <typename Keys, typename Stack>
 void visit_stack(Keys& keys, Stack& stack) {
@@ -140,14 +183,71 @@ void visit_stack(Keys& keys, Stack& stack) {
   keys.integer("vocabulary", stack.vocabulary, 2, kMaxVocabulary);
 }
 
+template <typename Keys, typename Rotary>
+void visit_rotary(Keys& keys, Rotary& rotary) {
+  keys.number("base", rotary.base, 1, kMaxRotaryBase);
+  optional_number(keys, "slowdown", rotary.slowdown, 1, 1 / kMaxScale, kMaxScale);
+  if (!keys.optional("trained_positions", rotary.trained_positions > 0)) return;
+  keys.integer("trained_positions", rotary.trained_positions, 1, kMaxRotaryPositions);
+  keys.number("low_turns", rotary.low_turns, 0, kMaxScale);
+  keys.number("high_turns", rotary.high_turns, 0, kMaxScale);
+  keys.check("high_turns", rotary.high_turns > rotary.low_turns, "must be above low_turns");
+}
+
+template <typename Keys, typename Config>
+void visit_positions(Keys& keys, Config& config) {
+  keys.word("positions", config.positions,
+            {{"sinusoidal", Positions::kSinusoidal},
+             {"learned", Positions::kLearned},
+             {"relative_bias", Positions::kRelativeBias},
+             {"rotary", Positions::kRotary}});
+  if (config.positions == Positions::kRotary) {
+    keys.check("positions", config.encoder.head_size % 2 == 0 && config.decoder.head_size % 2 == 0,
+               "that needs heads of an even size");
+    keys.section("rotary", [&](Keys& part) { visit_rotary(part, config.rotary); });
+    return;
+  }
+  const int most = std::min(kMaxPositions, kMaxPositionValues / config.width);
+  keys.check("max_positions", config.max_positions <= most, fmt::format("must be at most {}", most));
+  if (config.positions == Positions::kRelativeBias) {
+    keys.integer("relative_buckets", config.relative_buckets, 4, 1024);
+    keys.integer("relative_reach", config.relative_reach, config.relative_buckets / 2 + 1, kMaxPositions);
+  } else if (config.positions == Positions::kSinusoidal) {
+    optional_flag(keys, "sinusoids_reach_slowest", config.sinusoids.reach_slowest);
+    optional_integer(keys, "first_position", config.sinusoids.first_position, 0, 0, kMaxPositions);
+  }
+}
+
+// What only some families have.
+template <typename Keys, typename Config>
+void visit_variations(Keys& keys, Config& config) {
+  optional_flag(keys, "embedding_norm", config.embedding_norm);
+  if (config.norm_place == NormPlace::kBeforeSublayer)
+    optional_flag(keys, "last_norm", config.last_norm, true);
+  if (!config.biases) optional_flag(keys, "input_biases", config.input_biases);
+  optional_flag(keys, "head_norms", config.head_norms);
+  if (!config.has_decoder()) return;
+  optional_integer(keys, "window", config.window, 0, 0, kMaxRotaryPositions);
+  optional_flag(keys, "recurrent", config.recurrent);
+  if (!config.has_encoder()) return;
+  if (keys.optional("mel_bins", config.mel_bins > 0)) {
+    keys.integer("mel_bins", config.mel_bins, 1, kMaxMelBins);
+    keys.integer("sound_positions", config.sound_positions, 1,
+                 std::min(kMaxPositions, kMaxPositionValues / config.width));
+  }
+  const model::StackConfig& decoder = config.decoder;
+  optional_integer(keys, "alignment_layer", config.alignment_layer, -1, -decoder.layers, decoder.layers - 1);
+  optional_integer(keys, "alignment_heads", config.alignment_heads, 0, 0, decoder.heads);
+}
+
 template <typename Keys, typename Config>
 void visit_architecture(Keys& keys, Config& config) {
   keys.integer("width", config.width, 1, kMaxWidth);
-  keys.optional_section("encoder", config.encoder.layers > 0,
-                        [&](Keys& part) { visit_stack(part, config.encoder); });
-  keys.section("decoder", [&](Keys& part) { visit_stack(part, config.decoder); });
-  keys.integer("max_positions", config.max_positions, 8,
-               std::min(kMaxPositions, kMaxPositionValues / config.width));
+  if (keys.optional("encoder", config.has_encoder()))
+    keys.section("encoder", [&](Keys& part) { visit_stack(part, config.encoder); });
+  if (keys.optional("decoder", config.has_decoder()) || !config.has_encoder())
+    keys.section("decoder", [&](Keys& part) { visit_stack(part, config.decoder); });
+  keys.integer("max_positions", config.max_positions, 8, kMaxRotaryPositions);
   keys.word("norm", config.norm, {{"layer", ops::NormKind::kLayer}, {"rms", ops::NormKind::kRms}});
   keys.word("norm_place", config.norm_place,
             {{"before_sublayer", NormPlace::kBeforeSublayer}, {"after_residual", NormPlace::kAfterResidual}});
@@ -159,19 +259,14 @@ void visit_architecture(Keys& keys, Config& config) {
              {"swish", Activation::kSwish}});
   keys.flag("gated", config.gated);
   keys.flag("biases", config.biases);
-  keys.word("positions", config.positions,
-            {{"sinusoidal", Positions::kSinusoidal},
-             {"learned", Positions::kLearned},
-             {"relative_bias", Positions::kRelativeBias}});
-  if (config.positions == Positions::kRelativeBias) {
-    keys.integer("relative_buckets", config.relative_buckets, 4, 1024);
-    keys.integer("relative_reach", config.relative_reach, config.relative_buckets / 2 + 1, kMaxPositions);
-  }
+  visit_positions(keys, config);
   keys.number("embedding_scale", config.embedding_scale, 0, kMaxScale);
   keys.flag("scale_attention", config.scale_attention);
+  visit_variations(keys, config);
+  if (!config.has_decoder()) return keys.imply(config.share_embeddings, false);
   keys.number("output_scale", config.output_scale, 0, kMaxScale);
   keys.flag("output_bias", config.output_bias);
-  if (config.encoder.layers > 0) {
+  if (config.has_encoder()) {
     keys.flag("share_embeddings", config.share_embeddings);
     keys.check("share_embeddings",
                !config.share_embeddings || config.encoder.vocabulary == config.decoder.vocabulary,
@@ -180,11 +275,37 @@ void visit_architecture(Keys& keys, Config& config) {
   keys.flag("tie_output", config.tie_output);
 }
 
+template <typename Keys, typename Files>
+void visit_tokenizer(Keys& keys, Files& files) {
+  keys.word("kind", files.kind,
+            {{"marian", TokenizerKind::kMarian},
+             {"sentencepiece", TokenizerKind::kSentencePiece},
+             {"byte_pairs", TokenizerKind::kBytePairs},
+             {"tokenizer_json", TokenizerKind::kTokenizerJson},
+             {"piece_list", TokenizerKind::kPieceList}});
+  if (files.kind == TokenizerKind::kMarian || files.kind == TokenizerKind::kPieceList)
+    keys.flag("separate_vocabularies", files.separate_vocabularies);
+  if (files.kind != TokenizerKind::kBytePairs) keys.flag("clean_up_spaces", files.clean_up_spaces);
+  if (files.kind != TokenizerKind::kPieceList) return;
+  keys.text("unknown_piece", files.unknown_piece);
+  keys.texts("special_pieces", files.special_pieces);
+}
+
 template <typename Keys, typename Rules>
 void visit_rules(Keys& keys, Rules& rules, const model::Config& config) {
+  if (!config.has_decoder()) return keys.integer("end", rules.end, 0, config.encoder.vocabulary - 1);
   const int vocabulary = config.decoder.vocabulary;
-  keys.integer("start", rules.start, 0, vocabulary - 1);
+  bool from_zeros = rules.start == ops::kZeroEmbedding;
+  if (config.has_encoder()) optional_flag(keys, "starts_from_zeros", from_zeros);
+  if (from_zeros) {
+    keys.imply(rules.start, ops::kZeroEmbedding);
+  } else {
+    keys.integer("start", rules.start, 0, vocabulary - 1);
+  }
   keys.integer("end", rules.end, 0, vocabulary - 1);
+  optional_tokens(keys, "other_ends", rules.other_ends, vocabulary);
+  keys.check("other_ends", rules.other_ends.size() < ops::kMaxEnds,
+             fmt::format("may hold at most {} tokens", ops::kMaxEnds - 1));
   keys.tokens("banned", rules.banned, vocabulary);
   const std::vector<int>& banned = rules.banned;
   keys.check("banned",
@@ -193,6 +314,24 @@ void visit_rules(Keys& keys, Rules& rules, const model::Config& config) {
              "must rise, with no repeats and without the end token");
   keys.flag("renormalize", rules.renormalize);
   keys.flag("appends_end", rules.appends_end);
+}
+
+template <typename Keys, typename Controls>
+void visit_controls(Keys& keys, Controls& controls, const model::Config& config) {
+  const int vocabulary = config.decoder.vocabulary;
+  optional_tokens(keys, "prefix", controls.prefix, vocabulary);
+  optional_number(keys, "repetition_penalty", controls.repetition_penalty, 1, 0.01F, 100);
+  optional_integer(keys, "no_repeat_ngram", controls.no_repeat_ngram, 0, 0, kMaxPositions);
+  if (keys.optional("suppressed", !controls.suppressed.empty())) {
+    keys.token_lists("suppressed", controls.suppressed, vocabulary);
+    keys.check("suppressed",
+               std::count(controls.suppressed.begin(), controls.suppressed.end(), std::vector<int>()) == 0,
+               "no sequence may be empty");
+  }
+  optional_tokens(keys, "suppressed_first", controls.suppressed_first, vocabulary);
+  if (config.mel_bins == 0) return;
+  optional_integer(keys, "first_timestamp", controls.timestamps.first, 0, 0, vocabulary - 1);
+  optional_integer(keys, "latest_first_timestamp", controls.timestamps.latest_start, -1, 0, vocabulary - 1);
 }
 
 template <typename Keys, typename Search>
@@ -204,11 +343,18 @@ void visit_search(Keys& keys, Search& search, const model::Config& config) {
   keys.word("stop_rule", search.stop_rule,
             {{"when_full", ops::StopRule::kWhenFull},
              {"when_behind", ops::StopRule::kWhenBehind},
-             {"when_hopeless", ops::StopRule::kWhenHopeless}});
-  if (config.encoder.layers > 0) return;
-  keys.number("temperature", search.sampling.temperature, 0, model::kMaxTemperature);
-  keys.integer("top_k", search.sampling.top_k, 0, INT32_MAX);
-  keys.number("top_p", search.sampling.top_p, 0, 1);
+             {"when_hopeless", ops::StopRule::kWhenHopeless},
+             {"shrinking", ops::StopRule::kShrinking}});
+  if (config.has_encoder()) {
+    optional_number(keys, "max_length_factor", search.max_length_factor, 0, 0, kMaxScale);
+    optional_number(keys, "coverage_penalty", search.coverage_penalty, 0, 0, 100);
+  }
+  if (keys.optional("temperature", search.sampling.temperature > 0) || !config.has_encoder()) {
+    keys.number("temperature", search.sampling.temperature, 0, model::kMaxTemperature);
+    keys.integer("top_k", search.sampling.top_k, 0, INT32_MAX);
+    keys.number("top_p", search.sampling.top_p, 0, 1);
+  }
+  visit_controls(keys, search.controls, config);
 }
 
 template <typename Keys, typename Known>
@@ -216,6 +362,11 @@ void visit_languages(Keys& keys, Known& languages, const model::Config& config) 
   keys.text("source", languages.source);
   keys.text("target", languages.target);
   keys.flag("chosen_by_prefix", languages.chosen_by_prefix);
+  if (keys.optional("tokens", languages.tokens != LanguageTokens::kNone)) {
+    keys.word(
+        "tokens", languages.tokens,
+        {{"before_source", LanguageTokens::kBeforeSource}, {"after_source", LanguageTokens::kAfterSource}});
+  }
   keys.list("tasks", languages.tasks, [&](Keys& item, auto& task) {
     item.text("from", task.from);
     item.text("to", task.to);
@@ -224,23 +375,45 @@ void visit_languages(Keys& keys, Known& languages, const model::Config& config) 
   });
 }
 
+template <typename Keys, typename Rules>
+void visit_embedding(Keys& keys, Rules& rules, const model::Config& config) {
+  keys.list("poolings", rules.poolings, [](Keys& item, auto& pooling) {
+    item.word("kind", pooling,
+              {{"first", Pooling::kFirst},
+               {"last", Pooling::kLast},
+               {"mean", Pooling::kMean},
+               {"max", Pooling::kMax},
+               {"sum_over_root", Pooling::kSumOverRoot},
+               {"weighted_mean", Pooling::kWeightedMean}});
+  });
+  const std::set<Pooling> kinds(rules.poolings.begin(), rules.poolings.end());
+  keys.check("poolings", !kinds.empty() && kinds.size() == rules.poolings.size(),
+             "must list one kind or more, with no repeats");
+  keys.flag("normalize", rules.normalize);
+  optional_integer(keys, "max_tokens", rules.max_tokens, 0, 1, config.max_positions);
+}
+
 template <typename Keys, typename Model>
 void visit_model(Keys& keys, Model& model) {
+  const model::Config& config = model.config;
   keys.section("architecture", [&](Keys& part) { visit_architecture(part, model.config); });
   keys.flag("trained_in_bfloat16", model.trained_in_bfloat16);
-  keys.section("tokenizer", [&](Keys& part) {
-    auto& files = model.tokenizer_files;
-    part.word("kind", files.kind,
-              {{"marian", TokenizerKind::kMarian},
-               {"sentencepiece", TokenizerKind::kSentencePiece},
-               {"byte_pairs", TokenizerKind::kBytePairs}});
-    if (files.kind == TokenizerKind::kMarian) part.flag("separate_vocabularies", files.separate_vocabularies);
-    if (files.kind != TokenizerKind::kBytePairs) part.flag("clean_up_spaces", files.clean_up_spaces);
+  keys.section("tokenizer", [&](Keys& part) { visit_tokenizer(part, model.tokenizer_files); });
+  keys.section("tokens", [&](Keys& part) {
+    visit_rules(part, model.rules, config);
+    optional_tokens(part, "source_prefix", model.source_prefix,
+                    (config.has_encoder() ? config.encoder : config.decoder).vocabulary);
+    if (config.has_encoder()) optional_flag(part, "source_has_end", model.source_has_end, true);
   });
-  keys.section("tokens", [&](Keys& part) { visit_rules(part, model.rules, model.config); });
-  keys.section("search", [&](Keys& part) { visit_search(part, model.search, model.config); });
-  keys.optional_section("languages", model.config.encoder.layers > 0,
-                        [&](Keys& part) { visit_languages(part, model.languages, model.config); });
+  if (!config.has_decoder())
+    return keys.section("embedding", [&](Keys& part) { visit_embedding(part, model.embedding, config); });
+  keys.section("search", [&](Keys& part) { visit_search(part, model.search, config); });
+  if (!config.has_encoder()) return;
+  if (keys.optional("languages", true))
+    keys.section("languages", [&](Keys& part) { visit_languages(part, model.languages, config); });
+  bool has_shortlist = model.shortlist != nullptr;
+  optional_flag(keys, "shortlist", has_shortlist);
+  if (has_shortlist) keys.imply(model.shortlist, std::make_shared<const model::Shortlist>());
 }
 
 }  // namespace
@@ -250,12 +423,15 @@ bool is_config(const Settings& settings) {
 }
 
 void read_config(const Settings& settings, StoredModel& model) {
-  if (settings.integer("format_version", 1, INT32_MAX) > kFormatVersion) {
+  Reader reader(settings);
+  int version = 0;
+  reader.integer("format_version", version, 1, INT32_MAX);
+  if (version > kFormatVersion) {
     settings.refuse("format_version",
                     fmt::format("this release reads versions up to {}; update Tolka", kFormatVersion));
   }
-  Reader reader(settings);
   visit_model(reader, model);
+  reader.refuse_unknown_keys();
 }
 
 Json config_of(const StoredModel& model) {

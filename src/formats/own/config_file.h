@@ -8,7 +8,8 @@ namespace tolka::formats::own {
 
 bool is_config(const Settings& settings);
 
-// Sets all but the weights, the tokenizers and their files.
+// Sets all but the weights, the tokenizers and their files. A shortlist is left empty. Unknown keys are
+// refused.
 void read_config(const Settings& settings, StoredModel& model);
 nlohmann::ordered_json config_of(const StoredModel& model);
 

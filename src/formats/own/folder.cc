@@ -1,8 +1,13 @@
 #include "formats/own/folder.h"
 
+#include <algorithm>
+#include <cmath>
+
 #include "core/error.h"
+#include "formats/ascii.h"
 #include "formats/json_file.h"
 #include "formats/own/config_file.h"
+#include "formats/own/shortlist_file.h"
 #include "formats/safetensors_writer.h"
 #include "formats/tokenizer_files.h"
 
@@ -51,6 +56,51 @@ model::ParameterSource checked_weights(const Path& file, const model::Config& co
   return source;
 }
 
+// The other tables are used as float32 at every precision.
+bool is_for_products(const model::Parameter& parameter) {
+  return parameter.shape.size() == 2 && !ends_with(parameter.name, ".positions.weight") &&
+         !ends_with(parameter.name, ".relative_bias.weight");
+}
+
+StoredTensor as_int8(const std::string& name, const StoredTensor& matrix) {
+  if (matrix.dtype == DType::kInt8) return matrix;
+  constexpr float kLargest = 127;
+  const Index rows = matrix.shape[0];
+  const Index cols = matrix.shape[1];
+  const auto integers = std::make_shared<std::vector<int8_t>>(rows * cols);
+  const auto scales = std::make_shared<std::vector<float>>(rows);
+  std::vector<float> values(cols);
+  for (Index row = 0; row < rows; ++row) {
+    matrix.read_row(row, values.data());
+    float peak = 0;
+    for (const float value : values) {
+      if (!std::isfinite(value)) fail("the weights are damaged: row {} of {} holds {}", row, name, value);
+      peak = std::max(peak, std::fabs(value));
+    }
+    const float scale = peak / kLargest;
+    if (!std::isnormal(scale)) continue;
+    (*scales)[row] = scale;
+    for (Index i = 0; i < cols; ++i)
+      (*integers)[row * cols + i] = static_cast<int8_t>(std::lrint(values[i] / scale));
+  }
+  if (matrix.file) matrix.file->release_pages();
+  return {DType::kInt8, matrix.shape, {cols, 1}, reinterpret_cast<const char*>(integers->data()),
+          nullptr,      integers,     scales};
+}
+
+void write_folder(const Path& folder, const StoredModel& model, bool rounds) {
+  TensorMakers makers;
+  for (const model::Parameter& parameter : model::list_parameters(model.config)) {
+    makers[parameter.name] = [&model, parameter, rounds] {
+      const StoredTensor tensor = model.parameters(parameter.name, parameter.shape);
+      if (is_for_products(parameter)) return rounds ? as_int8(parameter.name, tensor) : tensor;
+      return tensor.dtype == DType::kInt8 ? StoredTensor::of(tensor.read_all(), tensor.shape) : tensor;
+    };
+  }
+  write_description(folder, model);
+  write_safetensors_in_turn(folder / kWeightsFile, makers);
+}
+
 }  // namespace
 
 std::string config_text(const StoredModel& model) {
@@ -79,22 +129,26 @@ void write_description(const Path& folder, const StoredModel& model) {
   for (const auto& [name, bytes] : model.tokenizer_files.contents) {
     if (!holds(folder / name, bytes)) write_whole_file(folder / name, bytes);
   }
+  if (model.shortlist) write_whole_file(folder / own::kShortlistFile, own::shortlist_text(*model.shortlist));
   if (!holds(folder / kConfigFile, text)) write_whole_file(folder / kConfigFile, text);
 }
 
 void write_model(const Path& folder, const StoredModel& model) {
-  StoredTensors tensors;
-  for (const model::Parameter& parameter : model::list_parameters(model.config)) {
-    tensors[parameter.name] = model.parameters(parameter.name, parameter.shape);
-  }
-  write_description(folder, model);
-  write_safetensors(folder / kWeightsFile, tensors);
+  write_folder(folder, model, /*rounds=*/false);
+}
+
+void write_int8_model(const Path& folder, const StoredModel& model) {
+  write_folder(folder, model, /*rounds=*/true);
 }
 
 StoredModel read_description(const Path& folder) {
   StoredModel model;
   own::read_config(Settings::read(folder / kConfigFile), model);
   read_tokenizers(folder, model);
+  if (model.shortlist) {
+    model.shortlist = std::make_shared<const model::Shortlist>(
+        own::read_shortlist(Settings::read(folder / own::kShortlistFile), model.config));
+  }
   return model;
 }
 

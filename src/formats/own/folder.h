@@ -7,8 +7,11 @@ namespace tolka::formats {
 
 // Creates the folder if need be, and leaves other files in it alone. Each file appears whole, the weights
 // last, so a crash leaves the earlier weights or the new ones. A folder with the weights of another
-// architecture or vocabulary is refused. All of the model's parameters must be valid at once.
+// architecture or vocabulary is refused. Parameters keep their types. Those that do not own their memory must
+// all be valid at once.
 void write_model(const Path& folder, const StoredModel& model);
+// The same, with the layers' matrices and the tokens' tables as int8 with a scale for each row.
+void write_int8_model(const Path& folder, const StoredModel& model);
 
 // The same without the weights, and its reverse, which leaves StoredModel::parameters empty.
 void write_description(const Path& folder, const StoredModel& model);
