@@ -2,33 +2,45 @@
 
 #include "cpu/backend.h"
 #include "cpu/simd/kernels.h"
+#include "ops/align.h"
 
 namespace tolka::cpu {
+namespace {
+
+template <typename Body>
+void for_each_query(ThreadPool& pool, const ops::AttentionLayout& layout, const Body& body) {
+  pool.run(layout.spans.rows * layout.max_queries, 1, [&](Index first, Index last, int thread) {
+    for (Index index = first; index < last; ++index) {
+      const ops::AttentionSpan& span = layout.spans.as<ops::AttentionSpan>()[index / layout.max_queries];
+      const auto query = static_cast<int>(index % layout.max_queries);
+      if (query < span.queries) body(span, query, thread);
+    }
+  });
+}
+
+}  // namespace
+
+void CpuBackend::run(const ops::Align& op) {
+  for_each_query(pool_, *op.layout, [&](const ops::AttentionSpan& span, int query, int /*thread*/) {
+    ops::reference(op, span, query);
+  });
+}
 
 void CpuBackend::run(const ops::Attention& op) {
   if (op.notes) return attend_for_training(op);
   const ops::AttentionLayout& layout = *op.layout;
-  const auto for_each_query = [&](const auto& body) {
-    pool_.run(layout.spans.rows * layout.max_queries, 1, [&](Index first, Index last, int thread) {
-      for (Index index = first; index < last; ++index) {
-        const ops::AttentionSpan& span = layout.spans.as<ops::AttentionSpan>()[index / layout.max_queries];
-        const auto query = static_cast<int>(index % layout.max_queries);
-        if (query < span.queries) body(span, query, thread);
-      }
-    });
-  };
   const auto store_fresh = [&](const ops::AttentionSpan& span, int query, int /*thread*/) {
     simd::store_row(op.fresh.row<float>(span.first_query + query), op.fresh.cols, op.memory.dtype,
                     op.memory.row(ops::key_row(layout, span, span.keys - span.queries + query)));
   };
   // A lone query is the only reader of its own key, so it can store that itself.
   const bool stores_own = op.fresh && layout.max_queries == 1;
-  if (op.fresh && !stores_own) for_each_query(store_fresh);
+  if (op.fresh && !stores_own) for_each_query(pool_, layout, store_fresh);
 
   const Index padded = round_up(layout.max_keys, simd::kMaxLanes);
   const Tensor keys = temporary(pool_.size(), padded * Index{sizeof(void*)}, DType::kInt8);
   const Tensor scores = temporary(pool_.size(), padded * op.rule->heads, DType::kFloat32);
-  for_each_query([&](const ops::AttentionSpan& span, int query, int thread) {
+  for_each_query(pool_, layout, [&](const ops::AttentionSpan& span, int query, int thread) {
     if (stores_own) store_fresh(span, query, thread);
     simd::attend(op, span, query, {keys.row<const void*>(thread), scores.row<float>(thread)});
   });

@@ -18,13 +18,18 @@ class CpuBackend final : public ops::ReferenceBackend {
 
   Memory lease(Index bytes) override;
   void load(const std::vector<ops::WeightsSource>& sources) override;
+  std::optional<ops::Weights> gather(const ops::Weights& layer, const std::vector<int>& outputs) override;
 
   using ReferenceBackend::run;
+  void run(const ops::Align& op) override;
   void run(const ops::Attention& op) override;
   void run(const ops::CopyRows& op) override;
   void run(const ops::Embed& op) override;
   void run(const ops::Linear& op) override;
   void run(const ops::Normalize& op) override;
+  void run(const ops::Recur& op) override;
+  void run(const ops::Rotate& op) override;
+  void run(const ops::SteeredTokens& op) override;
   void run(const ops::TokenScores& op) override;
   void run(const ops::TopTokens& op) override;
 

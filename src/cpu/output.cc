@@ -69,18 +69,6 @@ class Logits {
   Tensor parts_;
 };
 
-bool is_better(const Candidate& a, const Candidate& b) {
-  return a.log_probability > b.log_probability ||
-         (a.log_probability == b.log_probability && a.token < b.token);
-}
-
-// Puts a candidate that is better than the last of a sorted list into it.
-void insert(Candidate* best, int count, Candidate candidate) {
-  int place = count - 1;
-  for (; place > 0 && is_better(candidate, best[place - 1]); --place) best[place] = best[place - 1];
-  best[place] = candidate;
-}
-
 void apply_bans(const ops::Bans& bans, const Segment& segment) {
   const int* first = bans.tokens.as<int>();
   const int* end = first + bans.tokens.rows;
@@ -118,7 +106,7 @@ void CpuBackend::run(const ops::TopTokens& op) {
     if (segment.part->largest <= bar) return;
     if (!op.bans.renormalize) apply_bans(op.bans, segment);
     for (Index i = 0; (i = simd::find_above(segment.logits, i, kSegment, bar)) < kSegment; ++i) {
-      insert(best, count, {segment.logits[i], static_cast<int>(segment.first_token + i)});
+      insert_candidate(best, count, {segment.logits[i], static_cast<int>(segment.first_token + i)});
     }
   });
   pool_.run(op.input.rows, op.draws ? 1 : 8, [&](Index first, Index last, int worker) {
@@ -127,7 +115,8 @@ void CpuBackend::run(const ops::TopTokens& op) {
       std::fill_n(best, count, Candidate{-INFINITY, kNone});
       for (int thread = 0; thread < pool_.size(); ++thread) {
         const Candidate* list = lists.row<Candidate>(thread) + row * count;
-        for (int i = 0; i < count && is_better(list[i], best[count - 1]); ++i) insert(best, count, list[i]);
+        for (int i = 0; i < count && is_better(list[i], best[count - 1]); ++i)
+          insert_candidate(best, count, list[i]);
       }
       if (op.samples(row)) {
         const float* all = whole.row<float>(row);

@@ -122,6 +122,27 @@ void unpack_row(const Weights& weights, Index output, float* values) {
   }
 }
 
+std::optional<Weights> CpuBackend::gather(const Weights& layer, const std::vector<int>& outputs) {
+  Weights part = layer;
+  part.outputs = static_cast<Index>(outputs.size());
+  const Index rows = round_up(part.outputs, kStrip);
+  part.matrix = temporary(rows, layer.matrix.cols, layer.matrix.dtype);
+  part.bias = temporary(rows, 1, DType::kFloat32);
+  if (layer.scales) part.scales = temporary(rows, 1, DType::kFloat32);
+  const Index bytes = layer.matrix.cols * size_of(layer.matrix.dtype);
+  pool_.run(rows / kStrip, 1, [&](Index first, Index last, int /*thread*/) {
+    for (Index row = first * kStrip; row < last * kStrip; ++row) {
+      const int output = outputs[std::min(row, part.outputs - 1)];
+      const char* source = packed_row(layer, output);
+      char* target = packed_row(part, row);
+      for (Index i = 0; i < bytes; i += 4) std::memcpy(target + i * kPanel, source + i * kPanel, 4);
+      part.bias.as<float>()[row] = layer.bias.as<float>()[output];
+      if (layer.scales) part.scales.as<float>()[row] = layer.scales.as<float>()[output];
+    }
+  });
+  return part;
+}
+
 void CpuBackend::load(const std::vector<WeightsSource>& sources) {
   const Index bytes = place(sources, weight_type_, nullptr);
   const Index available = available_bytes();

@@ -4,6 +4,8 @@
 #include "cpu/simd/kernels.h"
 #include "ops/copy_rows.h"
 #include "ops/embed.h"
+#include "ops/recur.h"
+#include "ops/rotate.h"
 
 namespace tolka::cpu {
 
@@ -20,11 +22,45 @@ void CpuBackend::run(const ops::Embed& op) {
   pool_.run(op.output.rows, 2, [&](Index first, Index last, int /*thread*/) {
     for (Index row = first; row < last; ++row) {
       auto* output = op.output.row<float>(row);
-      unpack_row(*embedding.tokens, op.tokens.as<int>()[row], output);
+      if (const int token = op.tokens.as<int>()[row]; token != ops::kZeroEmbedding) {
+        unpack_row(*embedding.tokens, token, output);
+      } else {
+        std::fill_n(output, op.output.cols, 0.0F);
+      }
       const float* position =
           embedding.positions ? embedding.positions.row<float>(op.positions.as<int>()[row]) : nullptr;
       for (Index i = 0; i < op.output.cols; ++i) {
         output[i] = output[i] * embedding.scale + (position != nullptr ? position[i] : 0);
+      }
+    }
+  });
+}
+
+void CpuBackend::run(const ops::Rotate& op) {
+  pool_.run(op.values.rows, 1, [&](Index first, Index last, int /*thread*/) {
+    for (Index row = first; row < last; ++row) ops::reference(op, row);
+  });
+}
+
+void CpuBackend::run(const ops::Recur& op) {
+  const ops::AttentionLayout& layout = *op.layout;
+  const Index width = op.stream.cols;
+  const Tensor states = temporary(pool_.size(), width, DType::kFloat32);
+  pool_.run(layout.spans.rows, row_grain(width), [&](Index first, Index last, int thread) {
+    auto* state = states.row<float>(thread);
+    for (Index index = first; index < last; ++index) {
+      const ops::AttentionSpan& span = *layout.spans.row<ops::AttentionSpan>(index);
+      const int old_keys = span.keys - span.queries;
+      const auto kept = [&](int key) { return op.states.row<float>(ops::key_row(layout, span, key)); };
+      if (op.states && old_keys > 0) {
+        std::copy_n(kept(old_keys - 1), width, state);
+      } else {
+        std::fill_n(state, width, 0.0F);
+      }
+      for (int query = 0; query < span.queries; ++query) {
+        const Index row = span.first_query + query;
+        simd::recur_row(op.gates.row<float>(row), width, state, op.stream.row<float>(row));
+        if (op.states) std::copy_n(state, width, kept(old_keys + query));
       }
     }
   });

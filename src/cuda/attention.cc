@@ -4,6 +4,7 @@
 #include "cuda/kernels/training_arguments.h"
 #include "cuda/training_manifest.h"
 #include "ops/activate.h"
+#include "ops/align.h"
 
 namespace tolka::cuda {
 namespace {
@@ -56,6 +57,13 @@ void launch_flash(Launcher& launcher, FlashPass pass, const ops::Attention& op,
 }
 
 }  // namespace
+
+void CudaBackend::run(const ops::Align& op) {
+  launcher_.launch(
+      kernels::align(op.queries.dtype, *op.rule, op.heads),
+      {op.layout->spans.rows, kWarp, op.layout->max_queries},
+      attention_arguments({op.rule, op.layout, op.queries, op.memory, {}, op.output, {}}).forward);
+}
 
 void CudaBackend::run(const ops::Attention& op) {
   if (suits_flash(op, launcher_))

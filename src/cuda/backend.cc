@@ -3,7 +3,6 @@
 #include "core/error.h"
 #include "cuda/blas_search.h"
 #include "cuda/open.h"
-#include "ops/copy_rows.h"
 
 namespace tolka::cuda {
 namespace {
@@ -27,17 +26,19 @@ std::unique_ptr<Blas> open_blas(const Gpu& gpu, const Settings& settings) {
 
 }  // namespace
 
-CudaBackend::CudaBackend(int gpu, DType type, const Settings& settings)
-    : gpu_(gpu),
+CudaBackend::CudaBackend(int gpu, const Types& types, const Settings& settings)
+    : weight_type_(types.weights),
+      gpu_(gpu),
       launcher_(gpu_, settings),
       blas_(open_blas(gpu_, settings)),
       arena_(Index{128} << 20, [this](Index bytes) { return gpu_.allocate(bytes); }),
       fences_{gpu_.make_event(), gpu_.make_event()} {
+  const DType type = types.activations();
   const Tier tier = launcher_.tier();
   const std::string lowered =
       tier < best_tier(gpu_.card().capability) ? fmt::format(", {} tier", name_of(tier)) : "";
   traits_.description = fmt::format("{} (cuda:{}{}{}), {}", gpu_.card().name, gpu, lowered,
-                                    blas_ ? "" : ", without cuBLASLt", name_of(type));
+                                    blas_ ? "" : ", without cuBLASLt", types.name());
   traits_.activation_type = traits_.cache_type = type;
   traits_.queued = true;
   // A card's memory is a fair measure of how many rows it takes to keep it busy.
@@ -51,47 +52,6 @@ CudaBackend::CudaBackend(int gpu, DType type, const Settings& settings)
 
 CudaBackend::~CudaBackend() {
   driver().stream_wait(gpu_.stream());
-}
-
-// The GPU converts, as that is much faster than the host.
-void CudaBackend::load_matrix(const StoredTensor& stored, const Tensor& target) {
-  const Index cols = stored.shape[1];
-  const bool contiguous = !stored.scales && stored.strides[1] == 1 && stored.strides[0] == cols;
-  const Index slab = ceil_div(1 << 20, cols);
-  std::vector<float> gathered;
-  for (Index first = 0; first < target.rows; first += slab) {
-    const Index rows = std::min(slab, target.rows - first);
-    const Tensor raw = temporary(rows, cols, contiguous ? stored.dtype : DType::kFloat32);
-    const void* source = stored.data + first * cols * size_of(stored.dtype);
-    if (!contiguous) {
-      gathered.resize(rows * cols);
-      for (Index row = 0; row < rows; ++row) stored.read_row(first + row, gathered.data() + row * cols);
-      source = gathered.data();
-    }
-    upload(raw.data, source, rows * cols * size_of(raw.dtype));
-    ops::copy_rows(*this, raw, target.slice(first, rows));
-  }
-  if (stored.file) stored.file->release_pages();
-}
-
-void CudaBackend::load(const std::vector<ops::WeightsSource>& sources) {
-  const DType type = traits_.activation_type;
-  for (const ops::WeightsSource& source : sources) {
-    ops::Weights& weights = *source.target;
-    weights.outputs = source.outputs();
-    weights.inputs = source.inputs();
-    weights.matrix = zeros(round_up(weights.outputs, kOutputMultiple), weights.inputs, type);
-    Index first = 0;
-    for (const StoredTensor& stored : source.matrices) {
-      load_matrix(stored, weights.matrix.slice(first, stored.shape[0]));
-      first += stored.shape[0];
-    }
-    if (source.biases.empty()) continue;
-    weights.bias = constant(source.read_bias(weights.matrix.rows));
-    weights.narrow_bias = zeros(weights.matrix.rows, 1, type);
-    ops::copy_rows(*this, weights.bias, weights.narrow_bias);
-  }
-  gpu_.wait();  // Kernels read weights without waiting for the kernel before them.
 }
 
 // Small products take the same time at any row count near a power of two; large ones pay for each row.
@@ -126,8 +86,8 @@ void CudaBackend::wait(int fence) {
   check(driver().event_wait(fences_[fence].get()), "finish a step");
 }
 
-std::unique_ptr<ops::Backend> open_backend(int gpu, DType type) {
-  return std::make_unique<CudaBackend>(gpu, type, Settings::from_environment());
+std::unique_ptr<ops::Backend> open_backend(int gpu, const Types& types) {
+  return std::make_unique<CudaBackend>(gpu, types, Settings::from_environment());
 }
 
 }  // namespace tolka::cuda

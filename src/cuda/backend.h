@@ -5,17 +5,18 @@
 #include "core/arena.h"
 #include "cuda/blas.h"
 #include "cuda/launcher.h"
+#include "cuda/open.h"
 #include "ops/linear.h"
 #include "ops/output.h"
 
 namespace tolka::cuda {
 
-// Weights are row-major in the activation type, with rows of zeros up to a multiple of this.
+// Weights are row-major in the activation type or int8, with rows of zeros up to a multiple of this.
 constexpr Index kOutputMultiple = 64;
 
 class CudaBackend final : public ops::Backend {
  public:
-  CudaBackend(int gpu, DType type, const Settings& settings);
+  CudaBackend(int gpu, const Types& types, const Settings& settings);
   CudaBackend(const CudaBackend&) = delete;
   CudaBackend& operator=(const CudaBackend&) = delete;
   ~CudaBackend() override;
@@ -38,13 +39,17 @@ class CudaBackend final : public ops::Backend {
   void mark(int fence) override;
   void wait(int fence) override;
 
+  void run(const ops::Align& op) override;
   void run(const ops::Attention& op) override;
   void run(const ops::BeginStep& op) override;
   void run(const ops::CopyRows& op) override;
   void run(const ops::Embed& op) override;
   void run(const ops::Linear& op) override;
   void run(const ops::Normalize& op) override;
+  void run(const ops::Recur& op) override;
+  void run(const ops::Rotate& op) override;
   void run(const ops::SearchStep& op) override;
+  void run(const ops::SteeredTokens& op) override;
   void run(const ops::TokenScores& op) override;
   void run(const ops::TopTokens& op) override;
 
@@ -61,11 +66,14 @@ class CudaBackend final : public ops::Backend {
   void run(const ops::SumSquares& op) override;
 
  private:
-  void load_matrix(const StoredTensor& stored, const Tensor& target);
+  void load_matrix(const StoredTensor& stored, const ops::Weights& weights, Index first_output);
+  void multiply_by_integers(const ops::Multiply& whole, const ops::Weights& weights);
   void normalize(const Tensor& input, const ops::Norm& norm, const Tensor& output, const Tensor& wide_output);
   bool run_on_few_rows(const ops::Linear& op);
   void rank_tokens(const Tensor& input, const ops::OutputLayer& layer, const TopTokensArguments& wanted);
+  void rank_part(const Tensor& logits, Index vocabulary, TopTokensArguments wanted, Index first_row);
 
+  DType weight_type_;
   Gpu gpu_;
   Launcher launcher_;
   std::unique_ptr<Blas> blas_;

@@ -9,7 +9,8 @@ namespace {
 
 static_assert(kFloat32 == static_cast<int>(DType::kFloat32) &&
               kFloat16 == static_cast<int>(DType::kFloat16) &&
-              kBFloat16 == static_cast<int>(DType::kBFloat16) && kInt32 == static_cast<int>(DType::kInt32));
+              kBFloat16 == static_cast<int>(DType::kBFloat16) && kInt32 == static_cast<int>(DType::kInt32) &&
+              kInt8 == static_cast<int>(DType::kInt8));
 
 // Ampere's least is 99 KB of shared memory. An odd matrix cannot be copied in the background.
 int product_stages(const ProductShape& shape, Tier tier) {
@@ -46,6 +47,15 @@ Kernel activate(DType type, int pack, ops::Activation activation, bool gated) {
           {{"TYPE", code(type)}, {"PACK", pack}, {"ACTIVATION", code(activation)}, {"GATED", code(gated)}}};
 }
 
+Kernel align(DType type, const ops::AttentionRule& rule, int heads) {
+  return {"align",
+          {{"TYPE", code(type)},
+           {"HEADS", heads},
+           {"GROUP", rule.heads / rule.key_heads},
+           {"HEAD_SIZE", rule.head_size},
+           {"PACK", pack_size(type, rule.head_size)}}};
+}
+
 Kernel attention(DType type, const ops::AttentionRule& rule, const AttentionShape& shape) {
   return {"attention",
           {{"TYPE", code(type)},
@@ -75,10 +85,15 @@ Kernel embed(DType type) {
   return {"embed", {{"TYPE", code(type)}}};
 }
 
-Kernel few_rows_product(DType type, DType output, const FewRowsShape& shape, ops::Activation activation,
-                        bool gated) {
+Kernel expand_rows(DType type, int pack) {
+  return {"expand_rows", {{"TYPE", code(type)}, {"PACK", pack}}};
+}
+
+Kernel few_rows_product(DType type, DType weights, DType output, const FewRowsShape& shape,
+                        ops::Activation activation, bool gated) {
   return {"few_rows_product",
           {{"TYPE", code(type)},
+           {"WEIGHT_TYPE", code(weights)},
            {"OUTPUT_TYPE", code(output)},
            {"ROWS", shape.rows},
            {"INPUTS", shape.inputs},
@@ -111,6 +126,22 @@ Kernel product(DType type, DType output, const ProductShape& shape, Tier tier) {
   return kernel;
 }
 
+Kernel quantize_rows(DType type) {
+  return {"quantize_rows", {{"TYPE", code(type)}}};
+}
+
+Kernel recur(DType type) {
+  return {"recur", {{"TYPE", code(type)}}};
+}
+
+Kernel rotate(DType type, int head_size) {
+  return {"rotate", {{"TYPE", code(type)}, {"HEAD_SIZE", head_size}}};
+}
+
+Kernel steer() {
+  return {"steer", {}};
+}
+
 Kernel search_step() {
   return {"search_step", {}};
 }
@@ -130,8 +161,17 @@ std::vector<Kernel> manifest(Tier tier) {
   odd.heads = 6;
   odd.key_heads = 2;
   odd.head_size = 37;
-  std::vector<Kernel> all{kernels::begin_step(), kernels::search_step(), kernels::draw_token(),
-                          kernels::copy_rows(DType::kInt32, DType::kInt32, 1)};
+  std::vector<Kernel> all{kernels::begin_step(),
+                          kernels::search_step(),
+                          kernels::draw_token(),
+                          kernels::copy_rows(DType::kInt32, DType::kInt32, 1),
+                          kernels::steer(),
+                          kernels::align(DType::kFloat16, usual, 8),
+                          kernels::embed(DType::kInt8),
+                          kernels::expand_rows(DType::kBFloat16, 8),
+                          kernels::quantize_rows(DType::kBFloat16),
+                          kernels::recur(DType::kFloat16),
+                          kernels::rotate(DType::kBFloat16, 128)};
   for (const DType type : {DType::kFloat32, DType::kFloat16, DType::kBFloat16}) {
     all.insert(
         all.end(),
@@ -139,8 +179,9 @@ std::vector<Kernel> manifest(Tier tier) {
          kernels::attention(type, usual, {1, true, true, true}),
          kernels::attention(type, odd, {4, false, false, false}),
          kernels::copy_rows(DType::kFloat32, type, 4), kernels::embed(type),
-         kernels::few_rows_product(type, type, {4, 512, 2, 4, true}, Activation::kSwish, true),
-         kernels::few_rows_product(type, DType::kFloat32, {8, 2048, 1, 4, false}, Activation::kNone, false),
+         kernels::few_rows_product(type, type, type, {4, 512, 2, 4, true}, Activation::kSwish, true),
+         kernels::few_rows_product(type, type == DType::kFloat16 ? DType::kInt8 : type, DType::kFloat32,
+                                   {8, 2048, 1, 4, false}, Activation::kNone, false),
          kernels::normalize(type, 512), kernels::product(type, type, {128, false, false, true, true}, tier),
          kernels::product(type, DType::kFloat32, {64, true, true, false, false}, tier),
          kernels::top_tokens(type, 256)});

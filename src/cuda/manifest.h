@@ -59,17 +59,23 @@ struct AttentionShape {
 namespace kernels {
 
 Kernel activate(DType type, int pack, ops::Activation activation, bool gated);
+Kernel align(DType type, const ops::AttentionRule& rule, int heads);
 Kernel attention(DType type, const ops::AttentionRule& rule, const AttentionShape& shape);
 Kernel begin_step();
 Kernel copy_rows(DType source, DType target, int pack);
 Kernel draw_token();
 Kernel embed(DType type);
-Kernel few_rows_product(DType type, DType output, const FewRowsShape& shape, ops::Activation activation,
-                        bool gated);
+Kernel expand_rows(DType type, int pack);
+Kernel few_rows_product(DType type, DType weights, DType output, const FewRowsShape& shape,
+                        ops::Activation activation, bool gated);
 Kernel normalize(DType type, Index width);
 // tensor_product or tiled_product.
 Kernel product(DType type, DType output, const ProductShape& shape, Tier tier);
+Kernel quantize_rows(DType type);
+Kernel recur(DType type);
+Kernel rotate(DType type, int head_size);
 Kernel search_step();
+Kernel steer();
 Kernel top_tokens(DType type, int threads);
 
 }  // namespace kernels

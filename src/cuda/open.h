@@ -13,7 +13,20 @@ class NoGpu : public Error {
   using Error::Error;
 };
 
-// `type` is float32, float16 or bfloat16. Throws an Error, with the reason, if the GPU cannot be used.
-std::unique_ptr<ops::Backend> open_backend(int gpu, DType type);
+struct Types {
+  Types(DType weights, DType beside_int8 = DType::kFloat16)  // NOLINT(google-explicit-constructor)
+      : weights(weights), beside_int8(beside_int8) {}
+
+  DType activations() const { return weights == DType::kInt8 ? beside_int8 : weights; }
+  std::string name() const {
+    return weights == DType::kInt8 ? std::string("int8 with ") + name_of(beside_int8) : name_of(weights);
+  }
+
+  DType weights;
+  DType beside_int8;  // float16 or bfloat16.
+};
+
+// Throws an Error, with the reason, if the GPU cannot be used.
+std::unique_ptr<ops::Backend> open_backend(int gpu, const Types& types);
 
 }  // namespace tolka::cuda

@@ -1,6 +1,7 @@
 #include "ops/output.h"
 
 #include "cuda/backend.h"
+#include "ops/steering.h"
 
 namespace tolka::cuda {
 namespace {
@@ -10,37 +11,79 @@ T* advanced(T* pointer, Index count) {
   return pointer != nullptr ? pointer + count : nullptr;
 }
 
-}  // namespace
-
-// Computes logits for a bounded number of rows at a time, and has top_tokens take what is `wanted` from them.
-void CudaBackend::rank_tokens(const Tensor& input, const ops::OutputLayer& layer,
-                              const TopTokensArguments& wanted) {
+// Logits exist for a bounded number of rows at a time.
+Index rows_per_part(Index rows, Index row_bytes) {
   constexpr Index kMaxLogitBytes = 256 << 20;
   constexpr Index kRowMultiple = 128;
+  return round_up(ceil_div(rows, std::max<Index>(ceil_div(rows * row_bytes, kMaxLogitBytes), 1)),
+                  kRowMultiple);
+}
+
+}  // namespace
+
+// Has top_tokens take what is `wanted` from the logits of the rows from `first_row` on.
+void CudaBackend::rank_part(const Tensor& logits, Index vocabulary, TopTokensArguments wanted,
+                            Index first_row) {
+  wanted.logits = rows_of(logits);
+  wanted.vocabulary = static_cast<int>(vocabulary);
+  wanted.padded_vocabulary = static_cast<int>(logits.cols);
+  wanted.row_bans = advanced(wanted.row_bans, first_row);
+  wanted.candidates = advanced(wanted.candidates, first_row * wanted.count);
+  wanted.wanted_tokens = advanced(wanted.wanted_tokens, first_row);
+  wanted.wanted_scores = advanced(wanted.wanted_scores, first_row);
+  wanted.draws = advanced(wanted.draws, first_row);
+  const int threads = logits.rows <= 256 ? 1024 : 256;
+  launcher_.launch(kernels::top_tokens(logits.dtype, threads), {logits.rows, threads}, wanted);
+  if (wanted.draws != nullptr) launcher_.launch(kernels::draw_token(), {logits.rows, kDrawThreads}, wanted);
+}
+
+void CudaBackend::rank_tokens(const Tensor& input, const ops::OutputLayer& layer,
+                              const TopTokensArguments& wanted) {
   // bfloat16 has too few digits to rank logits by. float16 has too few for probabilities: GPT-2's logits lie
   // near -100, where its steps are 1/16.
   const bool only_ranks = wanted.draws == nullptr && wanted.wanted_tokens == nullptr;
   const DType type =
       only_ranks && traits_.activation_type == DType::kFloat16 ? DType::kFloat16 : DType::kFloat32;
   const Index padded = layer.weights->matrix.rows;
-  const Index parts = ceil_div(input.rows * padded * size_of(type), kMaxLogitBytes);
-  const Index part_rows = round_up(ceil_div(input.rows, std::max<Index>(parts, 1)), kRowMultiple);
+  const Index part_rows = rows_per_part(input.rows, padded * size_of(type));
   for (Index first = 0; first < input.rows; first += part_rows) {
     const Index rows = std::min(part_rows, input.rows - first);
     const Tensor logits = temporary(rows, padded, type);
     run(ops::Linear{input.slice(first, rows), layer.weights, {layer.norm, {}}, {}, logits});
-    TopTokensArguments arguments = wanted;
-    arguments.logits = rows_of(logits);
-    arguments.vocabulary = static_cast<int>(layer.weights->outputs);
-    arguments.padded_vocabulary = static_cast<int>(padded);
-    arguments.row_bans = advanced(wanted.row_bans, first);
-    arguments.candidates = advanced(wanted.candidates, first * wanted.count);
-    arguments.wanted_tokens = advanced(wanted.wanted_tokens, first);
-    arguments.wanted_scores = advanced(wanted.wanted_scores, first);
-    arguments.draws = advanced(wanted.draws, first);
-    const int threads = rows <= 256 ? 1024 : 256;
-    launcher_.launch(kernels::top_tokens(type, threads), {rows, threads}, arguments);
-    if (arguments.draws != nullptr) launcher_.launch(kernels::draw_token(), {rows, kDrawThreads}, arguments);
+    rank_part(logits, layer.weights->outputs, wanted, first);
+  }
+}
+
+void CudaBackend::run(const ops::SteeredTokens& op) {
+  const ops::Weights& weights = *op.members.front().layer.weights;
+  const auto members = static_cast<Index>(op.members.size());
+  TopTokensArguments wanted{};
+  wanted.row_bans = op.bans.by_row.as<int>();
+  wanted.renormalize = wanted.is_final = 1;
+  wanted.count = op.count;
+  wanted.candidates = op.output.as<ops::Candidate>();
+  wanted.draws = op.draws.as<ops::Draw>();
+  const Index part_rows =
+      rows_per_part(op.rows.rows, (members + 1) * weights.matrix.rows * size_of(DType::kFloat32));
+  for (Index first = 0; first < op.rows.rows; first += part_rows) {
+    const Index rows = std::min(part_rows, op.rows.rows - first);
+    const Tensor scores = temporary(rows, weights.matrix.rows, DType::kFloat32);
+    SteerArguments arguments{{},
+                             {},
+                             static_cast<int>(members),
+                             rows_of(scores),
+                             op.context(),
+                             op.rows.row<ops::SteeredRow>(first),
+                             op.bans.by_row.row<int>(first),
+                             op.progress.row<ops::Progress>(first)};
+    std::vector<Tensor> logits(members);
+    for (Index i = 0; i < members; ++i) {
+      logits[i] = ops::logits(*this, op.members[i].input.slice(first, rows), op.members[i].layer);
+      arguments.logits[i] = rows_of(logits[i]);
+      arguments.weights[i] = op.members[i].weight;
+    }
+    launcher_.launch(kernels::steer(), {rows, kSteerThreads}, arguments);
+    rank_part(scores, weights.outputs, wanted, first);
   }
 }
 

@@ -5,6 +5,8 @@
 #include "cuda/backend.h"
 #include "ops/copy_rows.h"
 #include "ops/embed.h"
+#include "ops/recur.h"
+#include "ops/rotate.h"
 
 namespace tolka::cuda {
 
@@ -30,10 +32,32 @@ void CudaBackend::run(const ops::Normalize& op) {
 void CudaBackend::run(const ops::Embed& op) {
   const ops::Embedding& embedding = *op.embedding;
   const Index threads = std::min<Index>(round_up(op.output.cols, kWarp), op.output.rows <= 256 ? 512 : 128);
-  launcher_.launch(kernels::embed(traits_.activation_type), {op.output.rows, threads},
-                   EmbedArguments{rows_of(embedding.tokens->matrix), rows_of(embedding.positions),
-                                  op.tokens.as<int>(), op.positions.as<int>(), rows_of(op.output),
-                                  embedding.scale, static_cast<int>(op.output.cols)});
+  launcher_.launch(kernels::embed(embedding.tokens->matrix.dtype), {op.output.rows, threads},
+                   EmbedArguments{rows_of(embedding.tokens->matrix), embedding.tokens->scales.as<float>(),
+                                  rows_of(embedding.positions), op.tokens.as<int>(), op.positions.as<int>(),
+                                  rows_of(op.output), embedding.scale, static_cast<int>(op.output.cols)});
+}
+
+void CudaBackend::run(const ops::Rotate& op) {
+  constexpr Index kWarps = 4;
+  const ops::Rotation& rotation = *op.rotation;
+  const int heads = rotation.heads + rotation.key_heads;
+  launcher_.launch(
+      kernels::rotate(op.values.dtype, rotation.head_size),
+      {ceil_div(op.values.rows * heads, kWarps), kWarps * kWarp},
+      RotateArguments{rows_of(op.values), op.positions.as<int>(), rotation.query_gain.as<float>(),
+                      rotation.key_gain.as<float>(), rotation.frequencies.as<float>(), rotation.epsilon,
+                      static_cast<int>(op.values.rows), rotation.heads, heads});
+}
+
+void CudaBackend::run(const ops::Recur& op) {
+  constexpr Index kThreads = 128;
+  const ops::AttentionLayout& layout = *op.layout;
+  launcher_.launch(kernels::recur(op.gates.dtype),
+                   {layout.spans.rows, kThreads, ceil_div(op.stream.cols, kThreads)},
+                   RecurArguments{rows_of(op.gates), rows_of(op.states), rows_of(op.stream),
+                                  layout.spans.as<ops::AttentionSpan>(), layout.cells.as<int>(),
+                                  static_cast<int>(op.stream.cols)});
 }
 
 void CudaBackend::run(const ops::CopyRows& op) {

@@ -9,7 +9,8 @@ void CudaBackend::run(const ops::BeginStep& op) {
   launcher_.launch(
       kernels::begin_step(), {ceil_div(op.rows.rows, kThreads), kThreads},
       BeginStepArguments{op.rows.as<ops::StepRow>(), op.positions.as<int>(), op.state->lanes.as<ops::Lane>(),
-                         rows_of(op.state->history), op.tokens.as<int>(), static_cast<int>(op.rows.rows)});
+                         rows_of(op.state->history), op.state->cell_tokens.as<int>(), op.tokens.as<int>(),
+                         static_cast<int>(op.rows.rows)});
 }
 
 void CudaBackend::run(const ops::SearchStep& op) {
@@ -17,7 +18,7 @@ void CudaBackend::run(const ops::SearchStep& op) {
                    SearchStepArguments{op.requests.as<ops::StepRequest>(), op.candidates.as<ops::Candidate>(),
                                        op.state->lanes.as<ops::Lane>(), rows_of(op.state->history),
                                        op.choices.as<ops::Choice>(), static_cast<int>(op.candidates.cols / 2),
-                                       op.end_token});
+                                       op.ends, op.progress.as<ops::Progress>()});
 }
 
 }  // namespace tolka::cuda

@@ -4,42 +4,50 @@
 #include <utility>
 
 #include "core/error.h"
+#include "decode/sources.h"
 
 namespace tolka::decode {
 namespace {
 
-constexpr Index kUsualBeam = 4;
-constexpr Index kUsualContinuation = 256;  // In tokens.
-
-Index lanes_for(Index requests) {
-  return std::max<Index>(requests * kUsualBeam, ops::kMaxBeam);
+// The last token of a prompt is always left for the first step.
+Index shared_length(const Request& request) {
+  return request.shared_length == 0
+             ? 0
+             : std::min<Index>(request.shared_length, static_cast<Index>(request.source.size()) - 1);
 }
 
-BatchLimits settle(BatchLimits limits, const model::Transformer& model) {
-  ops::Backend& backend = model.backend();
-  if (limits.requests == 0) limits.requests = backend.traits().batch_size;
-  const Index positions = model.config().max_positions;
-  require<OptionError>(lanes_for(limits.requests) * positions <= INT32_MAX,
-                       "a batch size of {} is too large for a model of {} positions", limits.requests,
-                       positions);
-  if (limits.cache_cells == 0) {
-    // Room for sentences of about 60 tokens in every lane, or for one request of the greatest possible size.
-    Index wanted = std::max(lanes_for(limits.requests) * 80, (ops::kMaxBeam + 2) * positions);
-    // A language model's cells are larger and its positions more, but it is seldom searched with a wide beam.
-    if (model.config().encoder.layers == 0) {
-      wanted = round_up(std::max(limits.requests * std::min(positions, kUsualContinuation), 8 * positions),
-                        PagePool::kPageCells);
+// Gathers stretches of prompts into passes of an efficient size.
+class Prefiller {
+ public:
+  Prefiller(Stepper& stepper, Index chunk_tokens) : stepper_(stepper), chunk_tokens_(chunk_tokens) {}
+
+  // Returns the cells, which it takes from `account`.
+  std::vector<int> add(const Stepper::Stretch& whole, const std::vector<int>& inputs,
+                       PagePool::Account& account) {
+    std::vector<int> taken;
+    for (int position = whole.first; position < whole.first + whole.length; ++position) {
+      if (position == whole.first || stretches_.empty())
+        stretches_.push_back({whole.lane, position, 0, whole.source_length});
+      ++stretches_.back().length;
+      tokens_.push_back(inputs[position]);
+      cells_.push_back(taken.emplace_back(PagePool::take(account)));
+      if (static_cast<Index>(tokens_.size()) == chunk_tokens_) flush();
     }
-    limits.cache_cells = std::min(wanted, backend.available_bytes() / 2 / model.cell_bytes());
+    return taken;
   }
-  return limits;
-}
 
-// The prompt and the progress, as one sequence.
-int token_at(const Request& request, size_t position) {
-  const std::vector<int>& prompt = request.source;
-  return position < prompt.size() ? prompt[position] : request.progress.tokens[position - prompt.size()];
-}
+  void flush() {
+    if (!stretches_.empty())
+      stepper_.prefill(std::exchange(stretches_, {}), std::exchange(tokens_, {}), std::exchange(cells_, {}));
+  }
+
+ private:
+  Stepper& stepper_;
+  Index chunk_tokens_;
+  std::vector<Stepper::Stretch> stretches_;
+  std::vector<int> tokens_;
+  std::vector<int> cells_;
+};
 
 std::exception_ptr cache_too_small(Index cells) {
   return std::make_exception_ptr(Error(fmt::format(
@@ -49,26 +57,31 @@ std::exception_ptr cache_too_small(Index cells) {
 
 }  // namespace
 
-Batch::Search::Search(Request request, int first_lane)
+Batch::Search::Search(Request request, int first_lane, const model::Config& config, int start_token)
     : request(std::move(request)),
-      hypotheses(this->request.search.beam),
+      source_length(decode::source_length(this->request, config)),
+      inputs(prompt_of(this->request, config, start_token)),
+      hypotheses(this->request.search, source_length, this->request.progress.log_probability),
       first_lane(first_lane),
       settled(static_cast<int>(this->request.progress.tokens.size())),
-      first_score(this->request.progress.log_probability) {}
+      first_score(this->request.progress.log_probability) {
+  const std::vector<int>& progress = this->request.progress.tokens;
+  inputs.insert(inputs.end(), progress.begin(), progress.end());
+}
 
-Batch::Batch(const model::Transformer& model, const model::TokenRules& rules, BatchLimits limits)
-    : traits_(model.backend().traits()),
-      has_encoder_(model.config().encoder.layers > 0),
+Batch::Batch(const Ensemble& models, const model::TokenRules& rules, BatchLimits limits)
+    : traits_(models.backend().traits()),
+      config_(models.config()),
       start_token_(rules.start),
-      end_token_(rules.end),
-      limits_(settle(limits, model)),
-      lane_count_(lanes_for(limits_.requests)),
+      ends_(ends_of(rules)),
+      limits_(limits),
+      lane_count_(lanes_for(limits_.requests, config_)),
       lanes_(lane_count_),
       pages_(limits_.cache_cells),
-      stepper_(model, rules, lane_count_, pages_.cells()) {}
+      stepper_(models, rules, lane_count_, pages_.cells()) {}
 
 void Batch::advance(Queue& waiting) {
-  if (worth_admitting(waiting)) has_encoder_ ? admit_sources(waiting) : admit_prompts(waiting);
+  if (worth_admitting(waiting)) admit(waiting);
   reserve_cells(waiting);
   launch(slot_);
   collect(traits_.queued ? 1 - slot_ : slot_);
@@ -88,83 +101,105 @@ bool Batch::worth_admitting(const Queue& waiting) const {
 
 // What a request will probably have taken by its end. Admitting by this makes pre-emption rare.
 Index Batch::expected_cells(const Request& request) const {
-  const auto source = static_cast<Index>(request.source.size());
-  const Index target = std::clamp<Index>(has_encoder_ ? source + source / 4 : kUsualContinuation,
-                                         request.search.min_length, request.search.max_length);
-  return round_up(source + request.search.beam * target, PagePool::kPageCells);
+  const Index source = source_length(request, config_);
+  const Index usual = request.sound           ? source / 16
+                      : config_.has_encoder() ? source + source / 4
+                                              : kUsualContinuation;
+  const Index target = std::clamp<Index>(usual, request.search.min_length, request.search.max_length);
+  const Index own = source + static_cast<Index>(request.prompt.size()) - shared_length(request);
+  return round_up(own + request.search.beam * target, PagePool::kPageCells);
 }
 
-void Batch::admit_sources(Queue& waiting) {
-  for (bool more = true; more;) {
+void Batch::admit(Queue& waiting) {
+  const size_t first = active_.size();
+  while (take_in(waiting)) {
+  }
+  if (config_.has_encoder()) encode(first);
+  prefill(first);
+}
+
+void Batch::encode(size_t first_search) {
+  for (size_t next = first_search; next < active_.size();) {
     model::PackedSequences sources;
     std::vector<int> cells;
     std::vector<int> first_lanes;
-    while (more && sources.rows() < traits_.chunk_tokens) {
-      Search* search = take_in(waiting);
-      more = search != nullptr;
-      if (!more) break;
-      sources.add(search->request.source);
-      first_lanes.push_back(search->first_lane);
-      while (static_cast<Index>(cells.size()) < sources.rows())
-        cells.push_back(PagePool::take(search->cells));
+    for (; next < active_.size() && sources.rows() < traits_.chunk_tokens; ++next) {
+      Search& search = *active_[next];
+      add_source(search.request, config_, sources);
+      first_lanes.push_back(search.first_lane);
+      while (static_cast<Index>(cells.size()) < sources.rows()) cells.push_back(PagePool::take(search.cells));
     }
-    if (sources.rows() > 0) stepper_.encode(sources, cells, first_lanes);
+    stepper_.encode(sources, cells, first_lanes);
   }
 }
 
-// The last token of a prompt is left for the first step.
-void Batch::admit_prompts(Queue& waiting) {
-  std::vector<Stepper::Stretch> stretches;
-  std::vector<int> tokens;
-  std::vector<int> cells;
-  while (Search* search = take_in(waiting)) {
-    const int length = static_cast<int>(search->request.source.size()) + search->settled - 1;
-    for (int position = 0; position < length; ++position) {
-      if (position == 0 || stretches.empty()) stretches.push_back({search->first_lane, position, 0});
-      ++stretches.back().length;
-      tokens.push_back(token_at(search->request, position));
-      cells.push_back(PagePool::take(search->cells));
-      if (static_cast<Index>(tokens.size()) < traits_.chunk_tokens) continue;
-      stepper_.prefill(std::exchange(stretches, {}), std::exchange(tokens, {}), std::exchange(cells, {}));
+void Batch::prefill(size_t first_search) {
+  Prefiller prefiller(stepper_, traits_.chunk_tokens);
+  for (size_t i = first_search; i < active_.size(); ++i) {
+    Search& search = *active_[i];
+    int done = 0;
+    if (SharedPrompts::Prompt* shared = search.shared.get()) {
+      done = static_cast<int>(shared->tokens.size());
+      if (shared->cells.empty()) {
+        shared->cells = prefiller.add({search.first_lane, 0, done, 0}, search.inputs, shared->account);
+        prefiller.flush();  // Within one pass, a stretch cannot see another's keys.
+      } else {
+        stepper_.adopt(search.first_lane, shared->cells);
+      }
     }
+    const int rest = static_cast<int>(search.inputs.size()) - 1 - done;
+    prefiller.add({search.first_lane, done, rest, search.source_length}, search.inputs, search.cells);
   }
-  if (!stretches.empty()) stepper_.prefill(stretches, tokens, cells);
+  prefiller.flush();
 }
 
-// Moves the first waiting request into the batch, with its lanes and its source's cells, if it fits.
-Batch::Search* Batch::take_in(Queue& waiting) {
-  if (waiting.empty() || static_cast<Index>(active_.size()) == limits_.requests) return nullptr;
+// Moves the first waiting request into the batch, with its lanes and the cells of all that it starts with, if
+// it fits.
+bool Batch::take_in(Queue& waiting) {
+  if (waiting.empty() || static_cast<Index>(active_.size()) == limits_.requests) return false;
   Request& request = waiting.front();
   const int beam = request.search.beam;
   const Index expected = expected_cells(request);
-  if (!active_.empty() && expected_cells_ + expected > pages_.cells()) return nullptr;
+  const Index shared_cells = shared_length(request);
+  SharedPrompts::Handle shared;
+  if (shared_cells > 0)
+    shared = prompts_.find_or_add({request.source.begin(), request.source.begin() + shared_cells});
+  while (!active_.empty() && expected_cells_ + prompts_.cells() + expected > pages_.cells()) {
+    if (!prompts_.drop_one()) return false;
+  }
+  const Index own_cells = source_length(request, config_) - shared_cells +
+                          static_cast<Index>(request.prompt.size() + request.progress.tokens.size());
   PagePool::Account cells;
-  if (!pages_.reserve(cells, static_cast<Index>(request.source.size() + request.progress.tokens.size()))) {
+  if ((shared_cells > 0 && !shared) || !prompts_.reserve(cells, own_cells)) {
     if (active_.empty()) {
       request.fail_with(cache_too_small(pages_.cells()));
       waiting.pop_front();
     }
-    return nullptr;
+    return false;
   }
   const std::optional<Index> first_lane = lanes_.take(beam);
   if (!first_lane) {
     pages_.close(cells);
-    return nullptr;
+    return false;
   }
   active_.reserve(limits_.requests);
-  active_.push_back(std::make_shared<Search>(std::move(request), static_cast<int>(*first_lane)));
+  Search& search = *active_.emplace_back(
+      std::make_shared<Search>(std::move(request), static_cast<int>(*first_lane), config_, start_token_));
   waiting.pop_front();
-  active_.back()->cells = std::move(cells);
+  search.cells = std::move(cells);
+  search.shared = std::move(shared);
+  search.expected_cells = expected;
   lanes_in_use_ += beam;
   expected_cells_ += expected;
-  return active_.back().get();
+  search.steering = stepper_.steering_for(search.request.search);
+  return true;
 }
 
 // The oldest request never gives way, so every request gets its turn.
 void Batch::reserve_cells(Queue& waiting) {
   for (size_t i = 0; i < active_.size();) {
     Search& search = *active_[i];
-    if (!search.has_steps_left() || pages_.reserve(search.cells, search.rows)) {
+    if (!search.has_steps_left() || prompts_.reserve(search.cells, search.rows)) {
       ++i;
     } else if (!launched_[1 - slot_].empty()) {
       collect(1 - slot_);  // It may free pages, or show that this request needs no more.
@@ -184,30 +219,38 @@ void Batch::reserve_cells(Queue& waiting) {
 
 void Batch::launch(int slot) {
   stepper_.begin(slot);
+  Searches steered;
   for (const std::shared_ptr<Search>& search : active_) {
     if (!search->has_steps_left()) continue;
-    const Request& request = search->request;
-    const model::SearchOptions& options = request.search;
-    const auto source_length = static_cast<int>(request.source.size());
-    const int prefilled = has_encoder_ ? 0 : source_length + search->settled - 1;
-    std::array<int, ops::kMaxBeam> cells;
-    for (int i = 0; i < search->rows; ++i) cells[i] = PagePool::take(search->cells);
-    stepper_.add({options, search->first_lane, source_length, prefilled,
-                  has_encoder_ ? start_token_ : token_at(request, prefilled), search->settled,
-                  search->first_score, search->position, search->rows, cells.data()});
-    ++search->position;
-    search->rows = options.beam;
-    launched_[slot].push_back(search);
+    search->steering.applies(search->settled + search->position) ? steered.push_back(search)
+                                                                 : add_to_step(slot, search);
   }
+  for (const std::shared_ptr<Search>& search : steered) add_to_step(slot, search);
   if (!launched_[slot].empty()) stepper_.launch();
+}
+
+void Batch::add_to_step(int slot, const std::shared_ptr<Search>& search) {
+  const model::SearchOptions& options = search->request.search;
+  std::array<int, ops::kMaxBeam> cells;
+  for (int i = 0; i < search->rows; ++i) cells[i] = PagePool::take(search->cells);
+  const int first_row =
+      stepper_.add({options, search->steering, search->first_lane, search->source_length,
+                    static_cast<int>(search->inputs.size()) - 1, search->inputs.back(), search->settled,
+                    search->first_score, search->position, search->rows, cells.data()});
+  launched_[slot].push_back({search, first_row, search->rows});
+  ++search->position;
+  search->rows = options.beam;
 }
 
 void Batch::collect(int slot) {
   if (launched_[slot].empty()) return;
   const ops::Choice* choices = stepper_.wait(slot);
-  for (const std::shared_ptr<Search>& search : launched_[slot]) {
+  for (const auto& [search, first_row, rows] : launched_[slot]) {
     if (search->left) continue;
-    const int live = search->hypotheses.record(choices + search->first_lane);
+    const Tensor alignments = search->request.search.needs_alignments()
+                                  ? stepper_.alignments(slot).slice(first_row, rows)
+                                  : Tensor();
+    const int live = search->hypotheses.record(choices + search->first_lane, alignments);
     if (!traits_.queued) search->rows = live;
     if (live == 0) {
       finish(*search);
@@ -224,20 +267,24 @@ void Batch::collect(int slot) {
 // False if the request is cancelled.
 bool Batch::report(Search& search, const ops::Choice& choice) const {
   Request& request = search.request;
-  if (has_encoder_ || request.search.beam > 1) return true;
+  if (config_.has_encoder() || request.search.beam > 1) return true;
   request.progress.tokens.push_back(choice.token);
+  request.progress.token_scores.push_back(choice.log_probability - request.progress.log_probability);
   request.progress.log_probability = choice.log_probability;
   return !request.on_token || request.on_token(choice.token);
 }
 
 void Batch::finish(Search& search) {
   const Request& request = search.request;
-  std::optional<Result> result = search.hypotheses.best(end_token_);
-  if (result)
-    result->tokens.insert(result->tokens.begin(), request.progress.tokens.begin(),
-                          request.progress.tokens.begin() + search.settled);
+  std::optional<Result> result = search.hypotheses.best(ends_);
+  const bool controlled = search.steering.applies(0);
   release(search);
-  if (!result) return request.fail_with(not_a_number());
+  if (!result) return request.fail_with(not_a_number(controlled));
+  const auto prepend = [&](auto& later, const auto& earlier) {
+    later.insert(later.begin(), earlier.begin(), earlier.begin() + search.settled);
+  };
+  prepend(result->tokens, request.progress.tokens);
+  prepend(result->token_scores, request.progress.token_scores);
   if (result->reached_limit && request.on_token) request.on_token(result->tokens.back());
   request.finish(std::move(*result));
 }
@@ -247,7 +294,9 @@ void Batch::release(Search& search) {
   lanes_.give_back(search.first_lane, search.request.search.beam);
   pages_.close(search.cells);
   lanes_in_use_ -= search.request.search.beam;
-  expected_cells_ -= expected_cells(search.request);
+  expected_cells_ -= search.expected_cells;
+  search.shared = nullptr;
+  search.steering = {};
 }
 
 void Batch::drop_those_that_left() {
@@ -263,7 +312,10 @@ void Batch::abandon(const std::exception_ptr& error) {
     search->request.fail_with(error);
   }
   active_.clear();
-  for (Searches& searches : launched_) searches.clear();
+  for (std::vector<Launched>& searches : launched_) searches.clear();
+  // The failure may have come while one was being filled.
+  while (prompts_.drop_one()) {
+  }
 }
 
 }  // namespace tolka::decode

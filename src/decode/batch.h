@@ -5,16 +5,11 @@
 
 #include "core/range_allocator.h"
 #include "decode/hypotheses.h"
-#include "decode/page_pool.h"
+#include "decode/limits.h"
+#include "decode/shared_prompts.h"
 #include "decode/stepper.h"
 
 namespace tolka::decode {
-
-// 0 leaves a limit to the back end and the memory at hand.
-struct BatchLimits {
-  Index requests = 0;
-  Index cache_cells = 0;
-};
 
 // The requests that are being searched together. They join and leave between steps.
 //
@@ -23,9 +18,9 @@ struct BatchLimits {
 // be given away at once, because whatever uses them next is queued behind that step.
 class Batch {
  public:
-  Batch(const model::Transformer& model, const model::TokenRules& rules, BatchLimits limits);
+  // The limits are settled.
+  Batch(const Ensemble& models, const model::TokenRules& rules, BatchLimits limits);
 
-  Index max_requests() const { return limits_.requests; }
   bool idle() const { return active_.empty(); }
 
   // Takes in what fits from the front of `waiting`, runs a step, and finishes the requests that are done. If
@@ -37,13 +32,18 @@ class Batch {
 
  private:
   struct Search {
-    Search(Request request, int first_lane);
+    Search(Request request, int first_lane, const model::Config& config, int start_token);
 
     bool has_steps_left() const { return settled + position < request.search.max_length; }
 
     Request request;
+    int source_length;
+    std::vector<int> inputs;  // The prompt and the progress. The last is the first step's.
     Hypotheses hypotheses;
+    Steering steering;
     PagePool::Account cells;
+    SharedPrompts::Handle shared;  // Optional.
+    Index expected_cells = 0;
     int first_lane;
     int settled;  // The tokens that its progress had when it joined.
     float first_score;
@@ -53,13 +53,22 @@ class Batch {
   };
   using Searches = std::vector<std::shared_ptr<Search>>;
 
+  // A search's rows in a step.
+  struct Launched {
+    std::shared_ptr<Search> search;
+    int first_row;
+    int rows;
+  };
+
   bool worth_admitting(const Queue& waiting) const;
   Index expected_cells(const Request& request) const;
-  void admit_sources(Queue& waiting);
-  void admit_prompts(Queue& waiting);
-  Search* take_in(Queue& waiting);
+  void admit(Queue& waiting);
+  bool take_in(Queue& waiting);
+  void encode(size_t first_search);
+  void prefill(size_t first_search);
   void reserve_cells(Queue& waiting);
   void launch(int slot);
+  void add_to_step(int slot, const std::shared_ptr<Search>& search);
   void collect(int slot);
   bool report(Search& search, const ops::Choice& choice) const;
   void finish(Search& search);
@@ -67,18 +76,19 @@ class Batch {
   void drop_those_that_left();
 
   const ops::BackendTraits& traits_;
-  bool has_encoder_;
+  const model::Config& config_;
   int start_token_;
-  int end_token_;
+  ops::Ends ends_;
   BatchLimits limits_;
   Index lane_count_;
   RangeAllocator lanes_;
   PagePool pages_;
+  SharedPrompts prompts_{pages_};
   Stepper stepper_;
   Index lanes_in_use_ = 0;
   Index expected_cells_ = 0;
-  Searches active_;                   // Oldest first.
-  std::array<Searches, 2> launched_;  // By slot: the steps not yet collected.
+  Searches active_;                                // Oldest first.
+  std::array<std::vector<Launched>, 2> launched_;  // By slot: the steps not yet collected.
   int slot_ = 0;
 };
 

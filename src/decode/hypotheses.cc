@@ -1,33 +1,90 @@
 #include "decode/hypotheses.h"
 
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
 namespace tolka::decode {
 
-int Hypotheses::record(const ops::Choice* choices) {
+Hypotheses::Hypotheses(const model::SearchOptions& search, int source_length, float first_score)
+    : beam_(search.beam),
+      wanted_(search.hypotheses),
+      coverage_penalty_(search.coverage_penalty),
+      gives_alignments_(search.alignments),
+      source_length_(source_length),
+      first_score_(first_score) {}
+
+template <typename Visit>
+void Hypotheses::trace(const Ended& ended, const Visit& visit) const {
+  const Link* link = &ended.link;
+  for (int step = ended.step; step > 0; link = &links_[--step * beam_ + link->parent]) visit(step, *link);
+  visit(0, *link);
+}
+
+const float* Hypotheses::alignment(int step, int lane) const {
+  return alignments_.data() + (Index{step} * beam_ + lane) * source_length_;
+}
+
+float Hypotheses::coverage_of(const Ended& ended) const {
+  std::vector<float> totals(source_length_);
+  trace(ended, [&](int step, const Link& link) {
+    for (int i = 0; i < source_length_; ++i) totals[i] += alignment(step, link.parent)[i];
+  });
+  float sum = 0;
+  for (const float total : totals) sum += total > 0 ? std::log(std::min(total, 1.0F)) : 0;
+  return sum;
+}
+
+int Hypotheses::record(const ops::Choice* choices, const Tensor& alignments) {
   const auto step = static_cast<int>(links_.size()) / beam_;
+  if (alignments) {
+    for (Index row = 0; row < alignments.rows; ++row)
+      alignments_.insert(alignments_.end(), alignments.row<float>(row),
+                         alignments.row<float>(row) + source_length_);
+    alignments_.resize(Index{step + 1} * beam_ * source_length_);
+  }
   int live = 0;
   for (const ops::Choice* choice = choices; choice != choices + beam_; ++choice) {
-    links_.push_back({choice->parent, choice->token});
+    links_.push_back({choice->parent, choice->token, choice->log_probability});
     if (choice->parent != ops::kNone) ++live;
-    if (choice->ended_parent != ops::kNone && (!best_ || choice->ended_score > best_->ended_score)) {
-      best_ = *choice;
-      best_step_ = step;
-    }
+    if (choice->ended_parent == ops::kNone) continue;
+    Ended ended{step,
+                {choice->ended_parent, choice->ended_token, choice->ended_log_probability},
+                choice->ended_score};
+    if (coverage_penalty_ != 0) ended.score += coverage_penalty_ * coverage_of(ended);
+    const auto is_worse = [&](const Ended& other) { return other.score < ended.score; };
+    ended_.insert(std::find_if(ended_.begin(), ended_.end(), is_worse), ended);
+    if (ended_.size() > wanted_) ended_.pop_back();
   }
   return live;
 }
 
-std::optional<Result> Hypotheses::best(int end_token) const {
-  if (!best_) return std::nullopt;
+Result Hypotheses::result_of(const Ended& ended, const ops::Ends& ends) const {
   Result result;
-  result.log_probability = best_->ended_log_probability;
-  result.reached_limit = best_->ended_token != end_token;
-  result.tokens.resize(best_step_);
-  for (int step = best_step_ - 1, lane = best_->ended_parent; step >= 0; --step) {
-    const Link& link = links_[step * beam_ + lane];
+  result.log_probability = ended.link.log_probability;
+  result.reached_limit = !ends.has(ended.link.token);
+  result.score = ended.score;
+  result.tokens.resize(ended.step + 1);
+  result.token_scores.resize(ended.step + 1);
+  if (gives_alignments_) result.alignments.resize(result.tokens.size() * source_length_);
+  trace(ended, [&](int step, const Link& link) {
     result.tokens[step] = link.token;
-    lane = link.parent;
-  }
-  if (result.reached_limit) result.tokens.push_back(best_->ended_token);
+    result.token_scores[step] = link.log_probability;
+    if (gives_alignments_)
+      std::copy_n(alignment(step, link.parent), source_length_,
+                  &result.alignments[Index{step} * source_length_]);
+  });
+  std::adjacent_difference(result.token_scores.begin(), result.token_scores.end(),
+                           result.token_scores.begin());
+  result.token_scores.front() -= first_score_;
+  if (!result.reached_limit) result.tokens.pop_back();
+  return result;
+}
+
+std::optional<Result> Hypotheses::best(const ops::Ends& ends) const {
+  if (ended_.empty()) return std::nullopt;
+  Result result = result_of(ended_.front(), ends);
+  for (size_t i = 1; i < ended_.size(); ++i) result.runners_up.push_back(result_of(ended_[i], ends));
   return result;
 }
 

@@ -2,30 +2,51 @@
 
 #include <optional>
 
+#include "core/tensor.h"
 #include "decode/request.h"
 
 namespace tolka::decode {
 
-// The host's record of one request's search, from which the best hypothesis is read back at the end.
+// The host's record of one request's search, from which the best hypotheses are read back at the end.
 class Hypotheses {
  public:
-  explicit Hypotheses(int beam) : beam_(beam) {}
+  // `first_score` is the summed log-probability that the search starts from.
+  Hypotheses(const model::SearchOptions& search, int source_length, float first_score);
 
-  // Takes one step's choices, one for each lane, and returns how many hypotheses live on.
-  int record(const ops::Choice* choices);
-  // Empty if no hypothesis ended, which takes logits that are not numbers.
-  std::optional<Result> best(int end_token) const;
+  // Takes one step's choices, one for each lane, and returns how many hypotheses live on. `alignments` has
+  // the step's rows of this request, if it needs them.
+  int record(const ops::Choice* choices, const Tensor& alignments);
+  // Empty if no hypothesis ended, which takes logits that are not numbers, or controls that leave no token.
+  std::optional<Result> best(const ops::Ends& ends) const;
 
  private:
   struct Link {
     int parent;
     int token;
+    float log_probability;
+  };
+  struct Ended {
+    int step;
+    Link link;
+    float score;
   };
 
+  // Calls visit(step, link) for each of its tokens, last to first.
+  template <typename Visit>
+  void trace(const Ended& ended, const Visit& visit) const;
+  const float* alignment(int step, int lane) const;
+  float coverage_of(const Ended& ended) const;
+  Result result_of(const Ended& ended, const ops::Ends& ends) const;
+
   int beam_;
-  std::vector<Link> links_;  // [steps, beam].
-  std::optional<ops::Choice> best_;
-  int best_step_ = 0;
+  size_t wanted_;
+  float coverage_penalty_;
+  bool gives_alignments_;
+  int source_length_;
+  float first_score_;
+  std::vector<Link> links_;        // [steps, beam].
+  std::vector<float> alignments_;  // [steps, beam, source length], by the lane that attended.
+  std::vector<Ended> ended_;       // The best, in falling order.
 };
 
 }  // namespace tolka::decode

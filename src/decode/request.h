@@ -46,15 +46,20 @@ struct Request {
   std::shared_ptr<const std::vector<float>> sound = {};
   // Asks only for the encoder's output.
   bool encodes_only = false;
+  // For a model with no encoder: this many of the prompt's first tokens are likely to start others too, and
+  // stay in the cache for them.
+  int shared_length = 0;
 
   void fail_with(std::exception_ptr error) const { finish({{}, 0, false, std::move(error)}); }
 };
 
 using Queue = std::deque<Request>;
 
-inline std::exception_ptr not_a_number() {
+// With `controlled`, the search's controls may be the cause too.
+inline std::exception_ptr not_a_number(bool controlled = false) {
   return std::make_exception_ptr(
-      Error("the model's scores are not numbers: its weights are damaged, or they overflow this precision "
+      Error(std::string(controlled ? "the controls leave no token to choose, or " : "") +
+            "the model's scores are not numbers: its weights are damaged, or they overflow this precision "
             "(try --precision float32)"));
 }
 

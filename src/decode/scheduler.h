@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "decode/batch.h"
+#include "decode/checks.h"
 
 namespace tolka::decode {
 
@@ -12,13 +13,13 @@ namespace tolka::decode {
 // else may use the model's back end.
 class Scheduler {
  public:
-  Scheduler(const model::Transformer& model, const model::TokenRules& rules, BatchLimits limits);
+  Scheduler(const Ensemble& models, const model::TokenRules& rules, BatchLimits limits);
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
   // Requests that are not finished fail.
   ~Scheduler();
 
-  Index batch_size() const { return batch_.max_requests(); }
+  Index batch_size() const { return limits_.requests; }
 
   // Throws, and never calls `finish`, if the request does not suit the model.
   void submit(Request request);
@@ -29,17 +30,19 @@ class Scheduler {
   void warm_up(model::SearchOptions search);
 
  private:
-  void check(const Request& request) const;
+  bool searching() const { return !to_search_.empty() || (batch_ && !batch_->idle()); }
   void run();
   bool receive();
   void work();
   void fail_all(const std::exception_ptr& error);
 
-  const model::Transformer& model_;
+  Ensemble models_;
   int start_token_;
-  Batch batch_;
+  BatchLimits limits_;
+  std::optional<Batch> batch_;  // Absent without a decoder.
   Queue to_search_;
   Queue to_score_;
+  Queue to_encode_;
 
   std::mutex mutex_;  // Guards the inbox and the flag.
   std::condition_variable wake_;
@@ -47,8 +50,5 @@ class Scheduler {
   bool stopping_ = false;
   std::thread thread_;
 };
-
-// Throws an OptionError unless a model of `max_positions` can search so.
-void check_options(const model::SearchOptions& search, int max_positions);
 
 }  // namespace tolka::decode

@@ -1,11 +1,13 @@
+// The requests that take one pass with no cache. Each function takes a chunk from the front of `waiting`, and
+// finishes its requests.
 #pragma once
 
+#include "decode/ensemble.h"
 #include "decode/request.h"
-#include "model/transformer.h"
 
 namespace tolka::decode {
 
-// Scores one chunk of requests from the front of `waiting`, in one pass with no cache, and finishes them.
-void score_chunk(const model::Transformer& model, int start_token, Queue& waiting);
+void score_chunk(const Ensemble& models, int start_token, Queue& waiting);
+void encode_chunk(const model::Transformer& model, Queue& waiting);
 
 }  // namespace tolka::decode

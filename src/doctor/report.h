@@ -53,7 +53,7 @@ struct Report {
 
 // The first is what --precision auto usually stands for.
 constexpr DType kCpuTypes[] = {DType::kInt8, DType::kFloat32};
-constexpr DType kGpuTypes[] = {DType::kFloat16, DType::kBFloat16, DType::kFloat32};
+constexpr DType kGpuTypes[] = {DType::kFloat16, DType::kBFloat16, DType::kFloat32, DType::kInt8};
 
 // All but the self-tests.
 Report examine(const cuda::Host& host);

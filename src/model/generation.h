@@ -1,6 +1,7 @@
 // What a model's files say about how to decode with it.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <vector>
 
@@ -38,7 +39,7 @@ struct TimestampRules {
 // What a search may, or must, choose. Repeats count the decoder's whole input, with its start token or
 // prompt.
 struct Controls {
-  std::vector<int> prefix;       // The result starts with these.
+  std::vector<int> prefix;       // The result starts with these, which count as certain.
   float repetition_penalty = 1;  // Divides a used token's logit, or multiplies it if it is negative.
   int no_repeat_ngram = 0;       // If not 0, no run of this many tokens occurs twice.
   std::vector<std::vector<int>> suppressed;  // Sequences that never occur.
@@ -46,6 +47,9 @@ struct Controls {
   std::vector<int> shortlist;  // If not empty, the softmax covers only these. Rising, with no repeats.
   std::vector<std::vector<int>> required;  // Sequences that each occur.
   TimestampRules timestamps;
+  // If not 0, the prefix is not forced: while a hypothesis keeps to it, its next token gets this share of the
+  // probability.
+  float prefix_bias = 0;
 };
 
 // Each request has its own. Lengths are in tokens, without the end token.
@@ -61,9 +65,15 @@ struct SearchOptions {
   // Added to an ended hypothesis's score, times the sum of the logarithms of the attention, up to 1, that
   // each source token got.
   float coverage_penalty = 0;
-  int hypotheses = 1;       // To give back, up to the beam.
+  int hypotheses = 1;       // To give back, up to enough_ended().
   bool alignments = false;  // Whether to give them.
   Controls controls = {};
+  float patience = 1;  // With StopRule::kWhenFull, this times the beam must have ended.
+
+  int enough_ended() const {
+    return beam == 1 ? 1 : static_cast<int>(std::lround(static_cast<float>(beam) * patience));
+  }
+  bool needs_alignments() const { return alignments || coverage_penalty != 0; }
 };
 
 }  // namespace tolka::model

@@ -13,11 +13,21 @@ void PackedSequences::add(const std::vector<int>& tokens) {
   longest_ = std::max(longest_, length);
 }
 
+void PackedSequences::add_sound(const std::vector<float>& frames, int positions) {
+  add(std::vector<int>(positions));
+  sound_.insert(sound_.end(), frames.begin(), frames.end());
+}
+
 Pass PackedSequences::stage(ops::Backend& backend) const {
   Pass pass;
   pass.tokens = stage_by_row(backend, tokens_, 0);
   pass.positions = stage_by_row(backend, positions_, 0);
   pass.self = attending_to(backend, *this);
+  if (!sound_.empty()) {
+    const Index frames = 2 * rows();
+    pass.sound = Tensor::over(backend.staged(sound_).owner, frames,
+                              static_cast<Index>(sound_.size()) / frames, DType::kFloat32);
+  }
   return pass;
 }
 

@@ -8,6 +8,8 @@ namespace tolka::model {
 class PackedSequences {
  public:
   void add(const std::vector<int>& tokens);
+  // All sequences are of one kind. `frames` has two rows for each position.
+  void add_sound(const std::vector<float>& frames, int positions);
 
   Index rows() const { return static_cast<Index>(tokens_.size()); }
   const std::vector<ops::AttentionSpan>& spans() const { return spans_; }
@@ -19,6 +21,7 @@ class PackedSequences {
 
  private:
   std::vector<int> tokens_;
+  std::vector<float> sound_;
   std::vector<int> positions_;
   std::vector<ops::AttentionSpan> spans_;
   int longest_ = 0;

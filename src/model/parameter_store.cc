@@ -12,7 +12,11 @@ class DecodingStore : public ParameterStore {
              ops::Weights& target) override {
     ops::WeightsSource& weights = pending_.emplace_back();
     for (const Parameter& matrix : matrices) weights.matrices.push_back(source_(matrix.name, matrix.shape));
-    for (const Parameter& bias : biases) weights.biases.push_back(source_(bias.name, bias.shape));
+    for (const Parameter& bias : biases) {
+      weights.biases.push_back(bias.name.empty()
+                                   ? StoredTensor::of(std::vector<float>(bias.shape[0]), bias.shape)
+                                   : source_(bias.name, bias.shape));
+    }
     weights.target = &target;
   }
 

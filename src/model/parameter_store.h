@@ -21,8 +21,8 @@ class ParameterStore {
  public:
   virtual ~ParameterStore() = default;
 
-  // Matrices that are stacked along their outputs, with a bias for each or for none. `target` is complete
-  // after finish().
+  // Matrices that are stacked along their outputs, with a bias for each or for none; one with no name is
+  // zeros. `target` is complete after finish().
   virtual void place(const std::vector<Parameter>& matrices, const std::vector<Parameter>& biases,
                      ops::Weights& target) = 0;
   // As plain float32. A vector is a column.

@@ -16,6 +16,34 @@ class Parameters::Loader {
       : parameters_(parameters), backend_(backend), config_(config), store_(store) {}
 
   void load() {
+    if (config_.positions == Positions::kSinusoidal) {
+      sinusoids_ = Tensor::over(backend_.constant(sinusoids(config_)).owner, config_.max_positions,
+                                config_.width, DType::kFloat32);
+    }
+    if (config_.positions == Positions::kRotary)
+      frequencies_ = backend_.constant(rotary_frequencies(config_));
+    const ops::Weights* table = config_.has_decoder() ? load_decoder() : nullptr;
+    if (config_.mel_bins > 0) {
+      parameters_.convolutions = {
+          weights({{"encoder.first_convolution", config_.width}}, Index{3} * config_.mel_bins, true),
+          weights({{"encoder.second_convolution", config_.width}}, Index{3} * config_.width, true)};
+    } else if (config_.has_encoder() && (table == nullptr || !config_.share_embeddings)) {
+      table = embedding("encoder", config_.encoder);
+    }
+    if (config_.has_encoder())
+      parameters_.encoder = stack("encoder", config_.encoder, table, /*is_decoder=*/false);
+    store_.finish();
+  }
+
+ private:
+  struct Part {
+    std::string name;
+    Index outputs;
+    bool lacks_bias = false;  // Though the parts that it is stacked with have theirs.
+  };
+
+  // Returns its table of embeddings.
+  const ops::Weights* load_decoder() {
     const Index vocabulary = config_.decoder.vocabulary;
     ops::Weights& output = parameters_.weights_.emplace_back();
     std::vector<Parameter> biases;
@@ -25,31 +53,21 @@ class Parameters::Loader {
         biases, output);
     parameters_.output = &output;
     const ops::Weights* table = config_.tie_output ? &output : embedding("decoder", config_.decoder);
-    if (config_.positions == Positions::kSinusoidal) {
-      sinusoids_ = Tensor::over(backend_.constant(sinusoids(config_)).owner, config_.max_positions,
-                                config_.width, DType::kFloat32);
-    }
     parameters_.decoder = stack("decoder", config_.decoder, table, /*is_decoder=*/true);
-    parameters_.norms_.back().scale = config_.output_scale;
-    if (config_.encoder.layers > 0) {
-      if (!config_.share_embeddings) table = embedding("encoder", config_.encoder);
-      parameters_.encoder = stack("encoder", config_.encoder, table, /*is_decoder=*/false);
+    if (parameters_.decoder.last_norm != nullptr) {
+      parameters_.norms_.back().scale = config_.output_scale;
+    } else {
+      require(config_.output_scale == 1, "a decoder with no last norm cannot scale its output");
     }
-    store_.finish();
+    return table;
   }
-
- private:
-  struct Part {
-    std::string name;
-    Index outputs;
-  };
 
   const ops::Weights* weights(const std::vector<Part>& parts, Index inputs, bool has_biases) {
     std::vector<Parameter> matrices;
     std::vector<Parameter> biases;
     for (const Part& part : parts) {
       matrices.push_back({part.name + ".weight", {part.outputs, inputs}});
-      if (has_biases) biases.push_back({part.name + ".bias", {part.outputs}});
+      if (has_biases) biases.push_back({part.lacks_bias ? "" : part.name + ".bias", {part.outputs}});
     }
     store_.place(matrices, biases, parameters_.weights_.emplace_back());
     return &parameters_.weights_.back();
@@ -68,22 +86,42 @@ class Parameters::Loader {
     return &norm;
   }
 
-  Sublayer sublayer(const std::string& name, std::vector<Part> in, Index inner_width) {
+  // With no inner width, there is no product out.
+  Sublayer sublayer(const std::string& name, std::vector<Part> in, Index inner_width,
+                    bool input_biases = false) {
     for (Part& part : in) part.name = name + "." + part.name;
     Sublayer result;
-    result.in = weights(in, config_.width, config_.biases);
-    result.out = weights({{name + ".out", config_.width}}, inner_width, config_.biases);
+    result.in = weights(in, config_.width, config_.biases || input_biases);
+    if (inner_width > 0) result.out = weights({{name + ".out", config_.width}}, inner_width, config_.biases);
     result.norm = norm(name + ".norm");
     if (config_.norm_place == NormPlace::kAfterResidual) std::swap(result.norm, deferred_norm_);
     return result;
   }
 
-  Layer layer(const std::string& name, const StackConfig& sizes, bool has_cross) {
+  ops::Rotation rotation(const std::string& name, const StackConfig& sizes) {
+    ops::Rotation result{sizes.heads, sizes.key_heads,      sizes.head_size, {},
+                         {},          config_.norm_epsilon, frequencies_};
+    if (config_.head_norms) {
+      result.query_gain = store_.place({name + ".query_norm.weight", {sizes.head_size}});
+      result.key_gain = store_.place({name + ".key_norm.weight", {sizes.head_size}});
+    }
+    return result;
+  }
+
+  Layer layer(const std::string& name, const StackConfig& sizes, bool is_decoder) {
     const Index queries = Index{sizes.heads} * sizes.head_size;
     const Index keys = Index{sizes.key_heads} * sizes.head_size;
     Layer result;
-    result.self = sublayer(name + ".self", {{"query", queries}, {"key", keys}, {"value", keys}}, queries);
-    if (has_cross) {
+    result.recurrent = is_decoder && config_.recurrent;
+    if (result.recurrent) {
+      result.self =
+          sublayer(name + ".self", {{"input", config_.width, true}, {"forget", config_.width}}, 0, true);
+    } else {
+      result.self = sublayer(name + ".self", {{"query", queries}, {"key", keys}, {"value", keys}}, queries,
+                             config_.input_biases);
+      result.rotation = rotation(name + ".self", sizes);
+    }
+    if (is_decoder && config_.has_encoder()) {
       result.cross = sublayer(name + ".cross", {{"query", queries}}, queries);
       result.memory = weights({{name + ".cross.key", keys}, {name + ".cross.value", keys}}, config_.width,
                               config_.biases);
@@ -99,7 +137,12 @@ class Parameters::Loader {
     result.embedding = {table, config_.embedding_scale, sinusoids_};
     if (config_.positions == Positions::kLearned) {
       result.embedding.positions =
-          store_.place({name + ".positions.weight", {config_.max_positions, config_.width}});
+          store_.place({name + ".positions.weight",
+                        {is_decoder ? config_.max_positions : config_.source_positions(), config_.width}});
+    }
+    if (config_.embedding_norm) {
+      (config_.norm_place == NormPlace::kAfterResidual ? deferred_norm_ : result.first_norm) =
+          norm(name + ".embedding_norm");
     }
     ops::AttentionRule rule;
     rule.heads = sizes.heads;
@@ -108,6 +151,7 @@ class Parameters::Loader {
     rule.scale = config_.scale_attention ? 1 / std::sqrt(static_cast<float>(sizes.head_size)) : 1;
     result.cross_rule = rule;
     rule.causal = is_decoder;
+    rule.window = is_decoder ? config_.window : 0;
     if (config_.positions == Positions::kRelativeBias) {
       rule.bias.values =
           store_.place({name + ".relative_bias.weight", {config_.relative_buckets, sizes.heads}});
@@ -115,12 +159,18 @@ class Parameters::Loader {
     }
     result.self_rule = rule;
     for (int i = 0; i < sizes.layers; ++i) {
-      result.layers.push_back(
-          layer(fmt::format("{}.{}", name, i), sizes, is_decoder && config_.encoder.layers > 0));
+      result.layers.push_back(layer(fmt::format("{}.{}", name, i), sizes, is_decoder));
     }
-    result.last_norm = config_.norm_place == NormPlace::kAfterResidual
-                           ? std::exchange(deferred_norm_, nullptr)
-                           : norm(name + ".norm");
+    if (is_decoder) {
+      const int aligned = config_.alignment_layer + (config_.alignment_layer < 0 ? sizes.layers : 0);
+      result.layers[std::clamp(aligned, 0, sizes.layers - 1)].aligned_heads =
+          config_.alignment_heads > 0 ? std::min(config_.alignment_heads, sizes.heads) : sizes.heads;
+    }
+    if (config_.norm_place == NormPlace::kAfterResidual) {
+      result.last_norm = std::exchange(deferred_norm_, nullptr);
+    } else if (config_.last_norm) {
+      result.last_norm = norm(name + ".norm");
+    }
     return result;
   }
 
@@ -129,6 +179,7 @@ class Parameters::Loader {
   const Config& config_;
   ParameterStore& store_;
   Tensor sinusoids_;
+  Tensor frequencies_;
   const ops::Norm* deferred_norm_ = nullptr;
 };
 
@@ -141,7 +192,8 @@ std::vector<Parameter> list_parameters(const Config& config) {
     void place(const std::vector<Parameter>& matrices, const std::vector<Parameter>& biases,
                ops::Weights& /*target*/) override {
       all.insert(all.end(), matrices.begin(), matrices.end());
-      all.insert(all.end(), biases.begin(), biases.end());
+      std::copy_if(biases.begin(), biases.end(), std::back_inserter(all),
+                   [](const Parameter& bias) { return !bias.name.empty(); });
     }
     Tensor place(const Parameter& parameter) override {
       all.push_back(parameter);

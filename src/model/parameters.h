@@ -7,6 +7,7 @@
 #include "ops/attention.h"
 #include "ops/embed.h"
 #include "ops/norm.h"
+#include "ops/rotate.h"
 
 namespace tolka::model {
 
@@ -20,10 +21,13 @@ struct Sublayer {
 };
 
 struct Layer {
-  Sublayer self;                         // `in` gives queries, keys and values.
+  Sublayer self;                         // `in` gives queries, keys and values, or the gates of ops::Recur.
   Sublayer cross;                        // `in` gives queries. Absent without an encoder.
   const ops::Weights* memory = nullptr;  // Gives the keys and values of the encoder's output.
   Sublayer feed_forward;
+  ops::Rotation rotation;
+  bool recurrent = false;
+  int aligned_heads = 0;  // In the layer that alignments come from.
 };
 
 struct Stack {
@@ -31,6 +35,8 @@ struct Stack {
   ops::AttentionRule self_rule;
   ops::AttentionRule cross_rule;
   std::vector<Layer> layers;
+  // Of the embeddings, in a pre-norm model. In a post-norm one that is the first sublayer's.
+  const ops::Norm* first_norm = nullptr;
   const ops::Norm* last_norm = nullptr;
 };
 
@@ -44,6 +50,7 @@ class Parameters {
   Stack encoder;
   Stack decoder;
   const ops::Weights* output = nullptr;
+  std::array<const ops::Weights*, 2> convolutions{};  // Of an encoder of sound.
 
  private:
   class Loader;

@@ -8,16 +8,37 @@ namespace tolka::model {
 std::vector<float> sinusoids(const Config& config) {
   const Index width = config.width;
   const Index sines = ceil_div(width, 2);
+  const double divisor =
+      config.sinusoids.reach_slowest ? std::max(config.width / 2 - 1, 1) : config.width / 2.0;
   std::vector<float> table(config.max_positions * width);
   for (Index i = 0; i < sines; ++i) {
-    const double period = std::pow(10000.0, 2.0 * static_cast<double>(i) / config.width);
+    const double period = std::pow(10000.0, static_cast<double>(i) / divisor);
     for (int position = 0; position < config.max_positions; ++position) {
       float* row = table.data() + position * width;
-      row[i] = static_cast<float>(std::sin(position / period));
-      if (sines + i < width) row[sines + i] = static_cast<float>(std::cos(position / period));
+      const double angle = (position + config.sinusoids.first_position) / period;
+      row[i] = static_cast<float>(std::sin(angle));
+      if (sines + i < width) row[sines + i] = static_cast<float>(std::cos(angle));
     }
   }
   return table;
+}
+
+std::vector<float> rotary_frequencies(const Config& config) {
+  const Rotary& rotary = config.rotary;
+  const int size = (config.has_decoder() ? config.decoder : config.encoder).head_size;
+  std::vector<float> frequencies(size / 2);
+  for (int i = 0; i < size / 2; ++i) {
+    // In float32, as PyTorch has it: far positions magnify the last digit.
+    const float frequency = 1 / std::pow(rotary.base, static_cast<float>(2 * i) / static_cast<float>(size));
+    float kept = 0;  // The share that is not slowed.
+    if (rotary.trained_positions > 0) {
+      const auto turns =
+          static_cast<float>(rotary.trained_positions * static_cast<double>(frequency) / (2 * M_PI));
+      kept = std::clamp((turns - rotary.low_turns) / (rotary.high_turns - rotary.low_turns), 0.0F, 1.0F);
+    }
+    frequencies[i] = (1 - kept) * frequency / rotary.slowdown + kept * frequency;
+  }
+  return frequencies;
 }
 
 std::vector<int> relative_buckets(const Config& config, bool causal) {

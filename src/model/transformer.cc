@@ -1,11 +1,40 @@
 #include "model/transformer.h"
 
+#include "ops/align.h"
 #include "ops/copy_rows.h"
+#include "ops/join.h"
+#include "ops/recur.h"
 
 namespace tolka::model {
+namespace {
 
-// x + out(inner(in(norm(x)))). A post-norm model leaves its norm to whatever reads the stream next, so there
-// the sum starts from the normalised x.
+// A convolution over three neighbouring rows, with zeros beyond the ends, and a GELU.
+Tensor convolve(ops::Backend& backend, const Tensor& input, const ops::Weights& weights, Index stride) {
+  const DType type = backend.traits().activation_type;
+  const Index rows = input.rows / stride;
+  const Tensor taps = backend.temporary(rows, 3 * input.cols, type);
+  backend.clear(taps.data, rows * taps.cols * size_of(type));
+  for (Index tap = 0; tap < 3; ++tap) {
+    const Index first = tap == 0 ? 1 : 0;
+    const Index count = std::min(rows, ceil_div(input.rows + 1 - tap, stride)) - first;
+    Tensor source = input.slice(first * stride + tap - 1, count);
+    source.stride *= stride;
+    ops::copy_rows(backend, source, taps.slice(first, count).columns(tap * input.cols, input.cols));
+  }
+  return ops::linear(backend, taps, weights, {}, {ops::Activation::kGelu, false, {}});
+}
+
+// A recurrent layer keeps a float32 state where another keeps a key and a value.
+Tensor as_states(const Tensor& cache, Index width) {
+  if (!cache) return {};
+  return {cache.owner, cache.data, DType::kFloat32,
+          cache.rows,  width,      cache.stride * size_of(cache.dtype) / size_of(DType::kFloat32)};
+}
+
+}  // namespace
+
+// x + inner(in(norm(x))). A post-norm model leaves its norm to whatever reads the stream next, so there the
+// sum starts from the normalised x.
 template <typename Inner>
 Tensor Transformer::add_sublayer(Tensor x, const Sublayer& sublayer, const ops::Epilogue& epilogue,
                                  const Inner& inner) const {
@@ -13,50 +42,100 @@ Tensor Transformer::add_sublayer(Tensor x, const Sublayer& sublayer, const ops::
   if (sublayer.norm != nullptr && config_.norm_place == NormPlace::kAfterResidual) {
     prologue.normalized = backend_.temporary(x.rows, x.cols, DType::kFloat32);
   }
-  const Tensor hidden = inner(ops::linear(backend_, x, *sublayer.in, prologue, epilogue));
+  const Tensor projected = ops::linear(backend_, x, *sublayer.in, prologue, epilogue);
   if (prologue.normalized) x = std::move(prologue.normalized);
+  return inner(projected, std::move(x));
+}
+
+Tensor Transformer::add_output(const Sublayer& sublayer, const Tensor& hidden, Tensor x) const {
   return ops::linear(backend_, hidden, *sublayer.out, {}, {ops::Activation::kNone, false, std::move(x)});
 }
 
-Tensor Transformer::forward(const Stack& stack, const Pass& pass) const {
-  const Index query_width = Index{stack.self_rule.heads} * stack.self_rule.head_size;
-  Tensor x = ops::embed(backend_, stack.embedding, pass.tokens, pass.positions);
-  for (size_t i = 0; i < stack.layers.size(); ++i) {
-    const Layer& layer = stack.layers[i];
-    const Tensor cached = pass.cache != nullptr ? (*pass.cache)[i] : Tensor();
+Tensor Transformer::embed(const Stack& stack, const Pass& pass) const {
+  const Tensor x =
+      pass.sound ? embed_sound(pass) : ops::embed(backend_, stack.embedding, pass.tokens, pass.positions);
+  return stack.first_norm != nullptr ? ops::normalize(backend_, x, *stack.first_norm, DType::kFloat32) : x;
+}
 
-    x = add_sublayer(std::move(x), layer.self, {}, [&](const Tensor& projected) {
-      const Tensor queries = projected.columns(0, query_width);
-      const Tensor own = projected.columns(query_width, projected.cols - query_width);
-      return cached ? ops::attention(backend_, stack.self_rule, pass.self, queries, cached, own)
-                    : ops::attention(backend_, stack.self_rule, pass.self, queries, own);
-    });
-    if (layer.memory != nullptr) {
-      x = add_sublayer(std::move(x), layer.cross, {}, [&](const Tensor& queries) {
-        const Tensor memory = cached ? cached : ops::linear(backend_, pass.encoded, *layer.memory);
-        return ops::attention(backend_, stack.cross_rule, pass.cross, queries, memory);
-      });
-    }
-    x = add_sublayer(std::move(x), layer.feed_forward, {config_.activation, config_.gated, {}},
-                     [](const Tensor& hidden) { return hidden; });
+Tensor Transformer::embed_sound(const Pass& pass) const {
+  const Index positions = config_.sound_positions;
+  Tensor x = backend_.temporary(pass.tokens.rows, config_.width, DType::kFloat32);
+  backend_.clear(x.data, x.rows * x.cols * size_of(x.dtype));
+  for (Index first = 0; 2 * first < pass.sound.rows; first += positions) {
+    const Tensor frames =
+        convolve(backend_, pass.sound.slice(2 * first, 2 * positions), *parameters_.convolutions[0], 1);
+    ops::Join join;
+    join.stream = parameters_.encoder.embedding.positions;
+    join.branch = convolve(backend_, frames, *parameters_.convolutions[1], 2);
+    join.sum = x.slice(first, positions);
+    join.output = backend_.temporary(positions, x.cols, join.branch.dtype);
+    join.moments = backend_.temporary(positions, 2, DType::kFloat32);
+    backend_.run(join);
   }
   return x;
 }
 
-Tensor Transformer::encode(const Pass& pass) const {
-  return ops::normalize(backend_, forward(parameters_.encoder, pass), *parameters_.encoder.last_norm);
+Tensor Transformer::forward(const Stack& stack, const Pass& pass) const {
+  const Index query_width = Index{stack.self_rule.heads} * stack.self_rule.head_size;
+  // With no bias to centre them, some of such a model's hidden values grow huge.
+  const ops::Epilogue activation{config_.activation, config_.gated, {}, config_.norm == ops::NormKind::kRms};
+  Tensor x = embed(stack, pass);
+  for (size_t i = 0; i < stack.layers.size(); ++i) {
+    const Layer& layer = stack.layers[i];
+    const Tensor cached = pass.cache != nullptr ? (*pass.cache)[i] : Tensor();
+
+    x = add_sublayer(std::move(x), layer.self, {}, [&](const Tensor& projected, Tensor stream) {
+      if (layer.recurrent) {
+        ops::recur(backend_, pass.self, projected, as_states(cached, stream.cols), stream);
+        return stream;
+      }
+      if (layer.rotation) ops::rotate(backend_, layer.rotation, projected, pass.positions);
+      const Tensor queries = projected.columns(0, query_width);
+      const Tensor own = projected.columns(query_width, projected.cols - query_width);
+      const Tensor hidden = cached
+                                ? ops::attention(backend_, stack.self_rule, pass.self, queries, cached, own)
+                                : ops::attention(backend_, stack.self_rule, pass.self, queries, own);
+      return add_output(layer.self, hidden, std::move(stream));
+    });
+    if (layer.memory != nullptr) {
+      x = add_sublayer(std::move(x), layer.cross, {}, [&](const Tensor& queries, Tensor stream) {
+        const Tensor memory = cached ? cached : ops::linear(backend_, pass.encoded, *layer.memory);
+        if (pass.alignments && layer.aligned_heads > 0)
+          ops::align(backend_, {&stack.cross_rule, &pass.aligned, queries, memory, layer.aligned_heads,
+                                pass.alignments});
+        return add_output(layer.cross,
+                          ops::attention(backend_, stack.cross_rule, pass.cross, queries, memory),
+                          std::move(stream));
+      });
+    }
+    x = add_sublayer(std::move(x), layer.feed_forward, activation, [&](const Tensor& hidden, Tensor stream) {
+      return add_output(layer.feed_forward, hidden, std::move(stream));
+    });
+  }
+  return x;
+}
+
+Tensor Transformer::encode(const Pass& pass, std::optional<DType> type) const {
+  const Tensor x = forward(parameters_.encoder, pass);
+  const ops::Norm* norm = parameters_.encoder.last_norm;
+  return norm != nullptr ? ops::normalize(backend_, x, *norm, type) : x;
+}
+
+Index Transformer::cache_width() const {
+  const Index keys = Index{config_.decoder.key_heads} * config_.decoder.head_size;
+  return 2 * (config_.recurrent ? std::max<Index>(keys, config_.width) : keys);
 }
 
 Index Transformer::cell_bytes() const {
-  const StackConfig& sizes = config_.decoder;
-  return Index{sizes.layers} * 2 * sizes.key_heads * sizes.head_size * size_of(backend_.traits().cache_type);
+  return config_.decoder.layers * cache_width() * size_of(backend_.traits().cache_type);
 }
 
 Cache Transformer::make_cache(Index cells) const {
   const StackConfig& sizes = config_.decoder;
   Cache cache(sizes.layers);
   for (Tensor& layer : cache) {
-    layer = backend_.zeros(cells, Index{2} * sizes.key_heads * sizes.head_size, backend_.traits().cache_type);
+    layer = backend_.zeros(cells, cache_width(), backend_.traits().cache_type)
+                .columns(0, Index{2} * sizes.key_heads * sizes.head_size);
   }
   return cache;
 }

@@ -19,6 +19,11 @@ struct Pass {
   // Attention reads from the cache if there is one, else from this pass's own rows and from `encoded`.
   const Cache* cache = nullptr;
   Tensor encoded;
+  Tensor sound;  // For an encoder of sound, in place of the tokens: float32 [2 * rows, mel bins], without
+                 // spare rows.
+  // Optional: where the cross-attention of some spans, or all, is to go. See ops::Align.
+  ops::AttentionLayout aligned;
+  Tensor alignments;
 };
 
 // The one definition of the model, for every family and device, with a cache or without.
@@ -32,8 +37,8 @@ class Transformer {
   ops::Backend& backend() const { return backend_; }
   const Config& config() const { return config_; }
 
-  // [rows, width].
-  Tensor encode(const Pass& pass) const;
+  // [rows, width], in `type` or float32. By default that is the activation type.
+  Tensor encode(const Pass& pass, std::optional<DType> type = {}) const;
   // [rows, width]: the input of output_layer().
   Tensor decode(const Pass& pass) const { return forward(parameters_.decoder, pass); }
   ops::OutputLayer output_layer() const { return {parameters_.decoder.last_norm, parameters_.output}; }
@@ -44,6 +49,10 @@ class Transformer {
   void remember(const Tensor& encoded, const Cache& cache, const Tensor& cells) const;
 
  private:
+  Index cache_width() const;
+  Tensor embed(const Stack& stack, const Pass& pass) const;
+  Tensor embed_sound(const Pass& pass) const;
+  Tensor add_output(const Sublayer& sublayer, const Tensor& hidden, Tensor x) const;
   Tensor forward(const Stack& stack, const Pass& pass) const;
   template <typename Inner>
   Tensor add_sublayer(Tensor x, const Sublayer& sublayer, const ops::Epilogue& epilogue,

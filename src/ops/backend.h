@@ -10,13 +10,17 @@
 
 namespace tolka::ops {
 
+struct Align;
 struct Attention;
 struct BeginStep;
 struct CopyRows;
 struct Embed;
 struct Linear;
 struct Normalize;
+struct Recur;
+struct Rotate;
 struct SearchStep;
+struct SteeredTokens;
 struct TokenScores;
 struct TopTokens;
 
@@ -74,6 +78,10 @@ class Backend {
   virtual void download(void* target, const void* source, Index bytes) = 0;
   virtual void clear(void* target, Index bytes) = 0;
   virtual void load(const std::vector<WeightsSource>& sources) = 0;
+  // Some of a layer's outputs as a layer of their own, on a back end where that beats masking the rest.
+  virtual std::optional<Weights> gather(const Weights& /*layer*/, const std::vector<int>& /*outputs*/) {
+    return {};
+  }
 
   // The row count to round a batch up to, so that few distinct shapes occur.
   virtual Index bucket(Index rows) const { return rows; }
@@ -85,13 +93,17 @@ class Backend {
   virtual void mark(int /*fence*/) {}
   virtual void wait(int /*fence*/) {}
 
+  virtual void run(const Align& op) = 0;
   virtual void run(const Attention& op) = 0;
   virtual void run(const BeginStep& op) = 0;
   virtual void run(const CopyRows& op) = 0;
   virtual void run(const Embed& op) = 0;
   virtual void run(const Linear& op) = 0;
   virtual void run(const Normalize& op) = 0;
+  virtual void run(const Recur& op) = 0;
+  virtual void run(const Rotate& op) = 0;
   virtual void run(const SearchStep& op) = 0;
+  virtual void run(const SteeredTokens& op) = 0;
   virtual void run(const TokenScores& op) = 0;
   virtual void run(const TopTokens& op) = 0;
 

@@ -19,17 +19,17 @@ inline float minus_infinity() {
 #endif
 }
 
+struct Extension {
+  int parent;  // kNone when there are no more.
+  int token;
+  float score;
+};
+
 // Yields the extensions of a request's hypotheses, best first, by merging each row's sorted candidates.
 class Extensions {
  public:
-  struct Extension {
-    int parent;  // kNone when there are no more.
-    int token;
-    float score;
-  };
-
-  Extensions(const Lane* lanes, int rows, const Candidate* candidates, int per_row)
-      : candidates_(candidates), rows_(rows), per_row_(per_row) {
+  Extensions(const Lane* lanes, int rows, const Candidate* candidates, int stride, int per_row)
+      : candidates_(candidates), rows_(rows), stride_(stride), per_row_(per_row) {
     for (int row = 0; row < rows; ++row) {
       scores_[row] = lanes[row].score;
       taken_[row] = 0;
@@ -40,7 +40,7 @@ class Extensions {
     Extension best{kNone, 0, minus_infinity()};
     for (int row = 0; row < rows_; ++row) {
       if (taken_[row] == per_row_) continue;
-      const Candidate candidate = candidates_[row * per_row_ + taken_[row]];
+      const Candidate candidate = candidates_[row * stride_ + taken_[row]];
       const float score = scores_[row] + candidate.log_probability;
       if (candidate.token != kNone && score > best.score) best = {row, candidate.token, score};
     }
@@ -51,9 +51,81 @@ class Extensions {
  private:
   const Candidate* candidates_;
   int rows_;
+  int stride_;
   int per_row_;
   float scores_[kMaxBeam];
   int taken_[kMaxBeam];
+};
+
+// The same for a request with required phrases, by dynamic beam allocation (Post and Vilar, 2018). Extensions
+// are sorted into banks by how many of the phrases' tokens they have. The banks take turns, the fullest
+// first, to give their best. So a phrase is tried at every position, and no hypothesis has to take it too
+// early.
+class BankedExtensions {
+ public:
+  BankedExtensions(const Lane* lanes, int rows, const Candidate* candidates, int stride, int per_row,
+                   const Progress* progress)
+      : candidates_(candidates), rows_(rows), stride_(stride), per_row_(per_row), progress_(progress) {
+    for (int row = 0; row < rows; ++row) {
+      scores_[row] = lanes[row].score;
+      taken_[row] = advanced_[row] = 0;
+    }
+  }
+
+  Extension next() {
+    const Extension found = best_below(bank_);
+    return found.parent != kNone ? found : best_below(kAboveAll);
+  }
+
+ private:
+  static constexpr int kAboveAll = 1 << 30;
+
+  // A row's best plain candidate that is left and is no advance.
+  const Candidate* plain(int row) {
+    for (; taken_[row] < per_row_; ++taken_[row]) {
+      const Candidate* candidate = candidates_ + row * stride_ + taken_[row];
+      bool advances = false;
+      for (const Advance& advance : progress_[row].advances)
+        advances |= advance.candidate.token == candidate->token;
+      if (!advances) return candidate;
+    }
+    return nullptr;
+  }
+
+  Extension best_below(int limit) {
+    Extension best{kNone, 0, minus_infinity()};
+    int best_bank = -1;
+    int best_advance = kNone;
+    const auto consider = [&](int row, const Candidate* candidate, int bank, int advance) {
+      if (candidate == nullptr || candidate->token == kNone || bank >= limit || bank < best_bank) return;
+      const float score = scores_[row] + candidate->log_probability;
+      if (!(score > (bank > best_bank ? minus_infinity() : best.score))) return;
+      best = {row, candidate->token, score};
+      best_bank = bank;
+      best_advance = advance;
+    };
+    for (int row = 0; row < rows_; ++row) {
+      consider(row, plain(row), progress_[row].met, kNone);
+      for (int i = 0; i < kMaxAdvances; ++i) {
+        const Advance& advance = progress_[row].advances[i];
+        if ((advanced_[row] >> i & 1) == 0) consider(row, &advance.candidate, advance.met, i);
+      }
+    }
+    if (best.parent == kNone) return best;
+    best_advance == kNone ? ++taken_[best.parent] : advanced_[best.parent] |= 1 << best_advance;
+    bank_ = best_bank;
+    return best;
+  }
+
+  const Candidate* candidates_;
+  int rows_;
+  int stride_;
+  int per_row_;
+  const Progress* progress_;
+  int bank_ = kAboveAll;  // That had the last turn.
+  float scores_[kMaxBeam];
+  int taken_[kMaxBeam];
+  int advanced_[kMaxBeam];  // A bit for each advance that is taken.
 };
 
 inline float normalized_score(const StepRequest& request, float score, int length) {
@@ -71,47 +143,79 @@ inline void record_ended_score(Lane* lanes, int beam, float score) {
 }
 
 inline bool search_is_over(const StepRequest& request, const Lane* lanes) {
-  const float worst_ended = lanes[request.beam - 1].ended_score;
-  if (worst_ended == minus_infinity()) return false;
-  if (request.stop_rule == StopRule::kWhenFull || request.beam == 1) return true;
+  // Hypotheses that shun their phrases cannot end, so few may ever do so: only the best one is the bar.
+  const bool constrained = request.constrained != 0;
+  if (request.stop_rule == StopRule::kWhenFull && !constrained)
+    return lanes[0].ended_count >= request.enough_ended;
+  const float bar = lanes[constrained ? 0 : request.beam - 1].ended_score;
+  if (bar == minus_infinity()) return false;
+  if (request.beam == 1) return true;
   const bool gains_by_growing = request.stop_rule == StopRule::kWhenHopeless && request.length_penalty > 0;
   const int length = gains_by_growing ? request.max_length + request.appends_end : request.position + 1;
-  return normalized_score(request, lanes[0].score, length) <= worst_ended;
+  return normalized_score(request, lanes[0].score, length) <= bar;
 }
 
-// Of the best `beam` extensions, those by the end token end, and at the length limit all do. The best `beam`
-// that do not end live on. Each row needs beam + 1 candidates for that; one will do for a beam of 1.
-// `candidates`, `lanes` and `choices` point at the request's own.
-inline void advance_beam(const StepRequest& request, int end_token, const Candidate* candidates, int per_row,
-                         Lane* lanes, Choice* choices) {
-  const int beam = request.beam;
-  for (int i = 0; i < beam; ++i) {
-    if (request.position == 0)
-      lanes[i] = {i == 0 ? request.first_score : minus_infinity(), 0, minus_infinity()};
-    choices[i] = {kNone, 0, 0, kNone, 0, 0, 0};
-  }
-  Extensions extensions(lanes, request.rows, candidates, per_row);
+// Of the first `beam` extensions, those by an end token end, and at the length limit all do. The first `beam`
+// that do not end live on, in falling order; their number is returned.
+template <typename Source>
+inline int take_extensions(const StepRequest& request, const Ends& ends, Source extensions, Lane* lanes,
+                           Choice* choices) {
+  const bool shrinks = request.stop_rule == StopRule::kShrinking && request.constrained == 0;
+  const int beam = request.beam - (shrinks ? lanes[0].ended_count : 0);
   const bool at_limit = request.position + 1 == request.max_length;
   int live = 0;
   int ended = 0;
-  for (int rank = 0; at_limit ? rank < beam : live < beam; ++rank) {
-    const Extensions::Extension next = extensions.next();
+  for (int rank = 0; at_limit || shrinks ? rank < beam : live < beam; ++rank) {
+    const Extension next = extensions.next();
     if (next.parent == kNone) break;
-    if (next.token != end_token && !at_limit) {
-      lanes[live].score = choices[live].log_probability = next.score;
-      lanes[live].token = choices[live].token = next.token;
-      choices[live++].parent = next.parent;
+    const bool ends_text = ends.has(next.token);
+    if (!ends_text && !at_limit) {
+      int place = live++;
+      for (; place > 0 && choices[place - 1].log_probability < next.score; --place) {
+        choices[place].parent = choices[place - 1].parent;
+        choices[place].token = choices[place - 1].token;
+        choices[place].log_probability = choices[place - 1].log_probability;
+      }
+      choices[place].parent = next.parent;
+      choices[place].token = next.token;
+      choices[place].log_probability = next.score;
     } else if (rank < beam) {
-      const int length = request.position + 1 + (next.token == end_token ? 0 : request.appends_end);
       Choice& choice = choices[ended++];
       choice.ended_parent = next.parent;
       choice.ended_token = next.token;
       choice.ended_log_probability = next.score;
-      choice.ended_score = normalized_score(request, next.score, length);
-      record_ended_score(lanes, beam, choice.ended_score);
+      choice.ended_score =
+          normalized_score(request, next.score, request.position + 1 + (ends_text ? 0 : request.appends_end));
+      record_ended_score(lanes, request.beam, choice.ended_score);
     }
   }
-  if (search_is_over(request, lanes)) live = 0;
+  lanes[0].ended_count += ended;
+  return live;
+}
+
+// Each row needs beam + 1 candidates; one will do for a beam of 1. The pointers are at the request's own
+// records.
+inline void advance_beam(const StepRequest& request, const Ends& ends, const Candidate* candidates,
+                         int per_row, const Progress* progress, Lane* lanes, Choice* choices) {
+  const int beam = request.beam;
+  for (int i = 0; i < beam; ++i) {
+    if (request.position == 0)
+      lanes[i] = {i == 0 ? request.first_score : minus_infinity(), 0, minus_infinity(), 0};
+    choices[i] = {kNone, 0, 0, kNone, 0, 0, 0};
+  }
+  // A wider neighbour's further candidates must make no difference.
+  const int own = per_row < beam + 1 ? per_row : beam + 1;
+  int live = request.constrained != 0
+                 ? take_extensions(request, ends,
+                                   BankedExtensions(lanes, request.rows, candidates, per_row, own, progress),
+                                   lanes, choices)
+                 : take_extensions(request, ends, Extensions(lanes, request.rows, candidates, per_row, own),
+                                   lanes, choices);
+  for (int i = 0; i < live; ++i) {
+    lanes[i].score = choices[i].log_probability;
+    lanes[i].token = choices[i].token;
+  }
+  if (live > 0 && search_is_over(request, lanes)) live = 0;
   for (int i = live; i < beam; ++i) {
     lanes[i].score = minus_infinity();
     choices[i].parent = kNone;

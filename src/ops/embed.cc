@@ -17,7 +17,9 @@ void reference(const Embed& op) {
   const Embedding& embedding = *op.embedding;
   for (Index row = 0; row < op.output.rows; ++row) {
     for (Index col = 0; col < op.output.cols; ++col) {
-      float value = embedding.tokens->matrix.row<float>(op.tokens.as<int>()[row])[col] * embedding.scale;
+      const int token = op.tokens.as<int>()[row];
+      float value =
+          token != kZeroEmbedding ? embedding.tokens->matrix.row<float>(token)[col] * embedding.scale : 0;
       if (embedding.positions) value += embedding.positions.row<float>(op.positions.as<int>()[row])[col];
       op.output.row<float>(row)[col] = value;
     }
@@ -27,7 +29,7 @@ void reference(const Embed& op) {
 void reference(const EmbedGradient& op) {
   for (Index row = 0; row < op.output_gradient.rows; ++row) {
     const int index = op.indices.as<int>()[row];
-    if (index == op.frozen) continue;
+    if (index == op.frozen || index == kZeroEmbedding) continue;
     const auto* gradient = op.output_gradient.row<float>(row);
     auto* sums = op.table_gradient.row<float>(index);
     for (Index col = 0; col < op.output_gradient.cols; ++col) sums[col] += op.scale * gradient[col];

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ops/backend.h"
+#include "ops/records.h"
 
 namespace tolka::ops {
 
@@ -12,8 +13,8 @@ struct Embedding {
 
 struct Embed {
   const Embedding* embedding = nullptr;
-  Tensor tokens;     // int32 [rows, 1], each within the table.
-  Tensor positions;  // Likewise.
+  Tensor tokens;     // int32 [rows, 1], each within the table or kZeroEmbedding.
+  Tensor positions;  // int32 [rows, 1].
   Tensor output;     // float32 [rows, width].
 };
 

@@ -16,10 +16,11 @@ void check_norm(const char* op, const Tensor& input, const Norm* norm) {
           norm->gain.rows, input.cols);
 }
 
-Tensor normalize(Backend& backend, const Tensor& input, const Norm& norm) {
+Tensor normalize(Backend& backend, const Tensor& input, const Norm& norm, std::optional<DType> type) {
   check_norm("normalize", input, &norm);
-  const Normalize op{input, &norm,
-                     backend.temporary(input.rows, input.cols, backend.traits().activation_type)};
+  const Normalize op{
+      input, &norm,
+      backend.temporary(input.rows, input.cols, type.value_or(backend.traits().activation_type))};
   submit(backend, op);
   return op.output;
 }

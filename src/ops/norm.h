@@ -17,10 +17,11 @@ struct Norm {
 struct Normalize {
   Tensor input;  // float32 [rows, width].
   const Norm* norm = nullptr;
-  Tensor output;  // [rows, width], in the activation type.
+  Tensor output;  // [rows, width], in the activation type or float32.
 };
 
-Tensor normalize(Backend& backend, const Tensor& input, const Norm& norm);
+// By default into the activation type.
+Tensor normalize(Backend& backend, const Tensor& input, const Norm& norm, std::optional<DType> type = {});
 
 // The shape rule of every op that has a norm as its prologue. `norm` may be null.
 void check_norm(const char* op, const Tensor& input, const Norm* norm);

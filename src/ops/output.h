@@ -42,6 +42,19 @@ Tensor top_tokens(Backend& backend, const Tensor& input, const OutputLayer& laye
                   int count, const Tensor& draws = {});
 Tensor token_scores(Backend& backend, const Tensor& input, const OutputLayer& layer, const Tensor& tokens);
 
+// Of equal ones, the lower token.
+inline bool is_better(const Candidate& a, const Candidate& b) {
+  return a.log_probability > b.log_probability ||
+         (a.log_probability == b.log_probability && a.token < b.token);
+}
+
+// Puts a candidate that is better than the last of a sorted list into it.
+inline void insert_candidate(Candidate* best, int count, Candidate candidate) {
+  int place = count - 1;
+  for (; place > 0 && is_better(candidate, best[place - 1]); --place) best[place] = best[place - 1];
+  best[place] = candidate;
+}
+
 void reference(const TopTokens& op);
 void reference(const TokenScores& op);
 

@@ -40,9 +40,21 @@ constexpr int kMaxEnds = 4;
 constexpr int kMaxBeam = 32;
 constexpr int kMaxCandidates = kMaxBeam + 1;
 
+// The tokens that end a text. Unused places repeat the first.
+struct Ends {
+  int tokens[kMaxEnds];
+
+  bool has(int token) const {
+    for (const int end : tokens) {
+      if (end == token) return true;
+    }
+    return false;
+  }
+};
+
 // When a beam search that has as many ended hypotheses as its width stops.
 enum class StopRule {
-  kWhenFull,      // At once.
+  kWhenFull,      // At once, or with patience when it has more.
   kWhenBehind,    // When the best live one, ended now, would be worse than them all.
   kWhenHopeless,  // When it would be so at any length.
   kShrinking,     // At once, and until then each ended one narrows the beam, as in Marian.
@@ -53,6 +65,7 @@ struct Lane {
   float score;  // Summed log-probability. Lanes are in falling order, and an empty one has minus infinity.
   int token;    // The last one chosen.
   float ended_score;  // The request's ended hypotheses' normalised scores, likewise in falling order.
+  int ended_count;    // In the request's first lane.
 };
 
 struct StepRow {
@@ -75,6 +88,62 @@ struct StepRequest {
   float length_penalty;
   int prefilled;      // The positions of the history that come before the first step's.
   float first_score;  // The summed log-probability that the search starts from.
+  int enough_ended;   // For StopRule::kWhenFull.
+  int constrained;    // 1 if its rows have a Progress.
+};
+
+// A stretch of a steering program's ints. In a list of lists, `count` pairs of ints are Lists in turn.
+struct List {
+  int first;
+  int count;
+};
+
+// A request's model::Controls, at the start of its program.
+struct SteeringProgram {
+  float repetition_penalty;
+  int no_repeat_ngram;
+  float prefix_bias;
+  int first_timestamp;
+  int latest_start;
+  List prefix;
+  List suppressed_first;
+  List shortlist;  // It holds the tokens of the prefix and of the required phrases.
+  List suppressed;
+  List required;
+};
+
+struct SteeredRow {
+  const int* program;
+  int lane;
+  int position;    // Of this step's input.
+  int chosen;      // The tokens of the result so far.
+  int steps_left;  // With this one.
+};
+
+struct SteeringContext {
+  const int* history;
+  long long history_stride;
+  const int* cell_tokens;
+  const int* banned;
+  int banned_count;
+  int renormalize;
+  Ends ends;
+  int gathered;
+  int count;  // Of a row's logits.
+};
+
+constexpr int kMaxMembers = 16;
+constexpr int kMaxAdvances = 4;
+
+// A token that takes a hypothesis on into a required phrase, and the tokens of such phrases that it then has.
+struct Advance {
+  Candidate candidate;
+  int met;
+};
+
+struct Progress {
+  int met;  // The tokens of the whole phrases that a hypothesis has.
+  Advance advances[kMaxAdvances];
 };
 
 // What a step did with a lane. Parents count from the request's first lane.

@@ -4,6 +4,7 @@
 
 #include "core/host_memory.h"
 #include "ops/activate.h"
+#include "ops/align.h"
 #include "ops/attention.h"
 #include "ops/copy_rows.h"
 #include "ops/cross_entropy.h"
@@ -13,7 +14,10 @@
 #include "ops/multiply.h"
 #include "ops/optimizer.h"
 #include "ops/output.h"
+#include "ops/recur.h"
+#include "ops/rotate.h"
 #include "ops/search.h"
+#include "ops/steering.h"
 
 namespace tolka::ops {
 
@@ -60,6 +64,10 @@ void ReferenceBackend::load(const std::vector<WeightsSource>& sources) {
   }
 }
 
+void ReferenceBackend::run(const Align& op) {
+  reference(op);
+}
+
 void ReferenceBackend::run(const Attention& op) {
   reference(op);
 }
@@ -84,8 +92,20 @@ void ReferenceBackend::run(const Normalize& op) {
   reference(op);
 }
 
+void ReferenceBackend::run(const Recur& op) {
+  reference(op);
+}
+
+void ReferenceBackend::run(const Rotate& op) {
+  reference(op);
+}
+
 void ReferenceBackend::run(const SearchStep& op) {
   reference(op);
+}
+
+void ReferenceBackend::run(const SteeredTokens& op) {
+  reference(*this, op);
 }
 
 void ReferenceBackend::run(const TokenScores& op) {

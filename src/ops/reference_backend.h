@@ -19,13 +19,17 @@ class ReferenceBackend : public Backend {
   void clear(void* target, Index bytes) override;
   void load(const std::vector<WeightsSource>& sources) override;
 
+  void run(const Align& op) override;
   void run(const Attention& op) override;
   void run(const BeginStep& op) override;
   void run(const CopyRows& op) override;
   void run(const Embed& op) override;
   void run(const Linear& op) override;
   void run(const Normalize& op) override;
+  void run(const Recur& op) override;
+  void run(const Rotate& op) override;
   void run(const SearchStep& op) override;
+  void run(const SteeredTokens& op) override;
   void run(const TokenScores& op) override;
   void run(const TopTokens& op) override;
 

@@ -22,6 +22,7 @@ void reference(const BeginStep& op) {
     }
     token = row.token != kNone ? row.token : op.state->lanes.as<Lane>()[row.lane].token;
     op.state->history.row<int>(row.lane)[op.positions.as<int>()[index]] = row.cell;
+    op.state->cell_tokens.as<int>()[row.cell] = token;
   }
 }
 
@@ -31,9 +32,10 @@ void reference(const SearchStep& op) {
     const StepRequest& request = op.requests.as<StepRequest>()[index];
     if (request.rows == 0) continue;
     Choice* choices = op.choices.as<Choice>() + request.first_choice;
-    advance_beam(request, op.end_token, op.candidates.row<Candidate>(request.first_row),
-                 static_cast<int>(op.candidates.cols / 2), op.state->lanes.as<Lane>() + request.first_lane,
-                 choices);
+    advance_beam(request, op.ends, op.candidates.row<Candidate>(request.first_row),
+                 static_cast<int>(op.candidates.cols / 2),
+                 op.progress ? op.progress.row<Progress>(request.first_row) : nullptr,
+                 op.state->lanes.as<Lane>() + request.first_lane, choices);
     const HistoryRange moving = moving_history(request);
     for (int position = moving.first; position < moving.end; ++position) {
       follow_parents(choices, request.beam, history.row<int>(request.first_lane) + position, history.stride);

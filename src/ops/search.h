@@ -7,11 +7,12 @@
 namespace tolka::ops {
 
 struct SearchState {
-  Tensor lanes;    // Lane records.
-  Tensor history;  // int32 [lanes, positions]: the cache cell of each of a hypothesis's ancestors.
+  Tensor lanes;        // Lane records.
+  Tensor history;      // int32 [lanes, positions]: the cache cell of each of a hypothesis's ancestors.
+  Tensor cell_tokens;  // int32 [cells, 1]: the decoder's input that each cell stands for.
 };
 
-// Adds each row's cell to its lane's history, and finds the row's input token.
+// Adds each row's cell to its lane's history, and finds and notes the row's input token.
 struct BeginStep {
   const SearchState* state = nullptr;
   Tensor rows;       // StepRow records.
@@ -24,8 +25,9 @@ struct SearchStep {
   const SearchState* state = nullptr;
   Tensor requests;    // StepRequest records.
   Tensor candidates;  // From top_tokens().
-  int end_token = 0;
-  Tensor choices;  // Choice records, written from each request's first_choice on.
+  Ends ends = {};
+  Tensor choices;        // Choice records, written from each request's first_choice on.
+  Tensor progress = {};  // From SteeredTokens, if any request is constrained.
 };
 
 Tensor begin_step(Backend& backend, const SearchState& state, const Tensor& rows, const Tensor& positions);

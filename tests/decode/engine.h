@@ -33,6 +33,8 @@ class Engine {
     return scheduler_.run_together(requests);
   }
 
+  decode::Scheduler& scheduler() { return scheduler_; }
+
   float score(const std::vector<int>& source, const std::vector<int>& target) {
     return start({source, target, {}, {}}).get().log_probability;
   }

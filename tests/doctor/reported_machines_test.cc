@@ -43,7 +43,7 @@ TEST_F(PascalAndTuring, WithAnOldNvccBesideCuda112) {
   EXPECT_EQ(choice(1), "NVRTC 11.2, sm_75, turing, cuBLASLt 11.2");
   EXPECT_TRUE(says("not used: it gives compute_61, and 11.2 gives sm_61"));
   EXPECT_TRUE(says("not used: it reaches only the volta tier"));
-  EXPECT_TRUE(says("Precisions: float16, bfloat16, float32"));
+  EXPECT_TRUE(says("Precisions: float16, bfloat16, float32, int8"));
   EXPECT_TRUE(says("Precisions: float16 (tensor cores), bfloat16, float32"));
   EXPECT_TRUE(says("nvcc 10.1 (/usr/bin/nvcc) comes first on PATH and hides nvcc 11.2"));
   EXPECT_EQ(commands(), Commands{});

@@ -20,9 +20,10 @@ std::vector<int> run_steps(ops::Backend& backend) {
   const int lanes = 40;
   std::mt19937 random(5);
   const ops::SearchState state{
-      backend.zeros(lanes, 3, DType::kInt32),
+      backend.zeros(lanes, sizeof(ops::Lane) / 4, DType::kInt32),
       Tensor::over(backend.constant(random_ints(Index{lanes} * (kPrefilled + kSteps), 999, random)).owner,
-                   lanes, kPrefilled + kSteps, DType::kInt32)};
+                   lanes, kPrefilled + kSteps, DType::kInt32),
+      backend.zeros(Index{lanes} * kSteps, 1, DType::kInt32)};
   const Tensor choices = backend.zeros(lanes, sizeof(ops::Choice) / 4, DType::kInt32);
   std::vector<int> trace;
   const auto note = [&](const Tensor& tensor) {
@@ -36,7 +37,8 @@ std::vector<int> run_steps(ops::Backend& backend) {
     for (const int beam : beams) {
       const int count = step == 0 ? 1 : beam;
       requests.push_back({static_cast<int>(rows.size()), count, first_lane, beam, first_lane, step, kSteps, 1,
-                          ops::StopRule::kWhenHopeless, 1, kPrefilled, -2});
+                          beam == 3 ? ops::StopRule::kShrinking : ops::StopRule::kWhenHopeless, 1, kPrefilled,
+                          -2, beam, 0});
       for (int i = 0; i < count; ++i) rows.push_back({first_lane + i, cell++, step == 0 ? 9 : kNone});
       first_lane += beam;
     }
@@ -56,10 +58,11 @@ std::vector<int> run_steps(ops::Backend& backend) {
                          backend.constant(std::vector<int>(count, kPrefilled + step))));
     const Tensor table = Tensor::over(backend.constant(candidates).owner, count,
                                       Index{2} * ops::kMaxCandidates, DType::kInt32);
-    backend.run(ops::SearchStep{&state, backend.constant(requests), table, kEnd, choices});
+    backend.run(ops::SearchStep{&state, backend.constant(requests), table, {{kEnd, 7, kEnd, kEnd}}, choices});
     note(choices);
     note(state.lanes);
     note(state.history);
+    note(state.cell_tokens);
   }
   return trace;
 }

@@ -79,6 +79,7 @@ const std::vector<BackendCase>& backend_cases() {
       {"gpu_float32", DType::kFloat32, nullptr, false},
       {"gpu_float16", DType::kFloat16, nullptr, false},
       {"gpu_bfloat16", DType::kBFloat16, nullptr, false},
+      {"gpu_int8", DType::kInt8, nullptr, false},
       {"gpu_own_float16", DType::kFloat16, nullptr, true}};
   // clang-format on
   return kCases;

@@ -27,6 +27,9 @@ Moments normalize_row(const float* input, Index width, const ops::Norm& norm, fl
 // `type` is float32 or float16, which saturates.
 void store_row(const float* input, Index width, DType type, void* output);
 
+// One step of ops::Recur.
+void recur_row(const float* gates, Index width, float* state, float* stream);
+
 struct SoftmaxPart {
   float largest;
   float sum;  // Of exp(value - largest).

@@ -29,6 +29,15 @@ Moments normalize_row(const float* input, Index width, const ops::Norm& norm, fl
   return {hn::GetLane(mean), 1 / std::sqrt(variance + norm.epsilon)};
 }
 
+void recur_row(const float* gates, Index width, float* state, float* stream) {
+  for_each_vector(width, [&](Index i, Index lanes) HWY_ATTR {
+    const Vector input = load(gates + i, lanes);
+    const Vector next = input + times_sigmoid(load(state + i, lanes) - input, load(gates + width + i, lanes));
+    store(next, state + i, lanes);
+    store(load(stream + i, lanes) + activate(ops::Activation::kRelu, next), stream + i, lanes);
+  });
+}
+
 void store_halves(const float* input, Index width, void* output) {
   for_each_vector(width, [&](Index i, Index lanes) HWY_ATTR {
     store(load(input + i, lanes), static_cast<hwy::float16_t*>(output) + i, lanes);
@@ -74,6 +83,11 @@ Target target() {
 HWY_EXPORT(normalize_row);
 Moments normalize_row(const float* input, Index width, const ops::Norm& norm, float* output) {
   return HWY_DYNAMIC_DISPATCH(normalize_row)(input, width, norm, output);
+}
+
+HWY_EXPORT(recur_row);
+void recur_row(const float* gates, Index width, float* state, float* stream) {
+  HWY_DYNAMIC_DISPATCH(recur_row)(gates, width, state, stream);
 }
 
 HWY_EXPORT(store_halves);

@@ -11,9 +11,11 @@ constexpr int kFloat32 = 0;
 constexpr int kFloat16 = 1;
 constexpr int kBFloat16 = 2;
 constexpr int kInt32 = 3;
+constexpr int kInt8 = 4;
 
 constexpr int kWarp = 32;
 constexpr int kDrawThreads = 1024;
+constexpr int kSteerThreads = 512;
 
 constexpr int kTensorProductDepth = 64;
 
@@ -53,12 +55,42 @@ struct CopyRowsArguments {
 
 struct EmbedArguments {
   Rows table;
+  const float* table_scales;  // For int8.
   Rows position_table;
   const int* tokens;
   const int* positions;
   Rows output;
   float scale;
   int cols;
+};
+
+struct QuantizedRowsArguments {
+  Rows values;
+  Rows integers;
+  float* scales;
+  int rows;
+  int cols;
+};
+
+struct RotateArguments {
+  Rows values;
+  const int* positions;
+  const float* query_gain;
+  const float* key_gain;
+  const float* frequencies;
+  float epsilon;
+  int rows;
+  int query_heads;
+  int all_heads;
+};
+
+struct RecurArguments {
+  Rows gates;
+  Rows states;
+  Rows stream;
+  const ops::AttentionSpan* spans;
+  const int* cells;
+  int width;
 };
 
 struct ActivateArguments {
@@ -73,6 +105,7 @@ struct ProductArguments {
   NormArguments norm;
   Rows normalized;
   Rows weights;
+  const float* scales;  // For int8 weights.
   const float* bias;
   Rows residual;
   Rows output;
@@ -110,6 +143,18 @@ struct TopTokensArguments {
   const int* wanted_tokens;  // Optional, with wanted_scores.
   float* wanted_scores;
   const ops::Draw* draws;  // Optional. The rows that sample are left to draw_token.
+  int is_final;            // 1 if the logits are the scores themselves.
+};
+
+struct SteerArguments {
+  Rows logits[ops::kMaxMembers];  // The first is overwritten.
+  float weights[ops::kMaxMembers];
+  int members;
+  Rows scores;
+  ops::SteeringContext context;
+  const ops::SteeredRow* rows;
+  const int* row_bans;
+  ops::Progress* progress;
 };
 
 struct BeginStepArguments {
@@ -117,6 +162,7 @@ struct BeginStepArguments {
   const int* positions;
   const ops::Lane* lanes;
   Rows history;
+  int* cell_tokens;
   int* tokens;
   int count;
 };
@@ -128,7 +174,8 @@ struct SearchStepArguments {
   Rows history;
   ops::Choice* choices;
   int per_row;
-  int end_token;
+  ops::Ends ends;
+  const ops::Progress* progress;
 };
 
 }  // namespace cuda

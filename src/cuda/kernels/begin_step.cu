@@ -12,5 +12,6 @@ extern "C" __global__ void begin_step(BeginStepArguments a) {
     return;
   }
   a.tokens[index] = row.token != ops::kNone ? row.token : a.lanes[row.lane].token;
+  a.cell_tokens[row.cell] = a.tokens[index];
   row_of<int>(a.history, row.lane)[a.positions[index]] = row.cell;
 }

@@ -18,9 +18,7 @@ extern "C" __global__ void copy_rows(CopyRowsArguments a) {
 #else
   Pack<float, PACK> values = convert<float>(pack);
 #pragma unroll
-  for (float& value : values.at) {
-    if (TARGET_TYPE == kFloat16 && fabsf(value) > 65504) value = copysignf(65504, value);
-  }
+  for (float& value : values.at) value = saturated<TARGET_TYPE>(value);
   store_pack(convert<Target>(values), row_of<Target>(a.target, place) + column);
 #endif
 }

@@ -123,7 +123,7 @@ extern "C" __global__ void __launch_bounds__(kDrawThreads) draw_token(TopTokensA
   __syncthreads();
   const float largest = split_at(logits, count, -negative_infinity(), shared, One{}).highest;
   const Split all = split_at(logits, count, kLeastFinite, shared, Weight{largest, 1});
-  if (a.renormalize) normalizer = largest + logf(all.sum);
+  if (a.renormalize && !a.is_final) normalizer = largest + logf(all.sum);
   if (!isfinite(largest - normalizer)) return;
 
   const Weight weight{largest, fminf(1 / draw.temperature, 1e30F)};

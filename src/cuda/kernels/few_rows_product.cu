@@ -7,6 +7,7 @@
 #include "cuda/kernels/row_norm.cuh"
 
 using T = Element<TYPE>;
+using Weight = Element<WEIGHT_TYPE>;
 constexpr int kPack = 16 / sizeof(T);
 constexpr int kSteps = (INPUTS / kPack + kWarp - 1) / kWarp;
 constexpr int kSums = GATED ? 2 * COLUMNS : COLUMNS;
@@ -28,11 +29,11 @@ extern "C" __global__ void __launch_bounds__(WARPS* kWarp) few_rows_product(Prod
     return INPUTS % (kPack * kWarp) == 0 || (step * kWarp + lane) * kPack < INPUTS;
   };
 
-  Pack<T, kPack> weights[kSums][kSteps];
+  Pack<Weight, kPack> weights[kSums][kSteps];
 #pragma unroll
   for (int s = 0; s < kSums; ++s) {
-    const T* row =
-        row_of<T>(a.weights, min(first_column + s % COLUMNS, a.outputs - 1) + s / COLUMNS * a.outputs);
+    const Weight* row =
+        row_of<Weight>(a.weights, min(first_column + s % COLUMNS, a.outputs - 1) + s / COLUMNS * a.outputs);
 #pragma unroll
     for (int step = 0; step < kSteps; ++step) {
       if (inside(step)) weights[s][step] = load_pack<kPack>(row + (step * kWarp + lane) * kPack);
@@ -44,6 +45,9 @@ extern "C" __global__ void __launch_bounds__(WARPS* kWarp) few_rows_product(Prod
   const bool finishes = own_row < a.rows && own_column < a.outputs;
   float result = finishes && a.bias != nullptr ? a.bias[own_column] : 0;
   float factor = GATED && finishes && a.bias != nullptr ? a.bias[a.outputs + own_column] : 0;
+  const bool scaled = WEIGHT_TYPE == kInt8 && finishes;
+  const float scale = scaled ? a.scales[own_column] : 1;
+  const float factor_scale = GATED && scaled ? a.scales[a.outputs + own_column] : 1;
 
   await_inputs();
   const float residual =
@@ -77,12 +81,12 @@ extern "C" __global__ void __launch_bounds__(WARPS* kWarp) few_rows_product(Prod
     const float total = warp_sum(sums[r][s]);
     if (lane != r * COLUMNS + s % COLUMNS) continue;
     if (s < COLUMNS) {
-      result += total;
+      result += total * scale;
     } else {
-      factor += total;
+      factor += total * factor_scale;
     }
   }
   if (!finishes) return;
-  narrow(activated<ACTIVATION>(result) * (GATED ? factor : 1) + residual,
-         row_of<Element<OUTPUT_TYPE>>(a.output, own_row)[own_column]);
+  result = activated<ACTIVATION>(result) * (GATED ? factor : 1) + residual;
+  narrow(saturated<OUTPUT_TYPE>(result), row_of<Element<OUTPUT_TYPE>>(a.output, own_row)[own_column]);
 }

@@ -28,6 +28,10 @@ template <>
 struct TypeOf<kBFloat16> {
   using type = BFloat16;
 };
+template <>
+struct TypeOf<kInt8> {
+  using type = signed char;
+};
 template <int kType>
 using Element = typename TypeOf<kType>::type;
 
@@ -54,6 +58,10 @@ __device__ inline float sigmoid(float x) {
 __device__ inline float widen(float value) {
   return value;
 }
+// By way of 1.5 * 2^23, as the converting instruction is slow.
+__device__ inline float widen(signed char value) {
+  return __int_as_float(0x4b400000 + value) - 12582912.0F;
+}
 __device__ inline float widen(Half value) {
   float result;
   asm("cvt.f32.f16 %0, %1;" : "=f"(result) : "h"(value.bits));
@@ -76,6 +84,12 @@ __device__ inline void narrow(float value, BFloat16& result) {
   const unsigned bits = __float_as_uint(value);
   result.bits = value != value ? 0x7fc0 : (bits + 0x7fff + ((bits >> 16) & 1)) >> 16;
 #endif
+}
+
+// A value that stops at the ends of kType's range. What is not a number stays so.
+template <int kType>
+__device__ inline float saturated(float value) {
+  return kType == kFloat16 && fabsf(value) > 65504 ? copysignf(65504, value) : value;
 }
 
 // kCount elements that move in as few accesses as can be.

@@ -20,7 +20,9 @@ extern "C" __global__ void __launch_bounds__(kWarp) search_step(SearchStepArgume
   copy_records(a.candidates + request.first_row * a.per_row, request.rows * a.per_row, candidates);
   copy_records(a.lanes + request.first_lane, request.beam, lanes);
   __syncthreads();
-  if (threadIdx.x == 0) ops::advance_beam(request, a.end_token, candidates, a.per_row, lanes, choices);
+  if (threadIdx.x == 0) {
+    ops::advance_beam(request, a.ends, candidates, a.per_row, a.progress + request.first_row, lanes, choices);
+  }
   __syncthreads();
   copy_records(lanes, request.beam, a.lanes + request.first_lane);
   copy_records(choices, request.beam, a.choices + request.first_choice);

@@ -4,27 +4,12 @@
 // logits, but not where that was. Then, once for each token wanted, the warp of the thread with the greatest
 // reads that thread's logits again, names the token, and strikes it out.
 
-#include "cuda/kernels/prelude.cuh"
+#include "cuda/kernels/running_softmax.cuh"
 
 using T = Element<TYPE>;
 constexpr int kPack = 16 / sizeof(T);
 constexpr int kWarps = THREADS / kWarp;
 constexpr int kInFlight = 4;
-
-struct RunningSoftmax {
-  float largest = kNoScore;
-  float sum = 0;
-
-  __device__ void raise_to(float value) {
-    const float top = fmaxf(largest, value);
-    sum *= __expf(largest - top);
-    largest = top;
-  }
-  __device__ void merge_warp() {
-    raise_to(warp_max(largest));
-    sum = warp_sum(sum);
-  }
-};
 
 __device__ inline int first_lane_with(bool condition) {
   return __ffs(__ballot_sync(kAllLanes, condition)) - 1;
@@ -32,11 +17,7 @@ __device__ inline int first_lane_with(bool condition) {
 
 __device__ inline void strike_out(const TopTokensArguments& a, T* logits, int token,
                                   RunningSoftmax& softmax) {
-  if (!a.renormalize) {
-    const float value = widen(logits[token]);
-    softmax.raise_to(value);
-    softmax.sum += __expf(value - softmax.largest);
-  }
+  if (!a.renormalize) softmax.add(widen(logits[token]));
   narrow(negative_infinity(), logits[token]);
 }
 
@@ -119,7 +100,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) top_tokens(TopTokensArgume
   softmax.largest = lane < kWarps ? warp_largest[lane] : kNoScore;
   softmax.sum = lane < kWarps ? warp_sums[lane] : 0;
   softmax.merge_warp();
-  const float normalizer = softmax.largest + logf(softmax.sum);
+  const float normalizer = a.is_final ? 0 : softmax.log_sum();
   if (a.wanted_tokens != nullptr && threadIdx.x == 0) {
     a.wanted_scores[row] = widen(logits[a.wanted_tokens[row]]) - normalizer;
   }

@@ -1,0 +1,22 @@
+// A warp for each row, whose largest magnitude becomes 127.
+
+#include "cuda/kernels/prelude.cuh"
+
+extern "C" __global__ void quantize_rows(QuantizedRowsArguments a) {
+  await_inputs();
+  const int row = blockIdx.x * (blockDim.x / kWarp) + threadIdx.x / kWarp;
+  if (row >= a.rows) return;
+  const auto* values = row_of<Element<TYPE>>(a.values, row);
+  float largest = 0;
+  float poison = 0;  // Not a number if any value is not finite.
+  for (int i = threadIdx.x % kWarp; i < a.cols; i += kWarp) {
+    largest = fmaxf(largest, fabsf(widen(values[i])));
+    poison += widen(values[i]) * 0;
+  }
+  largest = warp_max(largest);
+  poison = warp_sum(poison);
+  const float factor = largest > 1e-30F ? 127 / largest : 0;
+  for (int i = threadIdx.x % kWarp; i < a.cols; i += kWarp)
+    row_of<signed char>(a.integers, row)[i] = __float2int_rn(widen(values[i]) * factor);
+  if (threadIdx.x % kWarp == 0) a.scales[row] = largest / 127 + poison;
+}

@@ -1,0 +1,41 @@
+// A warp for each head of each row. A lane holds up to two pairs.
+
+#include "cuda/kernels/prelude.cuh"
+
+extern "C" __global__ void rotate(RotateArguments a) {
+  using T = Element<TYPE>;
+  constexpr int kHalf = HEAD_SIZE / 2;
+  constexpr int kPairs = (kHalf + kWarp - 1) / kWarp;
+  await_inputs();
+  const int task = blockIdx.x * (blockDim.x / kWarp) + threadIdx.x / kWarp;
+  const int row = task / a.all_heads;
+  const int head = task % a.all_heads;
+  if (row >= a.rows) return;
+  T* x = row_of<T>(a.values, row) + head * HEAD_SIZE;
+  const float* gain = head < a.query_heads ? a.query_gain : a.key_gain;
+  float low[kPairs];
+  float high[kPairs];
+  float squares = 0;
+#pragma unroll
+  for (int p = 0; p < kPairs; ++p) {
+    const int i = p * kWarp + threadIdx.x % kWarp;
+    low[p] = i < kHalf ? widen(x[i]) : 0;
+    high[p] = i < kHalf ? widen(x[kHalf + i]) : 0;
+    squares += low[p] * low[p] + high[p] * high[p];
+  }
+  const float factor = gain != nullptr ? rsqrtf(warp_sum(squares) / HEAD_SIZE + a.epsilon) : 1;
+#pragma unroll
+  for (int p = 0; p < kPairs; ++p) {
+    const int i = p * kWarp + threadIdx.x % kWarp;
+    if (i >= kHalf) continue;
+    if (gain != nullptr) {
+      low[p] *= factor * gain[i];
+      high[p] *= factor * gain[kHalf + i];
+    }
+    float sine = 0;
+    float cosine = 1;
+    if (a.frequencies != nullptr) sincosf(a.positions[row] * a.frequencies[i], &sine, &cosine);
+    narrow(low[p] * cosine - high[p] * sine, x[i]);
+    narrow(high[p] * cosine + low[p] * sine, x[kHalf + i]);
+  }
+}

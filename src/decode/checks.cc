@@ -1,0 +1,135 @@
+#include "decode/checks.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/error.h"
+
+namespace tolka::decode {
+namespace {
+
+constexpr float kMaxPatience = 16;
+
+void check_known(const char* what, const std::vector<int>& tokens, int vocabulary) {
+  for (const int token : tokens) {
+    require(token >= 0 && token < vocabulary, "the {} has token {}, but the model knows only {}", what, token,
+            vocabulary);
+  }
+}
+
+void check_tokens(const char* what, const std::vector<int>& tokens, int vocabulary, int max_positions) {
+  require(!tokens.empty() && static_cast<Index>(tokens.size()) <= max_positions,
+          "the {} has {} tokens, but the model takes from 1 to {}", what, tokens.size(), max_positions);
+  check_known(what, tokens, vocabulary);
+}
+
+void check_controls(const model::SearchOptions& search) {
+  const model::Controls& controls = search.controls;
+  require<OptionError>(controls.repetition_penalty >= 0.01F && controls.repetition_penalty <= 100,
+                       "the repetition penalty is {}, but must be from 0.01 to 100",
+                       controls.repetition_penalty);
+  require<OptionError>(controls.no_repeat_ngram >= 0,
+                       "the size of n-grams that may not repeat is {}, but must be 0 (no limit) or more",
+                       controls.no_repeat_ngram);
+  require<OptionError>(controls.prefix_bias >= 0 && controls.prefix_bias < 1,
+                       "the prefix's bias is {}, but must be from 0 to below 1", controls.prefix_bias);
+  require<OptionError>(controls.required.empty() || search.sampling.temperature == 0,
+                       "required phrases need beam search, not sampling");
+  size_t demanded = controls.prefix.size();
+  for (const std::vector<int>& phrase : controls.required) demanded += phrase.size();
+  require(demanded <= static_cast<size_t>(search.max_length),
+          "the prefix and the required phrases have {} tokens, but the maximum length is {}", demanded,
+          search.max_length);
+}
+
+void check_control_tokens(const model::Controls& controls, const model::Config& config) {
+  const int vocabulary = config.decoder.vocabulary;
+  check_known("prefix", controls.prefix, vocabulary);
+  check_known("list of suppressed first tokens", controls.suppressed_first, vocabulary);
+  check_known("shortlist", controls.shortlist, vocabulary);
+  require(std::adjacent_find(controls.shortlist.begin(), controls.shortlist.end(), std::greater_equal<>()) ==
+              controls.shortlist.end(),
+          "the shortlist's tokens must rise");
+  for (const std::vector<int>& sequence : controls.suppressed)
+    check_tokens("suppressed sequence", sequence, vocabulary, INT32_MAX);
+  for (const std::vector<int>& phrase : controls.required)
+    check_tokens("required phrase", phrase, vocabulary, config.max_positions);
+  const model::TimestampRules& timestamps = controls.timestamps;
+  require(timestamps.first >= 0 && timestamps.first < vocabulary && timestamps.latest_start < vocabulary,
+          "the timestamps lie outside the model's {} tokens", vocabulary);
+}
+
+void check_source(const Request& request, const model::Config& config) {
+  if (config.mel_bins == 0) {
+    require(!request.sound, "this model reads text, not sound");
+    return check_tokens(config.has_encoder() ? "source" : "prompt", request.source,
+                        (config.has_encoder() ? config.encoder : config.decoder).vocabulary,
+                        config.max_positions);
+  }
+  require(request.sound && static_cast<Index>(request.sound->size()) ==
+                               Index{2} * config.sound_positions * config.mel_bins,
+          "this model reads sound, as {} frames of {} bins", 2 * config.sound_positions, config.mel_bins);
+}
+
+}  // namespace
+
+void check_options(const model::SearchOptions& search, int max_positions) {
+  require<OptionError>(search.beam >= 1 && search.beam <= ops::kMaxBeam,
+                       "the beam is {}, but must be from 1 to {}", search.beam, ops::kMaxBeam);
+  require<OptionError>(search.max_length >= 1 && search.max_length <= max_positions,
+                       "the maximum length is {}, but must be from 1 to {}", search.max_length,
+                       max_positions);
+  require<OptionError>(search.min_length >= 0 && search.min_length <= search.max_length,
+                       "the minimum length is {}, but must be from 0 to the maximum of {}", search.min_length,
+                       search.max_length);
+  require<OptionError>(std::fabs(search.length_penalty) <= 8,
+                       "the length penalty is {}, but must be from -8 to 8", search.length_penalty);
+  const model::Sampling& sampling = search.sampling;
+  require<OptionError>(sampling.temperature >= 0 && sampling.temperature <= model::kMaxTemperature,
+                       "the temperature is {}, but must be from 0 to {}", sampling.temperature,
+                       model::kMaxTemperature);
+  require<OptionError>(sampling.top_k >= 0, "top-k is {}, but must be 0 (no limit) or more", sampling.top_k);
+  require<OptionError>(sampling.top_p >= 0 && sampling.top_p <= 1, "top-p is {}, but must be from 0 to 1",
+                       sampling.top_p);
+  require<OptionError>(sampling.temperature == 0 || search.beam == 1,
+                       "the beam is {}, but sampling needs a beam of 1", search.beam);
+  require<OptionError>(search.patience >= 1 && search.patience <= kMaxPatience,
+                       "the patience is {}, but must be from 1 to {}", search.patience, kMaxPatience);
+  require<OptionError>(search.patience == 1 || search.stop_rule == ops::StopRule::kWhenFull,
+                       "patience needs the rule that stops when enough hypotheses have ended");
+  require<OptionError>(search.hypotheses >= 1 && search.hypotheses <= search.enough_ended(),
+                       "{} hypotheses are asked for, but a beam of {} gives from 1 to {}", search.hypotheses,
+                       search.beam, search.enough_ended());
+  require<OptionError>(search.coverage_penalty >= 0 && search.coverage_penalty <= 100,
+                       "the coverage penalty is {}, but must be from 0 to 100", search.coverage_penalty);
+  check_controls(search);
+}
+
+void check_request(const Request& request, const model::Config& config) {
+  check_source(request, config);
+  if (request.encodes_only) return require(config.has_encoder(), "this model has no encoder");
+  require(config.has_decoder(), "this model has no decoder");
+  const bool has_encoder = config.has_encoder();
+  const bool searches = request.target.empty();
+  if (searches) {
+    check_options(request.search, config.max_positions);
+    check_control_tokens(request.search.controls, config);
+  } else {
+    check_tokens("target", request.target, config.decoder.vocabulary, config.max_positions);
+  }
+  check_known("prompt", request.prompt, has_encoder ? config.decoder.vocabulary : 0);
+  const size_t prompt = has_encoder ? std::max<size_t>(request.prompt.size(), 1) : request.source.size();
+  const size_t following = searches ? request.search.max_length : request.target.size();
+  require(static_cast<Index>(prompt + following) - 1 <= config.max_positions,
+          "the prompt has {} tokens, and with {} more it outgrows the model's {} positions", prompt,
+          following, config.max_positions);
+  require<OptionError>(has_encoder || !request.search.needs_alignments(),
+                       "alignments and coverage need a model with an encoder");
+  require(request.shared_length >= 0 && (!has_encoder || request.shared_length == 0),
+          "only a model with no encoder can share a prompt");
+  require<OptionError>(
+      !request.on_token || (!has_encoder && searches && request.search.beam == 1),
+      "tokens can be streamed only from a decoder-only model that searches with a beam of 1");
+}
+
+}  // namespace tolka::decode

@@ -1,0 +1,56 @@
+#include "decode/limits.h"
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "decode/page_pool.h"
+
+namespace tolka::decode {
+namespace {
+
+// Each lane has room for a history of all the model's positions, which some models have in great number.
+Index affordable_lanes(const model::Config& config) {
+  return std::max<Index>((Index{1} << 26) / config.max_positions, ops::kMaxBeam);
+}
+
+Index wanted_cells(Index requests, const model::Config& config) {
+  const Index positions = config.max_positions;
+  // A language model's cells are larger and its positions more, but it is seldom searched with a wide beam.
+  if (!config.has_encoder()) {
+    return round_up(std::max({requests * std::min(positions, kUsualContinuation),
+                              positions + PagePool::kPageCells, 8 * std::min<Index>(positions, 4096)}),
+                    PagePool::kPageCells);
+  }
+  // Room for sentences of about 60 tokens in every lane, or for one request of the greatest possible size.
+  return std::max(lanes_for(requests, config) * 80 + requests * config.sound_positions,
+                  (ops::kMaxBeam + 1) * positions + config.source_positions());
+}
+
+}  // namespace
+
+Index lanes_for(Index requests, const model::Config& config) {
+  constexpr Index kUsualBeam = 4;
+  return std::max<Index>(
+      {std::min(requests * kUsualBeam, affordable_lanes(config)), requests, ops::kMaxBeam});
+}
+
+BatchLimits settle(BatchLimits limits, const Ensemble& models) {
+  constexpr Index kUsualSounds = 32;
+  ops::Backend& backend = models.backend();
+  const model::Config& config = models.config();
+  if (limits.requests == 0)
+    limits.requests =
+        std::min(backend.traits().batch_size, config.mel_bins > 0 ? kUsualSounds : affordable_lanes(config));
+  if (!config.has_decoder()) return limits;
+  const Index positions = std::max(config.max_positions, config.source_positions());
+  require<OptionError>(lanes_for(limits.requests, config) * positions <= INT32_MAX,
+                       "a batch size of {} is too large for a model of {} positions", limits.requests,
+                       positions);
+  if (limits.cache_cells == 0) {
+    limits.cache_cells =
+        std::min(wanted_cells(limits.requests, config), backend.available_bytes() / 2 / models.cell_bytes());
+  }
+  return limits;
+}
+
+}  // namespace tolka::decode

@@ -1,0 +1,94 @@
+#include "decode/steering.h"
+
+#include <algorithm>
+#include <climits>
+#include <cstring>
+
+namespace tolka::decode {
+namespace {
+
+class ProgramWriter {
+ public:
+  ops::List add(const std::vector<int>& tokens) {
+    const ops::List list{static_cast<int>(ints_.size()), static_cast<int>(tokens.size())};
+    ints_.insert(ints_.end(), tokens.begin(), tokens.end());
+    return list;
+  }
+  ops::List add(const std::vector<std::vector<int>>& sequences) {
+    std::vector<int> pairs;
+    for (const std::vector<int>& sequence : sequences) {
+      const ops::List list = add(sequence);
+      pairs.insert(pairs.end(), {list.first, list.count});
+    }
+    return {add(pairs).first, static_cast<int>(sequences.size())};
+  }
+  const std::vector<int>& finish(const ops::SteeringProgram& program) {
+    std::memcpy(ints_.data(), &program, sizeof program);
+    return ints_;
+  }
+
+ private:
+  std::vector<int> ints_ = std::vector<int>(sizeof(ops::SteeringProgram) / sizeof(int));
+};
+
+// With all that the search may be made to choose.
+std::vector<int> whole_shortlist(const model::Controls& controls) {
+  std::vector<int> tokens = controls.shortlist;
+  if (tokens.empty()) return tokens;
+  tokens.insert(tokens.end(), controls.prefix.begin(), controls.prefix.end());
+  for (const std::vector<int>& phrase : controls.required)
+    tokens.insert(tokens.end(), phrase.begin(), phrase.end());
+  if (tokens.size() > controls.shortlist.size()) {
+    std::sort(tokens.begin(), tokens.end());
+    tokens.erase(std::unique(tokens.begin(), tokens.end()), tokens.end());
+  }
+  return tokens;
+}
+
+int steps_under(const model::SearchOptions& search, const model::TokenRules& rules) {
+  const model::Controls& controls = search.controls;
+  if (controls.repetition_penalty != 1 || controls.no_repeat_ngram > 0 || !controls.suppressed.empty() ||
+      !controls.shortlist.empty() || !controls.required.empty() || controls.timestamps.first > 0) {
+    return INT_MAX;
+  }
+  // The fused layer can bar a row from one end only.
+  return std::max({static_cast<int>(controls.prefix.size()), controls.suppressed_first.empty() ? 0 : 1,
+                   rules.other_ends.empty() ? 0 : search.min_length});
+}
+
+}  // namespace
+
+ops::Ends ends_of(const model::TokenRules& rules) {
+  ops::Ends ends{};
+  for (size_t i = 0; i < ops::kMaxEnds; ++i)
+    ends.tokens[i] = i > 0 && i <= rules.other_ends.size() ? rules.other_ends[i - 1] : rules.end;
+  return ends;
+}
+
+Memory Steering::upload(ops::Backend& backend, const model::Controls& controls,
+                        const std::vector<int>& shortlist, Arena& programs) {
+  ProgramWriter writer;
+  const std::vector<int>& ints = writer.finish(
+      {controls.repetition_penalty, controls.no_repeat_ngram, controls.prefix_bias, controls.timestamps.first,
+       controls.timestamps.latest_start, writer.add(controls.prefix), writer.add(controls.suppressed_first),
+       writer.add(shortlist), writer.add(controls.suppressed), writer.add(controls.required)});
+  const auto bytes = static_cast<Index>(ints.size() * sizeof(int));
+  Memory program = programs.lease(bytes);
+  backend.upload(program.get(), ints.data(), bytes);
+  return program;
+}
+
+Steering::Steering(const Ensemble& models, const model::TokenRules& rules, const model::SearchOptions& search,
+                   Arena& programs)
+    : steps_(steps_under(search, rules)) {
+  if (steps_ == 0) return;
+  const std::vector<int> shortlist = whole_shortlist(search.controls);
+  program_ = upload(models.backend(), search.controls, shortlist, programs);
+  if (shortlist.empty()) return;
+  for (const Ensemble::Member& member : models.members()) {
+    if (auto part = models.backend().gather(*member.model->output_layer().weights, shortlist))
+      gathered_.push_back(std::move(*part));
+  }
+}
+
+}  // namespace tolka::decode

@@ -1,0 +1,48 @@
+#include "ops/align.h"
+
+#include <cmath>
+#include <numeric>
+
+#include "core/error.h"
+
+namespace tolka::ops {
+
+void align(Backend& backend, const Align& op) {
+  require(op.heads >= 1 && op.heads <= std::min(op.rule->heads, kMaxAlignedHeads),
+          "align: cannot average {} of {} heads", op.heads, op.rule->heads);
+  require(!op.rule->causal && !op.rule->bias, "align: only cross-attention can be aligned");
+  require(op.output.rows >= op.queries.rows && op.output.cols >= op.layout->max_keys,
+          "align: [{}, {}] is too small for {} queries of {} keys", op.output.rows, op.output.cols,
+          op.queries.rows, op.layout->max_keys);
+  backend.run(op);
+}
+
+void reference(const Align& op, const AttentionSpan& span, int query) {
+  const AttentionRule& rule = *op.rule;
+  const Index size = rule.head_size;
+  auto* output = op.output.row<float>(span.first_query + query);
+  std::fill_n(output, span.keys, 0.0F);
+  std::vector<double> scores(span.keys);
+  std::array<float, kMaxHeadSize> key{};
+  for (Index head = 0; head < op.heads && span.keys > 0; ++head) {
+    const float* q = op.queries.row<float>(span.first_query + query) + head * size;
+    const Tensor keys = op.memory.columns(head / (rule.heads / rule.key_heads) * size, size);
+    for (int i = 0; i < span.keys; ++i) {
+      to_float(keys.row(key_row(*op.layout, span, i)), keys.dtype, size, key.data());
+      scores[i] = rule.scale * std::inner_product(q, q + size, key.begin(), 0.0);
+    }
+    const double largest = *std::max_element(scores.begin(), scores.end());
+    double total = 0;
+    for (double& score : scores) total += score = std::exp(score - largest);
+    for (int i = 0; i < span.keys; ++i) output[i] += static_cast<float>(scores[i] / total / op.heads);
+  }
+}
+
+void reference(const Align& op) {
+  for (Index index = 0; index < op.layout->spans.rows; ++index) {
+    const AttentionSpan& span = *op.layout->spans.row<AttentionSpan>(index);
+    for (int query = 0; query < span.queries; ++query) reference(op, span, query);
+  }
+}
+
+}  // namespace tolka::ops

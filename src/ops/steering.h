@@ -1,0 +1,69 @@
+// The output layer for the rows that need all their logits at once: those under controls, or of an ensemble.
+#pragma once
+
+#include "ops/output.h"
+#include "ops/sampling.h"
+#include "ops/search.h"
+#include "ops/steering_rules.h"
+
+namespace tolka::ops {
+
+// Like TopTokens, after steering_rules.h has been applied.
+struct SteeredTokens {
+  struct Member {
+    Tensor input;  // float32 [rows, width].
+    OutputLayer layer;
+    float weight = 1;
+  };
+
+  std::vector<Member> members;  // From 1 to kMaxMembers, with one vocabulary.
+  const SearchState* state = nullptr;
+  Tensor rows;  // SteeredRow records.
+  Bans bans;    // A row with a ban of its own is barred from all the ends.
+  Ends ends = {};
+  bool gathered = false;  // The layers hold only the rows' one shortlist; see Backend::gather().
+  int count = 1;
+  Tensor output;    // [rows] of `count` Candidate records.
+  Tensor progress;  // Progress records.
+  Tensor draws;     // Optional.
+
+  SteeringContext context() const;
+};
+
+// Each row's logits, in float32. Columns beyond the vocabulary may follow.
+Tensor logits(Backend& backend, const Tensor& input, const OutputLayer& layer);
+
+// The best of final scores, or one drawn from them. Columns stand in for tokens.
+void choose_columns(const SteeredTokens& op, Index row, const float* scores, int count, float* scratch);
+
+// One row on the host, from each member's logits. `room` is [2, vocabulary].
+template <typename Team>
+void steer_on_host(const SteeredTokens& op, const std::vector<Tensor>& logits, Index row,
+                   const Tensor& room) {
+  const int own_ban = op.bans.by_row.as<int>()[row];
+  if (own_ban == kSpareRow) return;
+  const Team team;
+  const SteeringContext context = op.context();
+  const RowSteering<Team> steering(team, context, *op.rows.row<SteeredRow>(row));
+  auto* scores = room.row<float>(0);
+  for (size_t i = 0; i < logits.size(); ++i)
+    steering.add(logits[i].row<float>(row), op.members[i].weight, i == 0, scores, room.row<float>(1));
+  steering.finish(scores, own_ban != kNone, *op.progress.row<Progress>(row));
+  choose_columns(op, row, scores, context.count, room.row<float>(1));
+  auto* best = op.output.row<Candidate>(row);
+  for (int i = 0; i < op.count && best[i].token != kNone; ++i)
+    best[i].token = steering.token_of(best[i].token);
+}
+
+// A team of one, with plain loops.
+struct PlainTeam {
+  static constexpr int rank() { return 0; }
+  static constexpr int size() { return 1; }
+  static void sync() {}
+  static float largest(const float* values, int count);
+  static float log_sum_exp(const float* values, int count);
+};
+
+void reference(Backend& backend, const SteeredTokens& op);
+
+}  // namespace tolka::ops

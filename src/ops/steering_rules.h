@@ -1,0 +1,230 @@
+// What a request's controls do to one row of logits. Every back end runs this very code: NVRTC compiles it
+// too, so it keeps to C++14.
+//
+// A Team is the threads that share the row. It has rank(), size() and sync(), and largest() and log_sum_exp()
+// of an array, which all its threads call together once the array is settled. A hypothesis has no state here
+// but its tokens, so nothing has to follow it from lane to lane.
+#pragma once
+
+#include "ops/beam_rules.h"
+
+namespace tolka {
+namespace ops {
+
+template <typename Team>
+class RowSteering {
+ public:
+  RowSteering(const Team& team, const SteeringContext& context, const SteeredRow& row)
+      : team_(team),
+        context_(context),
+        row_(row),
+        program_(*reinterpret_cast<const SteeringProgram*>(row.program)),
+        history_(context.history + row.lane * context.history_stride) {}
+
+  // Adds a model's log-probabilities, times `weight`, to `scores`; the first model sets them.
+  void add(const float* logits, float weight, bool first, float* scores, float* scratch) const {
+    float* own = first ? scores : scratch;
+    const List shortlist = program_.shortlist;
+    if (shortlist.count > 0 && context_.gathered == 0) {
+      for_each(context_.count, [&](int i) { own[i] = minus_infinity(); });
+      for_each(shortlist.count, [&](int i) { own[at(shortlist, i)] = logits[at(shortlist, i)]; });
+    } else {
+      for_each(context_.count, [&](int i) { own[i] = logits[i]; });
+    }
+    const float penalty = program_.repetition_penalty;
+    for_each(penalty != 1 ? length() : 0, [&](int position) {
+      const int i = column_of(token_at(position));
+      if (i != kNone && own[i] != minus_infinity())
+        own[i] = logits[i] < 0 ? logits[i] * penalty : logits[i] / penalty;
+    });
+    const float normalizer = team_.log_sum_exp(own, context_.count);
+    for_each(context_.count,
+             [&](int i) { scores[i] = (first ? 0 : scores[i]) + weight * (own[i] - normalizer); });
+  }
+
+  // Turns the models' sum into the scores that the search ranks by.
+  void finish(float* scores, bool bans_ends, Progress& progress) const {
+    const bool in_prefix = row_.chosen < program_.prefix.count;
+    const Demands demands = demands_of_phrases();
+    if (in_prefix && program_.prefix_bias == 0) {
+      force(scores, at(program_.prefix, row_.chosen), 0);
+    } else if (demands.length >= row_.steps_left) {
+      force(scores, demands.next_token, scores[column_of(demands.next_token)]);
+    } else {
+      ban(scores, bans_ends || demands.length > 0);
+      if (context_.renormalize != 0) {
+        const float normalizer = team_.log_sum_exp(scores, context_.count);
+        for_each(context_.count, [&](int i) { scores[i] -= normalizer; });
+      }
+      if (in_prefix && follows(program_.prefix, row_.chosen))
+        lean_to(scores, at(program_.prefix, row_.chosen));
+    }
+    if (team_.rank() == 0) offer_advances(scores, demands, progress);
+  }
+
+  int token_of(int column) const { return context_.gathered != 0 ? at(program_.shortlist, column) : column; }
+
+ private:
+  // What the required phrases still ask of a hypothesis.
+  struct Demands {
+    int met;         // The tokens of the phrases that it has.
+    int length;      // Those of the others.
+    int next_token;  // Of the one that it is furthest into.
+  };
+
+  template <typename Body>
+  void for_each(int count, const Body& body) const {
+    for (int i = team_.rank(); i < count; i += team_.size()) body(i);
+    team_.sync();
+  }
+
+  int at(List list, int index) const { return row_.program[list.first + index]; }
+  List list_at(List lists, int index) const { return {at(lists, 2 * index), at(lists, 2 * index + 1)}; }
+  // Of the decoder's whole input, which ends with the chosen tokens.
+  int length() const { return row_.position + 1; }
+  int token_at(int position) const { return context_.cell_tokens[history_[position]]; }
+
+  int first_column_from(int token) const {
+    if (context_.gathered == 0) return token < context_.count ? token : context_.count;
+    int low = 0;
+    for (int high = context_.count; low < high;) {
+      const int middle = (low + high) / 2;
+      token_of(middle) < token ? low = middle + 1 : high = middle;
+    }
+    return low;
+  }
+  int column_of(int token) const {
+    const int column = first_column_from(token);
+    return token >= 0 && column < context_.count && token_of(column) == token ? column : kNone;
+  }
+
+  bool matches(List tokens, int count, int position) const {
+    for (int i = 0; i < count; ++i) {
+      if (token_at(position + i) != at(tokens, i)) return false;
+    }
+    return true;
+  }
+  // Whether the input ends with the first `count` of the tokens.
+  bool follows(List tokens, int count) const {
+    return count <= length() && matches(tokens, count, length() - count);
+  }
+
+  // All its length if the result holds it; else how far the result's end is into it.
+  int progress_in(List phrase) const {
+    for (int position = length() - row_.chosen; position + phrase.count <= length(); ++position) {
+      if (matches(phrase, phrase.count, position)) return phrase.count;
+    }
+    int count = phrase.count - 1 < row_.chosen ? phrase.count - 1 : row_.chosen;
+    while (!follows(phrase, count)) --count;
+    return count;
+  }
+
+  Demands demands_of_phrases() const {
+    Demands demands{0, 0, kNone};
+    for (int i = 0, furthest = -1; i < program_.required.count; ++i) {
+      const List phrase = list_at(program_.required, i);
+      const int done = progress_in(phrase);
+      (done == phrase.count ? demands.met : demands.length) += phrase.count;
+      if (done == phrase.count || done <= furthest) continue;
+      furthest = done;
+      demands.next_token = at(phrase, done);
+    }
+    return demands;
+  }
+
+  // Keeps the advances that go furthest, and among those the likeliest.
+  void offer_advances(const float* scores, const Demands& demands, Progress& progress) const {
+    progress.met = demands.met;
+    for (Advance& advance : progress.advances) advance = {{minus_infinity(), kNone}, 0};
+    for (int i = 0; i < program_.required.count; ++i) {
+      const List phrase = list_at(program_.required, i);
+      const int done = progress_in(phrase);
+      if (done == phrase.count) continue;
+      Advance offer{{scores[column_of(at(phrase, done))], at(phrase, done)}, demands.met + done + 1};
+      if (!(offer.candidate.log_probability > minus_infinity())) continue;
+      const int token = offer.candidate.token;
+      for (Advance& held : progress.advances) {
+        const Advance old = held;
+        if (offer.met > old.met ||
+            (offer.met == old.met && offer.candidate.log_probability > old.candidate.log_probability)) {
+          held = offer;
+          offer = old;
+        }
+        if (old.candidate.token == token) break;
+      }
+    }
+  }
+
+  void force(float* scores, int token, float score) const {
+    team_.sync();
+    const int column = column_of(token);
+    for_each(context_.count, [&](int i) { scores[i] = i == column ? score : minus_infinity(); });
+  }
+
+  void lean_to(float* scores, int token) const {
+    const float bias = program_.prefix_bias;
+    const float rest = logf(1 - bias);
+    const int column = column_of(token);
+    for_each(context_.count, [&](int i) {
+      scores[i] = i == column ? logf(bias + (1 - bias) * expf(scores[i])) : scores[i] + rest;
+    });
+  }
+
+  void ban_token(float* scores, int token) const {
+    const int column = column_of(token);
+    if (column != kNone) scores[column] = minus_infinity();
+  }
+  void ban_range(float* scores, int first_token, int end_token) const {
+    const int first = first_column_from(first_token);
+    for_each(first_column_from(end_token) - first, [&](int i) { scores[first + i] = minus_infinity(); });
+  }
+
+  void ban(float* scores, bool bans_ends) const {
+    for_each(context_.banned_count, [&](int i) { ban_token(scores, context_.banned[i]); });
+    for_each(bans_ends ? kMaxEnds : 0, [&](int i) { ban_token(scores, context_.ends.tokens[i]); });
+    for_each(row_.chosen == 0 ? program_.suppressed_first.count : 0,
+             [&](int i) { ban_token(scores, at(program_.suppressed_first, i)); });
+    for_each(program_.suppressed.count, [&](int i) {
+      const List sequence = list_at(program_.suppressed, i);
+      if (follows(sequence, sequence.count - 1)) ban_token(scores, at(sequence, sequence.count - 1));
+    });
+    const int lead = program_.no_repeat_ngram - 1;
+    for_each(lead >= 0 ? length() - lead : 0, [&](int position) {
+      int same = 0;
+      while (same < lead && token_at(position + same) == token_at(length() - lead + same)) ++same;
+      if (same == lead) ban_token(scores, token_at(position + lead));
+    });
+    if (program_.first_timestamp > 0) ban_by_timestamps(scores);
+  }
+
+  void ban_by_timestamps(float* scores) const {
+    constexpr int kBeyond = 1 << 30;
+    const int first = program_.first_timestamp;
+    const auto was_timestamp = [&](int back) { return token_at(length() - back) >= first; };
+    ban_range(scores, first - 1, first);  // It asks for no timestamps.
+    if (row_.chosen == 0) {
+      ban_range(scores, 0, first);
+      if (program_.latest_start >= 0) ban_range(scores, first + program_.latest_start + 1, kBeyond);
+    }
+    int back = 1;
+    while (back <= row_.chosen && !was_timestamp(back)) ++back;
+    if (back <= row_.chosen) {
+      const bool closes_text = back == 1 && row_.chosen >= 2 && !was_timestamp(2);
+      if (closes_text) ban_range(scores, 0, context_.ends.tokens[0]);
+      const int earliest = token_at(length() - back) + (closes_text ? 0 : 1);
+      ban_range(scores, first, back == 1 && !closes_text ? kBeyond : earliest);
+    }
+    const int others = first_column_from(first);
+    const float timestamps = team_.log_sum_exp(scores + others, context_.count - others);
+    if (timestamps > team_.largest(scores, others)) ban_range(scores, 0, first);
+  }
+
+  const Team& team_;
+  const SteeringContext& context_;
+  const SteeredRow& row_;
+  const SteeringProgram& program_;
+  const int* history_;
+};
+
+}  // namespace ops
+}  // namespace tolka

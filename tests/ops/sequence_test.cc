@@ -1,0 +1,114 @@
+// Rotate, Recur and Align.
+
+#include <cmath>
+#include <numeric>
+
+#include "ops/align.h"
+#include "ops/recur.h"
+#include "ops/rotate.h"
+#include "ops/spans.h"
+#include "support/backends.h"
+
+namespace tolka::testing {
+namespace {
+
+TOLKA_ON_EVERY_BACKEND(Sequence);
+
+TEST_P(Sequence, RotatesAsTheReferenceDoes) {
+  for (const int size : {4, 38, 128}) {
+    for (int parts = 1; parts <= 3; ++parts) {
+      const auto run = [&](ops::Backend& device) {
+        std::mt19937 random(size);
+        ops::Rotation rotation{3, 1, size, {}, {}, 1e-6F, {}};
+        if (parts % 2 == 1) rotation.frequencies = put(device, random_matrix(size / 2, 1, 0.5F, random));
+        if (parts >= 2) {
+          rotation.query_gain = put(device, random_matrix(size, 1, 1, random));
+          rotation.key_gain = put(device, random_matrix(size, 1, 1, random));
+        }
+        const Tensor values =
+            put(device, random_matrix(7, Index{5} * size, 1, random), device.traits().activation_type);
+        ops::rotate(device, rotation, values, device.constant(random_ints(7, 130000, random)));
+        return get(device, values);
+      };
+      EXPECT_TRUE(are_close(run(backend()), run(reference), std::min(tolerance(), 0.02)))
+          << size << " " << parts;
+    }
+  }
+}
+
+TEST(RotateReference, TurnsTheTwoHalvesTogether) {
+  ops::ReferenceBackend backend;
+  const ops::Rotation rotation{1, 1, 4, {}, {}, 0, backend.constant(std::vector<float>{M_PI / 4, 0})};
+  const Tensor values = put(backend, {1, 9, {1, 2, 3, 4, 5, 6, 7, 8, 9}});
+  ops::rotate(backend, rotation, values, backend.constant(std::vector<int>{2}));
+  EXPECT_TRUE(are_close(get(backend, values), {-3, 2, 1, 4, -7, 6, 5, 8, 9}, 1e-6));
+}
+
+TEST_P(Sequence, RecursFromZeroOrFromAKeptState) {
+  for (const bool cached : {false, true}) {
+    const auto run = [&](ops::Backend& device) {
+      constexpr Index kWidth = 133;
+      std::mt19937 random(1);
+      PackedSpans spans(device, {{1, 1}, {5, 9}, {0, 2}, {1, 4}, {12, 12}});
+      std::vector<int> cells(spans.cells);
+      std::iota(cells.rbegin(), cells.rend(), 0);
+      const Tensor states = put(device, random_matrix(spans.cells, kWidth, 1, random));
+      if (cached) spans.layout.cells = device.constant(cells);
+      const Tensor stream = put(device, random_matrix(spans.rows, kWidth, 1, random));
+      ops::recur(
+          device, spans.layout,
+          put(device, random_matrix(spans.rows, 2 * kWidth, 2, random), device.traits().activation_type),
+          cached ? states : Tensor(), stream);
+      std::vector<float> all = get(device, stream);
+      for (const float state : get(device, states)) all.push_back(state);
+      return all;
+    };
+    // The inputs are exact in every type, and all else is float32.
+    EXPECT_TRUE(are_close(run(backend()), run(reference), 1e-5)) << cached;
+  }
+}
+
+TEST(RecurReference, HalvesTheStateWhenTheGateIsUndecided) {
+  ops::ReferenceBackend backend;
+  const PackedSpans spans(backend, {{3, 3}});
+  const Tensor stream = put(backend, {3, 1, {10, 10, 10}});
+  ops::recur(backend, spans.layout, put(backend, {3, 2, {4, 0, -8, 0, 8, 0}}), {}, stream);
+  EXPECT_EQ(get(backend, stream), (std::vector<float>{12, 10, 12.5}));
+}
+
+// With values that name their key, attention's output is its probabilities.
+TEST_P(Sequence, AlignsAsAttentionAttends) {
+  constexpr int kSize = 40;
+  ops::AttentionRule rule;
+  rule.heads = 6;
+  rule.key_heads = 2;
+  rule.head_size = kSize;
+  rule.scale = 0.25F;
+  const std::vector<std::pair<int, int>> sizes{{3, 37}, {1, 1}, {0, 2}, {4, 5}};
+  std::mt19937 random(2);
+  const PackedSpans plain(reference, sizes);
+  const Matrix queries = random_matrix(plain.rows, Index{6} * kSize, 1, random);
+  Matrix memory = random_matrix(plain.cells, Index{4} * kSize, 1, random);
+  auto row = memory.values.begin();
+  for (const auto& size : sizes) {
+    for (int key = 0; key < size.second; ++key, row += memory.cols) {
+      for (int i = 0; i < 2 * kSize; ++i) row[2 * kSize + i] = i % kSize == key ? 1 : 0;
+    }
+  }
+  const Tensor attended =
+      ops::attention(reference, rule, plain.layout, put(reference, queries), put(reference, memory));
+  for (const int heads : {1, 5}) {
+    std::vector<float> expected(Index{plain.rows} * kSize);
+    for (size_t i = 0; i < expected.size() * heads; ++i)
+      expected[i / heads] += attended.row<float>(i / heads / kSize)[i % heads * kSize + i / heads % kSize] /
+                             static_cast<float>(heads);
+    const PackedSpans spans(backend(), sizes);
+    const Tensor output = backend().zeros(spans.rows, kSize, DType::kFloat32);
+    ops::align(backend(), {&rule, &spans.layout, put(backend(), queries, backend().traits().activation_type),
+                           put(backend(), memory, backend().traits().cache_type), heads, output});
+    EXPECT_TRUE(are_close(get(backend(), output), expected, 1e-5)) << heads;
+  }
+}
+
+}  // namespace
+}  // namespace tolka::testing
