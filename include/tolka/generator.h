@@ -10,6 +10,7 @@
 #include "tolka/error.h"
 #include "tolka/load_options.h"
 #include "tolka/score.h"
+#include "tolka/token.h"
 
 namespace tolka {
 
@@ -28,6 +29,20 @@ struct GenerateOptions {
   /// Gets the text piece by piece, each valid UTF-8, and ends it by returning false. It runs on the model's
   /// thread, so it should be quick and must not wait for another request. What it throws fails the request.
   std::function<bool(std::string_view piece)> on_text;
+  /// The fewest tokens to add.
+  std::optional<int> min_length;
+  /// Divides the logit of each token that has occurred, or multiplies it if it is negative. 1 changes
+  /// nothing.
+  std::optional<float> repetition_penalty;
+  /// If not 0, no run of this many tokens occurs twice.
+  std::optional<int> no_repeat_ngram;
+  /// Texts whose usual tokens never occur in a row. The model may still spell them another way.
+  std::vector<std::string> suppress;
+  /// Goes in front of the prompt. The work on it is kept, while there is room, for other requests with the
+  /// same.
+  std::string shared_prompt;
+  /// Fills Continuation::tokens.
+  bool token_scores = false;
 };
 
 struct Continuation {
@@ -39,6 +54,8 @@ struct Continuation {
   double log_probability = 0;
   /// It stopped at the maximum length or at the model's last position.
   bool reached_limit = false;
+  /// If asked for; with the end token, if there is one.
+  std::vector<Token> tokens;
 };
 
 /// A loaded language model. Any number of threads may use it at once, and their requests share batches.

@@ -2,11 +2,14 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
+#include <vector>
 
 namespace tolka {
 
-/// The type of weights and arithmetic. A CPU takes float32 and int8; a GPU float32, float16 and bfloat16.
+/// The type of weights and arithmetic. A CPU takes float32 and int8. A GPU takes all, and has 16-bit
+/// arithmetic beside int8 weights.
 enum class Precision {
   /// On a CPU int8 for a translator and float32 for a language model. On a GPU float16, or bfloat16 for a
   /// model that was trained in it.
@@ -28,6 +31,14 @@ struct LoadOptions {
   int batch_size = 0;
   /// Called as a file arrives from the hub. `total` is 0 if unknown.
   std::function<void(const std::string& file, std::int64_t received, std::int64_t total)> on_download;
+  /// More models with the same vocabulary, up to 15. A token's score is the weighted sum of all their
+  /// log-probabilities.
+  std::vector<std::string> ensemble;
+  /// One for each model, the first included. By default they are equal and sum to 1.
+  std::vector<float> weights;
+  /// For a translator: a Marian shortlist or a CTranslate2 vocabulary map, which bounds the tokens that each
+  /// source may bring. By default it is the model's own, if it has one; an empty path stands for none.
+  std::optional<std::string> shortlist;
 };
 
 }  // namespace tolka

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 namespace tolka {
 
@@ -9,6 +10,8 @@ struct Score {
   double log_probability = 0;
   /// The number of the tokens, without an end token.
   std::int64_t token_count = 0;
+  /// The terms of that sum.
+  std::vector<float> token_scores;
 };
 
 }  // namespace tolka

@@ -8,8 +8,10 @@
 #include <vector>
 
 #include "tolka/error.h"
+#include "tolka/glossary.h"
 #include "tolka/load_options.h"
 #include "tolka/score.h"
+#include "tolka/token.h"
 
 namespace tolka {
 
@@ -27,6 +29,35 @@ struct TranslateOptions {
   std::optional<float> length_penalty;
   /// Translate sentence by sentence. A text that is too long for the model is split in any case.
   bool split_sentences = false;
+
+  /// Ranks lower the translations that leave source tokens with less than full attention. 0 does not.
+  std::optional<float> coverage_penalty;
+  /// Divides the logit of each token that has occurred, or multiplies it if it is negative. 1 changes
+  /// nothing.
+  std::optional<float> repetition_penalty;
+  /// If not 0, no run of this many tokens occurs twice.
+  std::optional<int> no_repeat_ngram;
+  /// Texts whose usual tokens never occur in a row. The model may still spell them another way.
+  std::vector<std::string> suppress;
+  /// The translation starts with this text.
+  std::string prefix;
+  /// For each of its terms in the source, the term's translation appears. The beam widens to make room.
+  Glossary glossary;
+
+  /// Sampling in place of beam search, as in GenerateOptions.
+  std::optional<float> temperature;
+  std::optional<int> top_k;
+  std::optional<float> top_p;
+  std::optional<std::uint64_t> seed;
+
+  /// The most translations to give, up to 32: the best of the beam, which by default widens to this, or
+  /// samples.
+  int n_best = 1;
+  /// Those are instead the likeliest tokens after the prefix, each completed by a search of its own.
+  bool alternatives = false;
+  /// Either fills Translation::tokens.
+  bool token_scores = false;
+  bool alignments = false;
 };
 
 struct Translation {
@@ -38,6 +69,14 @@ struct Translation {
   double log_probability = 0;
   /// The search stopped at the maximum length, so the text may be incomplete.
   bool reached_limit = false;
+  /// What beam search ranks by: the log-probability after the length and coverage penalties.
+  double score = 0;
+  /// If asked for; with end tokens.
+  std::vector<Token> tokens;
+  /// With alignments: the source's tokens, special ones too.
+  std::vector<std::string> source_pieces;
+  /// The rest of the n-best list, in order.
+  std::vector<Translation> others;
 };
 
 struct ScoreOptions {

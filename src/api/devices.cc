@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "cpu/open.h"
 #include "cuda/open.h"
+#include "ops/records.h"
 
 namespace tolka::api {
 namespace {
@@ -44,20 +45,28 @@ void check_load_options(const LoadOptions& options) {
                        "the number of threads is {}, but must be from 0 to {}", options.threads, kMaxThreads);
   require<OptionError>(options.batch_size >= 0 && options.batch_size <= kMaxBatchSize,
                        "the batch size is {}, but must be from 0 to {}", options.batch_size, kMaxBatchSize);
-  require<OptionError>(!gpu_number(options.device) || options.precision != Precision::kInt8,
-                       "int8 is not supported on a GPU; use float16, bfloat16 or float32, or the CPU");
+  const size_t members = options.ensemble.size() + 1;
+  require<OptionError>(members <= ops::kMaxMembers, "the ensemble has {} models, but may have {}", members,
+                       ops::kMaxMembers);
+  require<OptionError>(options.weights.empty() || options.weights.size() == members,
+                       "there are {} weights for {} models", options.weights.size(), members);
+  for (const float weight : options.weights)
+    require<OptionError>(weight > 0 && weight <= 1000,
+                         "a model's weight is {}, but must be above 0 and at most 1000", weight);
+  gpu_number(options.device);
   const DType type = type_of(options.precision, DType::kInt8);
   require<OptionError>(options.device != "cpu" || size_of(type) != 2,
                        "{} is not supported on a CPU; use int8 or float32", name_of(type));
 }
 
 Device open_device(const LoadOptions& options, bool prefers_bfloat16, DType cpu_choice) {
-  const DType gpu_type = type_of(options.precision, prefers_bfloat16 ? DType::kBFloat16 : DType::kFloat16);
+  const DType half = prefers_bfloat16 ? DType::kBFloat16 : DType::kFloat16;
+  const cuda::Types gpu_type(type_of(options.precision, half), half);
   const DType cpu_type = type_of(options.precision, cpu_choice);
   if (const std::optional<int> number = gpu_number(options.device))
     return {cuda::open_backend(*number, gpu_type), ""};
   std::string remark;
-  if (options.device == "auto" && gpu_type != DType::kInt8) {
+  if (options.device == "auto") {
     try {
       return {cuda::open_backend(0, gpu_type), ""};
     } catch (const Error& error) {

@@ -1,29 +1,21 @@
 #include "tolka/generator.h"
 
 #include <algorithm>
-#include <random>
 
 #include "api/loaded_model.h"
+#include "api/search_options.h"
 #include "text/unicode.h"
 
 namespace tolka {
 namespace {
 
-model::SearchOptions amended(model::SearchOptions search, const GenerateOptions& options, int room) {
-  model::Sampling& sampling = search.sampling;
-  if (sampling.temperature == 0 && (options.top_k || options.top_p || options.seed)) sampling.temperature = 1;
-  sampling.temperature = options.temperature.value_or(sampling.temperature);
-  sampling.top_k = options.top_k.value_or(sampling.top_k);
-  sampling.top_p = options.top_p.value_or(sampling.top_p);
-  if (options.seed) {
-    sampling.seed = *options.seed;
-  } else if (sampling.temperature > 0) {
-    std::random_device random;
-    sampling.seed = std::uniform_int_distribution<std::uint64_t>()(random);
-  }
-  if (options.temperature || sampling.temperature > 0) search.beam = 1;
-  search.max_length = std::min(options.max_length.value_or(search.max_length), room);
-  search.min_length = std::min(search.min_length, search.max_length);
+model::SearchOptions amended(const formats::StoredModel& model, const GenerateOptions& options, int room) {
+  model::SearchOptions search = model.search;
+  api::amend_controls(search, options, *model.target_tokenizer);
+  const int longest =
+      options.max_length.value_or(std::max(search.max_length, options.min_length.value_or(0)));
+  search.max_length = std::min(longest, room);
+  search.min_length = options.min_length.value_or(std::min(search.min_length, search.max_length));
   decode::check_options(search, room);
   return search;
 }
@@ -43,8 +35,8 @@ size_t settled_length(std::string_view bytes) {
 // Turns one request's tokens into text as they come. It lives on the scheduler's thread.
 class TextStream {
  public:
-  TextStream(const text::Tokenizer& tokenizer, std::function<bool(std::string_view)> on_text)
-      : tokenizer_(tokenizer), on_text_(std::move(on_text)) {}
+  TextStream(const formats::StoredModel& model, const GenerateOptions& options)
+      : model_(model), on_text_(options.on_text), gives_tokens_(options.token_scores) {}
 
   std::future<Continuation> future() { return promise_.get_future(); }
 
@@ -52,7 +44,7 @@ class TextStream {
   bool add(int token) {
     ++continuation_.token_count;
     return attempt([&] {
-      pending_ += tokenizer_.bytes_of(token);
+      pending_ += model_.target_tokenizer->bytes_of(token);
       emit(settled_length(pending_));
     });
   }
@@ -66,6 +58,7 @@ class TextStream {
     if (error_) return promise_.set_exception(error_);
     continuation_.log_probability = result.log_probability;
     continuation_.reached_limit = result.reached_limit;
+    if (gives_tokens_) continuation_.tokens = api::described(model_, result.tokens, result.token_scores);
     promise_.set_value(std::move(continuation_));
   }
 
@@ -89,8 +82,9 @@ class TextStream {
     if (on_text_) wanted_ = on_text_(piece);
   }
 
-  const text::Tokenizer& tokenizer_;
+  const formats::StoredModel& model_;
   std::function<bool(std::string_view)> on_text_;
+  bool gives_tokens_;
   std::string pending_;
   bool wanted_ = true;
   std::exception_ptr error_;
@@ -107,9 +101,9 @@ struct Generator::State : api::LoadedModel {
   text::Tokens encode(const char* what, std::string_view text) const {
     api::check_text(text);
     text::Tokens tokens = stored.source_tokenizer->encode(text);
-    require(static_cast<Index>(tokens.size()) <= stored.config.max_positions,
-            "the {} has {} tokens, but the model takes at most {}; shorten it", what, tokens.size(),
-            stored.config.max_positions);
+    const size_t room = stored.config.max_positions - stored.source_prefix.size();
+    require(tokens.size() <= room, "the {} has {} tokens, but the model takes at most {}; shorten it", what,
+            tokens.size(), room);
     return tokens;
   }
 };
@@ -125,11 +119,20 @@ std::future<Continuation> Generator::generate_async(std::string_view prompt,
                                                     const GenerateOptions& options) const {
   const formats::StoredModel& stored = state_->stored;
   decode::Request request;
-  request.source = state_->encode("prompt", prompt);
+  request.source = stored.source_prefix;
+  const text::Tokens tokens = state_->encode("prompt", options.shared_prompt + std::string(prompt));
+  request.source.insert(request.source.end(), tokens.begin(), tokens.end());
   if (request.source.empty()) request.source = {stored.rules.start};
-  request.search = amended(stored.search, options,
-                           stored.config.max_positions + 1 - static_cast<int>(request.source.size()));
-  const auto stream = std::make_shared<TextStream>(*stored.target_tokenizer, options.on_text);
+  if (!options.shared_prompt.empty()) {
+    // Its last tokens may merge with what follows.
+    const text::Tokens shared = state_->encode("shared prompt", options.shared_prompt);
+    const auto common =
+        std::mismatch(shared.begin(), shared.end(), tokens.begin(), tokens.end()).first - shared.begin();
+    request.shared_length = static_cast<int>(stored.source_prefix.size() + common);
+  }
+  request.search =
+      amended(stored, options, stored.config.max_positions + 1 - static_cast<int>(request.source.size()));
+  const auto stream = std::make_shared<TextStream>(stored, options);
   request.finish = [stream](const decode::Result& result) { stream->finish(result); };
   if (request.search.beam == 1) request.on_token = [stream](int token) { return stream->add(token); };
   std::future<Continuation> future = stream->future();
@@ -142,7 +145,12 @@ Continuation Generator::generate(std::string_view prompt, const GenerateOptions&
 }
 
 std::future<Score> Generator::score_async(std::string_view text) const {
-  return state_->score({state_->stored.rules.start}, state_->encode("text", text));
+  const formats::StoredModel& stored = state_->stored;
+  return state_->score(
+      {stored.source_prefix.empty() ? text::Tokens{stored.rules.start} : stored.source_prefix,
+       state_->encode("text", text),
+       {},
+       {}});
 }
 
 std::vector<Score> Generator::score(const std::vector<std::string>& texts) const {

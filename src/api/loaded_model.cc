@@ -1,5 +1,6 @@
 #include "api/loaded_model.h"
 
+#include <tuple>
 #include <utility>
 
 #include "text/unicode.h"
@@ -31,6 +32,10 @@ KindWords words_for(ModelKind kind) {
 
 formats::StoredModel read_model(const std::string& name, const LoadOptions& options, ModelKind kind) {
   check_load_options(options);
+  require<OptionError>(kind == ModelKind::kTranslator || !options.shortlist,
+                       "only a translator takes a shortlist");
+  require<OptionError>(kind != ModelKind::kEncoder || (options.ensemble.empty() && options.weights.empty()),
+                       "encoders cannot form an ensemble");
   formats::StoredModel model = formats::read_model(name, [&](const formats::DownloadProgress& progress) {
     if (options.on_download) options.on_download(progress.file, progress.received, progress.total);
   });
@@ -45,13 +50,43 @@ DType cpu_type_for(const model::Config& config) {
   return kind_of(config) == ModelKind::kTranslator ? DType::kInt8 : DType::kFloat32;
 }
 
+void check_member(const std::string& name, const formats::StoredModel& member,
+                  const formats::StoredModel& first) {
+  const auto same = [&](const auto& of) { return of(member) == of(first); };
+  const auto pieces = [](const formats::StoredModel& m) {
+    return std::tie(m.source_tokenizer->pieces(), m.target_tokenizer->pieces());
+  };
+  const auto tokens = [](const formats::StoredModel& m) {
+    return std::tie(m.config.encoder.vocabulary, m.config.decoder.vocabulary, m.config.mel_bins,
+                    m.config.sound_positions, m.rules.start, m.rules.end, m.source_prefix, m.source_has_end);
+  };
+  require(same(pieces) && same(tokens),
+          "{} cannot join the ensemble: its vocabulary or special tokens are not the first model's", name);
+  require(member.config.max_positions >= first.config.max_positions,
+          "{} has {} positions, fewer than the first model's {}; name it first", name,
+          member.config.max_positions, first.config.max_positions);
+}
+
 }  // namespace
+
+decode::Ensemble LoadedModel::load_models(const LoadOptions& options, ModelKind kind) {
+  models.emplace_back(*device.backend, stored.config, std::exchange(stored.parameters, nullptr));
+  for (const std::string& name : options.ensemble) {
+    const formats::StoredModel member = read_model(name, options, kind);
+    check_member(name, member, stored);
+    models.emplace_back(*device.backend, member.config, member.parameters);
+  }
+  std::vector<decode::Ensemble::Member> members;
+  for (const model::Transformer& model : models)
+    members.push_back({&model, options.weights.empty() ? 1 / static_cast<float>(models.size())
+                                                       : options.weights[members.size()]});
+  return decode::Ensemble(std::move(members));
+}
 
 LoadedModel::LoadedModel(const std::string& name, const LoadOptions& options, ModelKind kind)
     : stored(read_model(name, options, kind)),
       device(open_device(options, stored.trained_in_bfloat16, cpu_type_for(stored.config))),
-      model(*device.backend, stored.config, std::exchange(stored.parameters, nullptr)),
-      scheduler(model, stored.rules, {options.batch_size, 0}) {
+      scheduler(load_models(options, kind), stored.rules, {options.batch_size, 0}) {
   const bool searches_text = kind == ModelKind::kTranslator || kind == ModelKind::kLanguageModel;
   if (searches_text && device.backend->traits().queued) scheduler.warm_up(stored.search);
 }
@@ -61,17 +96,18 @@ std::string LoadedModel::description() const {
          (device.remark.empty() ? "" : "; not the GPU, as " + device.remark);
 }
 
-std::future<Score> LoadedModel::score(text::Tokens source, text::Tokens target) {
+std::future<Score> LoadedModel::score(decode::Request request) {
   const auto promise = std::make_shared<std::promise<Score>>();
   std::future<Score> future = promise->get_future();
-  const auto finish = [promise](const decode::Result& result) {
+  request.finish = [promise](const decode::Result& result) {
     if (result.error) return promise->set_exception(result.error);
-    promise->set_value({result.log_probability, static_cast<Index>(result.tokens.size())});
+    promise->set_value(
+        {result.log_probability, static_cast<Index>(result.tokens.size()), result.token_scores});
   };
-  if (target.empty()) {
-    finish({});
+  if (request.target.empty()) {
+    request.finish({});
   } else {
-    scheduler.submit({std::move(source), std::move(target), {}, finish});
+    scheduler.submit(std::move(request));
   }
   return future;
 }

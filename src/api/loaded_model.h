@@ -19,7 +19,7 @@ struct LoadedModel {
   LoadedModel(const std::string& name, const LoadOptions& options, ModelKind kind);
 
   std::string description() const;
-  std::future<Score> score(text::Tokens source, text::Tokens target);
+  std::future<Score> score(decode::Request request);
 
   // Runs start(i) for each of `count` items, with a bounded number under way, and gathers the results.
   template <typename Start>
@@ -42,8 +42,11 @@ struct LoadedModel {
 
   formats::StoredModel stored;
   Device device;
-  model::Transformer model;
+  std::deque<model::Transformer> models;  // The named one, then the rest of its ensemble.
   decode::Scheduler scheduler;
+
+ private:
+  decode::Ensemble load_models(const LoadOptions& options, ModelKind kind);
 };
 
 // Makes a LoadedModel's subclass, and throws only Errors.

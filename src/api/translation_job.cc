@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "api/search_options.h"
 #include "core/error.h"
+#include "decode/alternatives.h"
 #include "text/segments.h"
 #include "text/unicode.h"
 
@@ -14,25 +16,65 @@ namespace {
 // out. So a sentence that has to be cut is cut to about the longest that they have seen often.
 constexpr Index kFragmentTokens = 64;
 
-// Chinese and Japanese put no space between sentences.
-bool ends_without_space(const std::string& text) {
-  const char32_t last = text::character_before(text, text.size()).code;
-  return (last >= 0x3000 && last <= 0x30ff) || (last >= 0x4e00 && last <= 0x9fff) ||
-         (last >= 0xff00 && last <= 0xff65);
+// Hypotheses that have come different ways into the terms each need room in the beam.
+constexpr int kBeamPerTermToken = 2;
+
+void append(text::Tokens& tokens, const text::Tokens& more) {
+  tokens.insert(tokens.end(), more.begin(), more.end());
+}
+
+model::SearchOptions amended(model::SearchOptions search, const TranslateOptions& options,
+                             const formats::StoredModel& model) {
+  // A beam that is asked for overrules a model that samples by itself.
+  if (options.beam.value_or(1) > 1) search.sampling = {};
+  amend_controls(search, options, *model.target_tokenizer);
+  const bool one_search = !options.alternatives && search.sampling.temperature == 0;
+  search.beam = options.beam.value_or(
+      one_search ? std::max(search.beam, std::min(options.n_best, ops::kMaxBeam)) : search.beam);
+  search.length_penalty = options.length_penalty.value_or(search.length_penalty);
+  search.coverage_penalty = options.coverage_penalty.value_or(search.coverage_penalty);
+  search.alignments = options.alignments;
+  // One bound that is given overrules the model's default for the other.
+  const int longest =
+      options.max_length.value_or(std::max(search.max_length, options.min_length.value_or(0)));
+  search.max_length = std::min(longest, model.config.max_positions);
+  search.min_length = options.min_length.value_or(std::min(search.min_length, search.max_length));
+  if (options.max_length) search.max_length_factor = 0;
+  require<OptionError>(options.n_best >= 1 && options.n_best <= ops::kMaxBeam,
+                       "n-best is {}, but must be from 1 to {}", options.n_best, ops::kMaxBeam);
+  if (one_search) search.hypotheses = options.n_best;
+  decode::check_options(search, model.config.max_positions);
+  return search;
 }
 
 }  // namespace
 
-text::Tokens framed(const text::Tokens& prefix, const text::Tokens& tokens, int end_token) {
-  text::Tokens all;
-  all.reserve(prefix.size() + tokens.size() + 1);
-  all.insert(all.end(), prefix.begin(), prefix.end());
-  all.insert(all.end(), tokens.begin(), tokens.end());
-  all.push_back(end_token);
+text::Tokens framed(const formats::StoredModel& model, const Direction& direction,
+                    const text::Tokens& tokens) {
+  text::Tokens all = model.source_prefix;
+  all.reserve(all.size() + direction.prefix.size() + tokens.size() + 1 + direction.suffix.size());
+  append(all, direction.prefix);
+  append(all, tokens);
+  if (model.source_has_end) all.push_back(model.rules.end);
+  append(all, direction.suffix);
   return all;
 }
 
-std::future<Translation> TranslationJob::start(std::string_view text, bool split_sentences) {
+TranslationJob::TranslationJob(const formats::StoredModel& model, decode::Scheduler& scheduler,
+                               Direction direction, TranslateOptions options)
+    : model_(model), scheduler_(scheduler), direction_(std::move(direction)), options_(std::move(options)) {
+  direction_.search = amended(direction_.search, options_, model);
+  options_.temperature = direction_.search.sampling.temperature;
+  require<OptionError>(text::is_valid_utf8(options_.prefix), "the prefix is not UTF-8");
+  if (!options_.prefix.empty()) prefix_ = model.target_tokenizer->encode(options_.prefix);
+}
+
+Index TranslationJob::room() const {
+  const size_t frame = model_.source_prefix.size() + direction_.prefix.size() + direction_.suffix.size();
+  return model_.config.max_positions - static_cast<Index>(frame) - (model_.source_has_end ? 1 : 0);
+}
+
+std::future<Translation> TranslationJob::start(std::string_view text) {
   require(room() >= 2, "the task's prefix has {} tokens, but the model takes only {} in all",
           direction_.prefix.size(), model_.config.max_positions);
   std::future<Translation> future = promise_.get_future();
@@ -40,13 +82,14 @@ std::future<Translation> TranslationJob::start(std::string_view text, bool split
     submit({});
     return future;
   }
+  terms_ = options_.glossary.find(text);
   // No token is that long, so a longer text need not be tokenized whole to know that it does not fit.
   constexpr Index kMaxTokenBytes = 64;
-  if (!split_sentences && static_cast<Index>(text.size()) <= room() * kMaxTokenBytes) {
+  if (!options_.split_sentences && static_cast<Index>(text.size()) <= room() * kMaxTokenBytes) {
     text::Tokens tokens = model_.source_tokenizer->encode(text);
     if (static_cast<Index>(tokens.size()) <= room()) {
       if (static_cast<Index>(tokens.size()) > room() / 2) unsplit_text_ = text;
-      submit(tokens.empty() ? Parts() : Parts{std::move(tokens)});
+      submit(tokens.empty() ? Parts() : Parts{{std::move(tokens), 0}});
       return future;
     }
   }
@@ -61,41 +104,90 @@ TranslationJob::Parts TranslationJob::split(std::string_view text) const {
   };
   const Index longest = room() / 2;  // The translation may well be longer, and has to fit too.
   Parts parts;
+  const auto add = [&](std::string_view piece, text::Tokens tokens) {
+    if (!tokens.empty())
+      parts.push_back({std::move(tokens), static_cast<size_t>(piece.data() - text.data())});
+  };
   for (const std::string_view sentence : text::split_sentences(text)) {
     if (sentence.size() <= text::kMaxPieceBytes) {
-      parts.push_back(tokenizer.encode(sentence));
-      if (static_cast<Index>(parts.back().size()) <= longest) continue;
-      parts.pop_back();
+      text::Tokens tokens = tokenizer.encode(sentence);
+      if (static_cast<Index>(tokens.size()) <= longest) {
+        add(sentence, std::move(tokens));
+        continue;
+      }
     }
     for (const std::string_view piece :
-         text::split_to_fit(sentence, std::min(longest, kFragmentTokens), count)) {
-      parts.push_back(tokenizer.encode(piece));
-    }
+         text::split_to_fit(sentence, std::min(longest, kFragmentTokens), count))
+      add(piece, tokenizer.encode(piece));
   }
-  parts.erase(
-      std::remove_if(parts.begin(), parts.end(), [](const text::Tokens& part) { return part.empty(); }),
-      parts.end());
   return parts;
 }
 
+decode::Request TranslationJob::request_for(const Parts& parts, size_t index) const {
+  decode::Request request{framed(model_, direction_, parts[index].tokens), {}, direction_.search, {}};
+  request.prompt = direction_.prompt;
+  model::SearchOptions& search = request.search;
+  model::Controls& controls = search.controls;
+  if (index == 0) append(controls.prefix, prefix_);
+  if (model_.shortlist)
+    controls.shortlist = model_.shortlist->tokens_for(request.source, model_.config.decoder.vocabulary);
+
+  // A term belongs to the part that it starts in.
+  const auto first_from = [&](size_t part) {
+    return part == parts.size()
+               ? terms_.end()
+               : std::partition_point(terms_.begin(), terms_.end(), [&](const Glossary::Match& term) {
+                   return part > 0 && term.offset < parts[part].offset;
+                 });
+  };
+  int term_tokens = 0;
+  for (auto term = first_from(index), end = first_from(index + 1); term != end; ++term) {
+    text::Tokens phrase = phrase_tokens(*model_.target_tokenizer, term->target);
+    if (std::find(controls.required.begin(), controls.required.end(), phrase) != controls.required.end())
+      continue;
+    term_tokens += static_cast<int>(phrase.size());
+    controls.required.push_back(std::move(phrase));
+  }
+  if (term_tokens > 0) {
+    require<OptionError>(search.sampling.temperature == 0, "a glossary needs beam search, not sampling");
+    search.beam = std::min(search.beam + kBeamPerTermToken * term_tokens, ops::kMaxBeam);
+  }
+
+  if (search.max_length_factor > 0) {
+    const double limit = std::ceil(search.max_length_factor * static_cast<double>(request.source.size())) +
+                         static_cast<double>(controls.prefix.size()) + term_tokens;
+    search.max_length = static_cast<int>(std::clamp<double>(limit, search.min_length, search.max_length));
+  }
+  if (options_.alternatives ? index == 0 : search.sampling.temperature > 0)
+    search.hypotheses = options_.n_best;
+  return request;
+}
+
 void TranslationJob::submit(const Parts& parts) {
-  results_.assign(parts.size(), {});
+  parts_.assign(parts.size(), {});
   missing_ = parts.size();
   if (parts.empty()) promise_.set_value({});
   for (size_t i = 0; i < parts.size(); ++i) {
-    scheduler_.submit(
-        {framed(direction_.prefix, parts[i], model_.rules.end),
-         {},
-         direction_.search,
-         [job = shared_from_this(), i](decode::Result result) { job->receive(i, std::move(result)); }});
+    decode::Request request = request_for(parts, i);
+    if (options_.alignments) parts_[i].source = request.source;
+    request.finish = [job = shared_from_this(), i](decode::Result result) {
+      job->receive(i, std::move(result));
+    };
+    if (options_.alternatives && i == 0) {
+      decode::submit_alternatives(scheduler_, std::move(request));
+    } else if (request.search.sampling.temperature > 0) {
+      decode::submit_samples(scheduler_, std::move(request));
+    } else {
+      scheduler_.submit(std::move(request));
+    }
   }
 }
 
 void TranslationJob::receive(size_t part, decode::Result result) {
-  results_[part] = std::move(result);
+  parts_[part].result = std::move(result);
   if (--missing_ > 0) return;
   try {
-    if (!start_over_in_parts()) promise_.set_value(join());
+    if (!start_over_in_parts()) promise_.set_value(join(model_, parts_, options_));
   } catch (...) {
     promise_.set_exception(std::current_exception());
   }
@@ -105,24 +197,9 @@ void TranslationJob::receive(size_t part, decode::Result result) {
 // lower limit of the caller's that ended it.
 bool TranslationJob::start_over_in_parts() {
   const bool out_of_positions = direction_.search.max_length + 2 >= model_.config.max_positions;
-  if (unsplit_text_.empty() || !results_.front().reached_limit || !out_of_positions) return false;
+  if (unsplit_text_.empty() || !parts_.front().result.reached_limit || !out_of_positions) return false;
   submit(split(std::exchange(unsplit_text_, {})));
   return true;
-}
-
-Translation TranslationJob::join() const {
-  Translation translation;
-  for (const decode::Result& result : results_) {
-    if (result.error) std::rethrow_exception(result.error);
-    const std::string text = model_.target_tokenizer->decode(result.tokens);
-    if (!translation.text.empty() && !text.empty() && !ends_without_space(translation.text))
-      translation.text += ' ';
-    translation.text += text;
-    translation.token_count += static_cast<Index>(result.tokens.size());
-    translation.log_probability += result.log_probability;
-    translation.reached_limit = translation.reached_limit || result.reached_limit;
-  }
-  return translation;
 }
 
 }  // namespace tolka::api

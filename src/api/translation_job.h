@@ -3,42 +3,49 @@
 #include <atomic>
 
 #include "api/directions.h"
+#include "api/joining.h"
 #include "decode/scheduler.h"
-#include "tolka/translator.h"
 
 namespace tolka::api {
 
 // One text on its way through the scheduler: split into parts that the model takes, and joined again.
 class TranslationJob : public std::enable_shared_from_this<TranslationJob> {
  public:
-  TranslationJob(const formats::StoredModel& model, decode::Scheduler& scheduler, Direction direction)
-      : model_(model), scheduler_(scheduler), direction_(std::move(direction)) {}
+  // Throws an OptionError for options that no text could be translated with.
+  TranslationJob(const formats::StoredModel& model, decode::Scheduler& scheduler, Direction direction,
+                 TranslateOptions options);
 
-  std::future<Translation> start(std::string_view text, bool split_sentences);
+  std::future<Translation> start(std::string_view text);
 
  private:
-  using Parts = std::vector<text::Tokens>;
+  struct Part {
+    text::Tokens tokens;
+    size_t offset;  // In the text.
+  };
+  using Parts = std::vector<Part>;
 
-  // The tokens that fit between the prefix and the end token.
-  Index room() const {
-    return model_.config.max_positions - static_cast<Index>(direction_.prefix.size()) - 1;
-  }
+  // The tokens of text that fit in a source.
+  Index room() const;
   Parts split(std::string_view text) const;
+  decode::Request request_for(const Parts& parts, size_t index) const;
   void submit(const Parts& parts);
   void receive(size_t part, decode::Result result);
   bool start_over_in_parts();
-  Translation join() const;
 
   const formats::StoredModel& model_;
   decode::Scheduler& scheduler_;
   Direction direction_;
+  TranslateOptions options_;
+  text::Tokens prefix_;
+  std::vector<Glossary::Match> terms_;
   std::string unsplit_text_;  // Kept while the text is tried whole.
-  std::vector<decode::Result> results_;
+  std::vector<TranslatedPart> parts_;
   std::atomic<size_t> missing_{0};
   std::promise<Translation> promise_;
 };
 
-// The prefix, the tokens and the end token.
-text::Tokens framed(const text::Tokens& prefix, const text::Tokens& tokens, int end_token);
+// A text's tokens with all that the model and the direction put around a source.
+text::Tokens framed(const formats::StoredModel& model, const Direction& direction,
+                    const text::Tokens& tokens);
 
 }  // namespace tolka::api

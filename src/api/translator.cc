@@ -1,6 +1,5 @@
 #include "tolka/translator.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "api/loaded_model.h"
@@ -8,26 +7,14 @@
 #include "core/error.h"
 
 namespace tolka {
-namespace {
-
-model::SearchOptions amended(model::SearchOptions search, const TranslateOptions& options,
-                             int max_positions) {
-  search.beam = options.beam.value_or(search.beam);
-  search.length_penalty = options.length_penalty.value_or(search.length_penalty);
-  // One bound that is given overrules the model's default for the other.
-  const int longest =
-      options.max_length.value_or(std::max(search.max_length, options.min_length.value_or(0)));
-  search.max_length = std::min(longest, max_positions);
-  search.min_length = options.min_length.value_or(std::min(search.min_length, search.max_length));
-  decode::check_options(search, max_positions);
-  return search;
-}
-
-}  // namespace
 
 struct Translator::State : api::LoadedModel {
   State(const std::string& name, const LoadOptions& options)
-      : LoadedModel(name, options, api::ModelKind::kTranslator), directions(stored) {}
+      : LoadedModel(name, options, api::ModelKind::kTranslator), directions(stored) {
+    if (options.shortlist)
+      stored.shortlist =
+          options.shortlist->empty() ? nullptr : stored.shortlist;
+  }
 
   api::Directions directions;
 };
@@ -43,10 +30,10 @@ std::future<Translation> Translator::translate_async(std::string_view text,
                                                      const TranslateOptions& options) const {
   api::check_text(text);
   api::Direction direction = state_->directions.find(options.from, options.to);
-  direction.search = amended(direction.search, options, state_->stored.config.max_positions);
   state_->directions.take_own_tag(text, direction);
-  return std::make_shared<api::TranslationJob>(state_->stored, state_->scheduler, std::move(direction))
-      ->start(text, options.split_sentences);
+  return std::make_shared<api::TranslationJob>(state_->stored, state_->scheduler, std::move(direction),
+                                               options)
+      ->start(text);
 }
 
 std::vector<Translation> Translator::translate(const std::vector<std::string>& texts,
@@ -61,9 +48,17 @@ std::future<Score> Translator::score_async(std::string_view source, std::string_
   const formats::StoredModel& stored = state_->stored;
   api::Direction direction = state_->directions.find(options.from, options.to);
   state_->directions.take_own_tag(source, direction);
-  return state_->score(
-      api::framed(direction.prefix, stored.source_tokenizer->encode(source), stored.rules.end),
-      api::framed({}, stored.target_tokenizer->encode(target), stored.rules.end));
+  decode::Request request;
+  request.source = api::framed(stored, direction, stored.source_tokenizer->encode(source));
+  // What a translation is made to start with counts as certain here too.
+  request.prompt = direction.prompt;
+  if (const text::Tokens& forced = direction.search.controls.prefix; !forced.empty()) {
+    if (request.prompt.empty()) request.prompt = {stored.rules.start};
+    request.prompt.insert(request.prompt.end(), forced.begin(), forced.end());
+  }
+  request.target = stored.target_tokenizer->encode(target);
+  request.target.push_back(stored.rules.end);
+  return state_->score(std::move(request));
 }
 
 std::vector<Score> Translator::score(const std::vector<std::string>& sources,

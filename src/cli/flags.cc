@@ -38,6 +38,7 @@ template Flag Command::add(const char*, const char*, std::optional<int>&, const 
 template Flag Command::add(const char*, const char*, std::optional<int64_t>&, const char*) const;
 template Flag Command::add(const char*, const char*, std::optional<float>&, const char*) const;
 template Flag Command::add(const char*, const char*, std::vector<std::string>&, const char*) const;
+template Flag Command::add(const char*, const char*, std::vector<float>&, const char*) const;
 
 void Command::add_switch(const char* names, bool& value, const char* help) const {
   app_->add_flag(names, value, help);

@@ -31,7 +31,7 @@ class Command {
   explicit Command(CLI::App& app) : app_(&app) {}
 
   // A flag with a value, which the help calls `kind`. T is std::string, int, int64_t, float or an optional of
-  // one of these, or a vector of strings.
+  // one of these, or a vector of strings or floats.
   template <typename T>
   Flag add(const char* names, const char* kind, T& value, const char* help) const;
   void add_switch(const char* names, bool& value, const char* help) const;

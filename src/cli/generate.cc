@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 #include "cli/line_job.h"
+#include "cli/search_flags.h"
 #include "core/error.h"
-#include "tolka/generator.h"
 
 namespace tolka::cli {
 namespace {
@@ -19,12 +19,8 @@ void declare(const Command& command, Arguments& arguments) {
   arguments.common.load.batch_size = 1;
   command.add("-p,--prompt", "TEXT", arguments.prompt, "The text to continue; it may be empty").required();
   command.add("--max-length", "N", options.max_length, "The most tokens to add (default: all that fit)");
-  command.add("--temperature", "T", options.temperature,
-              "0 is greedy (default: the model's, or 0; 1 with one of the next three flags)");
-  command.add("--top-k", "K", options.top_k, "Sample among the K likeliest tokens");
-  command.add("--top-p", "P", options.top_p,
-              "Sample among the likeliest tokens whose probabilities sum to P");
-  command.add("--seed", "N", arguments.seed, "Makes sampling repeatable");
+  add_search_flags(command, options, arguments.seed);
+  add_ensemble_flags(command, arguments.common.load);
 }
 
 void run(const Arguments& arguments) {
@@ -32,11 +28,12 @@ void run(const Arguments& arguments) {
   const auto generator = job.load<Generator>();
   GenerateOptions options = arguments.options;
   options.seed = arguments.seed;
-  options.on_text = [&job](std::string_view piece) {
-    job.write_now(piece);
+  options.on_text = [&](std::string_view piece) {
+    if (!options.token_scores) job.write_now(piece);
     return true;
   };
   const Continuation continuation = generator.generate(arguments.prompt, options);
+  if (options.token_scores) job.write_now(json_of(continuation));
   job.end_line(continuation.token_count);
   if (continuation.reached_limit && continuation.token_count != options.max_length) {
     job.status().note(fmt::format("stopped after {} tokens, at the model's limit", continuation.token_count));

@@ -7,11 +7,14 @@
 namespace tolka::cli {
 namespace {
 
-std::vector<std::string> with_model(std::vector<std::string> inputs, const Path& model) {
-  std::error_code ignored;
-  inputs.push_back(model);
-  if (std::filesystem::is_regular_file(model, ignored)) {
-    inputs.push_back(std::filesystem::absolute(model, ignored).parent_path());
+std::vector<std::string> with_models(std::vector<std::string> inputs, const CommonArguments& arguments) {
+  std::vector<std::string> models = arguments.load.ensemble;
+  models.push_back(arguments.model);
+  for (const std::string& model : models) {
+    std::error_code ignored;
+    inputs.push_back(model);
+    if (std::filesystem::is_regular_file(model, ignored))
+      inputs.push_back(std::filesystem::absolute(model, ignored).parent_path());
   }
   return inputs;
 }
@@ -50,10 +53,19 @@ void at_line(const text::LineReader& reader, Index line, const std::function<voi
   }
 }
 
+bool next_pair(text::LineReader& first, std::string& first_line, text::LineReader& second,
+               std::string& second_line) {
+  const bool has_first = first.next(first_line);
+  if (second.next(second_line) == has_first) return has_first;
+  const text::LineReader& shorter = has_first ? second : first;
+  fail("{} ends after {} lines, but {} goes on; the two must have a line for each pair", shorter.name(),
+       shorter.line_number(), (has_first ? first : second).name());
+}
+
 LineJob::LineJob(const CommonArguments& arguments, std::vector<std::string> inputs)
     : arguments_(arguments),
       status_(arguments.quiet),
-      output_(arguments.output, with_model(std::move(inputs), arguments.model)) {}
+      output_(arguments.output, with_models(std::move(inputs), arguments)) {}
 
 LoadOptions LineJob::load_options() {
   LoadOptions options = arguments_.load;

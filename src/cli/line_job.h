@@ -27,6 +27,10 @@ void add_language_flags(const Command& command, std::string& from, std::string& 
 // Runs `action`, and puts a file and a line in front of the message of an Error that it throws.
 void at_line(const text::LineReader& reader, Index line, const std::function<void()>& action);
 
+// A line from each. Throws if only one has ended.
+bool next_pair(text::LineReader& first, std::string& first_line, text::LineReader& second,
+               std::string& second_line);
+
 // What the commands that write a line for each input share: loading the model, the output, the progress bar
 // and the statistics.
 class LineJob {

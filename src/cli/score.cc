@@ -1,8 +1,9 @@
+#include <fmt/ranges.h>
+
 #include "cli/commands.h"
 #include "cli/line_job.h"
+#include "cli/search_flags.h"
 #include "core/error.h"
-#include "tolka/generator.h"
-#include "tolka/translator.h"
 
 namespace tolka::cli {
 namespace {
@@ -13,6 +14,7 @@ struct Arguments {
   std::string target;
   std::string text;
   ScoreOptions options;
+  bool token_scores = false;
 };
 
 void declare(const Command& command, Arguments& arguments) {
@@ -21,10 +23,16 @@ void declare(const Command& command, Arguments& arguments) {
   command.add("--target", "FILE", arguments.target, "Their translations");
   command.add("--text", "FILE", arguments.text, "In place of those two, lines for a language model");
   add_language_flags(command, arguments.options.from, arguments.options.to);
+  add_ensemble_flags(command, arguments.common.load);
+  command.add_switch("--token-scores", arguments.token_scores, "Add a tab and each token's log-probability");
 }
 
-std::string line_of(const Score& score, Index /*line*/) {
-  return fmt::format("{:.6f}", score.log_probability);
+auto line_writer(const Arguments& arguments) {
+  return [&arguments](const Score& score, Index /*line*/) {
+    const std::string line = fmt::format("{:.6f}", score.log_probability);
+    return arguments.token_scores ? fmt::format("{}\t{:.6f}", line, fmt::join(score.token_scores, " "))
+                                  : line;
+  };
 }
 
 void score_texts(const Arguments& arguments) {
@@ -38,7 +46,7 @@ void score_texts(const Arguments& arguments) {
     at_line(reader, reader.line_number(), [&] { score = generator.score_async(text); });
     return {{std::move(score), static_cast<Index>(text.size()), reader.fraction_read()}};
   };
-  job.run<Score>({&reader}, start, line_of);
+  job.run<Score>({&reader}, start, line_writer(arguments));
 }
 
 void score_pairs(const Arguments& arguments) {
@@ -53,20 +61,14 @@ void score_pairs(const Arguments& arguments) {
   std::string source;
   std::string target;
   const auto start = [&]() -> std::optional<Pipeline<Score>::Item> {
-    const bool has_source = sources.next(source);
-    if (targets.next(target) != has_source) {
-      const text::LineReader& shorter = has_source ? targets : sources;
-      fail("{} ends after {} lines, but {} goes on; the two must have a line for each pair", shorter.name(),
-           shorter.line_number(), (has_source ? sources : targets).name());
-    }
-    if (!has_source) return std::nullopt;
+    if (!next_pair(sources, source, targets, target)) return std::nullopt;
     Pipeline<Score>::Item item{
         {}, static_cast<Index>(source.size() + target.size()), sources.fraction_read()};
     at_line(sources, sources.line_number(),
             [&] { item.result = translator.score_async(source, target, arguments.options); });
     return item;
   };
-  job.run<Score>({&sources, &targets}, start, line_of);
+  job.run<Score>({&sources, &targets}, start, line_writer(arguments));
 }
 
 void run(const Arguments& arguments) {

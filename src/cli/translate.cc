@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 #include "cli/line_job.h"
+#include "cli/search_flags.h"
 #include "core/error.h"
-#include "tolka/translator.h"
 
 namespace tolka::cli {
 namespace {
@@ -10,6 +10,11 @@ struct Arguments {
   CommonArguments common;
   std::string input = "-";
   TranslateOptions options;
+  std::optional<int64_t> seed;
+  std::optional<int> n_best;
+  std::optional<int> alternatives;
+  std::string prefixes;
+  std::string glossary;
 };
 
 void declare(const Command& command, Arguments& arguments) {
@@ -20,30 +25,68 @@ void declare(const Command& command, Arguments& arguments) {
   command.add("--beam", "N", options.beam,
               "The beam's width, from 1 (greedy) to 32 (default: the model's, or 4)");
   command.add("--max-length", "N", options.max_length, "The most tokens in a translation");
-  command.add("--min-length", "N", options.min_length, "The fewest tokens in a translation");
   command.add("--length-penalty", "X", options.length_penalty, "Scores are divided by length to this power");
   command.add_switch("--split-sentences", options.split_sentences,
                      "Translate each line sentence by sentence");
+  command.add("--glossary", "TSV", arguments.glossary,
+              "Terms, each with the translation that must appear for it");
+  command.add("--prefix", "TEXT", options.prefix, "What each translation starts with");
+  command.add("--prefixes", "FILE", arguments.prefixes, "The same, with a line for each line of the input");
+  command.add("--coverage-penalty", "X", options.coverage_penalty,
+              "Favours translations that attend to the whole source");
+  add_search_flags(command, options, arguments.seed);
+  command.add_switch("--alignments", options.alignments, "Write JSON, with the source token of each token");
+  command.add("--n-best", "N", arguments.n_best, "Write JSON, with the N best translations or N samples");
+  command.add("--alternatives", "N", arguments.alternatives,
+              "Write JSON, with N translations that differ in the token after the prefix");
+  add_ensemble_flags(command, arguments.common.load);
+  command.add("--shortlist", "FILE", arguments.common.load.shortlist,
+              "A Marian shortlist or a CTranslate2 vocabulary map; '' for none (default: the model's)");
+}
+
+TranslateOptions options_of(const Arguments& arguments) {
+  require<OptionError>(!arguments.n_best || !arguments.alternatives,
+                       "give --n-best or --alternatives, not both");
+  require<OptionError>(arguments.options.prefix.empty() || arguments.prefixes.empty(),
+                       "give --prefix or --prefixes, not both");
+  require<OptionError>(
+      (arguments.input == "-") + (arguments.prefixes == "-") + (arguments.glossary == "-") <= 1,
+      "only one of the files can be standard input; name the input with -i");
+  TranslateOptions options = arguments.options;
+  options.seed = arguments.seed;
+  options.alternatives = arguments.alternatives.has_value();
+  options.n_best = arguments.n_best.value_or(arguments.alternatives.value_or(1));
+  if (!arguments.glossary.empty()) options.glossary = Glossary::read(arguments.glossary);
+  return options;
 }
 
 void run(const Arguments& arguments) {
   const CommonArguments& common = arguments.common;
+  TranslateOptions options = options_of(arguments);
+  const bool writes_json =
+      arguments.n_best || arguments.alternatives || options.token_scores || options.alignments;
   text::LineReader reader(arguments.input, common.encoding);
-  LineJob job(common, {arguments.input});
+  std::vector<text::LineReader*> readers{&reader};
+  std::optional<text::LineReader> prefixes;
+  if (!arguments.prefixes.empty()) readers.push_back(&prefixes.emplace(arguments.prefixes, common.encoding));
+  LineJob job(common,
+              {arguments.input, arguments.prefixes, arguments.glossary, common.load.shortlist.value_or("")});
   const auto translator = job.load<Translator>();
-  translator.translate_async("", arguments.options);  // Refuses bad options before any input is awaited.
+  translator.translate_async("", options);  // Refuses bad options before any input is awaited.
 
   std::string line;
   const auto start = [&]() -> std::optional<Pipeline<Translation>::Item> {
-    if (!reader.next(line)) return std::nullopt;
+    if (prefixes ? !next_pair(reader, line, *prefixes, options.prefix) : !reader.next(line))
+      return std::nullopt;
     Pipeline<Translation>::Item item{{}, static_cast<Index>(line.size()), reader.fraction_read()};
-    at_line(reader, reader.line_number(),
-            [&] { item.result = translator.translate_async(line, arguments.options); });
+    at_line(reader, reader.line_number(), [&] { item.result = translator.translate_async(line, options); });
+    // Equal lines get different samples.
+    if (options.seed) *options.seed += options.n_best;
     return item;
   };
   constexpr Index kMaxWarnings = 10;
   Index warnings = 0;
-  job.run<Translation>({&reader}, start, [&](const Translation& translation, Index number) {
+  job.run<Translation>(readers, start, [&](const Translation& translation, Index number) {
     // A limit of the user's own is no news under --quiet. The model's limit always is.
     if (translation.reached_limit && !(common.quiet && arguments.options.max_length) &&
         ++warnings <= kMaxWarnings) {
@@ -51,7 +94,7 @@ void run(const Arguments& arguments) {
           "tolka: warning: {}, line {}: the translation reached the maximum length and may be incomplete{}",
           reader.name(), number, warnings == kMaxWarnings ? "; further such lines are not listed" : ""));
     }
-    return translation.text;
+    return writes_json ? json_of(translation, arguments.options) : translation.text;
   });
 }
 
