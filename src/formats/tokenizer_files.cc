@@ -6,6 +6,7 @@
 #include "formats/json_file.h"
 #include "formats/settings.h"
 #include "text/byte_pair_tokenizer.h"
+#include "text/replacing_tokenizer.h"
 #include "text/sentencepiece_tokenizer.h"
 #include "text/unicode.h"
 #include "text/word_tokenizer.h"
@@ -19,6 +20,7 @@ using SharedTokenizer = std::shared_ptr<const text::Tokenizer>;
 using text::FileSet;
 
 constexpr const char* kM2mPieces = "sentencepiece.bpe.model";
+constexpr const char* kReplacements = "source_replacements.json";
 // In the order of their ids, which no file of these models gives.
 constexpr const char* kM2mLanguages =
     "af am ar ast az ba be bg bn br bs ca ceb cs cy da de el en es et fa ff fi fr fy ga gd gl gu ha he hi "
@@ -79,11 +81,11 @@ Pieces read_piece_list(const FileSet& files, const std::string& name) {
   return pieces;
 }
 
-void check_size(const Pieces& pieces, int size, const Path& file) {
-  require(pieces.size() <= static_cast<size_t>(size),
+void check_size(size_t count, int size, const Path& file) {
+  require(count <= static_cast<size_t>(size),
           "the tokenizer in {} has {} pieces, but the vocabulary's size in config.json is {}; they are not "
           "of the same model",
-          file.string(), pieces.size(), size);
+          file.string(), count, size);
 }
 
 text::PieceList make_list(text::PieceTable table, const std::string& unknown, Pieces special,
@@ -113,7 +115,10 @@ void share(SharedTokenizer tokenizer, const Path& file, StoredModel& model) {
   // An encoder of sound has no vocabulary.
   const int size =
       config.mel_bins > 0 ? target_size(config) : std::min(source_size(config), target_size(config));
-  check_size(tokenizer->pieces(), size, file);
+  // Text never makes a special token, so one may lie beyond the embeddings, as <mask> does in some BARTs.
+  auto count = static_cast<int32_t>(tokenizer->pieces().size());
+  while (count > size && tokenizer->is_special(count - 1)) --count;
+  check_size(count, size, file);
   model.source_tokenizer = model.target_tokenizer = std::move(tokenizer);
 }
 
@@ -151,11 +156,28 @@ void make_m2m(const FileSet& files, StoredModel& model) {
         file, model);
 }
 
+SharedTokenizer with_replacements(SharedTokenizer tokenizer, const FileSet& files) {
+  if (!files.has(kReplacements)) return tokenizer;
+  constexpr size_t kMaxBytes = 16;
+  const Settings table(files.path(kReplacements), parse(files, kReplacements));
+  text::ReplacingTokenizer::Replacements replacements;
+  for (const auto& entry : table.values().items()) {
+    const std::string& key = entry.key();
+    const text::Character c = text::character_at(key, 0);
+    if (key.empty() || c.size != key.size() || table.text(key).size() > kMaxBytes) {
+      table.refuse(key,
+                   fmt::format("only single characters may be replaced, by at most {} bytes", kMaxBytes));
+    }
+    replacements[c.code] = table.text(key);
+  }
+  return std::make_shared<const text::ReplacingTokenizer>(std::move(tokenizer), std::move(replacements));
+}
+
 void make_piece_lists(const FileSet& files, StoredModel& model) {
   const TokenizerFiles& options = model.tokenizer_files;
   const auto make = [&](const char* rules, const char* vocabulary, int size) -> SharedTokenizer {
     Pieces pieces = read_piece_list(files, vocabulary);
-    check_size(pieces, size, files.path(vocabulary));
+    check_size(pieces.size(), size, files.path(vocabulary));
     text::PieceList list = make_list(text::PieceTable(std::move(pieces)), options.unknown_piece,
                                      options.special_pieces, files.path(vocabulary));
     if (files.has(rules)) return with_sentencepiece(files, rules, std::move(list), model);
@@ -164,10 +186,13 @@ void make_piece_lists(const FileSet& files, StoredModel& model) {
   const auto rules = [&](const char* name) { return files.has(name) ? files.bytes(name) : ""; };
   model.source_tokenizer = make("source.spm", "source_pieces.json", source_size(model.config));
   if (!options.separate_vocabularies && rules("source.spm") == rules("target.spm")) {
-    return share(model.source_tokenizer, files.path("source_pieces.json"), model);
+    share(model.source_tokenizer, files.path("source_pieces.json"), model);
+  } else {
+    const char* target_vocabulary =
+        options.separate_vocabularies ? "target_pieces.json" : "source_pieces.json";
+    model.target_tokenizer = make("target.spm", target_vocabulary, target_size(model.config));
   }
-  const char* target_vocabulary = options.separate_vocabularies ? "target_pieces.json" : "source_pieces.json";
-  model.target_tokenizer = make("target.spm", target_vocabulary, target_size(model.config));
+  model.source_tokenizer = with_replacements(model.source_tokenizer, files);
 }
 
 }  // namespace
@@ -178,11 +203,11 @@ std::vector<std::string> file_names(TokenizerKind kind) {
       return {"source.spm", "target.spm", "vocab.json", "target_vocab.json", kM2mPieces};
     case TokenizerKind::kSentencePiece: return {"spiece.model"};
     case TokenizerKind::kPieceList:
-      return {"source.spm", "target.spm", "source_pieces.json", "target_pieces.json"};
+      return {"source.spm", "target.spm", "source_pieces.json", "target_pieces.json", kReplacements};
     case TokenizerKind::kBytePairs:
     case TokenizerKind::kTokenizerJson: break;
   }
-  return text::byte_pair_file_names();
+  return text::tokenizer_json_file_names();
 }
 
 void make_tokenizers(StoredModel& model, const Path& folder) {
@@ -194,10 +219,9 @@ void make_tokenizers(StoredModel& model, const Path& folder) {
     case TokenizerKind::kSentencePiece:
       return share(with_sentencepiece(files, "spiece.model", std::nullopt, model), files.path("spiece.model"),
                    model);
-    case TokenizerKind::kBytePairs:
+    case TokenizerKind::kBytePairs: return share(text::BytePairTokenizer::read(files), folder, model);
     case TokenizerKind::kTokenizerJson:
-      return share(std::make_shared<const text::BytePairTokenizer>(text::read_byte_pair_files(files)), folder,
-                   model);
+      return share(text::read_tokenizer_json(files, model.tokenizer_files.clean_up_spaces), folder, model);
   }
 }
 

@@ -12,7 +12,8 @@ std::vector<std::string> file_names(TokenizerKind kind);
 //
 // kMarian also serves M2M-100, whose sentencepiece.bpe.model stands for both .spm files and whose language
 // tokens, such as __de__, follow the pieces of vocab.json. With kPieceList, decoding drops the unknown piece
-// only if it is among the special ones.
+// only if it is among the special ones, and an optional source_replacements.json maps characters of the
+// source to what they become before it is cut.
 void make_tokenizers(StoredModel& model, const Path& folder = {});
 
 // The same, after the files in `folder` have been read into the TokenizerFiles.

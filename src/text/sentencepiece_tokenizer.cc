@@ -3,11 +3,11 @@
 #include <sentencepiece_processor.h>
 
 #include <algorithm>
-#include <charconv>
 #include <utility>
 
 #include "core/error.h"
 #include "text/sentencepiece_file.h"
+#include "text/stages/byte_pieces.h"
 #include "text/unicode.h"
 
 namespace tolka::text {
@@ -28,20 +28,6 @@ std::vector<Piece> segment(const sentencepiece::SentencePieceProcessor& processo
   const auto status = processor.Encode({text.data(), text.size()}, &pieces);
   if (!status.ok()) fail("SentencePiece cannot encode \"{}\": {}", printable(text), status.message());
   return pieces;
-}
-
-void close_gaps(std::string& text) {
-  for (const std::string_view gap : {" .", " ?", " !", " ,", " ' ", " n't", " 'm", " 's", " 've", " 're"}) {
-    replace_all(text, gap, trim(gap));
-  }
-}
-
-// The byte that a piece such as "<0x0A>" stands for.
-char byte_of(std::string_view piece) {
-  unsigned char byte = 0;
-  const std::string_view digits = piece.substr(std::min<size_t>(3, piece.size()));
-  std::from_chars(digits.data(), digits.data() + digits.size(), byte, 16);
-  return static_cast<char>(byte);
 }
 
 }  // namespace
@@ -102,7 +88,7 @@ std::string SentencePieceTokenizer::surface_of(const std::string& piece) const {
       (!has_own_vocabulary_ && processor_->IsUnknown(id))) {
     return "";
   }
-  std::string surface = processor_->IsByte(id) ? std::string(1, byte_of(piece)) : piece;
+  std::string surface = processor_->IsByte(id) ? std::string(1, fallback_byte(piece).value_or('?')) : piece;
   replace_all(surface, kSpaceMark, " ");
   replace_all(surface, "\r", " ");
   replace_all(surface, "\n", " ");

@@ -10,6 +10,12 @@ namespace tolka::text {
 
 using Tokens = std::vector<int32_t>;
 
+// The tokens that a model expects around a single text, such as [CLS] and [SEP].
+struct Frame {
+  Tokens before;
+  Tokens after;
+};
+
 // Turns text into a model's ids and back. Safe to share between threads.
 class Tokenizer {
  public:
@@ -17,11 +23,20 @@ class Tokenizer {
 
   // Adds no start or end token. Text that spells a special token, such as "</s>", stays text.
   virtual Tokens encode(std::string_view text) const = 0;
+  // For text that the program wrote, such as a chat prompt: what spells one of tokenizer.json's special
+  // tokens becomes that token.
+  virtual Tokens encode_with_special(std::string_view text) const { return encode(text); }
+  // As tokenizer.json gives it. Other files do not.
+  virtual Frame frame() const { return {}; }
+
   // Drops special tokens and ids outside the vocabulary. The result is valid UTF-8.
   virtual std::string decode(const Tokens& tokens) const = 0;
   // What a token adds to the middle of a text: nothing if `decode` drops it. The bytes may begin or end
-  // inside a character. They last as long as the tokenizer.
+  // inside a character, and keep the space before a word, so they also serve to continue a prompt. They last
+  // as long as the tokenizer.
   virtual std::string_view bytes_of(int32_t id) const = 0;
+  // True for an unused id too.
+  bool is_special(int32_t id) const { return bytes_of(id).empty(); }
 
   virtual std::optional<int32_t> find(std::string_view piece) const = 0;
   // By model id, spelled as in the vocabulary's file. An id that the vocabulary skips has an empty piece.

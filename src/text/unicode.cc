@@ -62,7 +62,15 @@ bool is_blank(std::string_view text) {
 }
 
 std::string_view trim(std::string_view text) {
+  return trim_right(trim_left(text));
+}
+
+std::string_view trim_left(std::string_view text) {
   for (Character c; c = character_at(text, 0), is_space(c.code);) text.remove_prefix(c.size);
+  return text;
+}
+
+std::string_view trim_right(std::string_view text) {
   for (Character c; c = character_before(text, text.size()), is_space(c.code);) text.remove_suffix(c.size);
   return text;
 }
@@ -74,6 +82,12 @@ void replace_all(std::string& text, std::string_view from, std::string_view to) 
     result.append(text, start, at - start).append(to);
   }
   text.replace(0, start, result);
+}
+
+void close_gaps(std::string& text) {
+  for (const std::string_view gap : {" .", " ?", " !", " ,", " ' ", " n't", " 'm", " 's", " 've", " 're"}) {
+    if (text.find(gap) != std::string::npos) replace_all(text, gap, trim(gap));
+  }
 }
 
 Character character_at(std::string_view text, size_t position) {
@@ -99,6 +113,7 @@ size_t character_start(std::string_view text, size_t position) {
 }
 
 void append_utf8(char32_t code, std::string& text) {
+  if (code < 0x80) return text.push_back(static_cast<char>(code));
   std::array<utf8proc_uint8_t, 4> bytes{};
   const utf8proc_ssize_t size = utf8proc_encode_char(code, bytes.data());
   text.append(reinterpret_cast<const char*>(bytes.data()), size);

@@ -17,8 +17,12 @@ std::string repair_utf8(std::string_view text, CutShort cut_short = CutShort::kO
 bool is_blank(std::string_view text);
 // Without the white space at either end.
 std::string_view trim(std::string_view text);
+std::string_view trim_left(std::string_view text);
+std::string_view trim_right(std::string_view text);
 // In one pass from the left, so what a replacement brings together stays. `from` is not empty.
 void replace_all(std::string& text, std::string_view from, std::string_view to);
+// Drops the space before punctuation and English contractions, as transformers does.
+void close_gaps(std::string& text);
 
 struct Character {
   char32_t code = 0;

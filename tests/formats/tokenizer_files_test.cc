@@ -39,6 +39,17 @@ TEST(PieceLists, CutEachSideByItsOwnRules) {
   EXPECT_EQ(model.target_tokenizer->decode({4, 3, 2, 5, 0}), "catäs");
 }
 
+TEST(PieceLists, ReplaceCharactersOfTheSourceOnly) {
+  const auto with = [](const char* replacements) {
+    return model_with(TokenizerKind::kPieceList, {{"source_pieces.json", R"(["<unk>", "a", "..."])"},
+                                                  {"source_replacements.json", replacements}});
+  };
+  const StoredModel model = with(R"({"…": " ...", "x": ""})");
+  EXPECT_EQ(model.source_tokenizer->encode("xa…"), (Tokens{1, 2}));
+  EXPECT_EQ(model.target_tokenizer->encode("xa…"), Tokens{0});
+  EXPECT_TRUE(fails_with("only single characters", [&] { with(R"({"ab": ""})"); }));
+}
+
 TEST(PieceLists, AreRefusedIfDamaged) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"{}", "not an array"},

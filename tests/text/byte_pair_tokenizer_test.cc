@@ -5,7 +5,7 @@
 #include <random>
 
 #include "support/scratch.h"
-#include "text/gpt2_words.h"
+#include "text/stages/gpt2_words.h"
 #include "text/unicode.h"
 
 namespace tolka::text {
@@ -103,38 +103,35 @@ TEST(BytePairTokenizer, ReadsTheOlderFiles) {
   folder.write("vocab.json", vocabulary_json());
   EXPECT_TRUE(fails_with("vocab.json and merges.txt", read));
   folder.write("merges.txt", "#version: 0.2\r\na a\r\nx y\r\n");
-  EXPECT_TRUE(fails_with("merges.txt: line 3: the merge \"x y\" needs \"xy\"", read));
+  EXPECT_TRUE(fails_with("merges.txt: the merge \"x y\" needs \"xy\"", read));
+  folder.write("merges.txt", "a a\nxy");
+  EXPECT_TRUE(fails_with("merges.txt: line 2: the merge \"xy\" is not two", read));
   folder.write("merges.txt", "#version: 0.2\r\na a\r\nĠ a");
   folder.write("added_tokens.json", R"({"[PAD]": 263})");
-  EXPECT_TRUE(fails_with("\"[PAD]\" is not special", read));
+  EXPECT_EQ(read()->encode("a[PAD]"), (Tokens{'a', 263}));
   folder.write("special_tokens_map.json", R"({"pad_token": {"content": "[PAD]"}})");
   EXPECT_EQ(read()->encode("aaa a"), (Tokens{259, 'a', 261}));
   EXPECT_EQ(read()->find("[PAD]"), 263);
   EXPECT_EQ(read()->decode({262, 259, 263}), "aa");
   folder.write("tokenizer_config.json", R"({"add_prefix_space": true, "add_bos_token": false})");
   EXPECT_EQ(read()->encode("a"), Tokens{261});
-  folder.write("tokenizer_config.json", R"({"add_bos_token": true})");
-  EXPECT_TRUE(fails_with("\"add_bos_token\" is true", read));
+  folder.write("tokenizer_config.json", R"({"add_bos_token": true, "bos_token": "<|endoftext|>"})");
+  EXPECT_TRUE(fails_with("\"add_bos_token\"", read));
 }
 
 TEST(BytePairTokenizer, RefusesOtherKindsAndDamageByName) {
   const std::string deep = std::string(200000, '[') + std::string(200000, ']');
   const std::vector<std::array<std::string, 3>> cases{
       {"\"BPE\"", "\"Unigram\"", R"("model" is "Unigram")"},
-      {"\"BPE\"", R"("BPE", "ignore_merges": true)", R"("ignore_merges" is true)"},
-      {"null", R"({"type": "NFC"})", R"("normalizer" is "NFC")"},
-      {"null", deep, R"("normalizer" is an array)"},
-      {"ByteLevel", "Metaspace", R"("pre_tokenizer" is "Metaspace")"},
-      {"false", R"(false, "use_regex": false)", R"("use_regex" is false)"},
-      {"or\": null", R"(or": {"type": "RobertaProcessing"})", "RobertaProcessing"},
-      {"true", "false", "is not special"},
+      {"null", deep, "nested more than 32 levels"},
+      {"or\": null", R"(or": {"type": "RobertaProcessing", "cls": ["a", 1], "sep": ["b", 2]})",
+       "post_processor"},
       {": 262", ": 300", "has two ids, 262 and 300"},
       {": 257", ": 256", "both have the id 256"},
       {": 257", ": -1", "has the id -1"},
       {": 257", ": 4000000000", "has the id 4000000000"},
-      {"\\u0100", "zero", "the byte 0x00"},
       {"b c", "bc", "is not two pieces"},
-      {"\"b c\"", deep, "must be string"},
+      {"\"b c\"", deep, "merge 1 is not two pieces"},
       {"}}}", "}", "tokenizer.json: parse error"},
       {"{", "version https://git-lfs", "Git LFS"},
   };

@@ -1,4 +1,4 @@
-#include "text/byte_pair_merges.h"
+#include "text/stages/byte_pair_merges.h"
 
 #include <algorithm>
 #include <functional>

@@ -1,4 +1,4 @@
-#include "text/gpt2_words.h"
+#include "text/stages/gpt2_words.h"
 
 #include <utf8proc.h>
 
@@ -66,6 +66,10 @@ std::string_view first_gpt2_word(std::string_view text) {
   for (; c = character_at(text, end), c.size > 0 && kind_of(c.code) == kind; end += c.size) last = end;
   // A run of white space leaves its last character for what follows.
   return text.substr(0, kind == Kind::kSpace && end < text.size() && last > 0 ? last : end);
+}
+
+bool is_numeral(char32_t code) {
+  return kind_of(code) == Kind::kNumeral;
 }
 
 }  // namespace tolka::text

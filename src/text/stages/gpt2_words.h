@@ -9,4 +9,6 @@ namespace tolka::text {
 // space in front, or a run of white space. A byte that is not UTF-8 counts as a mark.
 std::string_view first_gpt2_word(std::string_view text);
 
+bool is_numeral(char32_t code);
+
 }  // namespace tolka::text

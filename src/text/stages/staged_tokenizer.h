@@ -1,0 +1,52 @@
+#pragma once
+
+#include "text/stages/added_tokens.h"
+#include "text/stages/normalizers.h"
+#include "text/stages/spellers.h"
+#include "text/stages/splitters.h"
+#include "text/stages/subwords.h"
+
+namespace tolka::text {
+
+// In the order in which a text goes through them, there and back.
+struct Stages {
+  std::vector<AddedToken> added;
+  std::vector<Normalizer> normalizers;
+  std::vector<Splitter> splitters;
+  std::unique_ptr<const SubwordModel> subwords;
+  Vocabulary vocabulary;
+  Frame frame;
+  std::vector<Speller> spellers;
+  size_t spaces_to_strip = 0;  // From the start of a decoded text.
+  bool clean_up_spaces = false;
+};
+
+// A tokenizer made of Hugging Face's stages, with the ids that theirs gives.
+class StagedTokenizer final : public Tokenizer {
+ public:
+  explicit StagedTokenizer(Stages stages);
+
+  // With GPT-2's stages, any bytes will do, UTF-8 or not.
+  Tokens encode(std::string_view text) const override { return encode(text, false); }
+  Tokens encode_with_special(std::string_view text) const override { return encode(text, true); }
+  Frame frame() const override { return stages_.frame; }
+  // Keeps line ends.
+  std::string decode(const Tokens& tokens) const override;
+  std::string_view bytes_of(int32_t id) const override;
+
+  std::optional<int32_t> find(std::string_view piece) const override { return stages_.vocabulary.table.find(piece); }
+  const std::vector<std::string>& pieces() const override { return stages_.vocabulary.table.pieces(); }
+
+ private:
+  Tokens encode(std::string_view text, bool with_special) const;
+  bool is_shown(int32_t id) const;
+  std::string spell(int32_t id, bool is_first) const;
+
+  Stages stages_;
+  AddedTokens raw_tokens_;
+  AddedTokens normalized_tokens_;
+  std::string bytes_;           // What each id adds to the middle of a text, end to end.
+  std::vector<size_t> starts_;  // In bytes_, by id, and then its size.
+};
+
+}  // namespace tolka::text
