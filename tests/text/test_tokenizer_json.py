@@ -1,15 +1,18 @@
-"""Byte-level BPE, against Hugging Face's tokenizer."""
+"""Our reader of tokenizer.json, against Hugging Face's tokenizers."""
 
+import itertools
 import json
 import random
 import shutil
 import subprocess
+import unicodedata
 from pathlib import Path
 
 import pytest
 from support.byte_pairs import write_tokenizer
 from support.drivers import find_driver
 from support.program import lines_of, text_of
+from support.tokenizer_shapes import SHAPES
 
 pytestmark = pytest.mark.peer
 
@@ -19,33 +22,91 @@ FRAGMENTS = [
 ]  # fmt: skip
 
 
-@pytest.fixture(scope="module")
-def gpt2():
+# Whisper's timestamp is an added token that is not special.
+TOKENS = ["<s>", "</s>", "<mask>", "[MASK]", "<|im_start|>", "<|0.00|>", "<think>", "<word>", "eng_Latn"]
+PUBLISHED = [
+    "google/flan-t5-small",
+    "facebook/bart-large-cnn",
+    "HuggingFaceTB/SmolLM2-135M-Instruct",
+    "google-bert/bert-base-uncased",
+    "google-bert/bert-base-cased",
+    "google-bert/bert-base-multilingual-cased",
+    "FacebookAI/roberta-base",
+    "FacebookAI/xlm-roberta-base",
+    "distilbert/distilbert-base-uncased",
+    "sentence-transformers/all-MiniLM-L6-v2",
+    "openai/whisper-tiny",
+]
+
+
+def download(model, names=("tokenizer.json",)):
     import huggingface_hub
 
-    names = ("tokenizer.json", "vocab.json", "merges.txt")
     try:
-        files = [huggingface_hub.hf_hub_download("openai-community/gpt2", name) for name in names]
+        files = [huggingface_hub.hf_hub_download(model, name) for name in names]
     except OSError as error:
-        pytest.skip(f"cannot download GPT-2's tokenizer: {error}")
+        pytest.skip(f"cannot download the tokenizer of {model}: {error}")
     return Path(files[0]).parent
+
+
+@pytest.fixture(scope="module")
+def gpt2():
+    return download("openai-community/gpt2", ("tokenizer.json", "vocab.json", "merges.txt"))
+
+
+@pytest.fixture
+def real_text(shared):
+    texts = [file.read_text() for file in sorted((shared / "data/multilingual").glob("*.txt"))]
+    assert texts
+    return texts + [line for text in texts for line in text.split("\n")]
 
 
 @pytest.fixture
 def assert_agrees(tolka):
     def check(folder, cases, peer_folder=None):
-        """A case is a text to encode, or ids to decode."""
+        """A case is a text to encode and decode again, or ids to decode."""
         import tokenizers
 
         peer = tokenizers.Tokenizer.from_file(str((peer_folder or folder) / "tokenizer.json"))
-        peer.encode_special_tokens = True  # Which means: as any other text.
-        command = [find_driver(tolka, "run_byte_pairs"), folder]
+        peer.no_padding()
+        peer.no_truncation()
+        special = {index for index, token in peer.get_added_tokens_decoder().items() if token.special}
+
+        def encode(text, special_is_text=False):
+            peer.encode_special_tokens = special_is_text
+            return peer.encode(text, add_special_tokens=False).ids
+
+        with_special = {case: encode(case) for case in cases if isinstance(case, str)}
+        cases = [*cases, *with_special.values()]
+        command = [find_driver(tolka, "run_tokenizer"), folder]
         output = subprocess.check_output(command, input=text_of(map(json.dumps, cases)))
-        for case, line in zip(cases, lines_of(output), strict=True):
-            expected = peer.encode(case).ids if isinstance(case, str) else peer.decode(case)
-            assert json.loads(line) == expected, ascii(case)
+        (before, after), *answers = map(json.loads, lines_of(output))
+        assert before + encode("a") + after == peer.encode("a").ids
+        unknown = {peer.token_to_id("<unk>"), peer.token_to_id("[UNK]")}
+        for case, answer in zip(cases, answers, strict=True):
+            if not isinstance(case, str):
+                assert answer == peer.decode(case), case
+                continue
+            assert answer[1] == with_special[case], ascii(case)
+            assert special & set(answer[0]) <= unknown, ascii(case)
+            plain = encode(case, special_is_text=True) if special & set(answer[1]) else answer[1]
+            # Even then, theirs makes a special token where a Unigram model has it as a piece.
+            assert answer[0] == plain or special & set(plain) - unknown, ascii(case)
 
     return check
+
+
+def tricky_texts(count):
+    """Of the characters of Unicode 3.2, since each library has its own later release."""
+    rng = random.Random(2)
+
+    def fragment():
+        character = chr(rng.randrange(rng.choice([0x80, 0x400, 0x3100, 0x10000])))
+        if rng.random() < 0.7 or unicodedata.ucd_3_2_0.category(character) in ("Cn", "Cs"):
+            return rng.choice([*FRAGMENTS, *TOKENS, "▁", "İ", "ΟΣ", "ﬁ", "ｶﾞ", "12345", "\r\n", "\u180e"])
+        return character
+
+    return ["".join(fragment() for _ in range(rng.randrange(20))) for _ in range(count)]
 
 
 def random_cases(vocabulary_size):
@@ -60,10 +121,37 @@ def random_cases(vocabulary_size):
     return [*texts, *ids, "".join(rng.choices("aehnt", k=100_000)), " " * 10_000 + "=" * 10_000]
 
 
-def test_real_text(assert_agrees, gpt2, shared):
-    texts = [file.read_text() for file in sorted((shared / "data/multilingual").glob("*.txt"))]
-    assert texts
-    assert_agrees(gpt2, texts + [line for text in texts for line in text.split("\n")])
+@pytest.mark.parametrize("model", PUBLISHED)
+def test_published_tokenizers(assert_agrees, real_text, model):
+    rng = random.Random(3)
+    ids = [[rng.randrange(rng.choice([300, 28000])) for _ in range(6)] for _ in range(300)]
+    assert_agrees(download(model), [*real_text, *tricky_texts(1500), *ids])
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_tokenizers_shaped_like_published_ones(assert_agrees, real_text, shape, tmp_path):
+    SHAPES[shape](real_text[-400::4] + real_text[30::9]).save(str(tmp_path / "tokenizer.json"))
+    assert_agrees(tmp_path, [*real_text, *tricky_texts(1500), " " * 20_000 + "a" * 20_000])
+
+
+@pytest.mark.parametrize("invert", [False, True])
+@pytest.mark.parametrize(
+    "behavior", ["removed", "isolated", "merged_with_previous", "merged_with_next", "contiguous"]
+)
+def test_each_way_to_split(assert_agrees, behavior, invert, tmp_path):
+    """Each word is marked, so the ids show every cut."""
+    from tokenizers import Regex, Tokenizer, models, pre_tokenizers
+
+    tokenizer = Tokenizer(models.BPE({piece: index for index, piece in enumerate("▁ab-")}, []))
+    tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
+        [pre_tokenizers.Split(Regex("-|bb|(?<=ba)"), behavior, invert), pre_tokenizers.Metaspace()]
+    )
+    tokenizer.save(str(tmp_path / "tokenizer.json"))
+    assert_agrees(tmp_path, ["".join(text) for text in itertools.product("ab-", repeat=5)])
+
+
+def test_real_text(assert_agrees, gpt2, real_text):
+    assert_agrees(gpt2, real_text)
 
 
 def test_random_text_and_ids(assert_agrees, gpt2):

@@ -82,7 +82,7 @@ TEST(TokenizerJson, RefusesWhatItDoesNotSupportByName) {
 }
 
 TEST(TokenizerJson, BoundsTheWorkThatAFileCanAskFor) {
-  const auto backtracks = load(changed("split", "\\\\p{N}{1,3}", "(?:a+)+[bc]$"));
+  const auto backtracks = load(changed("split", " ?\\\\p{L}+", "(?:a+)+[bc]$"));
   EXPECT_TRUE(fails_with("gave up", [&] { backtracks->encode(std::string(200, 'a') + "b!"); }));
   const auto swells =
       load(changed("byte_fallback", "\"content\": \"▁\"", "\"content\": \"" + std::string(999, 'a') + "\""));
