@@ -2,6 +2,8 @@
 #include "cli/status.h"
 #include "core/temporary_folder.h"
 #include "formats/hf/writer.h"
+#include "formats/llmc/folder.h"
+#include "formats/marian/writer.h"
 #include "formats/own/folder.h"
 
 namespace tolka::cli {
@@ -11,41 +13,73 @@ namespace fs = std::filesystem;
 
 using Write = void (*)(const Path& folder, const formats::StoredModel& model);
 
+// Its writers, of which the first rounds no value. The others are null where the format has no such form.
+struct Format {
+  Write exact;
+  Write int8;
+  Write bfloat16;
+};
+
+constexpr Format kTolka{formats::write_model, formats::write_int8_model, nullptr};
+
 struct Arguments {
   std::string model;
   std::string output;
-  Write write = formats::write_model;
+  Format format = kTolka;
+  Write Format::*precision = &Format::exact;
+  bool approximate = false;
   bool quiet = false;
 };
 
 void declare(const Command& command, Arguments& arguments) {
-  command.add("-m,--model", "MODEL", arguments.model, "A model's folder, or its name on the Hugging Face hub")
+  command
+      .add("-m,--model", "MODEL", arguments.model,
+           "A model's folder or file, or its name on the Hugging Face hub")
       .required();
   command.add("-o,--output", "DIR", arguments.output, "A new or empty folder to write it to").required();
-  command.add_choice<Write>("--format", arguments.write,
-                            {{"tolka", formats::write_model}, {"hf", formats::hf::write_folder}},
-                            "tolka (the default), or hf for transformers");
+  command.add_choice<Format>(
+      "--format", arguments.format,
+      {{"tolka", kTolka},
+       {"hf", {formats::hf::write_folder, nullptr, nullptr}},
+       {"marian", {formats::marian::write_folder, formats::marian::write_int8_folder, nullptr}},
+       {"llmc", {formats::llmc::write_folder, nullptr, formats::llmc::write_bfloat16_folder}}},
+      "tolka (the default), hf for transformers, marian, or llmc for llm.c");
+  command.add_choice<Write Format::*>(
+      "--precision", arguments.precision, {{"int8", &Format::int8}, {"bfloat16", &Format::bfloat16}},
+      "Round the weights: to int8 for tolka and marian, to bfloat16 for llmc");
+  command.add_switch(
+      "--approximate", arguments.approximate,
+      "For marian: take Marian's sinusoids, norm epsilon and start token, if the model's differ");
   command.add_switch("-q,--quiet", arguments.quiet, "Show no notes and no progress");
 }
 
 void run(const Arguments& arguments) {
+  const Write write = arguments.format.*arguments.precision;
+  require<OptionError>(write != nullptr,
+                       "--precision int8 is for the formats tolka and marian, and bfloat16 for llmc");
+  require<OptionError>(!arguments.approximate || arguments.format.exact == formats::marian::write_folder,
+                       "--approximate is for the format marian");
   const Path folder = arguments.output;
   require(!fs::exists(folder) || (fs::is_directory(folder) && fs::is_empty(folder)),
           "{} is there already, and converting overwrites nothing; give a new or empty folder",
           folder.string());
   Status status(arguments.quiet);
-  const formats::StoredModel model =
+  formats::StoredModel model =
       formats::read_model(arguments.model, [&](const formats::DownloadProgress& progress) {
         status.download(progress.file, progress.received, progress.total);
       });
+  if (arguments.approximate) model = formats::marian::approximate(std::move(model));
   std::error_code error;
   fs::create_directories(folder, error);
   require(!error, "cannot create {}: {}", folder.string(), error.message());
   // A failure leaves the folder empty, for the next try.
   const TemporaryFolder draft(folder / "model");
-  arguments.write(draft.path(), model);
+  write(draft.path(), model);
   for (const Path& file : std::vector<Path>(fs::directory_iterator(draft.path()), {})) {
     fs::rename(file, folder / file.filename());
+  }
+  if (model.shortlist && arguments.format.exact != kTolka.exact) {
+    status.note("the model's shortlist is left behind; only the format tolka keeps it");
   }
   status.note("wrote " + folder.string());
 }

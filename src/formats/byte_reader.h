@@ -47,4 +47,13 @@ class ByteReader {
   const char* part_;
 };
 
+// The reverse of ByteReader::number, for each value and its width.
+inline std::string little_endian(std::initializer_list<std::pair<std::uint64_t, size_t>> fields) {
+  std::string bytes;
+  for (const auto& [value, width] : fields) {
+    for (size_t i = 0; i < width; ++i) bytes += static_cast<char>(value >> (8 * i));
+  }
+  return bytes;
+}
+
 }  // namespace tolka::formats

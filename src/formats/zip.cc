@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formats/ascii.h"
+#include "formats/inflate.h"
 
 namespace tolka::formats {
 namespace {
@@ -17,6 +18,7 @@ constexpr size_t kZip64LocatorBytes = 20;
 constexpr size_t kMaxCommentBytes = 0xffff;
 constexpr std::uint64_t kSeeZip64 = 0xffffffff;
 constexpr std::uint64_t kMaxEntries = 1 << 20;
+constexpr std::uint64_t kDeflate = 8;
 
 struct Directory {
   std::uint64_t entries = 0;
@@ -96,11 +98,13 @@ void ZipArchive::read_entry(ByteReader& directory) {
   Entry entry;
   directory.skip(4);  // Versions.
   const bool encrypted = (directory.number(2) & 1) != 0;
-  const bool compressed = directory.number(2) != 0;
-  entry.plain = !encrypted && !compressed;
-  directory.skip(8);  // Time, date, checksum.
+  const std::uint64_t method = directory.number(2);
+  entry.plain = !encrypted && method == 0;
+  entry.deflated = !encrypted && method == kDeflate;
+  directory.skip(4);  // Time, date.
+  entry.checksum = directory.number(4);
   entry.size = directory.number(4);
-  std::uint64_t unpacked_size = directory.number(4);
+  entry.unpacked_size = directory.number(4);
   const std::uint64_t name_size = directory.number(2);
   const std::uint64_t extra_size = directory.number(2);
   const std::uint64_t comment_size = directory.number(2);
@@ -110,29 +114,89 @@ void ZipArchive::read_entry(ByteReader& directory) {
   ByteReader wide(zip64_values(directory.take(extra_size)), "a zip64 field");
   directory.skip(comment_size);
 
-  for (std::uint64_t* field : {&unpacked_size, &entry.size, &entry.header_offset}) {
+  for (std::uint64_t* field : {&entry.unpacked_size, &entry.size, &entry.header_offset}) {
     if (*field == kSeeZip64) *field = wide.number(8);
   }
-  if (entry.plain && entry.size != unpacked_size) {
-    fail_damaged("zip entry '{}' has two sizes, {} and {}", printable(name), entry.size, unpacked_size);
+  if (entry.plain && entry.size != entry.unpacked_size) {
+    fail_damaged("zip entry '{}' has two sizes, {} and {}", printable(name), entry.size, entry.unpacked_size);
   }
+  unpacked_bytes_ += static_cast<double>(entry.unpacked_size);
   if (entries_.empty()) first_name_ = name;
   if (!entries_.emplace(name, entry).second) fail_damaged("zip entry '{}' appears twice", printable(name));
 }
 
-std::string_view ZipArchive::contents(std::string_view name) const {
+std::vector<std::string_view> ZipArchive::names() const {
+  std::vector<std::string_view> names;
+  names.reserve(entries_.size());
+  for (const auto& entry : entries_) names.push_back(entry.first);
+  return names;
+}
+
+const ZipArchive::Entry& ZipArchive::find(std::string_view name) const {
   const auto found = entries_.find(name);
   if (found == entries_.end()) fail_damaged("the archive has no entry '{}'", printable(name));
-  const Entry& entry = found->second;
-  require(entry.plain,
-          "zip entry '{}' is compressed or encrypted, which torch.save never does; use the original file, or "
-          "load this one in PyTorch and save it again",
-          printable(name));
+  return found->second;
+}
+
+std::string_view ZipArchive::body(const Entry& entry) const {
   ByteReader header = open_record(bytes_, entry.header_offset, kLocalHeader, "a zip entry");
   header.skip(22);  // Fields that the directory repeats.
   const std::uint64_t name_size = header.number(2);
   header.skip(name_size + header.number(2));
   return header.take(entry.size);
+}
+
+std::string_view ZipArchive::contents(std::string_view name) const {
+  const Entry& entry = find(name);
+  require(entry.plain,
+          "zip entry '{}' is compressed or encrypted, which torch.save never does; use the original file, or "
+          "load this one in PyTorch and save it again",
+          printable(name));
+  return body(entry);
+}
+
+std::string ZipArchive::unpack(std::string_view name) const {
+  const Entry& entry = find(name);
+  require(entry.deflated,
+          "zip entry '{}' is encrypted, or compressed by another method than deflate; pack it again",
+          printable(name));
+  const std::uint64_t limit = max_unpacked_bytes(bytes_.size());
+  require(unpacked_bytes_ <= static_cast<double>(limit),
+          "it claims to unpack to more than {} MB; if that is right, store it without compression",
+          limit >> 20);
+  std::string contents = inflate_exactly(body(entry), entry.unpacked_size);
+  if (crc32_of(contents) != entry.checksum)
+    fail_damaged("zip entry '{}' fails its checksum", printable(name));
+  return contents;
+}
+
+void ZipWriter::add(std::string_view name, std::string_view contents) {
+  constexpr std::uint64_t kVersion = 20;
+  constexpr std::uint64_t kFirstDate = 0x21;  // 1 January 1980.
+  const std::string fields = little_endian({{kVersion, 2},
+                                            {0, 6},  // Flags, method, time.
+                                            {kFirstDate, 2},
+                                            {crc32_of(contents), 4},
+                                            {contents.size(), 4},
+                                            {contents.size(), 4},
+                                            {name.size(), 2},
+                                            {0, 2}});
+  directory_.append(kDirectoryEntry).append(little_endian({{kVersion, 2}})).append(fields);
+  // No comment, disk number or attributes.
+  directory_.append(little_endian({{0, 2}, {0, 8}, {written_, 4}})).append(name);
+  const std::string header = std::string(kLocalHeader).append(fields).append(name);
+  written_ += header.size() + contents.size();
+  require(written_ < kSeeZip64 && ++entries_ < 0xffff, "the archive would pass 4 GB or 65,534 entries");
+  file_.write(header);
+  file_.write(contents);
+}
+
+void ZipWriter::commit() {
+  file_.write(directory_);
+  file_.write(kEndRecord);
+  file_.write(
+      little_endian({{0, 4}, {entries_, 2}, {entries_, 2}, {directory_.size(), 4}, {written_, 4}, {0, 2}}));
+  file_.commit();
 }
 
 }  // namespace tolka::formats

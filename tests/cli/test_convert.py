@@ -71,7 +71,7 @@ def test_nothing_is_overwritten(tolka, tmp_path):
 
 
 def test_another_format_is_refused_by_name(tolka, tmp_path):
-    assert convert(tolka, VERSION_1, tmp_path, "--format", "marian").failed("marian", status=2)
+    assert convert(tolka, VERSION_1, tmp_path, "--format", "onnx").failed("onnx", status=2)
 
 
 @pytest.mark.parametrize("change", [{"norm": "rms"}, {"norm_epsilon": 0.001}, {"embedding_scale": 2}])

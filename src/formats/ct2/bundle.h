@@ -1,0 +1,27 @@
+#pragma once
+
+#include "formats/file_bytes.h"
+#include "formats/zip.h"
+
+namespace tolka::formats::ct2 {
+
+// Files by name, in a folder on disk or in a zip archive.
+class Bundle {
+ public:
+  explicit Bundle(Path folder) : folder_(std::move(folder)) {}
+  // The archive's folder, or its top, that holds `landmark`.
+  Bundle(FileBytes archive, const std::string& landmark);
+
+  Bundle subfolder(const std::string& name) const;
+  // For messages.
+  Path path() const;
+  bool has(const std::string& name) const;
+  FileBytes open(const std::string& name) const;
+
+ private:
+  Path folder_;
+  FileBytes file_;
+  std::shared_ptr<const ZipArchive> archive_;
+};
+
+}  // namespace tolka::formats::ct2

@@ -1,0 +1,144 @@
+#include "formats/ct2/folder.h"
+
+#include "formats/ct2/architecture.h"
+#include "formats/ct2/text_files.h"
+#include "formats/ct2/weights.h"
+#include "formats/json_file.h"
+#include "formats/settings.h"
+
+namespace tolka::formats::ct2 {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kModelFile = "model.bin";
+constexpr const char* kMetadataFile = "metadata.json";
+constexpr int kMaxDecodingLength = 256;
+
+Settings read_settings(const Bundle& folder, const std::string& name) {
+  if (!folder.has(name)) return {folder.path() / name, nlohmann::json::object()};
+  const FileBytes file = folder.open(name);
+  return {file.name, file.read([&] { return parse_json(file.bytes); })};
+}
+
+SpecialTokens read_special_tokens(Variables& variables, const Settings& config) {
+  const auto is_on = [&](const char* name, bool fallback) {
+    return variables.scalar(name).value_or(fallback) != 0;
+  };
+  const auto token = [&](const char* name, const char* fallback) {
+    return config.text(name,
+                       variables.text(name, variables.spec() == "WhisperSpec" ? "<|endoftext|>" : fallback));
+  };
+  SpecialTokens special;
+  special.unknown = token("unk_token", "<unk>");
+  special.begin = token("bos_token", "<s>");
+  special.end = token("eos_token", "</s>");
+  special.starts_from_zero = is_on("decoder/start_from_zero_embedding", false);
+  special.source_has_begin = config.flag("add_source_bos", is_on("with_source_bos", false));
+  special.source_has_end = config.flag("add_source_eos", is_on("with_source_eos", false));
+  special.start = is_on("with_target_bos", true) ? special.begin : special.end;
+  if (is_on("user_decoder_start_tokens", false)) special.start.reset();
+  if (const char* key = "decoder_start_token"; config.values().contains(key)) {
+    special.start = config.has(key) ? std::optional(config.text(key)) : std::nullopt;
+  }
+  return special;
+}
+
+StoredModel read(const Bundle& folder, const std::string& name, const Bundle* package) {
+  const Settings config = read_settings(folder, "config.json");
+  if (config.integer("quantization_type", 0, INT32_MAX, 0) != 0)
+    config.refuse("quantization_type", "AWQ is not supported");
+  std::optional<float> epsilon;
+  if (config.has("layer_norm_epsilon")) epsilon = config.number("layer_norm_epsilon", 0, 1, 0);
+  const FileBytes file = folder.open(name);
+  StoredModel model;
+  const SpecialTokens special = file.read([&] {
+    Variables variables(file);
+    require(variables.version() < 6 || folder.has("config.json"),
+            "it needs the config.json that was beside it");
+    model.config = read_config(variables, epsilon);
+    model.parameters = read_parameters(variables, model.config);
+    SpecialTokens tokens = read_special_tokens(variables, config);
+    variables.refuse_rest();
+    return tokens;
+  });
+  read_text_files(folder, package, special, model);
+
+  model::SearchOptions& search = model.search;
+  const int positions = model.config.max_positions;
+  const bool translates = model.config.has_encoder() && model.config.mel_bins == 0;
+  search.beam = translates ? 2 : 1;
+  search.min_length = translates ? 1 : 0;
+  search.max_length = translates ? std::min(kMaxDecodingLength, positions) : positions;
+  search.stop_rule = ops::StopRule::kWhenFull;
+  return model;
+}
+
+StoredModel read_argos(const Bundle& package) {
+  const Settings metadata = read_settings(package, kMetadataFile);
+  require(package.has("sentencepiece.model"),
+          "{} has no sentencepiece.model; packages that cut text with Moses and bpe.model are not supported",
+          package.path().string());
+  StoredModel model = read(package.subfolder("model"), kModelFile, &package);
+  require(model.config.has_encoder() && model.config.has_decoder(), "{} does not hold a translator",
+          package.path().string());
+  model.languages.source = metadata.text("from_code", "");
+  model.languages.target = metadata.text("to_code", "");
+  if (!metadata.text("target_prefix", "").empty()) metadata.refuse("target_prefix", "this is not supported");
+  // Argos Translate's own.
+  model.search.beam = 4;
+  model.search.length_penalty = 0.2F;
+  return model;
+}
+
+bool is_unpacked_package(const Path& folder) {
+  return fs::exists(folder / kMetadataFile) && fs::exists(folder / "model" / kModelFile);
+}
+
+bool is_package(const Path& file) {
+  if (file.extension() == ".argosmodel") return true;
+  if (!is_zip(FileBytes::start_of(file))) return false;
+  try {
+    return Bundle(FileBytes::open(file), kMetadataFile).has("model/model.bin");
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+bool is_file(const Path& file) {
+  return is_model_file(FileBytes::start_of(file)) || is_package(file);
+}
+
+bool is_folder(const Path& folder) {
+  if (is_unpacked_package(folder) || is_model_file(FileBytes::start_of(folder / kModelFile))) return true;
+  // A model.bin that a failed download left is still known by its company.
+  for (const char* name : {"shared_vocabulary", "source_vocabulary", "vocabulary"}) {
+    for (const char* suffix : {".json", ".txt"}) {
+      if (fs::exists(folder / kModelFile) && fs::exists((folder / name).concat(suffix))) return true;
+    }
+  }
+  return false;
+}
+
+StoredModel read_file(const Path& file) {
+  if (is_package(file)) return read_package(FileBytes::open(file));
+  const Path folder = file.has_parent_path() ? file.parent_path() : ".";
+  return file.filename() == kModelFile ? read_folder(folder) : read(Bundle(folder), file.filename(), nullptr);
+}
+
+StoredModel read_folder(const Path& folder) {
+  if (is_unpacked_package(folder)) return read_argos(Bundle(folder));
+  std::error_code ignored;
+  if (is_unpacked_package(folder / "..") && fs::equivalent(folder, folder / "../model", ignored)) {
+    return read_argos(Bundle(folder / ".."));
+  }
+  return read(Bundle(folder), kModelFile, nullptr);
+}
+
+StoredModel read_package(const FileBytes& archive) {
+  return read_argos(Bundle(archive, kMetadataFile));
+}
+
+}  // namespace tolka::formats::ct2

@@ -1,0 +1,17 @@
+// CTranslate2's model folders, and the Argos Translate packages that hold one.
+#pragma once
+
+#include "formats/file_bytes.h"
+#include "formats/stored_model.h"
+
+namespace tolka::formats::ct2 {
+
+// Whether this is a model.bin, or a package in a zip archive.
+bool is_file(const Path& file);
+bool is_folder(const Path& folder);
+
+StoredModel read_file(const Path& file);
+StoredModel read_folder(const Path& folder);
+StoredModel read_package(const FileBytes& archive);
+
+}  // namespace tolka::formats::ct2

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "formats/stored_model.h"
+
+namespace tolka::formats::marian {
+
+// Writes model.npz, the vocabularies and decoder.yml into a folder that exists. A model that Marian cannot
+// express is refused with the reason.
+void write_folder(const Path& folder, const StoredModel& model);
+// The same with model.intgemm8.bin.
+void write_int8_folder(const Path& folder, const StoredModel& model);
+
+// The same weights under Marian's sinusoids, norm epsilon and first input of zeros. transformers' MarianMT
+// and Tolka's own translators differ from Marian in these, and so give somewhat different results.
+StoredModel approximate(StoredModel model);
+
+}  // namespace tolka::formats::marian

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "formats/file_bytes.h"
+#include "formats/stored_model.h"
+
+namespace tolka::formats {
+
+// How much is kept of a Marian shortlist in text form. The defaults are Marian's.
+struct ShortlistPruning {
+  int first = 100;  // The ids below this are always allowed.
+  int best = 100;   // For each source token.
+  float threshold = 0;
+};
+
+// Reads a Marian shortlist, text or binary, or a CTranslate2 vocabulary map, for a translator. The file may
+// be gzipped.
+std::shared_ptr<const model::Shortlist> read_shortlist(const Path& path, const StoredModel& model,
+                                                       const ShortlistPruning& pruning = {});
+model::Shortlist parse_shortlist(const FileBytes& file, const StoredModel& model,
+                                 const ShortlistPruning& pruning = {});
+
+}  // namespace tolka::formats
