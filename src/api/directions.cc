@@ -2,10 +2,13 @@
 
 #include "api/languages.h"
 #include "core/error.h"
+#include "formats/language_tokens.h"
 #include "text/unicode.h"
 
 namespace tolka::api {
 namespace {
+
+using formats::LanguageTokens;
 
 bool same_language(std::string_view a, std::string_view b) {
   return a == b || (find_language(a) != nullptr && find_language(a) == find_language(b));
@@ -23,20 +26,27 @@ void check_language(const char* direction, const std::string& asked, const std::
                     printable(asked));
 }
 
+std::string_view language_of_tag(std::string_view piece) {
+  const bool is_tag =
+      piece.size() > 4 && piece.substr(0, 2) == ">>" && piece.substr(piece.size() - 2) == "<<";
+  return is_tag ? piece.substr(2, piece.size() - 4) : std::string_view();
+}
+
 }  // namespace
 
 Directions::Directions(const formats::StoredModel& model) : model_(model) {
   const std::vector<std::string>& pieces = model.source_tokenizer->pieces();
+  const auto code_of =
+      model.languages.tokens == LanguageTokens::kNone ? language_of_tag : formats::language_of_token;
   for (size_t id = 0; id < pieces.size(); ++id) {
-    const std::string& piece = pieces[id];
-    if (piece.size() > 4 && piece.rfind(">>", 0) == 0 && piece.compare(piece.size() - 2, 2, "<<") == 0) {
-      tags_.emplace(piece.substr(2, piece.size() - 4), static_cast<int32_t>(id));
-    }
+    if (const std::string_view code = code_of(pieces[id]); !code.empty())
+      tags_.emplace(code, static_cast<int32_t>(id));
   }
 }
 
 Direction Directions::find(const std::string& from, const std::string& to) const {
   if (model_.languages.chosen_by_prefix) return by_prefix(from, to);
+  if (model_.languages.tokens != LanguageTokens::kNone) return by_tokens(from, to);
   check_language("from", from, model_.languages.source);
   if (!tags_.empty() && !to.empty()) return {{tag_of(to)}, model_.search, false};
   check_language("into", to, model_.languages.target);
@@ -74,20 +84,44 @@ Direction Directions::by_prefix(const std::string& from, const std::string& to) 
   return {model_.source_tokenizer->encode(prefix), model_.search, false};
 }
 
-int32_t Directions::tag_of(const std::string& to) const {
-  if (const auto exact = tags_.find(to); exact != tags_.end()) return exact->second;
-  std::vector<int32_t> variants;
-  for (const auto& [code, id] : tags_) {
-    if (same_language(code, to)) return id;
-    if (same_language(bare(code), to)) variants.push_back(id);
+Direction Directions::by_tokens(const std::string& from, const std::string& to) const {
+  const formats::Languages& usual = model_.languages;
+  if (to.empty() && usual.target.empty())
+    fail<OptionError>("this model translates into several languages; choose one (--to) of {}", list_tags());
+  const int32_t target = tag_of(to.empty() ? usual.target : to);
+  // The default source is often only the tokenizer's, and means nothing if it is the language asked for.
+  if (from.empty() && (usual.source.empty() || (!to.empty() && tag_of(usual.source) == target)))
+    fail<OptionError>("this model translates from several languages; choose one (--from) of {}", list_tags());
+  const int32_t source = tag_of(from.empty() ? usual.source : from);
+  Direction direction{{}, model_.search};
+  if (usual.tokens == LanguageTokens::kBeforeSource) {
+    direction.prefix = {source};
+    direction.search.controls.prefix = {target};
+  } else {
+    direction.suffix = {source};
+    direction.prompt = {target};
   }
-  require<OptionError>(variants.size() == 1, "this model has {} tag for the language '{}'; choose one of {}",
-                       variants.empty() ? "no" : "more than one", printable(to), list_tags());
-  return variants.front();
+  return direction;
+}
+
+int32_t Directions::tag_of(const std::string& language) const {
+  if (const auto exact = tags_.find(language); exact != tags_.end()) return exact->second;
+  std::vector<int32_t> variants;
+  std::string choices;
+  for (const auto& [code, id] : tags_) {
+    if (same_language(code, language)) return id;
+    if (!same_language(bare(code), language)) continue;
+    variants.push_back(id);
+    choices += (choices.empty() ? "" : ", ") + printable(code);
+  }
+  if (variants.size() == 1) return variants.front();
+  fail<OptionError>("this model has {} tag for the language '{}'; choose one of {}",
+                    variants.empty() ? "no" : "more than one", printable(language),
+                    variants.empty() ? list_tags() : choices);
 }
 
 void Directions::take_own_tag(std::string_view& text, Direction& direction) const {
-  if (tags_.empty()) return;
+  if (tags_.empty() || model_.languages.tokens != LanguageTokens::kNone) return;
   const std::string_view trimmed = text::trim(text);
   const size_t close = trimmed.substr(0, 64).find("<<");
   if (trimmed.substr(0, 2) == ">>" && close != std::string_view::npos) {

@@ -28,11 +28,13 @@ class Directions {
 
  private:
   Direction by_prefix(const std::string& from, const std::string& to) const;
-  int32_t tag_of(const std::string& to) const;
+  Direction by_tokens(const std::string& from, const std::string& to) const;
+  int32_t tag_of(const std::string& language) const;
   std::string list_tags() const;
 
   const formats::StoredModel& model_;
-  std::map<std::string, int32_t, std::less<>> tags_;  // By the code between the angles.
+  // By their codes: tags such as ">>deu<<", or the model's language tokens.
+  std::map<std::string, int32_t, std::less<>> tags_;
 };
 
 }  // namespace tolka::api

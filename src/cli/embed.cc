@@ -1,7 +1,51 @@
+#include <fmt/ranges.h>
+
 #include "cli/commands.h"
+#include "cli/line_job.h"
+#include "core/error.h"
+#include "tolka/embedder.h"
 
 namespace tolka::cli {
+namespace {
 
-void add_embed(Program& /*program*/) {}
+struct Arguments {
+  CommonArguments common;
+  std::string input = "-";
+};
+
+void declare(const Command& command, Arguments& arguments) {
+  add_common_flags(command, arguments.common);
+  command.add("-i,--input", "FILE", arguments.input, "The texts, one a line (default: standard input)");
+}
+
+void run(const Arguments& arguments) {
+  text::LineReader reader(arguments.input, arguments.common.encoding);
+  LineJob job(arguments.common, {arguments.input});
+  const auto embedder = job.load<Embedder>();
+
+  std::string line;
+  const auto start = [&]() -> std::optional<Pipeline<Embedding>::Item> {
+    if (!reader.next(line)) return std::nullopt;
+    std::future<Embedding> embedding;
+    at_line(reader, reader.line_number(), [&] { embedding = embedder.embed_async(line); });
+    return {{std::move(embedding), static_cast<Index>(line.size()), reader.fraction_read()}};
+  };
+  constexpr Index kMaxWarnings = 10;
+  Index warnings = 0;
+  job.run<Embedding>({&reader}, start, [&](const Embedding& embedding, Index number) {
+    if (embedding.truncated && ++warnings <= kMaxWarnings) {
+      job.status().say(fmt::format("tolka: warning: {}, line {}: the model reads only the first {} tokens{}",
+                                   reader.name(), number, embedder.max_tokens(),
+                                   warnings == kMaxWarnings ? "; further such lines are not listed" : ""));
+    }
+    return fmt::format("{}", fmt::join(embedding.values, " "));
+  });
+}
+
+}  // namespace
+
+void add_embed(Program& program) {
+  program.add("embed", "Give each line its vector", declare, run);
+}
 
 }  // namespace tolka::cli

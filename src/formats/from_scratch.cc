@@ -3,8 +3,6 @@
 #include <nlohmann/json.hpp>
 
 #include "core/error.h"
-#include "core/temporary_folder.h"
-#include "formats/safetensors_writer.h"
 #include "formats/size_limits.h"
 #include "formats/tokenizer_files.h"
 #include "text/sentencepiece_tokenizer.h"
@@ -12,22 +10,19 @@
 namespace tolka::formats {
 
 void use_joint_pieces(const std::string& pieces, StoredModel& model) {
-  // Tokenizers are made from files.
-  const TemporaryFolder folder(std::filesystem::temp_directory_path() / "tolka-pieces");
-  write_whole_file(folder.path() / "source.spm", pieces);
-  write_whole_file(folder.path() / "target.spm", pieces);
-  const text::SentencePieceTokenizer plain(folder.path() / "source.spm");
+  const text::SentencePieceTokenizer plain(pieces, "source.spm", std::nullopt, false);
   require(plain.find("</s>") == 0 && plain.find("<unk>") == 1 && !plain.find("<pad>"),
           "the SentencePiece model must have </s> at id 0, <unk> at id 1 and no <pad>");
   nlohmann::json vocabulary;
   int pad = 0;
   for (const std::string& piece : plain.pieces()) vocabulary[piece] = pad++;
   vocabulary["<pad>"] = pad;
-  write_whole_file(folder.path() / "vocab.json", vocabulary.dump(0) + "\n");
 
   model.config.encoder.vocabulary = model.config.decoder.vocabulary = pad + 1;
   model.tokenizer_files = {TokenizerKind::kMarian, false, false, {}};
-  read_tokenizers(folder.path(), model);
+  model.tokenizer_files.contents = {
+      {"source.spm", pieces}, {"target.spm", pieces}, {"vocab.json", vocabulary.dump(0) + "\n"}};
+  make_tokenizers(model);
   model.rules = {pad, 0, {pad}, false, false};
   model.search = {};
   model.search.max_length = model.config.max_positions - 1;

@@ -35,7 +35,7 @@ void check_request(const std::string& name, const Wanted& wanted) {
           printable(name));
   for (const Alternatives& files : wanted) {
     for (const std::string& file : files)
-      require(is_name_part(file), "'{}' is not a plain file name", printable(file));
+      require(is_name_part(file) || is_hub_name(file), "'{}' is not a plain file name", printable(file));
   }
 }
 
@@ -76,6 +76,8 @@ void plan_entry(HubClient& hub, const HubCache& cache, const Alternatives& files
   for (const std::string& file : files) {
     if (cache.has_file(plan.commit, file)) return;
     if (cache.known_absent(plan.commit, file)) continue;
+    const auto is_same = [&](const RemoteFile& planned) { return planned.name == file; };
+    if (std::any_of(plan.downloads.begin(), plan.downloads.end(), is_same)) return;
     RemoteFile remote = hub.look_up(plan.commit, file);
     if (remote.exists) {
       plan.downloads.push_back(std::move(remote));
@@ -151,6 +153,10 @@ bool is_hub_name(std::string_view name) {
   const size_t slash = name.find('/');
   return slash != std::string_view::npos && is_name_part(name.substr(0, slash)) &&
          is_name_part(name.substr(slash + 1)) && !ends_with(name, ".git");
+}
+
+bool is_plain_file_name(std::string_view name) {
+  return is_name_part(name);
 }
 
 Path download_model(const std::string& name, const Wanted& wanted, const Progress& progress) {

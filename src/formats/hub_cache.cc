@@ -87,9 +87,9 @@ bool HubCache::has_file(const std::string& commit, const std::string& file) cons
 }
 
 void HubCache::add_file(const std::string& commit, const std::string& file, const std::string& etag) const {
-  create_folders(snapshot(commit));
   const Path link = snapshot(commit) / file;
-  const Path target = Path("../../blobs") / etag;
+  create_folders(link.parent_path());
+  const Path target = blob(etag).lexically_relative(link.parent_path());
   if (symlink(target.c_str(), link.c_str()) == 0) return;
   if (errno != EEXIST) fail_in_cache(link, errno);
   if (is_file(link)) return;  // Another process was first.

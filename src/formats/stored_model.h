@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 
 #include "formats/hub.h"
+#include "formats/size_limits.h"
 #include "model/generation.h"
 #include "model/parameters.h"
 #include "model/shortlist.h"
@@ -15,6 +17,11 @@ namespace tolka::formats {
 constexpr int kMaxRotaryPositions = 1 << 20;
 constexpr float kMaxRotaryBase = 1e12F;
 constexpr int kMaxMelBins = 512;
+
+// Sinusoids are computed, so no file's size bounds their table.
+constexpr int max_table_positions(int width) {
+  return std::min(kMaxPositions, (1 << 28) / width);
+}
 
 // A translation direction that is chosen by words in front of the source.
 struct Task {

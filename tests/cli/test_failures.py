@@ -45,8 +45,8 @@ def test_a_missing_truncated_or_pointer_file_is_named(tolka, model, name):
         ("config.json", {"model_type": "lstm"}, "lstm"),
         ("config.json", {"activation_function": "mish"}, "mish"),
         ("vocab.json", {"a": 5000}, "vocab.json"),
-        ("generation_config.json", {"do_sample": True}, "do_sample"),
-        ("generation_config.json", {"bad_words_ids": [[3, 4]]}, "bad_words_ids"),
+        ("generation_config.json", {"num_beam_groups": 2}, "num_beam_groups"),
+        ("generation_config.json", {"bad_words_ids": [[3, 4000]]}, "bad_words_ids"),
     ],
 )
 def test_an_inconsistent_model_is_refused_by_name(tolka, model, file, change, words):

@@ -86,7 +86,7 @@ def test_a_value_out_of_range_is_wrong_usage(generate, flags):
         ("config.json", {"add_cross_attention": True}),
         ("config.json", {"n_head": 5}),
         ("config.json", {"n_positions": 2**40}),
-        ("generation_config.json", {"repetition_penalty": 1.2}),
+        ("generation_config.json", {"stop_strings": ["."]}),
         ("generation_config.json", {"typical_p": 0.5, "do_sample": True}),
     ],
 )

@@ -5,3 +5,6 @@ target_compile_definitions(formats_test PRIVATE TOLKA_FORMAT_SAMPLES="${CMAKE_CU
 add_executable(write_new_model write_new_model.cc)
 target_include_directories(write_new_model PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(write_new_model PRIVATE tolka_formats)
+
+add_executable(print_outputs print_outputs.cc)
+target_link_libraries(print_outputs PRIVATE tolka_api)

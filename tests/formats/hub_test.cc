@@ -7,6 +7,7 @@
 #include "formats/hub_cache.h"
 #include "formats/hub_settings.h"
 #include "formats/mock_server.h"
+#include "formats/stored_model.h"
 #include "support/scratch.h"
 
 namespace tolka::formats {
@@ -176,6 +177,40 @@ TEST_F(Hub, AsksForOneCommitAndNoWorseAlternative) {
     EXPECT_TRUE(starts_with(requests[i].path, fmt::format("/owner/model/resolve/{}/", kCommit)));
     EXPECT_FALSE(ends_with(requests[i].path, "weights.old"));
   }
+}
+
+TEST_F(Hub, FetchesAnEncodersShardsAndPoolingAndNothingElse) {
+  std::map<std::string, std::string> files{
+      {"modules.json", R"([{"path": "", "type": "sentence_transformers.models.Transformer"},
+                           {"path": "1_Pooling", "type": "sentence_transformers.models.Pooling"}])"},
+      {"1_Pooling/config.json", R"({"pooling_mode": "max"})"},
+      {"model.safetensors.index.json",
+       R"({"weight_map": {"bert.embeddings.LayerNorm.bias": "part.safetensors"}})"},
+      {"vocab.txt", "unused"},
+      {"pytorch_model.bin", "unused"}};
+  const Path sample = Path(TOLKA_FORMAT_SAMPLES) / "families/bert";
+  for (const char* name : {"config.json", "tokenizer.json"}) files[name] = read_file(sample / name, 1 << 20);
+  files["part.safetensors"] = read_file(sample / "model.safetensors", 1 << 20);
+  server_.set_handler([files](const MockRequest& request) {
+    const size_t revision = std::string("/owner/model/resolve/").size();
+    const auto file = files.find(request.path.substr(request.path.find('/', revision) + 1));
+    if (file == files.end()) return bare_reply(404, {{"X-Repo-Commit", kCommit}});
+    MockReply reply = bare_reply(200, {{"X-Repo-Commit", kCommit}});
+    reply.headers["ETag"] = std::to_string(std::distance(files.begin(), file));
+    reply.body = file->second;
+    return reply;
+  });
+  Strings fetched;
+  const StoredModel model =
+      read_model("owner/model", [&](const DownloadProgress& progress) { fetched.push_back(progress.file); });
+  fetched.erase(std::unique(fetched.begin(), fetched.end()), fetched.end());
+  EXPECT_EQ(fetched, (Strings{"config.json", "modules.json", "tokenizer.json", "1_Pooling/config.json",
+                              "model.safetensors.index.json", "part.safetensors"}));
+  EXPECT_EQ(model.embedding.poolings, std::vector<Pooling>{Pooling::kMax});
+  EXPECT_EQ(model.parameters("encoder.embedding_norm.bias", {16}).read_all().size(), 16U);
+  server_.take_requests();
+  read_model("owner/model", {});
+  EXPECT_TRUE(server_.take_requests().empty());
 }
 
 TEST_F(Hub, RefusesAFileFromAnotherCommit) {

@@ -11,7 +11,11 @@ namespace {
 constexpr std::pair<const char*, ops::Activation> kActivations[] = {
     {"relu", ops::Activation::kRelu},         {"gelu", ops::Activation::kGelu},
     {"gelu_new", ops::Activation::kGeluTanh}, {"gelu_pytorch_tanh", ops::Activation::kGeluTanh},
-    {"swish", ops::Activation::kSwish},       {"silu", ops::Activation::kSwish}};
+    {"silu", ops::Activation::kSwish},        {"swish", ops::Activation::kSwish}};
+
+const FamilyFormat* const kFamilies[] = {&kBart,   &kBert,    &kDistilBert, &kGpt2,    &kLlama,
+                                         &kM2m100, &kMarian,  &kMbart,      &kMistral, &kQwen2,
+                                         &kQwen3,  &kRoberta, &kT5,         &kWhisper, &kXlmRoberta};
 
 }  // namespace
 
@@ -32,7 +36,25 @@ Placement place_of(const Family& family, const std::string& name) {
     if (!layer.empty()) stored.replace(stored.find('#'), 1, layer);
     stored += name.substr(dot);
   }
-  return {names, rule->layout};
+  Layout layout = rule->layout;
+  if (name.substr(dot) == ".bias") {
+    layout = {layout.transposed, layout.part, layout.parts, 0, 0, layout.lacks_bias};
+  } else {
+    layout.lacks_bias = false;
+  }
+  return {names, layout};
+}
+
+Layout without_bias() {
+  Layout layout;
+  layout.lacks_bias = true;
+  return layout;
+}
+
+Layout after_rows(int unused_rows) {
+  Layout layout;
+  layout.unused_rows = unused_rows;
+  return layout;
 }
 
 StoredTensor transposed(StoredTensor tensor) {
@@ -41,11 +63,31 @@ StoredTensor transposed(StoredTensor tensor) {
   return tensor;
 }
 
+const FamilyFormat& family_of(const Settings& config) {
+  const std::string type = config.text("model_type");
+  std::string known;
+  for (const FamilyFormat* family : kFamilies) {
+    known.append(known.empty() ? "" : ", ").append(family->model_type);
+    if (type != family->model_type) continue;
+    if (config.has("quantization_config"))
+      config.refuse("quantization_config",
+                    "such weights are not supported; get the model before it was quantised");
+    require_values(config, {{"pruned_heads", nlohmann::json::object()}});
+    if (!config.flag("is_causal", true)) config.refuse("is_causal", "only true is supported");
+    return *family;
+  }
+  config.refuse("model_type", "only these are supported: " + known);
+}
+
 ops::Activation activation_named(const std::string& name, const Settings& config, const std::string& key) {
   for (const auto& [word, activation] : kActivations) {
     if (name == word) return activation;
   }
   config.refuse(key, "only relu, gelu, gelu_new, gelu_pytorch_tanh, swish and silu are supported");
+}
+
+ops::Activation read_activation(const Settings& config, const std::string& key, const std::string& fallback) {
+  return activation_named(config.text(key, fallback), config, key);
 }
 
 const char* name_of(ops::Activation activation) {
@@ -62,6 +104,14 @@ void read_heads(const Settings& config, const std::string& key, int width, model
       stack.head_size > ops::kMaxHeadSize) {
     config.refuse(key, fmt::format("must divide the width ({}) into heads of {} to {}", width,
                                    ops::kMinHeadSize, ops::kMaxHeadSize));
+  }
+}
+
+void require_values(const Settings& config,
+                    std::initializer_list<std::pair<const char*, nlohmann::json>> keys) {
+  for (const auto& [key, value] : keys) {
+    if (config.has(key) && config.values()[key] != value)
+      config.refuse(key, fmt::format("only {} is supported", value.dump()));
   }
 }
 

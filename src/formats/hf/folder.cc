@@ -3,7 +3,10 @@
 #include "core/error.h"
 #include "formats/hf/generation.h"
 #include "formats/hf/named_weights.h"
+#include "formats/hf/pooling.h"
+#include "formats/hf/shards.h"
 #include "formats/own/config_file.h"
+#include "formats/own/shortlist_file.h"
 #include "formats/tokenizer_files.h"
 
 namespace tolka::formats::hf {
@@ -11,69 +14,105 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kWeightsFiles[] = {"model.safetensors", "pytorch_model.bin"};
-
 Settings read_config(const Path& folder) {
   require(fs::exists(folder / "config.json"),
           "{} has no config.json; give the folder of a Tolka or Hugging Face model", folder.string());
   return Settings::read(folder / "config.json");
 }
 
-const FamilyFormat& family_of(const Settings& config) {
-  const std::string type = config.text("model_type");
-  for (const FamilyFormat* family : {&kMarian, &kT5, &kGpt2}) {
-    if (type == family->model_type) return *family;
+// Heads are left out of a model that only encodes. In any other they would be what the model is for.
+void check_architecture(const Settings& config, const model::Config& sizes) {
+  if (!sizes.has_decoder()) return;
+  for (const std::string& name : config.texts("architectures")) {
+    const size_t start = name.find("For");
+    const std::string head = start == std::string::npos ? "" : name.substr(start);
+    const bool generates = sizes.has_encoder() ? head == "ForConditionalGeneration" || head == "ForMaskedLM"
+                                               : head == "ForCausalLM";
+    if ((!head.empty() && !generates) || name.find("EncoderModel") != std::string::npos)
+      config.refuse("architectures", "of this family only the whole model that generates text is supported");
   }
-  config.refuse("model_type", "only marian, t5 and gpt2 are supported");
 }
 
-Path weights_in(const Path& folder) {
-  for (const std::string name : kWeightsFiles) {
-    if (fs::exists(fs::symlink_status(folder / name))) return folder / name;
-    require(!fs::exists(folder / (name + ".index.json")),
-            "{} has its weights in shards, which are not supported; save it with a larger max_shard_size",
-            folder.string());
+Family checked_family(const FamilyFormat& format, const Settings& config) {
+  Family family = format.read_config(config);
+  check_architecture(config, family.config);
+  return family;
+}
+
+void read_text_side(const Path& folder, const FamilyFormat& format, const Settings& config,
+                    StoredModel& model) {
+  // Folders from before generation_config.json keep its settings in config.json.
+  const Path generation_file = folder / "generation_config.json";
+  const bool generates = model.config.has_decoder();
+  const Settings generation =
+      generates && fs::exists(generation_file) ? Settings::read(generation_file) : config;
+  if (generates) read_generation(generation, config, model);
+  format.read_text_files(folder, config, generation, model);
+}
+
+WantedFiles own_files(const Settings& config) {
+  StoredModel model;
+  own::read_config(config, model);
+  WantedFiles wanted{{"config.json"}, {"tokenizer_config.json"}, {"model.safetensors"}};
+  for (const std::string& file : file_names(model.tokenizer_files.kind)) {
+    if (file != "tokenizer_config.json") wanted.push_back({file});
   }
-  fail("{} has no weights: neither model.safetensors nor pytorch_model.bin is there", folder.string());
+  if (model.shortlist) wanted.push_back({own::kShortlistFile});
+  return wanted;
 }
 
 }  // namespace
 
+StoredModel read_description(const Path& folder) {
+  const Settings config = read_config(folder);
+  const FamilyFormat& format = family_of(config);
+  StoredModel model;
+  model.config = checked_family(format, config).config;
+  read_text_side(folder, format, config, model);
+  return model;
+}
+
 StoredModel read_folder(const Path& folder, const Path& weights_file) {
   const Settings config = read_config(folder);
-  const FamilyFormat& reader = family_of(config);
-  const Family family = reader.read_config(config);
+  const FamilyFormat& format = family_of(config);
+  const Family family = checked_family(format, config);
   StoredModel model;
   model.config = family.config;
   model.trained_in_bfloat16 = config.text("dtype", config.text("torch_dtype", "")) == "bfloat16";
 
-  NamedWeights weights(weights_file.empty() ? weights_in(folder) : weights_file, family);
-  // transformers ties the output layer only if the file agrees, and takes a missing bias to be zeros.
-  if (weights.differ("output.weight", "decoder.embedding.weight")) model.config.tie_output = false;
-  model.config.output_bias = model.config.output_bias && weights.has("output.bias");
+  NamedWeights weights(find_weights(folder, weights_file), family);
+  if (model.config.has_decoder()) {
+    // transformers ties the output layer only if the file agrees, and takes a missing bias to be zeros.
+    if (weights.differ("output.weight", "decoder.embedding.weight")) model.config.tie_output = false;
+    model.config.output_bias = model.config.output_bias && weights.has("output.bias");
+  }
   model.parameters = std::move(weights);
-
-  // Folders from before generation_config.json keep its settings in config.json.
-  const Path generation_file = folder / "generation_config.json";
-  const Settings generation = fs::exists(generation_file) ? Settings::read(generation_file) : config;
-  read_generation(generation, config, model);
-  reader.read_text_files(folder, config, generation, model);
+  read_text_side(folder, format, config, model);
   return model;
 }
 
+// Each round asks for all files so far, so that the last one's folder has them from one commit.
 Path download(const std::string& name, const std::function<void(const DownloadProgress&)>& progress) {
-  const Settings config = read_config(download_model(name, {{"config.json"}}, progress));
-  StoredModel own_model;
-  if (own::is_config(config)) own::read_config(config, own_model);
-  const TokenizerKind kind =
-      own::is_config(config) ? own_model.tokenizer_files.kind : family_of(config).tokenizer;
-  std::vector<std::vector<std::string>> wanted{
-      {"config.json"}, {"generation_config.json"}, {"tokenizer_config.json"}};
-  for (const std::string& file : file_names(kind)) {
-    if (file != "tokenizer_config.json") wanted.push_back({file});
+  WantedFiles wanted;
+  const auto fetch = [&](const WantedFiles& more) {
+    wanted.insert(wanted.end(), more.begin(), more.end());
+    return download_model(name, wanted, progress);
+  };
+  const Settings config = read_config(fetch({{"config.json"}}));
+  if (own::is_config(config)) return download_model(name, own_files(config), progress);
+  const FamilyFormat& format = family_of(config);
+  WantedFiles rest = format.text_files();
+  rest.push_back({"tokenizer_config.json"});
+  if (checked_family(format, config).config.has_decoder()) {
+    rest.push_back({"generation_config.json"});
+  } else if (const std::string file = pooling_file(fetch(module_files())); !file.empty()) {
+    rest.push_back({file});
   }
-  wanted.emplace_back(std::begin(kWeightsFiles), std::end(kWeightsFiles));
-  return download_model(name, wanted, progress);
+  rest.push_back(weights_file_names());
+  const Path folder = fetch(rest);
+  WantedFiles shards;
+  for (const std::string& shard : shard_names(find_weights(folder))) shards.push_back({shard});
+  return shards.empty() ? folder : fetch(shards);
 }
 
 }  // namespace tolka::formats::hf

@@ -7,6 +7,8 @@ namespace tolka::formats::hf {
 
 // `weights_file` may be empty, for the folder's own.
 StoredModel read_folder(const Path& folder, const Path& weights_file);
+// The same from all but the weights, so that StoredModel::parameters is empty.
+StoredModel read_description(const Path& folder);
 
 // Fetches the files that read_folder() reads. The weights come only if the family is supported.
 Path download(const std::string& name, const std::function<void(const DownloadProgress&)>& progress);

@@ -29,11 +29,7 @@ std::vector<NameRule> names(bool tied) {
 }
 
 Family read_config(const Settings& settings) {
-  for (const char* key : {"scale_attn_by_inverse_layer_idx", "add_cross_attention"}) {
-    if (settings.flag(key, false)) settings.refuse(key, "only false is supported");
-  }
-  if (!settings.section("pruned_heads").values().empty())
-    settings.refuse("pruned_heads", "none may be pruned");
+  require_values(settings, {{"scale_attn_by_inverse_layer_idx", false}, {"add_cross_attention", false}});
   model::Config config;
   config.width = settings.integer("n_embd", 1, kMaxWidth);
   model::StackConfig& stack = config.decoder;
@@ -44,8 +40,7 @@ Family read_config(const Settings& settings) {
   config.max_positions = settings.integer("n_positions", 8, kMaxPositions, 1024);
   config.norm_place = model::NormPlace::kBeforeSublayer;
   config.norm_epsilon = settings.number("layer_norm_epsilon", 0, 1, 1e-5F);
-  config.activation =
-      activation_named(settings.text("activation_function", "gelu_new"), settings, "activation_function");
+  config.activation = read_activation(settings, "activation_function", "gelu_new");
   config.positions = model::Positions::kLearned;
   config.scale_attention = settings.flag("scale_attn_weights", true);
   config.tie_output = settings.flag("tie_word_embeddings", true);
@@ -56,6 +51,11 @@ void read_text_files(const Path& folder, const Settings& /*config*/, const Setti
                      StoredModel& model) {
   model.tokenizer_files.kind = TokenizerKind::kBytePairs;
   read_tokenizers(folder, model);
+}
+
+WantedFiles text_files() {
+  return {
+      {"tokenizer.json"}, {"vocab.json"}, {"merges.txt"}, {"special_tokens_map.json"}, {"added_tokens.json"}};
 }
 
 Description describe(const StoredModel& model) {
@@ -76,6 +76,6 @@ Description describe(const StoredModel& model) {
 
 }  // namespace
 
-const FamilyFormat kGpt2{"gpt2", TokenizerKind::kBytePairs, read_config, read_text_files, describe};
+const FamilyFormat kGpt2{"gpt2", read_config, read_text_files, text_files, describe};
 
 }  // namespace tolka::formats::hf

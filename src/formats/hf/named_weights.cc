@@ -1,12 +1,31 @@
 #include "formats/hf/named_weights.h"
 
 #include "core/error.h"
-#include "formats/weights_file.h"
+#include "formats/ascii.h"
+#include "formats/hf/shards.h"
+#include "formats/safetensors_writer.h"
 
 namespace tolka::formats::hf {
+namespace {
+
+// From [outputs, inputs, taps] to [outputs, taps * inputs].
+StoredTensor tap_by_tap(StoredTensor tensor) {
+  std::swap(tensor.shape[1], tensor.shape[2]);
+  std::swap(tensor.strides[1], tensor.strides[2]);
+  const auto bytes = std::make_shared<std::string>();
+  for_dense_bytes(tensor, [&](std::string_view part) { bytes->append(part); });
+  const Index inputs = tensor.shape[1] * tensor.shape[2];
+  return {tensor.dtype, {tensor.shape[0], inputs}, {inputs, 1}, bytes->data(), nullptr, bytes};
+}
+
+}  // namespace
 
 NamedWeights::NamedWeights(const Path& file, Family family)
-    : file_(file), family_(std::move(family)), tensors_(read_weights(file)) {
+    : file_(file), family_(std::move(family)), tensors_(read_all_weights(file)) {
+  for (const auto& [name, tensor] : tensors_) {
+    require(tensor.dtype != DType::kInt8, "{}: the tensor {} is int8; get the model before it was quantised",
+            file_.string(), printable(name));
+  }
   const model::Config& config = family_.config;
   for (const auto& [side, layers] :
        {std::pair("encoder", config.encoder.layers), std::pair("decoder", config.decoder.layers)}) {
@@ -19,38 +38,65 @@ NamedWeights::NamedWeights(const Path& file, Family family)
   }
 }
 
-const StoredTensors::value_type* NamedWeights::find(const std::string& name) const {
-  const std::string& prefix = family_.optional_prefix;
-  for (const std::string& stored : place_of(family_, name).names) {
-    if (const auto found = tensors_.find(stored); found != tensors_.end()) return &*found;
-    if (stored.rfind(prefix, 0) != 0) continue;
-    if (const auto found = tensors_.find(stored.substr(prefix.size())); found != tensors_.end())
-      return &*found;
+const NamedWeights::Entry* NamedWeights::find_stored(const std::string& stored) const {
+  const std::string& prefix = family_.prefix;
+  for (const std::string& name :
+       {stored, starts_with(stored, prefix) ? stored.substr(prefix.size()) : prefix + stored}) {
+    auto found = tensors_.find(name);
+    // The first BERT files have TensorFlow's names for a norm's parameters.
+    if (const size_t norm = name.rfind("LayerNorm."); found == tensors_.end() && norm != std::string::npos)
+      found = tensors_.find(name.substr(0, norm) +
+                            (ends_with(name, ".bias") ? "LayerNorm.beta" : "LayerNorm.gamma"));
+    if (found != tensors_.end()) return &*found;
   }
   return nullptr;
 }
 
+const NamedWeights::Entry* NamedWeights::find(const std::string& name) const {
+  for (const std::string& stored : place_of(family_, name).names) {
+    if (const Entry* found = find_stored(stored)) return found;
+  }
+  return nullptr;
+}
+
+const NamedWeights::Entry& NamedWeights::needed(const Entry* entry, const std::string& stored) const {
+  if (entry != nullptr) return *entry;
+  fail("{} has no floating-point tensor {}, which config.json calls for; they are not of the same model",
+       file_.string(), stored);
+}
+
+StoredTensor NamedWeights::with_addend(const StoredTensor& table, const std::string& stored) const {
+  const auto& [name, addend] = needed(find_stored(stored), stored);
+  const Index width = table.shape[1];
+  require_shape(addend.file->path(), name, addend,
+                {addend.shape.empty() ? 1 : std::max<Index>(addend.shape[0], 1), width});
+  std::vector<float> row(width);
+  addend.read_row(0, row.data());
+  std::vector<float> values = table.read_all();
+  for (size_t i = 0; i < values.size(); ++i) values[i] += row[i % width];
+  return StoredTensor::of(std::move(values), table.shape);
+}
+
 StoredTensor NamedWeights::operator()(const std::string& name, const std::vector<Index>& shape) const {
   const Placement placement = place_of(family_, name);
-  const auto* found = find(name);
-  if (found == nullptr) {
-    fail("{} has no floating-point tensor {}, which config.json calls for; they are not of the same model",
-         file_.string(), placement.names.front());
-  }
-  StoredTensor tensor = found->second;
+  const Layout& layout = placement.layout;
+  if (layout.lacks_bias) return StoredTensor::of(std::vector<float>(shape[0]), shape);
+  const Entry& found = needed(find(name), placement.names.front());
+  StoredTensor tensor = found.second;
   if (shape.size() == 1 && tensor.shape == std::vector<Index>{1, shape[0]}) {
     tensor.shape = shape;
     tensor.strides = {tensor.strides.back()};
   }
-  const Layout& layout = placement.layout;
   std::vector<Index> whole = shape;
-  whole[0] *= layout.parts;
+  whole[0] = layout.unused_rows + shape[0] * layout.parts;
   if (layout.transposed) std::swap(whole.front(), whole.back());
-  require_shape(file_, found->first, tensor, whole);
+  if (layout.taps > 0) whole = {shape[0], shape[1] / layout.taps, layout.taps};
+  require_shape(tensor.file->path(), found.first, tensor, whole);
+  if (layout.taps > 0) return tap_by_tap(tensor);
   if (layout.transposed) tensor = transposed(tensor);
   tensor.shape = shape;
-  tensor.data += layout.part * shape[0] * tensor.strides[0] * size_of(tensor.dtype);
-  return tensor;
+  tensor.data += (layout.unused_rows + layout.part * shape[0]) * tensor.strides[0] * size_of(tensor.dtype);
+  return layout.addend.empty() ? tensor : with_addend(tensor, layout.addend);
 }
 
 bool NamedWeights::differ(const std::string& first, const std::string& second) const {

@@ -4,7 +4,7 @@
 
 namespace tolka::formats::hf {
 
-// A weights file, seen through a family's table of names.
+// A weights file or an index of shards, seen through a family's table of names.
 class NamedWeights {
  public:
   // Refuses a file with more layers than the config has.
@@ -18,7 +18,12 @@ class NamedWeights {
   bool differ(const std::string& first, const std::string& second) const;
 
  private:
-  const StoredTensors::value_type* find(const std::string& name) const;
+  using Entry = StoredTensors::value_type;
+
+  const Entry* find_stored(const std::string& stored) const;
+  const Entry* find(const std::string& name) const;
+  const Entry& needed(const Entry* entry, const std::string& stored) const;
+  StoredTensor with_addend(const StoredTensor& table, const std::string& stored) const;
 
   Path file_;
   Family family_;

@@ -1,4 +1,4 @@
-// T5ForConditionalGeneration: the original T5, and version 1.1 with its gated feed-forward network.
+// T5ForConditionalGeneration: the original T5, and version 1.1 and Flan-T5 with their gated networks.
 
 #include <cmath>
 
@@ -95,11 +95,19 @@ std::vector<Task> read_tasks(const Settings& config, const Settings& generation,
 void read_text_files(const Path& folder, const Settings& config, const Settings& generation,
                      StoredModel& model) {
   const Settings options = Settings::read_optional(folder / "tokenizer_config.json");
-  model.tokenizer_files = {
-      TokenizerKind::kSentencePiece, false, options.flag("clean_up_tokenization_spaces", true), {}};
+  const bool has_whole =
+      !std::filesystem::exists(folder / "spiece.model") && std::filesystem::exists(folder / "tokenizer.json");
+  model.tokenizer_files = {has_whole ? TokenizerKind::kTokenizerJson : TokenizerKind::kSentencePiece,
+                           false,
+                           options.flag("clean_up_tokenization_spaces", true),
+                           {}};
   read_tokenizers(folder, model);
   model.languages.chosen_by_prefix = true;
   model.languages.tasks = read_tasks(config, generation, model);
+}
+
+WantedFiles text_files() {
+  return {{"spiece.model", "tokenizer.json"}};
 }
 
 Description describe(const StoredModel& model) {
@@ -135,6 +143,6 @@ Description describe(const StoredModel& model) {
 
 }  // namespace
 
-const FamilyFormat kT5{"t5", TokenizerKind::kSentencePiece, read_config, read_text_files, describe};
+const FamilyFormat kT5{"t5", read_config, read_text_files, text_files, describe};
 
 }  // namespace tolka::formats::hf

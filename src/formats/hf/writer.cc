@@ -3,126 +3,207 @@
 #include <algorithm>
 
 #include "core/error.h"
-#include "formats/hf/family.h"
+#include "formats/hf/folder.h"
 #include "formats/hf/generation.h"
+#include "formats/hf/tokenizers.h"
 #include "formats/own/folder.h"
 #include "formats/safetensors_writer.h"
 
 namespace tolka::formats::hf {
 namespace {
 
+using model::Positions;
 using nlohmann::json;
 
-const FamilyFormat& nearest_family(const model::Config& config) {
-  if (config.encoder.layers == 0) return kGpt2;
-  return config.positions == model::Positions::kRelativeBias ? kT5 : kMarian;
+// These differ only in their tokenizers, and in where their positions start.
+const FamilyFormat& nearest_encoder(const text::Tokenizer& tokenizer) {
+  if (tokenizer.find("<pad>") != 1) return kBert;
+  return tokenizer.find("Ġ") && !tokenizer.find("▁") ? kRoberta : kXlmRoberta;
+}
+
+const FamilyFormat& nearest_family(const StoredModel& model) {
+  const model::Config& config = model.config;
+  if (!config.has_decoder()) return nearest_encoder(*model.source_tokenizer);
+  if (!config.has_encoder()) {
+    if (config.positions != Positions::kRotary) return kGpt2;
+    if (config.head_norms) return kQwen3;
+    if (config.input_biases) return kQwen2;
+    return config.window > 0 ? kMistral : kLlama;
+  }
+  if (config.mel_bins > 0) return kWhisper;
+  if (config.positions == Positions::kRelativeBias) return kT5;
+  const bool norms_before = config.norm_place == model::NormPlace::kBeforeSublayer;
+  if (config.positions == Positions::kLearned) return norms_before ? kMbart : kBart;
+  return norms_before && config.sinusoids.first_position > 0 ? kM2m100 : kMarian;
 }
 
 // A family expresses a model if what it writes is read back as the same. Tied weights can be written twice,
 // and a missing bias as zeros.
 void require_same(const model::Config& ours, model::Config theirs) {
   theirs.tie_output = ours.tie_output;
+  theirs.share_embeddings = theirs.share_embeddings || ours.share_embeddings;
   theirs.output_bias = theirs.output_bias && ours.output_bias;
+  theirs.alignment_layer = ours.alignment_layer;
+  theirs.alignment_heads = ours.alignment_heads;
   const json wanted = json::parse(architecture_text(ours)).flatten();
   const json possible = json::parse(architecture_text(theirs)).flatten();
+  json both = wanted;
+  both.update(possible);
   std::string differences;
-  for (const auto& [key, value] : wanted.items()) {
-    if (!possible.contains(key) || possible[key] == value) continue;
-    differences += fmt::format("{}{} would be {}, not {}", differences.empty() ? "" : ", and ", key.substr(1),
-                               possible[key].dump(), value.dump());
+  for (const auto& item : both.items()) {
+    const auto value_in = [&](const json& keys) {
+      return keys.contains(item.key()) ? keys[item.key()].dump() : "unset";
+    };
+    if (value_in(possible) == value_in(wanted)) continue;
+    differences += fmt::format("{}{} would be {}, not {}", differences.empty() ? "" : ", and ",
+                               item.key().substr(1), value_in(possible), value_in(wanted));
   }
   require(differences.empty(), "{}", differences);
 }
 
+void require_same_text(const StoredModel& ours, const StoredModel& theirs) {
+  require(ours.source_tokenizer->pieces() == theirs.source_tokenizer->pieces() &&
+              ours.target_tokenizer->pieces() == theirs.target_tokenizer->pieces(),
+          "the vocabulary would differ");
+  require(ours.source_prefix == theirs.source_prefix && ours.source_has_end == theirs.source_has_end &&
+              ours.languages.tokens == theirs.languages.tokens,
+          "other tokens would go around a text");
+}
+
+// transformers has no type for our int8.
+StoredTensor fetch(const StoredModel& model, const model::Parameter& parameter) {
+  const model::Config& config = model.config;
+  if (parameter.name == "output.bias" && !config.output_bias)
+    return StoredTensor::of(std::vector<float>(parameter.shape[0]), parameter.shape);
+  const bool tied =
+      (parameter.name == "output.weight" && config.tie_output) ||
+      (parameter.name == "encoder.embedding.weight" && config.has_decoder() && config.share_embeddings);
+  const StoredTensor tensor =
+      model.parameters(tied ? "decoder.embedding.weight" : parameter.name, parameter.shape);
+  return tensor.dtype == DType::kInt8 ? StoredTensor::of(tensor.read_all(), tensor.shape) : tensor;
+}
+
+// The stored tensor that holds `parts`.
+StoredTensor laid_out(const StoredModel& model, const std::vector<model::Parameter>& parts,
+                      const Layout& layout) {
+  StoredTensor tensor = fetch(model, parts.front());
+  if (layout.parts > 1 || layout.unused_rows > 0) {
+    std::vector<Index> shape = tensor.shape;
+    shape[0] = layout.unused_rows + shape[0] * layout.parts;
+    std::vector<float> values(layout.unused_rows * shape.back());
+    for (const model::Parameter& part : parts) {
+      const std::vector<float> more = fetch(model, part).read_all();
+      values.insert(values.end(), more.begin(), more.end());
+    }
+    tensor = StoredTensor::of(std::move(values), shape);
+  }
+  if (layout.taps > 0) {
+    const Index inputs = tensor.shape[1] / layout.taps;
+    tensor.shape = {tensor.shape[0], inputs, layout.taps};
+    tensor.strides.push_back(inputs * tensor.strides[1]);
+  } else if (parts.front().name == "output.bias") {
+    tensor.strides.insert(tensor.strides.begin(), tensor.shape[0]);
+    tensor.shape.insert(tensor.shape.begin(), 1);
+  }
+  return layout.transposed ? transposed(tensor) : tensor;
+}
+
 // The model's parameters under a family's names and in its layouts.
-class RenamedWeights {
- public:
-  RenamedWeights(const StoredModel& model, const Family& family) : model_(model) {
-    model::Config config = family.config;
-    config.tie_output = config.tie_output && model.config.tie_output;
-    for (const model::Parameter& parameter : model::list_parameters(config)) {
-      const Placement placement = place_of(family, parameter.name);
-      StoredTensor tensor = fetch(parameter);
-      if (parameter.name == "output.bias")
-        tensor = {tensor.dtype,
-                  {1, tensor.shape[0]},
-                  {tensor.shape[0], tensor.strides[0]},
-                  tensor.data,
-                  tensor.file};
-      if (placement.layout.parts > 1) tensor = joined(placement, tensor);
-      if (placement.layout.transposed) tensor = transposed(tensor);
-      tensors_[placement.names.front()] = tensor;
-      for (const std::string& name : placement.names) {
-        if (family.stores_aliases) tensors_[name] = tensor;
-      }
+TensorMakers renamed_weights(const StoredModel& model, const Family& family) {
+  model::Config config = family.config;
+  config.tie_output = config.tie_output && model.config.tie_output;
+  std::map<std::string, std::vector<model::Parameter>> parts;
+  TensorMakers makers;
+  for (const model::Parameter& parameter : model::list_parameters(config)) {
+    const Placement placement = place_of(family, parameter.name);
+    const Layout& layout = placement.layout;
+    if (layout.lacks_bias) {
+      require(fetch(model, parameter).read_all() == std::vector<float>(parameter.shape[0]),
+              "{} would be zeros", parameter.name);
+      continue;
+    }
+    std::vector<model::Parameter>& joined = parts[placement.names.front()];
+    joined.resize(layout.parts);
+    joined[layout.part] = parameter;
+    for (const std::string& name : placement.names) {
+      makers[name] = [&model, joined, layout] { return laid_out(model, joined, layout); };
+      if (!family.stores_aliases) break;
+    }
+    if (!layout.addend.empty()) {
+      makers[layout.addend] = [width = config.width] {
+        return StoredTensor::of(std::vector<float>(width), {1, width});
+      };
     }
   }
+  return makers;
+}
 
-  const StoredTensors& tensors() const { return tensors_; }
-
- private:
-  StoredTensor fetch(const model::Parameter& parameter) {
-    if (parameter.name == "output.bias" && !model_.config.output_bias) {
-      buffers_[parameter.name].resize(parameter.shape[0]);
-      return view_of(buffers_[parameter.name].data(), parameter.shape);
-    }
-    const bool tied = parameter.name == "output.weight" && model_.config.tie_output;
-    return model_.parameters(tied ? "decoder.embedding.weight" : parameter.name, parameter.shape);
+// Adds the ids of the start and end tokens, and generation_config.json.
+void describe_generation(const StoredModel& model, Description& description) {
+  const model::TokenRules& rules = model.rules;
+  require(rules.start != ops::kZeroEmbedding, "a translation would start from a token, not from zeros");
+  json& config = description.config;
+  std::vector<int> ends{rules.end};
+  ends.insert(ends.end(), rules.other_ends.begin(), rules.other_ends.end());
+  config["eos_token_id"] = ends.size() == 1 ? json(rules.end) : json(ends);
+  config[model.config.has_encoder() ? "decoder_start_token_id" : "bos_token_id"] = rules.start;
+  json& generation = description.other_files["generation_config.json"];
+  generation.update(generation_of(model));
+  for (const char* key : {"bos_token_id", "decoder_start_token_id", "eos_token_id", "pad_token_id"}) {
+    if (config.contains(key)) generation[key] = config[key];
   }
+}
 
-  // Copies a part into the tensor that it shares with others, and returns that.
-  StoredTensor joined(const Placement& placement, const StoredTensor& part) {
-    const std::vector<float> values = part.read_all();
-    std::vector<float>& whole = buffers_[placement.names.front()];
-    whole.resize(values.size() * placement.layout.parts);
-    std::copy(values.begin(), values.end(), whole.data() + values.size() * placement.layout.part);
-    std::vector<Index> shape = part.shape;
-    shape[0] *= placement.layout.parts;
-    return view_of(whole.data(), shape);
-  }
-
-  const StoredModel& model_;
-  std::map<std::string, std::vector<float>> buffers_;
-  StoredTensors tensors_;
-};
-
-void write_json(const Path& file, const json& value) {
-  write_whole_file(file, value.dump(2) + "\n");
+// All files but the weights, by name.
+std::map<std::string, std::string> files_of(const StoredModel& model, Description description) {
+  std::map<std::string, std::string> files = tokenizer_files_of(model);
+  if (model.config.has_decoder()) describe_generation(model, description);
+  json& options = description.tokenizer;
+  options["model_max_length"] = model.config.max_positions;
+  options["clean_up_tokenization_spaces"] = model.tokenizer_files.clean_up_spaces;
+  // Settings that came with the tokenizer overrule these.
+  const std::string options_file = "tokenizer_config.json";
+  if (files.count(options_file) > 0)
+    options.update(Settings(options_file, parse_json(files[options_file])).values());
+  description.other_files[options_file] = options;
+  description.other_files["config.json"] = description.config;
+  for (const auto& [name, value] : description.other_files)
+    files[name] = value.dump(2, ' ', false, json::error_handler_t::replace) + "\n";
+  return files;
 }
 
 }  // namespace
 
 void write_folder(const Path& folder, const StoredModel& model) {
-  const FamilyFormat& format = nearest_family(model.config);
-  Description description;
-  Family family;
-  try {
-    require(format.tokenizer == model.tokenizer_files.kind, "the tokenizer would be of another kind");
-    description = format.describe(model);
-    family = format.read_config(Settings("config.json", description.config));
+  const FamilyFormat& format = nearest_family(model);
+  const auto expressible = [&](const std::function<void()>& check) {
+    try {
+      check();
+    } catch (const Error& error) {
+      fail("transformers has no family for this model: in the nearest, {}, {}; keep it in Tolka's format",
+           format.model_type, error.what());
+    }
+  };
+  std::map<std::string, std::string> files;
+  TensorMakers weights;
+  expressible([&] {
+    Description description = format.describe(model);
+    description.config["model_type"] = format.model_type;
+    const Family family = format.read_config(Settings("config.json", description.config));
     require_same(model.config, family.config);
-  } catch (const Error& error) {
-    fail("transformers has no family for this model: in the nearest, {}, {}; keep it in Tolka's format",
-         format.model_type, error.what());
+    weights = renamed_weights(model, family);
+    // transformers then computes in this type, so it is named only if that rounds no weight.
+    const model::Parameter first = model::list_parameters(model.config).front();
+    if (model.trained_in_bfloat16 && fetch(model, first).dtype == DType::kBFloat16)
+      description.config["dtype"] = "bfloat16";
+    files = files_of(model, std::move(description));
+  });
+  for (const auto& [name, bytes] : files) {
+    std::filesystem::create_directories((folder / name).parent_path());
+    write_whole_file(folder / name, bytes);
   }
-  json& config = description.config;
-  config["model_type"] = format.model_type;
-  config["eos_token_id"] = model.rules.end;
-  config[model.config.encoder.layers > 0 ? "decoder_start_token_id" : "bos_token_id"] = model.rules.start;
-  json generation = generation_of(model);
-  for (const char* key : {"bos_token_id", "decoder_start_token_id", "eos_token_id", "pad_token_id"}) {
-    if (config.contains(key)) generation[key] = config[key];
-  }
-  description.tokenizer["model_max_length"] = model.config.max_positions;
-  description.tokenizer["clean_up_tokenization_spaces"] = model.tokenizer_files.clean_up_spaces;
-
-  write_safetensors(folder / "model.safetensors", RenamedWeights(model, family).tensors(),
-                    {{"format", "pt"}});
-  // A byte-pair tokenizer may bring a tokenizer_config.json of its own, which then takes this one's place.
-  write_json(folder / "tokenizer_config.json", description.tokenizer);
-  for (const auto& [name, bytes] : model.tokenizer_files.contents) write_whole_file(folder / name, bytes);
-  write_json(folder / "generation_config.json", generation);
-  write_json(folder / "config.json", config);
+  expressible([&] { require_same_text(model, read_description(folder)); });
+  write_safetensors_in_turn(folder / "model.safetensors", weights, {{"format", "pt"}});
 }
 
 }  // namespace tolka::formats::hf

@@ -4,8 +4,8 @@
 
 namespace tolka::formats::hf {
 
-// Writes the model into an existing folder, for transformers' Auto classes. A model that MarianMT, T5 and
-// GPT-2 cannot express is refused with the reason, before anything is written.
+// Writes the model into an existing folder, for transformers' Auto classes. A model that no family can
+// express is refused with the reason, before any weights are written. A shortlist is left behind.
 void write_folder(const Path& folder, const StoredModel& model);
 
 }  // namespace tolka::formats::hf

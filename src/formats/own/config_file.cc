@@ -21,8 +21,6 @@ using ops::Activation;
 // Raise it when a key changes its meaning. A new key needs no new version, as unknown ones are refused.
 constexpr int kFormatVersion = 1;
 constexpr float kMaxScale = 1e6F;
-// The sinusoids are computed, so no file's size bounds them.
-constexpr int kMaxPositionValues = 1 << 28;
 
 template <typename T>
 using Words = std::initializer_list<std::pair<const char*, T>>;
@@ -207,7 +205,7 @@ void visit_positions(Keys& keys, Config& config) {
     keys.section("rotary", [&](Keys& part) { visit_rotary(part, config.rotary); });
     return;
   }
-  const int most = std::min(kMaxPositions, kMaxPositionValues / config.width);
+  const int most = max_table_positions(config.width);
   keys.check("max_positions", config.max_positions <= most, fmt::format("must be at most {}", most));
   if (config.positions == Positions::kRelativeBias) {
     keys.integer("relative_buckets", config.relative_buckets, 4, 1024);
@@ -232,8 +230,7 @@ void visit_variations(Keys& keys, Config& config) {
   if (!config.has_encoder()) return;
   if (keys.optional("mel_bins", config.mel_bins > 0)) {
     keys.integer("mel_bins", config.mel_bins, 1, kMaxMelBins);
-    keys.integer("sound_positions", config.sound_positions, 1,
-                 std::min(kMaxPositions, kMaxPositionValues / config.width));
+    keys.integer("sound_positions", config.sound_positions, 1, max_table_positions(config.width));
   }
   const model::StackConfig& decoder = config.decoder;
   optional_integer(keys, "alignment_layer", config.alignment_layer, -1, -decoder.layers, decoder.layers - 1);

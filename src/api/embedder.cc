@@ -1,0 +1,99 @@
+#include "tolka/embedder.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "api/loaded_model.h"
+#include "api/pooling.h"
+#include "text/unicode.h"
+
+namespace tolka {
+namespace {
+
+// All of the text's tokens, or well over `wanted` of them, so that those are untouched by the cut.
+text::Tokens leading_tokens(const text::Tokenizer& tokenizer, std::string_view text, size_t wanted) {
+  constexpr size_t kMargin = 256;
+  for (size_t bytes = 16 * (wanted + kMargin); bytes < text.size(); bytes *= 4) {
+    text::Tokens tokens = tokenizer.encode(text.substr(0, text::valid_utf8_length(text.substr(0, bytes))));
+    if (tokens.size() >= wanted + kMargin) return tokens;
+  }
+  return tokenizer.encode(text);
+}
+
+}  // namespace
+
+struct Embedder::State : api::LoadedModel {
+  State(const std::string& name, const LoadOptions& options)
+      : LoadedModel(name, options, api::ModelKind::kEncoder),
+        max_tokens(stored.embedding.max_tokens > 0 ? stored.embedding.max_tokens
+                                                   : stored.config.max_positions),
+        room(max_tokens - static_cast<Index>(stored.source_prefix.size()) - (stored.source_has_end ? 1 : 0)) {
+    require(room > 0,
+            "{} takes at most {} tokens, which leaves none beside the special ones; correct its settings",
+            name, max_tokens);
+  }
+
+  int max_tokens;
+  Index room;  // For a text's own tokens.
+};
+
+Embedder::Embedder(const std::string& model, const LoadOptions& options)
+    : state_(api::load<State>(model, options)) {}
+
+Embedder::Embedder(Embedder&& other) noexcept = default;
+Embedder& Embedder::operator=(Embedder&& other) noexcept = default;
+Embedder::~Embedder() = default;
+
+std::future<Embedding> Embedder::embed_async(std::string_view text) const {
+  api::check_text(text);
+  const formats::StoredModel& stored = state_->stored;
+  const text::Tokens tokens = leading_tokens(*stored.source_tokenizer, text, state_->room);
+  const bool truncated = static_cast<Index>(tokens.size()) > state_->room;
+  decode::Request request;
+  request.encodes_only = true;
+  request.source = stored.source_prefix;
+  request.source.insert(request.source.end(), tokens.begin(),
+                        truncated ? tokens.begin() + state_->room : tokens.end());
+  if (stored.source_has_end) request.source.push_back(stored.rules.end);
+
+  const auto promise = std::make_shared<std::promise<Embedding>>();
+  std::future<Embedding> future = promise->get_future();
+  if (request.source.empty()) {
+    promise->set_value({std::vector<float>(dimensions()), 0, false});
+    return future;
+  }
+  // `stored` outlives the scheduler.
+  request.finish = [promise, &stored, truncated](const decode::Result& result) {
+    if (result.error) return promise->set_exception(result.error);
+    const std::vector<float>& states = result.states;
+    if (!std::all_of(states.begin(), states.end(), [](float value) { return std::isfinite(value); }))
+      return promise->set_exception(decode::not_a_number());
+    const Index width = stored.config.width;
+    promise->set_value(
+        {api::pool(states, width, stored.embedding), static_cast<Index>(states.size()) / width, truncated});
+  };
+  state_->scheduler.submit(std::move(request));
+  return future;
+}
+
+std::vector<Embedding> Embedder::embed(const std::vector<std::string>& texts) const {
+  return state_->gather(texts.size(), [&](size_t i) { return embed_async(texts[i]); });
+}
+
+int Embedder::dimensions() const {
+  return state_->stored.config.width * static_cast<int>(state_->stored.embedding.poolings.size());
+}
+
+int Embedder::max_tokens() const {
+  return state_->max_tokens;
+}
+
+std::string Embedder::description() const {
+  return state_->description();
+}
+
+int Embedder::batch_size() const {
+  return static_cast<int>(state_->scheduler.batch_size());
+}
+
+}  // namespace tolka

@@ -1,0 +1,95 @@
+"""A random model of each family on a GPU, against the CPU. It needs transformers, but no network."""
+
+import numpy as np
+import pytest
+from support import families
+from support.families import NAMES, TEXTS, outputs_of
+
+pytestmark = pytest.mark.peer
+
+WIDTH = 128
+# Bounds on the errors of outputs whose deviation is near 1: some 30 roundings of the precision, which are
+# 2^-11 in float16, 2^-8 in bfloat16, and for a row of normal weights in int8 about 2^-7.5.
+BOUNDS = {"float32": 1e-3, "float16": 0.015, "bfloat16": 0.12, "int8": 0.16}
+
+
+@pytest.fixture(scope="module")
+def peer(gpu_problem):
+    if gpu_problem:
+        pytest.skip(gpu_problem.strip())
+    from support import saved_families
+
+    return saved_families
+
+
+@pytest.fixture(scope="module", params=NAMES)
+def case(request, peer, tmp_path_factory):
+    folder = tmp_path_factory.mktemp(request.param)
+    peer.save(request.param, folder, WIDTH)
+    return folder, peer.results_of(folder)
+
+
+def check_on_gpu(tolka, folder, inputs, precision):
+    bound = BOUNDS[precision]
+    flags = ("--device", "cuda", "--precision", precision)
+    error = np.abs(
+        outputs_of(tolka, folder, inputs, "cuda", precision) - outputs_of(tolka, folder, inputs)
+    ).max()
+    print(f"{folder.name} in {precision}: largest error {error:.1e}")
+    assert error < bound
+    if "means" in inputs:
+        cpu = families.embed(tolka, folder, TEXTS)
+        assert families.embed(tolka, folder, TEXTS, *flags) == pytest.approx(cpu, abs=bound)
+    if "scores" not in inputs:
+        return
+    cpu = families.scores_of(tolka, folder, inputs)
+    summed = bound * len(inputs["target"]) ** 0.5
+    assert families.scores_of(tolka, folder, inputs, flags) == pytest.approx(cpu, abs=summed)
+    # The cache and the search. Coarser rounding may choose otherwise where two tokens are close.
+    continuations = families.continuations_of(tolka, folder, inputs, flags)
+    assert len(continuations) == len(TEXTS)
+    if precision == "float32":
+        assert continuations == families.continuations_of(tolka, folder, inputs)
+
+
+@pytest.mark.parametrize("precision", BOUNDS)
+def test_a_family_agrees_with_the_cpu(tolka, case, precision):
+    check_on_gpu(tolka, *case, precision)
+
+
+def save_large_t5(peer, folder, scaled):
+    """Scales one matrix of each feed-forward network. Returns the largest activation that comes of it."""
+    import torch
+
+    model = peer.save("flan-t5", folder, WIDTH).eval()
+    peaks = []
+    for name, module in model.named_modules():
+        if name.endswith("DenseReluDense"):
+            # Each weight stays in float16's range.
+            with torch.no_grad():
+                getattr(module, scaled).weight *= 1e5
+            module.wo.register_forward_hook(
+                lambda _, inputs, output: peaks.append(
+                    (output if scaled == "wo" else inputs[0]).abs().max().item()
+                )
+            )
+    ids = torch.arange(3, 30)[None]
+    model(ids, decoder_input_ids=ids)
+    model.save_pretrained(folder)
+    return max(peaks)
+
+
+@pytest.mark.parametrize("precision", ["float16", "int8"])
+def test_t5_agrees_when_its_residual_stream_passes_the_range_of_float16(tolka, peer, tmp_path, precision):
+    assert save_large_t5(peer, tmp_path, "wo") > 65504
+    check_on_gpu(tolka, tmp_path, peer.results_of(tmp_path), precision)
+
+
+@pytest.mark.parametrize("precision", ["float16", "int8"])
+def test_t5_gives_numbers_when_its_hidden_layer_passes_that_range(tolka, peer, tmp_path, precision):
+    assert save_large_t5(peer, tmp_path, "wi_1") > 65504
+    inputs = peer.results_of(tmp_path)
+    flags = ("--device", "cuda", "--precision", precision)
+    assert np.isfinite(outputs_of(tolka, tmp_path, inputs, "cuda", precision)).all()
+    assert np.isfinite(families.scores_of(tolka, tmp_path, inputs, flags)).all()
+    assert len(families.continuations_of(tolka, tmp_path, inputs, flags)) == len(TEXTS)

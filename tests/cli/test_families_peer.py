@@ -1,0 +1,138 @@
+"""Each family against transformers: on random models, on real ones, and on what Tolka writes."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import families
+from support.families import EXACT, NAMES, check
+from support.models import edit_json
+
+pytestmark = pytest.mark.peer
+
+REAL_MODELS = [
+    "google/flan-t5-small",
+    "facebook/bart-large-cnn",
+    "openai-community/gpt2",
+    "HuggingFaceTB/SmolLM2-135M-Instruct",
+    "google-bert/bert-base-uncased",
+    "distilbert/distilbert-base-uncased",
+    "sentence-transformers/all-MiniLM-L6-v2",
+    "FacebookAI/xlm-roberta-base",
+    "openai/whisper-tiny",
+]
+QUESTION = "Answer the question: which river flows through Vienna, and into which sea does it run in the end?"
+
+
+@pytest.fixture(scope="module")
+def peer():
+    from support import saved_families
+
+    return saved_families
+
+
+def download(name):
+    import huggingface_hub
+
+    wanted = ["*.json", "*.txt", "*.model", "model.safetensors"]
+    try:
+        return Path(huggingface_hub.snapshot_download(name, allow_patterns=wanted, ignore_patterns="onnx/*"))
+    except OSError as error:
+        pytest.skip(f"{name} cannot be downloaded: {error}")
+
+
+def export(tolka, model, folder):
+    assert tolka.run("convert", "-m", model, "-o", folder / "own").lines == []
+    assert tolka.run("convert", "-m", folder / "own", "-o", folder / "hf", "--format", "hf").lines == []
+    return folder / "hf"
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_random_model_in_shards_agrees_and_so_does_its_export(tolka, peer, tmp_path, name):
+    peer.save(name, tmp_path / name, width=48, max_shard_size="20KB")
+    assert (tmp_path / name / "model.safetensors.index.json").exists()
+    expected = peer.results_of(tmp_path / name)
+    print(f"{name}: largest error {check(tolka, tmp_path / name, expected):.1e}")
+    again = peer.results_of(export(tolka, tmp_path / name, tmp_path))
+    for key, value in expected.items():
+        inexact = key in ("outputs", "means", "scores")
+        assert again[key] == (pytest.approx(np.array(value), abs=1e-4) if inexact else value), key
+
+
+def test_shards_from_torch_save_are_read(tolka, peer, tmp_path):
+    import torch
+
+    weights = peer.save("bart", tmp_path, width=32).state_dict()
+    expected = peer.results_of(tmp_path)
+    (tmp_path / "model.safetensors").unlink()
+    places = {name: f"pytorch_model-0000{i % 2 + 1}-of-00002.bin" for i, name in enumerate(weights)}
+    for file in set(places.values()):
+        torch.save({name: weights[name] for name in places if places[name] == file}, tmp_path / file)
+    edit_json(tmp_path / "pytorch_model.bin.index.json", weight_map=places)
+    check(tolka, tmp_path, expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("llama", {"rope_parameters": {"rope_type": "dynamic", "factor": 4.0, "rope_theta": 100.0}}),
+        (
+            "qwen2",
+            {"use_sliding_window": True, "sliding_window": 3, "max_window_layers": 0, "layer_types": None},
+        ),
+        ("mistral", {"sliding_window": None}),
+        ("m2m-100", {"pad_token_id": 3}),
+    ],
+)
+def test_other_settings_agree(tolka, peer, tmp_path, name, change):
+    peer.save(name, tmp_path, width=32)
+    edit_json(tmp_path / "config.json", **change)
+    check(tolka, tmp_path, peer.results_of(tmp_path))
+
+
+@pytest.mark.parametrize("name", REAL_MODELS)
+def test_a_real_model_agrees(tolka, peer, name):
+    folder = download(name)
+    expected = peer.results_of(folder, [QUESTION])
+    if (folder / "modules.json").exists():
+        expected["means"] /= np.linalg.norm(expected["means"])
+    # Tolka fetches what it needs by itself.
+    print(f"{name}: largest error {check(tolka, name, expected):.1e}")
+
+
+def test_bart_summarises_as_transformers_does(tolka, peer, shared):
+    folder = download("facebook/bart-large-cnn")
+    article = " ".join((shared / "data/wmt/newstest2014.en").read_text().splitlines()[:10])
+    model, tokenizer = peer.load(folder)
+    ids = model.generate(**tokenizer(article, return_tensors="pt"))[0]
+    assert tolka.translate(folder, [article], *EXACT).lines == [
+        tokenizer.decode(ids, skip_special_tokens=True)
+    ]
+
+
+def test_transformers_transcribes_with_an_exported_whisper(tolka, tmp_path):
+    import transformers
+
+    folder = download("openai/whisper-tiny")
+    exported = export(tolka, folder, tmp_path)
+    theirs, ours = (
+        json.loads((model / "generation_config.json").read_text()) for model in (folder, exported)
+    )
+    for key in (
+        "lang_to_id",
+        "task_to_id",
+        "suppress_tokens",
+        "begin_suppress_tokens",
+        "no_timestamps_token_id",
+    ):
+        assert ours[key] == theirs[key]
+
+    def transcribe(model):
+        inputs = transformers.AutoProcessor.from_pretrained(model)(
+            families.sound_for([16000]), sampling_rate=16000, return_tensors="pt"
+        )
+        whisper = transformers.AutoModelForSpeechSeq2Seq.from_pretrained(model)
+        return whisper.generate(**inputs, max_new_tokens=8).tolist()
+
+    assert transcribe(exported) == transcribe(folder)
