@@ -1,5 +1,5 @@
 if(NOT TARGET tolka::yaml)
-  pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp>=0.6)
+  pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp>=0.7)
   add_library(tolka::yaml INTERFACE IMPORTED GLOBAL)
   target_link_libraries(tolka::yaml INTERFACE ${yaml_LINK_LIBRARIES})
   target_include_directories(tolka::yaml INTERFACE ${yaml_INCLUDE_DIRS})

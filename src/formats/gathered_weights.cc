@@ -4,7 +4,7 @@
 
 #include "core/error.h"
 #include "formats/ascii.h"
-#include "formats/size_limits.h"
+#include "formats/stored_model.h"
 
 namespace tolka::formats {
 namespace {
@@ -36,6 +36,7 @@ void check_sizes(const model::Config& config) {
   require(!has_sinusoids || config.width % 2 == 0, "the width is {}, but sinusoids need an even one",
           config.width);
   check("number of positions", config.max_positions, 8, kMaxPositions);
+  check("number of mel bins", config.mel_bins, 0, kMaxMelBins);
   if (config.has_encoder()) check_stack("encoder", config.encoder);
   if (config.has_decoder() || !config.has_encoder()) check_stack("decoder", config.decoder);
 }

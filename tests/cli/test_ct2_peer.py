@@ -2,9 +2,12 @@
 
 import json
 import shutil
+import wave
+from pathlib import Path
 
 import numpy as np
 import pytest
+from support.models import character_pieces
 from support.program import lines_of, text_of
 
 pytestmark = pytest.mark.peer
@@ -201,3 +204,59 @@ def test_an_argos_package(tolka, shared, real, tmp_path):
     results = peer.translate_batch([cut(line)[:-1] for line in sources[:50]], beam_size=4, length_penalty=0.2)
     theirs = [join(result.hypotheses[0]) for result in results]
     assert tolka.translate(archive, sources[:50], *FLOAT32).lines == theirs
+
+
+def convert_downloaded(name, folder):
+    converter = ctranslate2.converters.TransformersConverter(name, copy_files=["tokenizer.json"])
+    try:
+        return converter.convert(str(folder / "converted"))
+    except OSError as error:
+        pytest.skip(f"cannot download {name}: {error}")
+
+
+def test_an_encoder(tolka, tmp_path):
+    name = "sentence-transformers/all-MiniLM-L6-v2"
+    model = convert_downloaded(name, tmp_path)
+    texts = ["A man plays the guitar.", "Ünknown wörds, 42!"]
+    peer = ctranslate2.Encoder(model, intra_threads=1)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    for text, line in zip(
+        texts,
+        tolka.run("embed", "-m", model, "--device", "cpu", *FLOAT32, text=text_of(texts)).lines,
+        strict=True,
+    ):
+        states = np.array(peer.forward_batch([tokenizer(text).input_ids]).last_hidden_state)[0]
+        assert np.array(line.split(), float) == pytest.approx(states.mean(0), abs=1e-4)
+
+
+def test_whisper(tolka, shared, tmp_path):
+    name = "openai/whisper-tiny"
+    model = convert_downloaded(name, tmp_path)
+    clip = shared / "data/speech/jfk.wav"
+    with wave.open(str(clip)) as file:
+        samples = np.frombuffer(file.readframes(file.getnframes()), np.int16) / 32768
+    processor = transformers.AutoProcessor.from_pretrained(name)
+    features = processor(samples, sampling_rate=16000, return_tensors="np").input_features
+    prompt = ["<|startoftranscript|>", "<|en|>", "<|transcribe|>"]
+    peer = ctranslate2.models.Whisper(model, intra_threads=1)
+    (result,) = peer.generate(
+        ctranslate2.StorageView.from_array(np.ascontiguousarray(features)), [prompt], beam_size=1
+    )
+    expected = processor.decode(result.sequences_ids[0], skip_special_tokens=True)
+    ours = tolka.run("transcribe", "-m", model, clip, "--device", "cpu", *FLOAT32).lines
+    assert " ".join(ours).split() == expected.split()
+
+
+def test_language_tokens_are_put_in_as_the_peers_callers_do(tolka, tmp_path):
+    model = Path(convert_random(tmp_path, *TRANSLATORS["m2m"]))
+    rules, pieces = character_pieces(eos_id=0, unk_id=1, vocab_size=60, hard_vocab_limit=False)
+    (model / "sentencepiece.bpe.model").write_bytes(rules)
+    (model / "shared_vocabulary.json").write_text(
+        json.dumps([*WORDS[:4], *pieces[2:], "eng_Latn", "deu_Latn"])
+    )
+    peer = ctranslate2.Translator(str(model), intra_threads=1)
+    (result,) = peer.score_batch([["eng_Latn", "▁", "A", "B", "</s>"]], [["deu_Latn", "▁", "C"]])
+    (tmp_path / "target").write_text("C\n")
+    flags = ["--source", "-", "--target", tmp_path / "target", "--from", "en", "--to", "de", *FLOAT32]
+    (ours,) = tolka.run("score", "-m", model, *flags, text=b"AB\n").lines
+    assert float(ours) == pytest.approx(sum(result.log_probs[1:]), abs=1e-3)

@@ -239,6 +239,7 @@ class ConfigReader {
     require(!variables_.has("encoder/embeddings_1/weight") ||
                 (adds && !config_.has_decoder() && config_.positions == Positions::kLearned),
             "it has encoder/embeddings_1/weight, but features beside the source's tokens are not supported");
+    config_.share_embeddings = false;
     if (!config_.has_decoder()) return;
     const std::string table = embeddings_name(variables_, "decoder");
     config_.share_embeddings = !config_.has_encoder() || config_.mel_bins > 0 ||

@@ -3,6 +3,7 @@
 #include "formats/ct2/architecture.h"
 #include "formats/ct2/text_files.h"
 #include "formats/ct2/weights.h"
+#include "formats/hf/generation.h"
 #include "formats/json_file.h"
 #include "formats/settings.h"
 
@@ -44,6 +45,16 @@ SpecialTokens read_special_tokens(Variables& variables, const Settings& config) 
   return special;
 }
 
+void read_whisper_settings(const Settings& config, StoredModel& model) {
+  constexpr int kEnglishVocabulary = 51864;
+  constexpr int kLatestStart = 50;  // One second.
+  const int vocabulary = model.config.decoder.vocabulary;
+  for (const int token : config.tokens("suppress_ids", vocabulary)) hf::ban(token, model.rules);
+  model.search.controls.suppressed_first = config.tokens("suppress_ids_begin", vocabulary);
+  model.search.controls.timestamps.latest_start = std::min(kLatestStart, vocabulary - 1);
+  if (vocabulary == kEnglishVocabulary) model.languages.source = "en";
+}
+
 StoredModel read(const Bundle& folder, const std::string& name, const Bundle* package) {
   const Settings config = read_settings(folder, "config.json");
   if (config.integer("quantization_type", 0, INT32_MAX, 0) != 0)
@@ -63,10 +74,12 @@ StoredModel read(const Bundle& folder, const std::string& name, const Bundle* pa
     return tokens;
   });
   read_text_files(folder, package, special, model);
+  if (model.config.mel_bins > 0) read_whisper_settings(config, model);
 
   model::SearchOptions& search = model.search;
   const int positions = model.config.max_positions;
-  const bool translates = model.config.has_encoder() && model.config.mel_bins == 0;
+  const bool translates =
+      model.config.has_encoder() && model.config.has_decoder() && model.config.mel_bins == 0;
   search.beam = translates ? 2 : 1;
   search.min_length = translates ? 1 : 0;
   search.max_length = translates ? std::min(kMaxDecodingLength, positions) : positions;

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "formats/ascii.h"
+#include "formats/hf/tokenizers.h"
 #include "formats/json_file.h"
+#include "formats/language_tokens.h"
 #include "formats/tokenizer_files.h"
 
 namespace tolka::formats::ct2 {
@@ -69,12 +71,24 @@ void use_tokenizer_json(const Bundle& folder, const Pieces& pieces, StoredModel&
   model.tokenizer_files.contents["tokenizer.json"] = folder.open("tokenizer.json").bytes;
   make_tokenizers(model, folder.path());
   const Pieces& own = model.target_tokenizer->pieces();
+  // Releases of a tokenizer may spell a few special tokens differently.
+  size_t allowed = pieces.size() / 1000;
   for (size_t id = 0; id < std::min(own.size(), pieces.size()); ++id) {
-    require(own[id] == pieces[id] || own[id].empty(),
-            "in {}, token {} is \"{}\" in tokenizer.json, but \"{}\" in the vocabulary; they are not of the "
-            "same model",
-            folder.path().string(), id, printable(own[id]), printable(pieces[id]));
+    if (own[id] == pieces[id] || own[id].empty() || allowed-- > 0) continue;
+    fail(
+        "in {}, token {} is \"{}\" in tokenizer.json, but \"{}\" in the vocabulary; they are not of the same "
+        "model",
+        folder.path().string(), id, printable(own[id]), printable(pieces[id]));
   }
+}
+
+// The default source language of a model of NLLB's, M2M-100's or mBART's kind; null for any other.
+const char* usual_language(const Pieces& pieces) {
+  for (const auto& [piece, code] :
+       {std::pair("eng_Latn", "eng_Latn"), {"__en__", "en"}, {"en_XX", "en_XX"}}) {
+    if (std::count(pieces.begin(), pieces.end(), piece) > 0) return code;
+  }
+  return nullptr;
 }
 
 void use_piece_lists(const Pieces& source, const Pieces& target, const SpecialTokens& special,
@@ -83,8 +97,13 @@ void use_piece_lists(const Pieces& source, const Pieces& target, const SpecialTo
   files.kind = TokenizerKind::kPieceList;
   files.separate_vocabularies = source != target;
   // Whoever passes tokens may pass and get special ones too.
-  if (!files.contents.empty())
+  if (!files.contents.empty()) {
     files.special_pieces = {special.begin, special.end, special.unknown, "<pad>", "<blank>"};
+    if (usual_language(target) != nullptr) {
+      std::copy_if(target.begin(), target.end(), std::back_inserter(files.special_pieces),
+                   [](const std::string& piece) { return !language_of_token(piece).empty(); });
+    }
+  }
   files.contents["source_pieces.json"] = piece_list_text(source);
   if (files.separate_vocabularies) files.contents["target_pieces.json"] = piece_list_text(target);
   if (std::count(source.begin(), source.end(), special.unknown) == 0) files.unknown_piece = special.end;
@@ -117,21 +136,40 @@ void read_text_files(const Bundle& folder, const Bundle* package, const SpecialT
 
   model::TokenRules& rules = model.rules;
   rules.renormalize = true;
-  rules.end = id_of(target, special.end);
+  if (config.has_decoder()) rules.end = id_of(target, special.end);
+  if (config.mel_bins > 0) {
+    require(is_json, "{} has no tokenizer.json; copy it from the model that this one was converted from",
+            folder.path().string());
+    rules.start = id_of(target, "<|startoftranscript|>");
+    return;
+  }
+  model.source_has_end = false;
+  const char* language = translates && takes_text && package == nullptr ? usual_language(source) : nullptr;
+  if (is_json && language == nullptr) hf::read_frame(folder.path(), model);
   if (!translates) {
-    rules.start = id_of(target, special.begin);
+    if (config.has_decoder()) rules.start = id_of(target, special.begin);
+    return;
+  }
+  if (language != nullptr) {
+    // Without a start token, the target's language is that.
+    model.languages = {false,
+                       {},
+                       language,
+                       "",
+                       special.start ? LanguageTokens::kBeforeSource : LanguageTokens::kAfterSource};
+    model.source_has_end = true;
+    rules.start = id_of(target, special.start.value_or(special.end));
     return;
   }
   require(special.start || special.starts_from_zero,
-          "the model in {} has no decoder_start_token, which is not supported; use the model that it was "
-          "converted from",
+          "the model in {} has no decoder_start_token, which is supported only for mBART with its tokenizer",
           folder.path().string());
   rules.start = special.starts_from_zero ? ops::kZeroEmbedding : id_of(target, special.start.value_or(""));
   if (special.source_has_begin) model.source_prefix = {id_of(source, special.begin)};
   // A model from transformers leaves the end token to that library's tokenizer, whose place ours takes.
   const bool is_from_transformers =
-      package == nullptr && takes_text && (is_json || special.starts_from_zero || folder.has("spiece.model"));
-  model.source_has_end = special.source_has_end || is_from_transformers;
+      package == nullptr && takes_text && (special.starts_from_zero || folder.has("spiece.model"));
+  model.source_has_end = model.source_has_end || special.source_has_end || is_from_transformers;
   require(!model.source_has_end || id_of(source, special.end) == rules.end,
           "the two vocabularies in {} give {} different ids, which is not supported", folder.path().string(),
           printable(special.end));
