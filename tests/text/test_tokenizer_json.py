@@ -97,12 +97,13 @@ def assert_agrees(tolka):
 
 
 def tricky_texts(count):
-    """Of the characters of Unicode 3.2, since each library has its own later release."""
+    """Of characters that are as they were in Unicode 3.2, since each library has its own later release."""
     rng = random.Random(2)
 
     def fragment():
         character = chr(rng.randrange(rng.choice([0x80, 0x400, 0x3100, 0x10000])))
-        if rng.random() < 0.7 or unicodedata.ucd_3_2_0.category(character) in ("Cn", "Cs"):
+        category = unicodedata.ucd_3_2_0.category(character)
+        if rng.random() < 0.7 or category in ("Cn", "Cs") or category != unicodedata.category(character):
             return rng.choice([*FRAGMENTS, *TOKENS, "▁", "İ", "ΟΣ", "ﬁ", "ｶﾞ", "12345", "\r\n", "\u180e"])
         return character
 

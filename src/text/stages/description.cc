@@ -1,6 +1,7 @@
 #include "text/stages/description.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 #include <utility>
 
@@ -21,17 +22,38 @@ void add_merge(std::string_view pair, Description& description) {
   description.merges.emplace_back(pair.substr(gap + 1));
 }
 
+// Hugging Face reads a decimal as one integer over a power of ten, which may round twice. That last bit
+// decides between a Unigram model's equally likely cuts, such as "un unun" and "unun un".
+double as_theirs(double value, std::string_view text) {
+  if (text.find_first_of("eE") != std::string_view::npos) return value;
+  uint64_t digits = 0;
+  double divisor = 0;  // Until the point.
+  for (const char c : text) {
+    divisor *= 10;
+    if (digits > UINT64_MAX / 10 - 1) return value;
+    if (c >= '0' && c <= '9') {
+      digits = 10 * digits + (c - '0');
+    } else if (c != '-') {
+      divisor = 1;
+    }
+  }
+  return divisor == 0 ? value : std::copysign(static_cast<double>(digits) / divisor, value);
+}
+
 // Takes the JSON parser's events.
 class Builder {
  public:
-  Builder(Description& description, bool is_vocabulary) : result_(description), is_vocabulary_(is_vocabulary) {}
+  Builder(Description& description, bool is_vocabulary)
+      : result_(description), is_vocabulary_(is_vocabulary) {}
 
   bool null() { return add(nullptr); }
   bool boolean(bool value) { return add(value); }
   bool binary(Json::binary_t& /*value*/) { return add(nullptr); }
   bool number_integer(int64_t value) { return number(value); }
   bool number_unsigned(uint64_t value) { return number(value); }
-  bool number_float(double value, const std::string& /*text*/) { return number(value); }
+  bool number_float(double value, const std::string& text) {
+    return number(list_ == List::kVocabulary ? as_theirs(value, text) : value);
+  }
   bool start_object(size_t /*size*/) { return open(Json::value_t::object); }
   bool start_array(size_t /*size*/) { return open(Json::value_t::array); }
   bool end_object() { return close(); }
@@ -52,7 +74,8 @@ class Builder {
     return true;
   }
 
-  [[noreturn]] static bool parse_error(size_t /*position*/, const std::string& /*token*/, const Json::exception& error) {
+  [[noreturn]] static bool parse_error(size_t /*position*/, const std::string& /*token*/,
+                                       const Json::exception& error) {
     const std::string_view reason = error.what();
     fail("{}; correct the file or download it again", printable(reason.substr(reason.find(' ') + 1)));
   }
@@ -62,7 +85,8 @@ class Builder {
 
   void check_list(bool is_sound) const {
     if (is_sound) return;
-    require(list_ == List::kMerges, "entry {} of the vocabulary is not a piece and a number; download it again",
+    require(list_ == List::kMerges,
+            "entry {} of the vocabulary is not a piece and a number; download it again",
             result_.numbers.size() + 1);
     fail("merge {} is not two pieces; download it again", result_.merges.size() / 2 + 1);
   }
@@ -78,14 +102,16 @@ class Builder {
   bool add(Json value) {
     check_list(list_ == List::kNone);
     Json* parent = open_.empty() ? nullptr : open_.back();
-    last_ = parent == nullptr ? &result_.settings : (parent->is_array() ? &parent->emplace_back() : &(*parent)[key_]);
+    last_ = parent == nullptr ? &result_.settings
+                              : (parent->is_array() ? &parent->emplace_back() : &(*parent)[key_]);
     *last_ = std::move(value);
     return true;
   }
 
   bool open(Json::value_t type) {
     const bool is_array = type == Json::value_t::array;
-    const bool in_model = open_.size() == 2 && open_[1]->is_object() && open_[1] == &member(*open_[0], "model");
+    const bool in_model =
+        open_.size() == 2 && open_[1]->is_object() && open_[1] == &member(*open_[0], "model");
     if (list_ != List::kNone) {
       check_list(is_array && !in_pair_ && (list_ == List::kMerges || result_.has_scores));
       in_pair_ = true;
@@ -172,7 +198,8 @@ Json older_added_tokens(const FileSet& files, const Description& description, st
 
 Description describe_older_files(const FileSet& files) {
   require(files.has("vocab.json") && files.has("merges.txt"),
-          "{} has no tokenizer; it needs tokenizer.json, or vocab.json and merges.txt", files.folder.string());
+          "{} has no tokenizer; it needs tokenizer.json, or vocab.json and merges.txt",
+          files.folder.string());
   Description description = parse(files, "vocab.json");
   description.has_merges = true;
   description.merges_file = "merges.txt";

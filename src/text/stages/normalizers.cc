@@ -35,8 +35,13 @@ bool is_ascii(char byte) {
 
 bool is_ideograph(char32_t code) {
   // Extension E starts at 2B820, but Hugging Face's list has this.
-  constexpr std::array<std::array<char32_t, 2>, 7> kRanges{{{0x3400, 0x4DBF}, {0x4E00, 0x9FFF}, {0xF900, 0xFAFF},
-    {0x20000, 0x2A6DF}, {0x2A700, 0x2B81F}, {0x2B920, 0x2CEAF}, {0x2F800, 0x2FA1F}}};
+  constexpr std::array<std::array<char32_t, 2>, 7> kRanges{{{0x3400, 0x4DBF},
+                                                            {0x4E00, 0x9FFF},
+                                                            {0xF900, 0xFAFF},
+                                                            {0x20000, 0x2A6DF},
+                                                            {0x2A700, 0x2B81F},
+                                                            {0x2B920, 0x2CEAF},
+                                                            {0x2F800, 0x2FA1F}}};
   return code >= kRanges[0][0] && std::any_of(kRanges.begin(), kRanges.end(), [&](const auto& range) {
            return code >= range[0] && code <= range[1];
          });
@@ -49,8 +54,10 @@ std::vector<utf8proc_int32_t> decompose(std::string_view text, utf8proc_option_t
   for (size_t at = 0; at < text.size();) {
     const Character c = character_at(text, at);
     std::array<utf8proc_int32_t, 32> parts;  // U+FDFA has the most: 18.
-    const utf8proc_ssize_t count = utf8proc_decompose_char(c.code, parts.data(), parts.size(), options, nullptr);
-    codes.insert(codes.end(), parts.begin(), parts.begin() + std::clamp<utf8proc_ssize_t>(count, 0, parts.size()));
+    const utf8proc_ssize_t count =
+        utf8proc_decompose_char(c.code, parts.data(), parts.size(), options, nullptr);
+    codes.insert(codes.end(), parts.begin(),
+                 parts.begin() + std::clamp<utf8proc_ssize_t>(count, 0, parts.size()));
     at += c.size;
   }
   const auto rank = [](utf8proc_int32_t code) { return utf8proc_get_property(code)->combining_class; };
@@ -98,12 +105,16 @@ class CharacterMap {
 
  private:
   static std::string_view first_grapheme(std::string_view text) {
-    if (text.size() > 1 && is_ascii(text[0]) && is_ascii(text[1]) && text[0] != '\r') return text.substr(0, 1);
+    if (text.size() > 1 && is_ascii(text[0]) && is_ascii(text[1]) && text[0] != '\r')
+      return text.substr(0, 1);
     utf8proc_int32_t state = 0;
+    // utf8proc 2.5 leaves the first character out of its state, so a line break goes before it.
+    utf8proc_grapheme_break_stateful('\n', character_at(text, 0).code, &state);
     for (size_t end = 0;;) {
       const Character c = character_at(text, end);
       end += c.size;
-      if (end == text.size() || utf8proc_grapheme_break_stateful(c.code, character_at(text, end).code, &state)) {
+      if (end == text.size() ||
+          utf8proc_grapheme_break_stateful(c.code, character_at(text, end).code, &state)) {
         return text.substr(0, end);
       }
     }
@@ -140,8 +151,8 @@ std::string normalize(const std::vector<Normalizer>& normalizers, std::string_vi
   for (const Normalizer& normalizer : normalizers) {
     result = normalizer(result, limit);
     require(result.size() <= limit,
-            "the tokenizer's normalizer makes more than {} bytes of a text of {}; tokenizer.json is damaged", limit,
-            text.size());
+            "the tokenizer's normalizer makes more than {} bytes of a text of {}; tokenizer.json is damaged",
+            limit, text.size());
   }
   return result;
 }
@@ -212,7 +223,8 @@ Normalizer prepended(std::string prefix) {
 }
 
 Normalizer replaced(Pattern pattern, std::string replacement) {
-  return [pattern = std::move(pattern), replacement = std::move(replacement)](std::string_view text, size_t limit) {
+  return [pattern = std::move(pattern), replacement = std::move(replacement)](std::string_view text,
+                                                                              size_t limit) {
     std::string result;
     if (text.empty()) return result;
     size_t copied = 0;

@@ -10,6 +10,7 @@ namespace tolka::text {
 StagedTokenizer::StagedTokenizer(Stages stages) : stages_(std::move(stages)) {
   for (AddedToken& token : std::exchange(stages_.added, {})) {
     if (token.is_normalized) token.content = normalize(stages_.normalizers, token.content);
+    if (token.content != pieces()[token.id]) normalized_pieces_[token.id] = token.content;
     (token.is_normalized ? normalized_tokens_ : raw_tokens_).add(std::move(token));
   }
   starts_.reserve(pieces().size() + 1);
@@ -59,7 +60,8 @@ bool StagedTokenizer::is_shown(int32_t id) const {
 }
 
 std::string StagedTokenizer::spell(int32_t id, bool is_first) const {
-  std::string text = pieces()[id];
+  const auto normalized = normalized_pieces_.find(id);
+  std::string text = normalized == normalized_pieces_.end() ? pieces()[id] : normalized->second;
   for (const Speller& speller : stages_.spellers) speller(text, is_first);
   return text;
 }

@@ -34,7 +34,9 @@ class StagedTokenizer final : public Tokenizer {
   std::string decode(const Tokens& tokens) const override;
   std::string_view bytes_of(int32_t id) const override;
 
-  std::optional<int32_t> find(std::string_view piece) const override { return stages_.vocabulary.table.find(piece); }
+  std::optional<int32_t> find(std::string_view piece) const override {
+    return stages_.vocabulary.table.find(piece);
+  }
   const std::vector<std::string>& pieces() const override { return stages_.vocabulary.table.pieces(); }
 
  private:
@@ -45,6 +47,7 @@ class StagedTokenizer final : public Tokenizer {
   Stages stages_;
   AddedTokens raw_tokens_;
   AddedTokens normalized_tokens_;
+  std::map<int32_t, std::string> normalized_pieces_;  // Of those, the ones that normalization changes.
   std::string bytes_;           // What each id adds to the middle of a text, end to end.
   std::vector<size_t> starts_;  // In bytes_, by id, and then its size.
 };
