@@ -1,7 +1,87 @@
+#include <cmath>
+
 #include "cli/commands.h"
+#include "cli/line_job.h"
+#include "core/error.h"
+#include "text/unicode.h"
+#include "tolka/transcriber.h"
 
 namespace tolka::cli {
+namespace {
 
-void add_transcribe(Program& /*program*/) {}
+enum class Format { kText, kSrt, kVtt };
+
+struct Arguments {
+  CommonArguments common;
+  std::string audio;
+  Format format = Format::kText;
+  TranscribeOptions options;
+};
+
+void declare(const Command& command, Arguments& arguments) {
+  TranscribeOptions& options = arguments.options;
+  command.add("audio", "FILE", arguments.audio, "A WAV file, or - for standard input").required();
+  add_model_flags(command, arguments.common);
+  arguments.common.load.batch_size = 1;
+  command.add("--from", "CODE", options.from, "The spoken language, such as de (default: detected)");
+  command.add("--to", "CODE", options.to, "en translates the speech into English");
+  command.add_choice<Format>("--format", arguments.format,
+                             {{"text", Format::kText}, {"srt", Format::kSrt}, {"vtt", Format::kVtt}},
+                             "Plain text, or subtitles (default: text)");
+  command.add_switch("--timestamps", options.timestamps, "Start each line of text with its times");
+  command.add("--beam", "N", options.beam, "The beam's width (default: 1, which is greedy)");
+}
+
+std::string clock_time(double seconds, char point) {
+  const int64_t ms = std::llround(1000 * seconds);
+  return fmt::format("{:02}:{:02}:{:02}{}{:03}", ms / 3600000, ms / 60000 % 60, ms / 1000 % 60, point,
+                     ms % 1000);
+}
+
+// Without the last line's end.
+std::string entry(const Segment& segment, Index number, const Arguments& arguments) {
+  const char point = arguments.format == Format::kSrt ? ',' : '.';
+  const std::string times = clock_time(segment.start, point) + " --> " + clock_time(segment.end, point);
+  std::string words = segment.text;
+  if (arguments.format == Format::kText)
+    return arguments.options.timestamps ? "[" + times + "] " + words : words;
+  if (arguments.format == Format::kSrt) return fmt::format("{}\n{}\n{}\n", number, times, words);
+  text::replace_all(words, "&", "&amp;");
+  text::replace_all(words, "<", "&lt;");
+  text::replace_all(words, ">", "&gt;");
+  return fmt::format("{}{}\n{}\n", number == 1 ? "WEBVTT\n\n" : "", times, words);
+}
+
+void run(const Arguments& arguments) {
+  LineJob job(arguments.common, {arguments.audio});
+  const auto transcriber = job.load<Transcriber>();
+  TranscribeOptions options = arguments.options;
+  options.timestamps = options.timestamps || arguments.format != Format::kText;
+  Index count = 0;
+  options.on_segment = [&](const Segment& segment) {
+    job.status().clear();
+    job.write_now(entry(segment, ++count, arguments));
+    job.end_line(segment.token_count);
+    return true;
+  };
+  options.on_progress = [&](double done, double total) {
+    if (!job.status().wants_progress()) return;
+    job.status().progress(total > 0 ? std::optional(done / total) : std::nullopt,
+                          fmt::format("{:.0f} s of sound", done));
+  };
+  const Transcript transcript = transcriber.transcribe_file(arguments.audio, options);
+  if (count == 0 && arguments.format == Format::kVtt) job.write_now("WEBVTT\n");
+  if (options.from.empty() && !transcript.language.empty())
+    job.status().note("the language is " + transcript.language);
+  if (transcript.reached_limit)
+    job.status().note("the model reached its length limit; some text may be missing or repeated");
+  job.finish();
+}
+
+}  // namespace
+
+void add_transcribe(Program& program) {
+  program.add("transcribe", "Write down speech, or translate it into English", declare, run);
+}
 
 }  // namespace tolka::cli

@@ -22,7 +22,7 @@ InputFile::InputFile(const std::string& path)
   if (file_.get() < 0 || fstat(file_.get(), &status) != 0) {
     fail("cannot open {}: {}", name_, system_message(errno));
   }
-  require(!S_ISDIR(status.st_mode), "{} is a folder; name a text file", name_);
+  require(!S_ISDIR(status.st_mode), "{} is a folder; name a file", name_);
   if (S_ISREG(status.st_mode)) size_ = status.st_size - lseek(file_.get(), 0, SEEK_CUR);
   wakeup_ = Descriptor(eventfd(0, EFD_CLOEXEC));
   if (wakeup_.get() < 0) fail("cannot open {}: {}", name_, system_message(errno));

@@ -7,3 +7,7 @@ tolka_test(text
 # For test_tokenizer_json.py.
 add_executable(run_tokenizer run_tokenizer.cc)
 target_link_libraries(run_tokenizer PRIVATE tolka_text)
+
+# For cli/test_transcribe_peer.py.
+add_executable(print_features print_features.cc)
+target_link_libraries(print_features PRIVATE tolka_formats)

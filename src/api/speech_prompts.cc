@@ -1,0 +1,79 @@
+#include "api/speech_prompts.h"
+
+#include <numeric>
+
+#include "api/languages.h"
+#include "core/error.h"
+
+namespace tolka::api {
+namespace {
+
+constexpr int kEnglishVocabulary =
+    51864;  // Such models have the other languages' tokens, but never saw them.
+
+std::string whisper_code(const std::string& code) {
+  const Language* language = find_language(code);
+  if (language == nullptr || language->two_letters.empty() || code == "yue") return code;
+  return language->two_letters == "jv" ? "jw" : std::string(language->two_letters);
+}
+
+}  // namespace
+
+SpeechPrompts::SpeechPrompts(const formats::StoredModel& model, const std::string& from,
+                             const std::string& to)
+    : model_(model),
+      is_multilingual_(model.config.decoder.vocabulary != kEnglishVocabulary),
+      no_timestamps_(token("notimestamps")) {
+  const std::string source = from.empty() ? model.languages.source : from;
+  const std::string target = whisper_code(to.empty() ? model.languages.target : to);
+  translates_ = target == "en";
+  require<OptionError>(translates_ || target.empty() || target == whisper_code(source),
+                       "the model translates speech only into English (en), not into '{}'", printable(to));
+  if (source.empty()) return;
+  if (!is_multilingual_) {
+    require<OptionError>(whisper_code(source) == "en", "the model knows only English, not '{}'",
+                         printable(source));
+    return;
+  }
+  language_ = find_language_token(source);
+  if (!language_) language_ = find_language_token(whisper_code(source));
+  require<OptionError>(
+      language_.has_value(),
+      "the model does not know the language '{}'; give a code such as de, or none to have it detected",
+      printable(source));
+}
+
+std::vector<int> SpeechPrompts::languages() const {
+  const int count = token("translate") - model_.rules.start - 1;
+  require(count > 0, "the model's tokenizer has no languages between the start token and <|translate|>");
+  std::vector<int> tokens(count);
+  std::iota(tokens.begin(), tokens.end(), model_.rules.start + 1);
+  return tokens;
+}
+
+std::string SpeechPrompts::language() const {
+  if (!language_) return is_multilingual_ ? "" : "en";
+  const std::string& piece = model_.target_tokenizer->pieces().at(*language_);
+  return piece.size() > 4 ? piece.substr(2, piece.size() - 4) : piece;
+}
+
+std::vector<int> SpeechPrompts::prompt(bool timestamps) const {
+  std::vector<int> tokens{model_.rules.start};
+  if (language_) tokens.insert(tokens.end(), {*language_, token(translates_ ? "translate" : "transcribe")});
+  if (!timestamps) tokens.push_back(no_timestamps_);
+  return tokens;
+}
+
+int SpeechPrompts::token(const std::string& name) const {
+  const std::optional<int32_t> id = model_.target_tokenizer->find("<|" + name + "|>");
+  require(id.has_value(), "the model's tokenizer has no <|{}|>; take it from the same model as the weights",
+          name);
+  return *id;
+}
+
+std::optional<int> SpeechPrompts::find_language_token(const std::string& code) const {
+  const std::optional<int32_t> id = model_.target_tokenizer->find("<|" + code + "|>");
+  return id && *id > model_.rules.start && *id < token("translate") ? id : std::nullopt;
+}
+
+}  // namespace tolka::api

@@ -1,0 +1,85 @@
+"""With a random Whisper whose window is one second."""
+
+import json
+import re
+
+import numpy as np
+import pytest
+from support import families
+from support.models import edit_json
+from support.sound import wav_of
+
+TIME = r"\d\d:\d\d:\d\d[.,]\d\d\d"
+FIRST_TIMESTAMP = 268
+
+
+@pytest.fixture
+def model(tmp_path):
+    folder = families.copy_sample("whisper", tmp_path)
+    settings = folder / "generation_config.json"
+    banned = json.loads(settings.read_text())["suppress_tokens"]
+    kept = [token for token in banned if token < FIRST_TIMESTAMP and token not in (260, 261)]
+    edit_json(settings, suppress_tokens=kept, max_length=12)
+    return folder
+
+
+def chirp(seconds, rate=16000):
+    time = np.arange(int(seconds * rate)) / rate
+    return 0.5 * np.sin(2 * np.pi * (300 + 900 * time) * time) * np.sin(np.pi * time / seconds)
+
+
+@pytest.fixture
+def transcribe(tolka, model):
+    def run(sound, *flags):
+        return tolka.run("transcribe", "-m", model, "--device", "cpu", "-", *flags, text=sound)
+
+    return run
+
+
+def test_rate_channels_and_pipe_do_not_change_the_text(tolka, model, transcribe, tmp_path):
+    (tmp_path / "a.wav").write_bytes(wav_of(chirp(0.8)))
+    (line,) = tolka.run("transcribe", "-m", model, "--device", "cpu", tmp_path / "a.wav").lines
+    assert line.strip() == line != ""
+    stereo = np.stack([0.5 * chirp(0.8, 44100), 1.5 * chirp(0.8, 44100)], axis=1)
+    assert transcribe(wav_of(stereo, 44100, streamed=True)).lines == [line]
+
+
+def test_the_detected_language_is_used(transcribe):
+    done = transcribe(wav_of(chirp(0.8)))
+    (language,) = re.findall(r"the language is (en|de)\n", done.error)
+    assert transcribe(wav_of(chirp(0.8)), "--from", language).lines == done.lines
+
+
+def test_the_formats_hold_the_same_segments_of_a_long_sound(transcribe):
+    sound = wav_of(chirp(3.5))
+    timed = [
+        re.fullmatch(rf"\[({TIME}) --> ({TIME})\] (.+)", line).groups()
+        for line in transcribe(sound, "--timestamps").lines
+    ]
+    times = [time for start, end, _ in timed for time in (start, end)]
+    assert times == sorted(times)
+    assert "00:00:03.000" <= times[-1] <= "00:00:03.500"
+    assert transcribe(sound).lines == [text for *_, text in timed]
+    srt = [
+        (str(i + 1), f"{start} --> {end}".replace(".", ","), text, "")
+        for i, (start, end, text) in enumerate(timed)
+    ]
+    assert transcribe(sound, "--format", "srt").lines == [line for cue in srt for line in cue]
+    vtt = [line for start, end, text in timed for line in (f"{start} --> {end}", text, "")]
+    assert transcribe(sound, "--format", "vtt").lines == ["WEBVTT", "", *vtt]
+
+
+def test_no_sound_gives_no_text(transcribe):
+    assert transcribe(wav_of(np.zeros(0))).lines == []
+    assert transcribe(wav_of(np.zeros(0)), "--format", "vtt").lines == ["WEBVTT"]
+
+
+def test_what_is_wrong_is_named(tolka, model, copier, transcribe, tmp_path):
+    sound = wav_of(chirp(0.5))
+    assert transcribe(sound, "--from", "fr").failed("'fr'", status=2)
+    assert transcribe(sound, "--to", "de").failed("only into English", status=2)
+    assert transcribe(sound, "--beam", "0").failed("beam", status=2)
+    assert transcribe(b"ID3").failed("standard input", "not a WAV file")
+    assert transcribe(sound[:8044]).failed("standard input", "0.25 of its 0.50 seconds")
+    assert tolka.run("transcribe", "-m", model, tmp_path / "absent.wav").failed("absent.wav")
+    assert tolka.run("transcribe", "-m", copier, "-", text=sound).failed("translator", status=2)

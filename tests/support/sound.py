@@ -1,0 +1,19 @@
+import io
+import wave
+
+import numpy as np
+
+
+def wav_of(samples, rate=16000, streamed=False):
+    """`samples` is [time] or [time, channels]. A streamed file does not give its length."""
+    file = io.BytesIO()
+    with wave.open(file, "wb") as writer:
+        writer.setparams((samples.shape[1] if samples.ndim == 2 else 1, 2, rate, 0, "NONE", ""))
+        writer.writeframes(np.round(samples * 32768).astype("<i2").tobytes())
+    data = file.getvalue()
+    return data[:4] + b"\xff" * 4 + data[8:40] + b"\xff" * 4 + data[44:] if streamed else data
+
+
+def read_wav(path):
+    with wave.open(str(path)) as reader:
+        return np.frombuffer(reader.readframes(reader.getnframes()), "<i2").astype(np.float32) / 32768
