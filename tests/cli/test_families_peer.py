@@ -1,13 +1,16 @@
 """Each family against transformers: on random models, on real ones, and on what Tolka writes."""
 
 import json
+import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
 from support import families
+from support.drivers import find_driver
 from support.families import EXACT, NAMES, check
 from support.models import edit_json
+from support.program import lines_of, text_of
 
 pytestmark = pytest.mark.peer
 
@@ -48,16 +51,21 @@ def export(tolka, model, folder):
     return folder / "hf"
 
 
+def assert_same(results, expected):
+    for key, value in expected.items():
+        if key in ("outputs", "means", "scores"):
+            np.testing.assert_allclose(results[key], value, 0, 1e-4)
+        else:
+            assert results[key] == value
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_a_random_model_in_shards_agrees_and_so_does_its_export(tolka, peer, tmp_path, name):
     peer.save(name, tmp_path / name, width=48, max_shard_size="20KB")
     assert (tmp_path / name / "model.safetensors.index.json").exists()
     expected = peer.results_of(tmp_path / name)
     print(f"{name}: largest error {check(tolka, tmp_path / name, expected):.1e}")
-    again = peer.results_of(export(tolka, tmp_path / name, tmp_path))
-    for key, value in expected.items():
-        inexact = key in ("outputs", "means", "scores")
-        assert again[key] == (pytest.approx(np.array(value), abs=1e-4) if inexact else value), key
+    assert_same(peer.results_of(export(tolka, tmp_path / name, tmp_path)), expected)
 
 
 def test_shards_from_torch_save_are_read(tolka, peer, tmp_path):
@@ -99,6 +107,39 @@ def test_a_real_model_agrees(tolka, peer, name):
         expected["means"] /= np.linalg.norm(expected["means"])
     # Tolka fetches what it needs by itself.
     print(f"{name}: largest error {check(tolka, name, expected):.1e}")
+
+
+@pytest.mark.parametrize(
+    ("name", "hidden"),
+    [(name, None) for name in REAL_MODELS if "whisper" not in name]
+    + [(name, "tokenizer.json") for name in REAL_MODELS if "bert" in name or "bart" in name],
+)
+def test_a_real_model_gets_the_ids_of_its_own_tokenizer(tolka, shared, tmp_path, name, hidden):
+    import transformers
+
+    folder = download(name)
+    for file in folder.iterdir():
+        if file.name != hidden:
+            (tmp_path / file.name).symlink_to(file)
+    files = sorted((shared / "data/multilingual").glob("*.txt"))
+    lines = [line for file in files for line in lines_of(file.read_bytes())]
+    command = [find_driver(tolka, "print_tokens"), tmp_path]
+    ours = lines_of(subprocess.run(command, input=text_of(lines), stdout=subprocess.PIPE, check=True).stdout)
+    theirs = [
+        " ".join(map(str, ids)) for ids in transformers.AutoTokenizer.from_pretrained(folder)(lines).input_ids
+    ]
+    different = [case for case in zip(lines, ours, theirs, strict=True) if case[1] != case[2]]
+    assert not different, f"{len(different)} of {len(lines)}: {min(different, key=lambda case: len(case[0]))}"
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in REAL_MODELS if "flan" in name or "Smol" in name or "Mini" in name]
+)
+def test_transformers_gives_the_same_for_a_real_models_export(tolka, peer, tmp_path, name):
+    folder = download(name)
+    assert_same(
+        peer.results_of(export(tolka, folder, tmp_path), [QUESTION]), peer.results_of(folder, [QUESTION])
+    )
 
 
 def test_bart_summarises_as_transformers_does(tolka, peer, shared):

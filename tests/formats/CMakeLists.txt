@@ -8,3 +8,6 @@ target_link_libraries(write_new_model PRIVATE tolka_formats)
 
 add_executable(print_outputs print_outputs.cc)
 target_link_libraries(print_outputs PRIVATE tolka_api)
+
+add_executable(print_tokens print_tokens.cc)
+target_link_libraries(print_tokens PRIVATE tolka_formats)

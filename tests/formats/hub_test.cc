@@ -93,6 +93,19 @@ class Hub : public ::testing::Test {
     });
   }
 
+  // A repository of these files, by their names in it.
+  void serve(const std::map<std::string, Path>& files) {
+    server_.set_handler([files](const MockRequest& request) {
+      const size_t revision = std::string("/owner/model/resolve/").size();
+      const auto file = files.find(request.path.substr(request.path.find('/', revision) + 1));
+      if (file == files.end()) return bare_reply(404, {{"X-Repo-Commit", kCommit}});
+      MockReply reply = bare_reply(200, {{"X-Repo-Commit", kCommit}});
+      reply.headers["ETag"] = std::to_string(std::distance(files.begin(), file));
+      reply.body = read_file(file->second, 1 << 20);
+      return reply;
+    });
+  }
+
   void answer_all(const MockReply& reply) {
     server_.set_handler([reply](const MockRequest&) { return reply; });
   }
@@ -180,26 +193,15 @@ TEST_F(Hub, AsksForOneCommitAndNoWorseAlternative) {
 }
 
 TEST_F(Hub, FetchesAnEncodersShardsAndPoolingAndNothingElse) {
-  std::map<std::string, std::string> files{
-      {"modules.json", R"([{"path": "", "type": "sentence_transformers.models.Transformer"},
-                           {"path": "1_Pooling", "type": "sentence_transformers.models.Pooling"}])"},
-      {"1_Pooling/config.json", R"({"pooling_mode": "max"})"},
-      {"model.safetensors.index.json",
-       R"({"weight_map": {"bert.embeddings.LayerNorm.bias": "part.safetensors"}})"},
-      {"vocab.txt", "unused"},
-      {"pytorch_model.bin", "unused"}};
-  const Path sample = Path(TOLKA_FORMAT_SAMPLES) / "families/bert";
-  for (const char* name : {"config.json", "tokenizer.json"}) files[name] = read_file(sample / name, 1 << 20);
-  files["part.safetensors"] = read_file(sample / "model.safetensors", 1 << 20);
-  server_.set_handler([files](const MockRequest& request) {
-    const size_t revision = std::string("/owner/model/resolve/").size();
-    const auto file = files.find(request.path.substr(request.path.find('/', revision) + 1));
-    if (file == files.end()) return bare_reply(404, {{"X-Repo-Commit", kCommit}});
-    MockReply reply = bare_reply(200, {{"X-Repo-Commit", kCommit}});
-    reply.headers["ETag"] = std::to_string(std::distance(files.begin(), file));
-    reply.body = file->second;
-    return reply;
-  });
+  const Path samples = TOLKA_FORMAT_SAMPLES;
+  std::map<std::string, Path> files{{"config.json", samples / "families/bert/config.json"},
+                                    {"tokenizer.json", samples / "families/bert/tokenizer.json"},
+                                    {"part.safetensors", samples / "families/bert/model.safetensors"},
+                                    {"vocab.txt", samples / "families/distilbert/vocab.txt"},
+                                    {"pytorch_model.bin", samples / "zip.bin"}};
+  for (const char* name : {"modules.json", "1_Pooling/config.json", "model.safetensors.index.json"})
+    files[name] = samples / "encoder_files" / name;
+  serve(files);
   Strings fetched;
   const StoredModel model =
       read_model("owner/model", [&](const DownloadProgress& progress) { fetched.push_back(progress.file); });
@@ -211,6 +213,16 @@ TEST_F(Hub, FetchesAnEncodersShardsAndPoolingAndNothingElse) {
   server_.take_requests();
   read_model("owner/model", {});
   EXPECT_TRUE(server_.take_requests().empty());
+}
+
+TEST_F(Hub, FetchesAModelOfCTranslate2) {
+  const Path sample = Path(TOLKA_FORMAT_SAMPLES) / "peers/ct2";
+  std::map<std::string, Path> files;
+  for (const fs::directory_entry& entry : fs::directory_iterator(sample))
+    files[entry.path().filename()] = entry;
+  serve(files);
+  EXPECT_EQ(read_model("owner/model", {}).target_tokenizer->pieces(),
+            read_model(sample, {}).target_tokenizer->pieces());
 }
 
 TEST_F(Hub, RefusesAFileFromAnotherCommit) {

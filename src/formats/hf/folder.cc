@@ -61,6 +61,16 @@ WantedFiles own_files(const Settings& config) {
   return wanted;
 }
 
+WantedFiles ctranslate2_files() {
+  WantedFiles wanted{{"model.bin"},
+                     {"tokenizer.json"},
+                     {"source.spm", "sentencepiece.model", "spiece.model", "sentencepiece.bpe.model"},
+                     {"target.spm"}};
+  for (const std::string list : {"shared_vocabulary", "source_vocabulary", "target_vocabulary", "vocabulary"})
+    wanted.push_back({list + ".json", list + ".txt"});
+  return wanted;
+}
+
 }  // namespace
 
 StoredModel read_description(const Path& folder) {
@@ -100,6 +110,7 @@ Path download(const std::string& name, const std::function<void(const DownloadPr
   };
   const Settings config = read_config(fetch({{"config.json"}}));
   if (own::is_config(config)) return download_model(name, own_files(config), progress);
+  if (!config.has("model_type")) return fetch(ctranslate2_files());
   const FamilyFormat& format = family_of(config);
   WantedFiles rest = format.text_files();
   rest.push_back({"tokenizer_config.json"});

@@ -10,7 +10,8 @@ StoredModel read_folder(const Path& folder, const Path& weights_file);
 // The same from all but the weights, so that StoredModel::parameters is empty.
 StoredModel read_description(const Path& folder);
 
-// Fetches the files that read_folder() reads. The weights come only if the family is supported.
+// Fetches the files that read_folder() reads, or those of a Tolka or CTranslate2 model. A family's weights
+// come only if it is supported.
 Path download(const std::string& name, const std::function<void(const DownloadProgress&)>& progress);
 
 }  // namespace tolka::formats::hf

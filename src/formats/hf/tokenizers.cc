@@ -126,10 +126,10 @@ void use_fairseq_pieces(const Path& folder, const std::string& languages, Tokeni
       {"source.spm", rules}, {"target.spm", rules}, {"source_pieces.json", piece_list_text(pieces)}};
 }
 
-// Without a tokenizer.json, the families that come here all have fairseq's.
+// The other kinds that come here are all fairseq's.
 text::Frame frame_of(const Path& folder, const StoredModel& model) {
   const text::Tokenizer& tokenizer = *model.source_tokenizer;
-  if (model.tokenizer_files.contents.count(kWhole) > 0) return tokenizer.frame();
+  if (model.tokenizer_files.kind == TokenizerKind::kTokenizerJson) return tokenizer.frame();
   const std::optional<int32_t> first = tokenizer.find("<s>");
   const std::optional<int32_t> last = tokenizer.find("</s>");
   require(first && last, "the vocabulary in {} lacks <s> or </s>; get the model's tokenizer.json",
@@ -146,7 +146,7 @@ void read_any_tokenizer(const Path& folder, const std::string& languages, Stored
   files = {TokenizerKind::kTokenizerJson, false, options.flag("clean_up_tokenization_spaces", false), {}};
   if (has(kWhole)) return read_tokenizers(folder, model);
   if (has("vocab.json")) {
-    files.kind = has(kFairseqPieces) ? TokenizerKind::kMarian : TokenizerKind::kBytePairs;
+    if (has(kFairseqPieces)) files.kind = TokenizerKind::kMarian;
     return read_tokenizers(folder, model);
   }
   if (has("vocab.txt")) {
