@@ -35,6 +35,18 @@ def test_results_are_those_of_transformers_in_both_formats(tolka, tmp_path, name
     assert (again / "config.json").read_text() == (own / "config.json").read_text()
 
 
+@pytest.mark.parametrize("name", ["bart", "qwen3", "roberta", "whisper"])
+def test_int8_weights_stay_close_and_are_exported_unchanged(tolka, tmp_path, name):
+    rounded = convert(tolka, SAMPLES / name, tmp_path / "int8", "--precision", "int8")
+    exported = convert(tolka, rounded, tmp_path / "hf", "--format", "hf")
+    exact, near, again = (
+        outputs_of(tolka, model, expected_of(name)) for model in (SAMPLES / name, rounded, exported)
+    )
+    # A weight moves by about 2^-8 of its row's deviation, and the outputs' deviation is near 1.
+    assert 0 < np.abs(near - exact).mean() < 2**-5
+    assert np.array_equal(again, near)
+
+
 def shard(folder):
     weights = load_file(folder / "model.safetensors")
     (folder / "model.safetensors").unlink()

@@ -8,9 +8,9 @@ from support.families import NAMES, TEXTS, outputs_of
 pytestmark = pytest.mark.peer
 
 WIDTH = 128
-# Bounds on the errors of outputs whose deviation is near 1: some 30 roundings of the precision, which are
-# 2^-11 in float16, 2^-8 in bfloat16, and for a row of normal weights in int8 about 2^-7.5.
-BOUNDS = {"float32": 1e-3, "float16": 0.015, "bfloat16": 0.12, "int8": 0.16}
+# Bounds on the errors of outputs whose deviation is near 1: some 30 roundings, each of 2^-11 in float16 and
+# 2^-8 in bfloat16. With int8 both devices get the same rounded weights, so float16's roundings remain.
+BOUNDS = {"float32": 1e-3, "float16": 0.015, "bfloat16": 0.12, "int8": 0.015}
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +31,9 @@ def case(request, peer, tmp_path_factory):
 
 def check_on_gpu(tolka, folder, inputs, precision):
     bound = BOUNDS[precision]
+    if precision == "int8":
+        exact, folder = folder, folder / f"{folder.name}-rounded"
+        assert tolka.run("convert", "-m", exact, "-o", folder, "--precision", "int8").lines == []
     flags = ("--device", "cuda", "--precision", precision)
     error = np.abs(
         outputs_of(tolka, folder, inputs, "cuda", precision) - outputs_of(tolka, folder, inputs)

@@ -94,6 +94,8 @@ void read_pooling(const Path& folder, StoredModel& model) {
                  {{"default_prompt_name", nullptr}, {"truncate_dim", nullptr}});
 
   const Settings encoder = Settings::read_optional(folder / kEncoderFile);
+  require_values(encoder,
+                 {{"transformer_task", "feature-extraction"}, {"module_output_name", "token_embeddings"}});
   const text::Tokenizer& tokenizer = *model.source_tokenizer;
   if (encoder.flag("do_lower_case", false) && tokenizer.encode("A") != tokenizer.encode("a"))
     encoder.refuse("do_lower_case", "that is supported only if the tokenizer does it too");
