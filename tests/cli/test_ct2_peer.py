@@ -239,12 +239,13 @@ def test_whisper(tolka, shared, tmp_path):
     features = processor(samples, sampling_rate=16000, return_tensors="np").input_features
     prompt = ["<|startoftranscript|>", "<|en|>", "<|transcribe|>"]
     peer = ctranslate2.models.Whisper(model, intra_threads=1)
-    (result,) = peer.generate(
-        ctranslate2.StorageView.from_array(np.ascontiguousarray(features)), [prompt], beam_size=1
-    )
-    expected = processor.decode(result.sequences_ids[0], skip_special_tokens=True)
-    ours = tolka.run("transcribe", "-m", model, clip, "--device", "cpu", *FLOAT32).lines
-    assert " ".join(ours).split() == expected.split()
+    sound = ctranslate2.StorageView.from_array(np.ascontiguousarray(features))
+    # The two differ by a comma.
+    for ending, flags, first_word in ((["<|notimestamps|>"], [], 0), ([], ["--format", "srt"], 4)):
+        (result,) = peer.generate(sound, [prompt + ending], beam_size=1)
+        expected = processor.decode(result.sequences_ids[0], skip_special_tokens=True)
+        ours = tolka.run("transcribe", "-m", model, clip, "--device", "cpu", *flags, *FLOAT32).lines
+        assert " ".join(ours).split()[first_word:] == expected.split()
 
 
 def test_language_tokens_are_put_in_as_the_peers_callers_do(tolka, tmp_path):

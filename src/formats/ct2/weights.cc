@@ -79,7 +79,7 @@ class Fetcher {
     if (name.layer >= 0) prefix += fmt::format("layer_{}/", name.layer);
     const bool is_beside_gate = config_.gated && name.part == "feed_forward.in";
     const std::string scope = prefix + scope_of(name.part) + (is_beside_gate ? "_noact/" : "/");
-    const StoredTensor tensor =
+    StoredTensor tensor =
         ends_with(name.part, "norm") ? norm(scope, name, shape) : linear(scope, name, shape);
     if (ends_with(name.part, "convolution") && !name.is_bias) return tap_by_tap(tensor);
     const bool is_turned = config_.positions == model::Positions::kRotary &&
