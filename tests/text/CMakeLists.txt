@@ -4,6 +4,8 @@ tolka_test(text
     sentencepiece_tokenizer_test.cc tokenizer_json_test.cc unicode_test.cc
   USES tolka_text)
 
+tolka_test(transcriber SOURCES transcriber_test.cc USES tolka_api)
+
 # For test_tokenizer_json.py.
 add_executable(run_tokenizer run_tokenizer.cc)
 target_link_libraries(run_tokenizer PRIVATE tolka_text)
