@@ -1,0 +1,185 @@
+"""Runs the libFuzzer targets of tests/fuzz, each from seeds that are made of the tests' samples."""
+
+import argparse
+import ast
+import gzip
+import io
+import json
+import os
+import struct
+import subprocess
+import sys
+import zipfile
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+TESTS = Path(__file__).resolve().parents[1] / "tests"
+MAX_SEED_BYTES = 64 << 10
+TEXT = "Zwei Männer,  5 ｃats.\r\n<s>猫\n"
+
+
+def bundle(files: dict[str, bytes]) -> bytes:
+    """As files_in() of tests/fuzz/fuzz.h reads it."""
+    return b"".join(f"\n==> {name}\n".encode() + data for name, data in files.items())
+
+
+def wav(encoding: int, channels: int, bits: int, rate: int, size: int = 1200) -> bytes:
+    frame = channels * bits // 8
+    form = struct.pack("<HHIIHH8xH14x", encoding, channels, rate, rate * frame, frame, bits, 1)
+    body = b"WAVEfmt " + struct.pack("<I", len(form)) + form + b"data" + struct.pack("<I", size)
+    return b"RIFF" + struct.pack("<I", len(body) + 1200) + body + bytes(range(60)) * 20
+
+
+def shard(magic: int, version: int, code: str) -> bytes:
+    return struct.pack(f"<3i1012x5{code}", magic, version, 5, *range(5))
+
+
+def without_tensors(checkpoint: bytes) -> bytes:
+    (size,) = struct.unpack_from("<Q", checkpoint)
+    header = json.dumps({"__metadata__": json.loads(checkpoint[8 : 8 + size])["__metadata__"]}).encode()
+    return struct.pack("<Q", len(header)) + header
+
+
+def zipped(files: dict[str, bytes], method: int) -> bytes:
+    result = io.BytesIO()
+    with zipfile.ZipFile(result, "w", method) as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
+    return result.getvalue()
+
+
+def marian_binary(npz: Path) -> bytes:
+    """The same tensors in Marian's .bin form."""
+    headers = names = shapes = contents = b""
+    with zipfile.ZipFile(npz) as archive:
+        for entry in archive.namelist():
+            header, _, data = archive.read(entry)[10:].partition(b"\n")
+            array = ast.literal_eval(header.decode())
+            name = entry.removesuffix(".npy").encode() + b"\0"
+            kind = 0x404 if array["descr"] == "<f4" else 0x101
+            headers += struct.pack("<4Q", len(name), kind, len(array["shape"]), len(data))
+            names += name
+            shapes += struct.pack(f"<{len(array['shape'])}i", *array["shape"])
+            contents += data
+        return struct.pack("<2Q", 1, len(archive.namelist())) + headers + names + shapes + bytes(8) + contents
+
+
+def marian_shortlist() -> bytes:
+    body = struct.pack("<4Q29Q2I", 2, 2, 29, 2, 0, 1, *[2] * 27, 5, 6)
+    checksum = 0
+    for (word,) in struct.iter_unpack("<Q", body):
+        checksum ^= (word + 0x9E3779B9 + (checksum << 6) + (checksum >> 2)) % 2**64
+    return struct.pack("<2Q", 0xF11A48D5013417F5, checksum) + body
+
+
+def peer_seeds() -> dict[str, list[bytes]]:
+    samples = TESTS / "formats/samples"
+    package = {f"a/model/{file.name}": file.read_bytes() for file in (samples / "peers/ct2").iterdir()}
+    package["a/metadata.json"] = b'{"from_code": "en", "to_code": "de"}'
+    package["a/sentencepiece.model"] = (samples / "version1/source.spm").read_bytes()
+    npz = samples / "peers/marian/model.npz"
+    return {
+        "argos_package": [zipped(package, zipfile.ZIP_STORED), zipped(package, zipfile.ZIP_DEFLATED)],
+        "llmc_checkpoint": [
+            struct.pack("<8i992x", 20240326, version, 8, 5, 1, 1, 4, 8) + bytes(316 * width)
+            for version, width in ((3, 4), (5, 2))
+        ],
+        "llmc_tokenizer": [struct.pack("<4i1008x", 20240328, 2, 4, 3) + b"\1a\1b\2ab\3abb"],
+        "marian_model": [npz.read_bytes(), marian_binary(npz)],
+        "shortlist": [b"x m 0.5\ny m 0.1\n", b"\tq\na b\tx y\n", marian_shortlist()],
+    }
+
+
+def make_seeds(name: str) -> Iterable[bytes]:
+    samples = sorted(file for file in TESTS.glob("*/samples/**/*") if file.is_file() and file.suffix != ".py")
+    folders = [
+        {file.name: file.read_bytes() for file in config.parent.iterdir() if file.is_file()}
+        for config in samples
+        if config.name == "config.json"
+    ]
+    for files in folders:
+        for unused in ("model.safetensors", "model.bin", "expected.json"):
+            files.pop(unused, None)
+    text = {"text": TEXT.encode()}
+    lines = [TEXT.encode(encoding) for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32")]
+    pieces = {
+        "source_pieces.json": b'["</s>", "<unk>", "a", null, [195]]',
+        "source_replacements.json": b'{"a": "b"}',
+    }
+    older = {
+        "vocab.json": b'{"<s>": 0, "<pad>": 1, "</s>": 2, "a": 3, "b": 4, "ab": 5}',
+        "merges.txt": b"#version: 0.2\na b\n",
+        "added_tokens.json": b'{"<think>": 6}',
+        "special_tokens_map.json": b'{"pad_token": {"content": "<pad>"}, "additional_special_tokens": ["b"]}',
+        "tokenizer_config.json": b'{"added_tokens_decoder": {"7": {"content": "x", "special": true}}}',
+    }
+    tokenizers = [{"tokenizer.json": file.read_bytes()} for file in (TESTS / "text/samples").glob("*.json")]
+    seeds = peer_seeds() | {
+        "checkpoint": [without_tensors((TESTS / "train/samples/version1.safetensors").read_bytes())],
+        "gzip": [gzip.compress(line) + gzip.compress(line * 9) for line in lines],
+        "hellaswag": [
+            json.dumps({"ctx": "a b", "endings": list("abcd"), "label": 1}).encode(),
+            struct.pack("<4i1008x14H", 20240522, 1, 1, 28, 65535, 28, 0, 1, 4, 1, 9, 1, 5, 1, 6, 1, 7, 1),
+        ],
+        "line_reader": [*lines, *map(gzip.compress, lines)],
+        "model_folder": [bundle(files) for files in folders],
+        "piece_list": [
+            bundle(files | text) for files in [pieces, *folders, *(pieces | files for files in folders)]
+        ],
+        "token_shard": [shard(20240520, 1, "H"), shard(20240801, 7, "I")],
+        "tokenizer_json": [bundle(files | text) for files in [older, *tokenizers, *folders]],
+        "wav": [
+            wav(1, 1, 16, 16000),
+            wav(3, 2, 32, 44100),
+            wav(0xFFFE, 2, 24, 8000),
+            wav(7, 1, 8, 8000, 0xFFFFFFFF),
+        ],
+    }
+    # libFuzzer keeps only the seeds that reach new code, so any other target can be given every sample.
+    plain = [file.read_bytes() for file in samples if file.stat().st_size <= MAX_SEED_BYTES]
+    return seeds.get(name, plain + [gzip.compress(data) for data in plain if "gzip" in name])
+
+
+def run(build: Path, name: str, seconds: int) -> bool:
+    """What a run finds stays in its corpus for the next."""
+    folder = build / "fuzz" / name
+    corpus = folder / "corpus"
+    corpus.mkdir(parents=True, exist_ok=True)
+    for index, seed in enumerate(make_seeds(name)):
+        (corpus / f"seed-{index}").write_bytes(seed)
+    command = [
+        str(build / "bin" / f"{name}_fuzz"),
+        str(corpus),
+        f"-max_total_time={seconds}",
+        f"-artifact_prefix={folder}/",
+        "-timeout=20",
+        "-malloc_limit_mb=512",
+    ]
+    with (folder / "log").open("w") as log:
+        passed = subprocess.run(command, stdout=log, stderr=log, check=False).returncode == 0
+    last_line = (folder / "log").read_text(errors="replace").strip().rpartition("\n")[2]
+    print(f"{name}: {last_line if passed else 'FAILED; see ' + str(folder / 'log')}", flush=True)
+    return passed
+
+
+def main() -> None:
+    known = sorted(file.name.removesuffix("_fuzz.cc") for file in (TESTS / "fuzz").glob("*_fuzz.cc"))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help="any of: " + ", ".join(known))
+    parser.add_argument("--build", type=Path, required=True, help="a build with TOLKA_FUZZ on")
+    parser.add_argument("--seconds", type=int, default=60, help="for each target")
+    arguments = parser.parse_args()
+    if unknown := sorted(set(arguments.names) - set(known)):
+        parser.error(f"there is no target {unknown[0]}; they are: {', '.join(known)}")
+    if arguments.seconds < 1:
+        parser.error("--seconds must be at least 1")
+    with ThreadPoolExecutor(int(os.environ.get("JOBS") or len(os.sched_getaffinity(0)))) as pool:
+        results = pool.map(
+            lambda name: run(arguments.build, name, arguments.seconds), arguments.names or known
+        )
+        sys.exit(0 if all(list(results)) else 1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,23 @@
+file(GLOB sources CONFIGURE_DEPENDS *_fuzz.cc)
+
+# The one reader of the train layer is built apart, which spares building the back ends.
+add_library(fuzzed_readers STATIC EXCLUDE_FROM_ALL
+  ${PROJECT_SOURCE_DIR}/src/train/checkpoint.cc ${PROJECT_SOURCE_DIR}/src/train/flat_parameters.cc)
+target_include_directories(fuzzed_readers PUBLIC ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(fuzzed_readers PUBLIC tolka_corpus tolka_formats)
+
+if(NOT TOLKA_FUZZ)
+  # Gives clang-tidy their compile commands.
+  add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL ${sources})
+  target_link_libraries(fuzz_targets PRIVATE fuzzed_readers)
+  return()
+endif()
+
+add_custom_target(fuzz_targets)
+foreach(source ${sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE fuzzed_readers)
+  target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  add_dependencies(fuzz_targets ${name})
+endforeach()

@@ -1,0 +1,15 @@
+#include "formats/torch_file.h"
+#include "formats/zip.h"
+#include "fuzz/fuzz.h"
+
+namespace tolka::fuzz {
+namespace {
+
+void read(std::string_view input) {
+  use(formats::is_zip(input) ? formats::parse_torch_zip(input) : formats::parse_torch_legacy(input));
+}
+
+}  // namespace
+}  // namespace tolka::fuzz
+
+TOLKA_FUZZ_TARGET(tolka::fuzz::read)
