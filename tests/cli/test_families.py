@@ -102,6 +102,19 @@ def test_older_names_of_rotary_settings_are_read(tolka, tmp_path, name):
     check(tolka, model, expected_of(name))
 
 
+def test_a_translator_may_sample_by_default(tolka, tmp_path):
+    model = copy_sample("bart", tmp_path)
+    expected = expected_of("bart")
+
+    def translate(**sampling):
+        edit_json(model / "generation_config.json", do_sample=True, **sampling)
+        return tolka.translate(
+            model, expected["texts"], "--max-length", families.STEPS, "--seed", 1, *EXACT
+        ).lines
+
+    assert translate(top_k=1) == expected["continuations"] != translate(top_k=0, temperature=9)
+
+
 def test_any_of_several_end_tokens_ends_a_text(tolka, tmp_path):
     model = copy_sample("mistral", tmp_path)
     expected = expected_of("mistral")
