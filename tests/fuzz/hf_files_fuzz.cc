@@ -11,8 +11,10 @@ namespace {
 
 using namespace formats;
 
-const Path& samples() {
-  static const Path folder = Path(__FILE__).parent_path() / "../formats/samples";
+// The target runs from the repository's root.
+Path samples() {
+  const char* folder = "tests/formats/samples";
+  expect(std::filesystem::is_directory(folder));
   return folder;
 }
 
