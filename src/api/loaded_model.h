@@ -1,4 +1,4 @@
-// What Translator and Generator share.
+// What the public classes that hold a model share.
 #pragma once
 
 #include <future>
@@ -11,15 +11,15 @@
 
 namespace tolka::api {
 
-enum class ModelKind { kTranslator, kLanguageModel };
+enum class ModelKind { kTranslator, kLanguageModel, kEncoder, kTranscriber };
 
 // A model on its device, with its scheduler running.
 struct LoadedModel {
-  // A model of the other kind is refused before it is put on a device.
+  // A model of another kind is refused before it is put on a device.
   LoadedModel(const std::string& name, const LoadOptions& options, ModelKind kind);
 
   std::string description() const;
-  std::future<Score> score(text::Tokens source, text::Tokens target);
+  std::future<Score> score(decode::Request request);
 
   // Runs start(i) for each of `count` items, with a bounded number under way, and gathers the results.
   template <typename Start>
@@ -42,8 +42,11 @@ struct LoadedModel {
 
   formats::StoredModel stored;
   Device device;
-  model::Transformer model;
+  std::deque<model::Transformer> models;  // The named one, then the rest of its ensemble.
   decode::Scheduler scheduler;
+
+ private:
+  decode::Ensemble load_models(const LoadOptions& options, ModelKind kind);
 };
 
 // Makes a LoadedModel's subclass, and throws only Errors.

@@ -1,14 +1,27 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 
 #include "formats/hub.h"
+#include "formats/size_limits.h"
 #include "model/generation.h"
 #include "model/parameters.h"
+#include "model/shortlist.h"
 #include "text/tokenizer.h"
 
 namespace tolka::formats {
+
+// Beside those of size_limits.h. A model with rotary positions keeps no table as wide as itself.
+constexpr int kMaxRotaryPositions = 1 << 20;
+constexpr float kMaxRotaryBase = 1e12F;
+constexpr int kMaxMelBins = 512;
+
+// Sinusoids are computed, so no file's size bounds their table.
+constexpr int max_table_positions(int width) {
+  return std::min(kMaxPositions, (1 << 28) / width);
+}
 
 // A translation direction that is chosen by words in front of the source.
 struct Task {
@@ -18,18 +31,47 @@ struct Task {
   model::SearchOptions search;
 };
 
+// Where a model wants tokens such as "de_DE", "__de__" or "deu_Latn", one for each side's language.
+enum class LanguageTokens {
+  kNone,
+  kBeforeSource,  // The target's follows the start token. M2M-100, NLLB and mBART-50.
+  kAfterSource,   // After the end token; the target's is the start token. The first mBART.
+};
+
 // What a model's files say about its languages.
 struct Languages {
   bool chosen_by_prefix = false;  // As in T5. Otherwise by a tag in the vocabulary, or not at all.
   std::vector<Task> tasks;
   std::string source;  // A language code, the name of a group, or empty.
   std::string target;
+  LanguageTokens tokens = LanguageTokens::kNone;  // With these, `source` and `target` are only defaults.
+};
+
+// How the states of a text's tokens become one vector.
+enum class Pooling {
+  kFirst,
+  kLast,
+  kMean,
+  kMax,
+  kSumOverRoot,   // The sum over the square root of the count.
+  kWeightedMean,  // Token i, from 1, has weight i.
+};
+
+// For a model that only encodes.
+struct EmbeddingRules {
+  std::vector<Pooling> poolings = {Pooling::kMean};  // Their vectors are joined.
+  bool normalize = false;                            // To length 1.
+  int max_tokens = 0;                                // Special ones included. 0 stands for max_positions.
 };
 
 enum class TokenizerKind {
   kMarian,         // source.spm, target.spm, vocab.json and, with separate vocabularies, target_vocab.json.
   kSentencePiece,  // spiece.model, with its own ids.
   kBytePairs,      // GPT-2's.
+  kTokenizerJson,  // Hugging Face's tokenizer.json.
+  // source_pieces.json and, with separate vocabularies, target_pieces.json: each an array of the pieces by
+  // id, with null for an unused id. source.spm and target.spm cut text into pieces; without them, spaces do.
+  kPieceList,
 };
 
 // All that a model's tokenizers are made from.
@@ -38,6 +80,9 @@ struct TokenizerFiles {
   bool separate_vocabularies = false;
   bool clean_up_spaces = false;
   std::map<std::string, std::string> contents;  // By file name.
+  // For kPieceList. The special pieces are never made from text, and are dropped from it.
+  std::string unknown_piece = "<unk>";
+  std::vector<std::string> special_pieces = {};
 };
 
 // The one form that every file format is read into.
@@ -51,6 +96,10 @@ struct StoredModel {
   std::shared_ptr<const text::Tokenizer> target_tokenizer;
   TokenizerFiles tokenizer_files;
   Languages languages;
+  std::vector<int> source_prefix;  // Goes before every source or prompt, as <s> or [CLS] does.
+  bool source_has_end = true;      // The end token follows every source. It never follows a prompt.
+  std::shared_ptr<const model::Shortlist> shortlist;  // Optional: one that the model's files say to use.
+  EmbeddingRules embedding;
 };
 
 // `name` is a folder, a file in one, or, if there is no such path, a name on the Hugging Face hub.

@@ -45,8 +45,8 @@ def test_a_missing_truncated_or_pointer_file_is_named(tolka, model, name):
         ("config.json", {"model_type": "lstm"}, "lstm"),
         ("config.json", {"activation_function": "mish"}, "mish"),
         ("vocab.json", {"a": 5000}, "vocab.json"),
-        ("generation_config.json", {"do_sample": True}, "do_sample"),
-        ("generation_config.json", {"bad_words_ids": [[3, 4]]}, "bad_words_ids"),
+        ("generation_config.json", {"num_beam_groups": 2}, "num_beam_groups"),
+        ("generation_config.json", {"bad_words_ids": [[3, 4000]]}, "bad_words_ids"),
     ],
 )
 def test_an_inconsistent_model_is_refused_by_name(tolka, model, file, change, words):
@@ -138,7 +138,6 @@ def test_an_old_output_survives_a_failed_start_and_not_a_good_run(tolka, copier,
         (["--threads", -1], "threads"),
         (["--device", "tpu"], "tpu"),
         (["--precision", "float16"], "float16 is not supported on a CPU"),
-        (["--precision", "int8", "--device", "cuda"], "int8 is not supported on a GPU"),
         (["--encoding", "runes"], "runes"),
         (["--from", "fr"], "translates from en"),
         (["--unheard-of"], "--unheard-of"),

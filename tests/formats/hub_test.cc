@@ -7,6 +7,7 @@
 #include "formats/hub_cache.h"
 #include "formats/hub_settings.h"
 #include "formats/mock_server.h"
+#include "formats/stored_model.h"
 #include "support/scratch.h"
 
 namespace tolka::formats {
@@ -88,6 +89,19 @@ class Hub : public ::testing::Test {
     server_.set_handler([change](const MockRequest& request) {
       MockReply reply = plain_hub(request);
       change(request, reply);
+      return reply;
+    });
+  }
+
+  // A repository of these files, by their names in it.
+  void serve(const std::map<std::string, Path>& files) {
+    server_.set_handler([files](const MockRequest& request) {
+      const size_t revision = std::string("/owner/model/resolve/").size();
+      const auto file = files.find(request.path.substr(request.path.find('/', revision) + 1));
+      if (file == files.end()) return bare_reply(404, {{"X-Repo-Commit", kCommit}});
+      MockReply reply = bare_reply(200, {{"X-Repo-Commit", kCommit}});
+      reply.headers["ETag"] = std::to_string(std::distance(files.begin(), file));
+      reply.body = read_file(file->second, 1 << 20);
       return reply;
     });
   }
@@ -176,6 +190,39 @@ TEST_F(Hub, AsksForOneCommitAndNoWorseAlternative) {
     EXPECT_TRUE(starts_with(requests[i].path, fmt::format("/owner/model/resolve/{}/", kCommit)));
     EXPECT_FALSE(ends_with(requests[i].path, "weights.old"));
   }
+}
+
+TEST_F(Hub, FetchesAnEncodersShardsAndPoolingAndNothingElse) {
+  const Path samples = TOLKA_FORMAT_SAMPLES;
+  std::map<std::string, Path> files{{"config.json", samples / "families/bert/config.json"},
+                                    {"tokenizer.json", samples / "families/bert/tokenizer.json"},
+                                    {"part.safetensors", samples / "families/bert/model.safetensors"},
+                                    {"vocab.txt", samples / "families/distilbert/vocab.txt"},
+                                    {"pytorch_model.bin", samples / "zip.bin"}};
+  for (const char* name : {"modules.json", "1_Pooling/config.json", "model.safetensors.index.json"})
+    files[name] = samples / "encoder_files" / name;
+  serve(files);
+  Strings fetched;
+  const StoredModel model =
+      read_model("owner/model", [&](const DownloadProgress& progress) { fetched.push_back(progress.file); });
+  fetched.erase(std::unique(fetched.begin(), fetched.end()), fetched.end());
+  EXPECT_EQ(fetched, (Strings{"config.json", "modules.json", "tokenizer.json", "1_Pooling/config.json",
+                              "model.safetensors.index.json", "part.safetensors"}));
+  EXPECT_EQ(model.embedding.poolings, std::vector<Pooling>{Pooling::kMax});
+  EXPECT_EQ(model.parameters("encoder.embedding_norm.bias", {16}).read_all().size(), 16U);
+  server_.take_requests();
+  read_model("owner/model", {});
+  EXPECT_TRUE(server_.take_requests().empty());
+}
+
+TEST_F(Hub, FetchesAModelOfCTranslate2) {
+  const Path sample = Path(TOLKA_FORMAT_SAMPLES) / "peers/ct2";
+  std::map<std::string, Path> files;
+  for (const fs::directory_entry& entry : fs::directory_iterator(sample))
+    files[entry.path().filename()] = entry;
+  serve(files);
+  EXPECT_EQ(read_model("owner/model", {}).target_tokenizer->pieces(),
+            read_model(sample, {}).target_tokenizer->pieces());
 }
 
 TEST_F(Hub, RefusesAFileFromAnotherCommit) {
