@@ -3,6 +3,7 @@ project(Tolka VERSION 0.1.0 LANGUAGES CXX)
 
 option(TOLKA_TESTS "Build the tests" OFF)
 option(TOLKA_BENCHMARKS "Build the programs in bench/" OFF)
+option(TOLKA_FUZZ "Build the libFuzzer targets, with Clang and sanitizers" OFF)
 option(TOLKA_WERROR "Treat warnings as errors" OFF)
 set(TOLKA_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
 
@@ -23,6 +24,10 @@ include(cmake/Install.cmake)
 if(TOLKA_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+
+if(TOLKA_TESTS OR TOLKA_FUZZ)
+  add_subdirectory(tests/fuzz)
 endif()
 
 if(TOLKA_BENCHMARKS)

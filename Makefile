@@ -4,6 +4,7 @@ BUILD ?= build
 VENV ?= .venv
 PREFIX ?= /usr/local
 DIST ?= dist/tolka
+FUZZ_SECONDS ?= 60
 COMPAT ?= build-compat
 export APT CMAKE_FLAGS COMPAT JOBS PYTHON
 
@@ -11,7 +12,7 @@ PYTEST = TOLKA_BIN="$$(realpath "$(BUILD)/bin/tolka")" "$(VENV)/bin/python" -m p
 LINT = "$(VENV)/bin/python" scripts/lint.py --build "$(BUILD)"
 
 .NOTPARALLEL:
-.PHONY: all demo test test-peers test-sanitizers test-package test-tiers compat compat-kernels compat-compilers \
+.PHONY: all demo test test-peers test-sanitizers test-package test-tiers fuzz compat compat-kernels compat-compilers \
         compat-systems bench bench-training install dist format lint lint-changed clean help tools peers everything
 
 all: ## Install what is missing, and build the program and the library
@@ -40,6 +41,11 @@ test-package: dist ## Check the CMake package and the relocatable folder
 test-tiers: tools ## Run the GPU tests in every kernel tier, with cuBLASLt and without
 	@scripts/build.sh "$(BUILD)" all -DTOLKA_TESTS=ON
 	@scripts/test-tiers.sh "$(BUILD)" "$(VENV)"
+
+fuzz: ## Fuzz each reader for FUZZ_SECONDS under sanitizers; ARGS such as wav pick a few
+	@scripts/install-packages.sh build fuzz python
+	@CXX=clang++ CC=clang scripts/build.sh "$(BUILD)-fuzz" fuzz_targets -DTOLKA_FUZZ=ON
+	@"$${PYTHON:-python3}" scripts/fuzz.py --build "$(BUILD)-fuzz" --seconds $(FUZZ_SECONDS) $(ARGS)
 
 compat: compat-kernels compat-compilers compat-systems ## All three of the following (hours)
 

@@ -17,6 +17,8 @@ dependencies:
   - libsentencepiece >=0.1.97
   - libutf8proc
   - nlohmann_json >=3.9
+  - pcre2
+  - yaml-cpp >=0.7
   - zlib
   - benchmark
   - gtest

@@ -105,3 +105,28 @@ else()
   tolka_quiet_headers(utf8proc)
   target_link_libraries(tolka::utf8proc INTERFACE utf8proc)
 endif()
+
+add_library(tolka::pcre2 INTERFACE IMPORTED)
+pkg_check_modules(pcre2 QUIET IMPORTED_TARGET libpcre2-8>=10.32)
+if(pcre2_FOUND)
+  target_link_libraries(tolka::pcre2 INTERFACE PkgConfig::pcre2)
+else()
+  set(PCRE2_SUPPORT_JIT ON CACHE INTERNAL "")
+  tolka_fetch(pcre2 PCRE2Project/pcre2 pcre2-10.42
+    OFF PCRE2_BUILD_PCRE2GREP PCRE2_BUILD_TESTS PCRE2_SHOW_REPORT)
+  tolka_quiet_headers(pcre2-8-static)
+  target_link_libraries(tolka::pcre2 INTERFACE pcre2-8-static)
+endif()
+
+# Before 0.7, a deeply nested file overflows the stack.
+add_library(tolka::yaml INTERFACE IMPORTED)
+pkg_check_modules(yaml QUIET IMPORTED_TARGET yaml-cpp>=0.7)
+if(yaml_FOUND)
+  target_link_libraries(tolka::yaml INTERFACE PkgConfig::yaml)
+else()
+  tolka_fetch(yaml_cpp jbeder/yaml-cpp yaml-cpp-0.7.0
+    OFF YAML_BUILD_SHARED_LIBS YAML_CPP_BUILD_CONTRIB YAML_CPP_BUILD_TESTS YAML_CPP_BUILD_TOOLS YAML_CPP_INSTALL)
+  target_compile_options(yaml-cpp PRIVATE -include cstdint)  # As for SentencePiece.
+  tolka_quiet_headers(yaml-cpp)
+  target_link_libraries(tolka::yaml INTERFACE yaml-cpp)
+endif()

@@ -4,7 +4,8 @@
 set -euo pipefail
 
 # CMake fetches these where apt does not have them.
-fetchable=(libcli11-dev libfmt-dev libhwy-dev libsentencepiece-dev libutf8proc-dev nlohmann-json3-dev)
+fetchable=(libcli11-dev libfmt-dev libhwy-dev libpcre2-dev libsentencepiece-dev libutf8proc-dev libyaml-cpp-dev
+  nlohmann-json3-dev)
 
 # On Debian 11, GoogleTest's CMake package is broken without GoogleMock.
 declare -A groups=(
@@ -12,6 +13,7 @@ declare -A groups=(
   [test]="libgtest-dev libgmock-dev"
   [python]="python3-venv"
   [lint]="git clang-format clang-tidy"
+  [fuzz]="clang libclang-rt-dev"
   [dist]="patchelf"
   [bench]="libbenchmark-dev"
   [compat]="bsdextrautils ccache debian-archive-keyring debootstrap qemu-user-static rsync"
@@ -21,6 +23,8 @@ declare -A groups=(
 is_present() {
   case $1 in
     g++) command -v "${CXX:-c++}" ;;
+    clang) command -v clang++ ;;
+    libclang-rt-dev) clang++ -fsanitize=fuzzer -x c++ -o /dev/null - <<<'extern "C" int LLVMFuzzerTestOneInput() { return 0; }' ;;
     ninja-build) command -v ninja ;;
     cmake | pkg-config | git | clang-format | clang-tidy | patchelf) command -v "$1" ;;
     libcurl4-openssl-dev) command -v curl-config ;;
