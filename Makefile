@@ -54,8 +54,8 @@ compat-kernels: ## Compile every kernel with many releases of NVRTC; ARGS such a
 	@scripts/build.sh "$(BUILD)" compile_kernels -DTOLKA_TESTS=ON
 	@scripts/compat-kernels.sh "$(BUILD)" $(ARGS)
 
-compat-compilers: tools ## Build and test with many host compilers, and for Arm
-	@VENV="$(VENV)" scripts/compat-compilers.sh $(ARGS)
+compat-compilers: ## Build and test with many host compilers, and for Arm
+	@scripts/compat-compilers.sh $(ARGS)
 
 compat-systems: ## Build and test in minimal Debian roots
 	@scripts/compat-systems.sh $(ARGS)

@@ -43,16 +43,16 @@ check_aarch64() {
   local tree=$work/trees/aarch64
   build_for_aarch64 "$tree"
   emulate 11 "$tree" aarch64 cortex-a76 dotprod_int8 '*/neon_int8:*/portable_int8'
-  emulate 11 "$tree" aarch64 cortex-a53 neon_int8 '*/portable_int8' cpu ops decode generator
+  emulate 11 "$tree" aarch64 cortex-a53 neon_int8 '*/portable_int8' cpu ops decode api
 }
 
 check_old_x86() {
   local tree=$work/trees/debian-12 slower='*/portable_*:*/sse2_int8'
   build_on_debian_12
   emulate 12 "$tree" x86_64 qemu64 sse2_int8 '*/portable_int8'
-  emulate 12 "$tree" x86_64 core2duo ssse3_int8 "$slower" cpu ops decode generator
-  emulate 12 "$tree" x86_64 Nehalem ssse3_int8 "$slower" cpu ops generator
-  emulate 12 "$tree" x86_64 SandyBridge ssse3_int8 "$slower" cpu ops generator
+  emulate 12 "$tree" x86_64 core2duo ssse3_int8 "$slower" cpu ops decode api
+  emulate 12 "$tree" x86_64 Nehalem ssse3_int8 "$slower" cpu ops api
+  emulate 12 "$tree" x86_64 SandyBridge ssse3_int8 "$slower" cpu ops api
 }
 
 check() {

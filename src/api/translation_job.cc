@@ -83,6 +83,7 @@ std::future<Translation> TranslationJob::start(std::string_view text) {
     return future;
   }
   terms_ = options_.glossary.find(text);
+  if (!terms_.empty()) text_ = text;
   // No token is that long, so a longer text need not be tokenized whole to know that it does not fit.
   constexpr Index kMaxTokenBytes = 64;
   if (!options_.split_sentences && static_cast<Index>(text.size()) <= room() * kMaxTokenBytes) {
@@ -123,6 +124,42 @@ TranslationJob::Parts TranslationJob::split(std::string_view text) const {
   return parts;
 }
 
+// Returns the number of tokens that they demand. A term belongs to the part that it starts in.
+int TranslationJob::add_terms(const Parts& parts, size_t index, model::SearchOptions& search) const {
+  const Part& part = parts[index];
+  const auto first_in = [&](size_t other) {
+    if (other == 0 || other == parts.size()) return other == 0 ? terms_.begin() : terms_.end();
+    return std::partition_point(terms_.begin(), terms_.end(), [&](const Glossary::Match& term) {
+      return term.offset < parts[other].offset;
+    });
+  };
+  const auto position_of = [&](size_t offset) {
+    const std::string_view before =
+        std::string_view(text_).substr(part.offset, offset - std::min(offset, part.offset));
+    const size_t count =
+        std::min(model_.source_tokenizer->encode(text::trim(before)).size(), part.tokens.size());
+    return static_cast<int>(model_.source_prefix.size() + direction_.prefix.size() + count);
+  };
+  model::Controls& controls = search.controls;
+  int demanded = 0;
+  for (auto term = first_in(index), end = first_in(index + 1); term != end; ++term) {
+    const text::Tokens phrase = phrase_tokens(*model_.target_tokenizer, term->target);
+    const auto times = std::count_if(
+        first_in(index), end, [&](const Glossary::Match& other) { return other.target == term->target; });
+    const int first = position_of(term->offset);
+    controls.hints.push_back({phrase, first, std::max(position_of(term->offset + term->size) - first, 0),
+                              static_cast<int>(times)});
+    if (std::find(controls.required.begin(), controls.required.end(), phrase) != controls.required.end())
+      continue;
+    demanded += static_cast<int>(phrase.size());
+    controls.required.push_back(phrase);
+  }
+  if (demanded == 0) return 0;
+  require<OptionError>(search.sampling.temperature == 0, "a glossary needs beam search, not sampling");
+  search.beam = std::min(search.beam + kBeamPerTermToken * demanded, ops::kMaxBeam);
+  return demanded;
+}
+
 decode::Request TranslationJob::request_for(const Parts& parts, size_t index) const {
   decode::Request request{framed(model_, direction_, parts[index].tokens), {}, direction_.search, {}};
   request.prompt = direction_.prompt;
@@ -132,27 +169,7 @@ decode::Request TranslationJob::request_for(const Parts& parts, size_t index) co
   if (model_.shortlist)
     controls.shortlist = model_.shortlist->tokens_for(request.source, model_.config.decoder.vocabulary);
 
-  // A term belongs to the part that it starts in.
-  const auto first_from = [&](size_t part) {
-    return part == parts.size()
-               ? terms_.end()
-               : std::partition_point(terms_.begin(), terms_.end(), [&](const Glossary::Match& term) {
-                   return part > 0 && term.offset < parts[part].offset;
-                 });
-  };
-  int term_tokens = 0;
-  for (auto term = first_from(index), end = first_from(index + 1); term != end; ++term) {
-    text::Tokens phrase = phrase_tokens(*model_.target_tokenizer, term->target);
-    if (std::find(controls.required.begin(), controls.required.end(), phrase) != controls.required.end())
-      continue;
-    term_tokens += static_cast<int>(phrase.size());
-    controls.required.push_back(std::move(phrase));
-  }
-  if (term_tokens > 0) {
-    require<OptionError>(search.sampling.temperature == 0, "a glossary needs beam search, not sampling");
-    search.beam = std::min(search.beam + kBeamPerTermToken * term_tokens, ops::kMaxBeam);
-  }
-
+  const int term_tokens = add_terms(parts, index, search);
   if (search.max_length_factor > 0) {
     const double limit = std::ceil(search.max_length_factor * static_cast<double>(request.source.size())) +
                          static_cast<double>(controls.prefix.size()) + term_tokens;

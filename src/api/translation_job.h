@@ -27,6 +27,7 @@ class TranslationJob : public std::enable_shared_from_this<TranslationJob> {
   // The tokens of text that fit in a source.
   Index room() const;
   Parts split(std::string_view text) const;
+  int add_terms(const Parts& parts, size_t index, model::SearchOptions& search) const;
   decode::Request request_for(const Parts& parts, size_t index) const;
   void submit(const Parts& parts);
   void receive(size_t part, decode::Result result);
@@ -38,6 +39,7 @@ class TranslationJob : public std::enable_shared_from_this<TranslationJob> {
   TranslateOptions options_;
   text::Tokens prefix_;
   std::vector<Glossary::Match> terms_;
+  std::string text_;          // Kept if it has terms.
   std::string unsplit_text_;  // Kept while the text is tried whole.
   std::vector<TranslatedPart> parts_;
   std::atomic<size_t> missing_{0};

@@ -5,6 +5,7 @@
 #include "api/loaded_model.h"
 #include "api/translation_job.h"
 #include "core/error.h"
+#include "formats/shortlist_file.h"
 
 namespace tolka {
 
@@ -13,7 +14,7 @@ struct Translator::State : api::LoadedModel {
       : LoadedModel(name, options, api::ModelKind::kTranslator), directions(stored) {
     if (options.shortlist)
       stored.shortlist =
-          options.shortlist->empty() ? nullptr : stored.shortlist;
+          options.shortlist->empty() ? nullptr : formats::read_shortlist(*options.shortlist, stored);
   }
 
   api::Directions directions;

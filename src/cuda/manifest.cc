@@ -142,8 +142,8 @@ Kernel steer() {
   return {"steer", {}};
 }
 
-Kernel search_step() {
-  return {"search_step", {}};
+Kernel search_step(bool constrained) {
+  return {"search_step", {{"CONSTRAINED", code(constrained)}}};
 }
 
 Kernel top_tokens(DType type, int threads) {
@@ -162,7 +162,7 @@ std::vector<Kernel> manifest(Tier tier) {
   odd.key_heads = 2;
   odd.head_size = 37;
   std::vector<Kernel> all{kernels::begin_step(),
-                          kernels::search_step(),
+                          kernels::search_step(true),
                           kernels::draw_token(),
                           kernels::copy_rows(DType::kInt32, DType::kInt32, 1),
                           kernels::steer(),

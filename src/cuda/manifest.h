@@ -74,7 +74,7 @@ Kernel product(DType type, DType output, const ProductShape& shape, Tier tier);
 Kernel quantize_rows(DType type);
 Kernel recur(DType type);
 Kernel rotate(DType type, int head_size);
-Kernel search_step();
+Kernel search_step(bool constrained);
 Kernel steer();
 Kernel top_tokens(DType type, int threads);
 

@@ -14,7 +14,7 @@ void CudaBackend::run(const ops::BeginStep& op) {
 }
 
 void CudaBackend::run(const ops::SearchStep& op) {
-  launcher_.launch(kernels::search_step(), {op.requests.rows, kWarp},
+  launcher_.launch(kernels::search_step(static_cast<bool>(op.progress)), {op.requests.rows, kWarp},
                    SearchStepArguments{op.requests.as<ops::StepRequest>(), op.candidates.as<ops::Candidate>(),
                                        op.state->lanes.as<ops::Lane>(), rows_of(op.state->history),
                                        op.choices.as<ops::Choice>(), static_cast<int>(op.candidates.cols / 2),

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/error.h"
+#include "decode/sources.h"
 
 namespace tolka::decode {
 namespace {
@@ -114,6 +115,12 @@ void check_request(const Request& request, const model::Config& config) {
   if (searches) {
     check_options(request.search, config.max_positions);
     check_control_tokens(request.search.controls, config);
+    for (const model::Hint& hint : request.search.controls.hints) {
+      check_tokens("hint", hint.phrase, config.decoder.vocabulary, config.max_positions);
+      require(hint.first_source >= 0 && hint.source_length >= 0 &&
+                  Index{hint.first_source} + hint.source_length <= source_length(request, config),
+              "a hint lies outside the source");
+    }
   } else {
     check_tokens("target", request.target, config.decoder.vocabulary, config.max_positions);
   }

@@ -38,6 +38,8 @@ std::vector<int> whole_shortlist(const model::Controls& controls) {
   tokens.insert(tokens.end(), controls.prefix.begin(), controls.prefix.end());
   for (const std::vector<int>& phrase : controls.required)
     tokens.insert(tokens.end(), phrase.begin(), phrase.end());
+  for (const model::Hint& hint : controls.hints)
+    tokens.insert(tokens.end(), hint.phrase.begin(), hint.phrase.end());
   if (tokens.size() > controls.shortlist.size()) {
     std::sort(tokens.begin(), tokens.end());
     tokens.erase(std::unique(tokens.begin(), tokens.end()), tokens.end());
@@ -48,7 +50,8 @@ std::vector<int> whole_shortlist(const model::Controls& controls) {
 int steps_under(const model::SearchOptions& search, const model::TokenRules& rules) {
   const model::Controls& controls = search.controls;
   if (controls.repetition_penalty != 1 || controls.no_repeat_ngram > 0 || !controls.suppressed.empty() ||
-      !controls.shortlist.empty() || !controls.required.empty() || controls.timestamps.first > 0) {
+      !controls.shortlist.empty() || !controls.required.empty() || !controls.hints.empty() ||
+      controls.timestamps.first > 0) {
     return INT_MAX;
   }
   // The fused layer can bar a row from one end only.
@@ -67,11 +70,17 @@ ops::Ends ends_of(const model::TokenRules& rules) {
 
 Memory Steering::upload(ops::Backend& backend, const model::Controls& controls,
                         const std::vector<int>& shortlist, Arena& programs) {
+  std::vector<std::vector<int>> hints;
+  for (const model::Hint& hint : controls.hints) {
+    std::vector<int>& ints = hints.emplace_back(hint.phrase);
+    ints.insert(ints.begin(), {hint.first_source, hint.source_length, hint.times});
+  }
   ProgramWriter writer;
-  const std::vector<int>& ints = writer.finish(
-      {controls.repetition_penalty, controls.no_repeat_ngram, controls.prefix_bias, controls.timestamps.first,
-       controls.timestamps.latest_start, writer.add(controls.prefix), writer.add(controls.suppressed_first),
-       writer.add(shortlist), writer.add(controls.suppressed), writer.add(controls.required)});
+  const std::vector<int>& ints =
+      writer.finish({controls.repetition_penalty, controls.no_repeat_ngram, controls.prefix_bias,
+                     controls.timestamps.first, controls.timestamps.latest_start, writer.add(controls.prefix),
+                     writer.add(controls.suppressed_first), writer.add(shortlist),
+                     writer.add(controls.suppressed), writer.add(controls.required), writer.add(hints)});
   const auto bytes = static_cast<Index>(ints.size() * sizeof(int));
   Memory program = programs.lease(bytes);
   backend.upload(program.get(), ints.data(), bytes);

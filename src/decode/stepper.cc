@@ -130,7 +130,9 @@ int Stepper::add(const Entry& entry) {
   const auto first_row = static_cast<int>(plan_.rows.size());
   for (int i = 0; i < entry.rows; ++i) {
     const int lane = entry.first_lane + i;
-    plan_.steered_rows.push_back({program, lane, position, chosen, search.max_length - chosen});
+    plan_.steered_rows.push_back(
+        {program, lane, position, chosen, search.max_length - chosen,
+         search.needs_alignments() ? alignments(slot_).row<float>(first_row + i) : nullptr});
     plan_.rows.push_back({lane, entry.cells[i], entry.position == 0 ? entry.first_token : ops::kNone});
     plan_.positions.push_back(position);
     plan_.bans.push_back(chosen < search.min_length ? rules_.end : ops::kNone);
@@ -206,11 +208,6 @@ void Stepper::launch() {
   const int beam = plan_.widest_beam;
   const bool aligns = !plan_.aligned_spans.empty();
   if (recorded) plan_.runs = {{0, plan_.steers, nullptr}};
-  if (aligns && !alignments_) {
-    const Index all = 2 * backend_.bucket(lanes_);
-    alignments_ = Tensor::over(backend_.allocate_visible(all * source_positions_ * size_of(DType::kFloat32)),
-                               all, source_positions_, DType::kFloat32);
-  }
 
   host_plan_.clear();
   Choosing choosing;
@@ -258,7 +255,12 @@ const ops::Choice* Stepper::wait(int slot) {
   return choices_.row<ops::Choice>(slot * lanes_);
 }
 
-Tensor Stepper::alignments(int slot) const {
+Tensor Stepper::alignments(int slot) {
+  if (!alignments_) {
+    const Index all = 2 * backend_.bucket(lanes_);
+    alignments_ = Tensor::over(backend_.allocate_visible(all * source_positions_ * size_of(DType::kFloat32)),
+                               all, source_positions_, DType::kFloat32);
+  }
   return alignments_.slice(slot * alignments_.rows / 2, alignments_.rows / 2);
 }
 

@@ -58,7 +58,7 @@ class Stepper {
   void launch();
   const ops::Choice* wait(int slot);
   // After wait(): [rows, source positions], for the requests that need them.
-  Tensor alignments(int slot) const;
+  Tensor alignments(int slot);
 
  private:
   // Consecutive rows that take the same way through the output layer.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "core/dtype.h"
 #include "ops/records.h"
 
@@ -82,12 +84,16 @@ struct Config {
   int mel_bins = 0;
   int sound_positions = 0;  // In place of max_positions, for such an encoder.
 
-  // Alignments are the mean of the first heads of one layer's cross-attention.
-  int alignment_layer = -1;  // A negative one counts from the end.
+  // Alignments are the mean of the first heads of one layer's cross-attention. Unless training guided a
+  // layer, the last but one follows the words best.
+  int alignment_layer = -2;  // A negative one counts from the end.
   int alignment_heads = 0;   // 0 takes all.
 
   bool has_encoder() const { return encoder.layers > 0; }
   bool has_decoder() const { return decoder.layers > 0; }
+  int aligned_layer() const {
+    return alignment_layer < 0 ? std::max(decoder.layers + alignment_layer, 0) : alignment_layer;
+  }
   int source_positions() const { return mel_bins > 0 ? sound_positions : max_positions; }
 };
 

@@ -36,6 +36,15 @@ struct TimestampRules {
   int latest_start = -1;  // If not negative, the latest first timestamp, counted from `first`.
 };
 
+// A phrase that is the translation of some source tokens. The more a step attends to those, the likelier the
+// phrase's next token becomes, until the result holds it `times` times.
+struct Hint {
+  std::vector<int> phrase;
+  int first_source = 0;
+  int source_length = 0;
+  int times = 1;
+};
+
 // What a search may, or must, choose. Repeats count the decoder's whole input, with its start token or
 // prompt.
 struct Controls {
@@ -50,6 +59,7 @@ struct Controls {
   // If not 0, the prefix is not forced: while a hypothesis keeps to it, its next token gets this share of the
   // probability.
   float prefix_bias = 0;
+  std::vector<Hint> hints;
 };
 
 // Each request has its own. Lengths are in tokens, without the end token.
@@ -73,7 +83,7 @@ struct SearchOptions {
   int enough_ended() const {
     return beam == 1 ? 1 : static_cast<int>(std::lround(static_cast<float>(beam) * patience));
   }
-  bool needs_alignments() const { return alignments || coverage_penalty != 0; }
+  bool needs_alignments() const { return alignments || coverage_penalty != 0 || !controls.hints.empty(); }
 };
 
 }  // namespace tolka::model

@@ -162,8 +162,7 @@ class Parameters::Loader {
       result.layers.push_back(layer(fmt::format("{}.{}", name, i), sizes, is_decoder));
     }
     if (is_decoder) {
-      const int aligned = config_.alignment_layer + (config_.alignment_layer < 0 ? sizes.layers : 0);
-      result.layers[std::clamp(aligned, 0, sizes.layers - 1)].aligned_heads =
+      result.layers.at(config_.aligned_layer()).aligned_heads =
           config_.alignment_heads > 0 ? std::min(config_.alignment_heads, sizes.heads) : sizes.heads;
     }
     if (config_.norm_place == NormPlace::kAfterResidual) {

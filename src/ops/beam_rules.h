@@ -205,7 +205,7 @@ inline void advance_beam(const StepRequest& request, const Ends& ends, const Can
   }
   // A wider neighbour's further candidates must make no difference.
   const int own = per_row < beam + 1 ? per_row : beam + 1;
-  int live = request.constrained != 0
+  int live = progress != nullptr && request.constrained != 0
                  ? take_extensions(request, ends,
                                    BankedExtensions(lanes, request.rows, candidates, per_row, own, progress),
                                    lanes, choices)

@@ -107,17 +107,19 @@ struct SteeringProgram {
   int latest_start;
   List prefix;
   List suppressed_first;
-  List shortlist;  // It holds the tokens of the prefix and of the required phrases.
+  List shortlist;  // It holds the tokens of the prefix and of all phrases.
   List suppressed;
   List required;
+  List hints;  // Each is its first source token, their number, the times, and then the phrase.
 };
 
 struct SteeredRow {
   const int* program;
   int lane;
-  int position;    // Of this step's input.
-  int chosen;      // The tokens of the result so far.
-  int steps_left;  // With this one.
+  int position;            // Of this step's input.
+  int chosen;              // The tokens of the result so far.
+  int steps_left;          // With this one.
+  const float* alignment;  // This step's, if there are hints.
 };
 
 struct SteeringContext {

@@ -57,7 +57,8 @@ class RowSteering {
         for_each(context_.count, [&](int i) { scores[i] -= normalizer; });
       }
       if (in_prefix && follows(program_.prefix, row_.chosen))
-        lean_to(scores, at(program_.prefix, row_.chosen));
+        lean_to(scores, at(program_.prefix, row_.chosen), program_.prefix_bias);
+      for (int i = 0; i < program_.hints.count; ++i) take_hint(scores, list_at(program_.hints, i));
     }
     if (team_.rank() == 0) offer_advances(scores, demands, progress);
   }
@@ -109,15 +110,20 @@ class RowSteering {
     return count <= length() && matches(tokens, count, length() - count);
   }
 
-  // All its length if the result holds it; else how far the result's end is into it.
-  int progress_in(List phrase) const {
-    for (int position = length() - row_.chosen; position + phrase.count <= length(); ++position) {
-      if (matches(phrase, phrase.count, position)) return phrase.count;
-    }
+  // In the result.
+  int occurrences(List phrase) const {
+    int count = 0;
+    for (int position = length() - row_.chosen; position + phrase.count <= length(); ++position)
+      count += matches(phrase, phrase.count, position) ? 1 : 0;
+    return count;
+  }
+  // How far the result's end is into it.
+  int begun_of(List phrase) const {
     int count = phrase.count - 1 < row_.chosen ? phrase.count - 1 : row_.chosen;
     while (!follows(phrase, count)) --count;
     return count;
   }
+  int progress_in(List phrase) const { return occurrences(phrase) > 0 ? phrase.count : begun_of(phrase); }
 
   Demands demands_of_phrases() const {
     Demands demands{0, 0, kNone};
@@ -161,8 +167,22 @@ class RowSteering {
     for_each(context_.count, [&](int i) { scores[i] = i == column ? score : minus_infinity(); });
   }
 
-  void lean_to(float* scores, int token) const {
-    const float bias = program_.prefix_bias;
+  // A weak glance at the source tokens, as from the word before, should count for next to nothing.
+  void take_hint(float* scores, List hint) const {
+    const List phrase{hint.first + 3, hint.count - 3};
+    float attention = 0;
+    for (int i = 0; i < at(hint, 1); ++i) attention += row_.alignment[at(hint, 0) + i];
+    const int begun = begun_of(phrase);
+    if (attention < 0.05F || occurrences(phrase) >= at(hint, 2) || follows(phrase, phrase.count)) return;
+    const bool is_banned = scores[column_of(at(phrase, begun))] == minus_infinity();
+    team_.sync();
+    if (is_banned) return;
+    const float share = attention < 1 ? attention : 1;
+    lean_to(scores, at(phrase, begun), 0.99F * (begun > 0 ? share : share * share * share * share));
+  }
+
+  // Gives a token a share of all probability.
+  void lean_to(float* scores, int token, float bias) const {
     const float rest = logf(1 - bias);
     const int column = column_of(token);
     for_each(context_.count, [&](int i) {

@@ -169,10 +169,17 @@ def test_a_real_translator(tolka, shared, real, tmp_path):
     sources, cut, join = real
     model = convert_real(shared, tmp_path, "float32")
     peer = ctranslate2.Translator(model, intra_threads=1)
-    for options, flags in (({"beam_size": 1}, ["--beam", 1]), ({}, []), ({"beam_size": 4}, ["--beam", 4])):
+    for options, flags in (
+        ({}, []),
+        ({"beam_size": 1}, ["--beam", 1]),
+        ({"beam_size": 4}, ["--beam", 4]),
+        ({"beam_size": 4, "coverage_penalty": 0.1}, ["--beam", 4, "--coverage-penalty", 0.1]),
+        ({"repetition_penalty": 1.5}, ["--repetition-penalty", 1.5]),
+        ({"no_repeat_ngram_size": 1}, ["--no-repeat-ngram", 1]),
+    ):
         results = peer.translate_batch([cut(line) for line in sources], max_batch_size=32, **options)
         theirs = [join(result.hypotheses[0]) for result in results]
-        assert share_equal(tolka.translate(model, sources, *flags, *FLOAT32).lines, theirs) >= 0.99
+        assert share_equal(tolka.translate(model, sources, *flags, *FLOAT32).lines, theirs) >= 0.99, flags
 
 
 @pytest.mark.parametrize(

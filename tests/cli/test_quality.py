@@ -37,7 +37,7 @@ def test_reduced_precision_loses_next_to_nothing(tolka, shared, model, sources, 
 
     full = bleu("float32")
     assert full >= 40.0
-    for precision in ["int8"] if device == "cpu" else ["float16", "bfloat16"]:
+    for precision in ["int8"] if device == "cpu" else ["float16", "bfloat16", "int8"]:
         assert bleu(precision) >= full - 0.3
 
 

@@ -27,6 +27,9 @@ SEARCHES = [
     {"num_beams": 4},
     {"num_beams": 3, "early_stopping": True, "length_penalty": 0.6, "min_length": 5},
     {"num_beams": 5, "early_stopping": "never", "length_penalty": 1.5, "renormalize_logits": True},
+    {"num_beams": 1, "repetition_penalty": 1.7},
+    {"num_beams": 1, "no_repeat_ngram_size": 1},
+    {"num_beams": 4, "no_repeat_ngram_size": 2},
 ]
 
 

@@ -170,6 +170,23 @@ TEST_P(Controls, RequiredPhrasesAppearWhateverElseIsAsked) {
   }
 }
 
+// With one source token, every step attends to it alone.
+TEST_P(Controls, AHintIsTakenAsOftenAsItIsGivenUnlessItIsBanned) {
+  Engine engine(backend(), t5_config(kVocabulary));
+  decode::Request request{{3}, {}, {1, 6, 6}, {}};
+  request.search.controls.shortlist = {0, 2, 5, 9};
+  const Tokens unhinted = engine.run({request})[0].tokens;
+  request.search.controls.hints = {{{11, 7}, 0, 1, 2}};
+  const Tokens hinted = engine.run({request})[0].tokens;
+  EXPECT_EQ(Tokens(hinted.begin(), hinted.begin() + 2), (Tokens{11, 7}));
+  EXPECT_TRUE(holds({hinted.begin() + 2, hinted.end()}, {11, 7}));
+
+  request.search.controls.suppressed = {{11}, {7}};
+  EXPECT_EQ(engine.run({request})[0].tokens, unhinted);
+  request.search.controls.hints = {{{11}, 1, 1, 1}};
+  EXPECT_TRUE(fails_with("a hint lies outside the source", [&] { engine.start(request); }));
+}
+
 TEST_P(Controls, TimestampsComeInPairsAndNeverGoBack) {
   constexpr int kFirst = 20;
   constexpr int kLastText = 12;

@@ -72,8 +72,8 @@ TEST_P(Attention, MatchesTheReference) {
                         {8, 1, 24, Memory::kOwnRows, whole, true, 9},
                         {2, 1, 128, Memory::kPagedWithFresh, steps, true, 20},
                         {1, 1, 127, Memory::kPaged, beams}};
-  // No weights take part, so int8 attends in float32.
-  const double allowed = GetParam().type == DType::kInt8 ? 1e-5 : tolerance();
+  // No weights take part, so with int8 ones the error is that of the activations' type.
+  const double allowed = tolerance(backend().traits().activation_type);
   for (const Case& c : cases) {
     SCOPED_TRACE(fmt::format("case {}", &c - cases));
     const auto [output, memory] = run(backend(), c);

@@ -103,8 +103,8 @@ void OnEveryBackend::SetUp() {
   if (!backend_) GTEST_SKIP() << reason;
 }
 
-double OnEveryBackend::tolerance() const {
-  switch (GetParam().type) {
+double OnEveryBackend::tolerance(DType type) {
+  switch (type) {
     // Up to three roundings (a normalised input, a product, a gated result) of half a unit in the last place,
     // the last two of them multiplied by an activation's slope or a gate.
     case DType::kFloat16: return 4 * std::ldexp(1, -11);

@@ -30,7 +30,8 @@ class OnEveryBackend : public ::testing::TestWithParam<BackendCase> {
 
   ops::Backend& backend() const { return *backend_; }
   // The greatest error that one op may make, as a share of its largest result.
-  double tolerance() const;
+  static double tolerance(DType type);
+  static double tolerance() { return tolerance(GetParam().type); }
 
   ops::ReferenceBackend reference;
 

@@ -172,8 +172,8 @@ Config read_config(const Options& options, Tensors& tensors) {
   config.sinusoids.reach_slowest = true;
   config.embedding_scale = std::sqrt(static_cast<float>(config.width));
   const std::string key = "transformer-guided-alignment-layer";
-  if (options.text(key, "last") != "last")
-    config.alignment_layer = options.integer(key, 1, decoder.layers, 1) - 1;
+  config.alignment_layer =
+      options.text(key, "last") == "last" ? -1 : options.integer(key, 1, decoder.layers, 1) - 1;
   config.alignment_heads = 1;
   return config;
 }

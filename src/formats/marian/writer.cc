@@ -120,9 +120,7 @@ std::string options_text(const Config& config) {
   add("transformer-no-projection", false);
   add("transformer-decoder-autoreg", config.recurrent ? "rnn" : "self-attention");
   if (config.recurrent) add("dec-cell", "ssru");
-  const int alignment_layer =
-      config.alignment_layer + (config.alignment_layer < 0 ? config.decoder.layers : 0);
-  add("transformer-guided-alignment-layer", alignment_layer + 1);
+  add("transformer-guided-alignment-layer", config.aligned_layer() + 1);
   return text;
 }
 

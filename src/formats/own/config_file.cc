@@ -233,7 +233,7 @@ void visit_variations(Keys& keys, Config& config) {
     keys.integer("sound_positions", config.sound_positions, 1, max_table_positions(config.width));
   }
   const model::StackConfig& decoder = config.decoder;
-  optional_integer(keys, "alignment_layer", config.alignment_layer, -1, -decoder.layers, decoder.layers - 1);
+  optional_integer(keys, "alignment_layer", config.alignment_layer, -2, -decoder.layers, decoder.layers - 1);
   optional_integer(keys, "alignment_heads", config.alignment_heads, 0, 0, decoder.heads);
 }
 
