@@ -108,7 +108,12 @@ StoredModel unusual_model() {
   model.search.max_length_factor = 2.5F;
   model.search.coverage_penalty = 0.25F;
   model.search.sampling = {0.5F, 3, 0.75F, 0};
-  model.search.controls = {{5}, 1.5F, 3, {{6, 7}}, {8}, {}, {}, {}};
+  model::Controls& controls = model.search.controls;
+  controls.prefix = {5};
+  controls.repetition_penalty = 1.5F;
+  controls.no_repeat_ngram = 3;
+  controls.suppressed = {{6, 7}};
+  controls.suppressed_first = {8};
   model.source_prefix = {9};
   model.source_has_end = false;
   model.languages.tokens = formats::LanguageTokens::kAfterSource;
