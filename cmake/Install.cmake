@@ -17,6 +17,23 @@ install(TARGETS tolka EXPORT TolkaTargets INCLUDES DESTINATION ${CMAKE_INSTALL_I
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/tolka TYPE INCLUDE)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/tolka)
 
+# Links under the names of the peers' programs. They have a folder of their own, so that they hide a real Marian only
+# from those who put it on their PATH. A wheel cannot hold links.
+set(program_table ${PROJECT_SOURCE_DIR}/src/compat/programs.cc)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${program_table})
+file(STRINGS ${program_table} program_rows REGEX "^ +{\"[a-z0-9_-]+\",")
+string(REGEX MATCHALL "{\"[a-z0-9_-]+" program_names "${program_rows}")
+list(TRANSFORM program_names REPLACE "^.." "")
+file(RELATIVE_PATH links_to_bin ${CMAKE_INSTALL_PREFIX}/libexec/tolka ${CMAKE_INSTALL_FULL_BINDIR})
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/tolka ${PROJECT_BINARY_DIR}/installed-links)
+foreach(name ${program_names})
+  file(CREATE_LINK ../../bin/tolka ${PROJECT_BINARY_DIR}/libexec/tolka/${name} SYMBOLIC)
+  file(CREATE_LINK ${links_to_bin}/tolka ${PROJECT_BINARY_DIR}/installed-links/${name} SYMBOLIC)
+endforeach()
+if(NOT SKBUILD)
+  install(DIRECTORY ${PROJECT_BINARY_DIR}/installed-links/ DESTINATION libexec/tolka)
+endif()
+
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Tolka)
 set(package_files ${PROJECT_BINARY_DIR}/package)
 configure_package_config_file(${CMAKE_CURRENT_LIST_DIR}/TolkaConfig.cmake.in ${package_files}/TolkaConfig.cmake

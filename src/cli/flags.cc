@@ -65,17 +65,18 @@ void Command::add_device(LoadOptions& options, const char* precision_help) const
   add("--threads", "N", options.threads, "Threads that compute on a CPU (default: the cores, up to 16)");
 }
 
-Program::Program()
+Program::Program(const std::string& footer)
     : app_(std::make_unique<CLI::App>("Tolka trains and runs Transformer models on CPUs and NVIDIA GPUs.",
                                       "tolka")) {
   app_->set_version_flag("--version", "tolka " TOLKA_VERSION);
   app_->require_subcommand(0, 1);
+  app_->footer(footer);
 }
 
 Program::~Program() = default;
 
 Command Program::add_command(const char* name, const char* help, const std::function<void()>& action) {
-  return Command(*app_->add_subcommand(name, help)->callback(action));
+  return Command(*app_->add_subcommand(name, help)->callback(action)->footer(""));
 }
 
 void Program::run(int argc, char** argv) {

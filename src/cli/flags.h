@@ -57,7 +57,8 @@ class Command {
 
 class Program {
  public:
-  Program();
+  // `footer` ends the list of commands.
+  explicit Program(const std::string& footer);
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
   ~Program();

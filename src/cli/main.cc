@@ -1,7 +1,9 @@
+#include <algorithm>
 #include <csignal>
 #include <cstdio>
 
 #include "cli/commands.h"
+#include "compat/programs.h"
 #include "tolka/error.h"
 
 namespace {
@@ -14,13 +16,29 @@ int report(const char* message, int status) {
   return status;
 }
 
+std::string peer_program_list() {
+  std::string text = "The peers' programs, which also run through a link of their name:";
+  for (const tolka::compat::PeerProgram& peer : tolka::compat::peer_programs()) {
+    std::string name = peer.name;
+    name.resize(std::max<size_t>(name.size() + 1, 28), ' ');
+    text += "\n  " + name + peer.help;
+  }
+  return text;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   using namespace tolka::cli;
   std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size then reads as a failed write, like a full disk.
   try {
-    Program program;
+    // The program's own name is tried first, and then the first word.
+    for (int i = 0; i < std::min(argc, 2); ++i) {
+      const std::string_view word = argv[i];
+      if (const auto* peer = tolka::compat::find_peer_program(word.substr(i == 0 ? word.rfind('/') + 1 : 0)))
+        return peer->run({argv + i + 1, argv + argc});
+    }
+    Program program(peer_program_list());
     for (const auto add : {add_translate, add_generate, add_score, add_embed, add_transcribe, add_train,
                            add_tokenize, add_evaluate, add_convert, add_doctor}) {
       add(program);

@@ -241,7 +241,8 @@ std::string stored_name(const Config& config, const std::string& parameter) {
 }
 
 StoredModel read_architecture(const TensorFile& file, const Options& outer) {
-  Options options = file.options.empty() ? Options() : Options(file.options, "special:model.yml");
+  const bool has_own = !file.options.empty() && !outer.flag("ignore-model-config");
+  Options options = !has_own ? Options() : Options(file.options, "special:model.yml");
   options.fall_back_on(outer);
   Tensors tensors(file.tensors);
   StoredModel model;

@@ -12,8 +12,6 @@
 namespace tolka::formats::marian {
 namespace {
 
-constexpr size_t kMaxBytes = 256 << 10;
-
 bool is_false(const std::string& word) {
   return word == "false" || word == "no" || word == "off" || word == "0";
 }
@@ -45,6 +43,13 @@ Options::Options(std::string_view yaml, const std::string& origin) {
   } catch (const YAML::Exception& error) {
     fail("{} is not valid YAML at line {}: {}", origin, error.mark.line + 1, printable(error.msg));
   }
+}
+
+std::vector<std::string> Options::keys() const {
+  std::vector<std::string> keys;
+  keys.reserve(values_.size());
+  for (const auto& entry : values_) keys.push_back(entry.first);
+  return keys;
 }
 
 std::vector<std::string> Options::list(const std::string& key) const {

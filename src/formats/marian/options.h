@@ -11,6 +11,8 @@ namespace tolka::formats::marian {
 // counts as absent. A value of the wrong kind throws an error that names its origin and key.
 class Options {
  public:
+  static constexpr size_t kMaxBytes = 256 << 10;
+
   Options() = default;
   // `origin` is for messages.
   Options(std::string_view yaml, const std::string& origin);
@@ -18,6 +20,11 @@ class Options {
   // Takes over the options of `other` that these lack.
   void fall_back_on(const Options& other) { values_.insert(other.values_.begin(), other.values_.end()); }
 
+  void set(const std::string& key, std::vector<std::string> words, const std::string& origin) {
+    values_[key] = {std::move(words), origin};
+  }
+
+  std::vector<std::string> keys() const;
   bool has(const std::string& key) const { return values_.count(key) != 0; }
   std::vector<std::string> list(const std::string& key) const;
   std::string text(const std::string& key, const std::string& fallback) const;
