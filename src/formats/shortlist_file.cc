@@ -169,4 +169,18 @@ std::shared_ptr<const Shortlist> read_shortlist(const Path& path, const StoredMo
   return std::make_shared<const Shortlist>(parse_shortlist(FileBytes::open(path), model, pruning));
 }
 
+std::string marian_shortlist_bytes(const Shortlist& list, const ShortlistPruning& pruning) {
+  std::string offsets = little_endian({{0, 8}});
+  std::string ids;
+  for (std::vector<int> targets : list.by_token) {
+    std::sort(targets.begin(), targets.end());
+    for (const int target : targets) ids += little_endian({{target, 4}});
+    offsets += little_endian({{ids.size() / 4, 8}});
+  }
+  const std::string summed =
+      little_endian({{pruning.first, 8}, {pruning.best, 8}, {offsets.size() / 8, 8}, {ids.size() / 4, 8}}) +
+      offsets + ids;
+  return std::string(kBinaryMagic) + little_endian({{marian_checksum(summed), 8}}) + summed;
+}
+
 }  // namespace tolka::formats

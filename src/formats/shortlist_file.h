@@ -19,4 +19,7 @@ std::shared_ptr<const model::Shortlist> read_shortlist(const Path& path, const S
 model::Shortlist parse_shortlist(const FileBytes& file, const StoredModel& model,
                                  const ShortlistPruning& pruning = {});
 
+// A shortlist that was read with this pruning, in Marian's binary form.
+std::string marian_shortlist_bytes(const model::Shortlist& list, const ShortlistPruning& pruning);
+
 }  // namespace tolka::formats

@@ -141,18 +141,15 @@ class Tensors {
   std::set<std::string> taken_;
 };
 
-Config read_config(const Options& options, Tensors& tensors) {
+// All but the tying of embeddings and the vocabularies' sizes.
+Config read_layers(const Options& options) {
   refuse_other_networks(options);
   Config config;
   read_norms(options, config);
   config.activation = read_activation(options);
   config.recurrent = is_recurrent(options);
   config.width = options.integer("dim-emb", 4, kMaxWidth, 512);
-  config.share_embeddings = tensors.has("Wemb");
-  config.tie_output = !tensors.has("decoder_ff_logit_out_Wt") && !tensors.has("decoder_ff_logit_out_W");
   config.output_bias = !options.flag("output-omit-bias");
-  require(!config.tie_output || options.flag("tied-embeddings") || options.flag("tied-embeddings-all"),
-          "it has no floating-point tensor decoder_ff_logit_out_Wt, which its options call for");
 
   model::StackConfig& encoder = config.encoder;
   encoder.heads = encoder.key_heads = options.integer("transformer-heads", 1, kMaxWidth, 8);
@@ -165,8 +162,6 @@ Config read_config(const Options& options, Tensors& tensors) {
     decoder.hidden_width = width;
   encoder.layers = options.integer("enc-depth", 1, kMaxLayers, 1);
   decoder.layers = options.integer("dec-depth", 1, kMaxLayers, 1);
-  encoder.vocabulary = tensors.rows(stored_name(config, "encoder.embedding.weight"));
-  decoder.vocabulary = tensors.rows(stored_name(config, "decoder.embedding.weight"));
 
   config.max_positions = kPositions;
   config.sinusoids.reach_slowest = true;
@@ -175,6 +170,17 @@ Config read_config(const Options& options, Tensors& tensors) {
   config.alignment_layer =
       options.text(key, "last") == "last" ? -1 : options.integer(key, 1, decoder.layers, 1) - 1;
   config.alignment_heads = 1;
+  return config;
+}
+
+Config stored_config(const Options& options, Tensors& tensors) {
+  Config config = read_layers(options);
+  config.share_embeddings = tensors.has("Wemb");
+  config.tie_output = !tensors.has("decoder_ff_logit_out_Wt") && !tensors.has("decoder_ff_logit_out_W");
+  require(!config.tie_output || options.flag("tied-embeddings") || options.flag("tied-embeddings-all"),
+          "it has no floating-point tensor decoder_ff_logit_out_Wt, which its options call for");
+  config.encoder.vocabulary = tensors.rows(stored_name(config, "encoder.embedding.weight"));
+  config.decoder.vocabulary = tensors.rows(stored_name(config, "decoder.embedding.weight"));
   return config;
 }
 
@@ -240,13 +246,21 @@ std::string stored_name(const Config& config, const std::string& parameter) {
   return prefix + (name.is_bias ? "_b" : "_W") + letter;
 }
 
+Config new_config(const Options& options) {
+  Config config = read_layers(options);
+  const bool ties_all = options.flag("tied-embeddings-all");
+  config.share_embeddings = ties_all || options.flag("tied-embeddings-src");
+  config.tie_output = ties_all || options.flag("tied-embeddings");
+  return config;
+}
+
 StoredModel read_architecture(const TensorFile& file, const Options& outer) {
   const bool has_own = !file.options.empty() && !outer.flag("ignore-model-config");
-  Options options = !has_own ? Options() : Options(file.options, "special:model.yml");
+  Options options = has_own ? Options(file.options, "special:model.yml") : Options();
   options.fall_back_on(outer);
   Tensors tensors(file.tensors);
   StoredModel model;
-  const Config& config = model.config = read_config(options, tensors);
+  const Config& config = model.config = stored_config(options, tensors);
   model.parameters = gather_weights(config, [&](const model::Parameter& parameter) {
     return fetch({untied(parameter.name, options, config), parameter.shape}, config, tensors);
   });

@@ -12,6 +12,9 @@ constexpr float kNormEpsilon = 1e-6F;
 // vectors as [1, size]. Empty for the bias of an RMS norm, which Marian does not have.
 std::string stored_name(const model::Config& config, const std::string& parameter);
 
+// The config of a model that has no file yet, without its vocabularies' sizes and any tying of layers.
+model::Config new_config(const Options& options);
+
 // A model with its config and parameters alone. `outer` holds the options of a config file, which those in
 // the model overrule. Errors do not name the model's file.
 StoredModel read_architecture(const TensorFile& file, const Options& outer);

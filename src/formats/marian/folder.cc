@@ -4,8 +4,8 @@
 
 #include "formats/ascii.h"
 #include "formats/marian/architecture.h"
+#include "formats/marian/decoding.h"
 #include "formats/marian/text_files.h"
-#include "formats/shortlist_file.h"
 #include "formats/size_limits.h"
 
 namespace tolka::formats::marian {
@@ -121,29 +121,11 @@ std::pair<Path, Path> find_vocabularies(const Path& folder, const ConfigFile& co
       folder.string());
 }
 
-void read_search(const Options& options, bool is_bergamot, StoredModel& model) {
-  options.refuse_if_set({"output-sampling", "force-decode", "no-spm-encode", "no-spm-decode"});
-  options.number("word-penalty", 0, 0, 0);
-  model::SearchOptions& search = model.search;
-  // Firefox's models come with no config, and get the browser's settings.
-  search.beam = options.integer("beam-size", 1, ops::kMaxBeam, is_bergamot ? 1 : 12);
-  search.length_penalty = options.number("normalize", -8, 8, is_bergamot ? 1 : 0);
-  search.max_length_factor = options.number("max-length-factor", 0.1F, 1000, is_bergamot ? 2 : 3);
-  search.max_length = model.config.max_positions;
-  search.stop_rule = ops::StopRule::kShrinking;
-}
-
 void read_own_shortlist(const Path& folder, const ConfigFile& config, StoredModel& model) {
   const Options& options = config.options;
   const std::string key = "shortlist";
   if (const std::vector<std::string> given = options.list(key); !given.empty()) {
-    ShortlistPruning pruning;
-    // After a binary file comes only a switch for checking it.
-    if (given.size() > 1 && parse_count(given[1])) {
-      pruning = {options.integer(key, 0, kMaxVocabulary, 0, 1),
-                 options.integer(key, 0, kMaxVocabulary, pruning.best, 2), options.number(key, 0, 1, 0, 3)};
-    }
-    model.shortlist = read_shortlist(config.locate(key, given[0]), model, pruning);
+    model.shortlist = read_shortlist(config.locate(key, given[0]), model, read_pruning(options));
   } else if (const std::vector<Path> shipped = matching(folder, "lex.", ".s2t.bin");
              !options.has("models") && shipped.size() == 1) {
     model.shortlist = read_shortlist(shipped[0], model);
@@ -157,7 +139,8 @@ StoredModel read(const Path& weights, const ConfigFile& config) {
   const Path folder = folder_of(weights);
   const auto [source, target] = find_vocabularies(folder, config);
   read_text_files(folder, source, target, config.options, model);
-  read_search(config.options, file.is_bergamot, model);
+  config.options.refuse_if_set({"output-sampling", "force-decode", "no-spm-encode", "no-spm-decode"});
+  model.search = read_search(config.options, model.config.max_positions, file.is_bergamot);
   read_own_shortlist(folder, config, model);
   return model;
 }

@@ -245,8 +245,10 @@ void write_npz(const Path& path, const std::vector<OutputTensor>& tensors, const
   archive.commit();
 }
 
-void write_int8_binary(const Path& path, const std::vector<OutputTensor>& tensors,
-                       const std::string& options) {
+namespace {
+
+void write_binary(const Path& path, const std::vector<OutputTensor>& tensors, const std::string& options,
+                  bool quantizes) {
   std::string headers = little_endian({{1, 8}, {tensors.size() + 1, 8}});
   std::string names;
   std::string shapes;
@@ -259,11 +261,11 @@ void write_int8_binary(const Path& path, const std::vector<OutputTensor>& tensor
   };
   for (const OutputTensor& tensor : tensors) {
     const Index count = tensor.rows * tensor.columns;
-    const bool quantized = is_layer_matrix(tensor.name);
+    const bool quantized = quantizes && is_layer_matrix(tensor.name);
     require(
         !quantized || (tensor.rows % 64 == 0 && tensor.columns % 8 == 0),
-        "Marian's int8 products need a multiple of 64 inputs and of 8 outputs, but {} has {} and {}; leave "
-        "out --precision",
+        "Marian's int8 products need a multiple of 64 inputs and of 8 outputs, but {} has {} and {}; keep "
+        "to float32",
         tensor.name, tensor.rows, tensor.columns);
     declare(tensor.name, quantized ? kPortableInt8 : kFloat32, {tensor.rows, tensor.columns},
             quantized ? count + 4 : count * 4);
@@ -280,10 +282,23 @@ void write_int8_binary(const Path& path, const std::vector<OutputTensor>& tensor
   const size_t padding = kAlignment - (headers.size() + 8) % kAlignment;
   file.write(headers + little_endian({{padding, 8}}) + std::string(padding, '\0'));
   for (const OutputTensor& tensor : tensors) {
-    is_layer_matrix(tensor.name) ? write_padded(quantize(tensor)) : write_padded(bytes_of(tensor.values()));
+    const bool quantized = quantizes && is_layer_matrix(tensor.name);
+    quantized ? write_padded(quantize(tensor)) : write_padded(bytes_of(tensor.values()));
   }
   write_padded(options + '\0');
   file.commit();
+}
+
+}  // namespace
+
+void write_float_binary(const Path& path, const std::vector<OutputTensor>& tensors,
+                        const std::string& options) {
+  write_binary(path, tensors, options, false);
+}
+
+void write_int8_binary(const Path& path, const std::vector<OutputTensor>& tensors,
+                       const std::string& options) {
+  write_binary(path, tensors, options, true);
 }
 
 }  // namespace tolka::formats::marian

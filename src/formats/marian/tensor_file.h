@@ -29,6 +29,8 @@ struct OutputTensor {
 };
 
 void write_npz(const Path& path, const std::vector<OutputTensor>& tensors, const std::string& options);
+void write_float_binary(const Path& path, const std::vector<OutputTensor>& tensors,
+                        const std::string& options);
 // The layers' matrices are in the portable intgemm8 form.
 void write_int8_binary(const Path& path, const std::vector<OutputTensor>& tensors,
                        const std::string& options);

@@ -47,7 +47,7 @@ Side read_side(const Path& vocabulary, const Path& rules, int size) {
     side.pieces =
         file.read([&] { return (is_map ? parse_vocabulary_map : parse_vocabulary_list)(file.bytes, size); });
     if (is_map) name_special_pieces(side.pieces);
-    if (std::filesystem::exists(rules)) side.rules = FileBytes::open(rules).bytes;
+    if (rules.has_parent_path() && std::filesystem::exists(rules)) side.rules = FileBytes::open(rules).bytes;
   }
   for (const char* piece : {kEnd, kUnknown}) {
     require(std::find(side.pieces.begin(), side.pieces.end(), piece) != side.pieces.end(),
@@ -57,6 +57,10 @@ Side read_side(const Path& vocabulary, const Path& rules, int size) {
 }
 
 }  // namespace
+
+Pieces read_vocabulary(const Path& file, int size) {
+  return read_side(file, {}, size).pieces;
+}
 
 bool is_banned_by_default(std::string_view piece) {
   return piece == kUnknown ||
@@ -77,9 +81,9 @@ void read_text_files(const Path& folder, const Path& source, const Path& target,
   if (!to.rules.empty()) files.contents["target.spm"] = to.rules;
   if (!from.rules.empty()) {
     files.contents["source.spm"] = from.rules;
-    if (std::filesystem::exists(folder / "preprocess.sh")) {
+    if (!folder.empty() && std::filesystem::exists(folder / "preprocess.sh")) {
       files.contents[kReplacements] = opus_replacements();
-    } else if (std::filesystem::exists(folder / kReplacements)) {
+    } else if (!folder.empty() && std::filesystem::exists(folder / kReplacements)) {
       files.contents[kReplacements] = FileBytes::open(folder / kReplacements).bytes;
     }
   }

@@ -167,7 +167,7 @@ std::string add_vocabulary(const std::string& side, const text::Tokenizer& token
 }
 
 void write(const Path& folder, const StoredModel& model, const char* weights_name,
-           decltype(write_npz) write_weights) {
+           decltype(write_npz) write_tensors) {
   const Config config = written_config(model);
   std::vector<OutputTensor> tensors;
   Files files;
@@ -189,7 +189,7 @@ void write(const Path& folder, const StoredModel& model, const char* weights_nam
   }
   const Files& given = model.tokenizer_files.contents;
   if (const auto found = given.find("source_replacements.json"); found != given.end()) files.insert(*found);
-  write_weights(folder / weights_name, tensors, options_text(config));
+  write_tensors(folder / weights_name, tensors, options_text(config));
   for (const auto& [name, bytes] : files) write_whole_file(folder / name, bytes);
 }
 
@@ -204,6 +204,13 @@ StoredModel approximate(StoredModel model) {
 
 void write_folder(const Path& folder, const StoredModel& model) {
   write(folder, model, "model.npz", write_npz);
+}
+
+void write_weights(const Path& file, const StoredModel& model) {
+  require_expressible(model);
+  Config config = model.config;
+  config.biases = config.output_bias = true;
+  write_npz(file, list_tensors(config, model), options_text(config));
 }
 
 void write_int8_folder(const Path& folder, const StoredModel& model) {

@@ -10,6 +10,9 @@ void write_folder(const Path& folder, const StoredModel& model);
 // The same with model.intgemm8.bin.
 void write_int8_folder(const Path& folder, const StoredModel& model);
 
+// The .npz alone. It needs no vocabulary of any particular kind.
+void write_weights(const Path& file, const StoredModel& model);
+
 // The same weights under Marian's sinusoids, norm epsilon and first input of zeros. transformers' MarianMT
 // and Tolka's own translators differ from Marian in these, and so give somewhat different results.
 StoredModel approximate(StoredModel model);
