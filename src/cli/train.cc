@@ -1,10 +1,11 @@
 #include <csignal>
 
-#include "api/devices.h"
 #include "api/directions.h"
+#include "api/training_device.h"
 #include "cli/commands.h"
 #include "cli/status.h"
 #include "core/error.h"
+#include "train/signals.h"
 #include "train/trainer.h"
 
 namespace tolka::cli {
@@ -103,33 +104,14 @@ void declare(const Command& command, Arguments& arguments) {
                      "End standard error with a line of JSON: tokens and seconds");
 }
 
-volatile std::sig_atomic_t received_signal = 0;
-
-// A second signal of the same kind ends the process at once.
-void catch_signals() {
-  struct sigaction action {};
-  action.sa_handler = [](int number) { received_signal = number; };
-  action.sa_flags = SA_RESETHAND | SA_RESTART;
-  for (const int number : {SIGINT, SIGTERM}) sigaction(number, &action, nullptr);
-}
-
 class Terminal : public train::Host {
  public:
-  explicit Terminal(const Arguments& arguments) : status(arguments.quiet), load_(arguments.load) {
-    api::check_load_options(load_);
-    require<OptionError>(load_.precision != Precision::kInt8,
-                         "int8 cannot be trained in; use float32, or on a GPU bfloat16 or float16");
-  }
+  explicit Terminal(const Arguments& arguments) : status(arguments.quiet), device_(arguments.load) {}
 
   std::unique_ptr<ops::Backend> open_backend() override {
-    api::Device device = api::open_device(load_, /*prefers_bfloat16=*/true, DType::kFloat32);
+    api::Device device = device_.open();
     if (!device.remark.empty()) status.note("not on the GPU, as " + device.remark);
-    const ops::BackendTraits& traits = device.backend->traits();
-    if (!traits.queued) load_.device = "cpu";
-    if (!traits.queued || load_.precision != Precision::kAuto || traits.multiplies_bfloat16)
-      return std::move(device.backend);
-    load_.precision = Precision::kFloat16;
-    return open_backend();
+    return std::move(device.backend);
   }
 
   std::vector<int> source_prefix(const formats::StoredModel& model, const std::string& from,
@@ -152,18 +134,15 @@ class Terminal : public train::Host {
   }
 
   bool wants_to_stop() override {
-    if (!first_step) {
-      first_step = Clock::now();
-      catch_signals();
-    }
-    return received_signal != 0;
+    if (!first_step) first_step = Clock::now();
+    return train::caught_signal() != 0;
   }
 
   Status status;
   std::optional<Clock::time_point> first_step;
 
  private:
-  LoadOptions load_;
+  api::TrainingDevice device_;
 };
 
 void run(const Arguments& arguments) {
@@ -183,7 +162,7 @@ void run(const Arguments& arguments) {
                                     summary.step, summary.labels, summary.seconds, loading.count()));
   }
   // Shells and schedulers tell from this that the work is unfinished.
-  if (summary.stopped) std::raise(received_signal);
+  if (summary.stopped) std::raise(train::caught_signal());
 }
 
 }  // namespace

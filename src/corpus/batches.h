@@ -8,17 +8,29 @@
 
 namespace tolka::corpus {
 
+// A source token that a label translates. Both count from 0.
+struct Link {
+  int source = 0;
+  int target = 0;
+};
+
 struct Example {
   std::vector<int> source;  // With its end token. Empty for a language model.
   // The decoder reads all but the last of these, and learns to predict all but the first: its labels.
   std::vector<int> target;
   std::vector<float> weights;  // Multiply the labels' losses: one for each, or none.
+  std::vector<Link> links =
+      {};  // For guided alignment: in the order of their labels, and then of their sources.
 };
 
 // A place in the order of batches. Checkpoints store it.
 struct Position {
   Index epoch = 0;
   Index example = 0;  // How many of the epoch's examples lie before it.
+  // Where examples are sorted a buffer at a time: the epoch's lines before the buffer, and the examples that
+  // have been taken from it.
+  Index line = 0;
+  Index taken = 0;
 };
 
 // The examples of one update.
@@ -33,6 +45,9 @@ class Batches {
 
   // Epochs follow each other without end. Only a stream that is read once gives nothing, when it is over.
   virtual std::optional<Batch> next() = 0;
+  // From any thread: makes a next() that waits for input, or has much to do, end soon. Its result is then
+  // void.
+  virtual void interrupt() {}
 };
 
 }  // namespace tolka::corpus

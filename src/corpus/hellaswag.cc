@@ -98,20 +98,23 @@ std::vector<HellaSwagItem> parse_tokenized(std::string_view bytes, int vocabular
   return items;
 }
 
-std::vector<HellaSwagItem> read_tokenized(const std::string& path, const text::Tokenizer& tokenizer) {
+}  // namespace
+
+std::vector<HellaSwagItem> read_tokenized_hellaswag(const std::string& path, int vocabulary_size) {
+  require(is_tokenized(path), "{} is not llm.c's tokenized HellaSwag", path);
   const MappedFile file(path);
   try {
-    return parse_tokenized(file.bytes(), static_cast<int>(tokenizer.pieces().size()));
+    std::vector<HellaSwagItem> items = parse_tokenized(file.bytes(), vocabulary_size);
+    require(!items.empty(), "it has no HellaSwag items");
+    return items;
   } catch (const Error& error) {
     fail("cannot read {}: {}", path, error.what());
   }
 }
 
-}  // namespace
-
 std::vector<HellaSwagItem> read_hellaswag(const std::string& path, const text::Tokenizer& tokenizer) {
-  std::vector<HellaSwagItem> items =
-      is_tokenized(path) ? read_tokenized(path, tokenizer) : read_json_lines(path, tokenizer);
+  if (is_tokenized(path)) return read_tokenized_hellaswag(path, static_cast<int>(tokenizer.pieces().size()));
+  std::vector<HellaSwagItem> items = read_json_lines(path, tokenizer);
   require(!items.empty(), "{} has no HellaSwag items", path);
   return items;
 }

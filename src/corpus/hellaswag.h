@@ -19,5 +19,7 @@ struct HellaSwagItem {
 
 // Reads JSON Lines with the fields ctx, endings and label, or the tokenized file that llm.c makes of them.
 std::vector<HellaSwagItem> read_hellaswag(const std::string& path, const text::Tokenizer& tokenizer);
+// Only the latter, which needs no tokenizer.
+std::vector<HellaSwagItem> read_tokenized_hellaswag(const std::string& path, int vocabulary_size);
 
 }  // namespace tolka::corpus

@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "core/error.h"
+#include "corpus/packing.h"
+#include "formats/ascii.h"
 #include "text/line_reader.h"
 #include "text/unicode.h"
 
@@ -32,17 +34,65 @@ void parse_weights(const char* numbers, const text::LineReader& reader, const ch
   }
 }
 
+void parse_links(std::string_view links, const text::LineReader& reader, std::vector<Link>& result) {
+  for (std::string_view rest = text::trim(links); !rest.empty();) {
+    const std::string_view word = rest.substr(0, rest.find_first_of(" \t"));
+    const size_t dash = std::min(word.find('-'), word.size() - 1);
+    const Index source = formats::parse_count(word.substr(0, dash)).value_or(INT32_MAX);
+    const Index target = formats::parse_count(word.substr(dash + 1)).value_or(INT32_MAX);
+    if (std::max(source, target) >= INT32_MAX) {
+      fail("{}, line {}: \"{}\" is not a link, which is a source and a target position such as 0-2",
+           reader.name(), reader.line_number(), printable(word));
+    }
+    result.push_back({static_cast<int>(source), static_cast<int>(target)});
+    rest = text::trim(rest.substr(word.size()));
+  }
+}
+
+template <typename Values>
+void pack_all(const Values& values, std::string& bytes) {
+  pack<uint32_t>(values.size(), bytes);
+  bytes.append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof values[0]);
+}
+
+template <typename Values>
+void unpack_all(const char*& bytes, Values& values) {
+  values.resize(unpack<uint32_t>(bytes));
+  const size_t size = values.size() * sizeof values[0];
+  std::copy_n(bytes, size, reinterpret_cast<char*>(values.data()));
+  bytes += size;
+}
+
 }  // namespace
+
+void pack_pair(const TextPair& pair, std::string& bytes) {
+  pack_all(pair.source, bytes);
+  pack_all(pair.target, bytes);
+  pack_all(pair.weights, bytes);
+  pack_all(pair.links, bytes);
+  pack(pair.line, bytes);
+}
+
+void unpack_pair(const char*& bytes, TextPair& pair) {
+  unpack_all(bytes, pair.source);
+  unpack_all(bytes, pair.target);
+  unpack_all(bytes, pair.weights);
+  unpack_all(bytes, pair.links);
+  pair.line = unpack<Index>(bytes);
+}
 
 std::string ParallelFiles::name() const {
   return tsv.empty() ? name_of(source) + " and " + name_of(target) : name_of(tsv);
 }
 
 PairReader::PairReader(const ParallelFiles& files)
-    : is_tsv_(!files.tsv.empty()), has_weights_file_(!files.weights.empty()) {
+    : is_tsv_(!files.tsv.empty()),
+      has_weights_file_(!files.weights.empty()),
+      has_links_file_(!files.links.empty()),
+      named_fields_(files.fields) {
   require<OptionError>(files.source.empty() == is_tsv_ && files.target.empty() == is_tsv_,
                        "a parallel corpus is either a source file and a target file, or one TSV file");
-  for (const std::string& path : {files.source, files.target, files.tsv, files.weights}) {
+  for (const std::string& path : {files.source, files.target, files.tsv, files.links, files.weights}) {
     if (path.empty()) continue;
     require<OptionError>(path != "-" || !std::exchange(reads_standard_input_, true),
                          "only one file of a corpus can be standard input; join them as TSV with `paste`");
@@ -56,14 +106,22 @@ PairReader::~PairReader() = default;
 bool PairReader::next(TextPair& pair) {
   if (!next_lines()) return false;
   pair.weights.clear();
+  pair.links.clear();
   if (is_tsv_) {
-    split_fields(pair);
+    named_fields_ ? split_fields(*named_fields_, pair) : split_fields(pair);
   } else {
     pair.source = lines_[0];
     pair.target = lines_[1];
   }
   if (has_weights_file_) parse_weights(lines_.back().c_str(), *readers_.back(), "", pair.weights);
+  if (const size_t index = is_tsv_ ? 1 : 2; has_links_file_)
+    parse_links(lines_[index], *readers_[index], pair.links);
+  pair.line = readers_[0]->line_number();
   return true;
+}
+
+void PairReader::interrupt() {
+  for (const auto& reader : readers_) reader->interrupt();
 }
 
 bool PairReader::is_repeatable() const {
@@ -87,7 +145,9 @@ bool PairReader::next_lines() {
   }
   const text::LineReader& first = *readers_[0];
   const auto differs = [&](const auto& reader) { return reader->line_number() != first.line_number(); };
-  const text::LineReader& other = **std::find_if(readers_.begin(), readers_.end(), differs);
+  const auto found_other = std::find_if(readers_.begin(), readers_.end(), differs);
+  if (found_other == readers_.end()) return false;  // They were interrupted.
+  const text::LineReader& other = **found_other;
   fail("{} has {} lines, but {} has {}; the two must have a line for each pair", first.name(),
        first.line_number(), other.name(), other.line_number());
 }
@@ -121,6 +181,28 @@ void PairReader::split_fields(TextPair& pair) {
   if (fields == 3) {
     parse_weights(line.c_str() + second_tab + 1, reader,
                   "; if the third field is something else, remove it with `cut -f1,2`", pair.weights);
+  }
+}
+
+void PairReader::split_fields(const TsvFields& fields, TextPair& pair) const {
+  const text::LineReader& reader = *readers_[0];
+  const int count = 2 + (fields.weights >= 0 ? 1 : 0) + (fields.links >= 0 ? 1 : 0);
+  const Index tabs = std::count(lines_[0].begin(), lines_[0].end(), '\t');
+  require(tabs < count,
+          "{}, line {}: found {} fields, but there should be {}; tabs belong between fields and nowhere else",
+          reader.name(), reader.line_number(), tabs + 1, count);
+  std::string_view rest = lines_[0];
+  std::string* side = &pair.source;
+  for (int index = 0; index < count; ++index) {
+    const std::string_view field = rest.substr(0, rest.find('\t'));
+    rest.remove_prefix(std::min(field.size() + 1, rest.size()));
+    if (index == fields.weights) {
+      parse_weights(std::string(field).c_str(), reader, "", pair.weights);
+    } else if (index == fields.links) {
+      parse_links(field, reader, pair.links);
+    } else {
+      *std::exchange(side, &pair.target) = field;
+    }
   }
 }
 

@@ -5,13 +5,20 @@
 #include <string>
 #include <vector>
 
-#include "core/dtype.h"
+#include "corpus/batches.h"
 
 namespace tolka::text {
 class LineReader;
 }
 
 namespace tolka::corpus {
+
+// Which fields of a TSV line, from 0, are not text; -1 for none. The source and the target are the first two
+// others.
+struct TsvFields {
+  int weights = -1;
+  int links = -1;
+};
 
 // Either `source` and `target`, or `tsv`. One file may be "-", standard input.
 struct ParallelFiles {
@@ -20,6 +27,9 @@ struct ParallelFiles {
   std::string tsv;      // Source, target and perhaps weights, with tabs between.
   std::string weights;  // Optional: a line of numbers for each pair.
   std::string encoding;
+  std::string links = {};  // Optional: a line such as "0-0 1-2" for each pair.
+  // If given, a line may lack its last fields. Otherwise the first line shows whether a third has weights.
+  std::optional<TsvFields> fields = {};
 
   // For messages: "A and B", or the TSV file.
   std::string name() const;
@@ -29,7 +39,13 @@ struct TextPair {
   std::string source;
   std::string target;
   std::vector<float> weights;  // As written: none, one, or one for each target token.
+  std::vector<Link> links = {};
+  Index line = 0;  // From 1.
 };
+
+// As scratch files hold it. unpack_pair() moves past it.
+void pack_pair(const TextPair& pair, std::string& bytes);
+void unpack_pair(const char*& bytes, TextPair& pair);
 
 // Reads a parallel corpus once. Throws on a malformed line, and at the end of files of unequal length.
 class PairReader {
@@ -41,15 +57,20 @@ class PairReader {
   // Whether the files can be opened and read again, as pipes cannot.
   bool is_repeatable() const;
   std::optional<double> fraction_read() const;
+  // From any thread: the files end here.
+  void interrupt();
 
  private:
   bool next_lines();
   void split_fields(TextPair& pair);
+  void split_fields(const TsvFields& fields, TextPair& pair) const;
 
   bool is_tsv_;
   bool has_weights_file_;
+  bool has_links_file_;
+  std::optional<TsvFields> named_fields_;
   bool reads_standard_input_ = false;
-  std::vector<std::unique_ptr<text::LineReader>> readers_;  // Of the text, then of the weights.
+  std::vector<std::unique_ptr<text::LineReader>> readers_;  // Of the text, the links and the weights.
   std::vector<std::string> lines_;                          // By reader.
   Index fields_ = 0;                                        // In each TSV line; 0 until one is seen.
 };

@@ -58,12 +58,7 @@ class PairCopier {
 
   void add(const TextPair& pair) {
     constexpr size_t kGroupBytes = 256 << 10;
-    for (const std::string* side : {&pair.source, &pair.target}) {
-      pack<uint32_t>(side->size(), group_);
-      group_ += *side;
-    }
-    pack<uint32_t>(pair.weights.size(), group_);
-    for (const float weight : pair.weights) pack(weight, group_);
+    pack_pair(pair, group_);
     if (group_.size() >= kGroupBytes) flush();
   }
 
@@ -90,13 +85,7 @@ void read_copy(const ScratchFile& file, const std::function<void(const TextPair&
     group.resize(size);
     file.read(offset + sizeof size, size, group.data());
     for (const char* at = group.data(); at < group.data() + size;) {
-      for (std::string* side : {&pair.source, &pair.target}) {
-        const auto length = unpack<uint32_t>(at);
-        side->assign(at, length);
-        at += length;
-      }
-      pair.weights.resize(unpack<uint32_t>(at));
-      for (float& weight : pair.weights) weight = unpack<float>(at);
+      unpack_pair(at, pair);
       visit(pair);
     }
   }

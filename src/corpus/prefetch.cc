@@ -9,8 +9,11 @@ namespace {
 
 class Prefetcher : public Batches {
  public:
-  explicit Prefetcher(std::unique_ptr<Batches> batches)
-      : batches_(std::move(batches)), thread_(start_thread([this] { fill(); })) {}
+  Prefetcher(std::unique_ptr<Batches> batches, Index examples_ahead, std::function<bool()> gives_up)
+      : batches_(std::move(batches)),
+        room_(examples_ahead),
+        gives_up_(std::move(gives_up)),
+        thread_(start_thread([this] { fill(); })) {}
 
   ~Prefetcher() override {
     {
@@ -18,18 +21,23 @@ class Prefetcher : public Batches {
       stopping_ = true;
     }
     changed_.notify_all();
+    batches_->interrupt();
     thread_.join();
   }
 
   std::optional<Batch> next() override {
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, [this] { return ended_ || !ready_.empty(); });
+    while (!changed_.wait_for(lock, std::chrono::milliseconds(100),
+                              [this] { return ended_ || !ready_.empty(); })) {
+      if (gives_up_ && gives_up_()) return std::nullopt;
+    }
     if (ready_.empty()) {
       if (error_) std::rethrow_exception(error_);
       return std::nullopt;
     }
     Batch batch = std::move(ready_.front());
     ready_.pop_front();
+    room_ += static_cast<Index>(batch.examples.size());
     changed_.notify_all();
     return batch;
   }
@@ -40,9 +48,10 @@ class Prefetcher : public Batches {
   // Waits for room for another; false if none is wanted.
   bool hand_over(Batch batch) {
     std::unique_lock lock(mutex_);
+    room_ -= static_cast<Index>(batch.examples.size());
     ready_.push_back(std::move(batch));
     changed_.notify_all();
-    changed_.wait(lock, [this] { return stopping_ || ready_.size() < kAhead; });
+    changed_.wait(lock, [this] { return stopping_ || ready_.size() < kAhead || room_ > 0; });
     return !stopping_;
   }
 
@@ -62,6 +71,8 @@ class Prefetcher : public Batches {
   }
 
   std::unique_ptr<Batches> batches_;
+  Index room_;  // In examples.
+  std::function<bool()> gives_up_;
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<Batch> ready_;
@@ -73,8 +84,9 @@ class Prefetcher : public Batches {
 
 }  // namespace
 
-std::unique_ptr<Batches> prefetch(std::unique_ptr<Batches> batches) {
-  return std::make_unique<Prefetcher>(std::move(batches));
+std::unique_ptr<Batches> prefetch(std::unique_ptr<Batches> batches, Index examples_ahead,
+                                  std::function<bool()> gives_up) {
+  return std::make_unique<Prefetcher>(std::move(batches), examples_ahead, std::move(gives_up));
 }
 
 }  // namespace tolka::corpus

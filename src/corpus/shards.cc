@@ -1,6 +1,7 @@
 #include "corpus/shards.h"
 
 #include <fcntl.h>
+#include <glob.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -33,6 +34,18 @@ Descriptor open_shard(const Path& path) {
   Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   if (file.get() < 0) fail("cannot open {}: {}", path.string(), system_message(errno));
   return file;
+}
+
+std::vector<std::string> expand(const std::string& pattern) {
+  std::error_code ignored;
+  if (std::filesystem::exists(pattern, ignored)) return {pattern};
+  glob_t found{};
+  const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, globfree);
+  require(glob(pattern.c_str(), GLOB_NOSORT | GLOB_TILDE, nullptr, &found) == 0,
+          "no file matches {}; check the path of the token shards", pattern);
+  std::vector<std::string> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  std::sort(paths.begin(), paths.end());
+  return paths;
 }
 
 }  // namespace
@@ -81,6 +94,12 @@ std::vector<int> Shard::read(Index first, Index count) const {
         vocabulary_size_);
   }
   return tokens;
+}
+
+std::vector<Shard> open_shards(const std::string& pattern, int vocabulary_size) {
+  std::vector<Shard> shards;
+  for (const std::string& path : expand(pattern)) shards.emplace_back(path, vocabulary_size);
+  return shards;
 }
 
 ShardWriter::ShardWriter(const ShardOptions& options, int width) : options_(options), width_(width) {

@@ -16,6 +16,7 @@ class Shard {
  public:
   Shard(Path path, int vocabulary_size);
 
+  const Path& path() const { return path_; }
   Index size() const { return size_; }
   // Throws for an id outside the vocabulary.
   std::vector<int> read(Index first, Index count) const;
@@ -26,6 +27,9 @@ class Shard {
   int width_ = 0;
   Index size_ = 0;
 };
+
+// `pattern` is a path, or a glob whose matches come in byte order.
+std::vector<Shard> open_shards(const std::string& pattern, int vocabulary_size);
 
 struct ShardOptions {
   // A folder, if it exists or ends in a slash. Otherwise the start of the files' names.

@@ -1,7 +1,5 @@
 #include "corpus/token_source.h"
 
-#include <glob.h>
-
 #include <algorithm>
 
 #include "core/error.h"
@@ -11,18 +9,6 @@
 
 namespace tolka::corpus {
 namespace {
-
-std::vector<std::string> expand(const std::string& pattern) {
-  std::error_code ignored;
-  if (std::filesystem::exists(pattern, ignored)) return {pattern};
-  glob_t found{};
-  const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, globfree);
-  require(glob(pattern.c_str(), GLOB_NOSORT | GLOB_TILDE, nullptr, &found) == 0,
-          "no file matches {}; check the path of the token shards", pattern);
-  std::vector<std::string> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-  std::sort(paths.begin(), paths.end());
-  return paths;
-}
 
 // Reading the samples also finds most shards of another tokenizer before training starts.
 void add_samples(const Shard& shard, Fingerprint& fingerprint) {
@@ -47,8 +33,8 @@ TokenSource TokenSource::of_shards(const std::vector<std::string>& patterns, int
   std::vector<Index> starts{0};
   Fingerprint fingerprint;
   for (const std::string& pattern : patterns) {
-    for (const std::string& path : expand(pattern)) {
-      const Shard& shard = shards.emplace_back(path, vocabulary_size);
+    for (const Shard& shard : open_shards(pattern, vocabulary_size)) {
+      shards.push_back(shard);
       starts.push_back(starts.back() + shard.size());
       add_samples(shard, fingerprint);
     }

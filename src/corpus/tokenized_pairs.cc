@@ -34,6 +34,7 @@ size_t record_size(const char* record, int width) {
 }
 
 int width_for(const text::Tokenizer& source, const text::Tokenizer& target, const PairFormat& format) {
+  if (format.target_start < 0) return sizeof(int32_t);
   int last = std::max({format.source_end, format.target_start, format.target_end});
   for (const int token : format.source_prefix) last = std::max(last, token);
   return token_width(std::max<Index>({Index{last} + 1, static_cast<Index>(source.pieces().size()),

@@ -13,7 +13,7 @@ namespace tolka::corpus {
 struct PairFormat {
   std::vector<int> source_prefix;  // Such as T5's task, or a language tag.
   int source_end = 0;
-  int target_start = 0;
+  int target_start = 0;  // It may be ops::kZeroEmbedding.
   int target_end = 0;
   // The most source tokens, with prefix and end, and the most labels, with the end.
   int max_length = 256;

@@ -58,13 +58,22 @@ void limit_alphabet(std::vector<std::string>& lines, size_t limit) {
   }
 }
 
-}  // namespace
-
-std::string learn_vocabulary(std::vector<std::string> lines, int size) {
+void check_request(const std::vector<std::string>& lines, int size) {
   require<OptionError>(size >= kMinSize && size <= kMaxSize,
                        "the vocabulary size is {}, but must be from {} to {}", size, kMinSize, kMaxSize);
   require(!std::all_of(lines.begin(), lines.end(), text::is_blank),
           "there is no text to learn a vocabulary from");
+}
+
+void check_result(const sentencepiece::util::Status& status, int size) {
+  if (!status.ok())
+    fail("cannot learn a vocabulary of {} pieces; SentencePiece says: {}", size, status.message());
+}
+
+}  // namespace
+
+std::string learn_vocabulary(std::vector<std::string> lines, int size) {
+  check_request(lines, size);
   limit_alphabet(lines, size / 4 * 3);
   LineIterator iterator(std::move(lines));
   std::string model;
@@ -80,8 +89,18 @@ std::string learn_vocabulary(std::vector<std::string> lines, int size) {
                                                   {"num_threads", "1"},
                                                   {"minloglevel", "2"}},
                                                  &iterator, &model);
-  if (!status.ok())
-    fail("cannot learn a vocabulary of {} pieces; SentencePiece says: {}", size, status.message());
+  check_result(status, size);
+  return model;
+}
+
+std::string learn_vocabulary_by_flags(std::vector<std::string> lines, int size, const std::string& flags) {
+  check_request(lines, size);
+  LineIterator iterator(std::move(lines));
+  std::string model;
+  const std::string all =
+      fmt::format("--vocab_size={} --eos_id={} --unk_id={} --bos_id=-1 --minloglevel=2{}{}", size,
+                  kLearntEndId, kLearntUnknownId, flags.empty() ? "" : " ", flags);
+  check_result(sentencepiece::SentencePieceTrainer::Train(all, &iterator, &model), size);
   return model;
 }
 

@@ -15,4 +15,8 @@ constexpr int kLearntUnknownId = 1;  // <unk>
 // It cannot be cancelled, and takes minutes for a large vocabulary and a full sample.
 std::string learn_vocabulary(std::vector<std::string> lines, int size);
 
+// The same with the special ids above and otherwise SentencePiece's defaults, a unigram model among them.
+// `flags`, such as "--byte_fallback=true", go to its trainer.
+std::string learn_vocabulary_by_flags(std::vector<std::string> lines, int size, const std::string& flags);
+
 }  // namespace tolka::corpus

@@ -36,12 +36,15 @@ class CpuBackend final : public ops::ReferenceBackend {
   void run(const ops::Activate& op) override;
   void run(const ops::ActivateGradient& op) override;
   void run(const ops::AdamStep& op) override;
+  void run(const ops::AlignGradient& op) override;
   void run(const ops::AttentionGradient& op) override;
   void run(const ops::CrossEntropy& op) override;
   void run(const ops::Drop& op) override;
   void run(const ops::Join& op) override;
   void run(const ops::JoinGradient& op) override;
   void run(const ops::Multiply& op) override;
+  void run(const ops::RecurGradient& op) override;
+  void run(const ops::RoundWeights& op) override;
   void run(const ops::SumSquares& op) override;
 
  private:

@@ -6,8 +6,10 @@
 
 #include "cpu/backend.h"
 #include "cpu/subnormals.h"
+#include "ops/align.h"
 #include "ops/copy_rows.h"
 #include "ops/multiply.h"
+#include "ops/recur.h"
 
 namespace tolka::cpu {
 namespace {
@@ -40,6 +42,15 @@ void share_and_sum(CpuBackend& backend, const Op& op, const Tensor& rows,
     simd::undo_activate_rows({{}, ops::Activation::kNone, false, parts, parts, {}}, 0, slices,
                              targets[i].as<float>());
   }
+}
+
+// Calls visit(span, thread).
+template <typename Visit>
+void share_spans(ThreadPool& pool, const ops::AttentionLayout& layout, const Visit& visit) {
+  run_flushing(pool, layout.spans.rows, 1, [&](Index first, Index last, int thread) {
+    for (Index index = first; index < last; ++index)
+      visit(*layout.spans.row<ops::AttentionSpan>(index), thread);
+  });
 }
 
 simd::PlainFactor plain(const ops::Factor& factor) {
@@ -93,6 +104,22 @@ void CpuBackend::run(const ops::ActivateGradient& op) {
   share_and_sum(*this, op, op.input_gradient, simd::undo_activate_rows, {op.bias_gradient});
 }
 
+// One head of one layer is too little work to repay vectors.
+void CpuBackend::run(const ops::AlignGradient& op) {
+  share_spans(pool_, *op.forward.layout,
+              [&](const ops::AttentionSpan& span, int /*thread*/) { ops::reference(op, span); });
+}
+
+void CpuBackend::run(const ops::RecurGradient& op) {
+  const Tensor scratch =
+      temporary(pool_.size(), (op.layout->max_queries + 2) * op.output_gradient.cols, DType::kFloat32);
+  share_spans(pool_, *op.layout, [&](const ops::AttentionSpan& span, int thread) {
+    const auto own = [&](const Tensor& tensor) { return tensor.slice(span.first_query, span.queries); };
+    simd::undo_recurrence(own(op.gates), own(op.output_gradient), own(op.gates_gradient),
+                          scratch.row<float>(thread));
+  });
+}
+
 void CpuBackend::run(const ops::CrossEntropy& op) {
   share_rows(pool_, op, op.logits, simd::cross_entropy_rows);
 }
@@ -111,6 +138,22 @@ void CpuBackend::run(const ops::SumSquares& op) {
 void CpuBackend::run(const ops::AdamStep& op) {
   run_flushing(pool_, op.weights.rows / ops::kFlatMultiple, 32, [&](Index first, Index last, int /*thread*/) {
     simd::adam_step(op, first * ops::kFlatMultiple, last * ops::kFlatMultiple);
+  });
+  if (op.narrow_weights) ops::copy_rows(*this, op.weights, op.narrow_weights);
+}
+
+void CpuBackend::run(const ops::RoundWeights& op) {
+  auto* weights = op.weights.as<float>();
+  auto* errors = op.errors.as<float>();
+  std::vector<float> tops(pool_.size());
+  pool_.run(op.weights.rows, row_grain(1), [&](Index first, Index last, int thread) {
+    float top = tops[thread];
+    for (Index i = first; i < last; ++i) top = std::max(top, std::fabs(weights[i] + errors[i]));
+    tops[thread] = top;
+  });
+  const float largest = *std::max_element(tops.begin(), tops.end());
+  pool_.run(op.weights.rows, row_grain(1), [&](Index first, Index last, int /*thread*/) {
+    for (Index i = first; i < last; ++i) ops::round_weight(largest, op.levels, weights[i], errors[i]);
   });
   if (op.narrow_weights) ops::copy_rows(*this, op.weights, op.narrow_weights);
 }

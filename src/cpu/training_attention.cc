@@ -54,6 +54,7 @@ class Block {
   }
 
   void attend() const {
+    drop(probabilities_);
     mix({probabilities_, stride_, false}, key_part(op_.memory, 1), query_part(op_.output), queries_, keys_);
   }
 
@@ -63,6 +64,7 @@ class Block {
     const PlainFactor incoming = query_part(op.output_gradient);
     simd::multiply({incoming, key_part(op_.memory, 1), scores, stride_, queries_, keys_, rule_.head_size},
                    scratch_);
+    drop(scores);
     for (int i = 0; i < queries_; ++i) {
       simd::undo_softmax_row(probabilities_ + i * stride_, scores + i * stride_, keys_, rule_.scale);
       for (int key = 0; rule_.bias && key < keys_; ++key) {
@@ -72,10 +74,17 @@ class Block {
     }
     mix({scores, stride_, false}, key_part(op_.memory, 0), query_part(op.query_gradient), queries_, keys_);
     mix({scores, stride_, true}, query_part(op_.queries), key_part(op.memory_gradient, 0), keys_, queries_);
+    drop(probabilities_);
     mix({probabilities_, stride_, true}, incoming, key_part(op.memory_gradient, 1), keys_, queries_);
   }
 
  private:
+  // Of the probabilities, or of their gradients.
+  void drop(float* values) const {
+    for (int i = 0; op_.dropout.rate > 0 && i < queries_; ++i)
+      simd::drop_columns(op_.dropout.rule(), row_ + i, ops::attention_column(head_, 0), values + i * stride_,
+                         keys_);
+  }
   PlainFactor query_part(const Tensor& tensor) const {
     return {tensor.row<float>(row_) + Index{head_} * rule_.head_size, tensor.stride, false};
   }

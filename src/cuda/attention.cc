@@ -16,6 +16,7 @@ PackedAttentionArguments attention_arguments(const ops::Attention& op) {
   PackedAttentionArguments packed{};
   packed.log_sums = op.notes.as<float>();
   packed.rows = static_cast<int>(op.queries.rows);
+  packed.dropout = op.dropout.rule();
   AttentionArguments& arguments = packed.forward;
   arguments.queries = rows_of(op.queries);
   arguments.memory = rows_of(op.memory);
@@ -36,7 +37,8 @@ PackedAttentionArguments attention_arguments(const ops::Attention& op) {
 // In decoding, sentences are too short to repay the compiling of one more kernel.
 bool suits_flash(const ops::Attention& op, const Launcher& launcher) {
   return has_flash(launcher.tier(), op.queries.dtype) && op.rule->head_size % 8 == 0 && !op.rule->bias &&
-         !op.layout->cells && !op.fresh && (op.notes || op.queries.rows > 128 * op.layout->spans.rows);
+         op.dropout.rate == 0 && !op.layout->cells && !op.fresh &&
+         (op.notes || op.queries.rows > 128 * op.layout->spans.rows);
 }
 
 void launch_flash(Launcher& launcher, FlashPass pass, const ops::Attention& op,
@@ -56,6 +58,15 @@ void launch_flash(Launcher& launcher, FlashPass pass, const ops::Attention& op,
                   arguments);
 }
 
+// For the kernels of plain_attention.cuh, in which `heads` are those of the queries or of the keys.
+void launch_plain(Launcher& launcher, const Kernel& kernel, Index heads, PackedAttentionArguments arguments) {
+  const Index spans = arguments.forward.span_count;
+  arguments.shares = static_cast<int>(ceil_div(arguments.rows, spans));
+  launcher.launch(kernel,
+                  {ceil_div(spans * heads * arguments.shares, kWarpsPerBlock), kWarpsPerBlock * kWarp},
+                  arguments);
+}
+
 }  // namespace
 
 void CudaBackend::run(const ops::Align& op) {
@@ -65,7 +76,24 @@ void CudaBackend::run(const ops::Align& op) {
       attention_arguments({op.rule, op.layout, op.queries, op.memory, {}, op.output, {}}).forward);
 }
 
+void CudaBackend::run(const ops::AlignGradient& op) {
+  const ops::Align& forward = op.forward;
+  launcher_.launch(
+      kernels::align_gradient(forward.queries.dtype), {forward.layout->spans.rows, 256},
+      AlignGradientArguments{
+          attention_arguments(
+              {forward.rule, forward.layout, forward.queries, forward.memory, {}, forward.output, {}})
+              .forward,
+          rows_of(op.query_gradient), rows_of(op.memory_gradient), op.loss.starts.as<int>(),
+          op.loss.links.as<int>(), op.loss.losses.as<float>(), op.loss.gradient_scale,
+          forward.rule->head_size});
+}
+
 void CudaBackend::run(const ops::Attention& op) {
+  if (op.dropout.rate > 0) {
+    return launch_plain(launcher_, kernels::dropped_attention(op.queries.dtype, *op.rule), op.rule->heads,
+                        attention_arguments(op));
+  }
   if (suits_flash(op, launcher_))
     return launch_flash(launcher_, FlashPass::kForward, op, attention_arguments(op));
   constexpr Index kSharingQueries = 4;
@@ -104,12 +132,10 @@ void CudaBackend::run(const ops::AttentionGradient& op) {
     clear(bias_parts.data, rows * bias_parts.cols * size_of(DType::kFloat32));
   }
   arguments.bias_parts = rows_of(bias_parts);
-  const Index spans = forward.layout->spans.rows;
-  arguments.shares = static_cast<int>(ceil_div(rows, spans));
   for (const bool of_keys : {false, true}) {
-    const Index tasks = spans * (of_keys ? rule.key_heads : rule.heads) * arguments.shares;
-    launcher_.launch(kernels::attention_gradient(forward.queries.dtype, rule, of_keys),
-                     {ceil_div(tasks, kWarpsPerBlock), kWarpsPerBlock * kWarp}, arguments);
+    launch_plain(launcher_,
+                 kernels::attention_gradient(forward.queries.dtype, rule, of_keys, forward.dropout.rate > 0),
+                 of_keys ? rule.key_heads : rule.heads, arguments);
   }
   if (rule.bias)
     run(ops::ActivateGradient{{}, ops::Activation::kNone, false, bias_parts, bias_parts, op.bias_gradient});

@@ -56,6 +56,7 @@ class CudaBackend final : public ops::Backend {
   void run(const ops::Activate& op) override;
   void run(const ops::ActivateGradient& op) override;
   void run(const ops::AdamStep& op) override;
+  void run(const ops::AlignGradient& op) override;
   void run(const ops::AttentionGradient& op) override;
   void run(const ops::CrossEntropy& op) override;
   void run(const ops::Drop& op) override;
@@ -63,6 +64,8 @@ class CudaBackend final : public ops::Backend {
   void run(const ops::Join& op) override;
   void run(const ops::JoinGradient& op) override;
   void run(const ops::Multiply& op) override;
+  void run(const ops::RecurGradient& op) override;
+  void run(const ops::RoundWeights& op) override;
   void run(const ops::SumSquares& op) override;
 
  private:

@@ -8,6 +8,7 @@
 #include "ops/embed.h"
 #include "ops/join.h"
 #include "ops/optimizer.h"
+#include "ops/recur.h"
 
 namespace tolka::cuda {
 namespace {
@@ -31,7 +32,7 @@ void sum_parts(Launcher& launcher, const Tensor& parts, const std::vector<Tensor
 
 void CudaBackend::run(const ops::Drop& op) {
   if (op.dropout.rate == 0) return;
-  launcher_.launch(kernels::drop(), {op.values.rows, 128},
+  launcher_.launch(kernels::drop(op.values.dtype), {op.values.rows, 128},
                    DropArguments{rows_of(op.values), op.dropout.rule(), count_of(op.values.cols)});
 }
 
@@ -105,6 +106,24 @@ void CudaBackend::run(const ops::EmbedGradient& op) {
       kernels::embed_gradient(pack), {kOwners, kThreads, ceil_div(gradient.cols / pack, kThreads)},
       EmbedGradientArguments{rows_of(gradient), op.indices.as<int>(), rows_of(op.table_gradient), op.scale,
                              op.frozen, count_of(gradient.rows), count_of(gradient.cols)});
+}
+
+void CudaBackend::run(const ops::RecurGradient& op) {
+  constexpr Index kThreads = 128;
+  const Tensor& spans = op.layout->spans;
+  const Tensor states = temporary(op.gates.rows, op.output_gradient.cols, DType::kFloat32);
+  launcher_.launch(
+      kernels::recur_gradient(op.gates.dtype), {spans.rows, kThreads, ceil_div(states.cols, kThreads)},
+      RecurGradientArguments{rows_of(op.gates), rows_of(op.output_gradient), rows_of(op.gates_gradient),
+                             rows_of(states), spans.as<ops::AttentionSpan>(), count_of(states.cols)});
+}
+
+void CudaBackend::run(const ops::RoundWeights& op) {
+  const Tensor tops = temporary(kRoundingBlocks, 1, DType::kFloat32);
+  const RoundWeightsArguments arguments{op.weights.as<float>(), op.errors.as<float>(), op.narrow_weights.data,
+                                        tops.as<float>(),       op.weights.rows,       op.levels};
+  launcher_.launch(kernels::round_weights(DType::kFloat32, false), {kRoundingBlocks, kWarp}, arguments);
+  launcher_.launch(kernels::round_weights(traits_.activation_type, true), {kRoundingBlocks, 512}, arguments);
 }
 
 void CudaBackend::run(const ops::SumSquares& op) {

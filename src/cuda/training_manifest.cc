@@ -42,16 +42,25 @@ Kernel adam_step(DType type) {
   return {"adam_step", {{"TYPE", code(type)}}};
 }
 
-Kernel attention_gradient(DType type, const ops::AttentionRule& rule, bool of_keys) {
-  return attention_kernel("attention_gradient", type, rule, {{"KEYS", code(of_keys)}});
+Kernel align_gradient(DType type) {
+  return {"align_gradient", {{"TYPE", code(type)}}};
+}
+
+Kernel attention_gradient(DType type, const ops::AttentionRule& rule, bool of_keys, bool dropped) {
+  return attention_kernel("attention_gradient", type, rule,
+                          {{"KEYS", code(of_keys)}, {"DROPPED", code(dropped)}});
 }
 
 Kernel cross_entropy(DType type, int threads, bool smoothed) {
   return {"cross_entropy", {{"TYPE", code(type)}, {"THREADS", threads}, {"SMOOTHED", code(smoothed)}}};
 }
 
-Kernel drop() {
-  return {"drop", {}};
+Kernel drop(DType type) {
+  return {"drop", {{"TYPE", code(type)}}};
+}
+
+Kernel dropped_attention(DType type, const ops::AttentionRule& rule) {
+  return attention_kernel("dropped_attention", type, rule, {{"DROPPED", 1}});
 }
 
 Kernel embed_gradient(int pack) {
@@ -78,6 +87,14 @@ Kernel join_gradient(DType type, DType gradient_type, Index width, bool normed) 
            {"NORMED", code(normed)}}};
 }
 
+Kernel recur_gradient(DType type) {
+  return {"recur_gradient", {{"TYPE", code(type)}}};
+}
+
+Kernel round_weights(DType type, bool rounds) {
+  return {"round_weights", {{"TYPE", code(type)}, {"ROUNDS", code(rounds)}}};
+}
+
 Kernel sum_parts() {
   return {"sum_parts", {}};
 }
@@ -93,13 +110,23 @@ std::vector<Kernel> training_manifest(Tier tier) {
   rule.heads = 12;
   rule.key_heads = 4;
   rule.head_size = 64;
-  std::vector<Kernel> all{kernels::drop(), kernels::embed_gradient(4), kernels::sum_parts(),
+  std::vector<Kernel> all{kernels::align_gradient(DType::kBFloat16),
+                          kernels::attention_gradient(DType::kBFloat16, rule, true, true),
+                          kernels::drop(DType::kFloat32),
+                          kernels::drop(DType::kBFloat16),
+                          kernels::dropped_attention(DType::kFloat16, rule),
+                          kernels::embed_gradient(4),
+                          kernels::recur_gradient(DType::kFloat16),
+                          kernels::round_weights(DType::kFloat32, false),
+                          kernels::round_weights(DType::kBFloat16, true),
+                          kernels::sum_parts(),
                           kernels::sum_squares()};
   for (const DType type : {DType::kFloat32, DType::kFloat16, DType::kBFloat16}) {
     all.insert(all.end(),
                {kernels::activate_gradient(type, pack_size(type, 8), ops::Activation::kGeluTanh,
                                            type == DType::kFloat16),
-                kernels::adam_step(type), kernels::attention_gradient(type, rule, type == DType::kFloat32),
+                kernels::adam_step(type),
+                kernels::attention_gradient(type, rule, type == DType::kFloat32, type == DType::kFloat16),
                 kernels::cross_entropy(type, 1024, true), kernels::join(type, 768),
                 kernels::join_gradient(type, type, 768, true)});
   }

@@ -22,13 +22,17 @@ namespace kernels {
 
 Kernel activate_gradient(DType type, int pack, ops::Activation activation, bool gated);
 Kernel adam_step(DType type);
-Kernel attention_gradient(DType type, const ops::AttentionRule& rule, bool of_keys);
+Kernel align_gradient(DType type);
+Kernel attention_gradient(DType type, const ops::AttentionRule& rule, bool of_keys, bool dropped);
 Kernel cross_entropy(DType type, int threads, bool smoothed);
-Kernel drop();
+Kernel drop(DType type);
+Kernel dropped_attention(DType type, const ops::AttentionRule& rule);
 Kernel embed_gradient(int pack);
 Kernel flash(FlashPass pass, DType type, const ops::AttentionRule& rule, const FlashShape& shape);
 Kernel join(DType type, Index width);
 Kernel join_gradient(DType type, DType gradient_type, Index width, bool normed);
+Kernel recur_gradient(DType type);
+Kernel round_weights(DType type, bool rounds);
 Kernel sum_parts();
 Kernel sum_squares();
 

@@ -85,10 +85,8 @@ Tensor Transformer::forward(const Stack& stack, const Pass& pass) const {
     const Tensor cached = pass.cache != nullptr ? (*pass.cache)[i] : Tensor();
 
     x = add_sublayer(std::move(x), layer.self, {}, [&](const Tensor& projected, Tensor stream) {
-      if (layer.recurrent) {
-        ops::recur(backend_, pass.self, projected, as_states(cached, stream.cols), stream);
-        return stream;
-      }
+      if (layer.recurrent)
+        return ops::recur(backend_, pass.self, projected, as_states(cached, stream.cols), stream);
       if (layer.rotation) ops::rotate(backend_, layer.rotation, projected, pass.positions);
       const Tensor queries = projected.columns(0, query_width);
       const Tensor own = projected.columns(query_width, projected.cols - query_width);

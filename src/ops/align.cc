@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/error.h"
+#include "ops/tape.h"
 
 namespace tolka::ops {
 
@@ -14,7 +15,7 @@ void align(Backend& backend, const Align& op) {
   require(op.output.rows >= op.queries.rows && op.output.cols >= op.layout->max_keys,
           "align: [{}, {}] is too small for {} queries of {} keys", op.output.rows, op.output.cols,
           op.queries.rows, op.layout->max_keys);
-  backend.run(op);
+  submit(backend, op);
 }
 
 void reference(const Align& op, const AttentionSpan& span, int query) {
@@ -43,6 +44,32 @@ void reference(const Align& op) {
     const AttentionSpan& span = *op.layout->spans.row<AttentionSpan>(index);
     for (int query = 0; query < span.queries; ++query) reference(op, span, query);
   }
+}
+
+void reference(const AlignGradient& op, const AttentionSpan& span) {
+  const Align& forward = op.forward;
+  const int* starts = op.loss.starts.as<int>();
+  for (Index row = span.first_query; row < span.first_query + span.queries; ++row) {
+    auto* scores = forward.output.row<float>(row);
+    op.loss.losses.as<float>()[row] =
+        undo_alignment(scores, span.keys, op.loss.links.as<int>() + starts[row],
+                       starts[row + 1] - starts[row], op.loss.gradient_scale * forward.rule->scale);
+    const auto* query = forward.queries.row<float>(row);
+    auto* query_gradient = op.query_gradient.row<float>(row);
+    for (int index = 0; index < span.keys; ++index) {
+      const auto* key = forward.memory.row<float>(span.first_key + index);
+      auto* key_gradient = op.memory_gradient.row<float>(span.first_key + index);
+      for (int i = 0; i < forward.rule->head_size; ++i) {
+        query_gradient[i] += scores[index] * key[i];
+        key_gradient[i] += scores[index] * query[i];
+      }
+    }
+  }
+}
+
+void reference(const AlignGradient& op) {
+  const Tensor& spans = op.forward.layout->spans;
+  for (Index index = 0; index < spans.rows; ++index) reference(op, *spans.row<AttentionSpan>(index));
 }
 
 }  // namespace tolka::ops

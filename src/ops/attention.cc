@@ -33,6 +33,8 @@ struct QueryHead {
     double total = 0;
     for (double& score : probabilities) total += score = std::exp(score - largest);
     for (double& score : probabilities) score /= total;
+    for (int key = first; key < last; ++key)
+      kept.push_back(op.dropout.factor_at(row, attention_column(head, key)));
   }
 
   double dot(const float* a, const float* b) const {
@@ -50,6 +52,7 @@ struct QueryHead {
   int first = 0;
   int last = 0;
   std::vector<double> probabilities;
+  std::vector<double> kept;  // What dropout multiplies them by.
 };
 
 void reference_head(const Attention& op, const AttentionSpan& span, int query, int head) {
@@ -57,7 +60,7 @@ void reference_head(const Attention& op, const AttentionSpan& span, int query, i
   for (Index i = 0; i < h.size; ++i) {
     double sum = 0;
     for (int key = h.first; key < h.last; ++key) {
-      sum += h.probabilities[key - h.first] *
+      sum += h.probabilities[key - h.first] * h.kept[key - h.first] *
              op.memory.row<float>(key_row(*op.layout, span, key))[h.value_column + i];
     }
     op.output.row<float>(h.row)[h.column + i] = static_cast<float>(sum);
@@ -77,12 +80,13 @@ void reference_head(const AttentionGradient& op, const AttentionSpan& span, int 
   for (int key = h.first; key < h.last; ++key) {
     const auto* stored = forward.memory.row<float>(span.first_key + key);
     const double probability = h.probabilities[key - h.first];
-    const double score_gradient = probability * (h.dot(gradient, stored + h.value_column) - mean);
+    const double kept = h.kept[key - h.first];
+    const double score_gradient = probability * (kept * h.dot(gradient, stored + h.value_column) - mean);
     if (rule.bias) bias[rule.bias.bucket(key - h.position) * rule.heads + head] += score_gradient;
     for (Index i = 0; i < h.size; ++i) {
       sums[i] += score_gradient * rule.scale * stored[h.key_column + i];
       memory[key * forward.memory.cols + h.key_column + i] += score_gradient * rule.scale * q[i];
-      memory[key * forward.memory.cols + h.value_column + i] += probability * gradient[i];
+      memory[key * forward.memory.cols + h.value_column + i] += kept * probability * gradient[i];
     }
   }
   std::copy(sums.begin(), sums.end(), op.query_gradient.row<float>(h.row) + h.column);

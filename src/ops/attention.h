@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ops/backend.h"
+#include "ops/dropout.h"
 #include "ops/records.h"
 
 namespace tolka::ops {
@@ -50,6 +50,7 @@ struct Attention {
   Tensor fresh;    // Optional: the queries' own keys and values, to be stored in `memory` first.
   Tensor output;   // Like the queries. Rows outside every span are left undefined; those with no keys are 0.
   Tensor notes;    // Optional: float32 [rows, heads], for what the back end wants to know in the gradient.
+  Dropout dropout = {};  // Of the probabilities, by attention_column(). It needs notes.
 };
 
 // Each row of the memory belongs to at most one span. Rows outside every span are left undefined.

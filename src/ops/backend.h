@@ -27,6 +27,7 @@ struct TopTokens;
 struct Activate;
 struct ActivateGradient;
 struct AdamStep;
+struct AlignGradient;
 struct AttentionGradient;
 struct CrossEntropy;
 struct Drop;
@@ -34,6 +35,8 @@ struct EmbedGradient;
 struct Join;
 struct JoinGradient;
 struct Multiply;
+struct RecurGradient;
+struct RoundWeights;
 struct SumSquares;
 class Tape;
 
@@ -111,6 +114,7 @@ class Backend {
   virtual void run(const Activate& op) = 0;
   virtual void run(const ActivateGradient& op) = 0;
   virtual void run(const AdamStep& op) = 0;
+  virtual void run(const AlignGradient& op) = 0;
   virtual void run(const AttentionGradient& op) = 0;
   virtual void run(const CrossEntropy& op) = 0;
   virtual void run(const Drop& op) = 0;
@@ -118,6 +122,8 @@ class Backend {
   virtual void run(const Join& op) = 0;
   virtual void run(const JoinGradient& op) = 0;
   virtual void run(const Multiply& op) = 0;
+  virtual void run(const RecurGradient& op) = 0;
+  virtual void run(const RoundWeights& op) = 0;
   virtual void run(const SumSquares& op) = 0;
 
   Tensor zeros(Index rows, Index cols, DType type) {

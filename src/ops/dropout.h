@@ -17,7 +17,7 @@ struct Dropout {
 
 // Dropout in place. It is its own gradient.
 struct Drop {
-  Tensor values;  // float32.
+  Tensor values;  // float32, or in the activation type.
   Dropout dropout;
 };
 

@@ -15,6 +15,11 @@ inline unsigned scramble(unsigned x) {
   return x ^ (x >> 16);
 }
 
+// The column under which a query's probability of a key is dropped.
+inline int attention_column(int head, int key) {
+  return static_cast<int>((static_cast<unsigned>(head) << 16) + key);
+}
+
 struct DropoutRule {
   const unsigned* keys;  // One for each row. Null if nothing is dropped.
   unsigned site;

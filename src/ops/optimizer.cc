@@ -1,5 +1,6 @@
 #include "ops/optimizer.h"
 
+#include <algorithm>
 #include <numeric>
 
 namespace tolka::ops {
@@ -27,6 +28,15 @@ void reference(const AdamStep& op) {
     if (op.average) op.average.as<float>()[i] += op.rule.average_rate * (weight - op.average.as<float>()[i]);
     if (op.narrow_weights) op.narrow_weights.as<float>()[i] = weight;
   }
+}
+
+void reference(const RoundWeights& op) {
+  auto* weights = op.weights.as<float>();
+  auto* errors = op.errors.as<float>();
+  float largest = 0;
+  for (Index i = 0; i < op.weights.rows; ++i) largest = std::max(largest, std::fabs(weights[i] + errors[i]));
+  for (Index i = 0; i < op.weights.rows; ++i) round_weight(largest, op.levels, weights[i], errors[i]);
+  if (op.narrow_weights) std::copy_n(weights, op.weights.rows, op.narrow_weights.as<float>());
 }
 
 }  // namespace tolka::ops

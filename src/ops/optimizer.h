@@ -26,10 +26,20 @@ struct AdamStep {
   Tensor narrow_weights;  // Optional: receives the weights in the activation type.
 };
 
+// Rounds one matrix as an integer type would hold it, for training that is aware of that. Its length need be
+// no multiple of anything.
+struct RoundWeights {
+  int levels = 127;  // On each side of 0. The last is the largest magnitude.
+  Tensor weights;
+  Tensor errors;          // Added to the weights first, and then set to what rounding took from them.
+  Tensor narrow_weights;  // Optional, as above.
+};
+
 // Waits for the device.
 double euclidean_norm(Backend& backend, const Tensor& values);
 
 void reference(const SumSquares& op);
 void reference(const AdamStep& op);
+void reference(const RoundWeights& op);
 
 }  // namespace tolka::ops

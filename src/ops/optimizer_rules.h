@@ -27,5 +27,13 @@ struct AdamRule {
   }
 };
 
+// See RoundWeights. `largest` is the greatest magnitude of a weight with its error.
+inline void round_weight(float largest, int levels, float& weight, float& error) {
+  const float exact = weight + error;
+  const float multiplier = static_cast<float>(levels) / largest;
+  weight = largest > 1e-30F ? roundf(exact * multiplier) / multiplier : 0;
+  error = exact - weight;
+}
+
 }  // namespace ops
 }  // namespace tolka

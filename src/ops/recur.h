@@ -16,9 +16,19 @@ struct Recur {
   Tensor stream;  // float32 [rows, width].
 };
 
-void recur(Backend& backend, const AttentionLayout& layout, const Tensor& gates, const Tensor& states,
-           const Tensor& stream);
+// For spans that start from 0. Rows outside every span are left undefined.
+struct RecurGradient {
+  const AttentionLayout* layout = nullptr;
+  Tensor gates;
+  Tensor output_gradient;  // Of relu(state), in the activation type.
+  Tensor gates_gradient;
+};
+
+// Returns the stream: the same one, unless a tape must keep that.
+Tensor recur(Backend& backend, const AttentionLayout& layout, const Tensor& gates, const Tensor& states,
+             const Tensor& stream);
 
 void reference(const Recur& op);
+void reference(const RecurGradient& op);
 
 }  // namespace tolka::ops

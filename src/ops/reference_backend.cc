@@ -128,6 +128,10 @@ void ReferenceBackend::run(const AdamStep& op) {
   reference(op);
 }
 
+void ReferenceBackend::run(const AlignGradient& op) {
+  reference(op);
+}
+
 void ReferenceBackend::run(const AttentionGradient& op) {
   reference(op);
 }
@@ -153,6 +157,14 @@ void ReferenceBackend::run(const JoinGradient& op) {
 }
 
 void ReferenceBackend::run(const Multiply& op) {
+  reference(op);
+}
+
+void ReferenceBackend::run(const RecurGradient& op) {
+  reference(op);
+}
+
+void ReferenceBackend::run(const RoundWeights& op) {
   reference(op);
 }
 

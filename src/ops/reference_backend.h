@@ -36,6 +36,7 @@ class ReferenceBackend : public Backend {
   void run(const Activate& op) override;
   void run(const ActivateGradient& op) override;
   void run(const AdamStep& op) override;
+  void run(const AlignGradient& op) override;
   void run(const AttentionGradient& op) override;
   void run(const CrossEntropy& op) override;
   void run(const Drop& op) override;
@@ -43,6 +44,8 @@ class ReferenceBackend : public Backend {
   void run(const Join& op) override;
   void run(const JoinGradient& op) override;
   void run(const Multiply& op) override;
+  void run(const RecurGradient& op) override;
+  void run(const RoundWeights& op) override;
   void run(const SumSquares& op) override;
 };
 

@@ -5,9 +5,11 @@
 #include "core/error.h"
 #include "ops/activate.h"
 #include "ops/attention.h"
+#include "ops/copy_rows.h"
 #include "ops/embed.h"
 #include "ops/linear.h"
 #include "ops/multiply.h"
+#include "ops/recur.h"
 
 namespace tolka::ops {
 
@@ -37,20 +39,31 @@ Dropout Tape::next_dropout() {
   return {options_.dropout, keys_, ++sites_};
 }
 
+// One that is off takes no site, and so leaves the masks of the others as they are.
+Dropout Tape::optional_dropout(float rate) {
+  return rate > 0 ? Dropout{rate, keys_, ++sites_} : Dropout();
+}
+
+void Tape::drop(const Tensor& values, const Dropout& dropout) {
+  if (dropout.rate > 0) backend_.run(Drop{values, dropout});
+}
+
 Tensor Tape::narrow(Index rows, Index cols) {
   return backend_.temporary(rows, cols, backend_.traits().activation_type);
 }
 
 void Tape::run(const Embed& op) {
-  backend_.run(op);
+  Embedding scaled = *op.embedding;
+  scaled.scale *= token_factor_;
+  backend_.run(Embed{&scaled, op.tokens, op.positions, op.output});
   const Dropout dropout = next_dropout();
-  if (dropout.rate > 0) backend_.run(Drop{op.output, dropout});
-  steps_.emplace_back([this, output = produce(op.output, true), dropout, embedding = op.embedding,
+  drop(op.output, dropout);
+  steps_.emplace_back([this, output = produce(op.output, true), dropout, embedding = scaled,
                        tokens = op.tokens, positions = op.positions] {
-    if (dropout.rate > 0) backend_.run(Drop{output->gradient, dropout});
-    backend_.run(EmbedGradient{output->gradient, tokens, embedding->scale, options_.frozen_token,
-                               gradient_of(embedding->tokens->matrix)});
-    if (const Tensor table = gradient_of(embedding->positions)) {
+    drop(output->gradient, dropout);
+    backend_.run(EmbedGradient{output->gradient, tokens, embedding.scale, options_.frozen_token,
+                               gradient_of(embedding.tokens->matrix)});
+    if (const Tensor table = gradient_of(embedding.positions)) {
       backend_.run(EmbedGradient{output->gradient, positions, 1, kNone, table});
     }
   });
@@ -153,11 +166,14 @@ void Tape::run(const Linear& op) {
   }
   const Handle output = produce(op.output, false);
   if (activates) backend_.run(Activate{product, epilogue.activation, epilogue.gated, op.output});
+  const Dropout dropout = optional_dropout(activates || fuses_relu ? options_.hidden_dropout : 0);
+  drop(op.output, dropout);
   if (activates && options_.recompute) {
-    output->remake = [this, product, activation = epilogue.activation, gated = epilogue.gated,
+    output->remake = [this, product, dropout, activation = epilogue.activation, gated = epilogue.gated,
                       cols = op.output.cols] {
       Tensor again = narrow(product.rows, cols);
       backend_.run(Activate{product, activation, gated, again});
+      drop(again, dropout);
       return again;
     };
   }
@@ -167,8 +183,9 @@ void Tape::run(const Linear& op) {
                             {},
                             {},
                             gradient_of(weights.bias)};
-  steps_.emplace_back([this, input, &weights, output, op = std::move(gradient)]() mutable {
+  steps_.emplace_back([this, input, &weights, output, dropout, op = std::move(gradient)]() mutable {
     op.output_gradient = output->gradient;
+    drop(op.output_gradient, dropout);
     op.input_gradient = op.gated ? narrow(op.input.rows, op.input.cols) : op.output_gradient;
     if (op.input || op.bias_gradient) backend_.run(op);
     undo_product(input, weights, op.input_gradient);
@@ -186,6 +203,7 @@ void Tape::run(const Attention& op) {
   require(!op.layout->cells && !op.fresh, "tape: attention over a cache has no gradient");
   AttentionGradient gradient{op, {}, {}, {}, gradient_of(op.rule->bias.values)};
   gradient.forward.notes = backend_.temporary(op.queries.rows, op.rule->heads, DType::kFloat32);
+  gradient.forward.dropout = optional_dropout(options_.attention_dropout);
   backend_.run(gradient.forward);
   steps_.emplace_back([this, op = std::move(gradient), layout = *op.layout, queries = value_of(op.queries),
                        memory = value_of(op.memory), output = produce(op.output, false)]() mutable {
@@ -195,6 +213,39 @@ void Tape::run(const Attention& op) {
     op.memory_gradient = part_of_gradient(*memory, op.forward.memory);
     backend_.run(op);
   });
+}
+
+// The attention that follows on the same queries and keys is undone first, so their gradients are there.
+void Tape::run(const Align& op) {
+  require(guide_.starts && op.heads == 1 && !op.layout->cells,
+          "tape: only the guided alignment of one head has a gradient");
+  backend_.run(op);
+  steps_.emplace_back([this, op = AlignGradient{op, std::exchange(guide_, {}), {}, {}}, layout = *op.layout,
+                       queries = value_of(op.queries), memory = value_of(op.memory)]() mutable {
+    op.forward.layout = &layout;
+    op.query_gradient = part_of_gradient(*queries, op.forward.queries);
+    op.memory_gradient = part_of_gradient(*memory, op.forward.memory);
+    backend_.run(op);
+  });
+}
+
+// What the unit adds to the stream is a branch, as a layer's result is, and so gets its dropout.
+Tensor Tape::run(const Recur& op) {
+  require(!op.states, "tape: a recurrence over a cache has no gradient");
+  const Index rows = op.stream.rows;
+  const Index width = op.stream.cols;
+  Tensor sum = backend_.temporary(rows, width, DType::kFloat32);
+  backend_.clear(sum.data, rows * width * size_of(sum.dtype));
+  backend_.run(Recur{op.layout, op.gates, {}, sum});
+  const Tensor branch = narrow(rows, width);
+  copy_rows(backend_, sum, branch);
+  pending_ = {op.stream, branch, sum, value_of(op.stream), produce(branch, false), {}};
+  produce(sum, true);
+  steps_.emplace_back([this, layout = *op.layout, gates = op.gates, input = value_of(op.gates),
+                       output = pending_->branch_value] {
+    backend_.run(RecurGradient{&layout, gates, output->gradient, part_of_gradient(*input, gates)});
+  });
+  return sum;
 }
 
 void Tape::learn(Tensor input, const OutputLayer& layer, const CrossEntropy& loss) {

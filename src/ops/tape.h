@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "ops/align.h"
 #include "ops/cross_entropy.h"
 #include "ops/join.h"
 #include "ops/output.h"
@@ -19,8 +20,10 @@ class Tape {
     // The part of the gradients' buffer that belongs to a parameter, or nothing for a constant.
     std::function<Tensor(const Tensor& parameter)> gradient_of;
     float dropout = 0;
-    bool recompute = false;    // The outputs of norms and activations are not kept, but computed again.
-    int frozen_token = kNone;  // Its embedding gets no gradient.
+    bool recompute = false;       // The outputs of norms and activations are not kept, but computed again.
+    int frozen_token = kNone;     // Its embedding gets no gradient.
+    float attention_dropout = 0;  // Of the probabilities.
+    float hidden_dropout = 0;     // After an activation.
   };
 
   Tape(Backend& backend, Options options);
@@ -28,13 +31,21 @@ class Tape {
   Tape& operator=(const Tape&) = delete;
   ~Tape();
 
-  // For the ops that follow: int32 [rows, 1].
-  void set_dropout_keys(Tensor keys) { keys_ = std::move(keys); }
+  // For the ops that follow: dropout's keys, int32 [rows, 1], and a factor for the tokens' embeddings.
+  void begin_stack(Tensor keys, float token_factor) {
+    keys_ = std::move(keys);
+    token_factor_ = token_factor;
+  }
+  // For the one Align op that follows. Its losses are known after learn().
+  void guide(AlignmentLoss loss) { guide_ = std::move(loss); }
 
+  void run(const Align& op);
   void run(const Attention& op);
   void run(const Embed& op);
   void run(const Linear& op);
   void run(const Normalize& op);
+  // Returns the new stream.
+  Tensor run(const Recur& op);
 
   // Ends the pass with the output layer and its loss, and adds every parameter's gradient to its buffer. The
   // logits exist for a few rows at a time, so `loss` comes without any.
@@ -70,6 +81,8 @@ class Tape {
   Handle value_of(const Tensor& tensor) const;
   Tensor gradient_of(const Tensor& parameter) const;
   Dropout next_dropout();
+  Dropout optional_dropout(float rate);
+  void drop(const Tensor& values, const Dropout& dropout);
   Tensor narrow(Index rows, Index cols);
 
   Handle join(const Tensor& input, const Norm* norm, const Tensor& output, const Tensor& wide_output);
@@ -81,6 +94,8 @@ class Tape {
   Backend& backend_;
   Options options_;
   Tensor keys_;
+  float token_factor_ = 1;
+  AlignmentLoss guide_;
   unsigned sites_ = 0;
   std::unordered_map<const void*, Handle> values_;  // The latest at each address.
   std::optional<PendingSum> pending_;

@@ -19,6 +19,7 @@ class Bleu {
   void add(std::string_view hypothesis, const std::vector<std::string>& references);
 
   double score() const;
+  double unsmoothed_score() const { return matches_.back() > 0 ? score() : 0; }
   // In percent and smoothed, from single words up.
   std::array<double, kOrders> precisions() const;
   double brevity_penalty() const;

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/error.h"
+#include "corpus/hashing.h"
 #include "formats/json_file.h"
 #include "formats/safetensors_writer.h"
 #include "formats/weights_file.h"
@@ -18,9 +19,10 @@ constexpr const char* kStateKey = "tolka_checkpoint";
 constexpr std::pair<Buffer, const char*> kPrefixes[] = {{Buffer::kWeights, "weights/"},
                                                         {Buffer::kFirstMoments, "first_moments/"},
                                                         {Buffer::kSecondMoments, "second_moments/"},
-                                                        {Buffer::kAverage, "average/"}};
+                                                        {Buffer::kAverage, "average/"},
+                                                        {Buffer::kRoundingErrors, "rounding_errors/"}};
 
-// Calls visit(key, member) for all of the state but its best score.
+// Calls visit(key, member) for what every checkpoint of version 1 has, beside a standing.
 template <typename State, typename Visit>
 void for_each_member(State& state, const Visit& visit) {
   visit("step", state.step);
@@ -34,32 +36,95 @@ void for_each_member(State& state, const Visit& visit) {
   visit("recent_losses", state.optimizer.recent_losses);
   visit("recent_norms", state.optimizer.recent_norms);
   visit("identity", state.identity);
-  visit("yardstick", state.yardstick);
-  visit("best_step", state.best_step);
-  visit("stalls", state.stalls);
+}
+
+// And for what the first ones lack.
+template <typename State, typename Visit>
+void for_each_later_member(State& state, const Visit& visit) {
+  visit("labels", state.labels);
+  visit("line", state.position.line);
+  visit("taken", state.position.taken);
+}
+
+template <typename Member>
+void parse(const json& values, const char* key, Member& member) {
+  if constexpr (std::is_same_v<Member, Index>) {
+    require(values.at(key).is_number_unsigned() && values.at(key) < Index{1} << 60, "{} is no count", key);
+  }
+  member = values.at(key).get<Member>();
+}
+
+Standing parse_standing(const json& values) {
+  Standing standing;
+  parse(values, "yardstick", standing.yardstick);
+  parse(values, "best_step", standing.best_step);
+  parse(values, "stalls", standing.stalls);
+  if (values.contains("best_score")) standing.best_score = values["best_score"].get<double>();
+  return standing;
+}
+
+json json_of(const Standing& standing) {
+  json values{
+      {"yardstick", standing.yardstick}, {"best_step", standing.best_step}, {"stalls", standing.stalls}};
+  if (standing.best_score) values["best_score"] = *standing.best_score;
+  return values;
 }
 
 RunState parse_state(const json& values) {
   RunState state;
-  for_each_member(state, [&](const char* key, auto& member) {
-    using Member = std::decay_t<decltype(member)>;
-    if constexpr (std::is_same_v<Member, Index>) {
-      require(values.at(key).is_number_unsigned() && values.at(key) < Index{1} << 60, "{} is no count", key);
-    }
-    member = values.at(key).get<Member>();
+  for_each_member(state, [&](const char* key, auto& member) { parse(values, key, member); });
+  for_each_later_member(state, [&](const char* key, auto& member) {
+    if (values.contains(key)) parse(values, key, member);
   });
-  if (values.contains("best_score")) state.best_score = values["best_score"].get<double>();
+  state.standings = {parse_standing(values)};
+  for (const json& other : values.value("other_standings", json::array()))
+    state.standings.push_back(parse_standing(other));
   require(state.pass_tokens > 0 && state.optimizer.loss_scale >= 1, "a setting is out of range");
   return state;
 }
 
 }  // namespace
 
+Identity identity_of(const model::Config& config) {
+  corpus::Fingerprint shapes;
+  for (const model::Parameter& parameter : model::list_parameters(config)) {
+    shapes.add(parameter.name);
+    for (const Index size : parameter.shape) shapes.add(size);
+  }
+  return {{"model's shape", shapes.text()},
+          {"number of heads", fmt::format("{} {}", config.encoder.heads, config.decoder.heads)}};
+}
+
+std::string vocabulary_fingerprint(const formats::StoredModel& model) {
+  corpus::Fingerprint vocabulary;
+  for (const auto* tokenizer : {&model.source_tokenizer, &model.target_tokenizer}) {
+    for (const std::string& piece : (*tokenizer)->pieces()) vocabulary.add(piece);
+  }
+  return vocabulary.text();
+}
+
+void refuse_changes(const Identity& old, const Identity& identity, const std::string& place,
+                    const char* other) {
+  std::string changes;
+  for (const auto& [name, value] : identity) {
+    const auto found = old.find(name);
+    if (found == old.end() || found->second == value) continue;
+    changes += fmt::format("{}{}{}", changes.empty() ? "" : ", ", name[0] == '-' ? "" : "the ", name);
+  }
+  require(changes.empty(),
+          "cannot resume the run in {}, as this has changed since its checkpoint: {}; restore that, or {}",
+          place, changes, other);
+}
+
 void write_checkpoint(const Path& file, const RunState& state, const FlatParameters& parameters,
                       const model::Config& config) {
-  json values{{"format_version", kFormatVersion}};
-  for_each_member(state, [&](const char* key, const auto& member) { values[key] = member; });
-  if (state.best_score) values["best_score"] = *state.best_score;
+  json values = json_of(state.standings.front());
+  values["format_version"] = kFormatVersion;
+  const auto put = [&](const char* key, const auto& member) { values[key] = member; };
+  for_each_member(state, put);
+  for_each_later_member(state, put);
+  for (size_t i = 1; i < state.standings.size(); ++i)
+    values["other_standings"].push_back(json_of(state.standings[i]));
   const std::vector<model::Parameter> names = model::list_parameters(config);
   std::vector<model::ParameterSource> sources;
   StoredTensors tensors;
@@ -87,10 +152,10 @@ RunState read_run_state(const Path& file) {
 
 void read_buffers(const Path& file, FlatParameters& parameters) {
   const StoredTensors tensors = formats::read_weights(file);
-  const bool has_average = tensors.count("average/decoder.embedding.weight") == 1;
   for (const auto& entry : kPrefixes) {
-    if (!parameters.has(entry.first)) continue;
-    const std::string prefix = entry.first == Buffer::kAverage && !has_average ? "weights/" : entry.second;
+    const bool is_there = tensors.count(entry.second + std::string("decoder.embedding.weight")) == 1;
+    if (!parameters.has(entry.first) || (entry.first == Buffer::kRoundingErrors && !is_there)) continue;
+    const std::string prefix = entry.first == Buffer::kAverage && !is_there ? "weights/" : entry.second;
     parameters.write(entry.first, [&](const std::string& name, const std::vector<Index>& shape) {
       const auto found = tensors.find(prefix + name);
       require(found != tensors.end(), "cannot resume from {}: it has no tensor {}{}", file.string(), prefix,

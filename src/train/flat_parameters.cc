@@ -1,5 +1,7 @@
 #include "train/flat_parameters.h"
 
+#include <algorithm>
+
 #include "core/error.h"
 #include "core/host_memory.h"
 #include "ops/copy_rows.h"
@@ -20,20 +22,24 @@ Tensor view(const Tensor& buffer, Index offset, Index rows, Index cols) {
 
 }  // namespace
 
-FlatParameters::FlatParameters(ops::Backend& backend, const model::Config& config, bool averages)
+FlatParameters::FlatParameters(ops::Backend& backend, const model::Config& config, bool averages, bool rounds)
     : backend_(backend) {
   for (const model::Parameter& parameter : model::list_parameters(config)) {
     back_ += round_up(round_up(parameter.shape[0], kRowMultiple) * row_length(parameter.shape),
                       ops::kFlatMultiple);
   }
+  if (config.recurrent) back_ += config.decoder.layers * round_up(config.width, ops::kFlatMultiple);
   const DType type = backend.traits().activation_type;
-  const Index count = averages ? 5 : 4;
+  const std::array<bool, 6> wanted{true, true, true, true, averages, rounds};
+  const Index count = std::count(wanted.begin(), wanted.end(), true);
   const Index bytes = back_ * (4 * count + (type == DType::kFloat32 ? 0 : size_of(type)));
   const Index available = backend.available_bytes();
   require(bytes <= available,
           "not enough memory: the weights and the optimizer's state need {} MB, but {} MB are available",
           ceil_div(bytes, 1 << 20), available >> 20);
-  for (Index i = 0; i < count; ++i) buffers_[i] = backend.zeros(back_, 1, DType::kFloat32);
+  for (size_t i = 0; i < wanted.size(); ++i) {
+    if (wanted[i]) buffers_[i] = backend.zeros(back_, 1, DType::kFloat32);
+  }
   narrow_ = type == DType::kFloat32 ? of(Buffer::kWeights) : backend.zeros(back_, 1, type);
 }
 
@@ -42,7 +48,8 @@ Index FlatParameters::take(const std::vector<model::Parameter>& stacked, Index l
   const Index first = stacked.front().shape.size() == 2 ? (front_ += length) - length : back_ -= length;
   Index offset = first;
   for (const model::Parameter& parameter : stacked) {
-    entries_[parameter.name] = {offset, parameter.shape};
+    (parameter.name.empty() ? absent_biases_.emplace_back() : entries_[parameter.name]) = {offset,
+                                                                                           parameter.shape};
     offset += parameter.shape[0] * row_length(parameter.shape);
   }
   return first;
@@ -101,7 +108,7 @@ model::ParameterSource FlatParameters::read(Buffer buffer) const {
   };
 }
 
-void FlatParameters::update(ops::AdamRule rule) {
+void FlatParameters::update(ops::AdamRule rule, bool decays_vectors) {
   const auto step = [&](Index first, Index last) {
     const auto part = [&](const Tensor& buffer) {
       return buffer ? buffer.slice(first, last - first) : Tensor();
@@ -112,12 +119,31 @@ void FlatParameters::update(ops::AdamRule rule) {
                                narrow_.dtype == DType::kFloat32 ? Tensor() : part(narrow_)});
   };
   step(0, front_);
-  rule.shrinkage = 0;
+  if (!decays_vectors) rule.shrinkage = 0;
   step(back_, narrow_.rows);
 }
 
-void FlatParameters::discard_gradients() {
-  backend_.clear(of(Buffer::kGradients).data, narrow_.rows * size_of(DType::kFloat32));
+void FlatParameters::discard(Buffer buffer) {
+  backend_.clear(of(buffer).data, narrow_.rows * size_of(DType::kFloat32));
+}
+
+void FlatParameters::hold(const std::vector<std::string>& names) {
+  const auto clear = [&](const Entry& entry) {
+    backend_.clear(of(Buffer::kGradients).row(entry.offset), entry.size() * size_of(DType::kFloat32));
+  };
+  for (const Entry& entry : absent_biases_) clear(entry);
+  for (const std::string& name : names) clear(entries_.at(name));
+}
+
+void FlatParameters::round(int bits) {
+  for (const auto& named : entries_) {
+    const Entry& entry = named.second;
+    if (entry.shape.size() != 2) continue;
+    const auto part = [&](const Tensor& buffer) { return buffer.slice(entry.offset, entry.size()); };
+    backend_.run(ops::RoundWeights{(1 << (bits - 1)) - 1, part(of(Buffer::kWeights)),
+                                   part(of(Buffer::kRoundingErrors)),
+                                   narrow_.dtype == DType::kFloat32 ? Tensor() : part(narrow_)});
+  }
 }
 
 }  // namespace tolka::train

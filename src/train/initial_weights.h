@@ -10,4 +10,13 @@ namespace tolka::train {
 // of zeros. The values are the same on every machine. Each tensor is valid until the next is asked for.
 model::ParameterSource initial_weights(const model::Config& config, uint64_t seed, int zero_token);
 
+// Marian's recipe. A layer's matrix is uniform within sqrt(6 / (inputs + outputs)), and a table of tokens
+// within sqrt(3 / width). With `scales_by_depth`, attention and feed-forward matrices of layer i, from 1, are
+// divided by sqrt(i).
+model::ParameterSource uniform_weights(const model::Config& config, uint64_t seed, bool scales_by_depth);
+
+// GPT-2's recipe with the very values that llm.c draws, which are those of PyTorch's generator for the CPU.
+// All are made at once. The width must be a multiple of 16.
+model::ParameterSource twister_weights(const model::Config& config, uint32_t seed);
+
 }  // namespace tolka::train

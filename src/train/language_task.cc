@@ -1,11 +1,11 @@
 #include <algorithm>
 
 #include "core/error.h"
-#include "corpus/hellaswag.h"
 #include "corpus/language_tokenizer.h"
 #include "corpus/tokenize_documents.h"
 #include "corpus/windows.h"
 #include "formats/from_scratch.h"
+#include "train/hellaswag_exam.h"
 #include "train/task.h"
 
 namespace tolka::train {
@@ -38,52 +38,26 @@ class Validator {
     sample_.search.min_length = sample_.search.max_length =
         std::min(kSampleLength, model.config.max_positions);
     sample_.search.sampling = {1, 0, 1, static_cast<uint64_t>(options.seed)};
-    if (!options.hellaswag.empty())
-      add_items(corpus::read_hellaswag(options.hellaswag, *tokenizer_), model.config, host);
+    if (options.hellaswag.empty()) return;
+    hellaswag_.emplace(corpus::read_hellaswag(options.hellaswag, *tokenizer_), model.config.max_positions);
+    if (!hellaswag_->remark().empty()) host.note(hellaswag_->remark());
   }
 
   Validation operator()(decode::Scheduler& scheduler) const {
     Validation result{{{"loss", mean_loss(scheduler, windows_)}},
                       tokenizer_->decode(scheduler.run_together({sample_})[0].tokens)};
-    if (answers_.empty()) return result;
-    const std::vector<decode::Result> scores = scheduler.run_together(endings_);
-    double right = 0;
-    for (size_t item = 0; item < answers_.size(); ++item) {
-      std::array<double, 4> means{};
-      for (size_t i = 0; i < means.size(); ++i) {
-        means[i] =
-            scores[4 * item + i].log_probability / static_cast<double>(endings_[4 * item + i].target.size());
-      }
-      if (std::max_element(means.begin(), means.end()) - means.begin() == answers_[item]) ++right;
+    if (hellaswag_) {
+      result.scores["hellaswag"] = 100 * static_cast<double>(hellaswag_->count_right(scheduler)) /
+                                   static_cast<double>(hellaswag_->items());
     }
-    result.scores["hellaswag"] = 100 * right / static_cast<double>(answers_.size());
     return result;
   }
 
  private:
-  // A context that leaves no room for its ending loses its start.
-  void add_items(const std::vector<corpus::HellaSwagItem>& items, const model::Config& config, Host& host) {
-    const auto positions = static_cast<size_t>(config.max_positions);
-    Index shortened = 0;
-    for (const corpus::HellaSwagItem& item : items) {
-      answers_.push_back(item.answer);
-      for (std::vector<int> ending : item.endings) {
-        if (item.context.size() + ending.size() > positions + 1) ++shortened;
-        ending.resize(std::min(ending.size(), positions));
-        const auto kept = static_cast<Index>(std::min(item.context.size(), positions + 1 - ending.size()));
-        endings_.push_back({{item.context.end() - kept, item.context.end()}, std::move(ending), {}, {}});
-      }
-    }
-    if (shortened > 0)
-      host.note(
-          fmt::format("{} of HellaSwag's endings are shortened to fit {} positions", shortened, positions));
-  }
-
   std::shared_ptr<const text::Tokenizer> tokenizer_;
   std::vector<decode::Request> windows_;
   decode::Request sample_;
-  std::vector<decode::Request> endings_;  // Four for each answer.
-  std::vector<int> answers_;
+  std::optional<HellaSwagExam> hellaswag_;
 };
 
 }  // namespace

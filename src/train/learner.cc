@@ -1,5 +1,6 @@
 #include "train/learner.h"
 
+#include <cmath>
 #include <numeric>
 
 #include "core/error.h"
@@ -30,21 +31,42 @@ double layer_weights(const model::Config& config, const model::StackConfig& stac
   return config.width * (heads * stack.head_size + (config.gated ? 3.0 : 2.0) * stack.hidden_width);
 }
 
+// Adds the rows' keys for dropout, and gives a dropped token the embedding of zeros.
+std::vector<int> keyed(std::vector<int> tokens, unsigned first_key, float rate, std::vector<int>& keys) {
+  for (size_t i = 0; i < tokens.size(); ++i) {
+    const unsigned key = ops::scramble(first_key + 2 * i);
+    keys.push_back(static_cast<int>(key));
+    if (rate > 0 && ops::scramble(key) < std::ldexp(rate, 32)) tokens[i] = ops::kZeroEmbedding;
+  }
+  return tokens;
+}
+
 }  // namespace
+
+const char* untrainable_part(const model::Config& config) {
+  const bool is_pre_norm = config.norm_place == model::NormPlace::kBeforeSublayer;
+  if (!config.has_decoder()) return "no decoder";
+  if (config.mel_bins > 0) return "an encoder of sound";
+  if (config.positions == model::Positions::kRotary || config.head_norms) return "rotary positions";
+  if (is_pre_norm && config.embedding_norm) return "a norm of its embeddings before a pre-norm stack";
+  if (is_pre_norm && !config.last_norm) return "no last norm";
+  return nullptr;
+}
 
 // The examples of one pass, laid end to end.
 struct Learner::Part {
-  void add(const corpus::Example& example, unsigned key) {
+  void add(const corpus::Example& example, unsigned key, const Options& options) {
     const std::vector<int>& target = example.target;
-    if (!example.source.empty()) sources.add(example.source);
-    inputs.add({target.begin(), target.end() - 1});
+    if (!example.source.empty()) sources.add(keyed(example.source, key, options.source_dropout, source_keys));
+    inputs.add(keyed({target.begin(), target.end() - 1}, key + 3, options.target_dropout, target_keys));
     labels.insert(labels.end(), target.begin() + 1, target.end());
     weights.insert(weights.end(), example.weights.begin(), example.weights.end());
     weights.resize(labels.size(), 1);
-    for (size_t i = 0; i < example.source.size(); ++i)
-      source_keys.push_back(static_cast<int>(ops::scramble(key + 2 * i)));
-    for (size_t i = 1; i < target.size(); ++i)
-      target_keys.push_back(static_cast<int>(ops::scramble(key + 2 * i + 1)));
+    auto link = example.links.begin();
+    for (int label = 0; options.alignment_weight > 0 && label < labels_of(example); ++label) {
+      for (; link != example.links.end() && link->target == label; ++link) links.push_back(link->source);
+      link_starts.push_back(static_cast<int>(links.size()));
+    }
   }
 
   model::PackedSequences sources;
@@ -53,13 +75,18 @@ struct Learner::Part {
   std::vector<float> weights;
   std::vector<int> source_keys;
   std::vector<int> target_keys;
+  std::vector<int> links;
+  std::vector<int> link_starts{0};
 };
 
 Learner::Learner(ops::Backend& backend, const model::Config& config, const Options& options)
     : backend_(backend),
       options_(options),
-      parameters_(backend, config, options.averages),
-      model_(backend, config, parameters_) {}
+      parameters_(backend, config, options.averages, options.rounds),
+      model_(backend, config, parameters_) {
+  require(options.alignment_weight == 0 || (config.has_encoder() && config.alignment_heads == 1),
+          "guided alignment needs a translator whose alignments come from one head");
+}
 
 Index Learner::fit_pass_tokens(int max_length) const {
   const model::Config& config = model_.config();
@@ -98,7 +125,7 @@ double Learner::flops_of(const corpus::Example& example) const {
   return 6 * (source * per_source + target * per_target);
 }
 
-Tensor Learner::run_pass(const Part& part, float gradient_scale) {
+std::array<Tensor, 2> Learner::run_pass(const Part& part, float gradient_scale) {
   const model::Config& config = model_.config();
   const Index rows = backend_.bucket(part.inputs.rows());
   std::vector<float> weights = part.weights;
@@ -112,16 +139,27 @@ Tensor Learner::run_pass(const Part& part, float gradient_scale) {
   loss.losses = backend_.temporary(rows, 1, DType::kFloat32);
 
   ops::Tape tape(backend_, {[this](const Tensor& parameter) { return parameters_.gradient_of(parameter); },
-                            options_.dropout, options_.recompute, options_.frozen_token});
+                            options_.dropout, options_.recompute, options_.frozen_token,
+                            options_.attention_dropout, options_.hidden_dropout});
   model::Pass pass = part.inputs.stage(backend_);
   if (config.encoder.layers > 0) {
     pass.cross = part.inputs.attending_to(backend_, part.sources);
-    tape.set_dropout_keys(model::stage_by_row(backend_, part.source_keys, 0));
+    tape.begin_stack(model::stage_by_row(backend_, part.source_keys, 0), 1 / (1 - options_.source_dropout));
     pass.encoded = model_.encode(part.sources.stage(backend_));
   }
-  tape.set_dropout_keys(model::stage_by_row(backend_, part.target_keys, 0));
+  ops::AlignmentLoss guide;
+  if (options_.alignment_weight > 0) {
+    std::vector<int> starts = part.link_starts;
+    starts.resize(rows + 1, starts.back());
+    guide = {backend_.staged(starts), model::stage_by_row(backend_, part.links, 0),
+             gradient_scale * options_.alignment_weight, backend_.temporary(rows, 1, DType::kFloat32)};
+    tape.guide(guide);
+    pass.aligned = pass.cross;
+    pass.alignments = backend_.temporary(rows, pass.cross.max_keys, DType::kFloat32);
+  }
+  tape.begin_stack(model::stage_by_row(backend_, part.target_keys, 0), 1 / (1 - options_.target_dropout));
   tape.learn(model_.decode(pass), model_.output_layer(), loss);
-  return loss.losses;
+  return {loss.losses, guide.losses};
 }
 
 Learner::Totals Learner::add_gradients(const std::vector<corpus::Example>& examples, Index step,
@@ -130,25 +168,32 @@ Learner::Totals Learner::add_gradients(const std::vector<corpus::Example>& examp
   Index tokens = 0;
   for (const corpus::Example& example : examples) {
     totals.labels += labels_of(example);
+    totals.links += static_cast<Index>(example.links.size());
     totals.flops += flops_of(example);
     tokens += tokens_of(example);
   }
-  std::vector<Tensor> losses;
+  std::vector<std::array<Tensor, 2>> losses;
   for (size_t next = 0; next < examples.size();) {
     // Passes of even size, of which the last is no sliver.
     const Index share = ceil_div(tokens, ceil_div(tokens, pass_tokens));
     Part part;
     for (Index taken = 0; next < examples.size() && taken < share; ++next) {
-      part.add(examples[next], hash_of({options_.seed, static_cast<uint64_t>(step), next}));
+      part.add(examples[next], hash_of({options_.seed, static_cast<uint64_t>(step), next}), options_);
       taken += tokens_of(examples[next]);
       tokens -= tokens_of(examples[next]);
     }
     losses.push_back(run_pass(part, loss_scale / static_cast<float>(totals.labels)));
   }
-  for (const Tensor& part : losses) {
-    const std::vector<float> values = backend_.floats_of(part);
-    totals.loss = std::accumulate(values.begin(), values.end(), totals.loss);
+  parameters_.hold(options_.held);
+  const auto add = [&](const Tensor& rows, double& sum) {
+    const std::vector<float> values = backend_.floats_of(rows);
+    sum = std::accumulate(values.begin(), values.end(), sum);
+  };
+  for (const auto& part : losses) {
+    add(part[0], totals.loss);
+    if (part[1]) add(part[1], totals.alignment_loss);
   }
+  totals.alignment_loss *= options_.alignment_weight;
   return totals;
 }
 

@@ -6,6 +6,9 @@
 
 namespace tolka::train {
 
+// What keeps a model of this kind from being trained, as in "it has ..."; null if nothing does.
+const char* untrainable_part(const model::Config& config);
+
 // A model in training: it turns batches into gradients.
 class Learner {
  public:
@@ -17,29 +20,42 @@ class Learner {
     // Marian's start token: its embedding stays as it is, and if it is the last token it is never a label.
     int frozen_token = ops::kNone;
     uint64_t seed = 0;
+    float attention_dropout = 0;  // Of the probabilities.
+    float hidden_dropout = 0;     // After the feed-forward activation.
+    float source_dropout = 0;     // Of whole tokens, whose positions stay.
+    float target_dropout = 0;
+    // If not 0, the examples' links guide the head that alignments come from, with this weight in the loss.
+    float alignment_weight = 0;
+    bool rounds = false;
+    std::vector<std::string> held = {};  // Parameters that get no gradient.
   };
 
   struct Totals {
     double loss = 0;  // Summed over the labels.
     Index labels = 0;
-    double flops = 0;  // In the products of the forward and backward passes.
+    double flops = 0;           // In the products of the forward and backward passes.
+    double alignment_loss = 0;  // Summed over the labels too, and times its weight.
+    Index links = 0;
   };
 
   Learner(ops::Backend& backend, const model::Config& config, const Options& options);
 
   FlatParameters& parameters() { return parameters_; }
+  const FlatParameters& parameters() const { return parameters_; }
   // The most tokens that one pass should take, for speed and for the memory that is free now.
   Index fit_pass_tokens(int max_length) const;
 
-  // Adds the gradient of the labels' mean loss, times `loss_scale`, in passes of about `pass_tokens` at most.
-  // Dropout is a function of the seed, `step`, an example's place in the batch and a token's in the example.
+  // Adds the gradient of the labels' mean loss, with that of alignment, times `loss_scale`, in passes of
+  // about `pass_tokens` at most. Dropout is a function of the seed, `step`, an example's place in the batch
+  // and a token's in the example.
   Totals add_gradients(const std::vector<corpus::Example>& examples, Index step, Index pass_tokens,
                        float loss_scale);
 
  private:
   struct Part;
 
-  Tensor run_pass(const Part& part, float gradient_scale);
+  // Returns each row's loss, and that of its alignment if there is one.
+  std::array<Tensor, 2> run_pass(const Part& part, float gradient_scale);
   double flops_of(const corpus::Example& example) const;
 
   ops::Backend& backend_;

@@ -15,15 +15,14 @@ std::string duration_text(double seconds) {
 }  // namespace
 
 void Meter::add(const Learner::Totals& totals, const Update& update, double seconds) {
-  for (Span* span : {&recent_, &whole_}) {
-    ++span->steps;
-    if (update.outcome != Outcome::kApplied) ++span->skipped;
-    span->labels += totals.labels;
-    span->flops += totals.flops;
-    span->seconds += seconds;
-    if (!std::isfinite(totals.loss)) continue;
-    span->loss += totals.loss;
-    span->finite_labels += totals.labels;
+  ++recent_.steps;
+  if (update.outcome != Outcome::kApplied) ++recent_.skipped;
+  recent_.labels += totals.labels;
+  recent_.flops += totals.flops;
+  recent_.seconds += seconds;
+  if (std::isfinite(totals.loss)) {
+    recent_.loss += totals.loss;
+    recent_.finite_labels += totals.labels;
   }
   last_ = update;
 }

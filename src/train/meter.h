@@ -16,9 +16,6 @@ class Meter {
   std::string line(Index step, Index steps) const;
   void reset() { recent_ = {}; }
 
-  Index labels() const { return whole_.labels; }
-  double seconds() const { return whole_.seconds; }
-
  private:
   struct Span {
     Index steps = 0;
@@ -35,7 +32,6 @@ class Meter {
 
   double peak_flops_;
   Span recent_;
-  Span whole_;
   Update last_{};
 };
 

@@ -16,7 +16,7 @@ constexpr float kFirstLossScale = 65536;
 // Notes the value, which so counts toward its own score, and gives that in deviations.
 double score_among(std::deque<double>& recent, double value) {
   recent.push_back(value);
-  if (recent.size() <= kOutlierWindow) return 0;
+  if (recent.size() <= kOutlierWindow) return NAN;
   recent.pop_front();
   const double mean = std::accumulate(recent.begin(), recent.end(), 0.0) / kOutlierWindow;
   double variance = 0;
@@ -30,12 +30,28 @@ void adapt_loss_scale(OptimizerState& state, bool finite) {
   state.steps_at_scale = 0;
 }
 
+double ratio(Index a, Index b) {
+  return static_cast<double>(a) / static_cast<double>(std::max<Index>(b, 1));
+}
+
+double rate_on_ramp(const Ramp& ramp, double peak, const Tally& done) {
+  double rate = peak;
+  if (const Index rise = ramp.rise.count; rise > 0) {
+    const Index risen = done.in(ramp.rise.unit);
+    rate = ramp.first_rate +
+           (peak - ramp.first_rate) *
+               ratio(ramp.cycles && risen > 0 ? (risen - 1) % rise + 1 : std::min(risen, rise), rise);
+  }
+  const Index fallen = done.in(ramp.fall.unit) - ramp.start;
+  return ramp.fall.count > 0 && fallen > 0
+             ? rate * std::sqrt(ratio(ramp.fall.count, ramp.fall.count + fallen))
+             : rate;
+}
+
 }  // namespace
 
-double learning_rate_at(const OptimizerSettings& settings, Index step) {
-  const auto ratio = [](Index a, Index b) {
-    return static_cast<double>(a) / static_cast<double>(std::max<Index>(b, 1));
-  };
+double learning_rate_at(const OptimizerSettings& settings, const Tally& done) {
+  const Index step = done.steps;
   if (step < settings.warmup) return settings.learning_rate * ratio(step + 1, settings.warmup);
   const double progress = ratio(step - settings.warmup, settings.steps - settings.warmup);
   double height = 1;
@@ -49,6 +65,7 @@ double learning_rate_at(const OptimizerSettings& settings, Index step) {
       break;
     }
     case Schedule::kConstant: break;
+    case Schedule::kRamp: return rate_on_ramp(settings.ramp, settings.learning_rate, done);
   }
   return settings.learning_rate * (settings.final_fraction + (1 - settings.final_fraction) * height);
 }
@@ -60,9 +77,9 @@ OptimizerState first_state(DType activation_type) {
 }
 
 Update update(FlatParameters& parameters, const OptimizerSettings& settings, OptimizerState& state,
-              Index step, double mean_loss, DType activation_type) {
+              const Tally& done, double mean_loss, Index labels, DType activation_type) {
   const double loss_scale = state.loss_scale;
-  Update result{Outcome::kApplied, learning_rate_at(settings, step), parameters.gradient_norm() / loss_scale};
+  Update result{Outcome::kApplied, learning_rate_at(settings, done), parameters.gradient_norm() / loss_scale};
   const bool finite = std::isfinite(mean_loss) && std::isfinite(result.gradient_norm);
   if (activation_type == DType::kFloat16) adapt_loss_scale(state, finite);
   state.failures = finite ? 0 : state.failures + 1;
@@ -73,20 +90,25 @@ Update update(FlatParameters& parameters, const OptimizerSettings& settings, Opt
   if (!finite) {
     result.outcome = Outcome::kNotFinite;
   } else {
-    const double score = std::max(score_among(state.recent_losses, mean_loss),
-                                  score_among(state.recent_norms, result.gradient_norm));
-    if (settings.outlier_limit > 0 && score > settings.outlier_limit) result.outcome = Outcome::kOutlier;
+    result.loss_score = score_among(state.recent_losses, mean_loss);
+    result.norm_score = score_among(state.recent_norms, result.gradient_norm);
+    if ((settings.loss_limit > 0 && result.loss_score > settings.loss_limit) ||
+        (settings.norm_limit > 0 && result.norm_score > settings.norm_limit)) {
+      result.outcome = Outcome::kOutlier;
+    }
   }
   if (result.outcome != Outcome::kApplied) {
-    parameters.discard_gradients();
+    parameters.discard(FlatParameters::Buffer::kGradients);
     return result;
   }
 
-  const auto t = static_cast<double>(++state.updates);
-  const double clipping =
-      settings.clip > 0 && result.gradient_norm > settings.clip ? settings.clip / result.gradient_norm : 1;
+  ++state.updates;
+  const auto t = static_cast<double>(settings.counts_skipped ? done.steps + 1 : state.updates);
+  double factor = settings.sums_labels ? static_cast<double>(labels) : 1;
+  if (settings.clip > 0 && factor * result.gradient_norm > settings.clip)
+    factor = settings.clip / result.gradient_norm;
   ops::AdamRule rule{};
-  rule.gradient_scale = static_cast<float>(clipping / loss_scale);
+  rule.gradient_scale = static_cast<float>(factor / loss_scale);
   rule.beta1 = settings.beta1;
   rule.beta2 = settings.beta2;
   rule.epsilon = settings.epsilon;
@@ -95,7 +117,8 @@ Update update(FlatParameters& parameters, const OptimizerSettings& settings, Opt
   rule.shrinkage = static_cast<float>(result.learning_rate * settings.weight_decay);
   // Early on the average follows closely, so that it soon forgets the random start.
   rule.average_rate = std::max(settings.average_rate, static_cast<float>(9 / (t + 9)));
-  parameters.update(rule);
+  parameters.update(rule, settings.decays_vectors);
+  if (settings.rounding_bits > 0) parameters.round(settings.rounding_bits);
   return result;
 }
 

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <cmath>
 #include <deque>
 
 #include "train/flat_parameters.h"
+#include "train/tally.h"
 
 namespace tolka::train {
 
@@ -13,6 +15,18 @@ enum class Schedule {
   kLinear,
   kConstantThenDecay,  // Over the last fifth of the steps, by 1 - sqrt.
   kConstant,
+  kRamp,  // By the settings' Ramp, in place of their warm-up and number of steps.
+};
+
+// Marian's schedule. With u done before a step, the rate rises from `first_rate` by min(1, u / rise), and
+// once u passes `start` it is multiplied by sqrt(fall / (u - start + fall)). A count of 0 leaves its part
+// out.
+struct Ramp {
+  float first_rate = 0;
+  Amount rise;
+  bool cycles = false;  // The rise starts over each time that it is done.
+  Amount fall;
+  Index start = 0;  // In the unit of `fall`.
 };
 
 struct OptimizerSettings {
@@ -27,12 +41,19 @@ struct OptimizerSettings {
   float weight_decay = 0;
   float clip = 1;          // The gradient's greatest norm; 0 for none.
   float average_rate = 0;  // The least share that new weights get in the average; 0 for no average.
-  float outlier_limit =
-      0;  // In deviations above the recent mean, of the loss or the gradient's norm; 0 for none.
+  // A step is skipped if its loss, or its gradient's norm, is this many deviations above the recent mean. 0
+  // for never.
+  float loss_limit = 0;
+  float norm_limit = 0;
+  Ramp ramp = {};
+  bool sums_labels =
+      false;  // Clipping and Adam get the gradient of the labels' summed loss, not of their mean.
+  bool decays_vectors = false;  // Gains and biases too.
+  bool counts_skipped = false;  // Adam's correction goes by all steps, not by those that were applied.
+  int rounding_bits = 0;        // If not 0, matrices are rounded to integers of this width after each step.
 };
 
-// Steps count from 0.
-double learning_rate_at(const OptimizerSettings& settings, Index step);
+double learning_rate_at(const OptimizerSettings& settings, const Tally& done);
 
 // All that the optimizer remembers beside its buffers.
 struct OptimizerState {
@@ -49,14 +70,18 @@ enum class Outcome { kApplied, kNotFinite, kOutlier };
 struct Update {
   Outcome outcome;
   double learning_rate;
-  double gradient_norm;  // Before clipping.
+  double gradient_norm;  // Of the mean loss, before clipping.
+  // Of the loss and the norm, in deviations above the recent mean. Not numbers until enough steps are known.
+  double loss_score = NAN;
+  double norm_score = NAN;
 };
 
 // The state to start from. Only float16 scales its loss.
 OptimizerState first_state(DType activation_type);
 
-// Applies the gradients, or discards them. Throws when training has diverged beyond hope.
+// Applies the gradients, which are those of `mean_loss` over `labels`, or discards them. Throws when training
+// has diverged beyond hope.
 Update update(FlatParameters& parameters, const OptimizerSettings& settings, OptimizerState& state,
-              Index step, double mean_loss, DType activation_type);
+              const Tally& done, double mean_loss, Index labels, DType activation_type);
 
 }  // namespace tolka::train

@@ -96,7 +96,7 @@ Recipe make_recipe(const Options& options, const Preset* preset, int max_length,
   // About the last twelfth of the run, since the inverse square root leaves the weights still moving.
   const float span = std::max(static_cast<float>(optimizer.steps) / 12, 1.0F);
   optimizer.average_rate = options.average_rate.value_or(translates ? std::max(1 / span, 1e-4F) : 0);
-  optimizer.outlier_limit = options.outlier_limit.value_or(0);
+  optimizer.loss_limit = optimizer.norm_limit = options.outlier_limit.value_or(0);
 
   const bool repeats_text = usual_steps * recipe.batch_tokens > 4 * labels;
   const float translator_dropout = is_new && labels < 10'000'000 ? 0.3F : 0.1F;

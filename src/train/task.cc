@@ -1,22 +1,16 @@
 #include "train/task.h"
 
 #include "core/error.h"
+#include "train/learner.h"
 
 namespace tolka::train {
 
 namespace {
 
 // Null if there is none.
-const char* untrainable_part(const formats::StoredModel& model) {
+const char* untunable_part(const formats::StoredModel& model) {
   const model::Config& config = model.config;
-  const bool is_pre_norm = config.norm_place == model::NormPlace::kBeforeSublayer;
-  if (!config.has_decoder()) return "no decoder";
-  if (config.mel_bins > 0) return "an encoder of sound";
-  if (config.positions == model::Positions::kRotary || config.head_norms) return "rotary positions";
-  if (config.recurrent) return "a recurrent decoder";
-  if (is_pre_norm && config.embedding_norm) return "a norm of its embeddings before a pre-norm stack";
-  if (is_pre_norm && !config.last_norm) return "no last norm";
-  if (model.rules.start == ops::kZeroEmbedding) return "no start token";
+  if (const char* part = untrainable_part(config)) return part;
   if (config.has_encoder() &&
       (!model.source_prefix.empty() || !model.source_has_end || !model.search.controls.prefix.empty()))
     return "other special tokens around a sentence than its end";
@@ -28,7 +22,7 @@ const char* untrainable_part(const formats::StoredModel& model) {
 formats::StoredModel read_model_to_tune(const Options& options, Host& host) {
   formats::StoredModel model = formats::read_model(
       options.from_model, [&](const formats::DownloadProgress& progress) { host.download(progress); });
-  if (const char* part = untrainable_part(model))
+  if (const char* part = untunable_part(model))
     fail<OptionError>("{} can be run but not trained, as it has {}", options.from_model, part);
   const bool translates = model.config.encoder.layers > 0;
   require<OptionError>(translates == options.translates(), "{} is a {}", options.from_model,

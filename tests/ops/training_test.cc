@@ -4,13 +4,14 @@
 
 #include "core/error.h"
 #include "ops/activate.h"
-#include "ops/attention.h"
+#include "ops/align.h"
 #include "ops/cross_entropy.h"
 #include "ops/embed.h"
 #include "ops/join.h"
 #include "ops/layers.h"
 #include "ops/multiply.h"
 #include "ops/optimizer.h"
+#include "ops/recur.h"
 #include "ops/spans.h"
 
 namespace tolka::testing {
@@ -137,6 +138,11 @@ TEST_P(Training, DropsTheSameValuesAtTheRightRate) {
     EXPECT_NEAR(std::count(values.begin(), values.end(), 1 / 0.75F), 24975, 320);  // Four deviations.
     return std::vector{op.values};
   });
+  compare(backend(), tolerance(), [&](Maker& make) {
+    const ops::Drop op{make.narrow(9, 333), {0.3F, make.ints(9, INT32_MAX), 2}};
+    make.backend.run(op);
+    return std::vector{op.values};
+  });
 }
 
 TEST_P(Training, ActivatesAndUndoesIt) {
@@ -212,6 +218,76 @@ TEST_P(Training, StepsTheOptimizer) {
   compare(backend(), tolerance(), [&](Maker& make) { return std::vector{step(make).second}; });
 }
 
+TEST_P(Training, RoundsWeightsAndCarriesTheErrors) {
+  for (const Index count : {1, 37, 200003}) {
+    const auto round = [&](Maker& make) {
+      const ops::RoundWeights op{count == 37 ? 7 : 127, make.wide(count),
+                                 put(make.backend, random_matrix(count, 1, 0.01F, make.random)),
+                                 make.narrow(count, 1)};
+      make.backend.run(op);
+      return op;
+    };
+    compare(backend(), 1e-4, [&](Maker& make) {
+      const ops::RoundWeights op = round(make);
+      return count > 1 ? std::vector{op.weights, op.errors} : std::vector{op.weights};
+    });
+    compare(backend(), tolerance(), [&](Maker& make) { return std::vector{round(make).narrow_weights}; });
+  }
+}
+
+TEST(RoundingReference, KeepsTheLargestWeightAndZeros) {
+  ops::ReferenceBackend backend;
+  ops::RoundWeights op{4, put(backend, {3, 1, {-7, 2.5F, 0.5F}}), put(backend, {3, 1, {-1, 0.75F, 0}}), {}};
+  backend.run(op);
+  EXPECT_EQ(get(backend, op.weights), (std::vector<float>{-8, 4, 0}));
+  EXPECT_EQ(get(backend, op.errors), (std::vector<float>{0, -0.75F, 0.5F}));
+  op.weights = put(backend, {1, 1, {0}});
+  backend.run(op);
+  EXPECT_EQ(get(backend, op.weights)[0], 0);
+}
+
+TEST_P(Training, UndoesARecurrence) {
+  for (const Index width : {3, 133}) {
+    compare(backend(), tolerance(), [&](Maker& make) {
+      const PackedSpans spans(make.backend, {{1, 1}, {5, 0}, {0, 2}, {41, 41}});
+      const ops::RecurGradient op{&spans.layout, make.narrow(spans.rows, 2 * width),
+                                  make.narrow(spans.rows, width), make.narrow(spans.rows, 2 * width)};
+      make.backend.run(op);
+      return std::vector{op.gates_gradient.columns(0, width), op.gates_gradient.columns(width, width)};
+    });
+  }
+}
+
+TEST_P(Training, GuidesAnAlignment) {
+  const std::vector<std::pair<int, int>> sizes{{1, 1}, {4, 0}, {0, 3}, {7, 9}, {300, 41}};
+  for (const int head_size : {4, 37, 64}) {
+    compare(backend(), tolerance(), [&](Maker& make) {
+      const ops::AttentionRule rule{2, 2, head_size, 0.25F, false, 0, {}};
+      const PackedSpans spans(make.backend, sizes);
+      std::vector<int> starts{0};
+      std::vector<int> links;
+      for (const auto& [queries, keys] : sizes) {
+        for (int query = 0; query < queries; ++query) {
+          std::vector<int> own = random_ints(keys > 0 ? (query + 1) % 4 : 0, std::max(keys, 1), make.random);
+          std::sort(own.begin(), own.end());
+          links.insert(links.end(), own.begin(), own.end());
+          starts.push_back(static_cast<int>(links.size()));
+        }
+      }
+      const Index width = Index{2} * head_size;
+      const ops::AlignGradient op{
+          {&rule, &spans.layout, make.narrow(spans.rows, width), make.narrow(spans.cells, 2 * width), 1,
+           make.wide(spans.rows, 41)},
+          {make.backend.constant(starts), make.backend.constant(links), 8, make.wide(spans.rows)},
+          make.narrow(spans.rows, width),
+          make.narrow(spans.cells, 2 * width)};
+      make.backend.run(op.forward);
+      make.backend.run(op);
+      return std::vector{op.loss.losses, op.query_gradient, op.memory_gradient};
+    });
+  }
+}
+
 TEST_P(Training, AttendsAndUndoesIt) {
   using Spans = std::vector<std::pair<int, int>>;  // Queries and keys.
   struct Case {
@@ -222,6 +298,7 @@ TEST_P(Training, AttendsAndUndoesIt) {
     bool causal = false;
     int window = 0;
     bool biased = false;
+    float dropout = 0;
   };
   const Spans sentences{{1, 1}, {17, 17}, {5, 0}, {0, 9}, {32, 32}, {3, 3}, {101, 101}};
   const Spans pairs{{4, 9}, {33, 1}, {7, 0}, {0, 40}, {1, 70}, {20, 31}};
@@ -238,7 +315,9 @@ TEST_P(Training, AttendsAndUndoesIt) {
                         {1, 1, 128, long_pairs},
                         {1, 1, 72, sentences, true, 9},
                         {3, 1, 37, sentences, true, 20, true},
-                        {2, 2, 4, pairs, false, 0, true}};
+                        {2, 2, 4, pairs, false, 0, true},
+                        {4, 2, 24, pairs, false, 0, false, 0.25F},
+                        {2, 2, 64, sentences, true, 0, false, 0.1F}};
   for (const Case& c : cases) {
     SCOPED_TRACE(fmt::format("case {}", &c - cases));
     // Probabilities and their gradients are rounded too.
@@ -256,7 +335,8 @@ TEST_P(Training, AttendsAndUndoesIt) {
                                    make.narrow(cells, memory_width),
                                    {},
                                    make.narrow(rows, width),
-                                   make.wide(rows, c.heads)};
+                                   make.wide(rows, c.heads),
+                                   {c.dropout, make.ints(rows, INT32_MAX), 3}};
       const ops::AttentionGradient op{forward, make.narrow(rows, width), make.narrow(rows, width),
                                       make.narrow(cells, width + memory_width).columns(width, memory_width),
                                       c.biased ? make.wide(6, c.heads) : Tensor()};

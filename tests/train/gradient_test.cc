@@ -26,6 +26,15 @@ model::Config gpt2_config() {
   return config;
 }
 
+// It is trained with every kind of dropout, a start of zeros and guided alignment.
+model::Config student_config() {
+  model::Config config = marian_config();
+  config.encoder.layers = 1;
+  config.recurrent = true;
+  config.alignment_heads = 1;
+  return config;
+}
+
 std::vector<model::Config> configs() {
   model::Config separate = marian_config();
   separate.activation = ops::Activation::kGelu;
@@ -33,7 +42,12 @@ std::vector<model::Config> configs() {
   separate.output_scale = 0.5F;
   model::Config rectified = gpt2_config();
   rectified.activation = ops::Activation::kRelu;
-  return {marian_config(), t5_config(), gpt2_config(), separate, rectified};
+  model::Config pre_norm_student = student_config();
+  pre_norm_student.norm_place = model::NormPlace::kBeforeSublayer;
+  pre_norm_student.activation = ops::Activation::kRelu;
+  pre_norm_student.decoder.layers = 1;
+  return {marian_config(), t5_config(),      gpt2_config(),   separate,
+          rectified,       student_config(), pre_norm_student};
 }
 
 std::vector<corpus::Example> random_examples(const model::Config& config, int count, int longest) {
@@ -45,13 +59,25 @@ std::vector<corpus::Example> random_examples(const model::Config& config, int co
   for (corpus::Example& example : examples) {
     if (config.encoder.layers > 0) example.source = tokens(1);
     example.target = tokens(2);
+    if (!config.recurrent) continue;
+    example.target[0] = ops::kZeroEmbedding;
+    for (int label = 0; label + 1 < static_cast<int>(example.target.size()); ++label) {
+      for (int source = label % 3; source < static_cast<int>(example.source.size()); source += 3)
+        example.links.push_back({source, label});
+    }
   }
   for (size_t i = 1; i < examples[0].target.size(); ++i)
     examples[0].weights.push_back(0.5F * static_cast<float>(i % 4));
   return examples;
 }
 
-constexpr Learner::Options kOptions{0.25F, 0.1F};
+Learner::Options options_for(const model::Config& config) {
+  Learner::Options options{0.25F, 0.1F};
+  if (!config.recurrent) return options;
+  options.attention_dropout = options.hidden_dropout = options.source_dropout = options.target_dropout = 0.2F;
+  options.alignment_weight = 0.5F;
+  return options;
+}
 
 struct Result {
   double loss;
@@ -59,16 +85,21 @@ struct Result {
 };
 
 Result learn(ops::Backend& backend, const model::Config& config, const std::vector<corpus::Example>& examples,
-             const Learner::Options& options = kOptions, Index pass_tokens = 1000,
+             const std::optional<Learner::Options>& options = {}, Index pass_tokens = 1000,
              const model::ParameterSource& parameters = random_parameters(1)) {
-  Learner learner(backend, config, options);
+  Learner learner(backend, config, options.value_or(options_for(config)));
   learner.parameters().write(Buffer::kWeights, parameters);
   const Learner::Totals totals = learner.add_gradients(examples, 7, pass_tokens, 1);
-  Result result{totals.loss / static_cast<double>(totals.labels), {}};
+  Result result{(totals.loss + totals.alignment_loss) / static_cast<double>(totals.labels), {}};
   const model::ParameterSource gradients = learner.parameters().read(Buffer::kGradients);
   for (const auto& [name, shape] : model::list_parameters(config))
     result.gradients[name] = gradients(name, shape).read_all();
   return result;
+}
+
+// An SSRU ends in a ReLU.
+bool has_kinks(const model::Config& config) {
+  return config.activation == ops::Activation::kRelu || config.recurrent;
 }
 
 double length_of(const std::vector<float>& values) {
@@ -95,7 +126,7 @@ TEST(Gradients, MatchFiniteDifferences) {
   std::mt19937 random(1);
   for (const model::Config& config : configs()) {
     // A smooth loss allows a long stride, which drowns float32's noise. ReLU's kinks want a short one.
-    const double stride = config.activation == ops::Activation::kRelu ? 1e-3 : 1e-2;
+    const double stride = has_kinks(config) ? 1e-3 : 1e-2;
     const std::vector<corpus::Example> examples = random_examples(config, 2, 6);
     const model::ParameterSource start = random_parameters(1);
     for (const auto& entry : learn(backend, config, examples).gradients) {
@@ -115,7 +146,7 @@ TEST(Gradients, MatchFiniteDifferences) {
           stored.data = reinterpret_cast<const char*>(moved.data());
           return stored;
         };
-        return learn(backend, config, examples, kOptions, 1000, parameters).loss;
+        return learn(backend, config, examples, {}, 1000, parameters).loss;
       };
       const double slope = std::inner_product(gradient.begin(), gradient.end(), direction.begin(), 0.0);
       // The loss is good to about 4e-7, and the rule to the stride's square.
@@ -131,16 +162,16 @@ TEST_P(Learning, GivesTheGradientsOfTheReference) {
     const std::vector<corpus::Example> examples = random_examples(config, 9, 39);
     // A share of the ReLUs as large as the rounding error switches, and the error in length is that share's
     // root.
-    const bool kinked = config.activation == ops::Activation::kRelu && GetParam().type != DType::kFloat32;
+    const bool kinked = has_kinks(config) && GetParam().type != DType::kFloat32;
     expect_close(learn(backend(), config, examples), learn(reference, config, examples),
                  kinked ? std::sqrt(tolerance()) : 4 * tolerance());
   }
 }
 
 TEST_P(Learning, RepeatsBitForBitWithOrWithoutRecomputing) {
-  Learner::Options recomputing = kOptions;
-  recomputing.recompute = true;
-  for (const model::Config& config : {marian_config(), t5_config(), gpt2_config()}) {
+  for (const model::Config& config : {marian_config(), t5_config(), gpt2_config(), student_config()}) {
+    Learner::Options recomputing = options_for(config);
+    recomputing.recompute = true;
     const std::vector<corpus::Example> examples = random_examples(config, 30, 39);
     EXPECT_TRUE(learn(backend(), config, examples).gradients ==
                 learn(backend(), config, examples, recomputing).gradients);
@@ -148,15 +179,31 @@ TEST_P(Learning, RepeatsBitForBitWithOrWithoutRecomputing) {
 }
 
 TEST_P(Learning, ManyPassesGiveTheGradientsOfOne) {
-  const std::vector<corpus::Example> examples = random_examples(marian_config(), 9, 39);
-  expect_close(learn(backend(), marian_config(), examples, kOptions, 70),
-               learn(backend(), marian_config(), examples), 4 * tolerance());
+  for (const model::Config& config : {marian_config(), student_config()}) {
+    const std::vector<corpus::Example> examples = random_examples(config, 9, 39);
+    expect_close(learn(backend(), config, examples, {}, 70), learn(backend(), config, examples),
+                 4 * tolerance());
+  }
 }
 
 TEST(Gradients, DoNotDependOnTheThreads) {
-  const std::vector<corpus::Example> examples = random_examples(t5_config(), 30, 39);
-  EXPECT_TRUE(learn(*cpu::open_backend(DType::kFloat32, 1), t5_config(), examples).gradients ==
-              learn(*cpu::open_backend(DType::kFloat32, 5), t5_config(), examples).gradients);
+  for (const model::Config& config : {t5_config(), student_config()}) {
+    const std::vector<corpus::Example> examples = random_examples(config, 30, 39);
+    EXPECT_TRUE(learn(*cpu::open_backend(DType::kFloat32, 1), config, examples).gradients ==
+                learn(*cpu::open_backend(DType::kFloat32, 5), config, examples).gradients);
+  }
+}
+
+TEST(Gradients, FeelEachKindOfDropout) {
+  ops::ReferenceBackend backend;
+  const std::vector<corpus::Example> examples = random_examples(marian_config(), 2, 20);
+  const double plain = learn(backend, marian_config(), examples, Learner::Options()).loss;
+  for (const auto kind : {&Learner::Options::attention_dropout, &Learner::Options::hidden_dropout,
+                          &Learner::Options::source_dropout, &Learner::Options::target_dropout}) {
+    Learner::Options options;
+    options.*kind = 0.5F;
+    EXPECT_GT(std::fabs(learn(backend, marian_config(), examples, options).loss - plain), 1e-3);
+  }
 }
 
 TEST(Gradients, LeaveMariansStartTokenAlone) {

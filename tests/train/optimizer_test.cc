@@ -19,7 +19,7 @@ TEST(Schedule, WarmsUpThenFalls) {
   settings.final_fraction = 0.5F;
   const auto rate = [&](Schedule schedule, Index step) {
     settings.schedule = schedule;
-    return learning_rate_at(settings, step);
+    return learning_rate_at(settings, {step});
   };
   EXPECT_DOUBLE_EQ(rate(Schedule::kCosine, 0), 0.1);
   EXPECT_DOUBLE_EQ(rate(Schedule::kInverseSqrt, 19), 2);
@@ -29,6 +29,19 @@ TEST(Schedule, WarmsUpThenFalls) {
   EXPECT_DOUBLE_EQ(rate(Schedule::kConstantThenDecay, 80), 2);
   EXPECT_DOUBLE_EQ(rate(Schedule::kConstantThenDecay, 85), 1.5);
   EXPECT_DOUBLE_EQ(rate(Schedule::kConstant, 99), 2);
+}
+
+TEST(Schedule, RampsInStepsOrInLabels) {
+  OptimizerSettings settings;
+  settings.learning_rate = 2;
+  settings.schedule = Schedule::kRamp;
+  EXPECT_EQ(learning_rate_at(settings, {}), 2);
+  settings.ramp = {1, {10}, false, {100, Unit::kLabels}, 500};
+  EXPECT_DOUBLE_EQ(learning_rate_at(settings, {}), 1);
+  EXPECT_DOUBLE_EQ(learning_rate_at(settings, {5, 500}), 1.5);
+  EXPECT_DOUBLE_EQ(learning_rate_at(settings, {25, 800}), 1);
+  settings.ramp.cycles = true;
+  EXPECT_DOUBLE_EQ(learning_rate_at(settings, {25, 800}), 0.75);
 }
 
 class Optimizer : public ::testing::Test {
@@ -50,7 +63,7 @@ class Optimizer : public ::testing::Test {
   }
   Outcome step(float gradient, double loss, DType type = DType::kFloat32) {
     fill(Buffer::kGradients, gradient);
-    const Outcome outcome = update(learner.parameters(), settings, state, 0, loss, type).outcome;
+    const Outcome outcome = update(learner.parameters(), settings, state, {}, loss, 10, type).outcome;
     EXPECT_EQ(first(Buffer::kGradients), 0);
     return outcome;
   }
@@ -74,6 +87,15 @@ TEST_F(Optimizer, ClipsDecaysOnlyMatricesAndAverages) {
   EXPECT_NEAR(first(Buffer::kAverage), 0.55, 1e-5);
 }
 
+TEST_F(Optimizer, CanSumOverLabelsAndDecayVectors) {
+  settings.weight_decay = 0.5F;
+  settings.clip = 0;
+  settings.sums_labels = settings.decays_vectors = true;
+  ASSERT_EQ(step(3, 1), Outcome::kApplied);
+  EXPECT_NEAR(first(Buffer::kFirstMoments), 3, 1e-5);
+  EXPECT_NEAR(first(Buffer::kWeights), 0.25, 1e-5);
+}
+
 TEST_F(Optimizer, SkipsWhatIsNotFiniteUntilThereIsNoHope) {
   EXPECT_EQ(step(1, NAN), Outcome::kNotFinite);
   for (int i = 1; i < 49; ++i) ASSERT_EQ(step(INFINITY, 1), Outcome::kNotFinite);
@@ -82,7 +104,7 @@ TEST_F(Optimizer, SkipsWhatIsNotFiniteUntilThereIsNoHope) {
 }
 
 TEST_F(Optimizer, SkipsOutliersOnceItKnowsWhatIsUsual) {
-  settings.outlier_limit = 5;
+  settings.loss_limit = settings.norm_limit = 5;
   for (int i = 0; i < 260; ++i)
     ASSERT_EQ(step(1 + 0.1F * static_cast<float>(i % 3), i == 3 ? 99 : 1 + i % 2), Outcome::kApplied);
   EXPECT_EQ(step(9, 1), Outcome::kOutlier);

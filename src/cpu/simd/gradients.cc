@@ -38,12 +38,47 @@ HWY_INLINE const float* row_or_null(const Tensor& tensor, Index row) {
   return tensor ? tensor.row<float>(row) : nullptr;
 }
 
+void drop_columns(const ops::DropoutRule& rule, Index row, Index first_column, float* values, Index count) {
+  const RowDropout drop(rule, row);
+  for_each_vector(count, [&](Index i, Index lanes) HWY_ATTR {
+    store(drop(load(values + i, lanes), first_column + i), values + i, lanes);
+  });
+}
+
 void drop_rows(const ops::Drop& op, Index first, Index last) {
-  for (Index row = first; row < last; ++row) {
-    const RowDropout drop(op.dropout.rule(), row);
-    auto* values = op.values.row<float>(row);
-    for_each_vector(op.values.cols, [&](Index i, Index lanes) HWY_ATTR {
-      store(drop(load(values + i, lanes), i), values + i, lanes);
+  for (Index row = first; row < last; ++row)
+    drop_columns(op.dropout.rule(), row, 0, op.values.row<float>(row), op.values.cols);
+}
+
+void undo_recurrence(const Tensor& gates, const Tensor& output_gradient, const Tensor& gates_gradient,
+                     float* scratch) {
+  const Index width = output_gradient.cols;
+  float* carried = scratch;         // The gradient that later rows give the state.
+  float* states = scratch + width;  // Before each row, and after the last.
+  std::memset(scratch, 0, 2 * width * sizeof(float));
+  for (Index row = 0; row < gates.rows; ++row) {
+    const auto* own = gates.row<float>(row);
+    float* state = states + row * width;
+    for_each_vector(width, [&](Index i, Index lanes) HWY_ATTR {
+      const Vector input = load(own + i, lanes);
+      store(input + times_sigmoid(load(state + i, lanes) - input, load(own + width + i, lanes)),
+            state + width + i, lanes);
+    });
+  }
+  for (Index row = gates.rows - 1; row >= 0; --row) {
+    const auto* own = gates.row<float>(row);
+    const auto* incoming = output_gradient.row<float>(row);
+    const float* state = states + row * width;
+    auto* result = gates_gradient.row<float>(row);
+    for_each_vector(width, [&](Index i, Index lanes) HWY_ATTR {
+      const Vector gradient =
+          load(carried + i, lanes) +
+          hn::IfThenElseZero(load(state + width + i, lanes) > splat(0), load(incoming + i, lanes));
+      const Vector forget = times_sigmoid(splat(1), load(own + width + i, lanes));
+      const Vector of_input = gradient * (splat(1) - forget);
+      store(of_input, result + i, lanes);
+      store(of_input * forget * (load(state + i, lanes) - load(own + i, lanes)), result + width + i, lanes);
+      store(gradient * forget, carried + i, lanes);
     });
   }
 }
@@ -258,6 +293,17 @@ namespace tolka::cpu::simd {
 HWY_EXPORT(drop_rows);
 void drop_rows(const ops::Drop& op, Index first, Index last) {
   HWY_DYNAMIC_DISPATCH(drop_rows)(op, first, last);
+}
+
+HWY_EXPORT(drop_columns);
+void drop_columns(const ops::DropoutRule& rule, Index row, Index first_column, float* values, Index count) {
+  HWY_DYNAMIC_DISPATCH(drop_columns)(rule, row, first_column, values, count);
+}
+
+HWY_EXPORT(undo_recurrence);
+void undo_recurrence(const Tensor& gates, const Tensor& output_gradient, const Tensor& gates_gradient,
+                     float* scratch) {
+  HWY_DYNAMIC_DISPATCH(undo_recurrence)(gates, output_gradient, gates_gradient, scratch);
 }
 
 HWY_EXPORT(join_rows);

@@ -47,11 +47,15 @@ void multiply(const GeneralProduct& product, float* scratch);
 // gradients.cc. The functions over rows add their column sums to `sums`.
 
 void drop_rows(const ops::Drop& op, Index first, Index last);
+void drop_columns(const ops::DropoutRule& rule, Index row, Index first_column, float* values, Index count);
 void join_rows(const ops::Join& op, Index first, Index last);
 // `sums` is [3, width]: for the gain, the bias and the branch's bias.
 void undo_join_rows(const ops::JoinGradient& op, Index first, Index last, float* sums);
 void activate_rows(const ops::Activate& op, Index first, Index last);
 void undo_activate_rows(const ops::ActivateGradient& op, Index first, Index last, float* sums);
+// One span's [count, 2 * width] gates. `scratch` is [count + 2, width].
+void undo_recurrence(const Tensor& gates, const Tensor& output_gradient, const Tensor& gates_gradient,
+                     float* scratch);
 void cross_entropy_rows(const ops::CrossEntropy& op, Index first, Index last);
 void adam_step(const ops::AdamStep& op, Index first, Index last);
 float dot(const float* a, const float* b, Index count);

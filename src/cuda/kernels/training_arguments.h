@@ -95,6 +95,37 @@ struct AdamStepArguments {
   long long count;
 };
 
+constexpr int kRoundingBlocks = 256;
+
+struct RoundWeightsArguments {
+  float* weights;
+  float* errors;
+  void* narrow_weights;
+  float* tops;  // One for each block.
+  long long count;
+  int levels;
+};
+
+struct RecurGradientArguments {
+  Rows gates;
+  Rows output_gradient;
+  Rows gates_gradient;
+  Rows states;  // Room for the state after each row.
+  const ops::AttentionSpan* spans;
+  int width;
+};
+
+struct AlignGradientArguments {
+  AttentionArguments forward;
+  Rows query_gradient;
+  Rows memory_gradient;
+  const int* starts;
+  const int* links;
+  float* losses;
+  float gradient_scale;
+  int head_size;
+};
+
 // For attention with no cache, and for its gradient.
 struct PackedAttentionArguments {
   AttentionArguments forward;
@@ -106,6 +137,7 @@ struct PackedAttentionArguments {
   float* notes;     // [heads, rows, 2]: that again, and the query's output times the output's gradient.
   int rows;
   int shares;  // The blocks, or warps, that share one head of one span.
+  ops::DropoutRule dropout;
 };
 
 }  // namespace cuda

@@ -1,0 +1,213 @@
+#include "train/loop.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "corpus/prefetch.h"
+
+namespace tolka::train {
+namespace {
+
+using Buffer = FlatParameters::Buffer;
+
+constexpr std::chrono::minutes kUsualSaveInterval{10};
+
+Learner::Options learner_options(const Plan& plan) {
+  Learner::Options options = plan.learner;
+  options.averages = plan.optimizer.average_rate > 0;
+  options.rounds = plan.optimizer.rounding_bits > 0;
+  return options;
+}
+
+bool beats(double score, const std::optional<double>& best, const Criterion& criterion) {
+  if (!std::isfinite(score)) return false;
+  if (!best || (criterion.waits_at_zero && *best == 0)) return true;
+  return (criterion.lower_is_better ? *best - score : score - *best) > criterion.margin;
+}
+
+}  // namespace
+
+Loop::Loop(std::unique_ptr<ops::Backend> backend, formats::StoredModel model, Plan plan, RunState state,
+           const Path& checkpoint)
+    : backend_(std::move(backend)),
+      model_(std::move(model)),
+      plan_(std::move(plan)),
+      state_(std::move(state)),
+      learner_(*backend_, model_.config, learner_options(plan_)),
+      batches_(plan_.batches(state_.position)),
+      is_saved_(!checkpoint.empty() || state_.step > 0),
+      examined_steps_(plan_.exams.size(), is_saved_ ? state_.step : -1) {
+  checkpoint.empty() ? start_afresh() : read_buffers(checkpoint, parameters());
+  model_.parameters = nullptr;
+  const DType type = traits().activation_type;
+  if (type == DType::kBFloat16) model_.trained_in_bfloat16 = true;
+  if (type != DType::kFloat16) state_.optimizer.loss_scale = 1;
+  if (plan_.pass_tokens || state_.pass_tokens == 0)
+    state_.pass_tokens = plan_.pass_tokens.value_or(learner_.fit_pass_tokens(plan_.max_length));
+  state_.pass_tokens = std::min(state_.pass_tokens, plan_.most_pass_tokens.value_or(state_.pass_tokens));
+}
+
+void Loop::start_afresh() {
+  parameters().write(Buffer::kWeights, model_.parameters);
+  if (plan_.optimizer.rounding_bits > 0) {
+    parameters().round(plan_.optimizer.rounding_bits);
+    parameters().discard(Buffer::kRoundingErrors);
+  }
+  if (parameters().has(Buffer::kAverage))
+    parameters().write(Buffer::kAverage, parameters().read(Buffer::kWeights));
+  state_.optimizer = first_state(traits().activation_type);
+}
+
+Summary Loop::run(Front& front) {
+  match_standings(front);
+  batches_ =
+      corpus::prefetch(std::move(batches_), plan_.examples_ahead, [&front] { return front.wants_to_stop(); });
+  next_save_ = Clock::now() + kUsualSaveInterval;
+  std::vector<size_t> first_exams;
+  for (size_t i = 0; i < plan_.exams.size(); ++i) {
+    if (plan_.exams[i].at_start && !is_saved_) first_exams.push_back(i);
+  }
+  examine(front, first_exams);
+
+  Summary summary;
+  while (!has_reached_limit() && !has_stalled() && !(summary.stopped = front.wants_to_stop())) {
+    const Clock::time_point start = Clock::now();
+    const std::optional<corpus::Batch> batch = batches_->next();
+    if (!batch) {
+      summary.stopped = front.wants_to_stop();
+      break;
+    }
+    const Step step = take_step(*batch, start);
+    summary.labels += step.totals.labels;
+    summary.seconds += step.seconds;
+    front.stepped(step);
+    conclude(front, step.before, has_reached_limit());
+  }
+  batches_.reset();
+  if (!summary.stopped) {
+    conclude(front, state_.tally(), /*is_last=*/true);
+  } else if (state_.step > 0) {
+    save(front, /*is_periodic=*/false);
+  }
+  summary.step = state_.step;
+  return summary;
+}
+
+// Gives each criterion its standing, in their order.
+void Loop::match_standings(Front& front) {
+  if (plan_.criteria.empty()) return;
+  const std::vector<Standing> old = std::exchange(state_.standings, {});
+  bool forgets = false;
+  for (const Criterion& criterion : plan_.criteria) {
+    const std::string yardstick = criterion.name + " " + criterion.data;
+    const auto found = std::find_if(
+        old.begin(), old.end(), [&](const Standing& standing) { return standing.yardstick == yardstick; });
+    forgets = forgets || (found == old.end() && old.front().best_score);
+    state_.standings.push_back(found != old.end() ? *found
+                                                  : Standing{yardstick, {}, old.front().best_step, 0});
+  }
+  if (forgets) front.note("the validation set or metric has changed, so the best model is chosen afresh");
+}
+
+bool Loop::has_reached_limit() const {
+  return std::any_of(plan_.limits.begin(), plan_.limits.end(),
+                     [&](Amount limit) { return state_.tally().reaches(limit); });
+}
+
+bool Loop::has_stalled() const {
+  if (plan_.patience == 0 || plan_.criteria.empty()) return false;
+  const auto stalled = [&](const Standing& standing) { return standing.stalls >= plan_.patience; };
+  const std::vector<Standing>& standings = state_.standings;
+  if (plan_.stalling == Stalling::kOfFirst) return stalled(standings.front());
+  return plan_.stalling == Stalling::kOfAny ? std::any_of(standings.begin(), standings.end(), stalled)
+                                            : std::all_of(standings.begin(), standings.end(), stalled);
+}
+
+Step Loop::take_step(const corpus::Batch& batch, Clock::time_point start) {
+  Step step{
+      state_.tally(), state_.position, static_cast<Index>(batch.examples.size()),
+      learner_.add_gradients(batch.examples, state_.step, state_.pass_tokens, state_.optimizer.loss_scale)};
+  const Learner::Totals& totals = step.totals;
+  step.update = update(parameters(), plan_.optimizer, state_.optimizer, step.before,
+                       (totals.loss + totals.alignment_loss) / static_cast<double>(totals.labels),
+                       totals.labels, traits().activation_type);
+  ++state_.step;
+  state_.labels += totals.labels;
+  state_.position = batch.next;
+  is_saved_ = false;
+  step.seconds = std::chrono::duration<double>(Clock::now() - start).count();
+  return step;
+}
+
+void Loop::conclude(Front& front, const Tally& before, bool is_last) {
+  const Tally now = state_.tally();
+  std::vector<size_t> exams;
+  for (size_t i = 0; i < plan_.exams.size(); ++i) {
+    if (examined_steps_[i] != now.steps && (is_last || now.passes(plan_.exams[i].every, before)))
+      exams.push_back(i);
+  }
+  const bool is_periodic =
+      plan_.save_every ? now.passes(*plan_.save_every, before) : Clock::now() >= next_save_;
+  std::exception_ptr failure;  // It must not cost the weights that were to be saved.
+  try {
+    examine(front, exams);
+  } catch (const std::exception&) {
+    failure = std::current_exception();
+  }
+  if (is_periodic || is_last) save(front, is_periodic);
+  if (failure) std::rethrow_exception(failure);
+}
+
+void Loop::examine(Front& front, const std::vector<size_t>& exams) {
+  if (exams.empty()) return;
+  if (!exam_backend_) exam_backend_ = front.open_backend();
+  std::vector<Scores> scores;
+  {
+    const model::Transformer model(*exam_backend_, model_.config, judged_model().parameters);
+    decode::BatchLimits limits = plan_.exam_limits;
+    if (limits.requests == 0) limits.requests = std::min<Index>(exam_backend_->traits().batch_size, 256);
+    decode::Scheduler scheduler(model, model_.rules, limits);
+    for (const size_t exam : exams) {
+      scores.push_back(front.examine(exam, scheduler));
+      examined_steps_[exam] = state_.step;
+    }
+  }
+  if (exams.front() != 0 || plan_.criteria.empty()) return;
+  judge(scores.front());
+  front.judged(scores.front());
+}
+
+void Loop::judge(const Scores& scores) {
+  is_saved_ = false;
+  for (size_t i = 0; i < plan_.criteria.size(); ++i) {
+    Standing& standing = state_.standings[i];
+    const double score = scores.at(plan_.criteria[i].name);
+    ++standing.stalls;
+    if (beats(score, standing.best_score, plan_.criteria[i]))
+      standing = {standing.yardstick, score, state_.step, 0};
+  }
+}
+
+void Loop::save(Front& front, bool is_periodic) {
+  if (is_saved_) return;
+  // Until an exam has chosen a model, the latest is the best.
+  for (Standing& standing : state_.standings) {
+    if (!standing.best_score) standing.best_step = state_.step;
+  }
+  front.save(is_periodic);
+  is_saved_ = true;
+  next_save_ = Clock::now() + kUsualSaveInterval;
+}
+
+formats::StoredModel Loop::judged_model() const {
+  const FlatParameters& parameters = learner_.parameters();
+  formats::StoredModel model = model_;
+  model.parameters = parameters.read(parameters.has(Buffer::kAverage) ? Buffer::kAverage : Buffer::kWeights);
+  return model;
+}
+
+void Loop::write_checkpoint(const Path& file) const {
+  train::write_checkpoint(file, state_, learner_.parameters(), model_.config);
+}
+
+}  // namespace tolka::train

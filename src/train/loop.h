@@ -1,0 +1,86 @@
+#pragma once
+
+#include <chrono>
+
+#include "decode/scheduler.h"
+#include "train/checkpoint.h"
+#include "train/plan.h"
+#include "train/summary.h"
+
+namespace tolka::train {
+
+using Scores = std::map<std::string, double>;
+
+struct Step {
+  Tally before;
+  corpus::Position position;  // Before it.
+  Index examples = 0;
+  Learner::Totals totals;
+  Update update{};
+  double seconds = 0;
+};
+
+// What a program adds to the loop: its device, its tests, its log lines and its files.
+class Front {
+ public:
+  virtual ~Front() = default;
+
+  // The loop's device once more, for exams.
+  virtual std::unique_ptr<ops::Backend> open_backend() = 0;
+  // From the first call on there is work to lose. True makes the loop save and end.
+  virtual bool wants_to_stop() = 0;
+  virtual void note(const std::string& text) = 0;
+
+  virtual void stepped(const Step& step) = 0;
+  // Runs one of the plan's exams on a scheduler of the weights to be judged.
+  virtual Scores examine(size_t exam, decode::Scheduler& scheduler) = 0;
+  // After the first exam, when the standings have taken its scores in. One with no stalls has a new best.
+  virtual void judged(const Scores& /*scores*/) {}
+  // `is_periodic` is false at an end of the run that falls between the plan's saves.
+  virtual void save(bool is_periodic) = 0;
+};
+
+// The one training loop. After a step come the exams that are due, and then the save.
+class Loop {
+ public:
+  // Takes the weights and the optimizer's buffers from `checkpoint`, or if that is empty the model's
+  // parameters.
+  Loop(std::unique_ptr<ops::Backend> backend, formats::StoredModel model, Plan plan, RunState state,
+       const Path& checkpoint);
+
+  Summary run(Front& front);
+
+  const ops::BackendTraits& traits() const { return backend_->traits(); }
+  const Plan& plan() const { return plan_; }
+  const RunState& state() const { return state_; }
+  FlatParameters& parameters() { return learner_.parameters(); }
+  bool has_stalled() const;
+  // With the average of the weights, if there is one. They are valid until the next step.
+  formats::StoredModel judged_model() const;
+  void write_checkpoint(const Path& file) const;
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void start_afresh();
+  void match_standings(Front& front);
+  bool has_reached_limit() const;
+  Step take_step(const corpus::Batch& batch, Clock::time_point start);
+  void conclude(Front& front, const Tally& before, bool is_last);
+  void examine(Front& front, const std::vector<size_t>& exams);
+  void judge(const Scores& scores);
+  void save(Front& front, bool is_periodic);
+
+  std::unique_ptr<ops::Backend> backend_;
+  std::unique_ptr<ops::Backend> exam_backend_;
+  formats::StoredModel model_;
+  Plan plan_;
+  RunState state_;
+  Learner learner_;
+  std::unique_ptr<corpus::Batches> batches_;
+  bool is_saved_;
+  std::vector<Index> examined_steps_;
+  Clock::time_point next_save_;
+};
+
+}  // namespace tolka::train
