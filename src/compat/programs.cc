@@ -1,10 +1,15 @@
 #include "compat/programs.h"
 
+#include "compat/llmc/train_gpt2.h"
+#include "compat/marian/train.h"
+
 namespace tolka::compat {
 
 const std::vector<PeerProgram>& peer_programs() {
   static const std::vector<PeerProgram> programs{
       // cmake/Install.cmake makes a link for each line that starts with a brace and a name.
+      {"marian", "Train a translator with Marian's options", marian::run_training},
+      {"train_gpt2", "Train GPT-2 with llm.c's flags", llmc::run_train_gpt2},
   };
   return programs;
 }

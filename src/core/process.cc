@@ -19,7 +19,7 @@ namespace {
 constexpr size_t kMaxOutputBytes = 1 << 20;
 
 // Returns an errno value.
-int spawn(std::vector<std::string>& command, int output, pid_t& child) {
+int spawn(std::vector<std::string>& command, int output, bool shows_errors, pid_t& child) {
   std::vector<char*> arguments;
   arguments.reserve(command.size() + 1);
   for (std::string& word : command) arguments.push_back(word.data());
@@ -28,7 +28,7 @@ int spawn(std::vector<std::string>& command, int output, pid_t& child) {
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
+  if (!shows_errors) posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
@@ -55,12 +55,12 @@ bool read_to_end(int input, std::chrono::seconds limit, std::string& text) {
 
 }  // namespace
 
-Finished run_program(std::vector<std::string> command, std::chrono::seconds limit) {
+Finished run_program(std::vector<std::string> command, std::chrono::seconds limit, bool shows_errors) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return {false, system_message(errno)};
   const Descriptor reading(ends[0]);
   pid_t child = 0;
-  if (const int error = spawn(command, Descriptor(ends[1]).get(), child); error != 0)
+  if (const int error = spawn(command, Descriptor(ends[1]).get(), shows_errors, child); error != 0)
     return {false, fmt::format("cannot run {}: {}", command[0], system_message(error))};
 
   Finished finished;

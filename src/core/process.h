@@ -12,7 +12,7 @@ struct Finished {
 };
 
 // Runs a program, found through $PATH if it has no folder, with no shell and no input. After `limit` it is
-// killed, with its children.
-Finished run_program(std::vector<std::string> command, std::chrono::seconds limit);
+// killed, with its children. With `shows_errors`, its standard error is this process's.
+Finished run_program(std::vector<std::string> command, std::chrono::seconds limit, bool shows_errors = false);
 
 }  // namespace tolka

@@ -102,6 +102,12 @@ std::vector<Shard> open_shards(const std::string& pattern, int vocabulary_size) 
   return shards;
 }
 
+Index count_tokens(const std::vector<Shard>& shards) {
+  Index count = 0;
+  for (const Shard& shard : shards) count += shard.size();
+  return count;
+}
+
 ShardWriter::ShardWriter(const ShardOptions& options, int width) : options_(options), width_(width) {
   require<OptionError>(options.shard_tokens >= 1 && options.shard_tokens <= kMaxShardTokens,
                        "--shard-tokens is {}, but must be from 1 to {}", options.shard_tokens,

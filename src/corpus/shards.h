@@ -30,6 +30,7 @@ class Shard {
 
 // `pattern` is a path, or a glob whose matches come in byte order.
 std::vector<Shard> open_shards(const std::string& pattern, int vocabulary_size);
+Index count_tokens(const std::vector<Shard>& shards);
 
 struct ShardOptions {
   // A folder, if it exists or ends in a slash. Otherwise the start of the files' names.

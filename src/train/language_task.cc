@@ -28,11 +28,8 @@ class Validator {
  public:
   Validator(const corpus::TokenSource& tokens, int length, const formats::StoredModel& model,
             const Options& options, Host& host)
-      : tokenizer_(model.target_tokenizer) {
-    for (const corpus::Example& window :
-         corpus::first_windows(tokens, length, ceil_div(kMaxValidTokens, length))) {
-      windows_.push_back({{window.target.front()}, {window.target.begin() + 1, window.target.end()}, {}, {}});
-    }
+      : tokenizer_(model.target_tokenizer),
+        windows_(scorings_of(corpus::first_windows(tokens, length, ceil_div(kMaxValidTokens, length)))) {
     sample_.source = {model.rules.start};
     sample_.search.beam = 1;
     sample_.search.min_length = sample_.search.max_length =
@@ -70,6 +67,7 @@ Task language_task(const Options& options, Host& host) {
     const std::string name =
         options.tokenizer.empty() ? corpus::kDefaultLanguageTokenizer : options.tokenizer;
     const auto download = [&](const formats::DownloadProgress& progress) { host.download(progress); };
+    model.config = config_of(preset_for(options, 0), 0);  // Until the size of the text is known.
     formats::use_byte_pairs(corpus::load_language_tokenizer(name, download).folder, model);
   } else {
     model = read_model_to_tune(options, host);

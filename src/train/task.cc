@@ -39,6 +39,14 @@ int max_length_for(const Options& options, const model::Config& config, int usua
   return length;
 }
 
+std::vector<decode::Request> scorings_of(const std::vector<corpus::Example>& windows) {
+  std::vector<decode::Request> requests;
+  requests.reserve(windows.size());
+  for (const corpus::Example& window : windows)
+    requests.push_back({{window.target.front()}, {window.target.begin() + 1, window.target.end()}, {}, {}});
+  return requests;
+}
+
 double mean_loss(decode::Scheduler& scheduler, const std::vector<decode::Request>& requests) {
   double loss = 0;
   for (const decode::Result& result : scheduler.run_together(requests)) loss -= result.log_probability;

@@ -35,6 +35,8 @@ Task language_task(const Options& options, Host& host);
 // For those two.
 formats::StoredModel read_model_to_tune(const Options& options, Host& host);
 int max_length_for(const Options& options, const model::Config& config, int usual);
+// Of a language model's windows.
+std::vector<decode::Request> scorings_of(const std::vector<corpus::Example>& windows);
 // Over the targets' tokens.
 double mean_loss(decode::Scheduler& scheduler, const std::vector<decode::Request>& requests);
 

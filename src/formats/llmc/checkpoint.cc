@@ -12,14 +12,19 @@ using model::Parameter;
 
 constexpr int32_t kMagic = 20240326;
 constexpr int32_t kLlamaMagic = 20240803;
+constexpr int32_t kStateMagic = 20240527;
 constexpr int32_t kFloat32Version = 3;
 constexpr int32_t kBFloat16Version = 5;
 constexpr float kNormEpsilon = 1e-5F;
 
+int32_t padded_vocabulary(const Config& config) {
+  return static_cast<int32_t>(round_up(config.decoder.vocabulary, 128));
+}
+
 // The parameters in the file's order: each kind for all layers, before the next kind.
-std::vector<Parameter> file_order(const Config& config, Index padded_vocabulary) {
+std::vector<Parameter> file_order(const Config& config, Index padded) {
   const Index width = config.width;
-  std::vector<Parameter> order{{"decoder.embedding.weight", {padded_vocabulary, width}},
+  std::vector<Parameter> order{{"decoder.embedding.weight", {padded, width}},
                                {"decoder.positions.weight", {config.max_positions, width}}};
   const auto add = [&](std::initializer_list<const char*> parts, const std::vector<Index>& shape) {
     for (const bool is_bias : {false, true}) {
@@ -46,6 +51,21 @@ Index count_of(const Parameter& parameter) {
   return parameter.shape[0] * (parameter.shape.size() == 2 ? parameter.shape[1] : 1);
 }
 
+// Takes one value for each of the config's parameters, and for the rows that pad its vocabulary.
+model::ParameterSource take_parameters(const FileBytes& file, ByteReader& reader, const Config& config,
+                                       Index padded, DType dtype) {
+  StoredTensors tensors;
+  for (const Parameter& parameter : file_order(config, padded)) {
+    tensors[parameter.name] =
+        file.tensor(reader.take(count_of(parameter) * size_of(dtype)), dtype, parameter.shape);
+  }
+  return gather_weights(config, [&](const Parameter& parameter) {
+    return rows_of(tensors.at(parameter.name), 0, parameter.shape[0]);
+  });
+}
+
+}  // namespace
+
 Config config_of(int positions, int vocabulary, int layers, int heads, int width) {
   if (heads < 1 || width < 1 || width > kMaxWidth || width % heads != 0) {
     fail_damaged("the header gives a width of {} and {} heads", width, heads);
@@ -61,8 +81,6 @@ Config config_of(int positions, int vocabulary, int layers, int heads, int width
   check_sizes(config);
   return config;
 }
-
-}  // namespace
 
 bool is_checkpoint(std::string_view start) {
   return has_magic(start, kMagic) || has_magic(start, kLlamaMagic);
@@ -81,17 +99,31 @@ StoredModel parse_checkpoint(const FileBytes& file) {
   if (padded < vocabulary) fail_damaged("the header pads {} tokens to {}", vocabulary, padded);
   model.trained_in_bfloat16 = version == kBFloat16Version;
   const DType dtype = model.trained_in_bfloat16 ? DType::kBFloat16 : DType::kFloat32;
-  StoredTensors tensors;
-  for (const Parameter& parameter : file_order(model.config, padded)) {
-    tensors[parameter.name] =
-        file.tensor(reader.take(count_of(parameter) * size_of(dtype)), dtype, parameter.shape);
-  }
+  model.parameters = take_parameters(file, reader, model.config, padded, dtype);
   if (!reader.rest().empty())
     fail_damaged("{} bytes follow the tensors that the header gives", reader.rest().size());
-  model.parameters = gather_weights(model.config, [&](const Parameter& parameter) {
-    return rows_of(tensors.at(parameter.name), 0, parameter.shape[0]);
-  });
   return model;
+}
+
+TrainingState parse_state(const FileBytes& file, const Config& config) {
+  ByteReader reader(file.bytes, "the state");
+  const Header header = read_header(reader);
+  require(header[0] == kStateMagic && header[1] == 1, "it is not llm.c's training state of version 1");
+  require(header[2] == 1, "it is one of {} processes' states, and only a single process's is supported",
+          header[2]);
+  const auto take = [&] {
+    return take_parameters(file, reader, config, padded_vocabulary(config), DType::kFloat32);
+  };
+  TrainingState state{take(), take(), nullptr};
+  if (header[4] != 0) state.weights = take();
+  return state;
+}
+
+Index stored_values(const Config& config) {
+  Index count = 0;
+  for (const Parameter& parameter : file_order(config, padded_vocabulary(config)))
+    count += count_of(parameter);
+  return count;
 }
 
 void require_expressible(const Config& config) {
@@ -115,7 +147,7 @@ void require_expressible(const Config& config) {
 void write_checkpoint(const Path& path, const StoredModel& model, DType dtype) {
   const Config& config = model.config;
   const model::StackConfig& stack = config.decoder;
-  const auto padded = static_cast<int32_t>(round_up(stack.vocabulary, 128));
+  const int32_t padded = padded_vocabulary(config);
   AtomicFile file(path);
   file.write(header_bytes({kMagic, dtype == DType::kFloat32 ? kFloat32Version : kBFloat16Version,
                            config.max_positions, stack.vocabulary, stack.layers, stack.heads, config.width,
