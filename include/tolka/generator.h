@@ -43,6 +43,9 @@ struct GenerateOptions {
   std::string shared_prompt;
   /// Fills Continuation::tokens.
   bool token_scores = false;
+  /// Asked often, on the model's thread, so it should be quick and must not throw. Once it returns true, the
+  /// request soon fails with an Error.
+  std::function<bool()> is_cancelled;
 };
 
 struct Continuation {

@@ -58,6 +58,10 @@ struct TranslateOptions {
   /// Either fills Translation::tokens.
   bool token_scores = false;
   bool alignments = false;
+
+  /// Asked often, on the model's thread, so it should be quick and must not throw. Once it returns true, the
+  /// request soon fails with an Error.
+  std::function<bool()> is_cancelled;
 };
 
 struct Translation {

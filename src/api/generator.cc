@@ -120,6 +120,7 @@ std::future<Continuation> Generator::generate_async(std::string_view prompt,
   const formats::StoredModel& stored = state_->stored;
   decode::Request request;
   request.source = stored.source_prefix;
+  request.is_cancelled = options.is_cancelled;
   const text::Tokens tokens = state_->encode("prompt", options.shared_prompt + std::string(prompt));
   request.source.insert(request.source.end(), tokens.begin(), tokens.end());
   if (request.source.empty()) request.source = {stored.rules.start};
@@ -134,7 +135,8 @@ std::future<Continuation> Generator::generate_async(std::string_view prompt,
       amended(stored, options, stored.config.max_positions + 1 - static_cast<int>(request.source.size()));
   const auto stream = std::make_shared<TextStream>(stored, options);
   request.finish = [stream](const decode::Result& result) { stream->finish(result); };
-  if (request.search.beam == 1) request.on_token = [stream](int token) { return stream->add(token); };
+  if (request.search.beam == 1)
+    request.on_token = [stream](int token, float /*score*/) { return stream->add(token); };
   std::future<Continuation> future = stream->future();
   state_->scheduler.submit(std::move(request));
   return future;

@@ -8,12 +8,6 @@
 namespace tolka::api {
 namespace {
 
-ModelKind kind_of(const model::Config& config) {
-  if (!config.has_encoder()) return ModelKind::kLanguageModel;
-  if (!config.has_decoder()) return ModelKind::kEncoder;
-  return config.mel_bins > 0 ? ModelKind::kTranscriber : ModelKind::kTranslator;
-}
-
 struct KindWords {
   const char* noun;
   const char* commands;
@@ -69,10 +63,16 @@ void check_member(const std::string& name, const formats::StoredModel& member,
 
 }  // namespace
 
-decode::Ensemble LoadedModel::load_models(const LoadOptions& options, ModelKind kind) {
+ModelKind kind_of(const model::Config& config) {
+  if (!config.has_encoder()) return ModelKind::kLanguageModel;
+  if (!config.has_decoder()) return ModelKind::kEncoder;
+  return config.mel_bins > 0 ? ModelKind::kTranscriber : ModelKind::kTranslator;
+}
+
+decode::Ensemble LoadedModel::load_models(const LoadOptions& options) {
   models.emplace_back(*device.backend, stored.config, std::exchange(stored.parameters, nullptr));
   for (const std::string& name : options.ensemble) {
-    const formats::StoredModel member = read_model(name, options, kind);
+    const formats::StoredModel member = read_model(name, options, kind_of(stored.config));
     check_member(name, member, stored);
     models.emplace_back(*device.backend, member.config, member.parameters);
   }
@@ -84,9 +84,13 @@ decode::Ensemble LoadedModel::load_models(const LoadOptions& options, ModelKind 
 }
 
 LoadedModel::LoadedModel(const std::string& name, const LoadOptions& options, ModelKind kind)
-    : stored(read_model(name, options, kind)),
+    : LoadedModel(read_model(name, options, kind), options) {}
+
+LoadedModel::LoadedModel(formats::StoredModel model, const LoadOptions& options)
+    : stored(std::move(model)),
       device(open_device(options, stored.trained_in_bfloat16, cpu_type_for(stored.config))),
-      scheduler(load_models(options, kind), stored.rules, {options.batch_size, 0}) {
+      scheduler(load_models(options), stored.rules, {options.batch_size, 0}) {
+  const ModelKind kind = kind_of(stored.config);
   const bool searches_text = kind == ModelKind::kTranslator || kind == ModelKind::kLanguageModel;
   if (searches_text && device.backend->traits().queued) scheduler.warm_up(stored.search);
 }

@@ -13,10 +13,14 @@ namespace tolka::api {
 
 enum class ModelKind { kTranslator, kLanguageModel, kEncoder, kTranscriber };
 
+ModelKind kind_of(const model::Config& config);
+
 // A model on its device, with its scheduler running.
 struct LoadedModel {
   // A model of another kind is refused before it is put on a device.
   LoadedModel(const std::string& name, const LoadOptions& options, ModelKind kind);
+  // Of a model that is read already. The options must have passed check_load_options().
+  LoadedModel(formats::StoredModel model, const LoadOptions& options);
 
   std::string description() const;
   std::future<Score> score(decode::Request request);
@@ -46,7 +50,7 @@ struct LoadedModel {
   decode::Scheduler scheduler;
 
  private:
-  decode::Ensemble load_models(const LoadOptions& options, ModelKind kind);
+  decode::Ensemble load_models(const LoadOptions& options);
 };
 
 // Makes a LoadedModel's subclass, and throws only Errors.

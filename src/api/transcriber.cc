@@ -73,6 +73,7 @@ class Transcription {
     request.sound = features;
     request.prompt = std::move(prompt);
     request.search = search;
+    request.is_cancelled = options_.is_cancelled;
     return std::move(model_.scheduler.run_together({std::move(request)}).front());
   }
 

@@ -163,6 +163,7 @@ int TranslationJob::add_terms(const Parts& parts, size_t index, model::SearchOpt
 decode::Request TranslationJob::request_for(const Parts& parts, size_t index) const {
   decode::Request request{framed(model_, direction_, parts[index].tokens), {}, direction_.search, {}};
   request.prompt = direction_.prompt;
+  request.is_cancelled = options_.is_cancelled;
   model::SearchOptions& search = request.search;
   model::Controls& controls = search.controls;
   if (index == 0) append(controls.prefix, prefix_);

@@ -18,7 +18,7 @@ void CudaBackend::run(const ops::SearchStep& op) {
                    SearchStepArguments{op.requests.as<ops::StepRequest>(), op.candidates.as<ops::Candidate>(),
                                        op.state->lanes.as<ops::Lane>(), rows_of(op.state->history),
                                        op.choices.as<ops::Choice>(), static_cast<int>(op.candidates.cols / 2),
-                                       op.ends, op.progress.as<ops::Progress>()});
+                                       op.progress.as<ops::Progress>()});
 }
 
 }  // namespace tolka::cuda

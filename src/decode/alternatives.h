@@ -7,7 +7,8 @@
 namespace tolka::decode {
 
 // The `search.hypotheses` likeliest tokens after the prefix, in falling order, each completed by a search of
-// its own. End tokens are left out, and so are all but the first of those below `least_probability`.
+// its own. End tokens are left out, and so are all but the first of those below `least_probability`. A score
+// is the token's log-probability plus its completion's score.
 void submit_alternatives(Scheduler& scheduler, Request request, float least_probability = 0);
 
 // `search.hypotheses` samples, with consecutive seeds.

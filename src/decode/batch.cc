@@ -57,11 +57,12 @@ std::exception_ptr cache_too_small(Index cells) {
 
 }  // namespace
 
-Batch::Search::Search(Request request, int first_lane, const model::Config& config, int start_token)
+Batch::Search::Search(Request request, int first_lane, const model::Config& config,
+                      const model::TokenRules& rules)
     : request(std::move(request)),
       source_length(decode::source_length(this->request, config)),
-      inputs(prompt_of(this->request, config, start_token)),
-      hypotheses(this->request.search, source_length, this->request.progress.log_probability),
+      inputs(prompt_of(this->request, config, rules.start)),
+      hypotheses(this->request, rules, source_length),
       first_lane(first_lane),
       settled(static_cast<int>(this->request.progress.tokens.size())),
       first_score(this->request.progress.log_probability) {
@@ -72,8 +73,7 @@ Batch::Search::Search(Request request, int first_lane, const model::Config& conf
 Batch::Batch(const Ensemble& models, const model::TokenRules& rules, BatchLimits limits)
     : traits_(models.backend().traits()),
       config_(models.config()),
-      start_token_(rules.start),
-      ends_(ends_of(rules)),
+      rules_(rules),
       limits_(limits),
       lane_count_(lanes_for(limits_.requests, config_)),
       lanes_(lane_count_),
@@ -102,7 +102,7 @@ bool Batch::worth_admitting(const Queue& waiting) const {
 // What a request will probably have taken by its end. Admitting by this makes pre-emption rare.
 Index Batch::expected_cells(const Request& request) const {
   const Index source = source_length(request, config_);
-  const Index usual = request.sound           ? source / 16
+  const Index usual = config_.mel_bins > 0    ? source / 16
                       : config_.has_encoder() ? source + source / 4
                                               : kUsualContinuation;
   const Index target = std::clamp<Index>(usual, request.search.min_length, request.search.max_length);
@@ -120,14 +120,18 @@ void Batch::admit(Queue& waiting) {
 
 void Batch::encode(size_t first_search) {
   for (size_t next = first_search; next < active_.size();) {
-    model::PackedSequences sources;
+    Sources sources;
     std::vector<int> cells;
     std::vector<int> first_lanes;
-    for (; next < active_.size() && sources.rows() < traits_.chunk_tokens; ++next) {
+    for (const Request& first = active_[next]->request;
+         next < active_.size() && sources.packed().rows() < traits_.chunk_tokens &&
+         have_like_sources(first, active_[next]->request);
+         ++next) {
       Search& search = *active_[next];
-      add_source(search.request, config_, sources);
+      sources.add(search.request, config_);
       first_lanes.push_back(search.first_lane);
-      while (static_cast<Index>(cells.size()) < sources.rows()) cells.push_back(PagePool::take(search.cells));
+      while (static_cast<Index>(cells.size()) < sources.packed().rows())
+        cells.push_back(PagePool::take(search.cells));
     }
     stepper_.encode(sources, cells, first_lanes);
   }
@@ -184,7 +188,7 @@ bool Batch::take_in(Queue& waiting) {
   }
   active_.reserve(limits_.requests);
   Search& search = *active_.emplace_back(
-      std::make_shared<Search>(std::move(request), static_cast<int>(*first_lane), config_, start_token_));
+      std::make_shared<Search>(std::move(request), static_cast<int>(*first_lane), config_, rules_));
   waiting.pop_front();
   search.cells = std::move(cells);
   search.shared = std::move(shared);
@@ -254,6 +258,9 @@ void Batch::collect(int slot) {
     if (!traits_.queued) search->rows = live;
     if (live == 0) {
       finish(*search);
+    } else if (search->request.is_cancelled && search->request.is_cancelled()) {
+      release(*search);
+      search->request.fail_with(cancelled());
     } else if (!report(*search, choices[search->first_lane])) {
       release(*search);
       search->request.finish(std::move(search->request.progress));
@@ -263,20 +270,20 @@ void Batch::collect(int slot) {
   drop_those_that_left();
 }
 
-// With a beam of 1 a choice is final, and a decoder-only model can take it up again as part of the prompt.
-// False if the request is cancelled.
+// With a beam of 1 a choice is final, and can be taken up again as part of the prompt. False if no more
+// tokens are wanted.
 bool Batch::report(Search& search, const ops::Choice& choice) const {
   Request& request = search.request;
-  if (config_.has_encoder() || request.search.beam > 1) return true;
+  if ((config_.has_encoder() && !request.on_token) || request.search.beam > 1) return true;
   request.progress.tokens.push_back(choice.token);
   request.progress.token_scores.push_back(choice.log_probability - request.progress.log_probability);
   request.progress.log_probability = choice.log_probability;
-  return !request.on_token || request.on_token(choice.token);
+  return !request.on_token || request.on_token(choice.token, request.progress.token_scores.back());
 }
 
 void Batch::finish(Search& search) {
   const Request& request = search.request;
-  std::optional<Result> result = search.hypotheses.best(ends_);
+  std::optional<Result> result = search.hypotheses.best();
   const bool controlled = search.steering.applies(0);
   release(search);
   if (!result) return request.fail_with(not_a_number(controlled));
@@ -285,7 +292,8 @@ void Batch::finish(Search& search) {
   };
   prepend(result->tokens, request.progress.tokens);
   prepend(result->token_scores, request.progress.token_scores);
-  if (result->reached_limit && request.on_token) request.on_token(result->tokens.back());
+  if (result->reached_limit && request.on_token)
+    request.on_token(result->tokens.back(), result->token_scores.back());
   request.finish(std::move(*result));
 }
 

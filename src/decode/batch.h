@@ -32,7 +32,7 @@ class Batch {
 
  private:
   struct Search {
-    Search(Request request, int first_lane, const model::Config& config, int start_token);
+    Search(Request request, int first_lane, const model::Config& config, const model::TokenRules& rules);
 
     bool has_steps_left() const { return settled + position < request.search.max_length; }
 
@@ -77,8 +77,7 @@ class Batch {
 
   const ops::BackendTraits& traits_;
   const model::Config& config_;
-  int start_token_;
-  ops::Ends ends_;
+  model::TokenRules rules_;
   BatchLimits limits_;
   Index lane_count_;
   RangeAllocator lanes_;

@@ -32,6 +32,7 @@ void check_controls(const model::SearchOptions& search) {
   require<OptionError>(controls.no_repeat_ngram >= 0,
                        "the size of n-grams that may not repeat is {}, but must be 0 (no limit) or more",
                        controls.no_repeat_ngram);
+  require(controls.forgotten >= 0, "{} tokens cannot be forgotten", controls.forgotten);
   require<OptionError>(controls.prefix_bias >= 0 && controls.prefix_bias < 1,
                        "the prefix's bias is {}, but must be from 0 to below 1", controls.prefix_bias);
   require<OptionError>(controls.required.empty() || search.sampling.temperature == 0,
@@ -61,6 +62,16 @@ void check_control_tokens(const model::Controls& controls, const model::Config& 
 }
 
 void check_source(const Request& request, const model::Config& config) {
+  if (request.encoded) {
+    const int length = source_length(request, config);
+    return require(config.has_encoder() && length >= 1 && length <= config.source_positions() &&
+                       request.encoded->size() % config.width == 0,
+                   "the encoder's output must be from 1 to {} rows of {}", config.source_positions(),
+                   config.width);
+  }
+  require(request.position_rows.empty() || request.position_rows.size() == request.source.size(),
+          "the source has {} tokens, but {} positions", request.source.size(), request.position_rows.size());
+  check_known("list of positions", request.position_rows, config.max_positions);
   if (config.mel_bins == 0) {
     require(!request.sound, "this model reads text, not sound");
     return check_tokens(config.has_encoder() ? "source" : "prompt", request.source,
@@ -94,10 +105,16 @@ void check_options(const model::SearchOptions& search, int max_positions) {
                        sampling.top_p);
   require<OptionError>(sampling.temperature == 0 || search.beam == 1,
                        "the beam is {}, but sampling needs a beam of 1", search.beam);
-  require<OptionError>(search.patience >= 1 && search.patience <= kMaxPatience,
-                       "the patience is {}, but must be from 1 to {}", search.patience, kMaxPatience);
-  require<OptionError>(search.patience == 1 || search.stop_rule == ops::StopRule::kWhenFull,
-                       "patience needs the rule that stops when enough hypotheses have ended");
+  require<OptionError>(search.patience > 0 && search.patience <= kMaxPatience,
+                       "the patience is {}, but must be above 0 and at most {}", search.patience,
+                       kMaxPatience);
+  require<OptionError>(search.patience == 1 || search.stop_rule == ops::StopRule::kWhenFull ||
+                           search.stop_rule == ops::StopRule::kWhenBestEnded,
+                       "patience needs a rule that stops when enough hypotheses have ended");
+  require<OptionError>(!search.ends || search.ends->size() <= ops::kMaxEnds,
+                       "there may be at most {} end tokens", ops::kMaxEnds);
+  require<OptionError>(std::fabs(search.word_penalty) <= 1000,
+                       "the word penalty is {}, but must be from -1000 to 1000", search.word_penalty);
   require<OptionError>(search.hypotheses >= 1 && search.hypotheses <= search.enough_ended(),
                        "{} hypotheses are asked for, but a beam of {} gives from 1 to {}", search.hypotheses,
                        search.beam, search.enough_ended());
@@ -115,6 +132,8 @@ void check_request(const Request& request, const model::Config& config) {
   if (searches) {
     check_options(request.search, config.max_positions);
     check_control_tokens(request.search.controls, config);
+    if (request.search.ends)
+      check_known("list of end tokens", *request.search.ends, config.decoder.vocabulary);
     for (const model::Hint& hint : request.search.controls.hints) {
       check_tokens("hint", hint.phrase, config.decoder.vocabulary, config.max_positions);
       require(hint.first_source >= 0 && hint.source_length >= 0 &&
@@ -123,6 +142,11 @@ void check_request(const Request& request, const model::Config& config) {
     }
   } else {
     check_tokens("target", request.target, config.decoder.vocabulary, config.max_positions);
+    for (const Head& head : request.watched) {
+      require(has_encoder && head.layer >= 0 && head.layer < config.decoder.layers && head.head >= 0 &&
+                  head.head < config.decoder.heads,
+              "the model has no head {} in layer {} that attends to a source", head.head, head.layer);
+    }
   }
   check_known("prompt", request.prompt, has_encoder ? config.decoder.vocabulary : 0);
   const size_t prompt = has_encoder ? std::max<size_t>(request.prompt.size(), 1) : request.source.size();
@@ -135,8 +159,8 @@ void check_request(const Request& request, const model::Config& config) {
   require(request.shared_length >= 0 && (!has_encoder || request.shared_length == 0),
           "only a model with no encoder can share a prompt");
   require<OptionError>(
-      !request.on_token || (!has_encoder && searches && request.search.beam == 1),
-      "tokens can be streamed only from a decoder-only model that searches with a beam of 1");
+      !request.on_token || (searches && request.search.beam == 1 && !request.search.needs_alignments()),
+      "tokens can be streamed only from a search with a beam of 1 and no alignments");
 }
 
 }  // namespace tolka::decode

@@ -4,15 +4,24 @@
 #include <cmath>
 #include <numeric>
 
+#include "decode/steering.h"
+
 namespace tolka::decode {
 
-Hypotheses::Hypotheses(const model::SearchOptions& search, int source_length, float first_score)
-    : beam_(search.beam),
-      wanted_(search.hypotheses),
-      coverage_penalty_(search.coverage_penalty),
-      gives_alignments_(search.alignments),
+Hypotheses::Hypotheses(const Request& request, const model::TokenRules& rules, int source_length)
+    : beam_(request.search.beam),
+      wanted_(request.search.hypotheses),
+      ends_(ends_of(rules, request.search)),
+      length_penalty_(request.search.length_penalty),
+      word_penalty_(request.search.word_penalty),
+      coverage_penalty_(request.search.coverage_penalty),
+      gives_alignments_(request.search.alignments),
       source_length_(source_length),
-      first_score_(first_score) {}
+      first_score_(request.progress.log_probability) {
+  const int added = request.search.added_length + static_cast<int>(request.progress.tokens.size());
+  added_if_ended_ = added - (request.search.counts_end ? 0 : 1);
+  added_if_cut_ = added + (rules.appends_end ? 1 : 0);
+}
 
 template <typename Visit>
 void Hypotheses::trace(const Ended& ended, const Visit& visit) const {
@@ -35,6 +44,13 @@ float Hypotheses::coverage_of(const Ended& ended) const {
   return sum;
 }
 
+float Hypotheses::score_of(const Ended& ended) const {
+  const int length = ended.step + 1 + (ends_.has(ended.link.token) ? added_if_ended_ : added_if_cut_);
+  return (ended.link.log_probability - word_penalty_ * static_cast<float>(length)) /
+             std::pow(static_cast<float>(std::max(length, 1)), length_penalty_) +
+         (coverage_penalty_ != 0 ? coverage_penalty_ * coverage_of(ended) : 0);
+}
+
 int Hypotheses::record(const ops::Choice* choices, const Tensor& alignments) {
   const auto step = static_cast<int>(links_.size()) / beam_;
   if (alignments) {
@@ -48,10 +64,8 @@ int Hypotheses::record(const ops::Choice* choices, const Tensor& alignments) {
     links_.push_back({choice->parent, choice->token, choice->log_probability});
     if (choice->parent != ops::kNone) ++live;
     if (choice->ended_parent == ops::kNone) continue;
-    Ended ended{step,
-                {choice->ended_parent, choice->ended_token, choice->ended_log_probability},
-                choice->ended_score};
-    if (coverage_penalty_ != 0) ended.score += coverage_penalty_ * coverage_of(ended);
+    Ended ended{step, {choice->ended_parent, choice->ended_token, choice->ended_log_probability}, 0};
+    ended.score = score_of(ended);
     const auto is_worse = [&](const Ended& other) { return other.score < ended.score; };
     ended_.insert(std::find_if(ended_.begin(), ended_.end(), is_worse), ended);
     if (ended_.size() > wanted_) ended_.pop_back();
@@ -59,10 +73,10 @@ int Hypotheses::record(const ops::Choice* choices, const Tensor& alignments) {
   return live;
 }
 
-Result Hypotheses::result_of(const Ended& ended, const ops::Ends& ends) const {
+Result Hypotheses::result_of(const Ended& ended) const {
   Result result;
   result.log_probability = ended.link.log_probability;
-  result.reached_limit = !ends.has(ended.link.token);
+  result.reached_limit = !ends_.has(ended.link.token);
   result.score = ended.score;
   result.tokens.resize(ended.step + 1);
   result.token_scores.resize(ended.step + 1);
@@ -77,14 +91,16 @@ Result Hypotheses::result_of(const Ended& ended, const ops::Ends& ends) const {
   std::adjacent_difference(result.token_scores.begin(), result.token_scores.end(),
                            result.token_scores.begin());
   result.token_scores.front() -= first_score_;
-  if (!result.reached_limit) result.tokens.pop_back();
+  if (result.reached_limit) return result;
+  result.end_token = result.tokens.back();
+  result.tokens.pop_back();
   return result;
 }
 
-std::optional<Result> Hypotheses::best(const ops::Ends& ends) const {
+std::optional<Result> Hypotheses::best() const {
   if (ended_.empty()) return std::nullopt;
-  Result result = result_of(ended_.front(), ends);
-  for (size_t i = 1; i < ended_.size(); ++i) result.runners_up.push_back(result_of(ended_[i], ends));
+  Result result = result_of(ended_.front());
+  for (size_t i = 1; i < ended_.size(); ++i) result.runners_up.push_back(result_of(ended_[i]));
   return result;
 }
 

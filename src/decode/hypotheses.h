@@ -10,14 +10,14 @@ namespace tolka::decode {
 // The host's record of one request's search, from which the best hypotheses are read back at the end.
 class Hypotheses {
  public:
-  // `first_score` is the summed log-probability that the search starts from.
-  Hypotheses(const model::SearchOptions& search, int source_length, float first_score);
+  // The search starts from the request's progress.
+  Hypotheses(const Request& request, const model::TokenRules& rules, int source_length);
 
   // Takes one step's choices, one for each lane, and returns how many hypotheses live on. `alignments` has
   // the step's rows of this request, if it needs them.
   int record(const ops::Choice* choices, const Tensor& alignments);
   // Empty if no hypothesis ended, which takes logits that are not numbers, or controls that leave no token.
-  std::optional<Result> best(const ops::Ends& ends) const;
+  std::optional<Result> best() const;
 
  private:
   struct Link {
@@ -36,11 +36,17 @@ class Hypotheses {
   void trace(const Ended& ended, const Visit& visit) const;
   const float* alignment(int step, int lane) const;
   float coverage_of(const Ended& ended) const;
-  Result result_of(const Ended& ended, const ops::Ends& ends) const;
+  float score_of(const Ended& ended) const;
+  Result result_of(const Ended& ended) const;
 
   int beam_;
   size_t wanted_;
+  ops::Ends ends_;
+  float length_penalty_;
+  float word_penalty_;
   float coverage_penalty_;
+  int added_if_ended_;  // To the steps, for a hypothesis's length.
+  int added_if_cut_;
   bool gives_alignments_;
   int source_length_;
   float first_score_;

@@ -17,11 +17,22 @@ struct Result {
   bool reached_limit = false;  // The search stopped at max_length, not at an end token.
   std::exception_ptr error;    // If set, nothing else is.
 
-  float score = 0;                       // What beam search ranks by.
-  std::vector<float> token_scores = {};  // Log-probabilities, with the end token's if there is one.
-  std::vector<float> alignments = {};    // [token_scores.size(), source positions], if asked for.
-  std::vector<Result> runners_up = {};   // Best first, if asked for.
-  std::vector<float> states = {};        // [source positions, width], from a request that only encodes.
+  float score = 0;                        // What beam search ranks by.
+  std::vector<float> token_scores = {};   // Log-probabilities, with the end token's if there is one.
+  std::vector<float> alignments = {};     // [token_scores.size(), source positions], if asked for.
+  std::vector<Result> runners_up = {};    // Best first, if asked for.
+  std::vector<float> states = {};         // [source positions, width], from a request that only encodes.
+  int end_token = ops::kNone;             // That a search ended with.
+  std::vector<float> member_scores = {};  // Of a scored target: each model's own log-probability.
+  std::vector<float> logits = {};         // [token_scores.size(), vocabulary], if asked for.
+};
+
+// Of the decoder's cross-attention.
+struct Head {
+  int layer;
+  int head;
+
+  bool operator==(const Head& other) const { return layer == other.layer && head == other.head; }
 };
 
 // With a decoder-only model the source is a prompt of at least one token, and no token is added to it or to
@@ -33,10 +44,9 @@ struct Request {
   model::SearchOptions search;
   // Called once, on the scheduler's thread. It must not throw or wait for another request.
   std::function<void(Result)> finish;
-  // Optional, for a decoder-only model and a beam of 1. It gets each token of the result once, as it is
-  // chosen, under the same rules as `finish`. If it returns false, the request finishes with the tokens so
-  // far.
-  std::function<bool(int token)> on_token = {};
+  // Optional, for a beam of 1 with no alignments. It gets each token of the result once, as it is chosen,
+  // under the same rules as `finish`. If it returns false, the request finishes with the tokens so far.
+  std::function<bool(int token, float log_probability)> on_token = {};
   // The scheduler's own: what is settled of the result, and need not be searched for again after pre-emption.
   Result progress = {};
 
@@ -49,11 +59,25 @@ struct Request {
   // For a model with no encoder: this many of the prompt's first tokens are likely to start others too, and
   // stay in the cache for them.
   int shared_length = 0;
+  // Optional, and asked often under the same rules as `finish`. Once it is true, the request soon fails.
+  std::function<bool()> is_cancelled = {};
+  // In place of the source or the sound: what the encoder gave for it, [source positions, width].
+  std::shared_ptr<const std::vector<float>> encoded = {};
+  // Optional: for each token of the source, its row in a table of learned positions.
+  std::vector<int> position_rows = {};
+  // When a target is scored: whether to give its logits, and the heads whose own attention is to take the
+  // place of the alignments, one after the other.
+  bool gives_logits = false;
+  std::vector<Head> watched = {};
 
   void fail_with(std::exception_ptr error) const { finish({{}, 0, false, std::move(error)}); }
 };
 
 using Queue = std::deque<Request>;
+
+inline std::exception_ptr cancelled() {
+  return std::make_exception_ptr(Error("the request was cancelled"));
+}
 
 // With `controlled`, the search's controls may be the cause too.
 inline std::exception_ptr not_a_number(bool controlled = false) {

@@ -99,6 +99,11 @@ bool Scheduler::receive() {
 }
 
 void Scheduler::work() {
+  for (Queue* queue : {&to_search_, &to_score_, &to_encode_}) {
+    for (; !queue->empty() && queue->front().is_cancelled && queue->front().is_cancelled();
+         queue->pop_front())
+      queue->front().fail_with(cancelled());
+  }
   if (!to_encode_.empty()) encode_chunk(models_.first(), to_encode_);
   if (!to_score_.empty()) score_chunk(models_, start_token_, to_score_);
   if (batch_ && searching()) batch_->advance(to_search_);

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "decode/sources.h"
 #include "ops/copy_rows.h"
+#include "ops/steering.h"
 
 namespace tolka::decode {
 namespace {
@@ -14,7 +16,11 @@ namespace {
 template <typename Rows, typename Compute>
 void finish_chunk(const ops::Backend& backend, Queue& waiting, const Rows& rows_of, const Compute& compute) {
   size_t count = 0;
-  for (Index rows = 0; count < waiting.size() && rows < backend.traits().chunk_tokens; ++count)
+  const auto is_alike = [&](const Request& request) {
+    return have_like_sources(request, waiting.front()) && request.watched == waiting.front().watched;
+  };
+  for (Index rows = 0;
+       count < waiting.size() && rows < backend.traits().chunk_tokens && is_alike(waiting[count]); ++count)
     rows += rows_of(waiting[count]);
   std::vector<Result> results;
   try {
@@ -37,14 +43,14 @@ struct Packed {
       places.insert(places.end(), input.size() - 1, ops::kNone);
       for (size_t j = 0; j < target.size(); ++j) places.push_back(static_cast<int>(targets.size() + j));
       input.insert(input.end(), target.begin(), target.end() - 1);
-      if (config.has_encoder()) add_source(requests[i], config, sources);
+      if (config.has_encoder()) sources.add(requests[i], config);
       inputs.add(input);
       targets.insert(targets.end(), target.begin(), target.end());
       aligns = aligns || requests[i].search.alignments;
     }
   }
 
-  model::PackedSequences sources;
+  Sources sources;
   model::PackedSequences inputs;
   std::vector<int> targets;
   std::vector<int> places;  // Of each input's target. Within a prompt there is none.
@@ -53,53 +59,89 @@ struct Packed {
 
 struct Scores {
   std::vector<float> by_target;
-  std::vector<float> alignments;  // [inputs, longest source].
+  // [inputs, longest source] of each watched head, or of the alignments.
+  std::vector<std::vector<float>> attentions;
   Index longest_source = 0;
+  Tensor states;  // By target.
 };
 
-Scores score_tokens(const model::Transformer& model, const Packed& packed, bool aligns) {
+Scores score_tokens(const model::Transformer& model, const Packed& packed, bool aligns,
+                    const std::vector<Head>& heads) {
   ops::Backend& backend = model.backend();
   model::Pass pass = packed.inputs.stage(backend);
+  std::vector<Tensor> attentions;
   if (model.config().has_encoder()) {
-    pass.encoded = model.encode(packed.sources.stage(backend));
-    pass.aligned = pass.cross = packed.inputs.attending_to(backend, packed.sources);
-    if (aligns) pass.alignments = backend.temporary(pass.tokens.rows, pass.cross.max_keys, DType::kFloat32);
+    pass.encoded = packed.sources.encode(model);
+    pass.aligned = pass.cross = packed.inputs.attending_to(backend, packed.sources.packed());
+    const auto add_attention = [&] {
+      return attentions.emplace_back(
+          backend.temporary(pass.tokens.rows, pass.cross.max_keys, DType::kFloat32));
+    };
+    for (const Head& head : heads) pass.watched.push_back({head.layer, head.head, add_attention()});
+    if (aligns && heads.empty()) pass.alignments = add_attention();
   }
-  Tensor states = model.decode(pass);
+  Scores scores{{}, {}, pass.cross.max_keys, model.decode(pass)};
   const auto targets = static_cast<Index>(packed.targets.size());
   if (packed.inputs.rows() > targets) {
-    const Tensor wanted = backend.temporary(backend.bucket(targets), states.cols, states.dtype);
-    ops::copy_rows(backend, states, wanted, model::stage_by_row(backend, packed.places, ops::kNone));
-    states = wanted;
+    const Tensor wanted = backend.temporary(backend.bucket(targets), scores.states.cols, scores.states.dtype);
+    ops::copy_rows(backend, scores.states, wanted, model::stage_by_row(backend, packed.places, ops::kNone));
+    scores.states = wanted;
   }
-  const Tensor scores = ops::token_scores(backend, states, model.output_layer(),
-                                          model::stage_by_row(backend, packed.targets, 0));
-  return {backend.floats_of(scores.slice(0, targets)),
-          aligns ? backend.floats_of(pass.alignments) : std::vector<float>(), pass.alignments.cols};
+  const Tensor by_target = ops::token_scores(backend, scores.states, model.output_layer(),
+                                             model::stage_by_row(backend, packed.targets, 0));
+  scores.by_target = backend.floats_of(by_target.slice(0, targets));
+  for (const Tensor& attention : attentions) scores.attentions.push_back(backend.floats_of(attention));
+  return scores;
+}
+
+std::vector<float> logits_of(const model::Transformer& model, const Tensor& states) {
+  constexpr Index kRowsAtOnce = 64;
+  const Index vocabulary = model.config().decoder.vocabulary;
+  std::vector<float> all;
+  all.reserve(states.rows * vocabulary);
+  for (Index first = 0; first < states.rows; first += kRowsAtOnce) {
+    const Tensor part =
+        ops::logits(model.backend(), states.slice(first, std::min(kRowsAtOnce, states.rows - first)),
+                    model.output_layer());
+    const std::vector<float> values = model.backend().floats_of(part);
+    for (auto row = values.begin(); row != values.end(); row += part.cols)
+      all.insert(all.end(), row, row + vocabulary);
+  }
+  return all;
 }
 
 std::vector<Result> score(const Ensemble& models, int start_token, const Queue& requests, size_t count) {
   const Packed packed(models.config(), start_token, requests, count);
-  Scores scores = score_tokens(models.first(), packed, packed.aligns);
-  for (float& score : scores.by_target) score *= models.members().front().weight;
-  for (auto member = models.members().begin() + 1; member != models.members().end(); ++member) {
-    const std::vector<float> more = score_tokens(*member->model, packed, false).by_target;
-    for (size_t i = 0; i < more.size(); ++i) scores.by_target[i] += member->weight * more[i];
-  }
+  Scores scores = score_tokens(models.first(), packed, packed.aligns, requests.front().watched);
   std::vector<Result> results(count);
+  std::vector<float> own = std::exchange(scores.by_target, std::vector<float>(packed.targets.size()));
+  for (const Ensemble::Member& member : models.members()) {
+    if (&member != &models.members().front()) own = score_tokens(*member.model, packed, false, {}).by_target;
+    for (size_t i = 0; i < own.size(); ++i) scores.by_target[i] += member.weight * own[i];
+    for (size_t i = 0, first = 0; i < count; first += requests[i++].target.size()) {
+      const float* start = own.data() + first;
+      results[i].member_scores.push_back(
+          static_cast<float>(std::accumulate(start, start + requests[i].target.size(), 0.0)));
+    }
+  }
   auto next = scores.by_target.begin();
   for (size_t i = 0; i < count; ++i) {
     Result& result = results[i];
     result.tokens = requests[i].target;
     const auto length = static_cast<Index>(result.tokens.size());
     result.token_scores.assign(next, next + length);
+    if (requests[i].gives_logits)
+      result.logits = logits_of(models.first(), scores.states.slice(next - scores.by_target.begin(), length));
     next += length;
     result.log_probability = static_cast<float>(std::accumulate(next - length, next, 0.0));
     if (models.config().has_encoder()) result.tokens.pop_back();
     const ops::AttentionSpan& span = packed.inputs.spans()[i];
-    for (Index j = span.queries - length; requests[i].search.alignments && j < span.queries; ++j) {
-      const auto row = scores.alignments.begin() + (span.first_query + j) * scores.longest_source;
-      result.alignments.insert(result.alignments.end(), row, row + packed.sources.spans()[i].keys);
+    const bool attends = requests[i].search.alignments || !requests[i].watched.empty();
+    for (const std::vector<float>& attention : scores.attentions) {
+      for (Index j = span.queries - length; attends && j < span.queries; ++j) {
+        const auto row = attention.begin() + (span.first_query + j) * scores.longest_source;
+        result.alignments.insert(result.alignments.end(), row, row + packed.sources.packed().spans()[i].keys);
+      }
     }
     if (std::isnan(result.log_probability)) result = {{}, 0, false, not_a_number()};
   }
@@ -107,14 +149,13 @@ std::vector<Result> score(const Ensemble& models, int start_token, const Queue& 
 }
 
 std::vector<Result> encode(const model::Transformer& model, const Queue& requests, size_t count) {
-  model::PackedSequences sources;
-  for (size_t i = 0; i < count; ++i) add_source(requests[i], model.config(), sources);
-  ops::Backend& backend = model.backend();
-  const Tensor encoded = model.encode(sources.stage(backend), DType::kFloat32);
-  const std::vector<float> all = backend.floats_of(encoded.slice(0, sources.rows()));
+  Sources sources;
+  for (size_t i = 0; i < count; ++i) sources.add(requests[i], model.config());
+  const Tensor encoded = sources.encode(model, DType::kFloat32);
+  const std::vector<float> all = model.backend().floats_of(encoded.slice(0, sources.packed().rows()));
   std::vector<Result> results(count);
   for (size_t i = 0; i < count; ++i) {
-    const ops::AttentionSpan& span = sources.spans()[i];
+    const ops::AttentionSpan& span = sources.packed().spans()[i];
     const auto first = all.begin() + span.first_query * encoded.cols;
     const auto end = first + span.queries * encoded.cols;
     if (std::all_of(first, end, [](float value) { return std::isfinite(value); })) {

@@ -6,18 +6,27 @@
 namespace tolka::decode {
 
 // The positions that a request's source, or prompt to a model with no encoder, takes.
-inline int source_length(const Request& request, const model::Config& config) {
-  return request.sound ? config.sound_positions : static_cast<int>(request.source.size());
-}
+int source_length(const Request& request, const model::Config& config);
 
 // What the decoder reads before it chooses or scores anything.
-inline std::vector<int> prompt_of(const Request& request, const model::Config& config, int start_token) {
-  if (!config.has_encoder()) return request.source;
-  return request.prompt.empty() ? std::vector<int>{start_token} : request.prompt;
-}
+std::vector<int> prompt_of(const Request& request, const model::Config& config, int start_token);
 
-inline void add_source(const Request& request, const model::Config& config, model::PackedSequences& sources) {
-  request.sound ? sources.add_sound(*request.sound, config.sound_positions) : sources.add(request.source);
-}
+// Whether the two can be in one Sources.
+bool have_like_sources(const Request& first, const Request& second);
+
+// Requests' sources, laid end to end.
+class Sources {
+ public:
+  void add(const Request& request, const model::Config& config);
+
+  const model::PackedSequences& packed() const { return packed_; }
+  // As Transformer::encode().
+  Tensor encode(const model::Transformer& model, std::optional<DType> type = {}) const;
+
+ private:
+  model::PackedSequences packed_;
+  std::vector<float> encoded_;
+  std::vector<int> position_rows_;
+};
 
 }  // namespace tolka::decode

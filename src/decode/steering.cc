@@ -55,16 +55,22 @@ int steps_under(const model::SearchOptions& search, const model::TokenRules& rul
     return INT_MAX;
   }
   // The fused layer can bar a row from one end only.
-  return std::max({static_cast<int>(controls.prefix.size()), controls.suppressed_first.empty() ? 0 : 1,
-                   rules.other_ends.empty() ? 0 : search.min_length});
+  const bool has_several_ends = ends_of(rules, search).tokens[1] != ops::kNone;
+  return std::max({static_cast<int>(controls.prefix.size()) + (controls.shuns_weak_end ? 1 : 0),
+                   controls.suppressed_first.empty() ? 0 : 1, has_several_ends ? search.min_length : 0});
 }
 
 }  // namespace
 
-ops::Ends ends_of(const model::TokenRules& rules) {
+ops::Ends ends_of(const model::TokenRules& rules, const model::SearchOptions& search) {
   ops::Ends ends{};
-  for (size_t i = 0; i < ops::kMaxEnds; ++i)
-    ends.tokens[i] = i > 0 && i <= rules.other_ends.size() ? rules.other_ends[i - 1] : rules.end;
+  std::fill_n(ends.tokens, ops::kMaxEnds, ops::kNone);
+  if (search.ends) {
+    std::copy(search.ends->begin(), search.ends->end(), ends.tokens);
+  } else {
+    ends.tokens[0] = rules.end;
+    std::copy(rules.other_ends.begin(), rules.other_ends.end(), ends.tokens + 1);
+  }
   return ends;
 }
 
@@ -76,11 +82,12 @@ Memory Steering::upload(ops::Backend& backend, const model::Controls& controls,
     ints.insert(ints.begin(), {hint.first_source, hint.source_length, hint.times});
   }
   ProgramWriter writer;
-  const std::vector<int>& ints =
-      writer.finish({controls.repetition_penalty, controls.no_repeat_ngram, controls.prefix_bias,
-                     controls.timestamps.first, controls.timestamps.latest_start, writer.add(controls.prefix),
-                     writer.add(controls.suppressed_first), writer.add(shortlist),
-                     writer.add(controls.suppressed), writer.add(controls.required), writer.add(hints)});
+  const std::vector<int>& ints = writer.finish(
+      {controls.repetition_penalty, controls.no_repeat_ngram, controls.prefix_bias, controls.forgotten,
+       controls.scores_prefix ? 1 : 0, controls.shuns_weak_end ? 1 : 0, controls.timestamps.first,
+       controls.timestamps.starts_with_one ? 1 : 0, controls.timestamps.latest_start,
+       writer.add(controls.prefix), writer.add(controls.suppressed_first), writer.add(shortlist),
+       writer.add(controls.suppressed), writer.add(controls.required), writer.add(hints)});
   const auto bytes = static_cast<Index>(ints.size() * sizeof(int));
   Memory program = programs.lease(bytes);
   backend.upload(program.get(), ints.data(), bytes);

@@ -6,7 +6,7 @@
 
 namespace tolka::decode {
 
-ops::Ends ends_of(const model::TokenRules& rules);
+ops::Ends ends_of(const model::TokenRules& rules, const model::SearchOptions& search);
 
 // A request's controls, in the form that a step reads on the device.
 class Steering {

@@ -57,19 +57,18 @@ Tensor Stepper::flat_history() const {
   return Tensor::over(state_.history.owner, lanes_ * positions_, 1, DType::kInt32);
 }
 
-void Stepper::encode(const model::PackedSequences& sources, const std::vector<int>& cells,
+void Stepper::encode(const Sources& sources, const std::vector<int>& cells,
                      const std::vector<int>& first_lanes) {
   std::vector<int> places;
   for (size_t i = 0; i < first_lanes.size(); ++i) {
-    for (int j = 0; j < sources.spans()[i].keys; ++j)
+    for (int j = 0; j < sources.packed().spans()[i].keys; ++j)
       places.push_back(first_lanes[i] * source_positions_ + j);
   }
   const Tensor staged_cells = model::stage_by_row(backend_, cells, ops::kNone);
   ops::copy_rows(backend_, staged_cells, source_cells_, model::stage_by_row(backend_, places, ops::kNone));
-  const model::Pass pass = sources.stage(backend_);
   for (size_t i = 0; i < caches_.size(); ++i) {
     const model::Transformer& model = *models_.members()[i].model;
-    model.remember(model.encode(pass), caches_[i], staged_cells);
+    model.remember(sources.encode(model), caches_[i], staged_cells);
   }
 }
 
@@ -128,14 +127,15 @@ int Stepper::add(const Entry& entry) {
   const bool controlled = entry.steering.applies(chosen);
   const int* program = controlled ? entry.steering.program() : static_cast<const int*>(empty_program_.get());
   const auto first_row = static_cast<int>(plan_.rows.size());
+  const ops::Ends ends = ends_of(rules_, search);
   for (int i = 0; i < entry.rows; ++i) {
     const int lane = entry.first_lane + i;
     plan_.steered_rows.push_back(
         {program, lane, position, chosen, search.max_length - chosen,
-         search.needs_alignments() ? alignments(slot_).row<float>(first_row + i) : nullptr});
+         search.needs_alignments() ? alignments(slot_).row<float>(first_row + i) : nullptr, ends});
     plan_.rows.push_back({lane, entry.cells[i], entry.position == 0 ? entry.first_token : ops::kNone});
     plan_.positions.push_back(position);
-    plan_.bans.push_back(chosen < search.min_length ? rules_.end : ops::kNone);
+    plan_.bans.push_back(chosen < search.min_length ? ends.tokens[0] : ops::kNone);
     plan_.self_spans.push_back({first_row + i, 1, lane * positions_, position + 1});
     plan_.draws.push_back({sampling.temperature, sampling.top_k, sampling.top_p,
                            samples ? ops::uniform_at(sampling.seed, chosen) : 0});
@@ -143,11 +143,13 @@ int Stepper::add(const Entry& entry) {
   plan_.cross_spans.push_back(
       {first_row, entry.rows, entry.first_lane * source_positions_, entry.source_length});
   if (search.needs_alignments()) plan_.aligned_spans.push_back(plan_.cross_spans.back());
-  plan_.requests.push_back({first_row, entry.rows, entry.first_lane, search.beam,
-                            static_cast<int>(slot_ * lanes_ + entry.first_lane), entry.position,
-                            search.max_length - entry.settled, rules_.appends_end ? 1 : 0, search.stop_rule,
-                            search.length_penalty, entry.prefilled, entry.first_score, search.enough_ended(),
-                            search.controls.required.empty() ? 0 : 1});
+  plan_.requests.push_back(
+      {first_row, entry.rows, entry.first_lane, search.beam,
+       static_cast<int>(slot_ * lanes_ + entry.first_lane), entry.position, search.max_length - entry.settled,
+       rules_.appends_end ? 1 : 0, search.stop_rule, search.length_penalty, entry.prefilled,
+       entry.first_score,
+       search.stop_rule == ops::StopRule::kWhenBestEnded ? search.hypotheses : search.enough_ended(),
+       search.controls.required.empty() ? 0 : 1, ends});
 
   const std::vector<ops::Weights>& gathered = entry.steering.gathered();
   const Run run{first_row, controlled || !models_.is_plain(), gathered.empty() ? nullptr : &gathered};
@@ -185,7 +187,6 @@ void Stepper::choose(const Run& run, Index rows, const std::vector<Tensor>& stat
                         &state_,
                         part(all.steered_rows),
                         bans,
-                        ends_of(rules_),
                         run.gathered != nullptr,
                         count,
                         part(all.candidates),
@@ -244,8 +245,7 @@ void Stepper::launch() {
       const Index end = i + 1 < plan_.runs.size() ? plan_.runs[i + 1].first_row : rows;
       choose(plan_.runs[i], end - plan_.runs[i].first_row, states, all);
     }
-    backend_.run(
-        ops::SearchStep{&state_, step_requests, all.candidates, ends_of(rules_), choices_, all.progress});
+    backend_.run(ops::SearchStep{&state_, step_requests, all.candidates, choices_, all.progress});
   });
   backend_.mark(slot_);
 }

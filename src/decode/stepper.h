@@ -1,8 +1,7 @@
 #pragma once
 
-#include "decode/request.h"
+#include "decode/sources.h"
 #include "decode/steering.h"
-#include "model/packed_sequences.h"
 #include "ops/search.h"
 
 namespace tolka::decode {
@@ -34,8 +33,7 @@ class Stepper {
   Steering steering_for(const model::SearchOptions& search) { return {models_, rules_, search, programs_}; }
 
   // Encodes sources into `cells` (one for each position), for the requests that start at `first_lanes`.
-  void encode(const model::PackedSequences& sources, const std::vector<int>& cells,
-              const std::vector<int>& first_lanes);
+  void encode(const Sources& sources, const std::vector<int>& cells, const std::vector<int>& first_lanes);
 
   // A stretch of a prompt, which starts at position `first`.
   struct Stretch {

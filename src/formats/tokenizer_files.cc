@@ -107,7 +107,8 @@ int source_size(const model::Config& config) {
 }
 
 int target_size(const model::Config& config) {
-  return config.decoder.layers > 0 ? config.decoder.vocabulary : config.encoder.vocabulary;
+  return config.has_encoder() && !config.has_decoder() ? config.encoder.vocabulary
+                                                       : config.decoder.vocabulary;
 }
 
 void share(SharedTokenizer tokenizer, const Path& file, StoredModel& model) {

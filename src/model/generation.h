@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "ops/records.h"
@@ -30,10 +31,11 @@ struct Sampling {
 };
 
 // Whisper's: timestamps come in pairs and do not go back, and one is chosen whenever they are together
-// likelier than any other token. A result starts with one.
+// likelier than any other token.
 struct TimestampRules {
   int first = 0;  // The token of time zero; all later tokens are timestamps too. 0 turns the rules off.
   int latest_start = -1;  // If not negative, the latest first timestamp, counted from `first`.
+  bool starts_with_one = true;
 };
 
 // A phrase that is the translation of some source tokens. The more a step attends to those, the likelier the
@@ -45,8 +47,8 @@ struct Hint {
   int times = 1;
 };
 
-// What a search may, or must, choose. Repeats count the decoder's whole input, with its start token or
-// prompt.
+// What a search may, or must, choose. Repeats and sequences are sought in the decoder's whole input, with its
+// start token or prompt, but for the first `forgotten` tokens.
 struct Controls {
   std::vector<int> prefix;       // The result starts with these, which count as certain.
   float repetition_penalty = 1;  // Divides a used token's logit, or multiplies it if it is negative.
@@ -60,6 +62,10 @@ struct Controls {
   // probability.
   float prefix_bias = 0;
   std::vector<Hint> hints;
+  int forgotten = 0;
+  bool scores_prefix = false;  // The prefix's tokens keep their own log-probabilities.
+  bool shuns_weak_end =
+      false;  // Right after the prefix, an end token is an option only if it is the likeliest.
 };
 
 // Each request has its own. Lengths are in tokens, without the end token.
@@ -79,6 +85,11 @@ struct SearchOptions {
   bool alignments = false;  // Whether to give them.
   Controls controls = {};
   float patience = 1;  // With StopRule::kWhenFull, this times the beam must have ended.
+  std::optional<std::vector<int>> ends = {};  // In place of the model's: up to ops::kMaxEnds, or none.
+  // These three change the ranking of ended hypotheses, but not when the search stops.
+  float word_penalty = 0;  // Taken off the log-probability for each token, before the length penalty.
+  int added_length = 0;    // Counts toward the length, as forced tokens in a prompt may.
+  bool counts_end = true;  // Whether the end token does.
 
   int enough_ended() const {
     return beam == 1 ? 1 : static_cast<int>(std::lround(static_cast<float>(beam) * patience));

@@ -31,6 +31,17 @@ Tensor as_states(const Tensor& cache, Index width) {
           cache.rows,  width,      cache.stride * size_of(cache.dtype) / size_of(DType::kFloat32)};
 }
 
+void export_watched(ops::Backend& backend, const Pass& pass, int layer, const ops::AttentionRule& rule,
+                    const Tensor& queries, const Tensor& memory) {
+  const Index size = rule.head_size;
+  for (const WatchedHead& watched : pass.watched) {
+    if (watched.layer != layer) continue;
+    const Index key_head = watched.head / (rule.heads / rule.key_heads);
+    ops::align(backend, {&rule, &pass.aligned, queries.columns(watched.head * size, size),
+                         memory.columns(key_head * size, size), 1, watched.output});
+  }
+}
+
 }  // namespace
 
 // x + inner(in(norm(x))). A post-norm model leaves its norm to whatever reads the stream next, so there the
@@ -101,6 +112,7 @@ Tensor Transformer::forward(const Stack& stack, const Pass& pass) const {
         if (pass.alignments && layer.aligned_heads > 0)
           ops::align(backend_, {&stack.cross_rule, &pass.aligned, queries, memory, layer.aligned_heads,
                                 pass.alignments});
+        export_watched(backend_, pass, static_cast<int>(i), stack.cross_rule, queries, memory);
         return add_output(layer.cross,
                           ops::attention(backend_, stack.cross_rule, pass.cross, queries, memory),
                           std::move(stream));

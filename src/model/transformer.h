@@ -10,6 +10,13 @@ namespace tolka::model {
 // target.
 using Cache = std::vector<Tensor>;
 
+// A head of the decoder's cross-attention, whose own probabilities are wanted.
+struct WatchedHead {
+  int layer;
+  int head;
+  Tensor output;
+};
+
 // One run of a stack over sequences that are packed end to end.
 struct Pass {
   Tensor tokens;     // int32 [rows, 1].
@@ -24,6 +31,7 @@ struct Pass {
   // Optional: where the cross-attention of some spans, or all, is to go. See ops::Align.
   ops::AttentionLayout aligned;
   Tensor alignments;
+  std::vector<WatchedHead> watched;
 };
 
 // The one definition of the model, for every family and device, with a cache or without.

@@ -147,6 +147,8 @@ inline bool search_is_over(const StepRequest& request, const Lane* lanes) {
   const bool constrained = request.constrained != 0;
   if (request.stop_rule == StopRule::kWhenFull && !constrained)
     return lanes[0].ended_count >= request.enough_ended;
+  if (request.stop_rule == StopRule::kWhenBestEnded && !constrained && request.beam > 1)
+    return lanes[1].ended_count > 0 && lanes[0].ended_count >= request.enough_ended;
   const float bar = lanes[constrained ? 0 : request.beam - 1].ended_score;
   if (bar == minus_infinity()) return false;
   if (request.beam == 1) return true;
@@ -158,8 +160,7 @@ inline bool search_is_over(const StepRequest& request, const Lane* lanes) {
 // Of the first `beam` extensions, those by an end token end, and at the length limit all do. The first `beam`
 // that do not end live on, in falling order; their number is returned.
 template <typename Source>
-inline int take_extensions(const StepRequest& request, const Ends& ends, Source extensions, Lane* lanes,
-                           Choice* choices) {
+inline int take_extensions(const StepRequest& request, Source extensions, Lane* lanes, Choice* choices) {
   const bool shrinks = request.stop_rule == StopRule::kShrinking && request.constrained == 0;
   const int beam = request.beam - (shrinks ? lanes[0].ended_count : 0);
   const bool at_limit = request.position + 1 == request.max_length;
@@ -168,7 +169,7 @@ inline int take_extensions(const StepRequest& request, const Ends& ends, Source 
   for (int rank = 0; at_limit || shrinks ? rank < beam : live < beam; ++rank) {
     const Extension next = extensions.next();
     if (next.parent == kNone) break;
-    const bool ends_text = ends.has(next.token);
+    const bool ends_text = request.ends.has(next.token);
     if (!ends_text && !at_limit) {
       int place = live++;
       for (; place > 0 && choices[place - 1].log_probability < next.score; --place) {
@@ -184,9 +185,9 @@ inline int take_extensions(const StepRequest& request, const Ends& ends, Source 
       choice.ended_parent = next.parent;
       choice.ended_token = next.token;
       choice.ended_log_probability = next.score;
-      choice.ended_score =
-          normalized_score(request, next.score, request.position + 1 + (ends_text ? 0 : request.appends_end));
-      record_ended_score(lanes, request.beam, choice.ended_score);
+      const int length = request.position + 1 + (ends_text ? 0 : request.appends_end);
+      record_ended_score(lanes, request.beam, normalized_score(request, next.score, length));
+      if (rank == 0 && request.beam > 1) ++lanes[1].ended_count;
     }
   }
   lanes[0].ended_count += ended;
@@ -195,22 +196,22 @@ inline int take_extensions(const StepRequest& request, const Ends& ends, Source 
 
 // Each row needs beam + 1 candidates; one will do for a beam of 1. The pointers are at the request's own
 // records.
-inline void advance_beam(const StepRequest& request, const Ends& ends, const Candidate* candidates,
-                         int per_row, const Progress* progress, Lane* lanes, Choice* choices) {
+inline void advance_beam(const StepRequest& request, const Candidate* candidates, int per_row,
+                         const Progress* progress, Lane* lanes, Choice* choices) {
   const int beam = request.beam;
   for (int i = 0; i < beam; ++i) {
     if (request.position == 0)
       lanes[i] = {i == 0 ? request.first_score : minus_infinity(), 0, minus_infinity(), 0};
-    choices[i] = {kNone, 0, 0, kNone, 0, 0, 0};
+    choices[i] = {kNone, 0, 0, kNone, 0, 0};
   }
   // A wider neighbour's further candidates must make no difference.
   const int own = per_row < beam + 1 ? per_row : beam + 1;
   int live = progress != nullptr && request.constrained != 0
-                 ? take_extensions(request, ends,
+                 ? take_extensions(request,
                                    BankedExtensions(lanes, request.rows, candidates, per_row, own, progress),
                                    lanes, choices)
-                 : take_extensions(request, ends, Extensions(lanes, request.rows, candidates, per_row, own),
-                                   lanes, choices);
+                 : take_extensions(request, Extensions(lanes, request.rows, candidates, per_row, own), lanes,
+                                   choices);
   for (int i = 0; i < live; ++i) {
     lanes[i].score = choices[i].log_probability;
     lanes[i].token = choices[i].token;

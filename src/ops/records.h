@@ -40,7 +40,7 @@ constexpr int kMaxEnds = 4;
 constexpr int kMaxBeam = 32;
 constexpr int kMaxCandidates = kMaxBeam + 1;
 
-// The tokens that end a text. Unused places repeat the first.
+// The tokens that end a text. Unused places hold kNone.
 struct Ends {
   int tokens[kMaxEnds];
 
@@ -54,10 +54,11 @@ struct Ends {
 
 // When a beam search that has as many ended hypotheses as its width stops.
 enum class StopRule {
-  kWhenFull,      // At once, or with patience when it has more.
-  kWhenBehind,    // When the best live one, ended now, would be worse than them all.
-  kWhenHopeless,  // When it would be so at any length.
-  kShrinking,     // At once, and until then each ended one narrows the beam, as in Marian.
+  kWhenFull,       // At once, or with patience when it has more.
+  kWhenBehind,     // When the best live one, ended now, would be worse than them all.
+  kWhenHopeless,   // When it would be so at any length.
+  kShrinking,      // At once, and until then each ended one narrows the beam, as in Marian.
+  kWhenBestEnded,  // When a step's best has ended and there are enough, whatever the width.
 };
 
 // A place for one hypothesis. A request owns as many consecutive lanes as its beam is wide.
@@ -65,7 +66,7 @@ struct Lane {
   float score;  // Summed log-probability. Lanes are in falling order, and an empty one has minus infinity.
   int token;    // The last one chosen.
   float ended_score;  // The request's ended hypotheses' normalised scores, likewise in falling order.
-  int ended_count;    // In the request's first lane.
+  int ended_count;    // In the request's first lane. In the second, how many of them were their step's best.
 };
 
 struct StepRow {
@@ -88,8 +89,9 @@ struct StepRequest {
   float length_penalty;
   int prefilled;      // The positions of the history that come before the first step's.
   float first_score;  // The summed log-probability that the search starts from.
-  int enough_ended;   // For StopRule::kWhenFull.
+  int enough_ended;   // For the rules that count them.
   int constrained;    // 1 if its rows have a Progress.
+  Ends ends;
 };
 
 // A stretch of a steering program's ints. In a list of lists, `count` pairs of ints are Lists in turn.
@@ -103,7 +105,11 @@ struct SteeringProgram {
   float repetition_penalty;
   int no_repeat_ngram;
   float prefix_bias;
+  int forgotten;
+  int scores_prefix;
+  int shuns_weak_end;
   int first_timestamp;
+  int starts_with_timestamp;
   int latest_start;
   List prefix;
   List suppressed_first;
@@ -120,6 +126,7 @@ struct SteeredRow {
   int chosen;              // The tokens of the result so far.
   int steps_left;          // With this one.
   const float* alignment;  // This step's, if there are hints.
+  Ends ends;
 };
 
 struct SteeringContext {
@@ -129,7 +136,6 @@ struct SteeringContext {
   const int* banned;
   int banned_count;
   int renormalize;
-  Ends ends;
   int gathered;
   int count;  // Of a row's logits.
 };
@@ -156,7 +162,6 @@ struct Choice {
   int ended_parent;  // kNone, or a hypothesis ended in this step.
   int ended_token;
   float ended_log_probability;
-  float ended_score;
 };
 
 }  // namespace ops

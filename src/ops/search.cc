@@ -32,7 +32,7 @@ void reference(const SearchStep& op) {
     const StepRequest& request = op.requests.as<StepRequest>()[index];
     if (request.rows == 0) continue;
     Choice* choices = op.choices.as<Choice>() + request.first_choice;
-    advance_beam(request, op.ends, op.candidates.row<Candidate>(request.first_row),
+    advance_beam(request, op.candidates.row<Candidate>(request.first_row),
                  static_cast<int>(op.candidates.cols / 2),
                  op.progress ? op.progress.row<Progress>(request.first_row) : nullptr,
                  op.state->lanes.as<Lane>() + request.first_lane, choices);

@@ -23,9 +23,8 @@ struct BeginStep {
 // Applies beam_rules.h to each request, and makes the histories follow.
 struct SearchStep {
   const SearchState* state = nullptr;
-  Tensor requests;    // StepRequest records.
-  Tensor candidates;  // From top_tokens().
-  Ends ends = {};
+  Tensor requests;       // StepRequest records.
+  Tensor candidates;     // From top_tokens().
   Tensor choices;        // Choice records, written from each request's first_choice on.
   Tensor progress = {};  // From SteeredTokens, if any request is constrained.
 };

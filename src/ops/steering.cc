@@ -13,7 +13,6 @@ SteeringContext SteeredTokens::context() const {
           bans.tokens.as<int>(),
           static_cast<int>(bans.tokens.rows),
           bans.renormalize ? 1 : 0,
-          ends,
           gathered ? 1 : 0,
           static_cast<int>(members.front().layer.weights->outputs)};
 }

@@ -18,9 +18,8 @@ struct SteeredTokens {
 
   std::vector<Member> members;  // From 1 to kMaxMembers, with one vocabulary.
   const SearchState* state = nullptr;
-  Tensor rows;  // SteeredRow records.
-  Bans bans;    // A row with a ban of its own is barred from all the ends.
-  Ends ends = {};
+  Tensor rows;            // SteeredRow records.
+  Bans bans;              // A row with a ban of its own is barred from all its ends.
   bool gathered = false;  // The layers hold only the rows' one shortlist; see Backend::gather().
   int count = 1;
   Tensor output;    // [rows] of `count` Candidate records.

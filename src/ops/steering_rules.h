@@ -32,8 +32,8 @@ class RowSteering {
       for_each(context_.count, [&](int i) { own[i] = logits[i]; });
     }
     const float penalty = program_.repetition_penalty;
-    for_each(penalty != 1 ? length() : 0, [&](int position) {
-      const int i = column_of(token_at(position));
+    for_each(penalty != 1 ? remembered() : 0, [&](int index) {
+      const int i = column_of(token_at(program_.forgotten + index));
       if (i != kNone && own[i] != minus_infinity())
         own[i] = logits[i] < 0 ? logits[i] * penalty : logits[i] / penalty;
     });
@@ -47,7 +47,8 @@ class RowSteering {
     const bool in_prefix = row_.chosen < program_.prefix.count;
     const Demands demands = demands_of_phrases();
     if (in_prefix && program_.prefix_bias == 0) {
-      force(scores, at(program_.prefix, row_.chosen), 0);
+      const int token = at(program_.prefix, row_.chosen);
+      force(scores, token, program_.scores_prefix != 0 ? scores[column_of(token)] : 0);
     } else if (demands.length >= row_.steps_left) {
       force(scores, demands.next_token, scores[column_of(demands.next_token)]);
     } else {
@@ -59,6 +60,7 @@ class RowSteering {
       if (in_prefix && follows(program_.prefix, row_.chosen))
         lean_to(scores, at(program_.prefix, row_.chosen), program_.prefix_bias);
       for (int i = 0; i < program_.hints.count; ++i) take_hint(scores, list_at(program_.hints, i));
+      if (program_.shuns_weak_end != 0 && row_.chosen == program_.prefix.count) ban_weak_ends(scores);
     }
     if (team_.rank() == 0) offer_advances(scores, demands, progress);
   }
@@ -83,6 +85,7 @@ class RowSteering {
   List list_at(List lists, int index) const { return {at(lists, 2 * index), at(lists, 2 * index + 1)}; }
   // Of the decoder's whole input, which ends with the chosen tokens.
   int length() const { return row_.position + 1; }
+  int remembered() const { return length() > program_.forgotten ? length() - program_.forgotten : 0; }
   int token_at(int position) const { return context_.cell_tokens[history_[position]]; }
 
   int first_column_from(int token) const {
@@ -107,7 +110,7 @@ class RowSteering {
   }
   // Whether the input ends with the first `count` of the tokens.
   bool follows(List tokens, int count) const {
-    return count <= length() && matches(tokens, count, length() - count);
+    return count <= remembered() && matches(tokens, count, length() - count);
   }
 
   // In the result.
@@ -201,7 +204,7 @@ class RowSteering {
 
   void ban(float* scores, bool bans_ends) const {
     for_each(context_.banned_count, [&](int i) { ban_token(scores, context_.banned[i]); });
-    for_each(bans_ends ? kMaxEnds : 0, [&](int i) { ban_token(scores, context_.ends.tokens[i]); });
+    for_each(bans_ends ? kMaxEnds : 0, [&](int i) { ban_token(scores, row_.ends.tokens[i]); });
     for_each(row_.chosen == 0 ? program_.suppressed_first.count : 0,
              [&](int i) { ban_token(scores, at(program_.suppressed_first, i)); });
     for_each(program_.suppressed.count, [&](int i) {
@@ -209,12 +212,21 @@ class RowSteering {
       if (follows(sequence, sequence.count - 1)) ban_token(scores, at(sequence, sequence.count - 1));
     });
     const int lead = program_.no_repeat_ngram - 1;
-    for_each(lead >= 0 ? length() - lead : 0, [&](int position) {
+    for_each(lead >= 0 ? remembered() - lead : 0, [&](int index) {
+      const int position = program_.forgotten + index;
       int same = 0;
       while (same < lead && token_at(position + same) == token_at(length() - lead + same)) ++same;
       if (same == lead) ban_token(scores, token_at(position + lead));
     });
     if (program_.first_timestamp > 0) ban_by_timestamps(scores);
+  }
+
+  void ban_weak_ends(float* scores) const {
+    const float best = team_.largest(scores, context_.count);
+    for_each(kMaxEnds, [&](int i) {
+      const int column = column_of(row_.ends.tokens[i]);
+      if (column != kNone && scores[column] < best) scores[column] = minus_infinity();
+    });
   }
 
   void ban_by_timestamps(float* scores) const {
@@ -223,6 +235,7 @@ class RowSteering {
     const auto was_timestamp = [&](int back) { return token_at(length() - back) >= first; };
     ban_range(scores, first - 1, first);  // It asks for no timestamps.
     if (row_.chosen == 0) {
+      if (program_.starts_with_timestamp == 0) return;
       ban_range(scores, 0, first);
       if (program_.latest_start >= 0) ban_range(scores, first + program_.latest_start + 1, kBeyond);
     }
@@ -230,7 +243,7 @@ class RowSteering {
     while (back <= row_.chosen && !was_timestamp(back)) ++back;
     if (back <= row_.chosen) {
       const bool closes_text = back == 1 && row_.chosen >= 2 && !was_timestamp(2);
-      if (closes_text) ban_range(scores, 0, context_.ends.tokens[0]);
+      if (closes_text) ban_range(scores, 0, row_.ends.tokens[0]);
       const int earliest = token_at(length() - back) + (closes_text ? 0 : 1);
       ban_range(scores, first, back == 1 && !closes_text ? kBeyond : earliest);
     }

@@ -280,6 +280,69 @@ TEST_P(Controls, EveryEndTokenEndsAndWaitsForTheMinimum) {
   }
 }
 
+TEST_P(Controls, ARequestMayHaveItsOwnEndTokensOrNone) {
+  std::vector<decode::Request> requests = random_requests(30, kVocabulary, 7);
+  const std::vector<decode::Result> expected =
+      Engine(backend(), t5_config(kVocabulary), {8, 0}, {kStart, 5, {}, false, false, {7}}).run(requests);
+  for (decode::Request& request : requests) request.search.ends = Tokens{5, 7};
+  Engine engine(backend(), t5_config(kVocabulary), {8, 0}, {kStart, kEnd, {}, false, false});
+  const std::vector<decode::Result> results = engine.run(requests);
+  for (size_t i = 0; i < requests.size(); ++i) {
+    EXPECT_EQ(results[i].tokens, expected[i].tokens);
+    EXPECT_EQ(results[i].end_token == 5 || results[i].end_token == 7, !results[i].reached_limit);
+    requests[i].search.ends = Tokens();
+  }
+  for (const decode::Result& result : engine.run(requests)) EXPECT_TRUE(result.reached_limit);
+}
+
+TEST_P(Controls, ForgottenTokensMayBeRepeated) {
+  Engine engine(backend(), t5_config(kVocabulary));
+  decode::Request request{{3}, {}, {1, 1, 1}, {}};
+  request.prompt = {kStart, 4, 6};
+  request.search.controls.shortlist = {4, 6};
+  request.search.controls.no_repeat_ngram = 1;
+  request.search.controls.forgotten = 2;
+  EXPECT_EQ(engine.run({request})[0].tokens, Tokens{4});
+}
+
+TEST_P(Controls, ASourceMayComeEncodedAndAScoreWithItsLogitsAndHeads) {
+  model::Config config = marian_config(kVocabulary);
+  config.alignment_layer = 0;
+  Engine engine(backend(), config);
+  decode::Request plain{{3, 4, 9, 2, 0}, {5, 6, 0}, {}, {}};
+  plain.search.alignments = true;
+  decode::Request encoding = plain;
+  encoding.encodes_only = true;
+  decode::Request ready{{}, plain.target, {}, {}};
+  ready.encoded = std::make_shared<const std::vector<float>>(engine.run({encoding})[0].states);
+  ready.gives_logits = true;
+  const int heads = config.decoder.heads;
+  for (int head = 0; head < heads; ++head) ready.watched.push_back({0, head});
+  const std::vector<decode::Result> results = engine.run({plain, ready});
+  EXPECT_TRUE(are_close(results[1].token_scores, results[0].token_scores, 8 * tolerance()));
+
+  std::vector<float> mean(results[0].alignments.size());
+  ASSERT_EQ(results[1].alignments.size(), heads * mean.size());
+  for (size_t i = 0; i < results[1].alignments.size(); ++i)
+    mean[i % mean.size()] += results[1].alignments[i] / heads;
+  EXPECT_TRUE(are_close(mean, results[0].alignments, 8 * tolerance()));
+  Scores last(results[1].logits.end() - kVocabulary, results[1].logits.end());
+  normalize(last);
+  EXPECT_NEAR(last[kEnd], results[0].token_scores.back(), 8 * tolerance());
+}
+
+TEST(Cancelling, FailsOnlyItsOwnRequestsWhetherTheyRunOrWait) {
+  ops::ReferenceBackend backend;
+  Engine engine(backend, t5_config(kVocabulary), {2, 0});
+  const decode::Request kept{{3, 4}, {}, {2, 30, 30}, {}};
+  decode::Request dropped = kept;
+  int questions = 0;
+  dropped.is_cancelled = [&questions] { return ++questions > 3; };
+  std::future<decode::Result> futures[] = {engine.start(dropped), engine.start(kept), engine.start(dropped)};
+  EXPECT_EQ(futures[1].get().tokens.size(), 30U);
+  for (const int i : {0, 2}) EXPECT_TRUE(fails_with("cancelled", [&] { futures[i].get(); }));
+}
+
 TEST_P(Controls, SamplesKeepToThem) {
   std::vector<decode::Request> requests(200, {{3}, {}, {1, 1, 1}, {}});
   for (size_t i = 0; i < requests.size(); ++i) {

@@ -74,7 +74,7 @@ TEST_P(Prompts, NeitherNeighboursNorPreemptionChangeAResultOrItsStream) {
   std::vector<std::vector<int>> streams(requests.size());
   for (size_t i = 0; i < requests.size(); ++i) {
     if (requests[i].search.beam > 1) continue;
-    requests[i].on_token = [&streams, i](int token) {
+    requests[i].on_token = [&streams, i](int token, float /*score*/) {
       streams[i].push_back(token);
       return true;
     };
@@ -103,7 +103,7 @@ TEST_P(Prompts, AStreamCanBeCancelled) {
   request.search.sampling = {1, 0, 1, 7};
   const std::vector<int> whole = engine.start(request).get().tokens;
   int calls = 0;
-  request.on_token = [&calls](int /*token*/) { return ++calls < 5; };
+  request.on_token = [&calls](int /*token*/, float /*score*/) { return ++calls < 5; };
   const decode::Result cut = engine.start(request).get();
   EXPECT_EQ(cut.tokens, std::vector<int>(whole.begin(), whole.begin() + 5));
   EXPECT_FALSE(cut.reached_limit);
@@ -124,7 +124,7 @@ TEST(Prompt, WhatDoesNotFitIsRefused) {
       {"prompt has 0 tokens", {{}, {}, {1, 0, 9}, {}}},
       {"outgrows", {{2, 3}, {}, {1, 0, 80}, {}}},
       {"outgrows", {{2, 3}, std::vector<int>(80), {}, {}}},
-      {"can be streamed only", {{2}, {}, {2, 0, 9}, {}, [](int /*token*/) { return true; }}},
+      {"can be streamed only", {{2}, {}, {2, 0, 9}, {}, [](int /*token*/, float /*score*/) { return true; }}},
       {"needs a beam of 1", sampled(2, {1})},
       {"temperature is nan", sampled(1, {NAN})},
       {"top-k is -1", sampled(1, {1, -1})},

@@ -36,9 +36,11 @@ std::vector<int> run_steps(ops::Backend& backend) {
     int first_lane = 0;
     for (const int beam : beams) {
       const int count = step == 0 ? 1 : beam;
+      const ops::StopRule rule = beam == 3   ? ops::StopRule::kShrinking
+                                 : beam == 4 ? ops::StopRule::kWhenBestEnded
+                                             : ops::StopRule::kWhenHopeless;
       requests.push_back({static_cast<int>(rows.size()), count, first_lane, beam, first_lane, step, kSteps, 1,
-                          beam == 3 ? ops::StopRule::kShrinking : ops::StopRule::kWhenHopeless, 1, kPrefilled,
-                          -2, beam, 0});
+                          rule, 1, kPrefilled, -2, beam, 0, ops::Ends{{kEnd, 7, kNone, kNone}}});
       for (int i = 0; i < count; ++i) rows.push_back({first_lane + i, cell++, step == 0 ? 9 : kNone});
       first_lane += beam;
     }
@@ -58,7 +60,7 @@ std::vector<int> run_steps(ops::Backend& backend) {
                          backend.constant(std::vector<int>(count, kPrefilled + step))));
     const Tensor table = Tensor::over(backend.constant(candidates).owner, count,
                                       Index{2} * ops::kMaxCandidates, DType::kInt32);
-    backend.run(ops::SearchStep{&state, backend.constant(requests), table, {{kEnd, 7, kEnd, kEnd}}, choices});
+    backend.run(ops::SearchStep{&state, backend.constant(requests), table, choices});
     note(choices);
     note(state.lanes);
     note(state.history);

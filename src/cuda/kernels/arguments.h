@@ -174,7 +174,6 @@ struct SearchStepArguments {
   Rows history;
   ops::Choice* choices;
   int per_row;
-  ops::Ends ends;
   const ops::Progress* progress;
 };
 

@@ -21,8 +21,8 @@ extern "C" __global__ void __launch_bounds__(kWarp) search_step(SearchStepArgume
   copy_records(a.lanes + request.first_lane, request.beam, lanes);
   __syncthreads();
   if (threadIdx.x == 0) {
-    ops::advance_beam(request, a.ends, candidates, a.per_row,
-                      CONSTRAINED ? a.progress + request.first_row : nullptr, lanes, choices);
+    ops::advance_beam(request, candidates, a.per_row, CONSTRAINED ? a.progress + request.first_row : nullptr,
+                      lanes, choices);
   }
   __syncthreads();
   copy_records(lanes, request.beam, a.lanes + request.first_lane);

@@ -1,0 +1,44 @@
+#include "decode/sources.h"
+
+namespace tolka::decode {
+
+int source_length(const Request& request, const model::Config& config) {
+  if (request.encoded) return static_cast<int>(request.encoded->size() / config.width);
+  return request.sound ? config.sound_positions : static_cast<int>(request.source.size());
+}
+
+std::vector<int> prompt_of(const Request& request, const model::Config& config, int start_token) {
+  if (!config.has_encoder()) return request.source;
+  return request.prompt.empty() ? std::vector<int>{start_token} : request.prompt;
+}
+
+bool have_like_sources(const Request& first, const Request& second) {
+  return !first.encoded == !second.encoded && first.position_rows.empty() == second.position_rows.empty();
+}
+
+void Sources::add(const Request& request, const model::Config& config) {
+  if (request.encoded) {
+    packed_.add(std::vector<int>(source_length(request, config)));
+    encoded_.insert(encoded_.end(), request.encoded->begin(), request.encoded->end());
+  } else if (request.sound) {
+    packed_.add_sound(*request.sound, config.sound_positions);
+  } else {
+    packed_.add(request.source);
+    position_rows_.insert(position_rows_.end(), request.position_rows.begin(), request.position_rows.end());
+  }
+}
+
+Tensor Sources::encode(const model::Transformer& model, std::optional<DType> type) const {
+  ops::Backend& backend = model.backend();
+  if (encoded_.empty()) {
+    model::Pass pass = packed_.stage(backend);
+    if (!position_rows_.empty()) pass.positions = model::stage_by_row(backend, position_rows_, 0);
+    return model.encode(pass, type);
+  }
+  Tensor states = backend.temporary(backend.bucket(packed_.rows()), model.config().width, DType::kFloat32);
+  backend.clear(states.data, states.rows * states.cols * size_of(states.dtype));
+  backend.upload(states.data, encoded_.data(), static_cast<Index>(encoded_.size() * sizeof(float)));
+  return states;
+}
+
+}  // namespace tolka::decode
