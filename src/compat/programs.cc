@@ -1,6 +1,7 @@
 #include "compat/programs.h"
 
 #include "compat/llmc/train_gpt2.h"
+#include "compat/marian/commands.h"
 #include "compat/marian/train.h"
 
 namespace tolka::compat {
@@ -9,6 +10,10 @@ const std::vector<PeerProgram>& peer_programs() {
   static const std::vector<PeerProgram> programs{
       // cmake/Install.cmake makes a link for each line that starts with a brace and a name.
       {"marian", "Train a translator with Marian's options", marian::run_training},
+      {"marian-decoder", "Translate, with Marian's options", marian::run_decoder},
+      {"marian-scorer", "Score pairs of sentences, with Marian's options", marian::run_scorer},
+      {"marian-vocab", "Make a Marian vocabulary of the words on standard input", marian::run_vocab},
+      {"marian-conv", "Put a Marian model or shortlist in its binary form", marian::run_conv},
       {"train_gpt2", "Train GPT-2 with llm.c's flags", llmc::run_train_gpt2},
   };
   return programs;

@@ -132,6 +132,14 @@ def test_a_firefox_student(tolka, marian, score, tmp_path):
     assert set("".join(tolka.translate(shipped, lines).lines)) <= allowed
 
 
+def test_marians_word_penalty_ranks_and_is_kept(tolka, marian, tmp_path):
+    config = marian / "model.npz.decoder.yml"
+    config.write_text(config.read_text().replace("word-penalty: 0", "word-penalty: -1"))
+    own = convert(tolka, marian, tmp_path / "own")
+    for model in (marian, own, convert(tolka, own, tmp_path / "back", "--format", "marian")):
+        assert tolka.translate(model, SOURCES[:1], "--beam", 2, *FLOAT32).lines == ["OAASL SÄT"]
+
+
 def test_an_opus_mt_release(tolka, tmp_path):
     folder = convert(
         tolka, scaled_copier(tmp_path / "copier"), tmp_path / "opus", "--format", "marian", "--approximate"
@@ -179,7 +187,7 @@ def test_marian_options_that_are_not_supported_are_refused_by_name(tolka, marian
 @pytest.mark.parametrize(
     ("line", "words"),
     [
-        ("word-penalty: 1", "word-penalty"),
+        ("output-sampling: true", "output-sampling"),
         ("beam-size: many", "beam-size"),
         ("vocabs: [src.yml, gone.yml]", "gone.yml"),
         ("models: [model.npz, model.npz]", "one model"),

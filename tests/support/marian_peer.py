@@ -18,7 +18,7 @@ SCHEDULE = "--after 250u --mini-batch 16 --learn-rate 0.002 --seed 1 --shuffle n
 
 def pymarian(command, *arguments, cwd=None, lines=None):
     program = shutil.which("pymarian", path=f"{sys.prefix}/bin") or "pymarian"
-    if command != "convert":
+    if command not in ("convert", "vocab"):
         arguments = (*arguments, "--cpu-threads", 1, "--workspace", 128)
     done = subprocess.run(
         [program, command, *map(str, arguments)], input=text_of(lines or []), cwd=cwd, capture_output=True,

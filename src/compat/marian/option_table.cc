@@ -18,6 +18,7 @@ OptionTable& OptionTable::include(const OptionTable& other) {
     }
   }
   presets.insert(presets.end(), other.presets.begin(), other.presets.end());
+  unlisted.insert(unlisted.end(), other.unlisted.begin(), other.unlisted.end());
   return *this;
 }
 
@@ -47,6 +48,8 @@ OptionTable general_options() {
           {"check-nan"},
       },
       {{"authors"}, {"cite"}, {"build-info", K::kValue, "", "run `tolka doctor`", 0, "basic"}},
+      {},
+      {"devices", "precision"},
   };
 }
 

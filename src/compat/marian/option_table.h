@@ -32,6 +32,8 @@ struct OptionTable {
   std::vector<Option> ignored = {};  // They only tune Marian's internals, and get one notice in all.
   std::vector<Option> refused = {};  // Unless at their default.
   std::vector<Preset> presets = {};
+  // Options that a dump has only if they were given: Marian lacks them, or giving them means something.
+  std::vector<std::string> unlisted = {};
 
   // Adds the rows of `other` whose names are not here yet, so that a program can overrule a shared row.
   OptionTable& include(const OptionTable& other);

@@ -152,7 +152,9 @@ std::string Settings::yaml(bool only_given) const {
   for (const auto& [key, item] : entries_) {
     // They have had their effect, which must not be repeated.
     const bool is_spent = key == "config" || key == "dump-config" || key == "relative-paths";
-    if (is_spent || (only_given && item.origin.empty())) continue;
+    const bool is_listed =
+        !only_given && std::count(table_.unlisted.begin(), table_.unlisted.end(), key) == 0;
+    if (is_spent || (!is_listed && item.origin.empty())) continue;
     result += key + ":";
     if (!is_list(item.option)) {
       result += " " + yaml_word(text(key));

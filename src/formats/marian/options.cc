@@ -85,8 +85,7 @@ float Options::number(const std::string& key, float least, float most, float fal
   char* end = nullptr;
   const float value = std::strtof(words[index].c_str(), &end);
   if (words[index].empty() || *end != '\0' || std::isnan(value) || value < least || value > most) {
-    refuse(key, least == most ? fmt::format("only {} is supported", least)
-                              : fmt::format("must be a number from {} to {}", least, most));
+    refuse(key, fmt::format("must be a number from {} to {}", least, most));
   }
   return value;
 }

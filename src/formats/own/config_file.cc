@@ -344,6 +344,7 @@ void visit_search(Keys& keys, Search& search, const model::Config& config) {
              {"shrinking", ops::StopRule::kShrinking}});
   if (config.has_encoder()) {
     optional_number(keys, "max_length_factor", search.max_length_factor, 0, 0, kMaxScale);
+    optional_number(keys, "word_penalty", search.word_penalty, 0, -1000, 1000);
     optional_number(keys, "coverage_penalty", search.coverage_penalty, 0, 0, 100);
   }
   if (keys.optional("temperature", search.sampling.temperature > 0) || !config.has_encoder()) {

@@ -1,0 +1,141 @@
+#include "compat/marian/engine.h"
+
+#include <utility>
+
+#include "compat/marian/device.h"
+#include "formats/ascii.h"
+#include "formats/marian/architecture.h"
+#include "formats/marian/text_files.h"
+
+namespace tolka::compat::marian {
+namespace {
+
+// The cache is sized by the positions, so a huge max-length, given to mean "no limit", must not set them.
+constexpr Index kMostPositions = 4096;
+
+// Bergamot's values of gemm-precision. Each is also a switch.
+constexpr const char* kIntegerProducts[] = {"int8",           "int8Alpha",    "int8shift",
+                                            "int8shiftAlpha", "int8shiftAll", "int8shiftAlphaAll"};
+
+bool wants_int8(const Settings& settings, bool is_stored_so) {
+  const std::string asked = settings.text("gemm-precision");
+  for (const char* name : kIntegerProducts) {
+    if (asked == name || settings.flag(name)) return true;
+  }
+  if (asked != "float32" && asked != "int16")
+    settings.refuse("gemm-precision", "must be float32, int16, or int8 or one of its variants");
+  return is_stored_so && !settings.given("gemm-precision") && !settings.given("precision") &&
+         !settings.flag("fp16") && !settings.flag("int16");
+}
+
+LoadOptions load_options(Settings settings, bool is_stored_in_int8, Log& log) {
+  const Settings::Words devices = settings.list("devices");
+  if (devices.size() > 1 || devices == Settings::Words{"all"}) {
+    settings.set("devices", {devices.front() == "all" ? "0" : devices.front()}, "the first of the devices");
+    if (settings.is_default("cpu-threads"))
+      log.warn(
+          fmt::format("[tolka] Only GPU {} is used; run a process on each GPU", settings.text("devices")));
+  }
+  LoadOptions options = device_options(settings);
+  if (wants_int8(settings, is_stored_in_int8)) options.precision = Precision::kInt8;
+  api::check_load_options(options);
+  return options;
+}
+
+formats::StoredModel read_member(const Path& path, const Settings& settings, bool& is_int8) {
+  const formats::marian::Options options = settings.given_options();
+  const formats::FileBytes bytes = formats::FileBytes::open(path);
+  const auto file = bytes.read([&] { return formats::marian::parse_tensor_file(bytes); });
+  formats::StoredModel model = bytes.read([&] { return formats::marian::read_architecture(file, options); });
+  for (const auto& entry : file.tensors) is_int8 = is_int8 || entry.second.dtype == DType::kInt8;
+  const Settings::Words& vocabularies = settings.list("vocabs");
+  formats::marian::read_text_files({}, vocabularies[0], vocabularies[1], options, model);
+  model.config.max_positions = static_cast<int>(std::clamp<Index>(
+      settings.integer("max-length", 2, INT64_MAX), model.config.max_positions, kMostPositions));
+  return model;
+}
+
+}  // namespace
+
+OptionTable engine_options() {
+  using K = Kind;
+  OptionTable table;
+  table.supported = {
+      {"vocabs", K::kPaths, "", "The source's and the target's vocabulary", 'v'},
+      {"output", K::kPath, "stdout", "Where to write", 'o'},
+      {"alignment", K::kValue, "", "Add alignments: hard, soft, or the probability that a link must exceed",
+       0, "1"},
+      {"word-scores", K::kSwitch, "", "Add each token's log-probability"},
+      {"max-length", K::kValue, "1000", "The most tokens of a sentence, with its end"},
+      {"max-length-crop", K::kSwitch, "", "Cut a longer sentence short"},
+      {"tsv", K::kSwitch, "", "The input is one file, with tabs between its fields"},
+      {"tsv-fields", K::kValue, "0", "How many fields it has; 0 takes as many as are needed"},
+      {"gemm-precision", K::kValue, "float32", "float32, int16 (run as float32), or int8 or a variant of it"},
+      {"int16", K::kSwitch, "", "The same as --gemm-precision int16"},
+  };
+  for (const char* name : kIntegerProducts)
+    table.supported.push_back({name, K::kSwitch, "", "The same as --gemm-precision int8"});
+  table.ignored = {
+      {"mini-batch", K::kValue, "1"},
+      {"mini-batch-words", K::kValue, "0"},
+      {"maxi-batch", K::kValue, "1"},
+      {"maxi-batch-sort", K::kValue, "none"},
+      {"optimize"},
+      {"gemm-type", K::kValue, "float32", "", 'g'},
+      {"quantize-range", K::kValue, "0"},
+      {"use-legacy-batching"},
+  };
+  table.refused = {{"dump-quantmult", K::kSwitch, "", "int8 needs no calibration here"}};
+  table.unlisted = {"gemm-precision", "int16", "use-legacy-batching", "dump-quantmult"};
+  table.unlisted.insert(table.unlisted.end(), std::begin(kIntegerProducts), std::end(kIntegerProducts));
+  return table.include(general_options()).include(model_options());
+}
+
+Engine::Engine(const Settings& settings, const std::string& key, const std::vector<float>& weights,
+               Log& log) {
+  const Settings::Words& files = settings.list(key);
+  if (files.empty() || files.size() > ops::kMaxMembers)
+    settings.refuse(key, fmt::format("must name from 1 to {} models", ops::kMaxMembers));
+  if (settings.list("vocabs").size() != 2)
+    settings.refuse("vocabs", "must name a source and a target vocabulary");
+  bool is_int8 = false;
+  for (const std::string& file : files) {
+    log.info("Loading model from " + file);
+    stored_.push_back(read_member(file, settings, is_int8));
+    const model::Config& config = stored_.back().config;
+    require(config.encoder.vocabulary == model().config.encoder.vocabulary &&
+                config.decoder.vocabulary == model().config.decoder.vocabulary,
+            "{} cannot join the ensemble: its vocabularies are not of the first model's sizes", file);
+  }
+  device_ = api::open_device(load_options(settings, is_int8, log), false);
+  log.info("[tolka] Running on " + device_.backend->traits().description);
+  if (!device_.remark.empty()) log.warn("[tolka] The GPU is not used, as " + device_.remark);
+  std::vector<decode::Ensemble::Member> members;
+  for (formats::StoredModel& stored : stored_) {
+    models_.emplace_back(*device_.backend, stored.config, std::exchange(stored.parameters, nullptr));
+    members.push_back({&models_.back(), weights.empty() ? 1 : weights[members.size()]});
+  }
+  scheduler_.emplace(decode::Ensemble(std::move(members)), model().rules, decode::BatchLimits{});
+}
+
+void Engine::submit(std::vector<decode::Request> requests,
+                    std::function<void(std::vector<decode::Result>)> finish) {
+  struct Gathered {
+    std::vector<decode::Result> results;
+    size_t missing;
+    std::function<void(std::vector<decode::Result>)> finish;
+  };
+  if (requests.empty()) return finish({});
+  const size_t count = requests.size();
+  const auto all =
+      std::make_shared<Gathered>(Gathered{std::vector<decode::Result>(count), count, std::move(finish)});
+  for (size_t i = 0; i < count; ++i) {
+    requests[i].finish = [all, i](decode::Result result) {
+      all->results[i] = std::move(result);
+      if (--all->missing == 0) all->finish(std::move(all->results));
+    };
+    scheduler_->submit(std::move(requests[i]));
+  }
+}
+
+}  // namespace tolka::compat::marian

@@ -1,0 +1,35 @@
+// What marian-decoder and marian-scorer share: their models, and most of their options.
+#pragma once
+
+#include "api/devices.h"
+#include "compat/marian/log.h"
+#include "decode/scheduler.h"
+#include "formats/stored_model.h"
+
+namespace tolka::compat::marian {
+
+// With the general and the model's options.
+OptionTable engine_options();
+
+// The models that the option `key` names, on their device, with their scheduler running.
+class Engine {
+ public:
+  // `weights` has one for each model, or none for weights of 1.
+  Engine(const Settings& settings, const std::string& key, const std::vector<float>& weights, Log& log);
+
+  // The first model, without its parameters.
+  const formats::StoredModel& model() const { return stored_.front(); }
+  Index batch_size() const { return scheduler_->batch_size(); }
+
+  // Calls `finish` once with all the results, on the scheduler's thread, under the rules of Request::finish.
+  // Throws if a request does not suit the models. It may be called from a `finish`.
+  void submit(std::vector<decode::Request> requests, std::function<void(std::vector<decode::Result>)> finish);
+
+ private:
+  std::vector<formats::StoredModel> stored_;
+  api::Device device_;
+  std::deque<model::Transformer> models_;
+  std::optional<decode::Scheduler> scheduler_;
+};
+
+}  // namespace tolka::compat::marian
