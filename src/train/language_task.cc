@@ -67,7 +67,6 @@ Task language_task(const Options& options, Host& host) {
     const std::string name =
         options.tokenizer.empty() ? corpus::kDefaultLanguageTokenizer : options.tokenizer;
     const auto download = [&](const formats::DownloadProgress& progress) { host.download(progress); };
-    model.config = config_of(preset_for(options, 0), 0);  // Until the size of the text is known.
     formats::use_byte_pairs(corpus::load_language_tokenizer(name, download).folder, model);
   } else {
     model = read_model_to_tune(options, host);

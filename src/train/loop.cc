@@ -27,17 +27,16 @@ bool beats(double score, const std::optional<double>& best, const Criterion& cri
 
 }  // namespace
 
-Loop::Loop(std::unique_ptr<ops::Backend> backend, formats::StoredModel model, Plan plan, RunState state,
-           const Path& checkpoint)
+Loop::Loop(std::unique_ptr<ops::Backend> backend, Plan plan, Start start)
     : backend_(std::move(backend)),
-      model_(std::move(model)),
+      model_(std::move(start.model)),
       plan_(std::move(plan)),
-      state_(std::move(state)),
+      state_(std::move(start.state)),
       learner_(*backend_, model_.config, learner_options(plan_)),
       batches_(plan_.batches(state_.position)),
-      is_saved_(!checkpoint.empty() || state_.step > 0),
+      is_saved_(!start.checkpoint.empty() || state_.step > 0),
       examined_steps_(plan_.exams.size(), is_saved_ ? state_.step : -1) {
-  checkpoint.empty() ? start_afresh() : read_buffers(checkpoint, parameters());
+  start.checkpoint.empty() ? start_afresh(start) : read_buffers(start.checkpoint, parameters());
   model_.parameters = nullptr;
   const DType type = traits().activation_type;
   if (type == DType::kBFloat16) model_.trained_in_bfloat16 = true;
@@ -47,15 +46,20 @@ Loop::Loop(std::unique_ptr<ops::Backend> backend, formats::StoredModel model, Pl
   state_.pass_tokens = std::min(state_.pass_tokens, plan_.most_pass_tokens.value_or(state_.pass_tokens));
 }
 
-void Loop::start_afresh() {
-  parameters().write(Buffer::kWeights, model_.parameters);
+void Loop::start_afresh(const Start& start) {
+  const auto weights = start.buffers.find(Buffer::kWeights);
+  parameters().write(Buffer::kWeights, weights != start.buffers.end() ? weights->second : model_.parameters);
   if (plan_.optimizer.rounding_bits > 0) {
     parameters().round(plan_.optimizer.rounding_bits);
     parameters().discard(Buffer::kRoundingErrors);
   }
   if (parameters().has(Buffer::kAverage))
     parameters().write(Buffer::kAverage, parameters().read(Buffer::kWeights));
+  for (const auto& [buffer, source] : start.buffers) {
+    if (buffer != Buffer::kWeights && parameters().has(buffer)) parameters().write(buffer, source);
+  }
   state_.optimizer = first_state(traits().activation_type);
+  if (start.buffers.count(Buffer::kSecondMoments) != 0) state_.optimizer.updates = state_.step;
 }
 
 Summary Loop::run(Front& front) {

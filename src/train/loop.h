@@ -11,6 +11,16 @@ namespace tolka::train {
 
 using Scores = std::map<std::string, double>;
 
+// What a run starts from: a checkpoint, or else the model's parameters.
+struct Start {
+  formats::StoredModel model;
+  RunState state;
+  Path checkpoint = {};
+  // With no checkpoint, what another program's files hold of the buffers. Those that the plan does not need
+  // are passed over.
+  std::map<FlatParameters::Buffer, model::ParameterSource> buffers = {};
+};
+
 struct Step {
   Tally before;
   corpus::Position position;  // Before it.
@@ -43,18 +53,13 @@ class Front {
 // The one training loop. After a step come the exams that are due, and then the save.
 class Loop {
  public:
-  // Takes the weights and the optimizer's buffers from `checkpoint`, or if that is empty the model's
-  // parameters.
-  Loop(std::unique_ptr<ops::Backend> backend, formats::StoredModel model, Plan plan, RunState state,
-       const Path& checkpoint);
+  Loop(std::unique_ptr<ops::Backend> backend, Plan plan, Start start);
 
   Summary run(Front& front);
 
   const ops::BackendTraits& traits() const { return backend_->traits(); }
   const Plan& plan() const { return plan_; }
   const RunState& state() const { return state_; }
-  FlatParameters& parameters() { return learner_.parameters(); }
-  bool has_stalled() const;
   // With the average of the weights, if there is one. They are valid until the next step.
   formats::StoredModel judged_model() const;
   void write_checkpoint(const Path& file) const;
@@ -62,9 +67,11 @@ class Loop {
  private:
   using Clock = std::chrono::steady_clock;
 
-  void start_afresh();
+  FlatParameters& parameters() { return learner_.parameters(); }
+  void start_afresh(const Start& start);
   void match_standings(Front& front);
   bool has_reached_limit() const;
+  bool has_stalled() const;
   Step take_step(const corpus::Batch& batch, Clock::time_point start);
   void conclude(Front& front, const Tally& before, bool is_last);
   void examine(Front& front, const std::vector<size_t>& exams);

@@ -85,7 +85,7 @@ Update update(FlatParameters& parameters, const OptimizerSettings& settings, Opt
   state.failures = finite ? 0 : state.failures + 1;
   require(state.failures < kMaxFailures,
           "training has diverged: the loss or its gradient was not finite for {} steps in a row; lower "
-          "--learning-rate{}",
+          "the learning rate{}",
           kMaxFailures, activation_type == DType::kFloat16 ? ", or use another --precision" : "");
   if (!finite) {
     result.outcome = Outcome::kNotFinite;

@@ -177,8 +177,8 @@ Summary train(const Options& options, Host& host) {
   formats::StoredModel& model = task.model;
   if (!model.parameters)
     model.parameters = initial_weights(model.config, options.seed, frozen_token(model.rules));
-  Loop loop(std::move(backend), model, plan_of(task, options), std::move(state),
-            resumes ? folder.checkpoint() : Path());
+  Loop loop(std::move(backend), plan_of(task, options),
+            {model, std::move(state), resumes ? folder.checkpoint() : Path()});
   model.parameters = nullptr;
   return OwnFront(options, host, folder, task, loop).run();
 }

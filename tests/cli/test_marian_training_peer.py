@@ -163,6 +163,27 @@ def test_a_run_of_marians_goes_on_and_is_judged_alike(tolka, folders, vocabulari
     assert len(pymarian("decode", "-c", "model.npz.decoder.yml", cwd=folder, lines=sources)) == 3
 
 
+@pytest.mark.parametrize("flags", ["", f"{STUDENT} --tied-embeddings-all --exponential-smoothing"])
+def test_marians_optimizer_is_taken_over(tolka, folders, flags):
+    theirs, ours = folders
+    pymarian("train", *merged(COMMON, VALID, flags, "--after 1e"), cwd=theirs)
+    (theirs / "log").unlink()
+    shutil.copytree(theirs, ours, dirs_exist_ok=True)
+    pymarian("train", "--after", "2e", cwd=theirs)
+    marian(tolka, ours, "--after", "2e")
+    expected, actual = ((folder / "log").read_text() for folder in folders)
+    assert "with the optimizer in model.npz.optimizer.npz" in actual
+    assert len(costs(actual)) == 19
+    assert [line["cost"] for line in costs(actual)] == pytest.approx(
+        [line["cost"] for line in costs(expected)], rel=1e-3
+    )
+    assert validations(actual) == pytest.approx(validations(expected), rel=1e-3)
+    # Now Marian's optimizer belongs to older weights.
+    (ours / "model.npz.optimizer.safetensors").unlink()
+    marian(tolka, ours, "--after", "39u")
+    assert "after update 38 from the start of its epoch, with a fresh" in (ours / "log").read_text()
+
+
 def test_the_base_task_runs_unchanged(tolka, tmp_path):
     write_corpus(tmp_path, 8)
     flags = "--task transformer-base -t src trg -v vocab.yml vocab.yml --after 2u --disp-freq 1"

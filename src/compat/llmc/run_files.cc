@@ -51,8 +51,9 @@ formats::StoredModel read_model(const Path& path) {
 
 }  // namespace
 
-Start find_start(const Flags& flags) {
-  Start start;
+train::Start find_start(const Flags& flags) {
+  using Buffer = train::FlatParameters::Buffer;
+  train::Start start;
   const Index step = flags.resumes && !flags.folder.empty() ? last_done_step(flags.folder) : 0;
   if (step == 0) {
     if (formats::ends_with(flags.model, ".bin")) {
@@ -79,8 +80,8 @@ Start find_start(const Flags& flags) {
   const formats::llmc::TrainingState state =
       file.read([&] { return formats::llmc::parse_state(file, start.model.config); });
   if (state.weights) start.model.parameters = state.weights;
-  start.first_moments = state.first_moments;
-  start.second_moments = state.second_moments;
+  start.buffers = {{Buffer::kFirstMoments, state.first_moments},
+                   {Buffer::kSecondMoments, state.second_moments}};
   start.state.step = step;
   start.state.position.example = step * (flags.step_tokens / (flags.sequences * flags.length));
   return start;

@@ -6,18 +6,8 @@
 
 namespace tolka::compat::llmc {
 
-// What a run starts from.
-struct Start {
-  formats::StoredModel model;
-  train::RunState state;
-  Path checkpoint;  // Tolka's own, if it resumes from that.
-  // If it resumes from llm.c's.
-  model::ParameterSource first_moments;
-  model::ParameterSource second_moments;
-};
-
 // The last complete checkpoint if there is one to resume, else the model of -e.
-Start find_start(const Flags& flags);
+train::Start find_start(const Flags& flags);
 
 // Also removes the one that is no longer to be kept.
 void write_checkpoint(const Flags& flags, const train::Loop& loop);

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <utility>
 
 #include "api/training_device.h"
 #include "compat/llmc/exams.h"
@@ -42,7 +41,7 @@ class Training : public train::Front {
     if (!flags_.notice.empty()) note(flags_.notice);
     std::unique_ptr<ops::Backend> backend = open_backend();
     make_folder();
-    Start start = find_start(flags_);
+    train::Start start = find_start(flags_);
     const model::Config config = start.model.config;
     require<OptionError>(flags_.length <= config.max_positions,
                          "-t is {}, but the model has only {} positions", flags_.length,
@@ -59,14 +58,7 @@ class Training : public train::Front {
         6 * static_cast<double>(values + Index{config.decoder.layers} * config.width * flags_.length);
     print_settings(config, values, backend->traits(), plan.optimizer.steps);
 
-    loop_.emplace(std::move(backend), std::move(start.model), std::move(plan), std::move(start.state),
-                  start.checkpoint);
-    if (start.first_moments) {
-      loop_->parameters().write(train::FlatParameters::Buffer::kFirstMoments,
-                                std::exchange(start.first_moments, nullptr));
-      loop_->parameters().write(train::FlatParameters::Buffer::kSecondMoments,
-                                std::exchange(start.second_moments, nullptr));
-    }
+    loop_.emplace(std::move(backend), std::move(plan), std::move(start));
     if (step() > 0) print(fmt::format("resuming after step {}\n", step()));
     open_log();
     if (loop_->run(*this).stopped) std::raise(train::caught_signal());

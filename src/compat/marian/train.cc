@@ -33,9 +33,8 @@ class Training : public train::Front {
     train::Plan plan = plan_of(settings_);
     std::unique_ptr<ops::Backend> backend = open_backend();
     provide_vocabularies(settings_, log_);
-    Start start = find_start(settings_, log_);
+    train::Start start = find_start(settings_, log_, plan.learner.seed);
     const model::Config& config = start.model.config;
-    plan.learner.seed = start.seed;
     for (const model::Parameter& parameter : model::list_parameters(config)) {
       if (formats::marian::stored_name(config, parameter.name).empty())
         plan.learner.held.push_back(parameter.name);
@@ -43,10 +42,10 @@ class Training : public train::Front {
     if (const auto files = validation_files(settings_))
       validator_.emplace(settings_, *files, start.model, log_, plan);
     encoder_ = plan_batches(settings_, start.model, backend->available_bytes(), log_, plan);
-    log_.info(fmt::format("[training] On {}, with the seed {}", backend->traits().description, start.seed));
+    log_.info(
+        fmt::format("[training] On {}, with the seed {}", backend->traits().description, plan.learner.seed));
     epoch_ = start.state.position.epoch + 1;
-    loop_.emplace(std::move(backend), std::move(start.model), std::move(plan), std::move(start.state),
-                  start.checkpoint);
+    loop_.emplace(std::move(backend), std::move(plan), std::move(start));
 
     log_.info("Training started");
     lines_.begin();

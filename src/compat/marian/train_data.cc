@@ -92,7 +92,7 @@ std::shared_ptr<const text::SubwordSampler> sampler_of(const Settings& settings,
 }
 
 // Marian takes the most pairs that its own buffers fit into the workspace. This counts what those hold for
-// one position of both sides.
+// one position of both sides, by factors that were fitted to the batches of Marian 1.12.
 Index fitted_tokens(const Settings& settings, const model::Config& config, Index free_bytes) {
   const Index megabytes = settings.integer("workspace", -(1 << 24), 1 << 24);
   const Index bytes = (megabytes < 0 ? free_bytes : 0) + megabytes * (1 << 20);
@@ -100,8 +100,8 @@ Index fitted_tokens(const Settings& settings, const model::Config& config, Index
   const Index width = config.width;
   const Index values =
       Index{2} * config.decoder.vocabulary +
-      config.encoder.layers * (20 * width + 2 * config.encoder.hidden_width) +
-      config.decoder.layers * ((config.recurrent ? 28 : 36) * width + 2 * config.decoder.hidden_width);
+      config.encoder.layers * (17 * width + 3 * config.encoder.hidden_width / 2) +
+      config.decoder.layers * ((config.recurrent ? 25 : 33) * width + 3 * config.decoder.hidden_width / 2);
   const Index value_bytes = device_options(settings).precision == Precision::kFloat16 ? 2 : 4;
   const Index tokens = bytes / (values * value_bytes);
   return std::max<Index>(

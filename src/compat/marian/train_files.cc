@@ -10,6 +10,7 @@
 #include "formats/gathered_weights.h"
 #include "formats/marian/architecture.h"
 #include "formats/marian/decoding.h"
+#include "formats/marian/optimizer_file.h"
 #include "formats/marian/text_files.h"
 #include "formats/marian/writer.h"
 #include "formats/safetensors_writer.h"
@@ -108,7 +109,30 @@ std::string progress_text(const train::Loop& loop) {
   return text;
 }
 
-void resume(const Settings& settings, Log& log, Start& start) {
+files::TensorFile read_tensors(const Path& path) {
+  const formats::FileBytes bytes = formats::FileBytes::open(path);
+  return bytes.read([&] { return files::parse_tensor_file(bytes); });
+}
+
+// For a run that Marian saved.
+void take_over(const Settings& settings, Log& log, train::Start& start) {
+  using Buffer = train::FlatParameters::Buffer;
+  const std::string path = settings.text("model");
+  const std::string state = path + ".optimizer.npz";
+  std::optional<files::OptimizerVectors> vectors;
+  if (fs::exists(state) && start.state.step > 0 && !settings.flag("no-optimizer-reload"))
+    vectors = files::read_optimizer(read_tensors(state), read_tensors(path), settings.given_options());
+  if (vectors) {
+    start.buffers = {{Buffer::kWeights, vectors->weights},
+                     {Buffer::kFirstMoments, vectors->first_moments},
+                     {Buffer::kSecondMoments, vectors->second_moments},
+                     {Buffer::kAverage, start.model.parameters}};
+  }
+  log.warn(fmt::format("[tolka] Training goes on after update {} from the start of its epoch, with {}",
+                       start.state.step, vectors ? "the optimizer in " + state : "a fresh optimizer"));
+}
+
+void resume(const Settings& settings, Log& log, train::Start& start) {
   const std::string path = settings.text("model");
   start.model = read_weights(path, settings, log);
   train::RunState& state = start.state = read_progress(path + kProgressSuffix);
@@ -120,12 +144,7 @@ void resume(const Settings& settings, Log& log, Start& start) {
       start.checkpoint = checkpoint;
     }
   }
-  if (start.checkpoint.empty()) {
-    log.warn(fmt::format(
-        "[tolka] Training goes on after update {} from the weights in {}, with a fresh optimizer and "
-        "from the start of the epoch",
-        state.step, path));
-  }
+  if (start.checkpoint.empty()) take_over(settings, log, start);
   if (settings.flag("no-restore-corpus")) state.position = {state.position.epoch, 0};
   for (train::Standing& standing : state.standings) {
     if (settings.flag("valid-reset-stalled") || settings.flag("valid-reset-all")) standing.stalls = 0;
@@ -143,9 +162,9 @@ void check_destination(const Settings& settings) {
 
 }  // namespace
 
-Start find_start(const Settings& settings, Log& log) {
+train::Start find_start(const Settings& settings, Log& log, uint64_t& seed) {
   check_destination(settings);
-  Start start;
+  train::Start start;
   formats::StoredModel& model = start.model;
   if (fs::exists(settings.text("model")) && !settings.flag("no-reload")) {
     resume(settings, log, start);
@@ -163,16 +182,14 @@ Start find_start(const Settings& settings, Log& log) {
   model.search = files::read_search(options, model.config.max_positions);
 
   train::Identity& identity = start.state.identity;
-  start.seed = settings.integer("seed", 0, INT64_MAX);
-  if (start.seed == 0) start.seed = formats::parse_count(identity[kSeedKey]).value_or(std::time(nullptr));
+  if (seed == 0) seed = formats::parse_count(identity[kSeedKey]).value_or(std::time(nullptr));
   train::Identity now = train::identity_of(model.config);
   now["vocabulary"] = train::vocabulary_fingerprint(model);
   train::refuse_changes(identity, now, settings.text("model"), "give --no-optimizer-reload");
   identity = now;
-  identity[kSeedKey] = std::to_string(start.seed);
+  identity[kSeedKey] = std::to_string(seed);
   if (!model.parameters)
-    model.parameters =
-        train::uniform_weights(model.config, start.seed, settings.flag("transformer-depth-scaling"));
+    model.parameters = train::uniform_weights(model.config, seed, settings.flag("transformer-depth-scaling"));
   return start;
 }
 

@@ -6,16 +6,9 @@
 
 namespace tolka::compat::marian {
 
-// What a run starts from.
-struct Start {
-  formats::StoredModel model;
-  train::RunState state;
-  Path checkpoint;  // Empty unless the optimizer's state is there.
-  uint64_t seed = 0;
-};
-
-// Resumes, or takes pretrained-model, or makes a new model. The vocabularies must be there.
-Start find_start(const Settings& settings, Log& log);
+// Resumes, or takes pretrained-model, or makes a new model. The vocabularies must be there. A `seed` of 0
+// becomes that of the resumed run, or else the clock's.
+train::Start find_start(const Settings& settings, Log& log, uint64_t& seed);
 
 // The weights, and beside them a config for marian-decoder.
 void write_model(const Settings& settings, const std::string& path, const formats::StoredModel& model,

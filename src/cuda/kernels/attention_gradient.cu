@@ -9,23 +9,27 @@
 __device__ inline void undo_query(const PackedAttentionArguments& a, const ops::AttentionSpan& span, int head,
                                   int index) {
   const AttentionArguments& f = a.forward;
-  const Query query(f, span, head, index);
-  const int row = query.row;
+  const int row = span.first_query + index;
+  const int position = span.keys - span.queries + index;
+  const int first = f.window > 0 ? max(0, position + 1 - f.window) : 0;
+  const int end = f.causal ? position + 1 : span.keys;
+  const Vector query = Vector::load(f.queries, row, head);
   const Vector incoming = Vector::load(a.output_gradient, row, head);
   const float mean = incoming.dot(Vector::load(f.output, row, head));
+  const float log_sum = log_sum_of(f, span, query, head, position, first, end);
   Vector result = {};
-  for (int k = query.first; k < query.end; ++k) {
+  for (int k = first; k < end; ++k) {
     const Vector key = Vector::load(f.memory, span.first_key + k, head / kGroup);
     const Vector value = Vector::load(f.memory, span.first_key + k, KEY_HEADS + head / kGroup);
-    const float gradient =
-        query.probability(f, key, head, k) * (kept_share(a, row, head, k) * incoming.dot(value) - mean);
+    const float gradient = power_of_two(score_of(f, query, key, head, k - position) - log_sum) *
+                           (kept_share(a, row, head, k) * incoming.dot(value) - mean);
     result.add(gradient * f.scale, key);
     if (f.bias != nullptr && threadIdx.x % kWarp == 0)
-      row_of<float>(a.bias_parts, row)[bias_index(f, head, k - query.position)] += gradient;
+      row_of<float>(a.bias_parts, row)[bias_index(f, head, k - position)] += gradient;
   }
   result.store(a.query_gradient, row, head);
   if (threadIdx.x % kWarp == 0)
-    store_pack(Pack<float, 2>{{query.log_sum, mean}}, a.notes + 2 * (head * a.rows + row));
+    store_pack(Pack<float, 2>{{log_sum, mean}}, a.notes + 2 * (head * a.rows + row));
 }
 
 __device__ inline void undo_key(const PackedAttentionArguments& a, const ops::AttentionSpan& span,

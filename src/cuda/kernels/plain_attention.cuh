@@ -68,34 +68,17 @@ __device__ inline float kept_share(const PackedAttentionArguments& a, int row, i
   return DROPPED ? a.dropout.factor_at(a.dropout.stream(row), ops::attention_column(head, key)) : 1;
 }
 
-// One head of one query, and the keys [first, end) that it sees.
-struct Query {
-  __device__ Query(const AttentionArguments& f, const ops::AttentionSpan& span, int head, int index)
-      : row(span.first_query + index),
-        position(span.keys - span.queries + index),
-        first(f.window > 0 ? max(0, position + 1 - f.window) : 0),
-        end(f.causal ? position + 1 : span.keys),
-        vector(Vector::load(f.queries, row, head)) {
-    float largest = kNoScore;
-    float total = 0;
-    for (int k = first; k < end; ++k) {
-      const float score =
-          score_of(f, vector, Vector::load(f.memory, span.first_key + k, head / kGroup), head, k - position);
-      const float top = fmaxf(largest, score);
-      total = total * power_of_two(largest - top) + power_of_two(score - top);
-      largest = top;
-    }
-    log_sum = largest + log2f(total);
+// Of the exponentials of one head of a query over the keys [first, end), in base 2.
+__device__ inline float log_sum_of(const AttentionArguments& f, const ops::AttentionSpan& span,
+                                   const Vector& query, int head, int position, int first, int end) {
+  float largest = kNoScore;
+  float total = 0;
+  for (int k = first; k < end; ++k) {
+    const float score =
+        score_of(f, query, Vector::load(f.memory, span.first_key + k, head / kGroup), head, k - position);
+    const float top = fmaxf(largest, score);
+    total = total * power_of_two(largest - top) + power_of_two(score - top);
+    largest = top;
   }
-
-  __device__ float probability(const AttentionArguments& f, const Vector& key, int head, int k) const {
-    return power_of_two(score_of(f, vector, key, head, k - position) - log_sum);
-  }
-
-  int row;
-  int position;
-  int first;
-  int end;
-  Vector vector;
-  float log_sum;  // Of the exponentials, in base 2.
-};
+  return largest + log2f(total);
+}
