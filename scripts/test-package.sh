@@ -41,6 +41,7 @@ done
 check_libraries "moved folder/bin/tolka" "$scratch/moved folder"
 check_libraries "moved folder/lib/libtolka.so" "$scratch/moved folder"
 "moved folder/bin/tolka" --version
+"moved folder/libexec/tolka/marian-decoder" --version
 if [[ -d $model ]]; then
   translation=$("moved folder/bin/tolka" translate -m "$model" <<<"A dog runs on the beach.")
   [[ $translation == *Hund*Strand* ]] || fail "unexpected translation: $translation"

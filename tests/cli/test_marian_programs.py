@@ -214,6 +214,20 @@ def test_flags_overrule_later_files_which_overrule_earlier_ones(dump, folder):
     }  # fmt: skip
 
 
+def test_a_preset_ranks_with_the_place_that_names_it(tolka, folder):
+    def given(*flags):
+        return tolka.run("marian", *flags, "--dump-config", "expand", cwd=folder)
+
+    (folder / "a.yml").write_text("task: transformer-base-prenorm\ndim-emb: 8\n")
+    assert {"dim-emb: 8", "transformer-heads: 8", "transformer-preprocess: n"} <= set(
+        given("-c", "a.yml").lines
+    )
+    lines = given("-c", "a.yml", "--task", "transformer-big", "--enc-depth", 2).lines
+    assert {"dim-emb: 1024", "enc-depth: 2", "dec-depth: 6"} <= set(lines)
+    assert "transformer-postprocess-top: n" not in lines
+    assert given("--task", "rnn").failed("transformer-base, ", status=2)
+
+
 def test_paths(dump, folder):
     (folder / "in").mkdir()
     config = "models: ${STEM}.npz\nvocabs: [/v, w]\ninput: stdin\nshortlist: [lex, 50, false]\n"

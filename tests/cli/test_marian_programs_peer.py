@@ -11,6 +11,7 @@ from support.program import lines_of, text_of
 
 pytestmark = pytest.mark.peer
 pytest.importorskip("pymarian")
+yaml = pytest.importorskip("yaml")
 
 JOINT = "--vocabs vocab.spm vocab.spm --tied-embeddings-all"
 SSRU = "--transformer-decoder-autoreg rnn --dec-cell ssru --transformer-ffn-activation relu --after 600u"
@@ -77,7 +78,7 @@ def decoder_flags(seed):
     [
         *map(decoder_flags, range(40)),
         "-m plain.npz -i sources prefixes --force-decode -b 4 -n --n-best --word-scores",
-        "-m plain.npz ssru.npz -i prompts.tsv --tsv --force-decode -b 2 --n-best --alignment",
+        "-m plain.npz ssru.npz -i prompts.tsv --tsv --tsv-fields 2 --force-decode -b 2 --n-best --alignment",
         "-m plain.npz -i sources -b 3 --n-best --word-scores --shortlist lex 20 8 0.1",
         "-m plain.npz ssru.npz -i sources -b 3 -n --word-scores --shortlist lex 20 8",
         "-m ssru.npz -i sources -b 1 --skip-cost --max-length-factor 2 --alignment soft",
@@ -141,7 +142,7 @@ def test_a_converted_shortlist_is_marians_byte_for_byte(tolka, folder):
 @pytest.mark.parametrize(("command", "program"), [("decode", "marian-decoder"), ("score", "marian-scorer")])
 def test_each_reads_the_others_whole_config(tolka, folder, command, program):
     files = ["-i", "sources"] if command == "decode" else ["-t", "sources", "targets"]
-    flags = ["-m", "plain.npz", "-v", "vocab.spm", "vocab.spm", *files, "--cpu-threads", 1]
+    flags = ["-m", "plain.npz", "-v", "vocab.spm", "vocab.spm", *files]
     expected = pymarian(command, *flags, cwd=folder)
     (folder / "theirs.yml").write_bytes(
         text_of(pymarian(command, *flags, "--dump-config", "full", cwd=folder))
@@ -149,6 +150,14 @@ def test_each_reads_the_others_whole_config(tolka, folder, command, program):
     assert differences(tolka.run(program, "-c", "theirs.yml", cwd=folder).lines, expected) == []
     (folder / "ours.yml").write_bytes(tolka.run(program, *flags, "--dump-config", cwd=folder).output)
     assert pymarian(command, "-c", "ours.yml", cwd=folder) == expected
+
+
+@pytest.mark.parametrize("task", ["base", "big", "base-prenorm", "big-prenorm"])
+def test_presets(tolka, folder, task):
+    flags = ["--task", f"transformer-{task}", "-t", "sources", "targets", "--dump-config", "expand"]
+    theirs = yaml.safe_load("\n".join(pymarian("train", *flags, cwd=folder)))
+    ours = tolka.run("marian", *flags, "--cpu-threads", 1, "--workspace", 128, cwd=folder).output
+    assert yaml.safe_load(ours) == theirs | {"task": [f"transformer-{task}"]}
 
 
 def test_an_opus_mt_config_with_a_real_model(tolka, shared, tmp_path):

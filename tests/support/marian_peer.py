@@ -25,7 +25,7 @@ def pymarian(command, *arguments, cwd=None, lines=None):
         timeout=PATIENCE, check=False,
     )  # fmt: skip
     assert done.returncode == 0, done.stderr.decode(errors="replace")[-3000:]
-    return lines_of(done.stdout)
+    return lines_of(done.stdout + b"\n" * (command == "vocab"))  # Its last line has no end.
 
 
 def sentence_pairs(count, seed):

@@ -25,7 +25,13 @@ OptionTable scorer_options() {
       {"summary", K::kValue, "", "Give one figure: cross-entropy, ce-mean-words, ce-sum or perplexity", 0,
        "cross-entropy"},
   };
-  table.ignored = {{"no-reload"}};
+  table.ignored = {
+      {"no-reload"},
+      {"workspace", K::kValue, "2048", "", 'w'},
+      {"mini-batch", K::kValue, "64"},
+      {"maxi-batch", K::kValue, "100"},
+      {"maxi-batch-sort", K::kValue, "trg"},
+  };
   table.unlisted = {"encryption-key-path"};
   return table.include(engine_options());
 }
