@@ -45,7 +45,8 @@ cli::OutputFile open_output(const Settings& settings) {
   std::vector<std::string> inputs;
   for (const Option& option : settings.table().supported) {
     const std::string name = option.name;
-    if ((option.kind != Kind::kPath && option.kind != Kind::kPaths) || name == "output") continue;
+    if ((option.kind != Kind::kPath && option.kind != Kind::kPaths) || name == "output" || name == "log")
+      continue;
     for (const std::string& word : settings.list(name)) inputs.push_back(input_path(word));
   }
   const std::string path = settings.text("output");
