@@ -108,7 +108,7 @@ class SortedBatches : public Batches {
       for (TextPair pair;
            line_ < std::min(end, first + kJobPairs) && (has_more = !interrupted_ && stream_->next(pair));
            ++line_)
-        pairs.push_back(std::move(pair));
+        pairs.push_back(std::exchange(pair, {}));
       workers.submit([this, seed, first, pairs = std::move(pairs)] {
         std::vector<Found> kept;
         Index line = first;

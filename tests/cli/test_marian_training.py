@@ -82,6 +82,21 @@ def test_a_firefox_student_trains_on_a_pipe_and_is_rounded(tolka, folder):
     assert np.allclose(levels, levels.round(), atol=1e-3)
 
 
+@pytest.mark.parametrize(("precision", "share"), [("float32", 2e-3), ("float16", 1e-2)])
+def test_a_gpu_trains_a_student_as_the_cpu_does(tolka, folder, gpu_problem, precision, share):
+    if gpu_problem:
+        pytest.skip(gpu_problem.strip())
+    flags = "--tsv -t train.tsv --guided-alignment 2 --quantize-bits 8 --transformer-decoder-autoreg rnn "
+    flags += (
+        "--dec-cell ssru --transformer-dropout-attention 0.1 --transformer-dropout-ffn 0.1 --dropout-trg 0.1"
+    )
+    flags = [*TINY, *flags.split(), "--dim-emb", 64, "--seed", 1, "-a", 20, "--no-reload"]
+    expected = costs(marian(tolka, folder, *flags))
+    actual = costs(marian(tolka, folder, *flags, "--cpu-threads", 0, "-d", 0, "--precision", precision))
+    assert len(expected) == 20
+    assert [line["cost"] for line in actual] == pytest.approx([line["cost"] for line in expected], rel=share)
+
+
 @pytest.mark.parametrize("shuffle", ["data", "batches"])
 def test_a_resumed_run_equals_an_unbroken_one(tolka, folder, shuffle):
     flags = [

@@ -221,9 +221,9 @@ TEST_P(Training, StepsTheOptimizer) {
 TEST_P(Training, RoundsWeightsAndCarriesTheErrors) {
   for (const Index count : {1, 37, 200003}) {
     const auto round = [&](Maker& make) {
-      const ops::RoundWeights op{count == 37 ? 7 : 127, make.wide(count),
-                                 put(make.backend, random_matrix(count, 1, 0.01F, make.random)),
-                                 make.narrow(count, 1)};
+      ops::RoundWeights op{count == 37 ? 7 : 127, make.wide(count),
+                           put(make.backend, random_matrix(count, 1, 0.01F, make.random)),
+                           make.narrow(count, 1)};
       make.backend.run(op);
       return op;
     };

@@ -181,7 +181,7 @@ std::shared_ptr<const corpus::PairEncoder> plan_batches(const Settings& settings
     options.weighs_pairs = !options.weighs_tokens;
   }
   options.name = files.name();
-  const auto encoder = std::make_shared<const corpus::PairEncoder>(std::move(options));
+  auto encoder = std::make_shared<const corpus::PairEncoder>(std::move(options));
 
   enum class Shuffle { kData, kBatches, kNone };
   const Shuffle shuffle =
