@@ -3,6 +3,7 @@ project(Tolka VERSION 0.1.0 LANGUAGES CXX)
 
 option(TOLKA_TESTS "Build the tests" OFF)
 option(TOLKA_BENCHMARKS "Build the programs in bench/" OFF)
+option(TOLKA_PYTHON "Build the Python package, which needs nanobind" OFF)
 option(TOLKA_FUZZ "Build the libFuzzer targets, with Clang and sanitizers" OFF)
 option(TOLKA_WERROR "Treat warnings as errors" OFF)
 set(TOLKA_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
@@ -15,11 +16,18 @@ include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)
 
 # Each layer links only to layers that come before it.
-foreach(layer core ops cpu cuda model text formats corpus decode report train doctor api cli)
+foreach(layer core ops cpu cuda model text formats corpus decode report train doctor api compat/ct2 cli)
   add_subdirectory(src/${layer})
 endforeach()
 
-include(cmake/Install.cmake)
+if(TOLKA_PYTHON)
+  add_subdirectory(python)
+endif()
+
+# A wheel takes only what python/ installs.
+if(NOT SKBUILD)
+  include(cmake/Install.cmake)
+endif()
 
 if(TOLKA_TESTS)
   enable_testing()

@@ -9,11 +9,12 @@ COMPAT ?= build-compat
 export APT CMAKE_FLAGS COMPAT JOBS PYTHON
 
 PYTEST = TOLKA_BIN="$$(realpath "$(BUILD)/bin/tolka")" "$(VENV)/bin/python" -m pytest
+WITH_TESTS = -DTOLKA_TESTS=ON -DTOLKA_PYTHON=ON -DPython_EXECUTABLE="$$(realpath "$(VENV)")/bin/python"
 LINT = "$(VENV)/bin/python" scripts/lint.py --build "$(BUILD)"
 
 .NOTPARALLEL:
 .PHONY: all demo test test-peers test-sanitizers test-package test-tiers fuzz compat compat-kernels compat-compilers \
-        compat-systems bench bench-training install dist format lint lint-changed clean help tools peers everything
+        compat-systems bench bench-training install dist wheel test-wheel format lint lint-changed clean help tools peers everything
 
 all: ## Install what is missing, and build the program and the library
 	@scripts/install-packages.sh build
@@ -23,13 +24,13 @@ demo: all ## Download a model and translate a few lines
 	@scripts/demo.sh "$(BUILD)/bin/tolka"
 
 test: tools ## Run the C++ tests and the quick Python tests
-	@scripts/build.sh "$(BUILD)" all -DTOLKA_TESTS=ON
+	@scripts/build.sh "$(BUILD)" all $(WITH_TESTS)
 	cd "$(BUILD)" && ctest --output-on-failure
 	$(PYTEST) -m "not peer" $(ARGS)
 
 test-peers: peers ## Compare with transformers, PyTorch and other peers (slow)
 	@scripts/install-packages.sh build test
-	@scripts/build.sh "$(BUILD)" all -DTOLKA_TESTS=ON
+	@scripts/build.sh "$(BUILD)" all $(WITH_TESTS)
 	$(PYTEST) -m peer $(ARGS)
 
 test-sanitizers: tools ## Run the tests under the address, undefined-behaviour and thread sanitizers
@@ -39,7 +40,7 @@ test-package: dist ## Check the CMake package and the relocatable folder
 	@scripts/test-package.sh "$(BUILD)" "$(DIST)"
 
 test-tiers: tools ## Run the GPU tests in every kernel tier, with cuBLASLt and without
-	@scripts/build.sh "$(BUILD)" all -DTOLKA_TESTS=ON
+	@scripts/build.sh "$(BUILD)" all $(WITH_TESTS)
 	@scripts/test-tiers.sh "$(BUILD)" "$(VENV)"
 
 fuzz: ## Fuzz each reader for FUZZ_SECONDS under sanitizers; ARGS such as wav pick a few
@@ -75,6 +76,14 @@ dist: all ## Make a folder, dist/tolka, that runs wherever it is copied
 	@scripts/install-packages.sh dist
 	@scripts/make-dist.sh "$(BUILD)" "$(DIST)"
 
+wheel: ## Make a Python wheel in dist/ that holds the libraries it needs
+	@scripts/install-packages.sh build python dist
+	@scripts/install-python-tools.sh "$(VENV)" requirements-wheel.txt
+	@scripts/make-wheel.sh "$(BUILD)-wheel" "$(VENV)" "$(dir $(DIST))"
+
+test-wheel: wheel ## Install the wheel, and then the last commit, into new environments
+	@scripts/test-wheel.sh "$(VENV)" "$(dir $(DIST))"
+
 format: tools ## Format the C++, CUDA and Python files
 	@scripts/install-packages.sh lint
 	@$(LINT) --format
@@ -102,4 +111,4 @@ peers:
 # clang-tidy needs each source's compile command, and the files that the build generates.
 everything: tools
 	@scripts/install-packages.sh lint bench
-	@scripts/build.sh "$(BUILD)" all -DTOLKA_TESTS=ON -DTOLKA_BENCHMARKS=ON
+	@scripts/build.sh "$(BUILD)" all $(WITH_TESTS) -DTOLKA_BENCHMARKS=ON

@@ -11,7 +11,7 @@ fetchable=(libcli11-dev libfmt-dev libhwy-dev libpcre2-dev libsentencepiece-dev 
 declare -A groups=(
   [build]="g++ cmake ninja-build pkg-config ca-certificates zlib1g-dev libcurl4-openssl-dev ${fetchable[*]}"
   [test]="libgtest-dev libgmock-dev"
-  [python]="python3-venv"
+  [python]="python3-dev python3-venv"
   [lint]="git clang-format clang-tidy"
   [fuzz]="clang libclang-rt-dev"
   [dist]="patchelf"
@@ -28,6 +28,7 @@ is_present() {
     ninja-build) command -v ninja ;;
     cmake | pkg-config | git | clang-format | clang-tidy | patchelf) command -v "$1" ;;
     libcurl4-openssl-dev) command -v curl-config ;;
+    python3-dev) [[ -f $("${PYTHON:-python3}" -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h ]] ;;
     python3-venv) "${PYTHON:-python3}" -c 'import ensurepip' ;;
     *) [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$1") == installed* ]] ;;
   esac &>/dev/null

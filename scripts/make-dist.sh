@@ -15,20 +15,13 @@ rm -rf -- "$dist"
 install -D --mode 644 "$(dirname "$0")/../LICENSE" "$dist/licenses/tolka"
 cmake --install "$build" --prefix "$(realpath "$dist")" --strip >/dev/null
 
-copy_package_license() {
-  if [[ -f /usr/share/doc/$1/copyright ]]; then cp "/usr/share/doc/$1/copyright" "$dist/licenses/$1"; fi
-}
-
 copy_library() {
-  local name=$1 path=$2 folder=$dist/lib package
+  local name=$1 path=$2 folder=$dist/lib
   # A process has one C++ runtime. Were it an old one from this folder, a newer system's CUDA libraries, opened
   # later, could lack symbols. But a runtime from conda or a private compiler is newer than most systems' own.
   if is_compiler_runtime "$name" && [[ $path =~ ^(/usr)?/lib ]]; then folder=$dist/lib/fallback; fi
   install -D --mode 644 "$path" "$folder/$name"
-  # dpkg may know a file under /lib that the loader finds under /usr/lib, or the reverse.
-  path=$(realpath "$path")
-  package=$(dpkg-query --search "$path" "${path#/usr}" 2>/dev/null || true)
-  copy_package_license "${package%%:*}"
+  copy_library_license "$path" "$dist/licenses"
 }
 
 needed=$({ needed_libraries "$dist/bin/tolka" && needed_libraries "$dist/lib/libtolka.so"; } | sort -u)
@@ -40,12 +33,7 @@ while read -r name path; do
   is_glibc "$name" || [[ -e $dist/lib/$name ]] || copy_library "$name" "$path"
 done <<<"$needed"
 
-# These are compiled into Tolka.
-copy_package_license libcli11-dev
-copy_package_license nlohmann-json3-dev
-for license in "$build"/_deps/*-src/LICENSE*; do
-  if [[ -f $license ]]; then cat "$license" >>"$dist/licenses/$(basename "${license%-src/*}")"; fi
-done
+copy_embedded_licenses "$build" "$dist/licenses"
 
 # A run path serves only a file's direct needs, so every library gets its own. The older DT_RPATH would serve
 # them all, but would also steer the CUDA libraries' searches into this folder.

@@ -1,5 +1,6 @@
 #include "compat/programs.h"
 
+#include "compat/ct2_translator.h"
 #include "compat/llmc/train_gpt2.h"
 #include "compat/marian/commands.h"
 #include "compat/marian/train.h"
@@ -9,6 +10,7 @@ namespace tolka::compat {
 const std::vector<PeerProgram>& peer_programs() {
   static const std::vector<PeerProgram> programs{
       // cmake/Install.cmake makes a link for each line that starts with a brace and a name.
+      {"ct2-translator", "CTranslate2's program for lines of tokens", ct2_translator},
       {"marian", "Train a translator with Marian's options", marian::run_training},
       {"marian-decoder", "Translate, with Marian's options", marian::run_decoder},
       {"marian-scorer", "Score pairs of sentences, with Marian's options", marian::run_scorer},

@@ -86,6 +86,14 @@ void CudaBackend::wait(int fence) {
   check(driver().event_wait(fences_[fence].get()), "finish a step");
 }
 
+int count_gpus() {
+  try {
+    return Card::count(driver());
+  } catch (const Error&) {
+    return 0;
+  }
+}
+
 std::unique_ptr<ops::Backend> open_backend(int gpu, const Types& types) {
   return std::make_unique<CudaBackend>(gpu, types, Settings::from_environment());
 }

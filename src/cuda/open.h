@@ -26,6 +26,8 @@ struct Types {
   DType beside_int8;  // float16 or bfloat16.
 };
 
+// 0 if there is no working driver.
+int count_gpus();
 // Throws an Error, with the reason, if the GPU cannot be used.
 std::unique_ptr<ops::Backend> open_backend(int gpu, const Types& types);
 

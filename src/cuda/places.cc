@@ -48,6 +48,10 @@ void add_system_folders(std::vector<Place>& places, const Host& host) {
 }
 
 // The wheels for CUDA 11 and 12 have a folder for each library, and those for 13 share one.
+void add_wheels_in(std::vector<Place>& places, const Path& site) {
+  add(places, "pip", {site}, {"nvidia/cu[0-9]*/lib", "nvidia/cuda_nvrtc/lib", "nvidia/cublas/lib"});
+}
+
 void add_wheels(std::vector<Place>& places, const Host& host) {
   std::vector<Place> sites;
   const Path installed = "lib*/python3*/*-packages";
@@ -58,8 +62,7 @@ void add_wheels(std::vector<Place>& places, const Host& host) {
   add(sites, "", folders_in("HOME"),
       {".local/share/tolka/*", ".local" / installed, ".pyenv/versions/*" / installed});
   add(sites, "", {host.root}, {"usr/local" / installed, "usr" / installed});
-  for (const Place& site : sites)
-    add(places, "pip", {site.folder}, {"nvidia/cu[0-9]*/lib", "nvidia/cuda_nvrtc/lib", "nvidia/cublas/lib"});
+  for (const Place& site : sites) add_wheels_in(places, site.folder);
 }
 
 void add_own_folder(std::vector<Place>& places) {
@@ -69,7 +72,9 @@ void add_own_folder(std::vector<Place>& places) {
   const bool is_library = std::strstr(Path(info.dli_fname).filename().c_str(), ".so") != nullptr;
   std::error_code error;
   const Path own = fs::canonical(is_library ? info.dli_fname : "/proc/self/exe", error);
-  if (!error) add(places, "beside Tolka", {own.parent_path().parent_path()}, {"lib"});
+  if (error) return;
+  add(places, "beside Tolka", {own.parent_path().parent_path()}, {"lib"});
+  add_wheels_in(places, own.parent_path().parent_path());  // If Tolka is itself a Python package.
 }
 
 }  // namespace

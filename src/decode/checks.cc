@@ -148,7 +148,9 @@ void check_request(const Request& request, const model::Config& config) {
               "the model has no head {} in layer {} that attends to a source", head.head, head.layer);
     }
   }
-  check_known("prompt", request.prompt, has_encoder ? config.decoder.vocabulary : 0);
+  const bool starts_from_zero = !request.prompt.empty() && request.prompt.front() == ops::kZeroEmbedding;
+  check_known("prompt", {request.prompt.begin() + (starts_from_zero ? 1 : 0), request.prompt.end()},
+              has_encoder ? config.decoder.vocabulary : 0);
   const size_t prompt = has_encoder ? std::max<size_t>(request.prompt.size(), 1) : request.source.size();
   const size_t following = searches ? request.search.max_length : request.target.size();
   require(static_cast<Index>(prompt + following) - 1 <= config.max_positions,

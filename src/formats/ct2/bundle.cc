@@ -15,6 +15,10 @@ Bundle::Bundle(FileBytes archive, const std::string& landmark)
   fail("{} has no {}; download it again", file_.name, landmark);
 }
 
+Bundle::Bundle(Path label, std::map<std::string, std::string> files)
+    : folder_(std::move(label)),
+      files_(std::make_shared<const std::map<std::string, std::string>>(std::move(files))) {}
+
 Bundle Bundle::subfolder(const std::string& name) const {
   Bundle inner = *this;
   inner.folder_ /= name;
@@ -26,6 +30,7 @@ Path Bundle::path() const {
 }
 
 bool Bundle::has(const std::string& name) const {
+  if (files_) return files_->count(name) > 0;
   std::error_code ignored;
   const Path file = folder_ / name;
   return archive_ ? archive_->contains(file.string())
@@ -33,6 +38,10 @@ bool Bundle::has(const std::string& name) const {
 }
 
 FileBytes Bundle::open(const std::string& name) const {
+  if (files_) {
+    require(has(name), "the files of {} include no {}", folder_.string(), name);
+    return {(folder_ / name).string(), files_->at(name), nullptr, files_};
+  }
   if (!archive_) return FileBytes::open(folder_ / name);
   return file_.read([&] { return file_.entry(*archive_, (folder_ / name).string()); });
 }

@@ -110,16 +110,36 @@ void use_piece_lists(const Pieces& source, const Pieces& target, const SpecialTo
   make_tokenizers(model, folder);
 }
 
+bool is_translator(const model::Config& config) {
+  return config.has_encoder() && config.has_decoder() && config.mel_bins == 0;
+}
+
+// The source's and the target's.
+std::pair<Pieces, Pieces> read_both(const Bundle& folder, const model::Config& config,
+                                    const std::string& unknown) {
+  const int size = (config.has_decoder() ? config.decoder : config.encoder).vocabulary;
+  const Pieces target = read_vocabulary(folder, is_translator(config) ? "target" : "", size, unknown);
+  return {
+      is_translator(config) ? read_vocabulary(folder, "source", config.encoder.vocabulary, unknown) : target,
+      target};
+}
+
 }  // namespace
+
+void read_vocabularies(const Bundle& folder, const SpecialTokens& special, StoredModel& model) {
+  const auto [source, target] = read_both(folder, model.config, special.unknown);
+  model.tokenizer_files.unknown_piece = special.unknown;
+  use_piece_lists(source, target, special, folder.path(), model);
+  model.rules.renormalize = true;
+  model.rules.end = model.target_tokenizer->find(special.end)
+                        .value_or(model.target_tokenizer->find(special.unknown).value_or(0));
+}
 
 void read_text_files(const Bundle& folder, const Bundle* package, const SpecialTokens& special,
                      StoredModel& model) {
   const model::Config& config = model.config;
-  const bool translates = config.has_encoder() && config.has_decoder() && config.mel_bins == 0;
-  const int size = (config.has_decoder() ? config.decoder : config.encoder).vocabulary;
-  const Pieces target = read_vocabulary(folder, translates ? "target" : "", size, special.unknown);
-  const Pieces source =
-      translates ? read_vocabulary(folder, "source", config.encoder.vocabulary, special.unknown) : target;
+  const bool translates = is_translator(config);
+  const auto [source, target] = read_both(folder, config, special.unknown);
   const auto id_of = [&](const Pieces& pieces, const std::string& piece) {
     const auto found = std::find(pieces.begin(), pieces.end(), piece);
     require(found != pieces.end(), "the vocabulary in {} has no {}, which the model's config names",

@@ -20,5 +20,7 @@ struct SpecialTokens {
 // tokenizer there or, for an Argos package, in `package`.
 void read_text_files(const Bundle& folder, const Bundle* package, const SpecialTokens& special,
                      StoredModel& model);
+// The same for a caller that passes tokens: the tokenizers only look pieces up.
+void read_vocabularies(const Bundle& folder, const SpecialTokens& special, StoredModel& model);
 
 }  // namespace tolka::formats::ct2

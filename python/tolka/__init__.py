@@ -1,0 +1,33 @@
+"""Tolka trains and runs Transformer models on CPUs and NVIDIA GPUs.
+
+>>> import tolka
+>>> tolka.Translator("Helsinki-NLP/opus-mt-en-de").translate(["Good morning."])
+['Guten Morgen.']
+
+Any number of threads may share a model, and their requests join one running batch.
+"""
+
+from tolka._engine import Error, OptionError
+from tolka._engine import version as __version__
+from tolka._models import Embedder, Generator, Glossary, Transcriber, Translator
+from tolka._results import Continuation, Score, Segment, Token, Transcript, Translation
+from tolka._training import TrainingSummary, train
+
+__all__ = [
+    "Continuation",
+    "Embedder",
+    "Error",
+    "Generator",
+    "Glossary",
+    "OptionError",
+    "Score",
+    "Segment",
+    "Token",
+    "TrainingSummary",
+    "Transcriber",
+    "Transcript",
+    "Translation",
+    "Translator",
+    "__version__",
+    "train",
+]

@@ -1,0 +1,9 @@
+# The extension is private, and python/bindings describes it.
+from typing import Any
+
+version: str
+
+class Error(RuntimeError): ...
+class OptionError(Error, ValueError): ...
+
+def __getattr__(name: str) -> Any: ...

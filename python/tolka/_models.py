@@ -1,0 +1,325 @@
+"""The models, from text to text."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Generator as Steps
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypedDict, overload
+
+from tolka import _engine
+from tolka._arguments import StrPath, filled, list_of, paired
+from tolka._engine import OptionError
+from tolka._results import Continuation, Score, Segment, Token, Transcript, Translation
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import ArrayLike, NDArray
+    from typing_extensions import Unpack
+
+Precision = Literal["auto", "float32", "float16", "bfloat16", "int8"]
+
+
+class Glossary:
+    """Source terms, each with the translation that must then appear.
+
+    `terms` is a mapping, or a file with a term, a tab and its translation on each line. A term matches
+    whole words, and its lower-case letters match capitals too.
+    """
+
+    def __init__(self, terms: Mapping[str, str] | StrPath) -> None:
+        if isinstance(terms, Mapping):
+            self._terms = _engine.Glossary(list(terms.items()))
+        else:
+            self._terms = _engine.Glossary.read(os.fspath(terms))
+
+
+class _SearchOptions(TypedDict, total=False):
+    min_length: int | None
+    max_length: int | None
+    repetition_penalty: float | None
+    no_repeat_ngram: int | None
+    suppress: str | Iterable[str] | None
+    temperature: float | None
+    top_k: int | None
+    top_p: float | None
+    seed: int | None
+    token_scores: bool
+
+
+class _TranslateOptions(_SearchOptions, total=False):
+    source_language: str | None
+    target_language: str | None
+    beam: int | None
+    length_penalty: float | None
+    coverage_penalty: float | None
+    split_sentences: bool
+    glossary: Glossary | Mapping[str, str] | StrPath | None
+    prefix: str | Iterable[str] | None
+    n_best: int
+    alternatives: bool
+    alignments: bool
+
+
+class _GenerateOptions(_SearchOptions, total=False):
+    shared_prompt: str | None
+
+
+def _search_options(record: Any, given: Mapping[str, Any], known: Mapping[str, object]) -> Any:
+    for name in given:
+        if name not in known:
+            raise TypeError(f"there is no option {name!r}; the options are {', '.join(sorted(known))}")
+    values = {name: value for name, value in given.items() if value is not None and name != "prefix"}
+    if "suppress" in values:
+        values["suppress"] = list_of(values["suppress"], "the texts to suppress")
+    if "glossary" in values:
+        terms = values["glossary"]
+        values["glossary"] = (terms if isinstance(terms, Glossary) else Glossary(terms))._terms
+    return filled(record, **values)
+
+
+def _translation_of(fields: tuple[Any, ...]) -> Translation:
+    result = Translation(fields[0])
+    result.token_count, result.log_probability, result.reached_limit = fields[1:4]
+    result.tokens = [Token(*token) for token in fields[4]]
+    result.score, result.source_pieces = fields[5:7]
+    result.others = [_translation_of(other) for other in fields[7]]
+    return result
+
+
+def _continuation_of(fields: tuple[Any, ...]) -> Continuation:
+    result = Continuation(fields[0])
+    result.token_count, result.log_probability, result.reached_limit = fields[1:4]
+    result.tokens = [Token(*token) for token in fields[4]]
+    return result
+
+
+class _Model:
+    _kind: ClassVar[Any]
+
+    def __init__(
+        self,
+        model: StrPath,
+        *,
+        device: str = "auto",
+        precision: Precision = "auto",
+        threads: int = 0,
+        batch_size: int = 0,
+        ensemble: Sequence[StrPath] = (),
+        weights: Sequence[float] = (),
+        shortlist: StrPath | None = None,
+    ) -> None:
+        """Loads a model.
+
+        Args:
+            model: A folder, a file, or a name on the Hugging Face hub, which is then downloaded.
+            device: "auto" (a GPU if one is usable, else the CPU), "cpu", "cuda" or "cuda:N".
+            precision: "auto" is 16 bits on a GPU; on a CPU, int8 for a translator and else float32.
+            threads: Those that compute on a CPU. 0 takes the cores, up to 16.
+            batch_size: The most texts that are decoded at once. 0 suits the device.
+            ensemble: More models with the same vocabulary, which work with the first as one.
+            weights: One for each of these, the first included. By default they are equal and sum to 1.
+            shortlist: For a translator, a Marian shortlist or a CTranslate2 vocabulary map; "" for none.
+        """
+        precisions = _engine.Precision.__members__
+        if precision not in precisions:
+            raise OptionError(f"the precision is {precision!r}, but must be one of {', '.join(precisions)}")
+        members = [ensemble] if isinstance(ensemble, str | os.PathLike) else ensemble
+        options = filled(
+            _engine.LoadOptions(),
+            device=device,
+            precision=precisions[precision],
+            threads=threads,
+            batch_size=batch_size,
+            ensemble=[os.fspath(member) for member in members],
+            weights=list(weights),
+            shortlist=None if shortlist is None else os.fspath(shortlist),
+        )
+        self._name = os.fspath(model)
+        self._model = self._kind(self._name, options)
+
+    @property
+    def description(self) -> str:
+        """The device and the precision in use, in words for people."""
+        return str(self._model.description())
+
+    def __repr__(self) -> str:
+        return f"<tolka.{type(self).__name__} {self._name!r} on {self.description}>"
+
+
+class Translator(_Model):
+    """A translation model."""
+
+    _kind = _engine.Translator
+
+    # A string is iterable too, so its form comes first.
+    @overload
+    def translate(self, texts: str, **options: Unpack[_TranslateOptions]) -> Translation: ...  # type: ignore[overload-overlap]
+    @overload
+    def translate(self, texts: Iterable[str], **options: Unpack[_TranslateOptions]) -> list[Translation]: ...
+    def translate(
+        self, texts: str | Iterable[str], **options: Unpack[_TranslateOptions]
+    ) -> Translation | list[Translation]:
+        """Translates a line, or each of several. What is not given comes from the model's files.
+
+        Args:
+            source_language, target_language: Codes such as "en", which choose a tag or a task's prefix.
+            beam: From 1 (greedy search) to 32.
+            min_length, max_length: In tokens, without the end token.
+            length_penalty: Translations are ranked by log-probability over length to this power.
+            coverage_penalty: Ranks lower those that leave source tokens with less than full attention.
+            split_sentences: Translate sentence by sentence. A text that is too long is split in any case.
+            glossary: For each of its terms in a source, the term's translation appears.
+            prefix: What every translation starts with, or each.
+            suppress: Texts whose usual tokens never occur in a row.
+            repetition_penalty: Above 1, tokens that have occurred become less likely.
+            no_repeat_ngram: No run of this many tokens occurs twice.
+            temperature, top_k, top_p, seed: Sampling, in place of beam search. Each text gets the next seeds.
+            n_best: The translations or samples to give; all but the first are its `others`.
+            alternatives: Those are instead the likeliest tokens after the prefix, each completed.
+            token_scores, alignments: Either fills `tokens`.
+        """
+        record = _search_options(_engine.TranslateOptions(), options, _TranslateOptions.__annotations__)
+        lines = list_of(texts, "the texts")
+        prefix = options.get("prefix")
+        if prefix is None or isinstance(prefix, str):
+            prefixes = [prefix or ""] * len(lines)
+        else:
+            prefixes = list_of(prefix, "the prefixes")
+            paired(lines, prefixes, ("texts", "prefixes"))
+        results = [_translation_of(fields) for fields in self._model.translate(lines, prefixes, record)]
+        return results[0] if isinstance(texts, str) else results
+
+    def score(
+        self,
+        sources: Iterable[str],
+        targets: Iterable[str],
+        *,
+        source_language: str | None = None,
+        target_language: str | None = None,
+    ) -> list[Score]:
+        """For each pair, how likely the target is given the source."""
+        first, second = list_of(sources, "the sources"), list_of(targets, "the targets")
+        paired(first, second, ("sources", "targets"))
+        found = self._model.score(first, second, source_language or "", target_language or "")
+        return [Score(*fields) for fields in found]
+
+
+class Generator(_Model):
+    """A language model."""
+
+    _kind = _engine.Generator
+
+    @overload
+    def generate(self, prompts: str, **options: Unpack[_GenerateOptions]) -> Continuation: ...  # type: ignore[overload-overlap]
+    @overload
+    def generate(self, prompts: Iterable[str], **options: Unpack[_GenerateOptions]) -> list[Continuation]: ...
+    def generate(
+        self, prompts: str | Iterable[str], **options: Unpack[_GenerateOptions]
+    ) -> Continuation | list[Continuation]:
+        """Continues a prompt, or each of several. What is not given comes from the model's files.
+
+        Args:
+            min_length, max_length: The tokens to add.
+            temperature: 0 is greedy search. If the model does not sample, any of the next three makes it 1.
+            top_k: Sample among the k likeliest tokens. 0 keeps all.
+            top_p: Then among the likeliest whose probabilities sum to p.
+            seed: Makes the samples repeatable. Each prompt gets the next.
+            suppress: Texts whose usual tokens never occur in a row.
+            repetition_penalty: Above 1, tokens that have occurred become less likely.
+            no_repeat_ngram: No run of this many tokens occurs twice.
+            shared_prompt: Goes in front of each prompt. The work on it is kept for later calls.
+            token_scores: Fills `tokens`.
+        """
+        record = _search_options(_engine.GenerateOptions(), options, _GenerateOptions.__annotations__)
+        found = self._model.generate(list_of(prompts, "the prompts"), record)
+        results = [_continuation_of(fields) for fields in found]
+        return results[0] if isinstance(prompts, str) else results
+
+    def stream(self, prompt: str, **options: Unpack[_GenerateOptions]) -> Steps[str, None, None]:
+        """Gives the text of `generate` piece by piece. Closing or dropping the iterator ends the work."""
+        record = _search_options(_engine.GenerateOptions(), options, _GenerateOptions.__annotations__)
+        return (piece for piece in iter(_engine.Stream(self._model, prompt, record).next, None))
+
+    def score(self, texts: Iterable[str]) -> list[Score]:
+        """For each text, how likely its tokens are after the start token."""
+        return [Score(*fields) for fields in self._model.score(list_of(texts, "the texts"))]
+
+
+class Embedder(_Model):
+    """An encoder. It pools as its files say, and else takes the mean over all tokens."""
+
+    _kind = _engine.Embedder
+
+    @property
+    def dimensions(self) -> int:
+        """Of a vector."""
+        return int(self._model.dimensions())
+
+    @property
+    def max_tokens(self) -> int:
+        """The most that are read of a text, special ones included."""
+        return int(self._model.max_tokens())
+
+    def embed(self, texts: str | Iterable[str]) -> NDArray[np.float32]:
+        """A vector for a text, or a row for each of several. A text that has to be cut gets a warning."""
+        import numpy as np
+
+        found = self._model.embed(list_of(texts, "the texts"))
+        if cut := [index for index, (_, truncated) in enumerate(found) if truncated]:
+            message = f"{len(cut)} texts were cut to {self.max_tokens} tokens; the first has index {cut[0]}"
+            warnings.warn(message, stacklevel=2)
+        rows = np.array([values for values, _ in found], np.float32).reshape(len(found), self.dimensions)
+        return rows.reshape(-1) if isinstance(texts, str) else rows
+
+
+class Transcriber(_Model):
+    """A speech model."""
+
+    _kind = _engine.Transcriber
+
+    def transcribe(
+        self,
+        sound: StrPath | ArrayLike,
+        *,
+        sample_rate: int | None = None,
+        source_language: str | None = None,
+        target_language: str | None = None,
+        beam: int | None = None,
+        timestamps: bool = False,
+    ) -> Transcript:
+        """Writes down speech of any length.
+
+        Args:
+            sound: A WAV file, or one channel of samples with full scale at 1.
+            sample_rate: Of those samples; by default 16,000 a second.
+            source_language: The spoken language, such as "de". By default it is detected.
+            target_language: "en" translates the speech into English.
+            beam: From 1 (greedy search) to 32.
+            timestamps: Cut the speech into timed segments. A sound of over 30 seconds is cut in any case.
+        """
+        options = filled(
+            _engine.TranscribeOptions(),
+            source_language=source_language,
+            target_language=target_language,
+            beam=beam,
+            timestamps=timestamps,
+        )
+        if isinstance(sound, str | os.PathLike):
+            if sample_rate is not None:
+                raise OptionError("a file has its own sample rate")
+            fields = self._model.transcribe_file(os.fspath(sound), options)
+        else:
+            import numpy as np
+
+            samples = np.asarray(sound)
+            if samples.ndim != 1 or samples.dtype.kind != "f":
+                found = f"{samples.dtype} of shape {samples.shape}"
+                raise OptionError(f"the samples are {found}, but must be one channel of floats")
+            rate = 16000 if sample_rate is None else sample_rate
+            fields = self._model.transcribe(np.ascontiguousarray(samples, np.float32), rate, options)
+        segments = [Segment(*segment) for segment in fields[0]]
+        result = Transcript(" ".join(segment.text for segment in segments))
+        result.segments, result.language, result.reached_limit = segments, fields[1], fields[2]
+        return result

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <chrono>
+
+#include "compat/ct2/model.h"
+
+namespace tolka::compat::ct2 {
+
+struct Hypothesis {
+  Ids ids;
+  Tokens tokens;
+  float score = 0;
+  std::vector<float> token_scores;
+  std::vector<std::vector<float>> attention;  // [target, source].
+};
+
+// What one input gave. Each kind of call says which parts it fills.
+struct Output {
+  std::vector<Hypothesis> hypotheses;
+  std::vector<float> values;
+  std::vector<float> pooled;
+  std::vector<std::pair<int, int>> path;
+};
+
+// A token of a greedy search, as it is chosen.
+struct Step {
+  int input;
+  int hypothesis;
+  int step;
+  int id;
+  float log_probability;
+  bool is_last;
+};
+
+// The inputs of one call, under way. The model's thread only files their results and steps: the caller's own
+// makes outputs of them, so no code of the caller's ever holds up the model. It must not outlive its model.
+class Call {
+ public:
+  using Deadline = std::chrono::steady_clock::time_point;
+  // Gets the results of an input's requests, in their order.
+  using Finish = std::function<Output(std::vector<decode::Result>)>;
+
+  explicit Call(const Model& model);
+  Call(Call&&) = default;
+  // Cancels what is left.
+  ~Call();
+
+  // Each input is its requests, if it has any, and then add_input().
+  void submit(decode::Request request, const std::function<void(decode::Request)>& send = {});
+  // The same for a search with a beam of 1, which gives steps. The `forced` tokens, from its prompt, come
+  // first.
+  void submit_streaming(decode::Request request, const Ids& forced);
+  void add_input(Finish finish);
+
+  size_t size() const { return inputs_.size(); }
+  // False if the time ran out.
+  bool wait(size_t input, Deadline deadline) const;
+  // Waits for it, and throws its error. Only once for each.
+  Output take(size_t input);
+
+  // Waits until there is a step, or the call is over.
+  bool wait_for_step(Deadline deadline) const;
+  // Nothing if the call is over, or would have to wait.
+  std::optional<Step> take_step();
+  // Ends a hypothesis with this step.
+  void stop(const Step& step);
+  void cancel();
+
+ private:
+  struct Shared;
+  struct Input {
+    size_t first_request;
+    size_t end_request;
+    Finish finish;
+  };
+
+  size_t requests_before() const { return inputs_.empty() ? 0 : inputs_.back().end_request; }
+
+  const Model& model_;
+  std::shared_ptr<Shared> shared_;
+  std::vector<Input> inputs_;
+};
+
+}  // namespace tolka::compat::ct2

@@ -1,0 +1,167 @@
+#include <algorithm>
+#include <cmath>
+
+#include "compat/ct2/methods.h"
+#include "decode/word_times.h"
+#include "ops/steering.h"
+
+namespace tolka::compat::ct2 {
+namespace {
+
+int special_id(const Model& model, const char* token, const char* older_name = "") {
+  const std::optional<int> id =
+      model.target().find(token) ? model.target().find(token) : model.target().find(older_name);
+  require(id.has_value(), "the model's vocabulary has no {}", token);
+  return *id;
+}
+
+decode::Request scoring(const Sound& sound, Ids prompt, Ids target) {
+  decode::Request request;
+  request.encoded = sound;
+  request.prompt = std::move(prompt);
+  request.target = std::move(target);
+  return request;
+}
+
+void check_count(const std::vector<Sound>& sounds, size_t count, const char* what) {
+  require<OptionError>(count == sounds.size(), "there are {} sounds, but {} {}", sounds.size(), count, what);
+}
+
+void suppress(const Model& model, const DecodingOptions& options, model::Controls& controls) {
+  const formats::ct2::WhisperLists& lists = model.files().whisper;
+  for (const int token : options.suppress_tokens) {
+    for (const int id : token == -1 ? lists.suppressed : Ids{token}) {
+      if (id >= 0) controls.suppressed.push_back({id});
+    }
+  }
+  if (options.suppress_blank) controls.suppressed_first = lists.suppressed_first;
+}
+
+}  // namespace
+
+Call encode_sounds(const Model& model, const float* features, size_t count) {
+  const Index bins = model.config().mel_bins;
+  const Index frames = Index{2} * model.config().sound_positions;
+  Call call(model);
+  for (size_t i = 0; i < count; ++i, features += bins * frames) {
+    std::vector<float> sound(frames * bins);
+    for (Index j = 0; j < bins * frames; ++j) sound[j % frames * bins + j / frames] = features[j];
+    decode::Request request;
+    request.sound = std::make_shared<const std::vector<float>>(std::move(sound));
+    request.encodes_only = true;
+    call.submit(std::move(request));
+    call.add_input([](std::vector<decode::Result> results) {
+      return Output{{}, std::move(results[0].states), {}, {}};
+    });
+  }
+  return call;
+}
+
+Call transcribe(const Model& model, const std::vector<Sound>& sounds, const std::vector<Ids>& prompts,
+                const DecodingOptions& options) {
+  check_count(sounds, prompts.size(), "prompts");
+  const int start = special_id(model, "<|startoftranscript|>");
+  const int untimed = special_id(model, "<|notimestamps|>");
+  Search search(model, options);
+  search.search.counts_end = false;
+  suppress(model, options, search.search.controls);
+  Call call(model);
+  for (size_t i = 0; i < sounds.size(); ++i) {
+    const Ids& prompt = prompts[i];
+    const auto task = std::find(prompt.begin(), prompt.end(), start);
+    require<OptionError>(task != prompt.end(), "a prompt has no <|startoftranscript|>");
+    const auto text = std::find_if(task, prompt.end(), [&](int id) { return id < start || id > untimed; });
+    decode::Request request = scoring(sounds[i], {prompt.begin(), text}, {});
+    model::SearchOptions& own = request.search = search.search;
+    own.max_length =
+        std::min(options.max_length / 2, options.max_length + 1 - static_cast<int>(request.prompt.size()));
+    require<OptionError>(own.max_length > 0, "max_length is {}, which leaves no room after the prompt",
+                         options.max_length);
+    if (request.prompt.back() != untimed) {
+      own.controls.timestamps = {
+          untimed + 1, std::min(options.max_initial_timestamp_index, model.config().sound_positions),
+          text == prompt.end()};
+    }
+    const Search::Reader read = search.start(call, std::move(request), {text, prompt.end()});
+    if (options.return_no_speech_prob)
+      call.submit(scoring(sounds[i], {prompt.begin(), task + 1},
+                          {special_id(model, "<|nospeech|>", "<|nocaptions|>")}));
+    call.add_input([read, asks = options.return_no_speech_prob](std::vector<decode::Result> results) {
+      Output output;
+      output.values = {asks ? std::exp(results.back().log_probability) : 0};
+      if (asks) results.pop_back();
+      output.hypotheses = read(std::move(results));
+      return output;
+    });
+  }
+  return call;
+}
+
+Call detect_language(const Model& model, const std::vector<Sound>& sounds) {
+  const Ids& languages = model.files().whisper.languages;
+  require(!languages.empty(), "the model's config.json lists no lang_ids");
+  Call call(model);
+  for (const Sound& sound : sounds) {
+    decode::Request request = scoring(sound, {special_id(model, "<|startoftranscript|>")}, {0});
+    request.gives_logits = true;
+    call.submit(std::move(request));
+    call.add_input([&model, &languages](const std::vector<decode::Result>& results) {
+      std::vector<float> logits(languages.size());
+      for (size_t i = 0; i < logits.size(); ++i) logits[i] = results[0].logits[languages[i]];
+      const float total = ops::PlainTeam::log_sum_exp(logits.data(), static_cast<int>(logits.size()));
+      Output output;
+      for (size_t i = 0; i < logits.size(); ++i)
+        output.hypotheses.push_back(
+            {{}, {model.target().token_of(languages[i])}, std::exp(logits[i] - total), {}, {}});
+      std::stable_sort(output.hypotheses.begin(), output.hypotheses.end(),
+                       [](const Hypothesis& a, const Hypothesis& b) { return a.score > b.score; });
+      return output;
+    });
+  }
+  return call;
+}
+
+Call align(const Model& model, const std::vector<Sound>& sounds, const Ids& start,
+           const std::vector<Ids>& texts, const std::vector<int>& frames, int median_width) {
+  check_count(sounds, texts.size(), "texts");
+  check_count(sounds, frames.size(), "numbers of frames");
+  require<OptionError>(median_width > 0 && median_width % 2 == 1,
+                       "median_filter_width is {}, but must be odd", median_width);
+  std::vector<decode::Head> heads;
+  for (const Ids& pair : model.files().whisper.aligned_heads) heads.push_back({pair[0], pair[1]});
+  require(!heads.empty(), "the model's config.json lists no alignment_heads; convert it again");
+  const int end = model.target().end;
+  Call call(model);
+  for (size_t i = 0; i < sounds.size(); ++i) {
+    const Ids& text = texts[i];
+    // The end token is an input too, so something must follow it.
+    Ids tokens = start;
+    tokens.push_back(special_id(model, "<|notimestamps|>"));
+    tokens.insert(tokens.end(), text.begin(), text.end());
+    tokens.insert(tokens.end(), {end, end});
+    decode::Request request = scoring(sounds[i], {tokens.front()}, {tokens.begin() + 1, tokens.end()});
+    request.gives_logits = true;
+    request.watched = heads;
+    call.submit(std::move(request));
+    call.add_input([&model, text, end, median_width, first = static_cast<Index>(start.size()),
+                    head_count = static_cast<Index>(heads.size()),
+                    heard = frames[i] / 2](const std::vector<decode::Result>& results) {
+      const decode::Result& result = results[0];
+      Output output;
+      for (size_t j = 0; j < text.size(); ++j) {
+        const float* logits = &result.logits[(first + j) * model.config().decoder.vocabulary];
+        output.values.push_back(
+            text[j] < end ? std::exp(logits[text[j]] - ops::PlainTeam::log_sum_exp(logits, end)) : 0);
+      }
+      const auto rows = static_cast<Index>(result.token_scores.size());
+      const Index positions = static_cast<Index>(result.alignments.size()) / head_count / rows;
+      output.path =
+          decode::path_through_time({result.alignments.data(), head_count, rows, positions}, first,
+                                    rows - first - 1, std::clamp<Index>(heard, 0, positions), median_width);
+      return output;
+    });
+  }
+  return call;
+}
+
+}  // namespace tolka::compat::ct2

@@ -1,0 +1,391 @@
+"""tolka.ctranslate2 and `tolka ct2-translator` against CTranslate2, and under the packages that use it.
+
+The peer gets one input at a time, since its vocabulary maps and prompts depend on the batch.
+"""
+
+import json
+import os
+import random
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support.models import edit_json
+from support.program import lines_of, text_of
+from support.sound import read_wav
+
+pytestmark = pytest.mark.peer
+ours = pytest.importorskip("tolka.ctranslate2")
+theirs = pytest.importorskip("ctranslate2")
+transformers = pytest.importorskip("transformers")
+
+
+def convert(name, folder, **options):
+    try:
+        return theirs.converters.TransformersConverter(str(name), **options).convert(str(folder / "model"))
+    except OSError as error:
+        pytest.skip(f"cannot download {name}: {error}")
+
+
+def both(kind, folder):
+    classes = [getattr(module.models if kind == "Whisper" else module, kind) for module in (ours, theirs)]
+    return [each(str(folder), compute_type="float32", intra_threads=1) for each in classes]
+
+
+@pytest.fixture(scope="module")
+def pairs(shared):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(shared / "models/multi30k-en-de")
+    sides = (lines_of((shared / f"data/multi30k/val.{side}").read_bytes())[:300] for side in ("en", "de"))
+    sources, targets = ([tokenizer.tokenize(line) for line in side] for side in sides)
+    return [([*source, "</s>"], target) for source, target in zip(sources, targets, strict=True)]
+
+
+@pytest.fixture(scope="module")
+def translator_folder(shared, pairs, tmp_path_factory):
+    folder = Path(convert(shared / "models/multi30k-en-de", tmp_path_factory.mktemp("translator")))
+    lines = [f"{source[1]}\t{' '.join(target)}" for source, target in pairs]
+    by_source = dict(line.split("\t") for line in lines) | {
+        "": " ".join(t for _, ts in pairs[:30] for t in ts)
+    }
+    (folder / "vmap.txt").write_bytes(text_of("\t".join(entry) for entry in by_source.items()))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def generators(tmp_path_factory):
+    return both("Generator", convert("distilbert/distilgpt2", tmp_path_factory.mktemp("generator")))
+
+
+@pytest.fixture(scope="module")
+def whisper_folder(tmp_path_factory):
+    return convert("openai/whisper-tiny", tmp_path_factory.mktemp("whisper"), copy_files=["tokenizer.json"])
+
+
+@pytest.fixture(scope="module")
+def features(shared):
+    samples = read_wav(shared / "data/speech/jfk.wav")
+    extractor = transformers.WhisperFeatureExtractor()
+    return np.ascontiguousarray(extractor(samples, sampling_rate=16000, return_tensors="np").input_features)
+
+
+def some_of(chance, share=0.3, **choices):
+    return {name: chance.choice(values) for name, values in choices.items() if chance.random() < share}
+
+
+def search_options(chance):
+    beam = chance.choice([1, 1, 2, 3, 4, 6])
+    options = {"beam_size": beam, "return_scores": True} | some_of(
+        chance,
+        length_penalty=[0, 0, 0.6, 2],
+        repetition_penalty=[0.9, 1.3, 2],
+        no_repeat_ngram_size=[1, 2, 3],
+    )
+    if beam > 1:
+        options |= some_of(chance, patience=[0.5, 1.5, 2])
+        options |= some_of(chance, num_hypotheses=range(1, int(beam * options.get("patience", 1) + 0.5) + 1))
+    return options
+
+
+def text_options(chance, words, stop):
+    options = search_options(chance) | some_of(
+        chance,
+        0.2,
+        disable_unk=[True],
+        suppress_sequences=[[words[:1]], [words[1:3], words[3:4]]],
+        end_token=[stop, [stop, words[2]]],
+        return_end_token=[True],
+    )
+    if chance.random() < 0.15:
+        options |= {"return_alternatives": True, "num_hypotheses": chance.randint(1, 4)}
+        options |= some_of(chance, min_alternative_expansion_prob=[0.001])
+    return options
+
+
+def translator_case(chance, pairs):
+    sources, targets = zip(*chance.sample(pairs, 4), strict=True)
+    options = text_options(chance, targets[0], ".") | some_of(
+        chance,
+        0.2,
+        coverage_penalty=[0.05, 0.4],
+        max_input_length=[5, 9],
+        min_decoding_length=[0, 7],
+        use_vmap=[True],
+        return_attention=[True],
+        replace_unknowns=[True],
+    )
+    options["max_decoding_length"] = chance.choice([8, 14, 50, 50])
+    prefixes = [None] * 4
+    if chance.random() < 0.4:
+        prefixes = [target[: chance.randint(0, 5)] for target in targets]
+        if "return_alternatives" not in options:
+            options |= some_of(chance, prefix_bias_beta=[0.1, 0.6])
+    return [(list(source), prefix) for source, prefix in zip(sources, prefixes, strict=True)], options
+
+
+def generator_case(chance):
+    words = ["Ġthe", "Ġfirst", "Ġtime", "Ġa", "ĠI", "Ġwas", "Ġin", "Ġcity", "<|endoftext|>"]
+    prompts = [chance.choices(words, k=chance.randint(1, 5)) for _ in range(2)]
+    options = text_options(chance, words, ".") | {"max_length": chance.randint(6, 10)}
+    options |= some_of(chance, min_length=[5], static_prompt=[words[:3]], include_prompt_in_result=[False])
+    return [(prompt,) for prompt in prompts], options
+
+
+def whisper_case(chance):
+    task = [
+        "<|startoftranscript|>",
+        *chance.choice([["<|en|>", "<|transcribe|>"], ["<|de|>", "<|translate|>"]]),
+    ]
+    prompt = chance.choice([[], ["<|startofprev|>", "ĠHello", "."]]) + task
+    prompt += chance.choice(
+        [[], [], ["<|notimestamps|>"], ["<|notimestamps|>", "ĠAnd"], ["<|0.00|>", "ĠAnd"]]
+    )
+    options = search_options(chance) | {"max_length": chance.choice([30, 80]), "return_no_speech_prob": True}
+    return prompt, options | some_of(
+        chance, suppress_blank=[False], suppress_tokens=[[], [-1, 370]], max_initial_timestamp_index=[0, 5]
+    )
+
+
+def difference(mine, peer):
+    """Why two results differ, or None."""
+    tokens = "hypotheses" if hasattr(peer, "hypotheses") else "sequences"
+    if getattr(mine, tokens) != getattr(peer, tokens):
+        return "tokens"
+    if mine.scores != pytest.approx(peer.scores, abs=1e-3):
+        return "scores"
+    for first, second in zip(getattr(mine, "attention", []), getattr(peer, "attention", []), strict=True):
+        if np.shape(first) != np.shape(second) or not np.allclose(first, second, atol=1e-3):
+            return "attention"
+    if getattr(mine, "no_speech_prob", 0) != pytest.approx(getattr(peer, "no_speech_prob", 0), abs=1e-3):
+        return "no_speech_prob"
+    return None
+
+
+def assert_agreement(cases):
+    different = [(why, *case) for case in cases if (why := difference(*case[:2]))]
+    for why, mine, peer, options, given in different:
+        print(f"{why} of {given} under {options}\n  {str(mine)[:600]}\n  {str(peer)[:600]}")
+    print(f"{len(different)} of {len(cases)} results differ")
+    assert all(why == "tokens" for why, *_ in different)
+    assert len(different) <= len(cases) / 100
+
+
+def test_200_searches_of_a_translator(translator_folder, pairs):
+    mine, peer = both("Translator", translator_folder)
+    cases = []
+    for seed in range(200):
+        inputs, options = translator_case(random.Random(seed), pairs)
+        results = mine.translate_batch(*map(list, zip(*inputs, strict=True)), **options)
+        for (source, prefix), result in zip(inputs, results, strict=True):
+            cases.append((result, peer.translate_batch([source], [prefix], **options)[0], options, prefix))
+    assert_agreement(cases)
+
+
+def test_70_searches_of_a_generator(generators):
+    mine, peer = generators
+    cases = []
+    for seed in range(70):
+        inputs, options = generator_case(random.Random(seed))
+        results = mine.generate_batch([prompt for (prompt,) in inputs], **options)
+        for (prompt,), result in zip(inputs, results, strict=True):
+            cases.append((result, peer.generate_batch([prompt], **options)[0], options, prompt))
+    assert_agreement(cases)
+
+
+def test_30_searches_of_whisper(whisper_folder, features):
+    mine, peer = both("Whisper", whisper_folder)
+    sounds = [
+        model.encode(module.StorageView.from_array(features))
+        for model, module in ((mine, ours), (peer, theirs))
+    ]
+    assert np.allclose(*sounds, atol=1e-2)
+    cases = []
+    for seed in range(30):
+        prompt, options = whisper_case(random.Random(seed))
+        results = [
+            model.generate(sound, [prompt], **options)[0]
+            for model, sound in zip((mine, peer), sounds, strict=True)
+        ]
+        cases.append((*results, options, prompt))
+    assert_agreement(cases)
+
+
+def test_whispers_languages_and_alignments(whisper_folder, features):
+    found = []
+    for model, module in zip(both("Whisper", whisper_folder), (ours, theirs), strict=True):
+        sound = module.StorageView.from_array(features)
+        [aligned] = model.align(sound, [50258, 50259, 50359], [[400, 370, 452, 7177, 6280]], 300)
+        facts = (model.is_multilingual, model.n_mels, model.num_languages, aligned.alignments)
+        found.append((facts, dict(model.detect_language(sound)[0]), aligned.text_token_probs))
+    assert found[0][0] == found[1][0]
+    for mine, peer in zip(found[0][1:], found[1][1:], strict=True):
+        assert mine == pytest.approx(peer, abs=1e-3)
+
+
+def fields_of(step):
+    return step.step, step.batch_id, step.token_id, step.token, step.is_last, round(step.log_prob or 0, 2)
+
+
+def test_steps_and_callbacks(translator_folder, pairs, generators):
+    source, target = pairs[0]
+    found = []
+    for translator, generator in zip(both("Translator", translator_folder), generators, strict=True):
+        streams = [
+            translator.generate_tokens(source, return_log_prob=True),
+            translator.generate_tokens(source, target[:2], max_decoding_length=5),
+            generator.generate_tokens(["The", "Ġcat"], max_length=4, return_log_prob=True),
+            generator.generate_tokens(
+                ["The", "Ġcat"], static_prompt=["A"], callback=lambda step: step.step == 2
+            ),
+        ]
+        options = {"beam_size": 1, "return_scores": True, "callback": lambda step: step.step == 3}
+        stopped = translator.translate_batch([source], **options)[0]
+        found.append(([list(map(fields_of, stream)) for stream in streams], stopped))
+    assert found[0][0] == found[1][0]
+    assert difference(found[0][1], found[1][1]) is None
+
+
+def test_scores_and_logits(translator_folder, pairs, generators):
+    sources, targets = map(list, zip(*pairs[:5], ([], ["▁Ein"]), (["?!?", "</s>"], ["?!?"]), strict=True))
+    texts = [["The", "Ġcat", "Ġsat", "."], ["A"], ["A", "Ġb"]]
+    for options in ({}, {"max_input_length": 3}):
+        for mine, peer in (
+            *zip(
+                *(
+                    each.score_batch(sources, targets, **options)
+                    for each in both("Translator", translator_folder)
+                ),
+                strict=True,
+            ),
+            *zip(*(each.score_batch(texts, **options) for each in generators), strict=True),
+        ):
+            assert mine.tokens == peer.tokens
+            assert mine.log_probs == pytest.approx(peer.log_probs, abs=1e-3)
+    for as_log in (False, True):
+        mine, peer = (
+            np.array(each.forward_batch([[1, 2, 3]], return_log_probs=as_log)) for each in generators
+        )
+        assert mine.shape == peer.shape and np.allclose(mine, peer, atol=1e-3)
+
+
+def test_special_tokens_that_the_model_adds_or_leaves_to_its_caller(translator_folder, pairs, tmp_path):
+    folder = shutil.copytree(translator_folder, tmp_path / "model")
+    edit_json(
+        folder / "config.json",
+        add_source_bos=True,
+        add_source_eos=True,
+        decoder_start_token=None,
+        bos_token="▁A",
+    )
+    sources, prefixes = [pairs[0][0][:-1], pairs[1][0][:-1], []], [["</s>", "▁Ein"]] * 3
+    options = {"return_attention": True, "return_scores": True, "max_input_length": 9}
+    results = (each.translate_batch(sources, prefixes, **options) for each in both("Translator", folder))
+    for mine, peer in zip(*results, strict=True):
+        assert difference(mine, peer) is None, (mine, peer)
+
+
+def test_an_encoders_states_types_and_pooler(tmp_path):
+    ids, types = [[101, 2054, 102, 2003, 2009, 102], [101, 7592, 102]], [[0, 0, 0, 1, 1, 1], [0, 1, 1]]
+    encoders = both("Encoder", convert("sentence-transformers/all-MiniLM-L6-v2", tmp_path))
+    for options in ({}, {"token_type_ids": types}):
+        mine, peer = (each.forward_batch(ids, **options) for each in encoders)
+        states = [np.array(each.last_hidden_state) for each in (mine, peer)]
+        assert np.allclose(states[0][0], states[1][0], atol=1e-3)
+        assert np.allclose(states[0][1, :3], states[1][1, :3], atol=1e-3)
+        assert np.allclose(mine.pooler_output, peer.pooler_output, atol=1e-3)
+
+
+def parts_of(path):
+    """Each line's fields, with numbers rounded."""
+
+    def rounded(field):
+        try:
+            return pytest.approx([float(word) for word in field.split()], abs=1e-3)
+        except ValueError:
+            return field
+
+    return [[rounded(field) for field in line.split(" ||| ")] for line in lines_of(path.read_bytes())]
+
+
+def assert_same_lines(mine, peer):
+    numbers = [[getattr(field, "expected", field) for field in line] for line in parts_of(mine)]
+    assert numbers == parts_of(peer)
+
+
+def test_files_and_the_program(program, translator_folder, pairs, tmp_path):
+    source, target, mine, peer = (tmp_path / name for name in ("source", "target", "mine", "peer"))
+    for file, side in zip((source, target), zip(*pairs[:40], strict=True), strict=True):
+        file.write_bytes(text_of(map(" ".join, side)))
+    translators = both("Translator", translator_folder)
+    start = ["ct2-translator", "--model", translator_folder, "--src", source, "--out", mine]
+
+    options = {"num_hypotheses": 2, "beam_size": 3, "with_scores": True}
+    stats = [
+        each.translate_file(str(source), str(file), **options)
+        for each, file in zip(translators, (mine, peer), strict=True)
+    ]
+    assert len({(each.num_tokens, each.num_examples) for each in stats}) == 1
+    assert_same_lines(mine, peer)
+    assert program.run(*start, "--n_best", 2, "--beam_size=3", "--with_score").lines == []
+    assert_same_lines(mine, peer)
+
+    for each, file in zip(translators, (mine, peer), strict=True):
+        each.score_file(str(source), str(target), str(file), with_tokens_score=True)
+    assert_same_lines(mine, peer)
+    assert program.run(*start, "--task", "score", "--tgt", target, "--with_tokens_score").lines == []
+    assert_same_lines(mine, peer)
+
+
+STAND_IN = "import tolka.ctranslate2; tolka.ctranslate2.stand_in()\n"
+
+
+@pytest.mark.parametrize("pipeline", ["model", "BatchedInferencePipeline(model)"])
+def test_faster_whisper_runs_unmodified(run_python, shared, whisper_folder, pipeline):
+    pytest.importorskip("faster_whisper")
+    script = f"""if True:
+        import json, sys
+        from faster_whisper import BatchedInferencePipeline, WhisperModel
+        model = WhisperModel(sys.argv[1], device="cpu", compute_type="float32")
+        segments = list({pipeline}.transcribe(sys.argv[2], word_timestamps=True)[0])
+        words = [[word.word, word.start, word.end] for segment in segments for word in segment.words]
+        print(json.dumps([type(model.model).__module__, [segment.text for segment in segments], words]))"""
+    mine, peer = (
+        json.loads(run_python(start + script, whisper_folder, shared / "data/speech/jfk.wav"))
+        for start in (STAND_IN, "")
+    )
+    assert mine[0].startswith("tolka") and peer[0].startswith("ctranslate2")
+    assert mine[1] == peer[1] and "ask not what your country" in "".join(mine[1])
+    errors = [
+        abs(a - b)
+        for first, second in zip(mine[2], peer[2], strict=True)
+        for a, b in zip(first[1:], second[1:], strict=True)
+    ]
+    print(f"the times of {len(mine[2])} words differ by at most {max(errors):.3f} s")
+    assert max(errors) <= 0.04
+
+
+def test_argos_translate_runs_unmodified(run_python, shared, translator_folder, tmp_path):
+    spacy = pytest.importorskip("spacy")
+    package = tmp_path / "packed/en_de"
+    shutil.copytree(translator_folder, package / "model")
+    edit_json(package / "model/config.json", add_source_eos=True)
+    shutil.copy(shared / "models/multi30k-en-de/source.spm", package / "sentencepiece.model")
+    edit_json(package / "metadata.json", from_code="en", to_code="de", from_name="English", to_name="German")
+    # Sentences are split by rule, which spares a download.
+    splitter = tmp_path / "cache/argos-translate/spacy"
+    (splitter / "senter/model").mkdir(parents=True)
+    spacy.blank("xx").to_disk(splitter)
+    archive = shutil.make_archive(tmp_path / "en_de", "zip", package.parent)
+    script = """if True:
+        import sys
+        from argostranslate import package, translate
+        package.install_from_path(sys.argv[1])
+        print(translate.Translator.__module__)
+        print(translate.translate("A man is playing the guitar. Two dogs run on the beach.", "en", "de"))"""
+    environment = os.environ | {"ARGOS_CHUNK_TYPE": "SPACY", "ARGOS_COMPUTE_TYPE": "float32"}
+    environment |= {f"XDG_{name.upper()}_HOME": str(tmp_path / name) for name in ("cache", "config", "data")}
+    mine, peer = (
+        run_python(start + script, archive, env=environment).splitlines() for start in (STAND_IN, "")
+    )
+    assert mine[0].startswith("tolka") and peer[0].startswith("ctranslate2")
+    assert mine[1] == peer[1] and "Gitarre" in mine[1] and "Hunde" in mine[1]
