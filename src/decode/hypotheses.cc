@@ -15,6 +15,8 @@ Hypotheses::Hypotheses(const Request& request, const model::TokenRules& rules, i
       length_penalty_(request.search.length_penalty),
       word_penalty_(request.search.word_penalty),
       coverage_penalty_(request.search.coverage_penalty),
+      forgotten_steps_(request.search.controls.forgotten -
+                       std::max(static_cast<int>(request.prompt.size()), 1)),
       gives_alignments_(request.search.alignments),
       source_length_(source_length),
       first_score_(request.progress.log_probability) {
@@ -37,7 +39,8 @@ const float* Hypotheses::alignment(int step, int lane) const {
 float Hypotheses::coverage_of(const Ended& ended) const {
   std::vector<float> totals(source_length_);
   trace(ended, [&](int step, const Link& link) {
-    for (int i = 0; i < source_length_; ++i) totals[i] += alignment(step, link.parent)[i];
+    for (int i = 0; i < source_length_ && step >= forgotten_steps_; ++i)
+      totals[i] += alignment(step, link.parent)[i];
   });
   float sum = 0;
   for (const float total : totals) sum += total > 0 ? std::log(std::min(total, 1.0F)) : 0;

@@ -45,7 +45,8 @@ class Hypotheses {
   float length_penalty_;
   float word_penalty_;
   float coverage_penalty_;
-  int added_if_ended_;  // To the steps, for a hypothesis's length.
+  int forgotten_steps_;  // Their attention covers nothing.
+  int added_if_ended_;   // To the steps, for a hypothesis's length.
   int added_if_cut_;
   bool gives_alignments_;
   int source_length_;

@@ -63,8 +63,7 @@ int steps_under(const model::SearchOptions& search, const model::TokenRules& rul
 }  // namespace
 
 ops::Ends ends_of(const model::TokenRules& rules, const model::SearchOptions& search) {
-  ops::Ends ends{};
-  std::fill_n(ends.tokens, ops::kMaxEnds, ops::kNone);
+  ops::Ends ends = kNoEnds;
   if (search.ends) {
     std::copy(search.ends->begin(), search.ends->end(), ends.tokens);
   } else {

@@ -6,6 +6,9 @@
 
 namespace tolka::decode {
 
+constexpr ops::Ends kNoEnds{{ops::kNone, ops::kNone, ops::kNone, ops::kNone}};
+static_assert(ops::kMaxEnds == 4);
+
 ops::Ends ends_of(const model::TokenRules& rules, const model::SearchOptions& search);
 
 // A request's controls, in the form that a step reads on the device.

@@ -128,6 +128,9 @@ int Stepper::add(const Entry& entry) {
   const int* program = controlled ? entry.steering.program() : static_cast<const int*>(empty_program_.get());
   const auto first_row = static_cast<int>(plan_.rows.size());
   const ops::Ends ends = ends_of(rules_, search);
+  // An end token within a prefix does not end the text.
+  const bool is_forced =
+      chosen < static_cast<int>(search.controls.prefix.size()) && search.controls.prefix_bias == 0;
   for (int i = 0; i < entry.rows; ++i) {
     const int lane = entry.first_lane + i;
     plan_.steered_rows.push_back(
@@ -149,7 +152,7 @@ int Stepper::add(const Entry& entry) {
        rules_.appends_end ? 1 : 0, search.stop_rule, search.length_penalty, entry.prefilled,
        entry.first_score,
        search.stop_rule == ops::StopRule::kWhenBestEnded ? search.hypotheses : search.enough_ended(),
-       search.controls.required.empty() ? 0 : 1, ends});
+       search.controls.required.empty() ? 0 : 1, is_forced ? kNoEnds : ends});
 
   const std::vector<ops::Weights>& gathered = entry.steering.gathered();
   const Run run{first_row, controlled || !models_.is_plain(), gathered.empty() ? nullptr : &gathered};

@@ -243,7 +243,8 @@ inline void follow_parents(const Choice* choices, int beam, int* cells, long lon
   for (; live < beam && choices[live].parent != kNone; ++live) {
     inherited[live] = cells[choices[live].parent * stride];
   }
-  for (int i = 0; i < live; ++i) cells[i * stride] = inherited[i];
+  // An empty lane may fill later, and must then have the prefilled cells too.
+  for (int i = 0; i < beam && live > 0; ++i) cells[i * stride] = inherited[i < live ? i : 0];
 }
 
 }  // namespace ops

@@ -295,6 +295,22 @@ TEST_P(Controls, ARequestMayHaveItsOwnEndTokensOrNone) {
   for (const decode::Result& result : engine.run(requests)) EXPECT_TRUE(result.reached_limit);
 }
 
+TEST_P(Controls, ABeamThatWidensAfterAPrefixStillSeesThePrompt) {
+  const model::Config config = t5_config(kVocabulary);
+  decode::Request request{{3, 4}, {}, {3, 5, 5}, {}};
+  request.prompt = {kStart, 4, 6, 9};
+  request.search.hypotheses = 3;
+  request.search.controls.prefix = {kEnd, 7};
+  request.search.controls.scores_prefix = true;
+  const decode::Result best = Engine(backend(), config).run({request})[0];
+  Engine plain(reference, config);
+  for (const decode::Result& result : {best, best.runners_up.at(0), best.runners_up.at(1)}) {
+    request.target = result.tokens;
+    ASSERT_EQ(result.tokens.size(), 5U);
+    EXPECT_TRUE(are_close(result.token_scores, plain.run({request})[0].token_scores, 8 * tolerance()));
+  }
+}
+
 TEST_P(Controls, ForgottenTokensMayBeRepeated) {
   Engine engine(backend(), t5_config(kVocabulary));
   decode::Request request{{3}, {}, {1, 1, 1}, {}};

@@ -108,7 +108,8 @@ def test_a_seed_repeats_samples(translator):
         return translator.translate_batch(SOURCES[:1], beam_size=1, **options)[0]
 
     assert sample(1) == sample(1) != sample(2)
-    assert sample(1).scores == sorted(set(sample(1).scores), reverse=True)
+    scores = sample(1).scores
+    assert scores == sorted(scores, reverse=True) and len(set(scores)) > 3
 
 
 def test_a_generators_steps_scores_and_logits_agree(generator):

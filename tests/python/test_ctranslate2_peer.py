@@ -115,11 +115,22 @@ def translator_case(chance, pairs):
         replace_unknowns=[True],
     )
     options["max_decoding_length"] = chance.choice([8, 14, 50, 50])
+    if "coverage_penalty" in options and options["beam_size"] == 1:  # Without this, the peer crashes.
+        options["return_attention"] = True
     prefixes = [None] * 4
     if chance.random() < 0.4:
-        prefixes = [target[: chance.randint(0, 5)] for target in targets]
+        longest = 1 if "return_alternatives" in options else 5  # See the test of longer ones.
+        prefixes = [target[: chance.randint(0, longest)] for target in targets]
         if "return_alternatives" not in options:
             options |= some_of(chance, prefix_bias_beta=[0.1, 0.6])
+    # With a vocabulary map, the peer mistakes the ids of tokens that an option names, and may crash.
+    if any(prefixes) or options.keys() & {
+        "suppress_sequences",
+        "end_token",
+        "disable_unk",
+        "return_alternatives",
+    }:
+        options.pop("use_vmap", None)
     return [(list(source), prefix) for source, prefix in zip(sources, prefixes, strict=True)], options
 
 
@@ -128,6 +139,10 @@ def generator_case(chance):
     prompts = [chance.choices(words, k=chance.randint(1, 5)) for _ in range(2)]
     options = text_options(chance, words, ".") | {"max_length": chance.randint(6, 10)}
     options |= some_of(chance, min_length=[5], static_prompt=[words[:3]], include_prompt_in_result=[False])
+    if (
+        "return_alternatives" in options
+    ):  # Only there does the peer count what is fed ahead toward the lengths.
+        options |= {"static_prompt": None, "include_prompt_in_result": True}
     return [(prompt,) for prompt in prompts], options
 
 
@@ -179,6 +194,21 @@ def test_200_searches_of_a_translator(translator_folder, pairs):
         for (source, prefix), result in zip(inputs, results, strict=True):
             cases.append((result, peer.translate_batch([source], [prefix], **options)[0], options, prefix))
     assert_agreement(cases)
+
+
+def test_alternatives_after_a_longer_prefix_have_the_peers_scorers_probabilities(translator_folder, pairs):
+    """The peer's own alternatives do not, with a model that starts from a zero embedding."""
+    mine, peer = both("Translator", translator_folder)
+    source, target = pairs[3]
+    options = {
+        "return_alternatives": True,
+        "num_hypotheses": 3,
+        "max_decoding_length": 5,
+        "return_scores": True,
+    }
+    [result] = mine.translate_batch([source], [target[:4]], **options)
+    expected = [scored.log_probs[4] for scored in peer.score_batch([source] * 3, result.hypotheses)]
+    assert result.scores == pytest.approx(expected, abs=1e-3)
 
 
 def test_70_searches_of_a_generator(generators):
@@ -246,19 +276,13 @@ def test_steps_and_callbacks(translator_folder, pairs, generators):
 
 
 def test_scores_and_logits(translator_folder, pairs, generators):
-    sources, targets = map(list, zip(*pairs[:5], ([], ["▁Ein"]), (["?!?", "</s>"], ["?!?"]), strict=True))
+    cases = [*pairs[:5], ([], ["▁Ein"]), (["</s>"], []), (["?!?", "</s>"], ["?!?"])]
+    translators = both("Translator", translator_folder)
     texts = [["The", "Ġcat", "Ġsat", "."], ["A"], ["A", "Ġb"]]
     for options in ({}, {"max_input_length": 3}):
-        for mine, peer in (
-            *zip(
-                *(
-                    each.score_batch(sources, targets, **options)
-                    for each in both("Translator", translator_folder)
-                ),
-                strict=True,
-            ),
-            *zip(*(each.score_batch(texts, **options) for each in generators), strict=True),
-        ):
+        results = [[each.score_batch([s], [t], **options)[0] for each in translators] for s, t in cases]
+        results += zip(*(each.score_batch(texts, **options) for each in generators), strict=True)
+        for mine, peer in results:
             assert mine.tokens == peer.tokens
             assert mine.log_probs == pytest.approx(peer.log_probs, abs=1e-3)
     for as_log in (False, True):
@@ -279,9 +303,11 @@ def test_special_tokens_that_the_model_adds_or_leaves_to_its_caller(translator_f
     )
     sources, prefixes = [pairs[0][0][:-1], pairs[1][0][:-1], []], [["</s>", "▁Ein"]] * 3
     options = {"return_attention": True, "return_scores": True, "max_input_length": 9}
-    results = (each.translate_batch(sources, prefixes, **options) for each in both("Translator", folder))
-    for mine, peer in zip(*results, strict=True):
-        assert difference(mine, peer) is None, (mine, peer)
+    for source, prefix in zip(sources, prefixes, strict=True):
+        results = [
+            each.translate_batch([source], [prefix], **options)[0] for each in both("Translator", folder)
+        ]
+        assert difference(*results) is None, results
 
 
 def test_an_encoders_states_types_and_pooler(tmp_path):

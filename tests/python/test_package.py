@@ -140,11 +140,13 @@ def test_a_transcript_is_the_commands(program, tmp_path):
     model = families.SAMPLES / "whisper"
     samples = np.round(np.sin(np.arange(6000) ** 1.2) * 9000) / 32768
     (tmp_path / "sound.wav").write_bytes(wav_of(samples, 8000))
-    expected = program.run("transcribe", "-m", model, "--device", "cpu", tmp_path / "sound.wav").lines
+    expected = program.run(
+        "transcribe", "-m", model, "--device", "cpu", "--from", "en", tmp_path / "sound.wav"
+    ).lines
     transcriber = package.Transcriber(model, device="cpu")
-    transcript = transcriber.transcribe(tmp_path / "sound.wav")
+    transcript = transcriber.transcribe(tmp_path / "sound.wav", source_language="en")
     assert [segment.text for segment in transcript.segments] == expected != []
-    assert transcriber.transcribe(samples, sample_rate=8000) == transcript
+    assert transcriber.transcribe(samples, sample_rate=8000, source_language="en") == transcript
     with pytest.raises(package.OptionError, match="one channel of floats"):
         transcriber.transcribe(np.zeros((2, 100)))
 

@@ -61,11 +61,15 @@ void check(const DecodingOptions& options, bool samples) {
 }
 
 // `forced` went into the prompt, and so is not in the result.
-Hypothesis hypothesis_of(const Model& model, const decode::Result& result, Ids forced, bool gives_end) {
+Hypothesis hypothesis_of(const Model& model, const decode::Result& result, Ids forced,
+                         const Ids& hidden_ends) {
   Hypothesis hypothesis;
   hypothesis.ids = std::move(forced);
   hypothesis.ids.insert(hypothesis.ids.end(), result.tokens.begin(), result.tokens.end());
-  if (gives_end && result.end_token != ops::kNone) hypothesis.ids.push_back(result.end_token);
+  if (result.end_token != ops::kNone) hypothesis.ids.push_back(result.end_token);
+  while (!hypothesis.ids.empty() &&
+         std::count(hidden_ends.begin(), hidden_ends.end(), hypothesis.ids.back()) > 0)
+    hypothesis.ids.pop_back();
   hypothesis.tokens = model.target().tokens_of(hypothesis.ids);
   hypothesis.score = result.score;
   if (result.alignments.empty()) return hypothesis;
@@ -84,7 +88,7 @@ void set_random_seed(std::uint64_t seed) {
 }
 
 Search::Search(const Model& model, const DecodingOptions& options)
-    : model_(model), gives_end_(options.return_end_token), gives_steps_(options.gives_steps) {
+    : model_(model), gives_steps_(options.gives_steps) {
   const bool samples = options.sampling_topk != 1 && options.sampling_temperature != 0;
   check(options, samples);
   search.beam = options.beam_size;
@@ -97,6 +101,7 @@ Search::Search(const Model& model, const DecodingOptions& options)
   if (samples)
     search.sampling = {options.sampling_temperature, options.sampling_topk, options.sampling_topp, 0};
   if (options.end_token) search.ends = ends_of(model, *options.end_token);
+  if (!options.return_end_token) hidden_ends_ = search.ends.value_or(Ids{model.target().end});
 
   model::Controls& controls = search.controls;
   controls.repetition_penalty = options.repetition_penalty;
@@ -164,7 +169,7 @@ Search::Reader Search::start(Call& call, decode::Request request, Ids prefix) co
       call.submit(request);
     }
   }
-  return [&model = model_, forced, gives_end = gives_end_, is_sorted = samples_ == 0,
+  return [&model = model_, forced, ends = hidden_ends_, is_sorted = samples_ == 0,
           wanted = std::max(samples_, own.hypotheses), power = own.length_penalty,
           streams = gives_steps_](std::vector<decode::Result> results) {
     if (results.empty()) results.resize(wanted);
@@ -174,9 +179,9 @@ Search::Reader Search::start(Call& call, decode::Request request, Ids prefix) co
       if (was_stopped)
         result.score = result.log_probability /
                        std::pow(static_cast<float>(forced.size() + result.tokens.size()), power);
-      all.push_back(hypothesis_of(model, result, forced, gives_end));
+      all.push_back(hypothesis_of(model, result, forced, ends));
       for (const decode::Result& other : result.runners_up)
-        all.push_back(hypothesis_of(model, other, forced, gives_end));
+        all.push_back(hypothesis_of(model, other, forced, ends));
     }
     const auto is_better = [](const Hypothesis& a, const Hypothesis& b) { return a.score > b.score; };
     if (!is_sorted) std::stable_sort(all.begin(), all.end(), is_better);

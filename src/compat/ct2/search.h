@@ -68,7 +68,7 @@ class Search {
 
  private:
   const Model& model_;
-  bool gives_end_;
+  Ids hidden_ends_;  // A hypothesis never ends with one of these.
   bool gives_steps_;
   std::optional<float> least_alternative_;  // If alternatives are asked for.
   int samples_ = 0;                         // The searches of their own that the hypotheses come from.

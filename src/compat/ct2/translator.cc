@@ -71,7 +71,7 @@ Call translate(const Model& model, const std::vector<Tokens>& sources, const std
     }
     if (const model::Shortlist* map = options.use_vmap ? model.vocabulary_map() : nullptr) {
       Ids& list = request.search.controls.shortlist =
-          map->tokens_for(request.source, model.config().decoder.vocabulary);
+          map->tokens_for(model.source().ids_of(sources[i]), model.config().decoder.vocabulary);
       list.insert(list.end(), prefix.begin(), prefix.end());
       std::sort(list.begin(), list.end());
       list.erase(std::unique(list.begin(), list.end()), list.end());
@@ -96,7 +96,6 @@ Call score_pairs(const Model& model, const std::vector<Tokens>& sources, const s
   for (size_t i = 0; i < sources.size(); ++i) {
     decode::Request request;
     request.source = source_ids(model, sources[i], max_input_length);
-    if (is_empty(model.source(), request.source)) request.source.clear();
     request.target = model.target().ids_of(targets[i]);
     request.prompt = {take_start(model, request.target)};
     request.target.push_back(model.target().end);
