@@ -176,12 +176,24 @@ def difference(mine, peer):
     return None
 
 
+def is_the_peers_mixed_attention(mine, peer, options):
+    """In the first step of a beam search, the peer gives all of a batch the first input's attention.
+
+    It completes alternatives as a batch, so all but the first get another coverage penalty.
+    """
+    return (
+        options.keys() >= {"return_alternatives", "coverage_penalty"}
+        and options["beam_size"] > 1
+        and mine.scores[0] == pytest.approx(peer.scores[0], abs=1e-3)
+    )
+
+
 def assert_agreement(cases):
     different = [(why, *case) for case in cases if (why := difference(*case[:2]))]
     for why, mine, peer, options, given in different:
         print(f"{why} of {given} under {options}\n  {str(mine)[:600]}\n  {str(peer)[:600]}")
     print(f"{len(different)} of {len(cases)} results differ")
-    assert all(why == "tokens" for why, *_ in different)
+    assert all(is_the_peers_mixed_attention(*case[1:4]) for case in different)
     assert len(different) <= len(cases) / 100
 
 
