@@ -14,7 +14,7 @@ LINT = "$(VENV)/bin/python" scripts/lint.py --build "$(BUILD)"
 
 .NOTPARALLEL:
 .PHONY: all demo test test-peers test-sanitizers test-package test-tiers fuzz compat compat-kernels compat-compilers \
-        compat-systems bench bench-training install dist wheel test-wheel format lint lint-changed clean help tools peers everything
+        compat-systems bench bench-python bench-training install dist wheel test-wheel format lint lint-changed clean help tools peers everything
 
 all: ## Install what is missing, and build the program and the library
 	@scripts/install-packages.sh build
@@ -65,6 +65,9 @@ bench: peers ## Measure translation speed beside the peers; ARGS go to bench/run
 	@scripts/install-packages.sh build bench
 	@scripts/build.sh "$(BUILD)" all -DTOLKA_BENCHMARKS=ON
 	"$(VENV)/bin/python" bench/run.py --build "$(BUILD)" $(ARGS)
+
+bench-python: everything ## Measure the Python package beside the command; ARGS go to bench/python_speed.py
+	"$(VENV)/bin/python" bench/python_speed.py --build "$(BUILD)" $(ARGS)
 
 bench-training: all peers ## Measure training speed beside the peers; ARGS go to bench/training.py
 	"$(VENV)/bin/python" bench/training.py --build "$(BUILD)" $(ARGS)

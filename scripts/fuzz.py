@@ -65,6 +65,20 @@ def marian_binary(npz: Path) -> bytes:
         return struct.pack("<2Q", 1, len(archive.namelist())) + headers + names + shapes + bytes(8) + contents
 
 
+def marian_optimizer(npz: Path) -> bytes:
+    """One whose vectors all hold that model's tensors."""
+    flat = b""
+    with zipfile.ZipFile(npz) as archive:
+        for entry in sorted(archive.namelist(), key=lambda name: name.removesuffix(".npy")):
+            if not entry.startswith("special:"):
+                flat += archive.read(entry)[10:].partition(b"\n")[2]
+                flat += bytes(-len(flat) % 256)
+    header = f"{{'descr': '<f4', 'fortran_order': False, 'shape': (1, {len(flat) // 4})}}\n".encode()
+    array = b"\x93NUMPY\1\0" + struct.pack("<H", len(header)) + header + flat
+    names = ("master_parameters.npy", "adam_mt.npy", "adam_vt.npy")
+    return zipped(dict.fromkeys(names, array), zipfile.ZIP_STORED)
+
+
 def marian_shortlist() -> bytes:
     body = struct.pack("<4Q29Q2I", 2, 2, 29, 2, 0, 1, *[2] * 27, 5, 6)
     checksum = 0
@@ -85,6 +99,8 @@ def peer_seeds() -> dict[str, list[bytes]]:
             struct.pack("<8i992x", 20240326, version, 8, 5, 1, 1, 4, 8) + bytes(316 * width)
             for version, width in ((3, 4), (5, 2))
         ],
+        "llmc_state": [struct.pack("<5i1004x", 20240527, 1, 1, 0, 1) + bytes(12 * 796)],
+        "marian_optimizer": [bundle({"model": npz.read_bytes(), "optimizer": marian_optimizer(npz)})],
         "llmc_tokenizer": [struct.pack("<4i1008x", 20240328, 2, 4, 3) + b"\1a\1b\2ab\3abb"],
         "marian_model": [npz.read_bytes(), marian_binary(npz)],
         "shortlist": [b"x m 0.5\ny m 0.1\n", b"\tq\na b\tx y\n", marian_shortlist()],

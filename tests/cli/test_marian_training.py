@@ -229,6 +229,8 @@ def test_validation_scripts_run_with_no_shell(tolka, folder):
     )
     assert "script failed" in log and "translation : nan : stalled 1 times (last best: 60)" in log
     assert (folder / "out.1.2").exists()
+    assert refused(tolka, folder, "-a", 3).failed("model.npz.yml", "may not start a program", status=2)
+    assert "script failed" in marian(tolka, folder, "-c", "model.npz.yml", "-a", 3)
 
 
 def test_missing_vocabularies_are_made(tolka, folder):

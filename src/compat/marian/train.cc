@@ -19,6 +19,8 @@
 namespace tolka::compat::marian {
 namespace {
 
+constexpr const char* kScriptKey = "valid-script-path";
+
 class Training : public train::Front {
  public:
   Training(Settings& settings, Log& log)
@@ -115,15 +117,22 @@ int run_training(const std::vector<std::string>& arguments) {
   const auto names_config = [](const std::string& word) {
     return formats::starts_with(word, "-c") || formats::starts_with(word, "--config");
   };
+  bool may_run_script = true;
   if (std::none_of(words.begin(), words.end(), names_config)) {
     const std::optional<Settings> flags = parse_settings("marian", table, words);
     if (!flags) return 0;
     const std::string saved = flags->text("model") + ".yml";
     if (!flags->flag("no-reload") && std::filesystem::exists(saved))
       words.insert(words.end(), {"--config", saved});
+    may_run_script = flags->given(kScriptKey);
   }
-  return run_program("marian", table, words,
-                     [](Settings& settings, Log& log) { return Training(settings, log).run(); });
+  return run_program("marian", table, words, [&](Settings& settings, Log& log) {
+    // That file may have come with someone else's model.
+    if (!may_run_script && !settings.text(kScriptKey).empty())
+      settings.refuse(kScriptKey,
+                      "a file that you did not name may not start a program; give that file as --config");
+    return Training(settings, log).run();
+  });
 }
 
 }  // namespace tolka::compat::marian
