@@ -30,7 +30,7 @@ class TOLKA_API Glossary {
   Glossary() = default;
   /// Throws an Error for a side that is blank or not UTF-8, and for a term with two translations.
   explicit Glossary(const std::vector<Term>& terms);
-  /// A term, a tab and its translation on each line. Blank lines are skipped.
+  /// A term, a tab and its translation on each line. Either may be in double quotes. Blank lines are skipped.
   static Glossary read(const std::string& path);
 
   /// In the order of the text.

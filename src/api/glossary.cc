@@ -7,6 +7,7 @@
 
 #include "core/error.h"
 #include "text/line_reader.h"
+#include "text/stages/normalizers.h"
 #include "text/unicode.h"
 
 namespace tolka {
@@ -43,6 +44,19 @@ char32_t take(std::string_view text, size_t& position) {
   return U' ';
 }
 
+std::string in_form(text::UnicodeForm form, std::string_view text) {
+  return text::normalize({text::unicode_normalizer(form)}, text);
+}
+
+// A spreadsheet may put a field in quotes, and then doubles those within it.
+std::string unquoted(std::string_view field) {
+  field = text::trim(field);
+  if (field.size() < 2 || field.front() != '"' || field.back() != '"') return std::string(field);
+  std::string inner(field.substr(1, field.size() - 2));
+  text::replace_all(inner, "\"\"", "\"");
+  return inner;
+}
+
 }  // namespace
 
 struct Glossary::Table {
@@ -56,8 +70,14 @@ struct Glossary::Table {
     require(!text::is_blank(source) && !text::is_blank(target), "a term or its translation is blank");
     require(std::max(source.size(), target.size()) <= kMaxTermBytes, "a term is longer than {} bytes",
             kMaxTermBytes);
-    source = text::trim(source);
-    Spelling added{{}, std::string(text::trim(target))};
+    // An accent may be a character of its own. Vocabularies have the joined form, and a source may have
+    // either.
+    for (const text::UnicodeForm form : {text::UnicodeForm::kNfc, text::UnicodeForm::kNfd})
+      add_spelling(in_form(form, text::trim(source)), in_form(text::UnicodeForm::kNfc, text::trim(target)));
+  }
+
+  void add_spelling(std::string_view source, std::string target) {
+    Spelling added{{}, std::move(target)};
     std::u32string key;
     for (size_t position = 0; position < source.size();)
       key += lowered(added.source.append(1, take(source, position)).back());
@@ -66,6 +86,7 @@ struct Glossary::Table {
       require(other.source != added.source || other.target == added.target,
               "'{}' is translated both as '{}' and as '{}'", printable(source), printable(other.target),
               printable(added.target));
+      if (other.source == added.source) return;
     }
     spellings.push_back(std::move(added));
   }
@@ -116,7 +137,7 @@ Glossary Glossary::read(const std::string& path) {
       require(tab != std::string::npos &&
                   text::trim(std::string_view(line).substr(tab + 1)).find('\t') == std::string::npos,
               "it must be a term, one tab and the translation, but is '{}'", printable(line));
-      table->add(std::string_view(line).substr(0, tab), std::string_view(line).substr(tab + 1));
+      table->add(unquoted(line.substr(0, tab)), unquoted(line.substr(tab + 1)));
     } catch (const Error& error) {
       fail("{}, line {}: {}", reader.name(), reader.line_number(), error.what());
     }

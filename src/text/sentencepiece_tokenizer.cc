@@ -17,8 +17,12 @@ constexpr std::string_view kSpaceMark = "▁";
 
 PieceList own_pieces(const sentencepiece::SentencePieceProcessor& processor) {
   std::vector<std::string> pieces(processor.GetPieceSize());
-  for (size_t id = 0; id < pieces.size(); ++id) pieces[id] = processor.IdToPiece(static_cast<int>(id));
-  return {PieceTable(std::move(pieces)), processor.unk_id(), {"</s>", "<pad>", "<unk>"}};
+  int unknown = 0;  // unk_id() goes by the piece's name, and is -1 if the file spells that otherwise.
+  for (int id = 0; id < processor.GetPieceSize(); ++id) {
+    pieces[id] = processor.IdToPiece(id);
+    if (processor.IsUnknown(id)) unknown = id;
+  }
+  return {PieceTable(std::move(pieces)), unknown, {"</s>", "<pad>", "<unk>"}};
 }
 
 template <typename Piece>

@@ -177,7 +177,8 @@ def test_a_real_translator(tolka, shared, real, tmp_path):
         ({"repetition_penalty": 1.5}, ["--repetition-penalty", 1.5]),
         ({"no_repeat_ngram_size": 1}, ["--no-repeat-ngram", 1]),
     ):
-        results = peer.translate_batch([cut(line) for line in sources], max_batch_size=32, **options)
+        # In a batch, the peer's coverage of one line depends on another.
+        results = peer.translate_batch([cut(line) for line in sources], max_batch_size=1, **options)
         theirs = [join(result.hypotheses[0]) for result in results]
         assert share_equal(tolka.translate(model, sources, *flags, *FLOAT32).lines, theirs) >= 0.99, flags
 

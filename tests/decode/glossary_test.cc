@@ -34,6 +34,20 @@ TEST(Glossary, TheFirstAndThenTheLongestWins) {
   EXPECT_EQ(marked(terms, "hot \t dog park, hot dogs, dog park"), "[W] park, [H] dogs, [P]");
 }
 
+TEST(Glossary, AnAccentMatchesJoinedOrApart) {
+  EXPECT_EQ(marked({{"cafe\u0301", "Ko\u0308ln"}}, "caf\u00e9 cafe\u0301 cafe"),
+            "[K\u00f6ln] [K\u00f6ln] cafe");
+}
+
+TEST(Glossary, ReadsASpreadsheetsQuotes) {
+  const ScratchFolder folder;
+  const Path file = folder.write("terms", "\"inch\"\t\"1\"\" Zoll\"\r\n\nsay \"hi\"\t\"hallo\" sagen\n");
+  const std::vector<Glossary::Match> matches = Glossary::read(file).find("inch, say \"hi\"");
+  ASSERT_EQ(matches.size(), 2U);
+  EXPECT_EQ(matches[0].target, "1\" Zoll");
+  EXPECT_EQ(matches[1].target, "\"hallo\" sagen");
+}
+
 TEST(Glossary, RefusesWhatIsUnclear) {
   const auto fails = [](const char* words, const std::vector<Glossary::Term>& terms) {
     return fails_with(words, [&] { marked(terms, ""); });

@@ -86,6 +86,11 @@ TEST(SentencePieceTokenizer, RefusesWhatIsNotAWholeModel) {
   EXPECT_TRUE(fails_with("rules are damaged", [&] { load(model + field(3, field(2, link_past_the_end))); }));
 }
 
+TEST(SentencePieceTokenizer, FindsTheUnknownPieceUnderAnyName) {
+  const std::string model = piece_field("▁") + piece_field("[?]", kUnknown) + field(3, field(1, "identity"));
+  EXPECT_EQ(load(model).encode("x"), (Tokens{0, 1}));
+}
+
 TEST(SentencePieceTokenizer, SurvivesDamageToARealModel) {
   const Path path = "../shared/models/multi30k-en-de/source.spm";
   if (!std::filesystem::exists(path)) GTEST_SKIP() << path << " is absent";

@@ -12,7 +12,8 @@ namespace {
 
 bool is_part_of_word(Character c) {
   const utf8proc_category_t category = utf8proc_category(c.code);
-  return (category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_NL) || category == UTF8PROC_CATEGORY_PC;
+  return (category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_NL) ||
+         category == UTF8PROC_CATEGORY_PC;
 }
 
 }  // namespace

@@ -31,8 +31,8 @@ std::string to_pcre2_syntax(std::string_view expression) {
   for (std::string_view rest = expression; !rest.empty();) {
     const auto refuse_any = [&](std::initializer_list<std::string_view> forms) {
       for (const std::string_view form : forms) {
-        require(rest.substr(0, form.size()) != form, "the pattern \"{}\" has \"{}\" where it is not supported",
-                printable(expression), form);
+        require(rest.substr(0, form.size()) != form,
+                "the pattern \"{}\" has \"{}\" where it is not supported", printable(expression), form);
       }
     };
     refuse_any({"\\h", "\\H", "\\K", "\\Q", "\\v"});
@@ -63,8 +63,8 @@ class Regex {
     int error = 0;
     PCRE2_SIZE offset = 0;
     pcre2_code* code = pcre2_compile(reinterpret_cast<PCRE2_SPTR>(source.data()), source.size(),
-                                     PCRE2_UTF | PCRE2_UCP | PCRE2_MULTILINE | PCRE2_NEVER_BACKSLASH_C, &error,
-                                     &offset, nullptr);
+                                     PCRE2_UTF | PCRE2_UCP | PCRE2_MULTILINE | PCRE2_NEVER_BACKSLASH_C,
+                                     &error, &offset, nullptr);
     if (code == nullptr) fail("the pattern \"{}\" is invalid: {}", printable(expression), reason_for(error));
     code_.reset(code, pcre2_code_free);
     pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);  // Where that fails, the interpreter serves.
@@ -72,8 +72,8 @@ class Regex {
 
   void operator()(std::string_view text, const OnMatch& on_match) const {
     require(is_valid_utf8(text), "the text is not UTF-8");
-    const std::unique_ptr<pcre2_match_data, void (*)(pcre2_match_data*)> data(pcre2_match_data_create(1, nullptr),
-                                                                              pcre2_match_data_free);
+    const std::unique_ptr<pcre2_match_data, void (*)(pcre2_match_data*)> data(
+        pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
     const std::unique_ptr<pcre2_match_context, void (*)(pcre2_match_context*)> limits(
         pcre2_match_context_create(nullptr), pcre2_match_context_free);
     if (!data || !limits) throw std::bad_alloc();

@@ -33,7 +33,8 @@ Speller spell_space_marks(std::string mark, bool drops_first) {
 
 Speller spell_wordpieces(std::string prefix, bool cleans_up) {
   return [prefix = std::move(prefix), cleans_up](std::string& piece, bool is_first) {
-    if (!is_first) piece.compare(0, prefix.size(), prefix) == 0 ? piece.erase(0, prefix.size()) : piece.insert(0, " ");
+    if (!is_first)
+      piece.compare(0, prefix.size(), prefix) == 0 ? piece.erase(0, prefix.size()) : piece.insert(0, " ");
     if (cleans_up) close_gaps(piece);
   };
 }

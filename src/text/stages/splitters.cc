@@ -13,7 +13,8 @@ namespace {
 // Gathers a word's stretches, which are matches or gaps, into parts.
 class Parts {
  public:
-  Parts(Word word, Matches matches, const LaterStages& pass_on) : word_(word), matches_(matches), pass_on_(pass_on) {}
+  Parts(Word word, Matches matches, const LaterStages& pass_on)
+      : word_(word), matches_(matches), pass_on_(pass_on) {}
 
   size_t end() const { return end_; }
 
@@ -46,7 +47,8 @@ class Parts {
 
 bool is_punctuation(char32_t code) {
   const utf8proc_category_t category = utf8proc_category(code);
-  return category >= UTF8PROC_CATEGORY_PC && category <= (code < 0x80 ? UTF8PROC_CATEGORY_SO : UTF8PROC_CATEGORY_PO);
+  return category >= UTF8PROC_CATEGORY_PC &&
+         category <= (code < 0x80 ? UTF8PROC_CATEGORY_SO : UTF8PROC_CATEGORY_PO);
 }
 
 }  // namespace
@@ -85,7 +87,8 @@ Splitter mark_spaces(std::string mark, MarkFirst mark_first) {
   return [mark = std::move(mark), mark_first](Word word, const LaterStages& pass_on) {
     std::string marked(word.text);
     replace_all(marked, " ", mark);
-    const bool wants_mark = mark_first == MarkFirst::kOfEachWord || (mark_first == MarkFirst::kOfText && word.is_first);
+    const bool wants_mark =
+        mark_first == MarkFirst::kOfEachWord || (mark_first == MarkFirst::kOfText && word.is_first);
     if (wants_mark && marked.compare(0, mark.size(), mark) != 0) marked.insert(0, mark);
     pass_on({marked, word.is_first});
   };

@@ -17,14 +17,16 @@ using ByteIds = std::array<int32_t, 256>;
 
 ByteIds byte_ids(const Vocabulary& vocabulary, std::string (*piece_of)(unsigned char)) {
   ByteIds ids{};
-  for (size_t byte = 0; byte < ids.size(); ++byte) ids[byte] = vocabulary.find_piece(piece_of(byte)).value_or(kNone);
+  for (size_t byte = 0; byte < ids.size(); ++byte)
+    ids[byte] = vocabulary.find_piece(piece_of(byte)).value_or(kNone);
   return ids;
 }
 
 template <typename Visit>
 void each_piece(const Vocabulary& vocabulary, const Visit& visit) {
   for (size_t id = 0; id < vocabulary.roles.size(); ++id) {
-    if (vocabulary.roles[id] == Vocabulary::Role::kPiece) visit(vocabulary.table.pieces()[id], static_cast<int32_t>(id));
+    if (vocabulary.roles[id] == Vocabulary::Role::kPiece)
+      visit(vocabulary.table.pieces()[id], static_cast<int32_t>(id));
   }
 }
 
@@ -52,8 +54,10 @@ class Substitutes {
 class BytePairs final : public SubwordModel {
  public:
   BytePairs(const Vocabulary& vocabulary, std::vector<Merge> merges, const BytePairOptions& options)
-      : merges_(std::move(merges)), is_byte_level_(options.is_byte_level),
-        bytes_(byte_ids(vocabulary, byte_level_piece)), substitutes_(vocabulary, options.fallback) {
+      : merges_(std::move(merges)),
+        is_byte_level_(options.is_byte_level),
+        bytes_(byte_ids(vocabulary, byte_level_piece)),
+        substitutes_(vocabulary, options.fallback) {
     std::vector<std::string> words(vocabulary.roles.size());
     Workspace workspace;
     each_piece(vocabulary, [&](const std::string& piece, int32_t id) {
@@ -81,8 +85,8 @@ class BytePairs final : public SubwordModel {
     symbols.clear();
     while (!word.empty()) {
       const std::string_view symbol = word.substr(0, is_byte_level_ ? 1 : character_at(word, 0).size);
-      const int32_t id =
-          is_byte_level_ ? bytes_[static_cast<unsigned char>(word[0])] : characters_.longest_prefix(symbol).value;
+      const int32_t id = is_byte_level_ ? bytes_[static_cast<unsigned char>(word[0])]
+                                        : characters_.longest_prefix(symbol).value;
       id != kNone ? symbols.push_back(id) : substitutes_.append(symbol, symbols, 0);
       word.remove_prefix(symbol.size());
     }
@@ -181,7 +185,9 @@ class WordPiece final : public SubwordModel {
 
 std::unique_ptr<SubwordModel> byte_pair_model(const Vocabulary& vocabulary, std::vector<Merge> merges,
                                               const BytePairOptions& options) {
-  const auto is_barred = [&](const Merge& merge) { return vocabulary.roles[merge.joined] != Vocabulary::Role::kPiece; };
+  const auto is_barred = [&](const Merge& merge) {
+    return vocabulary.roles[merge.joined] != Vocabulary::Role::kPiece;
+  };
   merges.erase(std::remove_if(merges.begin(), merges.end(), is_barred), merges.end());
   return std::make_unique<BytePairs>(vocabulary, std::move(merges), options);
 }

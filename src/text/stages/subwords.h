@@ -40,7 +40,7 @@ struct Fallback {
 };
 
 struct BytePairOptions {
-  bool is_byte_level = false;  // It starts from bytes and not from characters.
+  bool is_byte_level = false;        // It starts from bytes and not from characters.
   bool prefers_whole_words = false;  // A word that is a piece stays one, whatever the merges would make.
   Fallback fallback;
 };
