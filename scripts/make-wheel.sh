@@ -17,9 +17,10 @@ if command -v ccache >/dev/null; then CMAKE_ARGS+=" -DCMAKE_CXX_COMPILER_LAUNCHE
 
 "$python" -m wheel unpack --dest "$scratch/unpacked" "$scratch"/repaired/*.whl
 licenses=$(echo "$scratch"/unpacked/*/*.dist-info/licenses)
+needed=$(needed_libraries "$build/bin/_program")
 while read -r name path; do
   is_glibc "$name" || is_compiler_runtime "$name" || copy_library_license "$path" "$licenses"
-done < <(needed_libraries "$build/bin/_program")
+done <<<"$needed"
 copy_embedded_licenses "$build" "$licenses"
 cp "$("$python" -c 'import importlib.metadata as m; print(next(f.locate() for f in m.files("nanobind") if f.name == "LICENSE" and "dist-info" in str(f)))')" "$licenses/nanobind"
 mkdir -p "$folder"

@@ -34,12 +34,13 @@ check() {
 
 check wheel "$wheel"
 for file in wheel/lib/python*/site-packages/tolka/{_program,_engine*.so}; do
+  needed=$(needed_libraries "$file")
   while read -r name path; do
     # The wheels' standard counts zlib as part of every system.
     if ! is_glibc "$name" && ! is_compiler_runtime "$name" && [[ $name != libz.so.* && $(realpath "$path") != "$scratch"/* ]]; then
       echo "The wheel takes $name from $path." >&2
       exit 1
     fi
-  done < <(needed_libraries "$file")
+  done <<<"$needed"
 done
 check commit "git+file://$checkout@$(git -C "$checkout" rev-parse HEAD)"

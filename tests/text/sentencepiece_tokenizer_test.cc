@@ -87,7 +87,8 @@ TEST(SentencePieceTokenizer, RefusesWhatIsNotAWholeModel) {
 }
 
 TEST(SentencePieceTokenizer, FindsTheUnknownPieceUnderAnyName) {
-  const std::string model = piece_field("▁") + piece_field("[?]", kUnknown) + field(3, field(1, "identity"));
+  const std::string model = testing::piece_field("▁") + testing::piece_field("[?]", testing::kUnknown) +
+                            field(3, field(1, "identity"));
   EXPECT_EQ(load(model).encode("x"), (Tokens{0, 1}));
 }
 
