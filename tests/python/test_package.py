@@ -169,6 +169,8 @@ def test_training_gives_a_model_and_its_errors(copier, recipe, tmp_path, capsys)
 
 def interrupt(script, *arguments, after):
     """Sends Ctrl-C once standard error has shown `after`, and returns the rest of that."""
+    # A shell's background job starts with Ctrl-C ignored, and Python would leave it so.
+    script = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n" + script
     command = [sys.executable, "-c", script, *map(str, arguments)]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
