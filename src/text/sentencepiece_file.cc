@@ -4,7 +4,7 @@
 
 #include <cstring>
 #include <mutex>
-#include <optional>
+#include <vector>
 
 #include "core/error.h"
 #include "text/unicode.h"
@@ -46,19 +46,19 @@ uint64_t take_varint(std::string_view& bytes) {
   fail("it is not a protocol buffer");
 }
 
-// The contents of a message's string or message field.
-std::optional<std::string_view> find_field(std::string_view message, uint64_t number) {
+// The contents of a message's string or message field, each time that it occurs.
+std::vector<std::string_view> find_fields(std::string_view message, uint64_t number) {
   enum WireType { kVarint = 0, kFixed64 = 1, kSized = 2, kFixed32 = 5 };
-  std::optional<std::string_view> found;
+  std::vector<std::string_view> found;
   while (!message.empty()) {
-    const uint64_t key = take_varint(message);
+    const auto key = static_cast<uint32_t>(take_varint(message));  // As the library reads it.
     switch (key & 7) {
       case kVarint: take_varint(message); break;
       case kFixed64: take(message, 8); break;
       case kFixed32: take(message, 4); break;
       case kSized: {
         const std::string_view contents = take(message, take_varint(message));
-        if (key >> 3 == number) found = contents;
+        if (key >> 3 == number) found.push_back(contents);
         break;
       }
       default: fail("it is not a protocol buffer");
@@ -94,10 +94,13 @@ bool has_sound_links(std::string_view rules) {
 
 void check_structure(std::string_view model) {
   // The normalizer follows the pieces, so a file that is cut between two of them lacks it.
-  const std::optional<std::string_view> normalizer = find_field(model, kModelNormalizer);
-  require(normalizer.has_value(), "it is cut short");
-  const std::string_view rules = find_field(*normalizer, kNormalizerRules).value_or("");
-  require(rules.empty() || has_sound_links(rules), "its normalization rules are damaged");
+  const std::vector<std::string_view> normalizers = find_fields(model, kModelNormalizer);
+  require(!normalizers.empty(), "it is cut short");
+  // A message that is repeated is merged, so the rules of any may be the ones in force.
+  for (const std::string_view normalizer : normalizers) {
+    for (const std::string_view rules : find_fields(normalizer, kNormalizerRules))
+      require(rules.empty() || has_sound_links(rules), "its normalization rules are damaged");
+  }
 }
 
 }  // namespace

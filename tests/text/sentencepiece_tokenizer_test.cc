@@ -84,6 +84,8 @@ TEST(SentencePieceTokenizer, RefusesWhatIsNotAWholeModel) {
   }
   const std::string link_past_the_end = "\x04\0\0\0\0\xFC\xFF\x7Fx\0"s;
   EXPECT_TRUE(fails_with("rules are damaged", [&] { load(model + field(3, field(2, link_past_the_end))); }));
+  const std::string hidden = field(3, field(2, link_past_the_end)) + field(3, "");
+  EXPECT_TRUE(fails_with("rules are damaged", [&] { load(model + hidden); }));
 }
 
 TEST(SentencePieceTokenizer, FindsTheUnknownPieceUnderAnyName) {
