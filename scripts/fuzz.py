@@ -5,6 +5,7 @@ import ast
 import gzip
 import io
 import json
+import math
 import os
 import struct
 import subprocess
@@ -100,6 +101,14 @@ def peer_seeds() -> dict[str, list[bytes]]:
             for version, width in ((3, 4), (5, 2))
         ],
         "llmc_state": [struct.pack("<5i1004x", 20240527, 1, 1, 0, 1) + bytes(12 * 796)],
+        "marian_config": [
+            b"task: transformer-base\nafter: 2ku,5e\nvocabs: [a.spm, '${HOME}/b']\nrelative-paths: true\n"
+            b"interpolate-env-vars: true\nlr-warmup: 10Mt\n"
+        ],
+        "marian_progress": [
+            b"epochs: 2\nbatches: 9\nlabels-total: 70\n"
+            b"validators:\n  bleu:\n    last-best: 1.5\n    stalled: 1\n"
+        ],
         "marian_optimizer": [bundle({"model": npz.read_bytes(), "optimizer": marian_optimizer(npz)})],
         "llmc_tokenizer": [struct.pack("<4i1008x", 20240328, 2, 4, 3) + b"\1a\1b\2ab\3abb"],
         "marian_model": [npz.read_bytes(), marian_binary(npz)],
@@ -133,6 +142,7 @@ def make_seeds(name: str) -> Iterable[bytes]:
     tokenizers = [{"tokenizer.json": file.read_bytes()} for file in (TESTS / "text/samples").glob("*.json")]
     seeds = peer_seeds() | {
         "checkpoint": [without_tensors((TESTS / "train/samples/version1.safetensors").read_bytes())],
+        "glossary": ['young man\tJüngling\n\n"a ""b"""\t"c"\r\nİß\tx\n'.encode()],
         "gzip": [gzip.compress(line) + gzip.compress(line * 9) for line in lines],
         "hellaswag": [
             json.dumps({"ctx": "a b", "endings": list("abcd"), "label": 1}).encode(),
@@ -164,19 +174,21 @@ def run(build: Path, name: str, seconds: int) -> bool:
     corpus.mkdir(parents=True, exist_ok=True)
     for index, seed in enumerate(make_seeds(name)):
         (corpus / f"seed-{index}").write_bytes(seed)
-    command = [
-        str(build / "bin" / f"{name}_fuzz"),
-        str(corpus),
-        f"-max_total_time={seconds}",
-        f"-artifact_prefix={folder}/",
-        "-timeout=20",
-        "-malloc_limit_mb=512",
-    ]
+    command = [str(build / "bin" / f"{name}_fuzz"), str(corpus), f"-artifact_prefix={folder}/"]
+    command += ["-timeout=20", "-malloc_limit_mb=512"]
+    used = 0.0
     with (folder / "log").open("w") as log:
-        passed = subprocess.run(command, stdout=log, stderr=log, check=False).returncode == 0
-    last_line = (folder / "log").read_text(errors="replace").strip().rpartition("\n")[2]
-    print(f"{name}: {last_line if passed else 'FAILED; see ' + str(folder / 'log')}", flush=True)
-    return passed
+        # libFuzzer goes by the clock, so on a busy machine it has to be started again.
+        while used < seconds:
+            limit = f"-max_total_time={math.ceil(seconds - used)}"
+            with subprocess.Popen([*command, limit], stdout=log, stderr=log) as process:
+                _, status, usage = os.wait4(process.pid, 0)
+            if status != 0:
+                print(f"{name}: FAILED; see {folder / 'log'}", flush=True)
+                return False
+            used += usage.ru_utime + usage.ru_stime
+    print(f"{name}: passed {used:.0f} s of a core", flush=True)
+    return True
 
 
 def main() -> None:
@@ -184,7 +196,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="any of: " + ", ".join(known))
     parser.add_argument("--build", type=Path, required=True, help="a build with TOLKA_FUZZ on")
-    parser.add_argument("--seconds", type=int, default=60, help="for each target")
+    parser.add_argument("--seconds", type=int, default=60, help="of a core, for each target")
     arguments = parser.parse_args()
     if unknown := sorted(set(arguments.names) - set(known)):
         parser.error(f"there is no target {unknown[0]}; they are: {', '.join(known)}")

@@ -90,7 +90,9 @@ std::future<Translation> TranslationJob::start(std::string_view text) {
     text::Tokens tokens = model_.source_tokenizer->encode(text);
     if (static_cast<Index>(tokens.size()) <= room()) {
       if (static_cast<Index>(tokens.size()) > room() / 2) unsplit_text_ = text;
-      submit(tokens.empty() ? Parts() : Parts{{std::move(tokens), 0}});
+      Parts whole;
+      if (!tokens.empty()) whole.push_back({std::move(tokens), 0});
+      submit(std::move(whole));
       return future;
     }
   }

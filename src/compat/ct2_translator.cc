@@ -2,16 +2,19 @@
 
 #include "compat/ct2_translator.h"
 
+#include <fmt/ranges.h>
+
 #include <numeric>
-#include <sstream>
 
 #include "cli/line_job.h"
 #include "compat/ct2/methods.h"
+#include "text/split.h"
 
 namespace tolka::compat {
 namespace {
 
 using ct2::Tokens;
+using text::split;
 
 struct Arguments {
   ct2::ModelOptions model;
@@ -86,15 +89,6 @@ void declare(const cli::Command& command, Arguments& arguments) {
   for (const char* name :
        {"--batch_size", "--batch_type", "--read_batch_size", "--max_queued_batches", "--cpu_core_offset"})
     command.add(name, "VALUE", arguments.without_effect[name], "Has no effect");
-}
-
-Tokens split(const std::string& text, char separator) {
-  Tokens parts;
-  std::istringstream stream(text);
-  for (std::string part; std::getline(stream, part, separator);) {
-    if (!part.empty()) parts.push_back(part);
-  }
-  return parts;
 }
 
 ct2::ModelOptions model_options(const Arguments& arguments) {

@@ -17,6 +17,7 @@ const std::vector<PeerProgram>& peer_programs() {
       {"marian-vocab", "Make a Marian vocabulary of the words on standard input", marian::run_vocab},
       {"marian-conv", "Put a Marian model or shortlist in its binary form", marian::run_conv},
       {"train_gpt2", "Train GPT-2 with llm.c's flags", llmc::run_train_gpt2},
+      {"train_gpt2cu", "The same, under the name of llm.c's GPU program", llmc::run_train_gpt2},
   };
   return programs;
 }

@@ -1,8 +1,12 @@
 file(GLOB sources CONFIGURE_DEPENDS *_fuzz.cc)
 
-# The one reader of the train layer is built apart, which spares building the back ends.
-add_library(fuzzed_readers STATIC EXCLUDE_FROM_ALL
-  ${PROJECT_SOURCE_DIR}/src/train/checkpoint.cc ${PROJECT_SOURCE_DIR}/src/train/flat_parameters.cc)
+# The readers of the upper layers are built apart, which spares building the back ends.
+set(readers api/glossary.cc compat/marian/log.cc compat/marian/option_table.cc compat/marian/parser.cc
+  compat/marian/progress_file.cc compat/marian/settings.cc compat/marian/train_options.cc train/checkpoint.cc
+  train/flat_parameters.cc)
+list(TRANSFORM readers PREPEND ${PROJECT_SOURCE_DIR}/src/)
+add_library(fuzzed_readers STATIC EXCLUDE_FROM_ALL ${readers})
+target_compile_definitions(fuzzed_readers PRIVATE TOLKA_VERSION="${PROJECT_VERSION}")
 target_include_directories(fuzzed_readers PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(fuzzed_readers PUBLIC tolka_corpus tolka_formats)
 

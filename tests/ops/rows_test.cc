@@ -20,7 +20,7 @@ TEST_P(Rows, NormalizeMatchesTheReference) {
         const ops::Norm norm = RandomNorm(kind, width, random).load(backend);
         return get(backend, ops::normalize(backend, put(backend, input), norm));
       };
-      const double allowed = GetParam().type == DType::kInt8 ? 1e-5 : tolerance();
+      const double allowed = tolerance(backend().traits().activation_type);  // No weight is rounded to int8.
       EXPECT_TRUE(are_close(run(backend()), run(reference), allowed)) << "width " << width;
     }
   }

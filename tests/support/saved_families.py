@@ -32,7 +32,7 @@ def _fairseq_pieces(kind, folder, **options):
     model = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
         sentence_iterator=iter([" ".join(LETTERS), *TEXTS]), model_writer=model, vocab_size=len(LETTERS) + 6,
-        character_coverage=1.0, normalization_rule_name="identity", minloglevel=2, hard_vocab_limit=False,
+        character_coverage=1.0, minloglevel=2, hard_vocab_limit=False,
     )  # fmt: skip
     (folder / "sentencepiece.bpe.model").write_bytes(model.getvalue())
     edit_json(folder / "tokenizer_config.json", tokenizer_class=kind, **options)

@@ -1,5 +1,7 @@
 #include "compat/ct2/model.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "api/search_options.h"

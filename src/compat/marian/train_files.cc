@@ -1,10 +1,10 @@
 #include "compat/marian/train_files.h"
 
 #include <unistd.h>
-#include <yaml-cpp/yaml.h>
 
 #include <ctime>
 
+#include "compat/marian/progress_file.h"
 #include "compat/marian/train_words.h"
 #include "formats/ascii.h"
 #include "formats/gathered_weights.h"
@@ -65,34 +65,6 @@ formats::StoredModel read_pretrained(const Settings& settings, Log& log) {
                     "its shape is not the one that the options and the vocabularies give");
   model.config = config;
   return model;
-}
-
-// Marian writes these too, among others.
-train::RunState read_progress(const Path& path) {
-  train::RunState state;
-  if (!fs::exists(path)) return state;
-  try {
-    const YAML::Node progress = YAML::Load(read_file(path, files::Options::kMaxBytes));
-    const auto count = [](const YAML::Node& node) {
-      const auto value = node.as<Index>();
-      require(value >= 0 && value <= kMaxCount, "{} is no count", value);
-      return value;
-    };
-    state.step = count(progress["batches"]);
-    state.labels = count(progress["labels-total"]);
-    state.position.epoch = std::max<Index>(count(progress["epochs"]) - 1, 0);
-    std::vector<train::Standing> standings;
-    for (const auto& metric : progress["validators"]) {
-      const auto best = metric.second["last-best"].as<double>();
-      // Marian starts from the worst float.
-      if (std::fabs(best) < 1e38)
-        standings.push_back({metric.first.as<std::string>() + " ", best, 0, count(metric.second["stalled"])});
-    }
-    if (!standings.empty()) state.standings = standings;
-  } catch (const std::exception& error) {
-    fail("cannot resume from {}: {}", path.string(), printable(error.what()));
-  }
-  return state;
 }
 
 std::string progress_text(const train::Loop& loop) {

@@ -3,11 +3,14 @@
 
 #include <cmath>
 #include <cstdlib>
-#include <vector>
+#include <optional>
 
 #include "formats/ascii.h"
+#include "text/split.h"
 
 namespace tolka::compat::marian {
+
+using text::split;
 
 inline std::optional<bool> truth_of(const std::string& word) {
   const std::string lower = formats::lower_case(word);
@@ -22,17 +25,6 @@ inline std::optional<double> number_of(const std::string& word) {
   const double value = std::strtod(word.c_str(), &end);
   if (word.empty() || end != word.c_str() + word.size() || !std::isfinite(value)) return std::nullopt;
   return value;
-}
-
-// With the empty parts, or without.
-inline std::vector<std::string> split(std::string_view text, char separator, bool keeps_empty = false) {
-  std::vector<std::string> parts;
-  for (size_t start = 0; start <= text.size();) {
-    const size_t end = std::min(text.find(separator, start), text.size());
-    if (keeps_empty || end > start) parts.emplace_back(text.substr(start, end - start));
-    start = end + 1;
-  }
-  return parts;
 }
 
 }  // namespace tolka::compat::marian
