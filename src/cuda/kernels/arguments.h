@@ -143,7 +143,7 @@ struct TopTokensArguments {
   const int* wanted_tokens;  // Optional, with wanted_scores.
   float* wanted_scores;
   const ops::Draw* draws;  // Optional. The rows that sample are left to draw_token.
-  int is_final;            // 1 if the logits are the scores themselves.
+  int is_final;            // 1 if the logits are the scores themselves, with the bans applied.
 };
 
 struct SteerArguments {

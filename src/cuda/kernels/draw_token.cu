@@ -119,7 +119,7 @@ extern "C" __global__ void __launch_bounds__(kDrawThreads) draw_token(TopTokensA
     normalizer = top + logf(split_at(logits, count, kLeastFinite, shared, Weight{top, 1}).sum);
   }
   for (int i = threadIdx.x; i < a.banned_count; i += kDrawThreads) logits[a.banned[i]] = negative_infinity();
-  if (threadIdx.x == 0 && own_ban != ops::kNone) logits[own_ban] = negative_infinity();
+  if (threadIdx.x == 0 && own_ban != ops::kNone && !a.is_final) logits[own_ban] = negative_infinity();
   __syncthreads();
   const float largest = split_at(logits, count, -negative_infinity(), shared, One{}).highest;
   const Split all = split_at(logits, count, kLeastFinite, shared, Weight{largest, 1});

@@ -85,7 +85,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) top_tokens(TopTokensArgume
   for (int i = threadIdx.x; i < a.banned_count; i += THREADS) {
     if (a.banned[i] != own_ban) strike_out(a, logits, a.banned[i], softmax);
   }
-  if (threadIdx.x == THREADS - 1 && own_ban != ops::kNone) strike_out(a, logits, own_ban, softmax);
+  if (threadIdx.x == THREADS - 1 && own_ban != ops::kNone && !a.is_final)
+    strike_out(a, logits, own_ban, softmax);
   __syncthreads();
 
   float best = stream(logits, packs, softmax);
