@@ -14,7 +14,7 @@ LINT = "$(VENV)/bin/python" scripts/lint.py --build "$(BUILD)"
 
 .NOTPARALLEL:
 .PHONY: all demo test test-peers test-sanitizers test-package test-tiers fuzz compat compat-kernels compat-compilers \
-        compat-systems bench bench-python bench-training install dist wheel test-wheel format lint lint-changed clean help tools peers everything
+        compat-systems bench bench-python bench-serving bench-training soak install dist wheel test-wheel format lint lint-changed clean help tools peers everything
 
 all: ## Install what is missing, and build the program and the library
 	@scripts/install-packages.sh build
@@ -24,6 +24,7 @@ demo: all ## Download a model and translate a few lines
 	@scripts/demo.sh "$(BUILD)/bin/tolka"
 
 test: tools ## Run the C++ tests and the quick Python tests
+	@scripts/install-packages.sh browser
 	@scripts/build.sh "$(BUILD)" all $(WITH_TESTS)
 	cd "$(BUILD)" && ctest --output-on-failure
 	$(PYTEST) -m "not peer" $(ARGS)
@@ -68,6 +69,12 @@ bench: peers ## Measure translation speed beside the peers; ARGS go to bench/run
 
 bench-python: everything ## Measure the Python package beside the command; ARGS go to bench/python_speed.py
 	"$(VENV)/bin/python" bench/python_speed.py --build "$(BUILD)" $(ARGS)
+
+bench-serving: all tools ## Measure the server's speed and latency; ARGS go to bench/serving.py
+	"$(VENV)/bin/python" bench/serving.py --build "$(BUILD)" $(ARGS)
+
+soak: all tools ## Set good and bad clients on a server for ten minutes; ARGS go to bench/soak.py
+	"$(VENV)/bin/python" bench/soak.py --build "$(BUILD)" $(ARGS)
 
 bench-training: all peers ## Measure training speed beside the peers; ARGS go to bench/training.py
 	"$(VENV)/bin/python" bench/training.py --build "$(BUILD)" $(ARGS)

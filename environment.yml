@@ -12,6 +12,7 @@ dependencies:
   - patchelf
   - cli11 >=2.1
   - fmt >=8
+  - libboost-headers >=1.71
   - libcurl
   - libhwy >=1.0.3
   - libsentencepiece >=0.1.97

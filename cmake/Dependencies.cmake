@@ -55,6 +55,26 @@ if(TOLKA_ICONV)
   target_link_libraries(tolka::iconv INTERFACE ${TOLKA_ICONV})
 endif()
 
+# Only Boost's headers are used, and they serve every processor.
+find_path(TOLKA_BOOST boost/beast.hpp CMAKE_FIND_ROOT_PATH_BOTH)
+if(NOT TOLKA_BOOST)
+  message(FATAL_ERROR "Boost's headers (1.71 or later) are missing; install libboost-dev, or set TOLKA_BOOST to their folder")
+endif()
+add_library(tolka::boost INTERFACE IMPORTED)
+target_include_directories(tolka::boost INTERFACE ${TOLKA_BOOST})
+
+# CLD2 has no releases to fetch. Without it, the server refuses to detect languages.
+add_library(tolka::cld2 INTERFACE IMPORTED)
+find_library(TOLKA_CLD2 cld2)
+find_path(TOLKA_CLD2_HEADERS cld2/public/compact_lang_det.h)
+if(TOLKA_CLD2 AND TOLKA_CLD2_HEADERS)
+  target_include_directories(tolka::cld2 INTERFACE ${TOLKA_CLD2_HEADERS})
+  target_link_libraries(tolka::cld2 INTERFACE ${TOLKA_CLD2})
+  target_compile_definitions(tolka::cld2 INTERFACE TOLKA_HAS_CLD2)
+else()
+  message(STATUS "No CLD2 on this system; the server will not detect languages")
+endif()
+
 find_package(fmt 8 QUIET)
 if(NOT fmt_FOUND)
   tolka_fetch(fmt fmtlib/fmt 9.1.0 OFF FMT_INSTALL)

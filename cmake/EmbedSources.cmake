@@ -1,4 +1,4 @@
-# A script that writes OUTPUT, which defines embedded_sources() with the text of FILES, found below ROOT.
+# A script that writes OUTPUT, which defines tolka::LAYER::embedded_sources() with the text of FILES, found below ROOT.
 
 set(entries "")
 foreach(file IN LISTS FILES)
@@ -6,9 +6,9 @@ foreach(file IN LISTS FILES)
   string(APPEND entries "{\"${file}\", R\"embedded(${text})embedded\"},\n")
 endforeach()
 
-file(WRITE ${OUTPUT} "#include \"cuda/sources.h\"
+file(WRITE ${OUTPUT} "#include \"${LAYER}/sources.h\"
 
-const std::vector<tolka::cuda::SourceFile>& tolka::cuda::embedded_sources() {
+const std::vector<tolka::SourceFile>& tolka::${LAYER}::embedded_sources() {
   static const std::vector<SourceFile> files{
 ${entries}};
   return files;

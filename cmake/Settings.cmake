@@ -37,3 +37,18 @@ function(tolka_layer name)
   target_include_directories(tolka_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(tolka_${name} PUBLIC ${LAYER_USES})
 endfunction()
+
+# tolka_embed(LAYER PATTERN...) sets `embedded` to a source that holds the text of those files. See LAYER/sources.h.
+function(tolka_embed layer)
+  file(GLOB files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src ${ARGN})
+  list(TRANSFORM files PREPEND ${PROJECT_SOURCE_DIR}/src/ OUTPUT_VARIABLE paths)
+  set(script ${PROJECT_SOURCE_DIR}/cmake/EmbedSources.cmake)
+  set(output ${CMAKE_CURRENT_BINARY_DIR}/sources.cc)
+  add_custom_command(
+    OUTPUT ${output}
+    COMMAND ${CMAKE_COMMAND} "-DFILES=${files}" -DROOT=${PROJECT_SOURCE_DIR}/src -DLAYER=${layer} -DOUTPUT=${output}
+            -P ${script}
+    DEPENDS ${paths} ${script}
+    VERBATIM)
+  set(embedded ${output} PARENT_SCOPE)
+endfunction()

@@ -148,6 +148,17 @@ def make_seeds(name: str) -> Iterable[bytes]:
             json.dumps({"ctx": "a b", "endings": list("abcd"), "label": 1}).encode(),
             struct.pack("<4i1008x14H", 20240522, 1, 1, 28, 65535, 28, 0, 1, 4, 1, 9, 1, 5, 1, 6, 1, 7, 1),
         ],
+        "html": [
+            b"<p class=notranslate>a</p><!-- b -->"
+            b"<b>One <i x='>'>tw&ouml;</i>.<sup>1</sup> 3rd</b> <img>&#x20;&x;",
+            b"<script>a<b</script><code>c</code> <a>D. E</a> <u></u>f<br>",
+        ],
+        "request_body": [
+            b'application/json\n{"q": ["a"], "n": 2, "p": 0.5, "stream": true, "glossary": {"a": "b"}}',
+            b"\nq=a+%C3%A4&n=2&stream=True&glossary={}&file=",
+            b'multipart/form-data; boundary="x"\n--x\r\nContent-Disposition: form-data; name="file"\r\n'
+            b"\r\na\r\n--x--",
+        ],
         "line_reader": [*lines, *map(gzip.compress, lines)],
         "model_folder": [bundle(files) for files in folders],
         "piece_list": [

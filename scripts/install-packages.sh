@@ -9,11 +9,13 @@ fetchable=(libcli11-dev libfmt-dev libhwy-dev libpcre2-dev libsentencepiece-dev 
 
 # On Debian 11, GoogleTest's CMake package is broken without GoogleMock.
 declare -A groups=(
-  [build]="g++ cmake ninja-build pkg-config ca-certificates zlib1g-dev libcurl4-openssl-dev ${fetchable[*]}"
+  [build]="g++ cmake ninja-build pkg-config ca-certificates zlib1g-dev libcurl4-openssl-dev libboost-dev libcld2-dev
+           ${fetchable[*]}"
   [test]="libgtest-dev libgmock-dev"
   [python]="python3-dev python3-venv"
   [lint]="git clang-format clang-tidy"
   [fuzz]="clang libclang-rt-dev"
+  [browser]="chromium chromium-driver fonts-dejavu-core"
   [dist]="patchelf"
   [bench]="libbenchmark-dev"
   [compat]="bsdextrautils ccache debian-archive-keyring debootstrap qemu-user-static rsync"
@@ -27,6 +29,7 @@ is_present() {
     libclang-rt-dev) clang++ -fsanitize=fuzzer -x c++ -o /dev/null - <<<'extern "C" int LLVMFuzzerTestOneInput() { return 0; }' ;;
     ninja-build) command -v ninja ;;
     cmake | pkg-config | git | clang-format | clang-tidy | patchelf) command -v "$1" ;;
+    libboost-dev) [[ -f /usr/include/boost/beast.hpp ]] ;;
     libcurl4-openssl-dev) command -v curl-config ;;
     python3-dev) [[ -f $("${PYTHON:-python3}" -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h ]] ;;
     python3-venv) "${PYTHON:-python3}" -c 'import ensurepip' ;;
@@ -47,6 +50,9 @@ find_missing() {
     done
   done
 }
+
+# Ubuntu has Chromium only as a snap, and the tests of the page are then skipped.
+grep -qsx ID=debian /etc/os-release || groups[browser]=""
 
 [[ -z ${CONDA_PREFIX:-} && ${APT:-} != no ]] || exit 0
 find_missing "$@"

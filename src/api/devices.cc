@@ -27,6 +27,8 @@ std::optional<int> gpu_number(const std::string& device) {
   return number;
 }
 
+}  // namespace
+
 DType type_of(Precision precision, DType automatic) {
   switch (precision) {
     case Precision::kAuto: break;
@@ -37,8 +39,6 @@ DType type_of(Precision precision, DType automatic) {
   }
   return automatic;
 }
-
-}  // namespace
 
 void check_load_options(const LoadOptions& options) {
   require<OptionError>(options.threads >= 0 && options.threads <= kMaxThreads,

@@ -18,4 +18,6 @@ struct Device {
 // The last two say what Precision::kAuto stands for, on a GPU and on a CPU.
 Device open_device(const LoadOptions& options, bool prefers_bfloat16, DType cpu_choice = DType::kInt8);
 
+DType type_of(Precision precision, DType automatic);
+
 }  // namespace tolka::api

@@ -136,6 +136,13 @@ void Directions::take_own_tag(std::string_view& text, Direction& direction) cons
   }
 }
 
+std::vector<std::string> Directions::tagged_languages() const {
+  std::vector<std::string> codes;
+  codes.reserve(tags_.size());
+  for (const auto& [code, id] : tags_) codes.push_back(code);
+  return codes;
+}
+
 std::string Directions::list_tags() const {
   std::string list;
   for (const auto& [code, id] : tags_) list += (list.empty() ? "" : ", ") + printable(code);

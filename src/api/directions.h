@@ -26,6 +26,9 @@ class Directions {
   // `direction`. Throws an OptionError if there is none and one is needed.
   void take_own_tag(std::string_view& text, Direction& direction) const;
 
+  // The languages that the model has tags or tokens for.
+  std::vector<std::string> tagged_languages() const;
+
  private:
   Direction by_prefix(const std::string& from, const std::string& to) const;
   Direction by_tokens(const std::string& from, const std::string& to) const;

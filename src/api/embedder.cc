@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "api/loaded_model.h"
+#include "api/jobs.h"
 #include "api/pooling.h"
 #include "text/unicode.h"
 
@@ -20,46 +20,46 @@ text::Tokens leading_tokens(const text::Tokenizer& tokenizer, std::string_view t
   return tokenizer.encode(text);
 }
 
+int max_tokens_of(const formats::StoredModel& model) {
+  return model.embedding.max_tokens > 0 ? model.embedding.max_tokens : model.config.max_positions;
+}
+
+// For a text's own tokens.
+Index room_of(const formats::StoredModel& model) {
+  const Index room =
+      max_tokens_of(model) - static_cast<Index>(model.source_prefix.size()) - (model.source_has_end ? 1 : 0);
+  require(
+      room > 0,
+      "the model takes at most {} tokens, which leaves none beside the special ones; correct its settings",
+      max_tokens_of(model));
+  return room;
+}
+
+int dimensions_of(const formats::StoredModel& model) {
+  return model.config.width * static_cast<int>(model.embedding.poolings.size());
+}
+
 }  // namespace
 
-struct Embedder::State : api::LoadedModel {
-  State(const std::string& name, const LoadOptions& options)
-      : LoadedModel(name, options, api::ModelKind::kEncoder),
-        max_tokens(stored.embedding.max_tokens > 0 ? stored.embedding.max_tokens
-                                                   : stored.config.max_positions),
-        room(max_tokens - static_cast<Index>(stored.source_prefix.size()) - (stored.source_has_end ? 1 : 0)) {
-    require(room > 0,
-            "{} takes at most {} tokens, which leaves none beside the special ones; correct its settings",
-            name, max_tokens);
-  }
-
-  int max_tokens;
-  Index room;  // For a text's own tokens.
-};
-
-Embedder::Embedder(const std::string& model, const LoadOptions& options)
-    : state_(api::load<State>(model, options)) {}
-
-Embedder::Embedder(Embedder&& other) noexcept = default;
-Embedder& Embedder::operator=(Embedder&& other) noexcept = default;
-Embedder::~Embedder() = default;
-
-std::future<Embedding> Embedder::embed_async(std::string_view text) const {
-  api::check_text(text);
-  const formats::StoredModel& stored = state_->stored;
-  const text::Tokens tokens = leading_tokens(*stored.source_tokenizer, text, state_->room);
-  const bool truncated = static_cast<Index>(tokens.size()) > state_->room;
+std::future<Embedding> api::embed(LoadedModel& model, std::string_view text,
+                                  const std::function<bool()>& is_cancelled) {
+  check_text(text);
+  const formats::StoredModel& stored = model.stored;
+  const Index room = room_of(stored);
+  const text::Tokens tokens = leading_tokens(*stored.source_tokenizer, text, room);
+  const bool truncated = static_cast<Index>(tokens.size()) > room;
   decode::Request request;
   request.encodes_only = true;
+  request.is_cancelled = is_cancelled;
   request.source = stored.source_prefix;
   request.source.insert(request.source.end(), tokens.begin(),
-                        truncated ? tokens.begin() + state_->room : tokens.end());
+                        truncated ? tokens.begin() + room : tokens.end());
   if (stored.source_has_end) request.source.push_back(stored.rules.end);
 
   const auto promise = std::make_shared<std::promise<Embedding>>();
   std::future<Embedding> future = promise->get_future();
   if (request.source.empty()) {
-    promise->set_value({std::vector<float>(dimensions()), 0, false});
+    promise->set_value({std::vector<float>(dimensions_of(stored)), 0, false});
     return future;
   }
   // `stored` outlives the scheduler.
@@ -70,10 +70,28 @@ std::future<Embedding> Embedder::embed_async(std::string_view text) const {
       return promise->set_exception(decode::not_a_number());
     const Index width = stored.config.width;
     promise->set_value(
-        {api::pool(states, width, stored.embedding), static_cast<Index>(states.size()) / width, truncated});
+        {pool(states, width, stored.embedding), static_cast<Index>(states.size()) / width, truncated});
   };
-  state_->scheduler.submit(std::move(request));
+  model.scheduler.submit(std::move(request));
   return future;
+}
+
+struct Embedder::State : api::LoadedModel {
+  State(const std::string& name, const LoadOptions& options)
+      : LoadedModel(name, options, api::ModelKind::kEncoder) {
+    room_of(stored);  // Refuses a model that has none.
+  }
+};
+
+Embedder::Embedder(const std::string& model, const LoadOptions& options)
+    : state_(api::load<State>(model, options)) {}
+
+Embedder::Embedder(Embedder&& other) noexcept = default;
+Embedder& Embedder::operator=(Embedder&& other) noexcept = default;
+Embedder::~Embedder() = default;
+
+std::future<Embedding> Embedder::embed_async(std::string_view text) const {
+  return api::embed(*state_, text);
 }
 
 std::vector<Embedding> Embedder::embed(const std::vector<std::string>& texts) const {
@@ -81,11 +99,11 @@ std::vector<Embedding> Embedder::embed(const std::vector<std::string>& texts) co
 }
 
 int Embedder::dimensions() const {
-  return state_->stored.config.width * static_cast<int>(state_->stored.embedding.poolings.size());
+  return dimensions_of(state_->stored);
 }
 
 int Embedder::max_tokens() const {
-  return state_->max_tokens;
+  return max_tokens_of(state_->stored);
 }
 
 std::string Embedder::description() const {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "api/loaded_model.h"
+#include "api/jobs.h"
 #include "api/search_options.h"
 #include "text/unicode.h"
 
@@ -92,20 +92,69 @@ class TextStream {
   std::promise<Continuation> promise_;
 };
 
+void check_length(const char* what, size_t tokens, size_t room) {
+  require(tokens <= room, "the {} has {} tokens, but the model takes at most {}; shorten it", what, tokens,
+          room);
+}
+
+text::Tokens encode(const formats::StoredModel& model, const char* what, std::string_view text) {
+  api::check_text(text);
+  text::Tokens tokens = model.source_tokenizer->encode(text);
+  check_length(what, tokens.size(), model.config.max_positions - model.source_prefix.size());
+  return tokens;
+}
+
+// The model's own are dropped from the last, if there is no room.
+std::vector<int> ends_with(int end, const model::TokenRules& rules) {
+  std::vector<int> ends = rules.other_ends;
+  ends.insert(ends.begin(), rules.end);
+  ends.erase(std::remove(ends.begin(), ends.end(), end), ends.end());
+  ends.insert(ends.begin(), end);
+  ends.resize(std::min<size_t>(ends.size(), ops::kMaxEnds));
+  return ends;
+}
+
 }  // namespace
+
+api::Prompt api::prompt_of(const LoadedModel& model, std::string_view text, const std::string& shared) {
+  const formats::StoredModel& stored = model.stored;
+  Prompt prompt;
+  prompt.tokens = stored.source_prefix;
+  const text::Tokens tokens = encode(stored, "prompt", shared + std::string(text));
+  prompt.tokens.insert(prompt.tokens.end(), tokens.begin(), tokens.end());
+  if (prompt.tokens.empty()) prompt.tokens = {stored.rules.start};
+  if (!shared.empty()) {
+    // Its last tokens may merge with what follows.
+    const text::Tokens alone = encode(stored, "shared prompt", shared);
+    const auto common =
+        std::mismatch(alone.begin(), alone.end(), tokens.begin(), tokens.end()).first - alone.begin();
+    prompt.shared_length = static_cast<int>(stored.source_prefix.size() + common);
+  }
+  return prompt;
+}
+
+std::future<Continuation> api::generate(LoadedModel& model, Prompt prompt, const GenerateOptions& options) {
+  const formats::StoredModel& stored = model.stored;
+  check_length("prompt", prompt.tokens.size(), stored.config.max_positions);
+  decode::Request request;
+  request.source = std::move(prompt.tokens);
+  request.shared_length = prompt.shared_length;
+  request.is_cancelled = options.is_cancelled;
+  request.search =
+      amended(stored, options, stored.config.max_positions + 1 - static_cast<int>(request.source.size()));
+  if (prompt.end) request.search.ends = ends_with(*prompt.end, stored.rules);
+  const auto stream = std::make_shared<TextStream>(stored, options);
+  request.finish = [stream](const decode::Result& result) { stream->finish(result); };
+  if (request.search.beam == 1)
+    request.on_token = [stream](int token, float /*score*/) { return stream->add(token); };
+  std::future<Continuation> future = stream->future();
+  model.scheduler.submit(std::move(request));
+  return future;
+}
 
 struct Generator::State : api::LoadedModel {
   State(const std::string& name, const LoadOptions& options)
       : LoadedModel(name, options, api::ModelKind::kLanguageModel) {}
-
-  text::Tokens encode(const char* what, std::string_view text) const {
-    api::check_text(text);
-    text::Tokens tokens = stored.source_tokenizer->encode(text);
-    const size_t room = stored.config.max_positions - stored.source_prefix.size();
-    require(tokens.size() <= room, "the {} has {} tokens, but the model takes at most {}; shorten it", what,
-            tokens.size(), room);
-    return tokens;
-  }
 };
 
 Generator::Generator(const std::string& model, const LoadOptions& options)
@@ -117,29 +166,7 @@ Generator::~Generator() = default;
 
 std::future<Continuation> Generator::generate_async(std::string_view prompt,
                                                     const GenerateOptions& options) const {
-  const formats::StoredModel& stored = state_->stored;
-  decode::Request request;
-  request.source = stored.source_prefix;
-  request.is_cancelled = options.is_cancelled;
-  const text::Tokens tokens = state_->encode("prompt", options.shared_prompt + std::string(prompt));
-  request.source.insert(request.source.end(), tokens.begin(), tokens.end());
-  if (request.source.empty()) request.source = {stored.rules.start};
-  if (!options.shared_prompt.empty()) {
-    // Its last tokens may merge with what follows.
-    const text::Tokens shared = state_->encode("shared prompt", options.shared_prompt);
-    const auto common =
-        std::mismatch(shared.begin(), shared.end(), tokens.begin(), tokens.end()).first - shared.begin();
-    request.shared_length = static_cast<int>(stored.source_prefix.size() + common);
-  }
-  request.search =
-      amended(stored, options, stored.config.max_positions + 1 - static_cast<int>(request.source.size()));
-  const auto stream = std::make_shared<TextStream>(stored, options);
-  request.finish = [stream](const decode::Result& result) { stream->finish(result); };
-  if (request.search.beam == 1)
-    request.on_token = [stream](int token, float /*score*/) { return stream->add(token); };
-  std::future<Continuation> future = stream->future();
-  state_->scheduler.submit(std::move(request));
-  return future;
+  return api::generate(*state_, api::prompt_of(*state_, prompt, options.shared_prompt), options);
 }
 
 Continuation Generator::generate(std::string_view prompt, const GenerateOptions& options) const {
@@ -150,7 +177,7 @@ std::future<Score> Generator::score_async(std::string_view text) const {
   const formats::StoredModel& stored = state_->stored;
   return state_->score(
       {stored.source_prefix.empty() ? text::Tokens{stored.rules.start} : stored.source_prefix,
-       state_->encode("text", text),
+       encode(stored, "text", text),
        {},
        {}});
 }

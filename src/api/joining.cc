@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "api/search_options.h"
-#include "text/unicode.h"
+#include "text/spacing.h"
 
 namespace tolka::api {
 namespace {
@@ -12,13 +12,6 @@ namespace {
 struct Combination {
   std::vector<const decode::Result*> results;
 };
-
-// Chinese and Japanese put no space between sentences.
-bool ends_without_space(const std::string& text) {
-  const char32_t last = text::character_before(text, text.size()).code;
-  return (last >= 0x3000 && last <= 0x30ff) || (last >= 0x4e00 && last <= 0x9fff) ||
-         (last >= 0xff00 && last <= 0xff65);
-}
 
 const decode::Result& ranked(const decode::Result& best, size_t rank) {
   return rank == 0 ? best : best.runners_up[rank - 1];
@@ -90,7 +83,7 @@ Translation translation_of(const formats::StoredModel& model, const std::vector<
   for (size_t i = 0; i < parts.size(); ++i) {
     const decode::Result& result = *combination.results[i];
     const std::string text = model.target_tokenizer->decode(result.tokens);
-    if (!translation.text.empty() && !text.empty() && !ends_without_space(translation.text))
+    if (!translation.text.empty() && !text.empty() && !text::ends_without_space(translation.text))
       translation.text += ' ';
     translation.text += text;
     translation.token_count += static_cast<Index>(result.tokens.size());

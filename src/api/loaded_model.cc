@@ -1,5 +1,6 @@
 #include "api/loaded_model.h"
 
+#include <numeric>
 #include <tuple>
 #include <utility>
 
@@ -67,6 +68,17 @@ ModelKind kind_of(const model::Config& config) {
   if (!config.has_encoder()) return ModelKind::kLanguageModel;
   if (!config.has_decoder()) return ModelKind::kEncoder;
   return config.mel_bins > 0 ? ModelKind::kTranscriber : ModelKind::kTranslator;
+}
+
+const char* noun_of(ModelKind kind) {
+  return words_for(kind).noun;
+}
+
+Index weight_bytes(const model::Config& config, Precision precision, bool on_gpu) {
+  Index count = 0;
+  for (const model::Parameter& parameter : model::list_parameters(config))
+    count += std::accumulate(parameter.shape.begin(), parameter.shape.end(), Index{1}, std::multiplies<>());
+  return count * size_of(type_of(precision, on_gpu ? DType::kFloat16 : cpu_type_for(config)));
 }
 
 decode::Ensemble LoadedModel::load_models(const LoadOptions& options) {

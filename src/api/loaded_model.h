@@ -15,6 +15,11 @@ enum class ModelKind { kTranslator, kLanguageModel, kEncoder, kTranscriber };
 
 ModelKind kind_of(const model::Config& config);
 
+// Such as "a translator".
+const char* noun_of(ModelKind kind);
+// About what a model's weights take once they are loaded.
+Index weight_bytes(const model::Config& config, Precision precision, bool on_gpu);
+
 // A model on its device, with its scheduler running.
 struct LoadedModel {
   // A model of another kind is refused before it is put on a device.

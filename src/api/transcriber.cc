@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "api/loaded_model.h"
+#include "api/jobs.h"
 #include "api/speech_prompts.h"
 #include "api/timed_spans.h"
 #include "formats/sound/log_mel.h"
@@ -118,6 +118,11 @@ class Transcription {
 
 }  // namespace
 
+Transcript api::transcribe(LoadedModel& model, formats::SampleSource source, int sample_rate, double seconds,
+                           const TranscribeOptions& options) {
+  return Transcription(model, options).run(std::move(source), sample_rate, seconds);
+}
+
 struct Transcriber::State : api::LoadedModel {
   State(const std::string& name, const LoadOptions& options)
       : LoadedModel(name, options, api::ModelKind::kTranscriber) {}
@@ -143,8 +148,8 @@ Transcript Transcriber::transcribe(const std::vector<float>& samples, int sample
     next = end;
     return end != samples.end();
   };
-  return Transcription(*state_, options)
-      .run(source, sample_rate, static_cast<double>(samples.size()) / sample_rate);
+  return api::transcribe(*state_, source, sample_rate, static_cast<double>(samples.size()) / sample_rate,
+                         options);
 }
 
 Transcript Transcriber::transcribe_file(const std::string& path, const TranscribeOptions& options) const {

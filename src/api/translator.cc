@@ -2,12 +2,21 @@
 
 #include <utility>
 
-#include "api/loaded_model.h"
+#include "api/jobs.h"
 #include "api/translation_job.h"
 #include "core/error.h"
 #include "formats/shortlist_file.h"
 
 namespace tolka {
+
+std::future<Translation> api::translate(LoadedModel& model, const Directions& directions,
+                                        std::string_view text, const TranslateOptions& options) {
+  check_text(text);
+  Direction direction = directions.find(options.from, options.to);
+  directions.take_own_tag(text, direction);
+  return std::make_shared<TranslationJob>(model.stored, model.scheduler, std::move(direction), options)
+      ->start(text);
+}
 
 struct Translator::State : api::LoadedModel {
   State(const std::string& name, const LoadOptions& options)
@@ -29,12 +38,7 @@ Translator::~Translator() = default;
 
 std::future<Translation> Translator::translate_async(std::string_view text,
                                                      const TranslateOptions& options) const {
-  api::check_text(text);
-  api::Direction direction = state_->directions.find(options.from, options.to);
-  state_->directions.take_own_tag(text, direction);
-  return std::make_shared<api::TranslationJob>(state_->stored, state_->scheduler, std::move(direction),
-                                               options)
-      ->start(text);
+  return api::translate(*state_, state_->directions, text, options);
 }
 
 std::vector<Translation> Translator::translate(const std::vector<std::string>& texts,

@@ -11,6 +11,7 @@ void add_embed(Program& program);
 void add_evaluate(Program& program);
 void add_generate(Program& program);
 void add_score(Program& program);
+void add_serve(Program& program);
 void add_tokenize(Program& program);
 void add_train(Program& program);
 void add_transcribe(Program& program);

@@ -1,6 +1,7 @@
 #include "cli/flags.h"
 
 #include <CLI/CLI.hpp>
+#include <iostream>
 
 #include "tolka/error.h"
 
@@ -65,18 +66,18 @@ void Command::add_device(LoadOptions& options, const char* precision_help) const
   add("--threads", "N", options.threads, "Threads that compute on a CPU (default: the cores, up to 16)");
 }
 
-Program::Program(const std::string& footer)
+Program::Program(std::string footer)
     : app_(std::make_unique<CLI::App>("Tolka trains and runs Transformer models on CPUs and NVIDIA GPUs.",
-                                      "tolka")) {
+                                      "tolka")),
+      footer_(std::move(footer)) {
   app_->set_version_flag("--version", "tolka " TOLKA_VERSION);
   app_->require_subcommand(0, 1);
-  app_->footer(footer);
 }
 
 Program::~Program() = default;
 
 Command Program::add_command(const char* name, const char* help, const std::function<void()>& action) {
-  return Command(*app_->add_subcommand(name, help)->callback(action)->footer(""));
+  return Command(*app_->add_subcommand(name, help)->callback(action));
 }
 
 void Program::run(int argc, char** argv) {
@@ -84,11 +85,12 @@ void Program::run(int argc, char** argv) {
     app_->parse(argc, argv);
   } catch (const CLI::Success& request) {
     app_->exit(request);
+    if (request.get_name() == "CallForHelp" && app_->get_subcommands().empty()) std::cout << footer_ << '\n';
     return;
   } catch (const CLI::ParseError& error) {
     throw OptionError(std::string(error.what()) + "; see --help");
   }
-  if (app_->get_subcommands().empty()) throw OptionError("a command is needed\n\n" + app_->help());
+  if (app_->get_subcommands().empty()) throw OptionError("a command is needed\n\n" + app_->help() + footer_);
 }
 
 }  // namespace tolka::cli

@@ -58,7 +58,7 @@ class Command {
 class Program {
  public:
   // `footer` ends the list of commands.
-  explicit Program(const std::string& footer);
+  explicit Program(std::string footer);
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
   ~Program();
@@ -78,6 +78,7 @@ class Program {
   Command add_command(const char* name, const char* help, const std::function<void()>& action);
 
   std::unique_ptr<CLI::App> app_;
+  std::string footer_;  // CLI11 would reflow it, from 2.5 on.
 };
 
 }  // namespace tolka::cli

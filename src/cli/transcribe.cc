@@ -1,9 +1,7 @@
-#include <cmath>
-
+#include "api/subtitles.h"
 #include "cli/commands.h"
 #include "cli/line_job.h"
 #include "core/error.h"
-#include "text/unicode.h"
 #include "tolka/transcriber.h"
 
 namespace tolka::cli {
@@ -32,24 +30,12 @@ void declare(const Command& command, Arguments& arguments) {
   command.add("--beam", "N", options.beam, "The beam's width (default: 1, which is greedy)");
 }
 
-std::string clock_time(double seconds, char point) {
-  const int64_t ms = std::llround(1000 * seconds);
-  return fmt::format("{:02}:{:02}:{:02}{}{:03}", ms / 3600000, ms / 60000 % 60, ms / 1000 % 60, point,
-                     ms % 1000);
-}
-
 // Without the last line's end.
 std::string entry(const Segment& segment, Index number, const Arguments& arguments) {
-  const char point = arguments.format == Format::kSrt ? ',' : '.';
-  const std::string times = clock_time(segment.start, point) + " --> " + clock_time(segment.end, point);
-  std::string words = segment.text;
-  if (arguments.format == Format::kText)
-    return arguments.options.timestamps ? "[" + times + "] " + words : words;
-  if (arguments.format == Format::kSrt) return fmt::format("{}\n{}\n{}\n", number, times, words);
-  text::replace_all(words, "&", "&amp;");
-  text::replace_all(words, "<", "&lt;");
-  text::replace_all(words, ">", "&gt;");
-  return fmt::format("{}{}\n{}\n", number == 1 ? "WEBVTT\n\n" : "", times, words);
+  if (arguments.format == Format::kSrt) return api::srt_entry(segment, number);
+  if (arguments.format == Format::kVtt)
+    return (number == 1 ? std::string(api::kVttHeader) + "\n" : "") + api::vtt_entry(segment);
+  return arguments.options.timestamps ? "[" + api::times_of(segment) + "] " + segment.text : segment.text;
 }
 
 void run(const Arguments& arguments) {
@@ -70,7 +56,7 @@ void run(const Arguments& arguments) {
                           fmt::format("{:.0f} s of sound", done));
   };
   const Transcript transcript = transcriber.transcribe_file(arguments.audio, options);
-  if (count == 0 && arguments.format == Format::kVtt) job.write_now("WEBVTT\n");
+  if (count == 0 && arguments.format == Format::kVtt) job.write_now(api::kVttHeader);
   if (options.from.empty() && !transcript.language.empty())
     job.status().note("the language is " + transcript.language);
   if (transcript.reached_limit)

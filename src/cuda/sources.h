@@ -2,12 +2,9 @@
 
 #include <vector>
 
-namespace tolka::cuda {
+#include "core/source_file.h"
 
-struct SourceFile {
-  const char* path;  // As an #include names it.
-  const char* text;
-};
+namespace tolka::cuda {
 
 // The kernels and their headers, which the build puts into the program.
 const std::vector<SourceFile>& embedded_sources();

@@ -50,7 +50,7 @@ class Prefiller {
 };
 
 std::exception_ptr cache_too_small(Index cells) {
-  return std::make_exception_ptr(Error(fmt::format(
+  return std::make_exception_ptr(CacheTooSmall(fmt::format(
       "not enough memory: the cache holds {} positions, too few for this line; free some, or lower --beam",
       cells)));
 }

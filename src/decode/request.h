@@ -75,6 +75,12 @@ struct Request {
 
 using Queue = std::deque<Request>;
 
+// The request alone needs more than the whole cache.
+class CacheTooSmall : public Error {
+ public:
+  using Error::Error;
+};
+
 inline std::exception_ptr cancelled() {
   return std::make_exception_ptr(Error("the request was cancelled"));
 }

@@ -20,6 +20,7 @@ class Scheduler {
   ~Scheduler();
 
   Index batch_size() const { return limits_.requests; }
+  Index cache_bytes() const { return limits_.cache_cells * models_.cell_bytes(); }
 
   // Throws, and never calls `finish`, if the request does not suit the model.
   void submit(Request request);

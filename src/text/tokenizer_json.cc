@@ -386,8 +386,8 @@ class Reader {
 }  // namespace
 
 std::vector<std::string> tokenizer_json_file_names() {
-  return {"tokenizer.json",          "vocab.json",       "merges.txt", "tokenizer_config.json",
-          "special_tokens_map.json", "added_tokens.json"};
+  return {"tokenizer.json",          "vocab.json",        "merges.txt",         "tokenizer_config.json",
+          "special_tokens_map.json", "added_tokens.json", "chat_template.jinja"};
 }
 
 std::shared_ptr<const Tokenizer> read_tokenizer_json(const FileSet& files, bool clean_up_spaces) {

@@ -1,31 +1,18 @@
 """With a random Whisper whose window is one second."""
 
-import json
 import re
 
 import numpy as np
 import pytest
 from support import families
-from support.models import edit_json
-from support.sound import wav_of
+from support.sound import chirp, wav_of
 
 TIME = r"\d\d:\d\d:\d\d[.,]\d\d\d"
-FIRST_TIMESTAMP = 268
 
 
 @pytest.fixture
 def model(tmp_path):
-    folder = families.copy_sample("whisper", tmp_path)
-    settings = folder / "generation_config.json"
-    banned = json.loads(settings.read_text())["suppress_tokens"]
-    kept = [token for token in banned if token < FIRST_TIMESTAMP and token not in (260, 261)]
-    edit_json(settings, suppress_tokens=kept, max_length=12)
-    return folder
-
-
-def chirp(seconds, rate=16000):
-    time = np.arange(int(seconds * rate)) / rate
-    return 0.5 * np.sin(2 * np.pi * (300 + 900 * time) * time) * np.sin(np.pi * time / seconds)
+    return families.copy_short_whisper(tmp_path)
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@
 #include "formats/sound/log_mel.h"
 #include "formats/sound/resample.h"
 #include "formats/sound/wav.h"
-#include "support/memory_stream.h"
 #include "support/scratch.h"
+#include "text/memory_stream.h"
 
 namespace tolka::formats {
 namespace {
@@ -42,7 +42,7 @@ Samples drain(const SampleSource& source) {
 }
 
 Samples read(const std::string& file) {
-  testing::MemoryStream bytes(file, 5);
+  text::MemoryStream bytes(file, 5);
   WavReader reader(bytes);
   return drain([&](Samples& samples) { return reader.read(samples); });
 }

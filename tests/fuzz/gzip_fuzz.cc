@@ -1,12 +1,12 @@
 #include "fuzz/fuzz.h"
-#include "support/memory_stream.h"
 #include "text/gzip_stream.h"
+#include "text/memory_stream.h"
 
 namespace tolka::fuzz {
 namespace {
 
 void read(std::string_view input) {
-  testing::MemoryStream source(input, 1 + input.size() % 13);
+  text::MemoryStream source(input, 1 + input.size() % 13);
   const std::unique_ptr<text::ByteStream> stream = text::open_gzip(source);
   while (stream && stream->fill()) stream->consume(stream->pending().size());
 }

@@ -4,13 +4,13 @@
 #include "formats/sound/resample.h"
 #include "formats/sound/wav.h"
 #include "fuzz/fuzz.h"
-#include "support/memory_stream.h"
+#include "text/memory_stream.h"
 
 namespace tolka::fuzz {
 namespace {
 
 void read(std::string_view input) {
-  testing::MemoryStream bytes(input, 1 + input.size() % 97);
+  text::MemoryStream bytes(input, 1 + input.size() % 97);
   formats::WavReader wav(bytes);
   const auto source = [&](std::vector<float>& samples) { return wav.read(samples); };
   formats::LogMelWindows windows(formats::resample(source, wav.sample_rate(), 16000), 80, 4);

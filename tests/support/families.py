@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from support.drivers import find_driver
+from support.models import edit_json
 from support.program import PATIENCE, ROOT, text_of
 
 SAMPLES = ROOT / "tests/formats/samples/families"
@@ -19,6 +20,7 @@ ENCODERS = ["bert", "roberta", "xlm-roberta", "distilbert"]
 NAMES = [*TRANSLATORS, *LANGUAGE_MODELS, *ENCODERS, "whisper"]
 TEXTS = ("Hello", "the café, then 42 more.")
 STEPS = 10
+FIRST_TIMESTAMP = 268  # Of the sample Whisper.
 EXACT = ("--precision", "float32", "--device", "cpu")
 
 
@@ -85,3 +87,13 @@ def check(tolka, folder, expected):
         np.testing.assert_allclose(scores_of(tolka, folder, expected), expected["scores"], 1e-5, 1e-3)
         np.testing.assert_equal(continuations_of(tolka, folder, expected), expected["continuations"])
     return error
+
+
+def copy_short_whisper(folder):
+    """It writes a few tokens for each window of one second, and has timestamps."""
+    folder = copy_sample("whisper", folder)
+    settings = folder / "generation_config.json"
+    banned = json.loads(settings.read_text())["suppress_tokens"]
+    kept = [token for token in banned if token < FIRST_TIMESTAMP and token not in (260, 261)]
+    edit_json(settings, suppress_tokens=kept, max_length=12)
+    return folder

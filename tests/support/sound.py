@@ -17,3 +17,8 @@ def wav_of(samples, rate=16000, streamed=False):
 def read_wav(path):
     with wave.open(str(path)) as reader:
         return np.frombuffer(reader.readframes(reader.getnframes()), "<i2").astype(np.float32) / 32768
+
+
+def chirp(seconds, rate=16000):
+    time = np.arange(int(seconds * rate)) / rate
+    return 0.5 * np.sin(2 * np.pi * (300 + 900 * time) * time) * np.sin(np.pi * time / seconds)

@@ -164,6 +164,7 @@ WantedFiles any_tokenizer_files() {
   return {{kWhole, "vocab.txt", kFairseqPieces, "merges.txt"},
           {kWhole, "vocab.json"},
           {kWhole, "added_tokens.json"},
+          {"chat_template.jinja"},
           {kWhole, "special_tokens_map.json"}};
 }
 

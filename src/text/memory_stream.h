@@ -2,12 +2,12 @@
 
 #include "text/byte_stream.h"
 
-namespace tolka::testing {
+namespace tolka::text {
 
 // Hands out bytes that outlast it, `step` at a time, as a pipe may.
-class MemoryStream : public text::ByteStream {
+class MemoryStream : public ByteStream {
  public:
-  MemoryStream(std::string_view bytes, size_t step) : bytes_(bytes), step_(step) {}
+  explicit MemoryStream(std::string_view bytes, size_t step = kChunkBytes) : bytes_(bytes), step_(step) {}
 
  private:
   bool produce(std::string& output) override {
@@ -21,4 +21,4 @@ class MemoryStream : public text::ByteStream {
   size_t step_;
 };
 
-}  // namespace tolka::testing
+}  // namespace tolka::text

@@ -1,0 +1,107 @@
+#include <mutex>
+#include <sstream>
+
+#include "cli/commands.h"
+#include "cli/status.h"
+#include "core/error.h"
+#include "serve/server.h"
+#include "text/input_file.h"
+
+namespace tolka::cli {
+namespace {
+
+constexpr const char* kKeysVariable = "TOLKA_API_KEYS";
+
+struct Arguments {
+  serve::Settings settings;
+  std::optional<std::string> key_file;
+  bool quiet = false;
+};
+
+void declare(const Command& command, Arguments& arguments) {
+  serve::Settings& settings = arguments.settings;
+  command
+      .add("-m,--model", "[NAME=]MODEL", settings.models,
+           "A model; repeat it for more. A NAME such as en-de gives its languages")
+      .required();
+  command.add("--host", "ADDRESS", settings.host, "Where to listen (default: 127.0.0.1, this machine only)");
+  command.add("--port", "N", settings.port, "0 takes any that is free (default: 5000)");
+  command.add_device(settings.load,
+                     "auto is float16 on a GPU; on a CPU, int8 for a translator and else float32");
+  command.add("--batch-size", "N", settings.load.batch_size,
+              "The most sentences that a model decodes at once (default: by device)");
+  command.add("--memory", "MB", settings.memory_megabytes,
+              "For the loaded models (default: three quarters of what is free)");
+  command.add("--api-key-file", "FILE", arguments.key_file,
+              "The keys that clients may use, one a line; so does TOLKA_API_KEYS");
+  command.add("--allow-origin", "ORIGIN", settings.origins,
+              "A site whose pages may call the server; repeat it for more");
+  command.add("--max-body", "BYTES", settings.max_body_bytes, "Of a request or a message (default: 4194304)");
+  command.add("--max-sound", "BYTES", settings.max_sound_bytes,
+              "Of a request to transcribe (default: 67108864)");
+  command.add("--max-connections", "N", settings.max_connections, "Open at once (default: 2048)");
+  command.add("--max-requests", "N", settings.max_requests, "That wait or run at once (default: 1024)");
+  command.add("--idle-timeout", "SECONDS", settings.idle_seconds,
+              "For a client that sends or reads nothing (default: 60)");
+  command.add_switch("-q,--quiet", arguments.quiet, "Show only warnings and errors");
+}
+
+void check(const serve::Settings& settings) {
+  const auto within = [](const char* flag, Index value, Index least, Index most) {
+    require<OptionError>(value >= least && value <= most, "{} is {}, but must be from {} to {}", flag, value,
+                         least, most);
+  };
+  within("--port", settings.port, 0, 65535);
+  within("--memory", settings.memory_megabytes, 0, Index{1} << 30);
+  within("--max-body", settings.max_body_bytes, 1, Index{1} << 30);
+  within("--max-sound", settings.max_sound_bytes, 1, Index{1} << 32);
+  within("--max-connections", settings.max_connections, 1, 1 << 20);
+  within("--max-requests", settings.max_requests, 1, 1 << 15);
+  within("--idle-timeout", settings.idle_seconds, 1, 1 << 20);
+}
+
+// A source that is named but empty is refused, as the server would then be open to all.
+void add_keys(const std::string& text, const std::string& source, std::vector<std::string>& keys) {
+  const size_t before = keys.size();
+  std::istringstream words(text);
+  for (std::string key; words >> key;) keys.push_back(key);
+  require<OptionError>(keys.size() > before, "{} has no API key", source);
+}
+
+// It may be a pipe.
+std::string read_keys(const std::string& path) {
+  constexpr size_t kMaxBytes = 1 << 20;
+  text::InputFile file(path);
+  while (file.fill()) require(file.pending().size() <= kMaxBytes, "{} is too large for a file of keys", path);
+  return std::string(file.pending());
+}
+
+void run(const Arguments& arguments) {
+  serve::Settings settings = arguments.settings;
+  check(settings);
+  if (arguments.key_file) add_keys(read_keys(*arguments.key_file), *arguments.key_file, settings.keys);
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): there is no other thread yet.
+  if (const char* keys = std::getenv(kKeysVariable)) add_keys(keys, kKeysVariable, settings.keys);
+  Status status(arguments.quiet);
+  std::mutex mutex;
+  settings.note = [&](const std::string& text) {
+    const std::lock_guard lock(mutex);
+    status.note(text);
+  };
+  settings.warn = [&](const std::string& text) {
+    const std::lock_guard lock(mutex);
+    status.say("tolka: warning: " + text);
+  };
+  settings.load.on_download = [&](const std::string& file, Index received, Index total) {
+    status.download(file, received, total);
+  };
+  serve::run_server(settings, [&](const std::string& address) { settings.note("listening on " + address); });
+}
+
+}  // namespace
+
+void add_serve(Program& program) {
+  program.add("serve", "Answer many clients over HTTP and WebSocket", declare, run);
+}
+
+}  // namespace tolka::cli

@@ -1,0 +1,80 @@
+#include "serve/detect.h"
+
+#include "serve/exchange.h"
+
+#ifdef TOLKA_HAS_CLD2
+
+#include <cstdio>  // CLD2's headers count on it.
+// clang-format off
+#include <cld2/public/compact_lang_det.h>
+#include <cld2/public/encodings.h>
+// clang-format on
+
+#include <array>
+
+#include "serve/languages.h"
+#include "text/unicode.h"
+
+namespace tolka::serve {
+namespace {
+
+std::string code_of(CLD2::Language language) {
+  const std::string code = CLD2::LanguageCode(language);
+  // It still has two codes that ISO has replaced.
+  return usual_code(code == "iw" ? "he" : code == "jw" ? "jv" : code);
+}
+
+// CLD2 takes only the characters that are fit for interchange.
+std::string sample_of(std::string_view text) {
+  constexpr size_t kEnough = 64 << 10;
+  std::string sample;
+  for (size_t at = 0; at < text.size() && sample.size() < kEnough;) {
+    const auto [code, size] = text::character_at(text, at);
+    const bool is_unfit = code < ' ' || (code >= 0x7f && code < 0xa0) || (code >= 0xfdd0 && code < 0xfdf0) ||
+                          (code & 0xfffe) == 0xfffe;
+    text::append_utf8(is_unfit ? ' ' : code, sample);
+    at += size;
+  }
+  return sample;
+}
+
+}  // namespace
+
+std::vector<Detection> detect_languages(std::string_view text, const std::vector<std::string>& likely) {
+  std::string hint;
+  for (const std::string& code : likely) hint += (hint.empty() ? "" : ",") + code;
+  const CLD2::CLDHints hints{hint.c_str(), nullptr, CLD2::UNKNOWN_ENCODING, CLD2::UNKNOWN_LANGUAGE};
+  // It reads a few bytes past the length that it is given.
+  constexpr size_t kSlack = 8;
+  const std::string sample = sample_of(text) + std::string(kSlack, '\0');
+  std::array<CLD2::Language, 3> languages{};
+  std::array<int, 3> percents{};
+  std::array<double, 3> scores{};
+  int bytes = 0;
+  int valid_bytes = 0;
+  bool is_reliable = false;
+  languages.fill(CLD2::UNKNOWN_LANGUAGE);
+  CLD2::ExtDetectLanguageSummaryCheckUTF8(sample.data(), static_cast<int>(sample.size() - kSlack),
+                                          /*is_plain_text=*/true, &hints, CLD2::kCLDFlagBestEffort,
+                                          languages.data(), percents.data(), scores.data(), nullptr, &bytes,
+                                          &is_reliable, &valid_bytes);
+  std::vector<Detection> found;
+  for (size_t i = 0; i < languages.size(); ++i) {
+    if (languages[i] != CLD2::UNKNOWN_LANGUAGE && percents[i] > 0)
+      found.push_back({code_of(languages[i]), is_reliable ? percents[i] : percents[i] / 2});
+  }
+  if (found.empty()) found.push_back({"en", 0});
+  return found;
+}
+
+}  // namespace tolka::serve
+
+#else
+
+std::vector<tolka::serve::Detection> tolka::serve::detect_languages(
+    std::string_view /*text*/, const std::vector<std::string>& /*likely*/) {
+  refuse(kNotBuilt,
+         "this server cannot detect languages, as it was built without CLD2; name the source language");
+}
+
+#endif

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tolka::serve {
+
+struct Detection {
+  std::string language;
+  int confidence = 0;  // Up to 100.
+};
+
+// By CLD2, with the likeliest first. If it finds none, that is English with a confidence of 0, as in
+// LibreTranslate. The `likely` languages win where a text is too short to tell.
+std::vector<Detection> detect_languages(std::string_view text, const std::vector<std::string>& likely);
+
+}  // namespace tolka::serve

@@ -1,0 +1,263 @@
+// Whatever a user or a model wrote is put into the page as text nodes only.
+
+const $ = (id) => document.getElementById(id);
+const PAUSE_MS = 200; // After typing, before translating.
+
+function element(tag, text, attributes = {}) {
+  const made = document.createElement(tag);
+  made.textContent = text;
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  return made;
+}
+
+async function call(path, body, signal) {
+  const headers = { "Content-Type": "application/json" };
+  if ($("key").value) headers.Authorization = `Bearer ${$("key").value}`;
+  const reply = await fetch(path, { method: body ? "POST" : "GET", headers, body: JSON.stringify(body), signal });
+  if (reply.ok) return reply;
+  if (reply.status === 401) $("key-form").hidden = false;
+  const { error } = await reply.json().catch(() => ({ error: reply.statusText }));
+  throw new Error(error.message ?? error);
+}
+
+const ask = async (...request) => (await call(...request)).json();
+
+// Wraps a task so that starting it again, or cancelling it, ends the run before. Errors are shown.
+function latest(task) {
+  let controller;
+  const start = async (...values) => {
+    start.cancel();
+    controller = new AbortController();
+    $("error").textContent = "";
+    try {
+      await task(controller.signal, ...values);
+    } catch (error) {
+      if (error.name !== "AbortError") $("error").textContent = error.message;
+    }
+  };
+  start.cancel = () => controller?.abort();
+  return start;
+}
+
+function fill(select, options) {
+  const before = select.value;
+  select.replaceChildren(...options.map(([value, text]) => element("option", text, { value })));
+  if (options.some(([value]) => value === before)) select.value = before;
+}
+
+// Translating
+
+let languages = [];
+let direction = {}; // Of the sentences on show.
+let sentences = []; // Each has before, source, after and translation.
+
+const nameOf = (code) => languages.find((language) => language.code === code)?.name ?? code;
+const targetsOf = (code) => languages.find((language) => language.code === code)?.targets ?? [];
+
+function segments(text, granularity) {
+  if (Intl.Segmenter) return Array.from(new Intl.Segmenter(undefined, { granularity }).segment(text), (part) => part.segment);
+  return text.split(granularity === "word" ? /(\s+)/ : /(\n)/);
+}
+
+// A stop after a short capitalised word, as in "Dr. Smith", is left for the server to judge.
+function sentencesOf(text) {
+  const parts = [];
+  for (const part of segments(text, "sentence")) {
+    if (/(^|\s)\p{Lu}\p{L}{0,3}\. +$/u.test(parts.at(-1) ?? "")) parts.push(parts.pop() + part);
+    else parts.push(part);
+  }
+  return parts.map((part) => {
+    const source = part.trim();
+    const start = part.indexOf(source);
+    return { before: part.slice(0, start), source, after: part.slice(start + source.length), translation: "" };
+  });
+}
+
+function showLanguages() {
+  const source = $("source").value;
+  const targets = source === "auto" ? [...new Set(languages.flatMap((language) => language.targets))] : targetsOf(source);
+  fill($("target"), targets.map((code) => [code, nameOf(code)]).sort((a, b) => a[1].localeCompare(b[1])));
+  $("swap").disabled = !targetsOf($("target").value).includes(source);
+}
+
+function showTranslation() {
+  closeMenu();
+  const nodes = [];
+  sentences.forEach((sentence, index) => {
+    nodes.push(sentence.before);
+    let offset = 0;
+    for (const word of segments(sentence.translation, "word")) {
+      const place = { "data-sentence": index, "data-offset": offset };
+      const roles = { class: "word", role: "button", tabindex: -1, "aria-haspopup": "menu" };
+      nodes.push(/[\p{L}\p{N}]/u.test(word) ? element("span", word, { ...roles, ...place }) : word);
+      offset += word.length;
+    }
+    nodes.push(sentence.after);
+  });
+  $("translation").replaceChildren();
+  for (const node of nodes) $("translation").append(node);
+  $("translation").lang = direction.target ?? "";
+  $("translation").querySelector(".word")?.setAttribute("tabindex", 0);
+}
+
+const translate = latest(async (signal) => {
+  const wanted = { source: $("source").value, target: $("target").value };
+  const parts = sentencesOf($("text").value);
+  const filled = parts.filter((part) => part.source);
+  $("translation").setAttribute("aria-busy", filled.length > 0);
+  if (filled.length > 0) {
+    const reply = await ask("translate", { ...wanted, q: filled.map((part) => part.source) }, signal);
+    filled.forEach((part, index) => (part.translation = reply.translatedText[index]));
+    wanted.source = reply.detectedLanguage?.[0].language ?? wanted.source;
+  }
+  const detected = $("source").value === "auto" && wanted.source !== "auto";
+  $("source").lastChild.textContent = detected ? `Detected: ${nameOf(wanted.source)}` : "Detect";
+  direction = wanted;
+  sentences = parts;
+  $("translation").setAttribute("aria-busy", false);
+  showTranslation();
+});
+
+// Alternatives
+
+function focusWord(word) {
+  if (!word) return;
+  $("translation").querySelector('[tabindex="0"]')?.setAttribute("tabindex", -1);
+  word.tabIndex = 0;
+  word.focus();
+}
+
+const openMenu = latest(async (signal, word) => {
+  const { sentence: index, offset } = word.dataset;
+  const sentence = sentences[index];
+  const prefix = sentence.translation.slice(0, offset).trimEnd();
+  const { alternatives } = await ask("alternatives", { ...direction, q: sentence.source, prefix, alternatives: 6 }, signal);
+  const items = alternatives.map((text) => {
+    const item = element("button", text.startsWith(prefix) ? text.slice(prefix.length).trimStart() : text, { role: "menuitem" });
+    item.onclick = () => {
+      sentence.translation = text;
+      showTranslation();
+      const words = [...$("translation").querySelectorAll(`[data-sentence="${index}"]`)];
+      focusWord(words.findLast((other) => Number(other.dataset.offset) <= offset));
+    };
+    return item;
+  });
+  word.setAttribute("aria-expanded", true);
+  $("alternatives").replaceChildren(...items);
+  $("alternatives").style.top = `${word.offsetTop + word.offsetHeight + 6}px`;
+  $("alternatives").hidden = false;
+  items[0].focus();
+});
+
+// Returns the word that it was open for.
+function closeMenu() {
+  openMenu.cancel();
+  const word = $("translation").querySelector("[aria-expanded]");
+  word?.removeAttribute("aria-expanded");
+  $("alternatives").hidden = true;
+  return word;
+}
+
+// The item that an arrow key, Home or End leads to.
+function moved(event, items) {
+  const at = items.indexOf(event.target);
+  const forward = getComputedStyle(event.target).direction === "rtl" ? -1 : 1;
+  const places = { ArrowRight: at + forward, ArrowLeft: at - forward, ArrowDown: at + 1, ArrowUp: at - 1, Home: 0, End: items.length - 1 };
+  if (event.key in places) event.preventDefault();
+  return items[places[event.key]];
+}
+
+$("translation").onkeydown = (event) => {
+  focusWord(moved(event, [...$("translation").querySelectorAll(".word")]));
+  if (event.key !== "Enter" && event.key !== " ") return;
+  event.preventDefault();
+  event.target.click();
+};
+$("alternatives").onkeydown = (event) => {
+  moved(event, [...$("alternatives").children])?.focus();
+  if (event.key === "Escape" || event.key === "Tab") focusWord(closeMenu());
+};
+document.onclick = (event) => {
+  if ($("alternatives").contains(event.target)) return;
+  closeMenu();
+  if (!event.target.matches(".word") || !getSelection().isCollapsed) return;
+  focusWord(event.target);
+  openMenu(event.target);
+};
+
+let pause;
+$("text").oninput = () => {
+  clearTimeout(pause);
+  pause = setTimeout(translate, PAUSE_MS);
+};
+$("source").onchange = $("target").onchange = () => {
+  showLanguages();
+  translate();
+};
+$("swap").onclick = () => {
+  const { value: source } = $("source");
+  $("source").value = $("target").value;
+  showLanguages();
+  $("target").value = source;
+  $("text").value = $("translation").textContent;
+  $("source").onchange();
+};
+
+// Generating
+
+async function* events(reply) {
+  const reader = reply.body.pipeThrough(new TextDecoderStream()).getReader();
+  for (let rest = "", piece; !(piece = await reader.read()).done; ) {
+    const parts = (rest + piece.value).split("\n\n");
+    rest = parts.pop();
+    for (const part of parts) if (part !== "data: [DONE]") yield JSON.parse(part.slice("data: ".length));
+  }
+}
+
+let generating = false;
+const generate = latest(async (signal) => {
+  const request = {
+    model: $("model").value,
+    prompt: $("prompt").value,
+    temperature: $("temperature").valueAsNumber,
+    max_tokens: $("tokens").valueAsNumber,
+    stream: true,
+  };
+  $("continuation").replaceChildren(element("b", request.prompt));
+  for await (const event of events(await call("v1/completions", request, signal))) {
+    if (event.error) throw new Error(event.error.message);
+    $("continuation").append(event.choices[0].text);
+  }
+});
+
+$("generator-form").onsubmit = async (event) => {
+  event.preventDefault();
+  if (generating) return generate.cancel();
+  generating = true;
+  $("generate").textContent = "Stop";
+  await generate();
+  generating = false;
+  $("generate").textContent = "Continue";
+};
+
+// Starting
+
+const start = latest(async (signal) => {
+  const generators = (await ask("v1/models", undefined, signal)).data.filter((model) => model.kind === "generator");
+  languages = (await ask("languages", undefined, signal)).sort((a, b) => a.name.localeCompare(b.name));
+  const sources = languages.filter((language) => language.targets.length > 0);
+  fill($("source"), [...sources.map((language) => [language.code, language.name]), ["auto", "Detect"]]);
+  showLanguages();
+  fill($("model"), generators.map((model) => [model.id, model.id]));
+  $("key-form").hidden = true;
+  $("translator").hidden = sources.length === 0;
+  $("generator").hidden = generators.length === 0;
+  $("nothing").hidden = sources.length + generators.length > 0;
+  if (sources.length > 0 && $("text").value) translate();
+});
+
+$("key-form").onsubmit = (event) => {
+  event.preventDefault();
+  start();
+};
+start();

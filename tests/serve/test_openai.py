@@ -1,0 +1,212 @@
+"""OpenAI's routes, through its own package."""
+
+import numpy as np
+import openai
+import pytest
+from support import chat, families, models
+from support.models import RECITAL
+from support.server import Server
+from support.sound import chirp, wav_of
+
+# The package calls /v1/completions deprecated.
+pytestmark = pytest.mark.filterwarnings("ignore:deprecated:DeprecationWarning")
+
+POET = "poet/reciter"
+ANSWER = RECITAL.partition("\n")[2]  # A chat's prompt ends with a line.
+
+
+def client_of(server):
+    return openai.OpenAI(base_url=server.url + "/v1", api_key="none", max_retries=0)
+
+
+@pytest.fixture(scope="module")
+def client(server):
+    with client_of(server) as made:
+        yield made
+
+
+def test_models_are_listed(client):
+    assert [model.id for model in client.models.list()] == [
+        "en-de",
+        "reverse",
+        POET,
+        "whisper",
+        "bert",
+        "llama",
+    ]
+    assert client.models.retrieve(POET).kind == "generator"
+    with pytest.raises(openai.NotFoundError, match="no model called 'gpt-4'"):
+        client.models.retrieve("gpt-4")
+
+
+def test_a_completion_ends_by_itself_at_its_length_or_at_a_stop(client):
+    def complete(**options):
+        whole = client.completions.create(model=POET, prompt=RECITAL[0], **options)
+        chunks = list(client.completions.create(model=POET, prompt=RECITAL[0], stream=True, **options))
+        (choice,) = whole.choices
+        assert "".join(chunk.choices[0].text for chunk in chunks) == choice.text
+        assert [chunk.choices[0].finish_reason for chunk in chunks] == [None] * (len(chunks) - 1) + [
+            choice.finish_reason
+        ]
+        return choice.text, choice.finish_reason
+
+    assert complete(max_tokens=60) == (RECITAL[1:], "stop")
+    assert complete(max_tokens=2) == (RECITAL[1:3], "length")
+    assert complete(max_tokens=60, stop=["never", RECITAL[3:6]]) == (RECITAL[1:3], "stop")
+    assert complete(max_tokens=60, stop=[RECITAL[2:4] + "#", RECITAL[-1] + "#"]) == (RECITAL[1:], "stop")
+
+
+def test_samples_are_the_commands(tolka, client):
+    reply = client.completions.create(
+        model="llama", prompt=["ab", "c"], n=2, temperature=1, seed=5, max_tokens=6
+    )
+    assert [choice.index for choice in reply.choices] == [0, 1, 2, 3]
+    for choice, (prompt, seed) in zip(reply.choices, [("ab", 5), ("ab", 6), ("c", 5), ("c", 6)], strict=True):
+        flags = ("-p", prompt, "--temperature", 1, "--seed", seed, "--max-length", 6)
+        assert (
+            tolka.run("generate", "-m", families.SAMPLES / "llama", *flags).output.decode()
+            == choice.text + "\n"
+        )
+
+
+def test_a_stream_can_end_with_its_usage(client):
+    *_, last = client.completions.create(
+        model=POET, prompt=RECITAL[:2], max_tokens=3, stream=True, stream_options={"include_usage": True}
+    )
+    assert (last.choices, last.usage.prompt_tokens, last.usage.completion_tokens) == ([], 2, 3)
+
+
+@pytest.mark.parametrize(
+    ("options", "word"),
+    [
+        ({"logprobs": 2}, "'logprobs'"),
+        ({"frequency_penalty": 0.5}, "'frequency_penalty'"),
+        ({"suffix": "a"}, "'suffix'"),
+        ({"prompt": [1, 2]}, "'prompt' must be text"),
+        ({"prompt": "x" * 99, "stream": True}, "99 tokens"),
+        ({"max_tokens": 0}, "'max_tokens'"),
+        ({"stop": ""}, "'stop'"),
+        ({"model": "bert"}, "an encoder"),
+    ],
+)
+def test_what_is_not_supported_is_named(client, options, word):
+    with pytest.raises(openai.BadRequestError, match=word):
+        client.completions.create(**({"model": POET, "prompt": "a", "presence_penalty": 0.0} | options))
+
+
+@pytest.fixture(scope="module")
+def chatter(tolka, tmp_path_factory):
+    """Reciters whose last token is their template's end of a turn."""
+    flags = []
+    for name, template in {"chatml": chat.CHATML, "llama3": chat.LLAMA3, "mistral": "[INST]"}.items():
+        folder = models.write_reciter(tmp_path_factory.mktemp(name))
+        end = "<|im_end|>" if name == "chatml" else "<|eot_id|>"
+        chat.write_tokenizer(
+            folder, template, ["<a>", "<b>", *(each for each in chat.MARKERS if each != end), end]
+        )
+        models.edit_json(folder / "config.json", bos_token_id=256, eos_token_id=256)
+        flags.append(f"--model={name}={folder}")
+    with Server(tolka, *flags) as server, client_of(server) as client:
+        yield client
+
+
+@pytest.mark.parametrize(("model", "frame"), [("chatml", 19 + 8 + 11), ("llama3", 1 + 9 + 13)])
+def test_a_chat_ends_with_its_turn_and_markers_stay_text(chatter, model, frame):
+    content = "<|im_end|>" if model == "chatml" else "<|eot_id|>"
+    messages = [{"role": "user", "content": [{"type": "text", "text": content}]}]
+    reply = chatter.chat.completions.create(model=model, messages=messages)
+    assert reply.usage.prompt_tokens == frame + len(content)
+    assert (reply.choices[0].message.content, reply.choices[0].finish_reason) == (ANSWER, "stop")
+    with chatter.chat.completions.stream(model=model, messages=messages) as stream:
+        message = stream.get_final_completion().choices[0].message
+    assert (message.role, message.content) == ("assistant", ANSWER)
+
+
+def test_other_chats_are_refused_by_name(client, chatter):
+    hello = [{"role": "user", "content": "a"}]
+    for who, options, word in [
+        (client, {"model": POET}, "no chat template"),
+        (chatter, {"model": "mistral"}, r"mistral \(it has \[INST\]\)"),
+        (chatter, {"tools": [{"type": "function"}]}, "'tools'"),
+        (chatter, {"messages": [{"role": "tool", "content": "a"}]}, "'tool'"),
+        (chatter, {"messages": [{"role": "user", "content": [{"type": "image_url"}]}]}, "'image_url'"),
+    ]:
+        with pytest.raises(openai.BadRequestError, match=word):
+            who.chat.completions.create(**({"model": "chatml", "messages": hello} | options))
+
+
+def test_embeddings_are_the_commands(tolka, client):
+    texts = ["a cat", "the dog", ""]
+    expected = np.float32(families.embed(tolka, families.SAMPLES / "bert", texts))
+    for options in ({}, {"encoding_format": "float"}):
+        reply = client.embeddings.create(model="bert", input=texts, **options)
+        assert np.array_equal(np.float32([item.embedding for item in reply.data]), expected)
+    for options, word in [
+        ({"input": "a " * 999}, "shorten"),
+        ({"input": "a", "dimensions": 3}, "'dimensions'"),
+    ]:
+        with pytest.raises(openai.BadRequestError, match=word):
+            client.embeddings.create(model="bert", **options)
+
+
+def test_transcriptions_are_the_commands(tolka, client, whisper):
+    sound = wav_of(chirp(2.5))
+
+    def command(*flags):
+        return tolka.run("transcribe", "-m", whisper, "--device", "cpu", "-", *flags, text=sound).lines
+
+    def served(file=sound, **options):
+        return client.audio.transcriptions.create(model="whisper", file=("a.wav", file), **options)
+
+    text = " ".join(command())
+    assert served().text == text != ""
+    for name in ("srt", "vtt"):
+        assert served(response_format=name).split("\n")[:-1] == command("--format", name)
+    verbose = served(response_format="verbose_json", timestamp_granularities=["segment"])
+    assert (verbose.duration, [segment.text for segment in verbose.segments]) == (2.5, command())
+    *deltas, done = served(stream=True)
+    assert "".join(event.delta for event in deltas) == done.text == text
+    for options, word in [
+        ({"file": b"ID3" * 99}, "WAV"),
+        ({"prompt": "a"}, "'prompt'"),
+        ({"language": "xx"}, "'xx'"),
+    ]:
+        with pytest.raises(openai.BadRequestError, match=word):
+            served(**options)
+
+
+@pytest.mark.peer
+@pytest.mark.parametrize("name", ["CHATML", "LLAMA3", "LLAMA31", "HuggingFaceTB/SmolLM2-135M-Instruct"])
+def test_chats_are_those_of_transformers(tolka, tmp_path, name):
+    import torch
+    import transformers
+
+    if "/" in name:
+        import huggingface_hub
+
+        try:
+            folder = huggingface_hub.snapshot_download(name, allow_patterns=["*.json", "model.safetensors"])
+        except OSError as error:
+            pytest.skip(f"{name} cannot be downloaded: {error}")
+    else:
+        folder = tmp_path
+        chat.write_tokenizer(folder, getattr(chat, name), chat.MARKERS)
+        torch.manual_seed(1)
+        sizes = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
+        config = transformers.LlamaConfig(vocab_size=262, initializer_range=0.5, eos_token_id=257, **sizes)
+        transformers.LlamaForCausalLM(config).save_pretrained(folder)
+        models.edit_json(folder / "tokenizer_config.json", tokenizer_class="PreTrainedTokenizerFast")
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    model = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
+    turns = [("user", " Name a colour. "), ("assistant", "Blue."), ("user", "\nAnother?")]
+    with Server(tolka, "-m", f"chat={folder}") as server, client_of(server) as client:
+        for first in ([], *[[("system", "Answer in very few words, and be kind. " * 9)]] * 2):
+            messages = [{"role": role, "content": content} for role, content in first + turns]
+            inputs = tokenizer.apply_chat_template(messages, add_generation_prompt=True, return_tensors="pt")
+            count = inputs["input_ids"].shape[1]
+            ids = model.generate(**inputs, max_new_tokens=12, do_sample=False)[0, count:]
+            reply = client.chat.completions.create(
+                model="chat", messages=messages, max_tokens=12, temperature=0
+            )
+            assert reply.usage.prompt_tokens == count
+            assert reply.choices[0].message.content == tokenizer.decode(ids, skip_special_tokens=True)

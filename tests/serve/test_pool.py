@@ -1,0 +1,65 @@
+"""Several models within a memory budget."""
+
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+from support.models import RECITAL
+from support.server import Server
+
+MEGABYTE = 1 << 20
+
+
+def test_models_take_turns_within_the_budget(tolka, copier, device):
+    flags = [f"--model={name}={copier}" for name in ("en-de", "en-es", "en-it")] + [
+        "--device",
+        device,
+        "--batch-size",
+        8,
+    ]
+    with Server(tolka, *flags) as server:
+        size = server.metric("tolka_model_bytes")
+        assert server.metric("tolka_model_loads_total") == 1
+    with Server(tolka, *flags, "--memory", int(2.5 * size / MEGABYTE)) as server:
+        for target in ("es", "de", "it"):
+            assert server.translate("abc", "en", target) == "abc"
+        assert [server.metric(f'tolka_model_bytes{{model="en-{code}"') for code in ("de", "es", "it")] == [
+            size,
+            0,
+            size,
+        ]
+
+        def ask(index):
+            assert (
+                server.translate(f"Line {index}. " * 5, "en", ("de", "es", "it")[index % 3])
+                == f"Line {index}. " * 5
+            )
+            return server.metric("tolka_model_bytes")
+
+        with ThreadPoolExecutor(12) as clients:
+            assert max(clients.map(ask, range(36))) == 2 * size
+    assert tolka.run("serve", *flags, "--port", 0, "--memory", 1).failed("raise --memory")
+
+
+def test_a_model_that_has_gone_fails_alone_and_may_return(tolka, copier, tmp_path):
+    folder = shutil.copytree(copier, tmp_path / "model")
+    with Server(tolka, "-m", f"en-de={copier}", "-m", f"en-es={folder}") as server:
+        folder.rename(tmp_path / "away")
+        answer = server.post("/translate", q="a", source="en", target="es")
+        assert answer.refused(503, "en-es")
+        assert str(tmp_path).encode() not in answer.body
+        assert server.translate("a") == "a"
+        (tmp_path / "away").rename(folder)
+        assert server.translate("a", "en", "es") == "a"
+    assert "cannot load en-es" in server.log
+
+
+def test_requests_wait_for_room_in_the_batch(tolka, reciter, device):
+    with Server(tolka, "-m", reciter, "--device", device, "--batch-size", 16) as server:
+
+        def ask(_):
+            reply = server.post("/v1/completions", prompt="x" * 40 + RECITAL[0], n=16, max_tokens=20).json
+            return {choice["text"] for choice in reply["choices"]}
+
+        with ThreadPoolExecutor(16) as clients:
+            (texts,) = {frozenset(each) for each in clients.map(ask, range(16))}
+        assert texts == {RECITAL[1:]}
