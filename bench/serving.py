@@ -107,7 +107,8 @@ def table_row(
         speeds.append((server.metric("tolka_model_tokens_total") - tokens) / elapsed)
     served, file = statistics.median(speeds), statistics.median(files)
     percentiles = statistics.quantiles(seconds, n=100)
-    cells = [f"{clients}", f"{served:,.0f}", f"{file:,.0f}", f"{served / file:.0%}"]
+    cells = [f"{clients}", f"{served:,.0f}"]
+    cells += [f"{file:,.0f}", f"{served / file:.0%}"] if clients > 1 else ["-", "-"]
     cells += [f"{1000 * percentiles[rank - 1]:.1f}" for rank in (50, 99)]
     return f"| {' | '.join(cells)} |"
 

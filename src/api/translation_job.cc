@@ -92,7 +92,7 @@ std::future<Translation> TranslationJob::start(std::string_view text) {
       if (static_cast<Index>(tokens.size()) > room() / 2) unsplit_text_ = text;
       Parts whole;
       if (!tokens.empty()) whole.push_back({std::move(tokens), 0});
-      submit(std::move(whole));
+      submit(whole);
       return future;
     }
   }

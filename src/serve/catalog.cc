@@ -109,7 +109,7 @@ const Listing& Catalog::find(const std::string& name, api::ModelKind kind) const
 }
 
 std::string Catalog::listed_code(const std::string& code) const {
-  const std::string lower = formats::lower_case(code);
+  std::string lower = formats::lower_case(code);
   if (targets_.count(lower) > 0) return lower;
   const std::string usual = usual_code(code);
   return usual == "pt-BR" && targets_.count(usual) == 0 ? "pt" : usual;

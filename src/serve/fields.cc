@@ -57,7 +57,7 @@ Fields::Fields(Json object) : object_(std::move(object)) {
   require(object_.is_object(), "a JSON object is needed, not {}", object_.type_name());
 }
 
-Fields::Fields(FormFields form) : object_(Json::object()), is_form_(true) {
+Fields::Fields(FormFields&& form) : object_(Json::object()), is_form_(true) {
   for (auto& [name, value] : form) {
     require(!object_.contains(name), "the form has '{}' twice", printable(name));
     object_[name] = std::move(value);

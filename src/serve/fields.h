@@ -23,7 +23,7 @@ class Fields {
   static constexpr size_t kMaxTexts = 4096;
 
   explicit Fields(Json object);
-  explicit Fields(FormFields form);
+  explicit Fields(FormFields&& form);
   static Fields of_body(const Request& request);
 
   // Null if it is absent.

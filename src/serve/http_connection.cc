@@ -89,13 +89,12 @@ class HttpConnection : public Connection, public std::enable_shared_from_this<Ht
       return refuse_request(kHeadTooLarge, fmt::format("the headers may have {} bytes", kMaxHeadBytes));
     if (error) return fail_reading(error);
     if (is_surplus_) return refuse_request(kTooMany, "the server has its limit of connections; try again");
-    if (std::optional<Reply> reply = network_.service.screen(head_, network_.load()))
-      return answer(std::move(*reply));
+    if (std::optional<Reply> reply = network_.service.screen(head_, network_.load())) return answer(*reply);
     if (head_.method == kWebSocket)
       return serve_websocket(network_, std::move(socket_), parser_->get(), head_);
     limit_ = network_.service.max_body_bytes(head_);
     if (!check_size(parser_->content_length().value_or(0))) return;
-    if (std::optional<Reply> reply = network_.check_room(head_)) return answer(std::move(*reply));
+    if (std::optional<Reply> reply = network_.check_room(head_)) return answer(*reply);
     if (!parser_->is_done() && formats::lower_case(head_.header("expect")) == "100-continue")
       send("HTTP/1.1 100 Continue\r\n\r\n");
     read_body();
@@ -144,9 +143,9 @@ class HttpConnection : public Connection, public std::enable_shared_from_this<Ht
       });
     };
     watch();
-    network_.dispatch(exchange_, [self = shared_from_this()](Reply reply) {
+    network_.dispatch(exchange_, [self = shared_from_this()](const Reply& reply) {
       self->exchange_ = nullptr;
-      self->answer(std::move(reply));
+      self->answer(reply);
     });
   }
 
@@ -191,7 +190,7 @@ class HttpConnection : public Connection, public std::enable_shared_from_this<Ht
     answer(Service::refusal(head_, status, message));
   }
 
-  void answer(Reply reply) {
+  void answer(const Reply& reply) {
     network_.service.count(head_, reply.status, seconds_since(started_));
     has_answered_ = true;
     if (is_streaming_) return send(is_chunked() ? "0\r\n\r\n" : "");

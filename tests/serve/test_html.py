@@ -93,6 +93,14 @@ def test_a_footnote_does_not_join_two_sentences(real):
     assert real.translate(f"{first}<sup>1</sup> {second}", format="html") == expected
 
 
+def test_the_links_of_a_menu_are_translated_apart(real):
+    def menu(first, second, third):
+        return f"<span><a>{first}</a><a>{second}</a> | <button>{third}</button></span>"
+
+    items = ["Two dogs", "A red car", "Children play"]
+    assert real.translate(menu(*items), format="html") == menu(*real.translate(items))
+
+
 def test_a_translation_cannot_add_markup(real):
     result = real.translate("A &lt;script&gt; dog &amp; a cat &lt;b&gt;. 1 < 2", format="html")
     assert Outline(result).elements == []

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from libretranslatepy import LibreTranslateAPI
-from support import models
+from support import families, models
 from support.server import Server
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
@@ -80,6 +80,17 @@ def test_a_models_tags_are_its_targets(tolka, tmp_path):
         assert listed["en"] == ["de", "pt-BR", "zh-Hant"]
         for target in ("de", "pb", "zt", "ZH-hant"):
             assert server.translate("abc", "en", target).endswith("abc")
+
+
+@pytest.mark.parametrize("family", ["nllb", "m2m-100", "mbart", "mbart-50"])
+def test_a_model_of_many_languages_has_every_pair(tolka, family):
+    model = families.SAMPLES / family
+    with Server(tolka, "-m", model) as server:
+        listed = {language["code"]: language["targets"] for language in server.get("/languages").json}
+        assert "de" in listed["en"] and "en" in listed["de"]
+        assert [server.translate("abc", "de", "en")] == tolka.translate(
+            model, ["abc"], "--from", "de", "--to", "en"
+        ).lines
 
 
 @pytest.mark.parametrize("source", ["en", "fr"])

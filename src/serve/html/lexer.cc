@@ -13,7 +13,7 @@ namespace {
 constexpr std::string_view kSpace = " \t\n\r\f";
 // Any other element is inline, as in a browser.
 constexpr std::string_view kBlocks =
-    " address article aside base blockquote body br button caption center col colgroup dd details dialog dir "
+    " address article aside base blockquote body br caption center col colgroup dd details dialog dir "
     "div "
     "dl dt fieldset figcaption figure footer form h1 h2 h3 h4 h5 h6 head header hgroup hr html iframe label "
     "legend "
@@ -26,6 +26,10 @@ constexpr std::string_view kNotProse = " code kbd math pre samp script style svg
 
 bool is_among(std::string_view names, const std::string& name) {
   return names.find(" " + name + " ") != std::string_view::npos;
+}
+
+bool is_link(const std::string& name) {
+  return name == "a" || name == "button";
 }
 
 struct Tag {
@@ -122,7 +126,12 @@ class Lexer {
  private:
   void add(Piece::Kind kind, std::string_view source) {
     pieces_.push_back({kind, source});
-    if (kind == Piece::kBreak) open_.clear();
+    if (kind == Piece::kText &&
+        std::none_of(open_.begin(), open_.end(), [](const auto& tag) { return is_link(tag.first); }))
+      has_prose_ = has_prose_ || source.find_first_not_of(" \t\n\r\f|/-") != std::string_view::npos;
+    if (kind != Piece::kBreak) return;
+    open_.clear();
+    has_link_ = has_prose_ = false;
   }
 
   // A footnote's mark or an exponent would run into the word before it. The ending of "1st" belongs to its
@@ -140,6 +149,9 @@ class Lexer {
     if (whole == Piece::kBreak || (!tag.closes && open_.size() == kMaxInlineDepth))
       return add(Piece::kBreak, source);
     if (!tag.closes) {
+      // Links in a row, as in a menu, are no sentence.
+      if (is_link(tag.name) && has_link_ && !has_prose_) add(Piece::kBreak, source.substr(0, 0));
+      has_link_ = has_link_ || is_link(tag.name);
       open_.emplace_back(tag.name, pieces_.size());
       pieces_.push_back({Piece::kBreak, source});  // Until it is closed.
     } else if (open_.empty() || open_.back().first != tag.name) {
@@ -153,6 +165,8 @@ class Lexer {
 
   std::vector<Piece> pieces_;
   std::vector<std::pair<std::string, size_t>> open_;  // Names, and places among the pieces.
+  bool has_link_ = false;                             // Since the last break.
+  bool has_prose_ = false;                            // Likewise, outside links.
 };
 
 }  // namespace
