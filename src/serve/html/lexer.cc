@@ -124,10 +124,13 @@ class Lexer {
   }
 
  private:
+  bool is_in_link() const {
+    return std::any_of(open_.begin(), open_.end(), [](const auto& tag) { return is_link(tag.first); });
+  }
+
   void add(Piece::Kind kind, std::string_view source) {
     pieces_.push_back({kind, source});
-    if (kind == Piece::kText &&
-        std::none_of(open_.begin(), open_.end(), [](const auto& tag) { return is_link(tag.first); }))
+    if (kind == Piece::kText && !is_in_link())
       has_prose_ = has_prose_ || source.find_first_not_of(" \t\n\r\f|/-") != std::string_view::npos;
     if (kind != Piece::kBreak) return;
     open_.clear();
@@ -150,7 +153,10 @@ class Lexer {
       return add(Piece::kBreak, source);
     if (!tag.closes) {
       // Links in a row, as in a menu, are no sentence.
-      if (is_link(tag.name) && has_link_ && !has_prose_) add(Piece::kBreak, source.substr(0, 0));
+      if (is_link(tag.name) && has_link_ && !has_prose_) {
+        if (pieces_.back().kind == Piece::kText && !is_in_link()) pieces_.back().kind = Piece::kBreak;
+        add(Piece::kBreak, source.substr(0, 0));
+      }
       has_link_ = has_link_ || is_link(tag.name);
       open_.emplace_back(tag.name, pieces_.size());
       pieces_.push_back({Piece::kBreak, source});  // Until it is closed.
