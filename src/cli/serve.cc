@@ -5,7 +5,8 @@
 #include "cli/status.h"
 #include "core/error.h"
 #include "serve/server.h"
-#include "text/input_file.h"
+#include "text/line_reader.h"
+#include "text/unicode.h"
 
 namespace tolka::cli {
 namespace {
@@ -33,7 +34,7 @@ void declare(const Command& command, Arguments& arguments) {
   command.add("--memory", "MB", settings.memory_megabytes,
               "For the loaded models (default: three quarters of what is free)");
   command.add("--api-key-file", "FILE", arguments.key_file,
-              "The keys that clients may use, one a line; so does TOLKA_API_KEYS");
+              "The keys that clients may use, one a line; also see TOLKA_API_KEYS");
   command.add("--allow-origin", "ORIGIN", settings.origins,
               "A site whose pages may call the server; repeat it for more");
   command.add("--max-body", "BYTES", settings.max_body_bytes, "Of a request or a message (default: 4194304)");
@@ -60,28 +61,35 @@ void check(const serve::Settings& settings) {
   within("--idle-timeout", settings.idle_seconds, 1, 1 << 20);
 }
 
-// A source that is named but empty is refused, as the server would then be open to all.
-void add_keys(const std::string& text, const std::string& source, std::vector<std::string>& keys) {
-  const size_t before = keys.size();
-  std::istringstream words(text);
-  for (std::string key; words >> key;) keys.push_back(key);
-  require<OptionError>(keys.size() > before, "{} has no API key", source);
-}
-
-// It may be a pipe.
-std::string read_keys(const std::string& path) {
-  constexpr size_t kMaxBytes = 1 << 20;
-  text::InputFile file(path);
-  while (file.fill()) require(file.pending().size() <= kMaxBytes, "{} is too large for a file of keys", path);
-  return std::string(file.pending());
+// A file or a variable with no key is refused, as the server would then be open to all.
+std::vector<std::string> keys_of(const Arguments& arguments) {
+  std::vector<std::string> keys;
+  if (arguments.key_file) {
+    text::LineReader reader(*arguments.key_file);
+    for (std::string line; reader.next(line);) {
+      const std::string_view key = text::trim(line);
+      if (key.empty() || key.front() == '#') continue;
+      require<OptionError>(key.find_first_of(" \t") == std::string_view::npos,
+                           "{}, line {}: a key has no spaces; start a comment's line with #", reader.name(),
+                           reader.line_number());
+      keys.emplace_back(key);
+    }
+    require<OptionError>(!keys.empty(), "{} has no API key", reader.name());
+  }
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): there is no other thread yet.
+  if (const char* variable = std::getenv(kKeysVariable)) {
+    const size_t before = keys.size();
+    std::istringstream words(variable);
+    for (std::string key; words >> key;) keys.push_back(key);
+    require<OptionError>(keys.size() > before, "{} has no API key", kKeysVariable);
+  }
+  return keys;
 }
 
 void run(const Arguments& arguments) {
   serve::Settings settings = arguments.settings;
   check(settings);
-  if (arguments.key_file) add_keys(read_keys(*arguments.key_file), *arguments.key_file, settings.keys);
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): there is no other thread yet.
-  if (const char* keys = std::getenv(kKeysVariable)) add_keys(keys, kKeysVariable, settings.keys);
+  settings.keys = keys_of(arguments);
   Status status(arguments.quiet);
   std::mutex mutex;
   settings.note = [&](const std::string& text) {

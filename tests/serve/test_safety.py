@@ -52,9 +52,11 @@ def test_only_an_address_beyond_loopback_with_no_key_gets_a_warning(tolka, start
 
 
 def test_bad_settings_are_refused_at_the_start(tolka, start, copier, tmp_path):
-    (tmp_path / "keys").write_text(" \n")
+    (tmp_path / "keys").write_text(" \n# None yet\n")
+    (tmp_path / "spaced").write_text("a\nb # Mine\n")
     for flags, word in [
         (("--api-key-file", tmp_path / "keys"), "no API key"),
+        (("--api-key-file", tmp_path / "spaced"), "line 2"),
         (("--allow-origin", "example.org"), "--allow-origin"),
         (("--max-requests", 0), "--max-requests"),
         (("-m", copier), "two models"),
@@ -68,12 +70,12 @@ def test_bad_settings_are_refused_at_the_start(tolka, start, copier, tmp_path):
 
 
 def test_keys(start, tmp_path):
-    (tmp_path / "keys").write_text("first\r\nsecond\n")
+    (tmp_path / "keys").write_text("first\r\n# For tests\n\n second\n", "utf-16")
     server = start("--api-key-file", tmp_path / "keys", env={"TOLKA_API_KEYS": "third"})
     for key in ("first", "second", "third"):
         assert LibreTranslateAPI(server.url, key).translate("a", "en", "de") == "a"
     assert server.post("/translate", q="a", **PAIR).refused(400, "API key")
-    for key in ("firs", "firstfirst", "First"):
+    for key in ("firs", "firstfirst", "First", "#", "tests"):
         assert server.post("/translate", q="a", api_key=key, **PAIR).refused(403, "not valid")
     description = server.get("/openapi.json").json
     for path, methods in description["paths"].items():
