@@ -3,7 +3,8 @@
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
-from support.models import RECITAL
+from support import families
+from support.models import RECITAL, edit_json
 from support.server import Server
 
 MEGABYTE = 1 << 20
@@ -63,3 +64,15 @@ def test_requests_wait_for_room_in_the_batch(tolka, reciter, device):
         with ThreadPoolExecutor(16) as clients:
             (texts,) = {frozenset(each) for each in clients.map(ask, range(16))}
         assert texts == {RECITAL[1:]}
+
+
+def test_requests_wait_when_the_cache_is_full(tolka, tmp_path):
+    """The cache has 256 positions for each place in the batch, and every request here needs over 500."""
+    model = families.copy_sample("llama", tmp_path)
+    edit_json(model / "config.json", max_position_embeddings=1024)
+    request = {"prompt": "xyz" * 170, "max_tokens": 20, "temperature": 0}
+    with Server(tolka, "-m", model, "--batch-size", 64) as server:
+        alone = server.post("/v1/completions", **request).json
+        assert alone["usage"]["prompt_tokens"] > 500
+        together = server.post("/v1/completions", n=64, **request).json["choices"]
+        assert [choice["text"] for choice in together] == [alone["choices"][0]["text"]] * 64
