@@ -202,7 +202,7 @@ def test_idle_clients_are_let_go(start):
 
 
 def test_a_document_starves_no_one_and_ends_with_its_client(start):
-    server = start("--max-requests", 2, "--idle-timeout", 1)
+    server = start("--max-requests", 2)
     with server.connect(ENDLESS) as first:
         await_requests(server, 1)
         assert [server.translate("abc") for _ in range(3)] == ["abc"] * 3
