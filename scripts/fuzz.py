@@ -5,11 +5,12 @@ import ast
 import gzip
 import io
 import json
-import math
 import os
+import signal
 import struct
 import subprocess
 import sys
+import time
 import zipfile
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -178,6 +179,11 @@ def make_seeds(name: str) -> Iterable[bytes]:
     return seeds.get(name, plain + [gzip.compress(data) for data in plain if "gzip" in name])
 
 
+def processor_seconds(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
 def run(build: Path, name: str, seconds: int) -> bool:
     """What a run finds stays in its corpus for the next."""
     folder = build / "fuzz" / name
@@ -187,17 +193,14 @@ def run(build: Path, name: str, seconds: int) -> bool:
         (corpus / f"seed-{index}").write_bytes(seed)
     command = [str(build / "bin" / f"{name}_fuzz"), str(corpus), f"-artifact_prefix={folder}/"]
     command += ["-timeout=20", "-malloc_limit_mb=512"]
-    used = 0.0
-    with (folder / "log").open("w") as log:
-        # libFuzzer goes by the clock, so on a busy machine it has to be started again.
-        while used < seconds:
-            limit = f"-max_total_time={math.ceil(seconds - used)}"
-            with subprocess.Popen([*command, limit], stdout=log, stderr=log) as process:
-                _, status, usage = os.wait4(process.pid, 0)
-            if status != 0:
-                print(f"{name}: FAILED; see {folder / 'log'}", flush=True)
-                return False
-            used += usage.ru_utime + usage.ru_stime
+    with (folder / "log").open("w") as log, subprocess.Popen(command, stdout=log, stderr=log) as process:
+        # libFuzzer's own limit goes by the clock, which says little on a busy machine.
+        while process.poll() is None and (used := processor_seconds(process.pid)) < seconds:
+            time.sleep(1)
+        process.send_signal(signal.SIGUSR1)
+    if process.returncode != 0:
+        print(f"{name}: FAILED; see {folder / 'log'}", flush=True)
+        return False
     print(f"{name}: passed {used:.0f} s of a core", flush=True)
     return True
 
