@@ -24,7 +24,7 @@ demo: all ## Download a model and translate a few lines
 	@scripts/demo.sh "$(BUILD)/bin/tolka"
 
 test: tools ## Run the C++ tests and the quick Python tests
-	@scripts/install-packages.sh browser
+	@scripts/install-packages.sh browser mpi
 	@scripts/build.sh "$(BUILD)" all $(WITH_TESTS)
 	cd "$(BUILD)" && ctest --output-on-failure
 	$(PYTEST) -m "not peer" $(ARGS)

@@ -12,6 +12,7 @@ declare -A groups=(
   [build]="g++ cmake ninja-build pkg-config ca-certificates zlib1g-dev libcurl4-openssl-dev libboost-dev libcld2-dev
            ${fetchable[*]}"
   [test]="libgtest-dev libgmock-dev"
+  [mpi]="libopenmpi-dev openmpi-bin iproute2"
   [python]="python3-dev python3-venv"
   [lint]="git clang-format clang-tidy"
   [fuzz]="clang libclang-rt-dev"

@@ -22,7 +22,8 @@ enum class Precision {
 
 /// Where and how a model runs. Set members by name: later releases add more.
 struct LoadOptions {
-  /// "auto" (a GPU if one is usable at the precision, else the CPU), "cpu", "cuda" or "cuda:N".
+  /// "auto" (a GPU if one is usable at the precision, else the CPU), "cpu", "cuda" or "cuda:N". A list such
+  /// as "cuda:0,1" puts a replica of the model on each GPU, and each request goes to the least busy.
   std::string device = "auto";
   Precision precision = Precision::kAuto;
   /// Threads that compute on a CPU. 0 takes the cores that the process may use, up to 16.

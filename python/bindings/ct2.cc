@@ -148,8 +148,8 @@ void bind_results(nb::module_& module) {
 
 void load(Held<Model>* self, api::ModelKind kind, const std::string& path,
           const std::vector<std::pair<std::string, nb::bytes>>& files, const std::string& device,
-          int device_index, const std::string& compute_type, int threads) {
-  ModelOptions options{path, {}, device, device_index, compute_type, threads};
+          const std::vector<int>& device_indices, const std::string& compute_type, int threads) {
+  ModelOptions options{path, {}, device, device_indices, compute_type, threads};
   for (const auto& [name, bytes] : files) options.files[name].assign(bytes.c_str(), bytes.size());
   std::unique_ptr<Model> model;
   without_lock([&] { model = std::make_unique<Model>(std::move(options), kind); });
@@ -175,7 +175,7 @@ void bind_ct2(nb::module_& module) {
       .def("__init__", &load)
       .def("device", [](Self self) { return self.get().device(); })
       .def("compute_type", [](Self self) { return self.get().compute_type(); })
-      .def("batch_size", [](Self self) { return self.get().scheduler().batch_size(); })
+      .def("batch_size", [](Self self) { return self.get().batch_size(); })
       .def("width", [](Self self) { return self.get().config().width; })
       .def("mel_bins", [](Self self) { return self.get().config().mel_bins; })
       .def("sound_positions", [](Self self) { return self.get().config().sound_positions; })

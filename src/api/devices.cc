@@ -22,12 +22,33 @@ std::optional<int> gpu_number(const std::string& device) {
   const char* end = device.data() + device.size();
   const bool parsed =
       device.rfind(prefix, 0) == 0 && std::from_chars(device.data() + prefix.size(), end, number).ptr == end;
-  require<OptionError>(parsed && number >= 0, "the device is '{}', but must be auto, cpu, cuda or cuda:N",
+  require<OptionError>(parsed && number >= 0,
+                       "the device is '{}', but must be auto, cpu, cuda, cuda:N or a list such as cuda:0,1",
                        printable(device));
   return number;
 }
 
 }  // namespace
+
+std::vector<std::string> split_devices(const std::string& name) {
+  constexpr size_t kMaxDevices = 64;
+  std::vector<std::string> devices;
+  for (size_t start = 0; start <= name.size();) {
+    const size_t end = std::min(name.find(',', start), name.size());
+    std::string device = name.substr(start, end - start);
+    if (start > 0 && device.find_first_not_of("0123456789") == std::string::npos) device.insert(0, "cuda:");
+    const bool is_gpu = gpu_number(device).has_value();
+    require<OptionError>(device == name || (device != "auto" && device != "cuda"),
+                         "the devices are '{}', but a list must number its GPUs, as cuda:0,1 does",
+                         printable(name));
+    require<OptionError>(start == 0 || is_gpu == (devices.front() != "cpu"),
+                         "the devices are '{}', but must be all GPUs or all CPUs", printable(name));
+    require<OptionError>(devices.size() < kMaxDevices, "a list may have {} devices", kMaxDevices);
+    devices.push_back(std::move(device));
+    start = end + 1;
+  }
+  return devices;
+}
 
 DType type_of(Precision precision, DType automatic) {
   switch (precision) {
@@ -53,10 +74,10 @@ void check_load_options(const LoadOptions& options) {
   for (const float weight : options.weights)
     require<OptionError>(weight > 0 && weight <= 1000,
                          "a model's weight is {}, but must be above 0 and at most 1000", weight);
-  gpu_number(options.device);
+  const bool is_cpu = split_devices(options.device).front() == "cpu";
   const DType type = type_of(options.precision, DType::kInt8);
-  require<OptionError>(options.device != "cpu" || size_of(type) != 2,
-                       "{} is not supported on a CPU; use int8 or float32", name_of(type));
+  require<OptionError>(!is_cpu || size_of(type) != 2, "{} is not supported on a CPU; use int8 or float32",
+                       name_of(type));
 }
 
 Device open_device(const LoadOptions& options, bool prefers_bfloat16, DType cpu_choice) {

@@ -72,7 +72,7 @@ std::future<Embedding> api::embed(LoadedModel& model, std::string_view text,
     promise->set_value(
         {pool(states, width, stored.embedding), static_cast<Index>(states.size()) / width, truncated});
   };
-  model.scheduler.submit(std::move(request));
+  model.replicas.least_busy().submit(std::move(request));
   return future;
 }
 
@@ -111,7 +111,7 @@ std::string Embedder::description() const {
 }
 
 int Embedder::batch_size() const {
-  return static_cast<int>(state_->scheduler.batch_size());
+  return static_cast<int>(state_->replicas.batch_size());
 }
 
 }  // namespace tolka

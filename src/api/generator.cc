@@ -148,7 +148,7 @@ std::future<Continuation> api::generate(LoadedModel& model, Prompt prompt, const
   if (request.search.beam == 1)
     request.on_token = [stream](int token, float /*score*/) { return stream->add(token); };
   std::future<Continuation> future = stream->future();
-  model.scheduler.submit(std::move(request));
+  model.replicas.least_busy().submit(std::move(request));
   return future;
 }
 
@@ -191,7 +191,7 @@ std::string Generator::description() const {
 }
 
 int Generator::batch_size() const {
-  return static_cast<int>(state_->scheduler.batch_size());
+  return static_cast<int>(state_->replicas.batch_size());
 }
 
 }  // namespace tolka

@@ -62,6 +62,23 @@ void check_member(const std::string& name, const formats::StoredModel& member,
           member.config.max_positions, first.config.max_positions);
 }
 
+// The first gives up its parameters.
+std::vector<Replicas::Member> members_of(formats::StoredModel& first, const LoadOptions& options) {
+  std::vector<Replicas::Member> members;
+  const auto add = [&](formats::StoredModel& model) {
+    const float weight = options.weights.empty() ? 1 / static_cast<float>(options.ensemble.size() + 1)
+                                                 : options.weights[members.size()];
+    members.push_back({model.config, std::exchange(model.parameters, nullptr), weight});
+  };
+  add(first);
+  for (const std::string& name : options.ensemble) {
+    formats::StoredModel member = read_model(name, options, kind_of(first.config));
+    check_member(name, member, first);
+    add(member);
+  }
+  return members;
+}
+
 }  // namespace
 
 ModelKind kind_of(const model::Config& config) {
@@ -81,35 +98,20 @@ Index weight_bytes(const model::Config& config, Precision precision, bool on_gpu
   return count * size_of(type_of(precision, on_gpu ? DType::kFloat16 : cpu_type_for(config)));
 }
 
-decode::Ensemble LoadedModel::load_models(const LoadOptions& options) {
-  models.emplace_back(*device.backend, stored.config, std::exchange(stored.parameters, nullptr));
-  for (const std::string& name : options.ensemble) {
-    const formats::StoredModel member = read_model(name, options, kind_of(stored.config));
-    check_member(name, member, stored);
-    models.emplace_back(*device.backend, member.config, member.parameters);
-  }
-  std::vector<decode::Ensemble::Member> members;
-  for (const model::Transformer& model : models)
-    members.push_back({&model, options.weights.empty() ? 1 / static_cast<float>(models.size())
-                                                       : options.weights[members.size()]});
-  return decode::Ensemble(std::move(members));
-}
-
 LoadedModel::LoadedModel(const std::string& name, const LoadOptions& options, ModelKind kind)
     : LoadedModel(read_model(name, options, kind), options) {}
 
 LoadedModel::LoadedModel(formats::StoredModel model, const LoadOptions& options)
     : stored(std::move(model)),
-      device(open_device(options, stored.trained_in_bfloat16, cpu_type_for(stored.config))),
-      scheduler(load_models(options), stored.rules, {options.batch_size, 0}) {
+      replicas(members_of(stored, options), stored.rules, options, stored.trained_in_bfloat16,
+               cpu_type_for(stored.config)) {
   const ModelKind kind = kind_of(stored.config);
   const bool searches_text = kind == ModelKind::kTranslator || kind == ModelKind::kLanguageModel;
-  if (searches_text && device.backend->traits().queued) scheduler.warm_up(stored.search);
+  if (searches_text && replicas.traits().queued) replicas.warm_up(stored.search);
 }
 
 std::string LoadedModel::description() const {
-  return device.backend->traits().description +
-         (device.remark.empty() ? "" : "; not the GPU, as " + device.remark);
+  return replicas.description() + (replicas.remark().empty() ? "" : "; not the GPU, as " + replicas.remark());
 }
 
 std::future<Score> LoadedModel::score(decode::Request request) {
@@ -123,7 +125,7 @@ std::future<Score> LoadedModel::score(decode::Request request) {
   if (request.target.empty()) {
     request.finish({});
   } else {
-    scheduler.submit(std::move(request));
+    replicas.least_busy().submit(std::move(request));
   }
   return future;
 }

@@ -3,9 +3,8 @@
 
 #include <future>
 
-#include "api/devices.h"
+#include "api/replicas.h"
 #include "core/error.h"
-#include "decode/scheduler.h"
 #include "formats/stored_model.h"
 #include "tolka/score.h"
 
@@ -20,7 +19,7 @@ const char* noun_of(ModelKind kind);
 // About what a model's weights take once they are loaded.
 Index weight_bytes(const model::Config& config, Precision precision, bool on_gpu);
 
-// A model on its device, with its scheduler running.
+// A model on its devices, ready for requests.
 struct LoadedModel {
   // A model of another kind is refused before it is put on a device.
   LoadedModel(const std::string& name, const LoadOptions& options, ModelKind kind);
@@ -33,7 +32,7 @@ struct LoadedModel {
   // Runs start(i) for each of `count` items, with a bounded number under way, and gathers the results.
   template <typename Start>
   auto gather(size_t count, const Start& start) const {
-    const size_t window = 32 * scheduler.batch_size();
+    const size_t window = 32 * replicas.batch_size();
     std::deque<decltype(start(0))> futures;
     std::vector<decltype(start(0).get())> results;
     results.reserve(count);
@@ -50,12 +49,7 @@ struct LoadedModel {
   }
 
   formats::StoredModel stored;
-  Device device;
-  std::deque<model::Transformer> models;  // The named one, then the rest of its ensemble.
-  decode::Scheduler scheduler;
-
- private:
-  decode::Ensemble load_models(const LoadOptions& options);
+  Replicas replicas;
 };
 
 // Makes a LoadedModel's subclass, and throws only Errors.

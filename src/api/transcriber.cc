@@ -74,7 +74,7 @@ class Transcription {
     request.prompt = std::move(prompt);
     request.search = search;
     request.is_cancelled = options_.is_cancelled;
-    return std::move(model_.scheduler.run_together({std::move(request)}).front());
+    return std::move(model_.replicas.least_busy().run_together({std::move(request)}).front());
   }
 
   void detect_language(const Features& features) {
@@ -167,7 +167,7 @@ std::string Transcriber::description() const {
 }
 
 int Transcriber::batch_size() const {
-  return static_cast<int>(state_->scheduler.batch_size());
+  return static_cast<int>(state_->replicas.batch_size());
 }
 
 }  // namespace tolka

@@ -14,7 +14,8 @@ std::future<Translation> api::translate(LoadedModel& model, const Directions& di
   check_text(text);
   Direction direction = directions.find(options.from, options.to);
   directions.take_own_tag(text, direction);
-  return std::make_shared<TranslationJob>(model.stored, model.scheduler, std::move(direction), options)
+  return std::make_shared<TranslationJob>(model.stored, model.replicas.least_busy(), std::move(direction),
+                                          options)
       ->start(text);
 }
 
@@ -80,7 +81,7 @@ std::string Translator::description() const {
 }
 
 int Translator::batch_size() const {
-  return static_cast<int>(state_->scheduler.batch_size());
+  return static_cast<int>(state_->replicas.batch_size());
 }
 
 }  // namespace tolka

@@ -55,7 +55,7 @@ Flag Command::add_words(const char* names, const std::vector<std::string>& words
 }
 
 void Command::add_device(LoadOptions& options, const char* precision_help) const {
-  add("--device", "DEVICE", options.device, "auto, cpu, cuda or cuda:N");
+  add("--device", "DEVICE", options.device, "auto, cpu, cuda, cuda:N, or several as in cuda:0,1");
   add_choice<Precision>("--precision", options.precision,
                         {{"auto", Precision::kAuto},
                          {"float32", Precision::kFloat32},

@@ -1,9 +1,9 @@
 #include <csignal>
 
 #include "api/directions.h"
-#include "api/training_device.h"
 #include "cli/commands.h"
 #include "cli/status.h"
+#include "cli/training_device.h"
 #include "core/error.h"
 #include "train/signals.h"
 #include "train/trainer.h"
@@ -16,6 +16,7 @@ struct Arguments {
   std::string folder;
   std::string encoding;
   LoadOptions load;
+  bool shards = false;
   bool quiet = false;
   bool stats = false;
 };
@@ -99,6 +100,8 @@ void declare(const Command& command, Arguments& arguments) {
   command.add("--log-every", "N", o.log_every, "Steps between reports");
   command.add_device(arguments.load,
                      "auto is float32 on a CPU, bfloat16 on a GPU, and float16 on one before Ampere");
+  command.add_switch("--shard", arguments.shards,
+                     "On several devices, let each keep only its part of the optimizer's state");
   command.add_switch("-q,--quiet", arguments.quiet, "Show no notes and no progress");
   command.add_switch("--stats", arguments.stats,
                      "End standard error with a line of JSON: tokens and seconds");
@@ -106,12 +109,10 @@ void declare(const Command& command, Arguments& arguments) {
 
 class Terminal : public train::Host {
  public:
-  explicit Terminal(const Arguments& arguments) : status(arguments.quiet), device_(arguments.load) {}
+  Terminal(bool quiet, TrainingDevice& device) : status(quiet), device_(device) {}
 
   std::unique_ptr<ops::Backend> open_backend() override {
-    api::Device device = device_.open();
-    if (!device.remark.empty()) status.note("not on the GPU, as " + device.remark);
-    return std::move(device.backend);
+    return device_.open([this](const std::string& text) { note(text); });
   }
 
   std::vector<int> source_prefix(const formats::StoredModel& model, const std::string& from,
@@ -142,7 +143,7 @@ class Terminal : public train::Host {
   std::optional<Clock::time_point> first_step;
 
  private:
-  api::TrainingDevice device_;
+  TrainingDevice& device_;
 };
 
 void run(const Arguments& arguments) {
@@ -154,8 +155,10 @@ void run(const Arguments& arguments) {
       options.valid_text.encoding = arguments.encoding;
   options.valid_text.field = options.text.field;
   options.valid_text.format = options.text.format;
-  Terminal terminal(arguments);
-  const train::Summary summary = train::train(options, terminal);
+  TrainingDevice device(arguments.load, {{options.folder}, arguments.shards});
+  if (device.follow()) return;
+  Terminal terminal(arguments.quiet, device);
+  const train::Summary summary = train::train(options, terminal, device.team());
   if (arguments.stats) {
     const std::chrono::duration<double> loading = terminal.first_step.value_or(Clock::now()) - started;
     terminal.status.say(fmt::format(R"({{"step":{},"output_tokens":{},"seconds":{},"load_seconds":{}}})",

@@ -8,6 +8,7 @@
 
 #include "cli/line_job.h"
 #include "compat/ct2/methods.h"
+#include "formats/ascii.h"
 #include "text/split.h"
 
 namespace tolka::compat {
@@ -66,7 +67,7 @@ void declare(const cli::Command& command, Arguments& arguments) {
   command.add("--model", "DIR", arguments.model.path, "A CTranslate2 model's folder").required();
   command.add_choice<bool>("--task", arguments.scores, {{"translate", false}, {"score", true}}, "What to do");
   command.add("--device", "DEVICE", arguments.model.device, "cpu (the default), cuda or auto");
-  command.add("--device_index", "N", arguments.device_index, "The GPU's number");
+  command.add("--device_index", "N", arguments.device_index, "The GPUs' numbers, with commas between");
   command.add("--inter_threads", "N", arguments.workers, "Multiplies --intra_threads");
   command.add("--intra_threads", "N", arguments.model.threads,
               "Threads that compute on a CPU (default: the cores)");
@@ -93,11 +94,14 @@ void declare(const cli::Command& command, Arguments& arguments) {
 
 ct2::ModelOptions model_options(const Arguments& arguments) {
   ct2::ModelOptions options = arguments.model;
-  const std::string& index = arguments.device_index;
-  require<OptionError>(
-      !index.empty() && index.size() < 5 && index.find_first_not_of("0123456789") == std::string::npos,
-      "--device_index is '{}', but must be one number; several devices are not supported", printable(index));
-  options.device_index = std::stoi(index);
+  options.device_indices.clear();
+  for (const std::string& word : split(arguments.device_index, ',')) {
+    const Index index = formats::parse_count(word).value_or(-1);
+    require<OptionError>(index >= 0 && index < 1024,
+                         "--device_index is '{}', but must be numbers with commas between",
+                         printable(arguments.device_index));
+    options.device_indices.push_back(static_cast<int>(index));
+  }
   require<OptionError>(arguments.workers >= 1 && arguments.workers <= 1024 && options.threads <= 1024,
                        "--inter_threads and --intra_threads must be at most 1024, and the first at least 1");
   options.threads *= arguments.workers;
@@ -163,7 +167,7 @@ void run(const Arguments& arguments) {
                           static_cast<Index>(source.size()), sources.fraction_read()};
   };
   const cli::Clock::time_point started = cli::Clock::now();
-  Pipeline pipeline(32 * model.scheduler().batch_size(), start, [&] {
+  Pipeline pipeline(32 * model.batch_size(), start, [&] {
     sources.interrupt();
     if (targets) targets->interrupt();
   });

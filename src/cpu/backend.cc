@@ -33,10 +33,13 @@ Memory CpuBackend::lease(Index bytes) {
 #endif
 }
 
-std::unique_ptr<ops::Backend> open_backend(DType weight_type, int threads) {
+int default_threads() {
   constexpr int kMaxDefaultThreads = 16;  // A step's loops are too short to share more widely.
-  return std::make_unique<CpuBackend>(weight_type,
-                                      threads > 0 ? threads : std::min(usable_cores(), kMaxDefaultThreads));
+  return std::min(usable_cores(), kMaxDefaultThreads);
+}
+
+std::unique_ptr<ops::Backend> open_backend(DType weight_type, int threads) {
+  return std::make_unique<CpuBackend>(weight_type, threads > 0 ? threads : default_threads());
 }
 
 }  // namespace tolka::cpu

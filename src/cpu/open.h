@@ -6,7 +6,10 @@
 
 namespace tolka::cpu {
 
-// `weight_type` is float32 or int8. With 0 threads, the back end takes the usable cores.
+// The usable cores, up to as many as can share a step.
+int default_threads();
+
+// `weight_type` is float32 or int8. With 0 threads, the back end takes the default.
 std::unique_ptr<ops::Backend> open_backend(DType weight_type, int threads);
 
 }  // namespace tolka::cpu

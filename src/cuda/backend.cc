@@ -1,5 +1,10 @@
 #include "cuda/backend.h"
 
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+
 #include "core/error.h"
 #include "cuda/blas_search.h"
 #include "cuda/open.h"
@@ -92,6 +97,18 @@ int count_gpus() {
   } catch (const Error&) {
     return 0;
   }
+}
+
+int count_gpus_apart() {
+  static const int count = [] {
+    const pid_t child = fork();
+    if (child == 0) _exit(count_gpus());
+    int status = 0;
+    while (child > 0 && waitpid(child, &status, 0) < 0 && errno == EINTR) {
+    }
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 0;
+  }();
+  return count;
 }
 
 std::unique_ptr<ops::Backend> open_backend(int gpu, const Types& types) {

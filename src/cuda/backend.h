@@ -21,6 +21,8 @@ class CudaBackend final : public ops::Backend {
   CudaBackend& operator=(const CudaBackend&) = delete;
   ~CudaBackend() override;
 
+  const Gpu& gpu() const { return gpu_; }
+
   void attach_thread() override { gpu_.attach_thread(); }
   Memory allocate(Index bytes) override { return gpu_.allocate(bytes); }
   Memory allocate_visible(Index bytes) override { return gpu_.allocate_mapped(bytes); }

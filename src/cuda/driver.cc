@@ -32,6 +32,7 @@ Driver Driver::bind(const Library& library, int version) {
   library.get("cuStreamCreate", d.stream_create);
   library.get("cuStreamDestroy_v2", d.stream_destroy);
   library.get("cuStreamSynchronize", d.stream_wait);
+  library.get("cuStreamWaitEvent", d.stream_follow);
   library.get("cuEventCreate", d.event_create);
   library.get("cuEventDestroy_v2", d.event_destroy);
   library.get("cuEventRecord", d.event_record);

@@ -75,6 +75,7 @@ struct Driver {
   Status (*stream_create)(Stream*, unsigned);
   Status (*stream_destroy)(Stream);
   Status (*stream_wait)(Stream);
+  Status (*stream_follow)(Stream, Event, unsigned);
   Status (*event_create)(Event*, unsigned);
   Status (*event_destroy)(Event);
   Status (*event_record)(Event, Stream);

@@ -13,10 +13,7 @@ constexpr Index kStagingBytes = 4 << 20;
 }  // namespace
 
 Gpu::Gpu(int number) : card_(Card::describe(driver(), number)), context_(card_.enter(driver())) {
-  const Driver& d = driver();
-  Stream stream = nullptr;
-  check(d.stream_create(&stream, kStreamNonBlocking), "create a stream");
-  stream_ = own(stream, d.stream_destroy);
+  stream_ = make_stream();
   for (Staging& staging : staging_) staging = {allocate_mapped(kStagingBytes), make_event()};
 }
 
@@ -79,6 +76,12 @@ void Gpu::clear(void* target, Index bytes) const {
 
 void Gpu::wait() const {
   check(driver().stream_wait(stream()), "finish its work");
+}
+
+Owned<Stream> Gpu::make_stream() const {
+  Stream stream = nullptr;
+  check(driver().stream_create(&stream, kStreamNonBlocking), "create a stream");
+  return own(stream, driver().stream_destroy);
 }
 
 Owned<Event> Gpu::make_event() const {

@@ -38,6 +38,7 @@ class Gpu {
   void clear(void* target, Index bytes) const;
   void wait() const;
 
+  Owned<Stream> make_stream() const;
   Owned<Event> make_event() const;
   // Records, and does not run, what `body` puts on the stream.
   Owned<GraphExec> capture(const std::function<void()>& body) const;

@@ -49,7 +49,8 @@ void add_system_folders(std::vector<Place>& places, const Host& host) {
 
 // The wheels for CUDA 11 and 12 have a folder for each library, and those for 13 share one.
 void add_wheels_in(std::vector<Place>& places, const Path& site) {
-  add(places, "pip", {site}, {"nvidia/cu[0-9]*/lib", "nvidia/cuda_nvrtc/lib", "nvidia/cublas/lib"});
+  add(places, "pip", {site},
+      {"nvidia/cu[0-9]*/lib", "nvidia/cuda_nvrtc/lib", "nvidia/cublas/lib", "nvidia/nccl/lib"});
 }
 
 void add_wheels(std::vector<Place>& places, const Host& host) {

@@ -45,7 +45,7 @@ std::vector<Path> expand(const Path& base, const Path& pattern);
 // Folders that may hold a toolkit's bin/ and lib64/.
 std::vector<Place> toolkit_roots(const Host& host);
 std::vector<Place> driver_places(const Host& host);
-// Of NVRTC and cuBLASLt. $TOLKA_CUDA_PATH replaces the usual ones.
+// Of NVRTC, cuBLASLt and NCCL. $TOLKA_CUDA_PATH replaces the usual ones.
 std::vector<Place> library_places(const Host& host);
 bool places_are_overridden();
 

@@ -22,6 +22,7 @@ class Batch {
   Batch(const Ensemble& models, const model::TokenRules& rules, BatchLimits limits);
 
   bool idle() const { return active_.empty(); }
+  size_t size() const { return active_.size(); }
 
   // Takes in what fits from the front of `waiting`, runs a step, and finishes the requests that are done. If
   // the cache runs out, the newest requests go back to `waiting`. Later they start afresh, or from their

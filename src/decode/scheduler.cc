@@ -36,6 +36,7 @@ void Scheduler::submit(Request request) {
     const std::lock_guard lock(mutex_);
     if (stopping_) std::rethrow_exception(closed());
     inbox_.push_back(std::move(request));
+    ++load_;
   }
   wake_.notify_one();
 }
@@ -51,6 +52,7 @@ std::vector<Result> Scheduler::run_together(std::vector<Request> requests) {
   {
     const std::lock_guard lock(mutex_);
     std::move(requests.begin(), requests.end(), std::back_inserter(inbox_));
+    load_ += static_cast<Index>(requests.size());
   }
   wake_.notify_one();
   std::vector<Result> results;
@@ -85,6 +87,8 @@ void Scheduler::run() {
 // Empties the inbox, after waiting for it if there is nothing else to do. False when it is time to stop.
 bool Scheduler::receive() {
   std::unique_lock lock(mutex_);
+  load_ = static_cast<Index>(inbox_.size() + to_search_.size() + to_score_.size() + to_encode_.size() +
+                             (batch_ ? batch_->size() : 0));
   if (!searching() && to_score_.empty() && to_encode_.empty()) {
     wake_.wait(lock, [this] { return stopping_ || !inbox_.empty(); });
   }

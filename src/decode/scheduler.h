@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <mutex>
 #include <thread>
@@ -21,6 +22,8 @@ class Scheduler {
 
   Index batch_size() const { return limits_.requests; }
   Index cache_bytes() const { return limits_.cache_cells * models_.cell_bytes(); }
+  // About how many requests are unfinished.
+  Index load() const { return load_; }
 
   // Throws, and never calls `finish`, if the request does not suit the model.
   void submit(Request request);
@@ -49,6 +52,7 @@ class Scheduler {
   std::condition_variable wake_;
   Queue inbox_;
   bool stopping_ = false;
+  std::atomic<Index> load_{0};
   std::thread thread_;
 };
 

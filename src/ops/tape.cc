@@ -35,6 +35,14 @@ Tensor Tape::gradient_of(const Tensor& parameter) const {
   return parameter ? options_.gradient_of(parameter) : Tensor();
 }
 
+void Tape::expect_gradient(const Tensor& parameter) {
+  if (options_.completed) ++awaited_[parameter.data];
+}
+
+void Tape::added_gradient(const Tensor& parameter) {
+  if (options_.completed && --awaited_[parameter.data] == 0) options_.completed(parameter);
+}
+
 Dropout Tape::next_dropout() {
   return {options_.dropout, keys_, ++sites_};
 }
@@ -58,13 +66,17 @@ void Tape::run(const Embed& op) {
   backend_.run(Embed{&scaled, op.tokens, op.positions, op.output});
   const Dropout dropout = next_dropout();
   drop(op.output, dropout);
+  expect_gradient(scaled.tokens->matrix);
+  expect_gradient(scaled.positions);
   steps_.emplace_back([this, output = produce(op.output, true), dropout, embedding = scaled,
                        tokens = op.tokens, positions = op.positions] {
     drop(output->gradient, dropout);
     backend_.run(EmbedGradient{output->gradient, tokens, embedding.scale, options_.frozen_token,
                                gradient_of(embedding.tokens->matrix)});
+    added_gradient(embedding.tokens->matrix);
     if (const Tensor table = gradient_of(embedding.positions)) {
       backend_.run(EmbedGradient{output->gradient, positions, 1, kNone, table});
+      added_gradient(embedding.positions);
     }
   });
 }
@@ -134,6 +146,7 @@ void Tape::undo_product(const Operand& input, const Weights& weights, const Tens
                                        : narrow(gradient.rows, value.cols);
   }
   undo_product(input.kept ? input.kept : value.remake(), weights, gradient, value.gradient, earlier);
+  added_gradient(weights.matrix);
 }
 
 void Tape::run(const Linear& op) {
@@ -146,6 +159,7 @@ void Tape::run(const Linear& op) {
     input.value = join(op.input, op.prologue.norm, input.kept, op.prologue.normalized);
   }
   ++input.value->readers;
+  expect_gradient(weights.matrix);
 
   const bool fuses_relu = epilogue.activation == Activation::kRelu && !epilogue.gated;
   const bool activates = (epilogue.activation != Activation::kNone || epilogue.gated) && !fuses_relu;
@@ -273,6 +287,8 @@ void Tape::learn(Tensor input, const OutputLayer& layer, const CrossEntropy& los
     }
     undo_product(chunk, weights, op.logits, value->gradient.slice(first, count), {});
   }
+  expect_gradient(weights.matrix);
+  added_gradient(weights.matrix);
   input = normalized = {};
   value.reset();
   values_.clear();

@@ -24,6 +24,8 @@ class Tape {
     int frozen_token = kNone;     // Its embedding gets no gradient.
     float attention_dropout = 0;  // Of the probabilities.
     float hidden_dropout = 0;     // After an activation.
+    // Optional. It hears of each matrix and embedding table, in learn(), once its gradient is final.
+    std::function<void(const Tensor& parameter)> completed = {};
   };
 
   Tape(Backend& backend, Options options);
@@ -80,6 +82,8 @@ class Tape {
   Handle produce(const Tensor& tensor, bool is_stream);
   Handle value_of(const Tensor& tensor) const;
   Tensor gradient_of(const Tensor& parameter) const;
+  void expect_gradient(const Tensor& parameter);
+  void added_gradient(const Tensor& parameter);
   Dropout next_dropout();
   Dropout optional_dropout(float rate);
   void drop(const Tensor& values, const Dropout& dropout);
@@ -98,6 +102,7 @@ class Tape {
   AlignmentLoss guide_;
   unsigned sites_ = 0;
   std::unordered_map<const void*, Handle> values_;  // The latest at each address.
+  std::unordered_map<const void*, int> awaited_;    // By parameter: the uses whose gradient is yet to come.
   std::optional<PendingSum> pending_;
   std::vector<std::function<void()>> steps_;  // To be run last to first.
 };

@@ -2,6 +2,8 @@
 
 #include <malloc.h>
 
+#include <limits>
+
 namespace tolka::serve {
 namespace {
 
@@ -35,21 +37,27 @@ Pool::Lease::~Lease() {
 
 size_t Pool::Lease::share() const {
   const std::lock_guard lock(pool_.mutex_);
-  return ceil_div(2 * engine_->scheduler.batch_size(), pool_.slots_[index_].usage.requests);
+  return ceil_div(2 * engine_->replicas.batch_size(), pool_.slots_[index_].usage.requests);
 }
 
 Pool::Pool(const Catalog& catalog, const Settings& settings)
     : catalog_(catalog), settings_(settings), options_(settings.load), slots_(catalog.models().size()) {
   options_.on_download = nullptr;  // The catalog has fetched all.
-  {
-    // The device is settled once, so that a full GPU never sends a model to the CPU.
-    const api::Device device = api::open_device(options_, /*prefers_bfloat16=*/false, DType::kFloat32);
+  // The devices are settled once, so that a full GPU never sends a model to the CPU. Each holds every model
+  // that is loaded, so the smallest sets the budget.
+  Index available = std::numeric_limits<Index>::max();
+  const std::vector<std::string> names = api::split_devices(options_.device);
+  for (const std::string& name : names) {
+    LoadOptions one = options_;
+    one.device = name;
+    const api::Device device = api::open_device(one, /*prefers_bfloat16=*/false, DType::kFloat32);
     if (!device.remark.empty()) settings.note("not the GPU, as " + device.remark);
     is_on_gpu_ = device.backend->traits().queued;
-    if (options_.device == "auto") options_.device = is_on_gpu_ ? "cuda" : "cpu";
-    budget_ = settings.memory_megabytes > 0 ? settings.memory_megabytes * kMegabyte
-                                            : device.backend->available_bytes() / 4 * 3;
+    available =
+        std::min(available, device.backend->available_bytes() / std::count(names.begin(), names.end(), name));
   }
+  if (options_.device == "auto") options_.device = is_on_gpu_ ? "cuda" : "cpu";
+  budget_ = settings.memory_megabytes > 0 ? settings.memory_megabytes * kMegabyte : available / 4 * 3;
   for (const Listing& model : catalog.models()) bytes_of(model);
   Lock lock(mutex_);
   load(catalog.models().front(), lock);
@@ -135,7 +143,7 @@ void Pool::load(const Listing& model, Lock& lock) {
             api::noun_of(model.kind));
     engine = std::make_unique<Engine>(std::move(stored), options_);
   }
-  slot.cache_bytes = engine->scheduler.cache_bytes();
+  slot.cache_bytes = engine->replicas.cache_bytes();
   make_room(model, lock);
   slot.usage.bytes = bytes_of(model);
   ++slot.usage.loads;

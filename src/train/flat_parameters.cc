@@ -1,9 +1,11 @@
 #include "train/flat_parameters.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/error.h"
 #include "core/host_memory.h"
+#include "formats/ascii.h"
 #include "ops/copy_rows.h"
 
 namespace tolka::train {
@@ -22,30 +24,59 @@ Tensor view(const Tensor& buffer, Index offset, Index rows, Index cols) {
 
 }  // namespace
 
-FlatParameters::FlatParameters(ops::Backend& backend, const model::Config& config, bool averages, bool rounds)
-    : backend_(backend) {
+FlatParameters::FlatParameters(ops::Backend& backend, const model::Config& config, bool averages, bool rounds,
+                               const Team* team)
+    : backend_(backend), team_(team) {
   for (const model::Parameter& parameter : model::list_parameters(config)) {
     back_ += round_up(round_up(parameter.shape[0], kRowMultiple) * row_length(parameter.shape),
                       ops::kFlatMultiple);
   }
   if (config.recurrent) back_ += config.decoder.layers * round_up(config.width, ops::kFlatMultiple);
+  if (team != nullptr) back_ = round_up(back_, Buckets::grain(*team)) + 2 * Buckets::grain(*team);
   const DType type = backend.traits().activation_type;
   const std::array<bool, 6> wanted{true, true, true, true, averages, rounds};
-  const Index count = std::count(wanted.begin(), wanted.end(), true);
-  const Index bytes = back_ * (4 * count + (type == DType::kFloat32 ? 0 : size_of(type)));
+  std::array<Index, 6> lengths{};
+  Index bytes = type == DType::kFloat32 ? 0 : back_ * size_of(type);
+  for (size_t i = 0; i < wanted.size(); ++i) {
+    if (wanted[i])
+      lengths[i] =
+          team != nullptr && is_sharded(static_cast<Buffer>(i)) ? back_ / team->ranks->size() : back_;
+    bytes += lengths[i] * size_of(DType::kFloat32);
+  }
   const Index available = backend.available_bytes();
   require(bytes <= available,
           "not enough memory: the weights and the optimizer's state need {} MB, but {} MB are available",
           ceil_div(bytes, 1 << 20), available >> 20);
   for (size_t i = 0; i < wanted.size(); ++i) {
-    if (wanted[i]) buffers_[i] = backend.zeros(back_, 1, DType::kFloat32);
+    if (wanted[i]) buffers_[i] = backend.zeros(lengths[i], 1, DType::kFloat32);
   }
   narrow_ = type == DType::kFloat32 ? of(Buffer::kWeights) : backend.zeros(back_, 1, type);
+}
+
+bool FlatParameters::is_sharded(Buffer buffer) const {
+  return team_ != nullptr && team_->shards &&
+         (buffer == Buffer::kFirstMoments || buffer == Buffer::kSecondMoments || buffer == Buffer::kAverage);
+}
+
+void FlatParameters::order(Order::Kind kind, int number, const ops::AdamRule& rule) const {
+  if (team_ != nullptr) team_->order({kind, number, rule});
+}
+
+void FlatParameters::copy(const Tensor& source, const Tensor& target) const {
+  if (source.data == target.data) return;
+  const Index rows = source.rows / ops::kFlatMultiple;
+  ops::copy_rows(backend_, view(source, 0, rows, ops::kFlatMultiple),
+                 view(target, 0, rows, ops::kFlatMultiple));
+}
+
+void FlatParameters::clear(Buffer buffer) const {
+  backend_.clear(of(buffer).data, of(buffer).rows * size_of(DType::kFloat32));
 }
 
 Index FlatParameters::take(const std::vector<model::Parameter>& stacked, Index length) {
   length = round_up(length, ops::kFlatMultiple);
   const Index first = stacked.front().shape.size() == 2 ? (front_ += length) - length : back_ -= length;
+  if (first < front_) blocks_[of(Buffer::kGradients).row(first)] = {first, length};
   Index offset = first;
   for (const model::Parameter& parameter : stacked) {
     (parameter.name.empty() ? absent_biases_.emplace_back() : entries_[parameter.name]) = {offset,
@@ -72,6 +103,11 @@ Tensor FlatParameters::place(const model::Parameter& parameter) {
   return view(of(Buffer::kWeights), take({parameter}, parameter.shape[0] * cols), parameter.shape[0], cols);
 }
 
+void FlatParameters::finish() {
+  if (team_ != nullptr)
+    buckets_ = std::make_unique<Buckets>(*team_, backend_, of(Buffer::kGradients), front_, back_);
+}
+
 Tensor FlatParameters::gradient_of(const Tensor& parameter) const {
   if (parameter.owner != narrow_.owner && parameter.owner != of(Buffer::kWeights).owner) return {};
   const Index offset =
@@ -79,27 +115,46 @@ Tensor FlatParameters::gradient_of(const Tensor& parameter) const {
   return view(of(Buffer::kGradients), offset, parameter.rows, parameter.cols);
 }
 
+// In a team, values travel in the buffer of the gradients. The others' zeros add up with the leader's values.
 void FlatParameters::write(Buffer buffer, const model::ParameterSource& source) {
+  const Tensor& whole = of(buckets_ ? Buffer::kGradients : buffer);
   for (const auto& [name, entry] : entries_) {
+    if (buckets_ && !team_->leads()) break;
     const StoredTensor stored = source(name, entry.shape);
     const std::vector<float> values = stored.read_all();
-    backend_.upload(of(buffer).row(entry.offset), values.data(),
+    backend_.upload(whole.row(entry.offset), values.data(),
                     static_cast<Index>(values.size() * sizeof(float)));
     if (stored.file) stored.file->release_pages();
   }
-  if (buffer != Buffer::kWeights || narrow_.dtype == DType::kFloat32) return;
-  const Index rows = narrow_.rows / ops::kFlatMultiple;
-  ops::copy_rows(backend_, view(of(buffer), 0, rows, ops::kFlatMultiple),
-                 view(narrow_, 0, rows, ops::kFlatMultiple));
+  if (buckets_) {
+    order(Order::Kind::kWrite, static_cast<int>(buffer));
+    buckets_->sum(whole);
+    for (const Buckets::Stretch& stretch : buckets_->all()) {
+      is_sharded(buffer)
+          ? copy(buckets_->own_part(stretch).of(whole), buckets_->packed_part(stretch).of(of(buffer)))
+          : copy(stretch.of(whole), stretch.of(of(buffer)));
+    }
+    clear(Buffer::kGradients);
+  }
+  if (buffer == Buffer::kWeights) copy(of(buffer), narrow_);
 }
 
 model::ParameterSource FlatParameters::read(Buffer buffer) const {
-  Memory values = of(buffer).owner;
-  if (backend_.traits().queued) {
-    const Index bytes = of(buffer).rows * size_of(DType::kFloat32);
-    values = allocate_host(bytes);
-    backend_.download(values.get(), of(buffer).data, bytes);
+  const bool gathers = is_sharded(buffer);
+  const Tensor& whole = of(gathers ? Buffer::kGradients : buffer);
+  if (gathers) {
+    order(Order::Kind::kRead, static_cast<int>(buffer));
+    buckets_->gather(whole, [&](const Buckets::Stretch& stretch) {
+      copy(buckets_->packed_part(stretch).of(of(buffer)), buckets_->own_part(stretch).of(whole));
+    });
   }
+  Memory values = whole.owner;
+  if (gathers ? team_->leads() : backend_.traits().queued) {
+    const Index bytes = whole.rows * size_of(DType::kFloat32);
+    values = allocate_host(bytes);
+    backend_.download(values.get(), whole.data, bytes);
+  }
+  if (gathers) clear(Buffer::kGradients);
   return [values, entries = entries_](const std::string& name, const std::vector<Index>& shape) {
     const char* data = static_cast<char*>(values.get()) + entries.at(name).offset * size_of(DType::kFloat32);
     return StoredTensor{DType::kFloat32, shape,
@@ -108,34 +163,61 @@ model::ParameterSource FlatParameters::read(Buffer buffer) const {
   };
 }
 
+void FlatParameters::complete(const Tensor& parameter) {
+  buckets_->complete(blocks_.at(gradient_of(parameter).data));
+}
+
+double FlatParameters::gradient_norm() const {
+  if (!is_sharded(Buffer::kFirstMoments)) return ops::euclidean_norm(backend_, of(Buffer::kGradients));
+  order(Order::Kind::kMeasure);
+  double norm = 0;
+  for (const double part :
+       parallel::collect(*team_->ranks, ops::euclidean_norm(backend_, of(Buffer::kGradients))))
+    norm = std::hypot(norm, part);
+  return norm;
+}
+
 void FlatParameters::update(ops::AdamRule rule, bool decays_vectors) {
-  const auto step = [&](Index first, Index last) {
-    const auto part = [&](const Tensor& buffer) {
-      return buffer ? buffer.slice(first, last - first) : Tensor();
-    };
-    backend_.run(ops::AdamStep{rule, part(of(Buffer::kGradients)), part(of(Buffer::kWeights)),
-                               part(of(Buffer::kFirstMoments)), part(of(Buffer::kSecondMoments)),
-                               part(of(Buffer::kAverage)),
-                               narrow_.dtype == DType::kFloat32 ? Tensor() : part(narrow_)});
+  using Stretch = Buckets::Stretch;
+  order(Order::Kind::kUpdate, decays_vectors ? 1 : 0, rule);
+  // The vectors come last.
+  const auto step = [&](const Stretch& weights, const Stretch& state, bool are_vectors, bool narrows) {
+    if (are_vectors && !decays_vectors) rule.shrinkage = 0;
+    backend_.run(ops::AdamStep{rule, weights.of(of(Buffer::kGradients)), weights.of(of(Buffer::kWeights)),
+                               state.of(of(Buffer::kFirstMoments)), state.of(of(Buffer::kSecondMoments)),
+                               has(Buffer::kAverage) ? state.of(of(Buffer::kAverage)) : Tensor(),
+                               narrows ? weights.of(narrow_) : Tensor()});
   };
-  step(0, front_);
-  if (!decays_vectors) rule.shrinkage = 0;
-  step(back_, narrow_.rows);
+  if (!is_sharded(Buffer::kFirstMoments)) {
+    for (const Stretch& all : {Stretch{0, front_}, Stretch{back_, narrow_.rows - back_}})
+      step(all, all, all.first > 0, narrow_.dtype != DType::kFloat32);
+    return;
+  }
+  buckets_->gather(of(Buffer::kWeights), [&](const Stretch& stretch) {
+    step(buckets_->own_part(stretch), buckets_->packed_part(stretch), stretch.first >= front_,
+         /*narrows=*/false);
+  });
+  copy(of(Buffer::kWeights), narrow_);
 }
 
 void FlatParameters::discard(Buffer buffer) {
-  backend_.clear(of(buffer).data, narrow_.rows * size_of(DType::kFloat32));
+  order(Order::Kind::kDiscard, static_cast<int>(buffer));
+  clear(buffer);
 }
 
-void FlatParameters::hold(const std::vector<std::string>& names) {
-  const auto clear = [&](const Entry& entry) {
+void FlatParameters::hold(bool norm_biases) {
+  const auto zero = [&](const Entry& entry) {
     backend_.clear(of(Buffer::kGradients).row(entry.offset), entry.size() * size_of(DType::kFloat32));
   };
-  for (const Entry& entry : absent_biases_) clear(entry);
-  for (const std::string& name : names) clear(entries_.at(name));
+  for (const Entry& entry : absent_biases_) zero(entry);
+  if (!norm_biases) return;
+  for (const auto& [name, entry] : entries_) {
+    if (formats::ends_with(name, "norm.bias")) zero(entry);
+  }
 }
 
 void FlatParameters::round(int bits) {
+  order(Order::Kind::kRound, bits);
   for (const auto& named : entries_) {
     const Entry& entry = named.second;
     if (entry.shape.size() != 2) continue;

@@ -3,35 +3,46 @@
 #include <map>
 
 #include "model/parameters.h"
-#include "ops/optimizer.h"
+#include "train/buckets.h"
 
 namespace tolka::train {
 
 // A model's parameters, their gradients and the optimizer's state, as float32 buffers of one layout. Matrices
 // and tables, which weight decay applies to, fill it from the front, and vectors from the back.
+//
+// In a team, the others follow the leader's calls of write(), read(), gradient_norm(), update(), discard()
+// and round(). If it shards, the moments and the average hold only this rank's parts.
 class FlatParameters : public model::ParameterStore {
  public:
   enum class Buffer { kWeights, kGradients, kFirstMoments, kSecondMoments, kAverage, kRoundingErrors };
 
-  FlatParameters(ops::Backend& backend, const model::Config& config, bool averages, bool rounds);
+  FlatParameters(ops::Backend& backend, const model::Config& config, bool averages, bool rounds,
+                 const Team* team = nullptr);
 
   void place(const std::vector<model::Parameter>& matrices, const std::vector<model::Parameter>& biases,
              ops::Weights& target) override;
   Tensor place(const model::Parameter& parameter) override;
+  void finish() override;
 
   bool has(Buffer buffer) const { return static_cast<bool>(of(buffer)); }
   // Nothing for a tensor that is no parameter.
   Tensor gradient_of(const Tensor& parameter) const;
+  // In a team, both of these leave the gradients at 0.
   void write(Buffer buffer, const model::ParameterSource& source);
   // The values stay valid while the result exists, and until the next update.
   model::ParameterSource read(Buffer buffer) const;
 
-  double gradient_norm() const { return ops::euclidean_norm(backend_, of(Buffer::kGradients)); }
+  // In a team: what carries its sums; that the backward pass is done with a parameter; and that it is over.
+  std::string carrier() const { return buckets_->carrier(); }
+  void complete(const Tensor& parameter);
+  void sum_gradients() { buckets_->finish_gradients(); }
+
+  double gradient_norm() const;
   // Leaves the gradients at 0.
   void update(ops::AdamRule rule, bool decays_vectors);
   void discard(Buffer buffer);
-  // Sets to 0 the gradients of these parameters, and of the biases that the model does not have.
-  void hold(const std::vector<std::string>& names);
+  // Sets to 0 the gradients of the biases that the model does not have, and perhaps of its norms' biases.
+  void hold(bool norm_biases);
   // Rounds each matrix and table to a grid of its own, and carries the errors to the next call.
   void round(int bits);
 
@@ -44,15 +55,22 @@ class FlatParameters : public model::ParameterStore {
   };
 
   const Tensor& of(Buffer buffer) const { return buffers_[static_cast<int>(buffer)]; }
+  bool is_sharded(Buffer buffer) const;
+  void order(Order::Kind kind, int number = 0, const ops::AdamRule& rule = {}) const;
+  void copy(const Tensor& source, const Tensor& target) const;
+  void clear(Buffer buffer) const;
   Index take(const std::vector<model::Parameter>& stacked, Index length);
 
   ops::Backend& backend_;
+  const Team* team_;
   Index front_ = 0;
   Index back_ = 0;
   std::array<Tensor, 6> buffers_;
   Tensor narrow_;  // The weights in the activation type. In float32, the same buffer.
   std::map<std::string, Entry> entries_;
   std::vector<Entry> absent_biases_;
+  std::map<const void*, Buckets::Stretch> blocks_;  // Of matrices, by their gradients' addresses.
+  std::unique_ptr<Buckets> buckets_;                // Only in a team.
 };
 
 }  // namespace tolka::train

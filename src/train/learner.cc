@@ -79,10 +79,19 @@ struct Learner::Part {
   std::vector<int> link_starts{0};
 };
 
-Learner::Learner(ops::Backend& backend, const model::Config& config, const Options& options)
+Learner::Totals& Learner::Totals::operator+=(const Totals& more) {
+  loss += more.loss;
+  labels += more.labels;
+  flops += more.flops;
+  alignment_loss += more.alignment_loss;
+  links += more.links;
+  return *this;
+}
+
+Learner::Learner(ops::Backend& backend, const model::Config& config, const Options& options, const Team* team)
     : backend_(backend),
       options_(options),
-      parameters_(backend, config, options.averages, options.rounds),
+      parameters_(backend, config, options.averages, options.rounds, team),
       model_(backend, config, parameters_) {
   require(options.alignment_weight == 0 || (config.has_encoder() && config.alignment_heads == 1),
           "guided alignment needs a translator whose alignments come from one head");
@@ -125,7 +134,7 @@ double Learner::flops_of(const corpus::Example& example) const {
   return 6 * (source * per_source + target * per_target);
 }
 
-std::array<Tensor, 2> Learner::run_pass(const Part& part, float gradient_scale) {
+std::array<Tensor, 2> Learner::run_pass(const Part& part, float gradient_scale, bool is_last_of_share) {
   const model::Config& config = model_.config();
   const Index rows = backend_.bucket(part.inputs.rows());
   std::vector<float> weights = part.weights;
@@ -138,9 +147,11 @@ std::array<Tensor, 2> Learner::run_pass(const Part& part, float gradient_scale) 
   loss.gradient_scale = gradient_scale;
   loss.losses = backend_.temporary(rows, 1, DType::kFloat32);
 
+  std::function<void(const Tensor&)> completed;
+  if (is_last_of_share) completed = [this](const Tensor& parameter) { parameters_.complete(parameter); };
   ops::Tape tape(backend_, {[this](const Tensor& parameter) { return parameters_.gradient_of(parameter); },
                             options_.dropout, options_.recompute, options_.frozen_token,
-                            options_.attention_dropout, options_.hidden_dropout});
+                            options_.attention_dropout, options_.hidden_dropout, completed});
   model::Pass pass = part.inputs.stage(backend_);
   if (config.encoder.layers > 0) {
     pass.cross = part.inputs.attending_to(backend_, part.sources);
@@ -163,7 +174,7 @@ std::array<Tensor, 2> Learner::run_pass(const Part& part, float gradient_scale) 
 }
 
 Learner::Totals Learner::add_gradients(const std::vector<corpus::Example>& examples, Index step,
-                                       Index pass_tokens, float loss_scale) {
+                                       Index pass_tokens, float loss_scale, std::optional<Share> share) {
   Totals totals;
   Index tokens = 0;
   for (const corpus::Example& example : examples) {
@@ -172,19 +183,24 @@ Learner::Totals Learner::add_gradients(const std::vector<corpus::Example>& examp
     totals.flops += flops_of(example);
     tokens += tokens_of(example);
   }
+  const Share own = share.value_or(Share{0, totals.labels, true});
+  const float scale = own.counts ? loss_scale / static_cast<float>(own.labels) : 0;
   std::vector<std::array<Tensor, 2>> losses;
   for (size_t next = 0; next < examples.size();) {
     // Passes of even size, of which the last is no sliver.
-    const Index share = ceil_div(tokens, ceil_div(tokens, pass_tokens));
+    const Index even = ceil_div(tokens, ceil_div(tokens, pass_tokens));
     Part part;
-    for (Index taken = 0; next < examples.size() && taken < share; ++next) {
-      part.add(examples[next], hash_of({options_.seed, static_cast<uint64_t>(step), next}), options_);
+    for (Index taken = 0; next < examples.size() && taken < even; ++next) {
+      part.add(examples[next], hash_of({options_.seed, static_cast<uint64_t>(step), own.first + next}),
+               options_);
       taken += tokens_of(examples[next]);
       tokens -= tokens_of(examples[next]);
     }
-    losses.push_back(run_pass(part, loss_scale / static_cast<float>(totals.labels)));
+    losses.push_back(run_pass(part, scale, share && next == examples.size()));
   }
-  parameters_.hold(options_.held);
+  parameters_.hold(options_.holds_norm_biases);
+  if (share) parameters_.sum_gradients();
+  if (!own.counts) return {};
   const auto add = [&](const Tensor& rows, double& sum) {
     const std::vector<float> values = backend_.floats_of(rows);
     sum = std::accumulate(values.begin(), values.end(), sum);

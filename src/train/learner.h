@@ -27,7 +27,7 @@ class Learner {
     // If not 0, the examples' links guide the head that alignments come from, with this weight in the loss.
     float alignment_weight = 0;
     bool rounds = false;
-    std::vector<std::string> held = {};  // Parameters that get no gradient.
+    bool holds_norm_biases = false;  // They get no gradient.
   };
 
   struct Totals {
@@ -36,9 +36,20 @@ class Learner {
     double flops = 0;           // In the products of the forward and backward passes.
     double alignment_loss = 0;  // Summed over the labels too, and times its weight.
     Index links = 0;
+
+    Totals& operator+=(const Totals& more);
   };
 
-  Learner(ops::Backend& backend, const model::Config& config, const Options& options);
+  // What part of a batch one rank's examples are.
+  struct Share {
+    size_t first;  // The place of the first.
+    Index labels;  // Of the whole batch.
+    // If not, they are there only so that the rank makes a pass, and starts its sums in step with the others.
+    bool counts;
+  };
+
+  Learner(ops::Backend& backend, const model::Config& config, const Options& options,
+          const Team* team = nullptr);
 
   FlatParameters& parameters() { return parameters_; }
   const FlatParameters& parameters() const { return parameters_; }
@@ -47,15 +58,15 @@ class Learner {
 
   // Adds the gradient of the labels' mean loss, with that of alignment, times `loss_scale`, in passes of
   // about `pass_tokens` at most. Dropout is a function of the seed, `step`, an example's place in the batch
-  // and a token's in the example.
+  // and a token's in the example. With a share, the gradients are then summed over the team.
   Totals add_gradients(const std::vector<corpus::Example>& examples, Index step, Index pass_tokens,
-                       float loss_scale);
+                       float loss_scale, std::optional<Share> share = std::nullopt);
 
  private:
   struct Part;
 
   // Returns each row's loss, and that of its alignment if there is one.
-  std::array<Tensor, 2> run_pass(const Part& part, float gradient_scale);
+  std::array<Tensor, 2> run_pass(const Part& part, float gradient_scale, bool is_last_of_share);
   double flops_of(const corpus::Example& example) const;
 
   ops::Backend& backend_;

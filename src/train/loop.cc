@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "corpus/prefetch.h"
+#include "train/teamwork.h"
 
 namespace tolka::train {
 namespace {
@@ -12,11 +13,12 @@ using Buffer = FlatParameters::Buffer;
 
 constexpr std::chrono::minutes kUsualSaveInterval{10};
 
-Learner::Options learner_options(const Plan& plan) {
+Learner make_learner(ops::Backend& backend, const model::Config& config, const Plan& plan, const Team* team) {
   Learner::Options options = plan.learner;
   options.averages = plan.optimizer.average_rate > 0;
   options.rounds = plan.optimizer.rounding_bits > 0;
-  return options;
+  if (team != nullptr) enlist(*team, backend.traits(), config, options);
+  return {backend, config, options, team};
 }
 
 bool beats(double score, const std::optional<double>& best, const Criterion& criterion) {
@@ -27,17 +29,25 @@ bool beats(double score, const std::optional<double>& best, const Criterion& cri
 
 }  // namespace
 
-Loop::Loop(std::unique_ptr<ops::Backend> backend, Plan plan, Start start)
+Loop::Loop(std::unique_ptr<ops::Backend> backend, const Team* team, Plan plan, Start start)
     : backend_(std::move(backend)),
+      team_(team),
+      traits_(backend_->traits()),
       model_(std::move(start.model)),
       plan_(std::move(plan)),
       state_(std::move(start.state)),
-      learner_(*backend_, model_.config, learner_options(plan_)),
+      learner_(make_learner(*backend_, model_.config, plan_, team)),
       batches_(plan_.batches(state_.position)),
       is_saved_(!start.checkpoint.empty() || state_.step > 0),
       examined_steps_(plan_.exams.size(), is_saved_ ? state_.step : -1) {
   start.checkpoint.empty() ? start_afresh(start) : read_buffers(start.checkpoint, parameters());
   model_.parameters = nullptr;
+  if (team != nullptr) {
+    const int ranks = team->ranks->size();
+    traits_.peak_flops *= ranks;
+    traits_.description += fmt::format(", as the first of {} rank{} over {}{}", ranks, ranks == 1 ? "" : "s",
+                                       parameters().carrier(), team->shards ? ", sharded" : "");
+  }
   const DType type = traits().activation_type;
   if (type == DType::kBFloat16) model_.trained_in_bfloat16 = true;
   if (type != DType::kFloat16) state_.optimizer.loss_scale = 1;
@@ -93,6 +103,7 @@ Summary Loop::run(Front& front) {
   } else if (state_.step > 0) {
     save(front, /*is_periodic=*/false);
   }
+  if (team_ != nullptr) dismiss(*team_);
   summary.step = state_.step;
   return summary;
 }
@@ -128,9 +139,11 @@ bool Loop::has_stalled() const {
 }
 
 Step Loop::take_step(const corpus::Batch& batch, Clock::time_point start) {
-  Step step{
-      state_.tally(), state_.position, static_cast<Index>(batch.examples.size()),
-      learner_.add_gradients(batch.examples, state_.step, state_.pass_tokens, state_.optimizer.loss_scale)};
+  const float scale = state_.optimizer.loss_scale;
+  Step step{state_.tally(), state_.position, static_cast<Index>(batch.examples.size()),
+            team_ != nullptr
+                ? learn_together(*team_, learner_, batch.examples, state_.step, state_.pass_tokens, scale)
+                : learner_.add_gradients(batch.examples, state_.step, state_.pass_tokens, scale)};
   const Learner::Totals& totals = step.totals;
   step.update = update(parameters(), plan_.optimizer, state_.optimizer, step.before,
                        (totals.loss + totals.alignment_loss) / static_cast<double>(totals.labels),

@@ -53,11 +53,13 @@ class Front {
 // The one training loop. After a step come the exams that are due, and then the save.
 class Loop {
  public:
-  Loop(std::unique_ptr<ops::Backend> backend, Plan plan, Start start);
+  // `team` may be null. It ends with run().
+  Loop(std::unique_ptr<ops::Backend> backend, const Team* team, Plan plan, Start start);
 
   Summary run(Front& front);
 
-  const ops::BackendTraits& traits() const { return backend_->traits(); }
+  // The description and the peak are those of the whole team.
+  const ops::BackendTraits& traits() const { return traits_; }
   const Plan& plan() const { return plan_; }
   const RunState& state() const { return state_; }
   // With the average of the weights, if there is one. They are valid until the next step.
@@ -80,6 +82,8 @@ class Loop {
 
   std::unique_ptr<ops::Backend> backend_;
   std::unique_ptr<ops::Backend> exam_backend_;
+  const Team* team_;
+  ops::BackendTraits traits_;
   formats::StoredModel model_;
   Plan plan_;
   RunState state_;

@@ -23,4 +23,8 @@ int caught_signal() {
   return received;
 }
 
+void raise_unless_caught(int signal) {
+  if (received == 0) std::raise(signal);
+}
+
 }  // namespace tolka::train

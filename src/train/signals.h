@@ -6,4 +6,7 @@ namespace tolka::train {
 // end the process.
 int caught_signal();
 
+// For a signal that came to another rank, and perhaps to this one too.
+void raise_unless_caught(int signal);
+
 }  // namespace tolka::train

@@ -163,7 +163,7 @@ class OwnFront : public Front {
 
 }  // namespace
 
-Summary train(const Options& options, Host& host) {
+Summary train(const Options& options, Host& host, const Team* team) {
   check_options(options);
   if (options.from_model.empty()) preset_for(options, 0);  // Refuses a wrong name before any data is read.
   std::unique_ptr<ops::Backend> backend = host.open_backend();
@@ -177,7 +177,7 @@ Summary train(const Options& options, Host& host) {
   formats::StoredModel& model = task.model;
   if (!model.parameters)
     model.parameters = initial_weights(model.config, options.seed, frozen_token(model.rules));
-  Loop loop(std::move(backend), plan_of(task, options),
+  Loop loop(std::move(backend), team, plan_of(task, options),
             {model, std::move(state), resumes ? folder.checkpoint() : Path()});
   model.parameters = nullptr;
   return OwnFront(options, host, folder, task, loop).run();

@@ -37,6 +37,6 @@ def test_pairs_are_scored(run, tmp_path):
 
 def test_what_is_wrong_is_named(run):
     assert run("--task", "score").failed("--tgt", status=2)
-    assert run("--device_index", "0,1").failed("several devices", status=2)
+    assert run("--device_index", "0,1").failed("no cpu device 1", status=2)
     assert run("--suppress_sequences", "SKA AT,nowhere").failed("'nowhere'", status=2)
     assert run("--flash").failed("--flash", status=2)

@@ -260,7 +260,7 @@ def test_tolka_train_tunes_a_student_of_marians(tolka, folder):
     ("flags", "words"),
     [
         ("--type s2s", "only transformer"),
-        ("--cpu-threads 0 --devices 0 1", "one GPU"),
+        ("--cpu-threads 0 --devices 0 1 --num-devices 3", "num-devices"),
         ("--optimizer sgd", "optimizer"),
         ("--lr-decay 0.5", "lr-decay"),
         ("--save-freq 1e", "save-freq"),

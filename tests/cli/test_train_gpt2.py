@@ -149,7 +149,8 @@ def test_sigterm_leaves_a_checkpoint(tolka, folder):
     ("flags", "words", "status"),
     [
         ("-pn 2", "-pn", 2),
-        ("-pi tcp", "-pi", 2),
+        ("-pn 2 -pi tcp", "-ps", 2),
+        ("-z 2", "-z", 2),
         ("-l fast", "-l", 2),
         ("-b 4x", "-b", 2),
         ("-xx 1", "no flag -xx", 2),
@@ -166,8 +167,3 @@ def test_sigterm_leaves_a_checkpoint(tolka, folder):
 )
 def test_wrong_usage_is_named(tolka, folder, flags, words, status):
     assert tolka.run(*command(flags), cwd=folder).failed(words, status=status)
-
-
-def test_several_processes_are_refused(tolka, folder):
-    done = tolka.run(*command(""), cwd=folder, env={"OMPI_COMM_WORLD_SIZE": "8"})
-    assert done.failed("without mpirun", status=2)

@@ -87,7 +87,7 @@ FAILS(cuMemsetD8Async) FAILS(cuMemcpyHtoDAsync_v2) FAILS(cuMemcpyDtoHAsync_v2) F
 FAILS(cuStreamDestroy_v2) FAILS(cuStreamSynchronize) FAILS(cuEventCreate) FAILS(cuEventDestroy_v2) FAILS(cuEventRecord)
 FAILS(cuEventSynchronize) FAILS(cuModuleGetFunction) FAILS(cuFuncSetAttribute) FAILS(cuLaunchKernel)
 FAILS(cuStreamBeginCapture_v2) FAILS(cuStreamEndCapture) FAILS(cuGraphInstantiate) FAILS(cuGraphDestroy)
-FAILS(cuGraphLaunch) FAILS(cuGraphExecDestroy)
+FAILS(cuStreamWaitEvent) FAILS(cuGraphLaunch) FAILS(cuGraphExecDestroy)
 
 int nvrtcVersion(int* major, int* minor) { return give(major, value_of("release") / 1000) + give(minor, value_of("release") % 1000 / 10); }
 int nvrtcGetNumSupportedArchs(int* count) { return value_of("release") < 11020 ? 1 : give(count, values_of("architectures").size()); }

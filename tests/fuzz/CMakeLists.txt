@@ -4,12 +4,12 @@ file(GLOB sources CONFIGURE_DEPENDS *_fuzz.cc)
 set(readers api/glossary.cc compat/marian/log.cc compat/marian/option_table.cc compat/marian/parser.cc
   compat/marian/progress_file.cc compat/marian/settings.cc compat/marian/train_options.cc serve/fields.cc
   serve/forms.cc serve/html/entities.cc serve/html/lexer.cc serve/html/passage.cc serve/html/placing.cc
-  serve/html/words.cc serve/sentences.cc train/checkpoint.cc train/flat_parameters.cc)
+  serve/html/words.cc serve/sentences.cc train/buckets.cc train/checkpoint.cc train/flat_parameters.cc)
 list(TRANSFORM readers PREPEND ${PROJECT_SOURCE_DIR}/src/)
 add_library(fuzzed_readers STATIC EXCLUDE_FROM_ALL ${readers})
 target_compile_definitions(fuzzed_readers PRIVATE TOLKA_VERSION="${PROJECT_VERSION}")
 target_include_directories(fuzzed_readers PUBLIC ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(fuzzed_readers PUBLIC tolka_corpus tolka_formats)
+target_link_libraries(fuzzed_readers PUBLIC tolka_corpus tolka_formats tolka_parallel)
 
 if(NOT TOLKA_FUZZ)
   # Gives clang-tidy their compile commands.

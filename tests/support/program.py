@@ -40,9 +40,9 @@ class Tolka:
     program: Path
     cache: Path
 
-    def start(self, *arguments, env=None, **options):
+    def start(self, *arguments, env=None, launcher=(), **options):
         """On the CPU, unless the arguments name a device."""
-        command = [str(part) for part in (self.program, *arguments)]
+        command = [str(part) for part in (*launcher, self.program, *arguments)]
         if arguments[0] in ("translate", "generate", "score") and "--device" not in command:
             command += ["--device", "cpu"]
         environment = os.environ | {"TOLKA_CACHE": str(self.cache)} | (env or {})

@@ -117,9 +117,8 @@ class Model:
         have no effect.
         """
         self._indices = [device_index] if isinstance(device_index, int) else list(device_index)
-        if len(set(self._indices)) != 1 or tensor_parallel:
-            name = "tensor_parallel" if tensor_parallel else f"device_index={device_index}"
-            raise OptionError(f"{name} is not supported; a model runs on one device")
+        if tensor_parallel:
+            raise OptionError("tensor_parallel is not supported; each GPU holds the whole model")
         if inter_threads < 1:
             raise OptionError(f"inter_threads is {inter_threads}, but must be at least 1")
         if max_queued_batches or flash_attention:
@@ -133,7 +132,7 @@ class Model:
             (name, bytes(file) if isinstance(file, bytes | bytearray) else file.read())
             for name, file in (files or {}).items()
         ]
-        place = (device, self._indices[0], compute_type, self._workers * intra_threads)
+        place = (device, self._indices, compute_type, self._workers * intra_threads)
         self._arguments = (self._kind, os.fspath(model_path), contents, *place)
         self._loaded: Any = _engine.ct2.Model(*self._arguments)
         self._device: str = self._loaded.device()

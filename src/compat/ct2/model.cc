@@ -2,6 +2,10 @@
 
 #include <fmt/ranges.h>
 
+#include <set>
+
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "api/search_options.h"
@@ -89,8 +93,11 @@ void Vocabulary::truncate(Ids& ids, int limit) const {
 
 Model::Model(ModelOptions options, api::ModelKind kind) {
   const std::string device = resolve_device(options.device);
-  require<OptionError>(options.device_index == 0 || (device == "cuda" && options.device_index > 0),
-                       "there is no {} device {}", device, options.device_index);
+  const std::set<int> indices(options.device_indices.begin(), options.device_indices.end());
+  require<OptionError>(!indices.empty(), "device_index names no device");
+  for (const int index : indices)
+    require<OptionError>(index == 0 || (device == "cuda" && index > 0),
+                         "there is no {} device {}; see device_index", device, index);
   const formats::ct2::Bundle folder = options.files.empty()
                                           ? formats::ct2::Bundle(options.path)
                                           : formats::ct2::Bundle(options.path, std::move(options.files));
@@ -107,7 +114,7 @@ Model::Model(ModelOptions options, api::ModelKind kind) {
   LoadOptions load;
   load.precision = precision_of(compute_type);
   // With "auto", a GPU that cannot be used gives way to the CPU.
-  load.device = device == "cpu" ? device : fmt::format("cuda:{}", options.device_index);
+  load.device = device == "cpu" ? device : fmt::format("cuda:{}", fmt::join(indices, ","));
   if (options.device == "auto" && load.device == "cuda:0") load.device = "auto";
   load.threads = options.threads;
   api::check_load_options(load);
@@ -119,12 +126,12 @@ Model::Model(ModelOptions options, api::ModelKind kind) {
 }
 
 std::string Model::device() const {
-  return loaded_->device.backend->traits().queued ? "cuda" : "cpu";
+  return loaded_->replicas.traits().queued ? "cuda" : "cpu";
 }
 
 std::string Model::compute_type() const {
   return (has_int8_weights_ ? "int8_" : "") +
-         std::string(name_of(loaded_->device.backend->traits().activation_type));
+         std::string(name_of(loaded_->replicas.traits().activation_type));
 }
 
 }  // namespace tolka::compat::ct2

@@ -12,7 +12,7 @@ struct ModelOptions {
   std::string path;
   std::map<std::string, std::string> files;  // If there are any, `path` is only a label.
   std::string device = "cpu";
-  int device_index = 0;
+  std::vector<int> device_indices = {0};  // A replica goes on each GPU, however often it is named.
   std::string compute_type = "default";
   int threads = 0;
 };
@@ -50,7 +50,8 @@ class Model {
 
   const model::Config& config() const { return loaded_->stored.config; }
   const formats::ct2::TokenModel& files() const { return files_; }
-  decode::Scheduler& scheduler() const { return loaded_->scheduler; }
+  decode::Scheduler& scheduler() const { return loaded_->replicas.least_busy(); }
+  Index batch_size() const { return loaded_->replicas.batch_size(); }
   // Null if the folder has no vmap.txt.
   const model::Shortlist* vocabulary_map() const { return vocabulary_map_ ? &*vocabulary_map_ : nullptr; }
   const Vocabulary& source() const { return *source_; }

@@ -11,7 +11,7 @@
 namespace tolka::compat::llmc {
 namespace {
 
-enum class Use { kSupported, kIgnored, kRefused };
+enum class Use { kSupported, kIgnored };
 
 struct Flag {
   const char* name;
@@ -47,20 +47,20 @@ constexpr Flag kFlags[] = {
     {"-g", "64", "genT"},
     {"-a", "0", "overfit_single_batch"},
     {"-r", "1", "recompute"},
-    {"--device", "auto", "auto, cpu or cuda[:N]"},
+    {"-z", "0", "zero_stage"},
+    {"-pi", "mpi", "start-up method"},
+    {"-pn", "1", "num_processes"},
+    {"-pr", "0", "process rank"},
+    {"-ps", "", "server address"},
+    {"-pf", "", "shared folder"},
+    {"--device", "auto", "auto, cpu, cuda, cuda:N, or several as in cuda:0,1"},
     {"--precision", "auto", "precision"},
     {"--threads", "0", "threads on a CPU"},
     {"-f", "1", "TF32", Use::kIgnored},
     {"-w", "1", "master weights", Use::kIgnored},
     {"-ge", "0", "GELU fusion", Use::kIgnored},
-    {"-z", "0", "ZeRO stage", Use::kIgnored},
     {"-lg", "-1", "GPU statistics", Use::kIgnored},
-    {"-pi", "mpi", "start-up method", Use::kRefused},
-    {"-pn", "1", "processes", Use::kRefused},
-    {"-pr", "0", "rank", Use::kRefused},
-    {"-pg", "8", "GPUs on a node", Use::kRefused},
-    {"-ps", "", "server address", Use::kRefused},
-    {"-pf", "", "shared folder", Use::kRefused},
+    {"-pg", "8", "GPUs on a node", Use::kIgnored},
 };
 
 constexpr Index kMaxCount = 99'999'999;  // A checkpoint's name has eight digits.
@@ -68,9 +68,7 @@ constexpr Index kMaxCount = 99'999'999;  // A checkpoint's name has eight digits
 std::string help_text() {
   std::string text = "Usage: tolka train_gpt2 [FLAG VALUE]...\n\n";
   for (const Flag& flag : kFlags) {
-    const char* use = flag.use == Use::kIgnored   ? "; of no effect"
-                      : flag.use == Use::kRefused ? "; not supported"
-                                                  : "";
+    const char* use = flag.use == Use::kIgnored ? "; of no effect" : "";
     text += fmt::format("  {:<12} {} [{}]{}\n", flag.name, flag.help, flag.fallback, use);
   }
   return text;
@@ -160,13 +158,26 @@ LoadOptions load_options_of(const Values& values) {
   return load;
 }
 
-// Each would train by itself, and all would write the same files.
-void refuse_several_processes() {
-  for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}) {
-    require<OptionError>(formats::parse_count(environment(name)).value_or(1) == 1,
-                         "several processes are not supported; start one, without mpirun: -d keeps the "
-                         "tokens of a step as they are");
+// As in llm.c, -pn and -pr count only without MPI.
+cli::Spreading spreading_of(const Values& values) {
+  enum class Start { kMpi, kTcp, kFolder };
+  const auto start = values.choice<Start>(
+      "-pi", {{"mpi", Start::kMpi}, {"tcp", Start::kTcp}, {"fs", Start::kFolder}}, "mpi, tcp or fs");
+  const std::string& folder = values.text(start == Start::kFolder ? "-pf" : "-o");
+  cli::Spreading spreading{{folder.empty() ? "." : folder}};
+  if (values.count("-z", 0, 3) > 1) values.refuse("-z", "only the stages 0 and 1 are supported");
+  spreading.shards = values.count("-z") == 1;
+  const int size = static_cast<int>(values.count("-pn", 1, parallel::kMaxRanks));
+  if (start == Start::kMpi) {
+    if (size != 1 && size != spreading.launch.size)
+      values.refuse("-pn", "no launcher has started that many; use mpirun or srun, or -pi tcp or fs");
+    return spreading;
   }
+  spreading.launch = {static_cast<int>(values.count("-pr", 0, size - 1)), size};
+  if (start == Start::kTcp) spreading.meeting.address = values.text("-ps");
+  const char* place = start == Start::kTcp ? "-ps" : "-pf";
+  if (size > 1 && values.text(place).empty()) values.refuse(place, "-pi " + values.text("-pi") + " needs it");
+  return spreading;
 }
 
 }  // namespace
@@ -177,14 +188,13 @@ std::optional<Flags> parse_flags(const std::vector<std::string>& arguments) {
     return std::nullopt;
   }
   const Values values(arguments);
-  refuse_several_processes();
   Flags flags;
   for (const Flag& flag : kFlags) {
     const std::string& word = values.text(flag.name);
     if (flag.use == Use::kSupported) {
-      if (flag.name[1] != '-') flags.table += fmt::format("| {:<24} | {:<51} |\n", flag.help, word);
+      if (flag.name[1] != '-' && flag.name[1] != 'p')
+        flags.table += fmt::format("| {:<24} | {:<51} |\n", flag.help, word);
     } else if (word != flag.fallback) {
-      if (flag.use == Use::kRefused) values.refuse(flag.name, "several processes are not supported");
       flags.notice +=
           (flags.notice.empty() ? "these flags have no effect here: " : ", ") + std::string(flag.name);
     }
@@ -201,7 +211,12 @@ std::optional<Flags> parse_flags(const std::vector<std::string>& arguments) {
 
   flags.sequences = values.count("-b", 1, 1 << 16);
   flags.length = static_cast<int>(values.count("-t", 1, formats::kMaxPositions));
-  flags.step_tokens = values.optional_count("-d", 1).value_or(flags.sequences * flags.length);
+  flags.load = load_options_of(values);
+  flags.spreading = spreading_of(values);
+  const Index launched = flags.spreading.launch.size;
+  const Index ranks =
+      launched > 1 ? launched : static_cast<Index>(api::split_devices(flags.load.device).size());
+  flags.step_tokens = values.optional_count("-d", 1).value_or(ranks * flags.sequences * flags.length);
   if (flags.step_tokens % (flags.sequences * flags.length) != 0)
     values.refuse("-d", fmt::format("must be a multiple of -b times -t, {}", flags.sequences * flags.length));
   flags.steps = values.optional_count("-x", 0);
@@ -211,10 +226,10 @@ std::optional<Flags> parse_flags(const std::vector<std::string>& arguments) {
 
   flags.valid_every = values.count("-v");
   flags.valid_batches = values.optional_count("-m", 1);
+  if (flags.valid_batches) *flags.valid_batches *= ranks;
   flags.hellaswag = values.count("-h", 0, 1) == 1;
   flags.sample_every = values.count("-s");
   flags.sample_length = static_cast<int>(values.count("-g", 1, formats::kMaxPositions));
-  flags.load = load_options_of(values);
   return flags;
 }
 

@@ -3,8 +3,7 @@
 
 #include <optional>
 
-#include "core/files.h"
-#include "tolka/load_options.h"
+#include "cli/training_device.h"
 #include "train/optimizer.h"
 
 namespace tolka::compat::llmc {
@@ -34,6 +33,7 @@ struct Flags {
   int sample_length = 0;
 
   LoadOptions load;
+  cli::Spreading spreading;
   std::string table;   // Of the settings, as llm.c prints them.
   std::string notice;  // Of the flags that have no effect, if any is given.
 };

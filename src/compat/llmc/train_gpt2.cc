@@ -5,7 +5,6 @@
 
 #include <csignal>
 
-#include "api/training_device.h"
 #include "compat/llmc/exams.h"
 #include "compat/llmc/run_files.h"
 #include "formats/llmc/checkpoint.h"
@@ -35,9 +34,10 @@ class OneBatch : public corpus::Batches {
 
 class Training : public train::Front {
  public:
-  explicit Training(Flags flags) : flags_(std::move(flags)), device_(flags_.load) {}
+  explicit Training(Flags flags) : flags_(std::move(flags)), device_(flags_.load, flags_.spreading) {}
 
   int run() {
+    if (device_.follow()) return 0;
     if (!flags_.notice.empty()) note(flags_.notice);
     std::unique_ptr<ops::Backend> backend = open_backend();
     make_folder();
@@ -56,9 +56,9 @@ class Training : public train::Front {
     const Index values = formats::llmc::stored_values(config);
     token_flops_ =
         6 * static_cast<double>(values + Index{config.decoder.layers} * config.width * flags_.length);
-    print_settings(config, values, backend->traits(), plan.optimizer.steps);
 
-    loop_.emplace(std::move(backend), std::move(plan), std::move(start));
+    loop_.emplace(std::move(backend), device_.team(), std::move(plan), std::move(start));
+    print_settings(config, values, loop_->traits(), loop_->plan().optimizer.steps);
     if (step() > 0) print(fmt::format("resuming after step {}\n", step()));
     open_log();
     if (loop_->run(*this).stopped) std::raise(train::caught_signal());
@@ -68,9 +68,7 @@ class Training : public train::Front {
   }
 
   std::unique_ptr<ops::Backend> open_backend() override {
-    api::Device device = device_.open();
-    if (!device.remark.empty()) note("not on the GPU, as " + device.remark);
-    return std::move(device.backend);
+    return device_.open([this](const std::string& text) { note(text); });
   }
 
   // With no checkpoints there is nothing to wait for.
@@ -214,7 +212,7 @@ class Training : public train::Front {
   }
 
   Flags flags_;
-  api::TrainingDevice device_;
+  cli::TrainingDevice device_;
   std::vector<std::function<void(decode::Scheduler&)>> exams_;
   std::optional<train::Loop> loop_;
   Descriptor log_;

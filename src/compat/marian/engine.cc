@@ -28,14 +28,7 @@ bool wants_int8(const Settings& settings, bool is_stored_so) {
          !settings.flag("fp16") && !settings.flag("int16");
 }
 
-LoadOptions load_options(Settings settings, bool is_stored_in_int8, Log& log) {
-  const Settings::Words devices = settings.list("devices");
-  if (devices.size() > 1 || devices == Settings::Words{"all"}) {
-    settings.set("devices", {devices.front() == "all" ? "0" : devices.front()}, "the first of the devices");
-    if (settings.is_default("cpu-threads"))
-      log.warn(
-          fmt::format("[tolka] Only GPU {} is used; run a process on each GPU", settings.text("devices")));
-  }
+LoadOptions load_options(const Settings& settings, bool is_stored_in_int8) {
   LoadOptions options = device_options(settings);
   if (wants_int8(settings, is_stored_in_int8)) options.precision = Precision::kInt8;
   api::check_load_options(options);
@@ -107,15 +100,14 @@ Engine::Engine(const Settings& settings, const std::string& key, const std::vect
                 config.decoder.vocabulary == model().config.decoder.vocabulary,
             "{} cannot join the ensemble: its vocabularies are not of the first model's sizes", file);
   }
-  device_ = api::open_device(load_options(settings, is_int8, log), false);
-  log.info("[tolka] Running on " + device_.backend->traits().description);
-  if (!device_.remark.empty()) log.warn("[tolka] The GPU is not used, as " + device_.remark);
-  std::vector<decode::Ensemble::Member> members;
+  std::vector<api::Replicas::Member> members;
   for (formats::StoredModel& stored : stored_) {
-    models_.emplace_back(*device_.backend, stored.config, std::exchange(stored.parameters, nullptr));
-    members.push_back({&models_.back(), weights.empty() ? 1 : weights[members.size()]});
+    members.push_back({stored.config, std::exchange(stored.parameters, nullptr),
+                       weights.empty() ? 1 : weights[members.size()]});
   }
-  scheduler_.emplace(decode::Ensemble(std::move(members)), model().rules, decode::BatchLimits{});
+  replicas_.emplace(members, model().rules, load_options(settings, is_int8), /*prefers_bfloat16=*/false);
+  log.info("[tolka] Running on " + replicas_->description());
+  if (!replicas_->remark().empty()) log.warn("[tolka] The GPU is not used, as " + replicas_->remark());
 }
 
 void Engine::submit(std::vector<decode::Request> requests,
@@ -129,12 +121,13 @@ void Engine::submit(std::vector<decode::Request> requests,
   const size_t count = requests.size();
   const auto all =
       std::make_shared<Gathered>(Gathered{std::vector<decode::Result>(count), count, std::move(finish)});
+  decode::Scheduler& scheduler = replicas_->least_busy();  // One, so that one thread gathers.
   for (size_t i = 0; i < count; ++i) {
     requests[i].finish = [all, i](decode::Result result) {
       all->results[i] = std::move(result);
       if (--all->missing == 0) all->finish(std::move(all->results));
     };
-    scheduler_->submit(std::move(requests[i]));
+    scheduler.submit(std::move(requests[i]));
   }
 }
 

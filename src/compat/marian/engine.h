@@ -1,9 +1,8 @@
 // What marian-decoder and marian-scorer share: their models, and most of their options.
 #pragma once
 
-#include "api/devices.h"
+#include "api/replicas.h"
 #include "compat/marian/log.h"
-#include "decode/scheduler.h"
 #include "formats/stored_model.h"
 
 namespace tolka::compat::marian {
@@ -11,7 +10,7 @@ namespace tolka::compat::marian {
 // With the general and the model's options.
 OptionTable engine_options();
 
-// The models that the option `key` names, on their device, with their scheduler running.
+// The models that the option `key` names, on their devices, ready for requests.
 class Engine {
  public:
   // `weights` has one for each model, or none for weights of 1.
@@ -19,17 +18,15 @@ class Engine {
 
   // The first model, without its parameters.
   const formats::StoredModel& model() const { return stored_.front(); }
-  Index batch_size() const { return scheduler_->batch_size(); }
+  Index batch_size() const { return replicas_->batch_size(); }
 
-  // Calls `finish` once with all the results, on the scheduler's thread, under the rules of Request::finish.
+  // Calls `finish` once with all the results, on a scheduler's thread, under the rules of Request::finish.
   // Throws if a request does not suit the models. It may be called from a `finish`.
   void submit(std::vector<decode::Request> requests, std::function<void(std::vector<decode::Result>)> finish);
 
  private:
   std::vector<formats::StoredModel> stored_;
-  api::Device device_;
-  std::deque<model::Transformer> models_;
-  std::optional<decode::Scheduler> scheduler_;
+  std::optional<api::Replicas> replicas_;
 };
 
 }  // namespace tolka::compat::marian

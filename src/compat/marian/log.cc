@@ -12,6 +12,7 @@
 #include "compat/marian/parser.h"
 #include "compat/marian/words.h"
 #include "core/error.h"
+#include "parallel/launch.h"
 
 namespace tolka::compat::marian {
 namespace {
@@ -42,7 +43,7 @@ std::string version_text() {
   return "v1.12.43 tolka-" TOLKA_VERSION " 2025-06-23 00:00:00 +0000";
 }
 
-Log::Log(const Settings& settings) : quiet_(text_or_empty(settings, "quiet") == "true") {
+Log::Log(const Settings& settings, bool is_silent) : quiet_(text_or_empty(settings, "quiet") == "true") {
   const std::map<std::string, Level> levels{{"", kInfo},       {"trace", kInfo},     {"debug", kInfo},
                                             {"info", kInfo},   {"warn", kWarning},   {"err", kError},
                                             {"error", kError}, {"critical", kError}, {"off", kOff}};
@@ -50,6 +51,10 @@ Log::Log(const Settings& settings) : quiet_(text_or_empty(settings, "quiet") == 
   if (level == levels.end())
     settings.refuse("log-level", "must be trace, debug, info, warn, error, critical or off");
   level_ = level->second;
+  if (is_silent) {
+    level_ = kOff;
+    return;
+  }
   if (const std::string zone = text_or_empty(settings, "log-time-zone"); !zone.empty()) {
     setenv("TZ", zone.c_str(), 1);
     tzset();
@@ -102,7 +107,8 @@ int run_program(const std::string& program, const OptionTable& table,
                 const std::vector<std::string>& arguments, const std::function<int(Settings&, Log&)>& body) {
   std::optional<Settings> settings = parse_settings(program, table, arguments);
   if (!settings) return 0;
-  Log log(*settings);
+  // Only rank 0 of a training run speaks.
+  Log log(*settings, program == "marian" && parallel::launch_of_environment().rank > 0);
   log.introduce(program, arguments, *settings);
   try {
     return body(*settings, log);

@@ -15,7 +15,7 @@ std::string version_text();
 class Log {
  public:
   // Obeys those of log, valid-log, log-level, log-time-zone and quiet that the table has.
-  explicit Log(const Settings& settings);
+  explicit Log(const Settings& settings, bool is_silent = false);
 
   bool shows_info() const { return level_ <= kInfo && (!quiet_ || file_.get() >= 0); }
   void info(std::string_view text) { write(kInfo, text); }

@@ -116,8 +116,8 @@ Layer read_yaml(const Settings& settings, std::string_view yaml, const std::stri
     if (settings.find(key) != nullptr) {
       layer.values[key] = options.list(key);
     } else {
-      // Marian leaves these three in the files that it writes.
-      require<OptionError>(key == "version" || key == "special-vocab" || key == "num-devices",
+      // Marian leaves these two in the files that it writes.
+      require<OptionError>(key == "version" || key == "special-vocab",
                            "{}: there is no option {}; see --help", origin, printable(key));
     }
   }

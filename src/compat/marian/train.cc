@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "api/training_device.h"
+#include "cli/training_device.h"
 #include "compat/marian/device.h"
 #include "compat/marian/parser.h"
 #include "compat/marian/train_data.h"
@@ -13,7 +13,6 @@
 #include "compat/marian/train_validation.h"
 #include "compat/marian/train_words.h"
 #include "formats/ascii.h"
-#include "formats/marian/architecture.h"
 #include "train/signals.h"
 
 namespace tolka::compat::marian {
@@ -21,34 +20,39 @@ namespace {
 
 constexpr const char* kScriptKey = "valid-script-path";
 
+// Marian always shards its optimizer.
+cli::Spreading spreading_of(const Settings& settings) {
+  return {{std::filesystem::absolute(settings.text("model")).parent_path()},
+          /*shards=*/true,
+          !settings.flag("no-nccl")};
+}
+
 class Training : public train::Front {
  public:
   Training(Settings& settings, Log& log)
       : settings_(settings),
         log_(log),
-        device_(device_options(settings)),
+        device_(device_options(settings), spreading_of(settings)),
         lines_(settings),
         saves_on_signal_(
             choice<bool>(settings, "sigterm", {{"save-and-exit", true}, {"exit-immediately", false}})) {}
 
   int run() {
+    if (device_.follow()) return 0;
+    if (device_.ranks() > 1 && !settings_.flag("sync-sgd"))
+      note("Several devices always train as under --sync-sgd");
     train::Plan plan = plan_of(settings_);
     std::unique_ptr<ops::Backend> backend = open_backend();
     provide_vocabularies(settings_, log_);
     train::Start start = find_start(settings_, log_, plan.learner.seed);
-    const model::Config& config = start.model.config;
-    for (const model::Parameter& parameter : model::list_parameters(config)) {
-      if (formats::marian::stored_name(config, parameter.name).empty())
-        plan.learner.held.push_back(parameter.name);
-    }
+    plan.learner.holds_norm_biases = start.model.config.norm == ops::NormKind::kRms;  // Marian's have none.
     if (const auto files = validation_files(settings_))
       validator_.emplace(settings_, *files, start.model, log_, plan);
-    encoder_ = plan_batches(settings_, start.model, backend->available_bytes(), log_, plan);
-    log_.info(
-        fmt::format("[training] On {}, with the seed {}", backend->traits().description, plan.learner.seed));
+    encoder_ = plan_batches(settings_, start.model, backend->available_bytes(), device_.ranks(), log_, plan);
     epoch_ = start.state.position.epoch + 1;
-    loop_.emplace(std::move(backend), std::move(plan), std::move(start));
-
+    loop_.emplace(std::move(backend), device_.team(), std::move(plan), std::move(start));
+    log_.info(fmt::format("[training] On {}, with the seed {}", loop_->traits().description,
+                          loop_->plan().learner.seed));
     log_.info("Training started");
     lines_.begin();
     const bool stopped = loop_->run(*this).stopped;
@@ -57,9 +61,7 @@ class Training : public train::Front {
   }
 
   std::unique_ptr<ops::Backend> open_backend() override {
-    api::Device device = device_.open();
-    if (!device.remark.empty()) note("not on the GPU, as " + device.remark);
-    return std::move(device.backend);
+    return device_.open([this](const std::string& text) { note(text); });
   }
 
   bool wants_to_stop() override { return saves_on_signal_ && train::caught_signal() != 0; }
@@ -98,7 +100,7 @@ class Training : public train::Front {
  private:
   Settings& settings_;
   Log& log_;
-  api::TrainingDevice device_;
+  cli::TrainingDevice device_;
   CostLines lines_;
   bool saves_on_signal_;
   std::optional<Validator> validator_;

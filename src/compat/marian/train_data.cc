@@ -165,7 +165,7 @@ corpus::PairEncoder::Options plain_encoding(const formats::StoredModel& model, i
 
 std::shared_ptr<const corpus::PairEncoder> plan_batches(const Settings& settings,
                                                         const formats::StoredModel& model, Index free_bytes,
-                                                        Log& log, train::Plan& plan) {
+                                                        int ranks, Log& log, train::Plan& plan) {
   using Sorting = corpus::BatchRules::Sorting;
   const corpus::ParallelFiles files = training_files(settings);
   const corpus::TsvFields fields = files.fields.value_or(corpus::TsvFields());
@@ -201,7 +201,7 @@ std::shared_ptr<const corpus::PairEncoder> plan_batches(const Settings& settings
   rules.shuffles = shuffle != Shuffle::kNone;
   rules.source_tokens = settings.integer("mini-batch-words", 0, kMaxCount);
   if (settings.flag("mini-batch-fit")) {
-    rules.padded_tokens = fitted_tokens(settings, model.config, free_bytes);
+    rules.padded_tokens = ranks * fitted_tokens(settings, model.config, free_bytes);
     log.info(
         fmt::format("[batching] An update takes pairs up to {} positions, as if padded to its longest side",
                     rules.padded_tokens));

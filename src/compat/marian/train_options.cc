@@ -103,10 +103,10 @@ OptionTable update_options() {
           {"transformer-depth-scaling", K::kSwitch, "", "Start layer i with matrices divided by sqrt(i)"},
           {"quantize-bits", K::kValue, "0", "Round the matrices to this many bits after each update"},
           {"gradient-checkpointing", K::kSwitch, "", "Save memory by computing norms and activations twice"},
+          {"no-nccl", K::kSwitch, "", "Sum the gradients of several GPUs in host memory"},
       },
       {
           {"sync-sgd"},
-          {"no-nccl"},
           {"sharding", K::kValue, "global"},
           {"sync-freq", K::kValue, "200u"},
           {"cost-scaling", K::kList, "", "", 0, "8.f 10000 1.f 8.f"},

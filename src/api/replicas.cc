@@ -1,0 +1,55 @@
+#include "api/replicas.h"
+
+#include "cpu/open.h"
+
+namespace tolka::api {
+
+Replicas::Replicas(const std::vector<Member>& members, const model::TokenRules& rules,
+                   const LoadOptions& options, bool prefers_bfloat16, DType cpu_choice) {
+  const std::vector<std::string> devices = split_devices(options.device);
+  LoadOptions own = options;
+  if (own.threads == 0) own.threads = std::max(cpu::default_threads() / static_cast<int>(devices.size()), 1);
+  // Opening a GPU makes it this thread's, so each replica is finished before the next is begun.
+  for (const std::string& device : devices) {
+    own.device = device;
+    Replica& replica = *all_.emplace_back(std::make_unique<Replica>());
+    replica.device = open_device(own, prefers_bfloat16, cpu_choice);
+    std::vector<decode::Ensemble::Member> ensemble;
+    ensemble.reserve(members.size());
+    for (const Member& member : members) {
+      ensemble.push_back(
+          {&replica.models.emplace_back(*replica.device.backend, member.config, member.parameters),
+           member.weight});
+    }
+    replica.scheduler = std::make_unique<decode::Scheduler>(decode::Ensemble(std::move(ensemble)), rules,
+                                                            decode::BatchLimits{options.batch_size, 0});
+  }
+}
+
+std::string Replicas::description() const {
+  std::string text;
+  for (const auto& replica : all_)
+    text += (text.empty() ? "" : " and ") + replica->device.backend->traits().description;
+  return text;
+}
+
+Index Replicas::batch_size() const {
+  Index size = 0;
+  for (const auto& replica : all_) size += replica->scheduler->batch_size();
+  return size;
+}
+
+decode::Scheduler& Replicas::least_busy() const {
+  decode::Scheduler* best = all_.front()->scheduler.get();
+  for (const auto& replica : all_) {
+    decode::Scheduler& other = *replica->scheduler;
+    if (other.load() * best->batch_size() < best->load() * other.batch_size()) best = &other;
+  }
+  return *best;
+}
+
+void Replicas::warm_up(const model::SearchOptions& search) const {
+  for (const auto& replica : all_) replica->scheduler->warm_up(search);
+}
+
+}  // namespace tolka::api

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "api/devices.h"
+#include "decode/scheduler.h"
+
+namespace tolka::api {
+
+// A model, or an ensemble, on each of the options' devices, with a scheduler running for each.
+class Replicas {
+ public:
+  struct Member {
+    model::Config config;
+    model::ParameterSource parameters;
+    float weight;
+  };
+
+  // The last two are as for open_device().
+  Replicas(const std::vector<Member>& members, const model::TokenRules& rules, const LoadOptions& options,
+           bool prefers_bfloat16, DType cpu_choice = DType::kInt8);
+
+  // Of the first.
+  const ops::BackendTraits& traits() const { return all_.front()->device.backend->traits(); }
+  const std::string& remark() const { return all_.front()->device.remark; }
+  Index cache_bytes() const { return all_.front()->scheduler->cache_bytes(); }
+  // Of all together.
+  std::string description() const;
+  Index batch_size() const;
+
+  // The one with the fewest requests for its size. Safe from any thread.
+  decode::Scheduler& least_busy() const;
+  void warm_up(const model::SearchOptions& search) const;
+
+ private:
+  struct Replica {
+    Device device;
+    std::deque<model::Transformer> models;
+    std::unique_ptr<decode::Scheduler> scheduler;
+  };
+
+  std::vector<std::unique_ptr<Replica>> all_;
+};
+
+}  // namespace tolka::api

@@ -1,0 +1,101 @@
+#include "cli/training_device.h"
+
+#include <set>
+#include <thread>
+
+#include "cpu/open.h"
+#include "cuda/nccl.h"
+#include "cuda/open.h"
+#include "parallel/host_collectives.h"
+#include "parallel/socket_ranks.h"
+#include "train/teamwork.h"
+
+namespace tolka::cli {
+namespace {
+
+enum class Nccl { kOff, kIfPresent, kOn };
+
+Nccl nccl_setting() {
+  const std::string setting = environment("TOLKA_NCCL");
+  require<OptionError>(setting.empty() || setting == "on" || setting == "off",
+                       "TOLKA_NCCL is '{}', but must be on or off", printable(setting));
+  return setting.empty() ? Nccl::kIfPresent : (setting == "on" ? Nccl::kOn : Nccl::kOff);
+}
+
+std::unique_ptr<ops::Collectives> connect(parallel::Ranks& ranks, ops::Backend& backend, Nccl nccl) {
+  const bool is_on_gpu = backend.traits().queued;
+  require(is_on_gpu || nccl != Nccl::kOn, "TOLKA_NCCL is on, but NCCL needs a GPU");
+  const bool is_able = is_on_gpu && (nccl == Nccl::kOn || (nccl == Nccl::kIfPresent && cuda::has_nccl()));
+  const std::vector<int> able = parallel::exchange(ranks, is_able ? 1 : 0);
+  if (std::count(able.begin(), able.end(), 0) > 0) return parallel::host_collectives(ranks, backend);
+  const cuda::NcclId id =
+      parallel::exchange(ranks, ranks.rank() == 0 ? cuda::new_nccl_id() : cuda::NcclId())[0];
+  return cuda::nccl_collectives(backend, id, ranks.rank(), ranks.size());
+}
+
+}  // namespace
+
+TrainingDevice::TrainingDevice(LoadOptions options, const Spreading& spreading)
+    : options_(std::move(options)) {
+  api::check_load_options(options_);
+  require<OptionError>(options_.precision != Precision::kInt8,
+                       "int8 cannot be trained in; use float32, or on a GPU bfloat16 or float16");
+  const std::vector<std::string> devices = api::split_devices(options_.device);
+  const int count = static_cast<int>(devices.size());
+  Nccl nccl = nccl_setting();
+  if (spreading.launch.size == 1 && count == 1 && nccl != Nccl::kOn) return;
+
+  // NCCL refuses two ranks on one GPU.
+  const bool repeats = std::set(devices.begin(), devices.end()).size() < devices.size();
+  if (!spreading.allows_nccl || repeats) nccl = Nccl::kOff;
+  std::unique_ptr<parallel::Ranks> ranks = spreading.launch.size > 1
+                                               ? parallel::join(spreading.launch, spreading.meeting)
+                                               : parallel::fork_ranks(count);
+  parallel::Ranks& own = *ranks;
+  team_ = {std::move(ranks), spreading.shards,
+           [&own, nccl](ops::Backend& backend) { return connect(own, backend, nccl); }};
+  take_own_device(devices);
+}
+
+void TrainingDevice::take_own_device(const std::vector<std::string>& devices) {
+  const parallel::Launch place = parallel::place_on_host(*team_->ranks);
+  if (devices.size() > 1) {
+    require<OptionError>(
+        static_cast<size_t>(place.size) == devices.size(),
+        "{} devices are named, but {} has {} of the ranks; start one process for each device", devices.size(),
+        parallel::host_name(), place.size);
+    options_.device = devices[place.rank];
+  } else if (options_.device == "auto" || options_.device == "cuda") {
+    // A launcher may show each rank only its own GPU.
+    if (const int gpus = cuda::count_gpus(); gpus > 0)
+      options_.device = fmt::format("cuda:{}", place.rank % gpus);
+  }
+  // Nor need it have bound each rank to its own cores.
+  const int share = std::max(static_cast<int>(std::thread::hardware_concurrency()) / place.size, 1);
+  if (options_.threads == 0) options_.threads = std::min(share, cpu::default_threads());
+}
+
+bool TrainingDevice::follow() {
+  if (!team_ || team_->leads()) return false;
+  try {
+    train::follow(*team_, *open([](const std::string& /*note*/) {}));
+  } catch (const std::exception& error) {
+    const bool lacks_memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
+    fail("rank {}, on {}: {}", team_->ranks->rank(), parallel::host_name(),
+         lacks_memory ? "not enough memory; lower --pass-tokens" : error.what());
+  }
+  return true;
+}
+
+std::unique_ptr<ops::Backend> TrainingDevice::open(const std::function<void(const std::string&)>& note) {
+  api::Device device = api::open_device(options_, /*prefers_bfloat16=*/true, DType::kFloat32);
+  if (!device.remark.empty()) note("not on the GPU, as " + device.remark);
+  const ops::BackendTraits& traits = device.backend->traits();
+  if (!traits.queued) options_.device = "cpu";
+  if (!traits.queued || options_.precision != Precision::kAuto || traits.multiplies_bfloat16)
+    return std::move(device.backend);
+  options_.precision = Precision::kFloat16;
+  return open(note);
+}
+
+}  // namespace tolka::cli

@@ -1,0 +1,15 @@
+tolka_layer(parallel SOURCES host_collectives.cc launch.cc meeting.cc socket_ranks.cc USES tolka_ops ${CMAKE_DL_LIBS})
+
+# A module of its own, which only a launched process opens. So the program starts where MPI is absent.
+set(MPI_CXX_SKIP_MPICXX ON)
+if(NOT SKBUILD AND NOT CMAKE_CROSSCOMPILING)
+  find_package(MPI 3.0 QUIET COMPONENTS CXX)
+endif()
+if(MPI_CXX_FOUND)
+  add_library(tolka_mpi MODULE mpi_module.cc)
+  target_include_directories(tolka_mpi PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(tolka_mpi PRIVATE MPI::MPI_CXX)
+  add_dependencies(tolka_parallel tolka_mpi)
+else()
+  message(STATUS "No MPI in this build; launched ranks will meet over sockets")
+endif()

@@ -1,0 +1,80 @@
+#include "train/buckets.h"
+
+namespace tolka::train {
+
+Buckets::Buckets(const Team& team, ops::Backend& backend, Tensor gradients, Index front, Index back)
+    : team_(team),
+      backend_(backend),
+      gradients_(std::move(gradients)),
+      front_(front),
+      collectives_(team.connect(backend)) {
+  // Large enough to hide a call's latency, and small enough that the last leaves little to wait for.
+  constexpr Index kMostValues = 8 << 20;
+  constexpr Index kLeastBuckets = 8;
+  const Index unit = grain(team);
+  const Index length = round_up(std::min(ceil_div(front, kLeastBuckets), kMostValues), unit);
+  for (Index first = 0; first < front; first += length)
+    stretches_.push_back({first, std::min(length, round_up(front, unit) - first)});
+  back -= back % unit;
+  stretches_.push_back({back, gradients_.rows - back});
+  completed_.resize(stretches_.size());
+  started_.resize(stretches_.size());
+}
+
+Buckets::Stretch Buckets::own_part(const Stretch& stretch) const {
+  const Index count = stretch.count / team_.ranks->size();
+  return {stretch.first + team_.ranks->rank() * count, count};
+}
+
+Buckets::Stretch Buckets::packed_part(const Stretch& stretch) const {
+  return {stretch.first / team_.ranks->size(), stretch.count / team_.ranks->size()};
+}
+
+// Every rank's backward pass completes the blocks in the same order, so the sums start in the same order too.
+void Buckets::complete(const Stretch& block) {
+  for (size_t i = stretches_.size() - 1; i-- > 0;) {
+    const Index first = stretches_[i].first;
+    const Index last = std::min(first + stretches_[i].count, front_);
+    const Index shared = std::min(last, block.first + block.count) - std::max(first, block.first);
+    if (shared > 0 && (completed_[i] += shared) == last - first) start(i);
+  }
+}
+
+void Buckets::start(size_t bucket) {
+  started_[bucket] = true;
+  const Tensor values = stretches_[bucket].of(gradients_);
+  team_.shards ? collectives_->sum_parts(values) : collectives_->sum(values);
+}
+
+void Buckets::finish_gradients() {
+  for (size_t i = 0; i < stretches_.size(); ++i) {
+    if (!started_[i]) start(i);
+  }
+  collectives_->finish();
+  completed_.assign(stretches_.size(), 0);
+  started_.assign(stretches_.size(), false);
+  if (!team_.shards) return;
+  Index cleared = 0;
+  const auto clear_up_to = [&](const Stretch& kept) {
+    if (kept.first > cleared)
+      backend_.clear(gradients_.row(cleared), (kept.first - cleared) * size_of(DType::kFloat32));
+    cleared = kept.first + kept.count;
+  };
+  for (const Stretch& stretch : stretches_) clear_up_to(own_part(stretch));
+  clear_up_to({gradients_.rows, 0});
+}
+
+void Buckets::sum(const Tensor& buffer) const {
+  for (const Stretch& stretch : stretches_) collectives_->sum(stretch.of(buffer));
+  collectives_->finish();
+}
+
+void Buckets::gather(const Tensor& buffer, const std::function<void(const Stretch&)>& prepare) const {
+  for (const Stretch& stretch : stretches_) {
+    prepare(stretch);
+    collectives_->gather(stretch.of(buffer));
+  }
+  collectives_->finish();
+}
+
+}  // namespace tolka::train

@@ -1,0 +1,21 @@
+// Both sides of training in a team.
+#pragma once
+
+#include "train/learner.h"
+
+namespace tolka::train {
+
+// The leader's. The first has the others make a Learner like the one that it is about to make.
+void enlist(const Team& team, const ops::BackendTraits& traits, const model::Config& config,
+            const Learner::Options& options);
+// As Learner::add_gradients(), with the examples shared out. A signal that another rank has caught is raised
+// on the leader.
+Learner::Totals learn_together(const Team& team, Learner& learner,
+                               const std::vector<corpus::Example>& examples, Index step, Index pass_tokens,
+                               float loss_scale);
+void dismiss(const Team& team);
+
+// All that any other rank does.
+void follow(Team& team, ops::Backend& backend);
+
+}  // namespace tolka::train
