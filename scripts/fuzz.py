@@ -143,6 +143,7 @@ def make_seeds(name: str) -> Iterable[bytes]:
     tokenizers = [{"tokenizer.json": file.read_bytes()} for file in (TESTS / "text/samples").glob("*.json")]
     seeds = peer_seeds() | {
         "checkpoint": [without_tensors((TESTS / "train/samples/version1.safetensors").read_bytes())],
+        "distill_config": [(TESTS / "distill/toy.yml").read_bytes()],
         "glossary": ['young man\tJüngling\n\n"a ""b"""\t"c"\r\nİß\tx\n'.encode()],
         "gzip": [gzip.compress(line) + gzip.compress(line * 9) for line in lines],
         "hellaswag": [

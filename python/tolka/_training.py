@@ -34,6 +34,9 @@ class _Options(TypedDict, total=False):
     valid_tsv: StrPath
     source_language: str
     target_language: str
+    alignments: StrPath
+    alignment_weight: float
+    vocabulary: StrPath
     vocabulary_size: int
     text: StrPath | Sequence[StrPath]
     tokens: StrPath | Sequence[StrPath]
@@ -45,6 +48,11 @@ class _Options(TypedDict, total=False):
     tokenizer: StrPath
     encoding: str
     preset: str
+    width: int
+    hidden_width: int
+    heads: int
+    encoder_layers: int
+    decoder_layers: int
     from_model: StrPath
     steps: int
     batch_tokens: int
@@ -60,6 +68,7 @@ class _Options(TypedDict, total=False):
     label_smoothing: float
     average: float
     skip_outliers: float
+    quantize_bits: int
     recompute: bool
     seed: int
     valid_every: int
@@ -70,6 +79,7 @@ class _Options(TypedDict, total=False):
     device: str
     precision: Literal["auto", "float32", "float16", "bfloat16"]
     threads: int
+    shard: bool
     quiet: bool
 
 

@@ -76,8 +76,24 @@ Program::Program(std::string footer)
 
 Program::~Program() = default;
 
-Command Program::add_command(const char* name, const char* help, const std::function<void()>& action) {
-  return Command(*app_->add_subcommand(name, help)->callback(action));
+Command Program::add_command(const std::string& name, const char* help, const std::function<void()>& action) {
+  const size_t gap = name.find(' ');
+  CLI::App& parent = gap == std::string::npos ? *app_ : *app_->get_subcommand(name.substr(0, gap));
+  return Command(*parent.add_subcommand(name.substr(gap + 1), help)->callback(action));
+}
+
+void Program::add_group(const char* name, const char* help) {
+  app_->add_subcommand(name, help)->require_subcommand(1);
+}
+
+void Program::check(std::vector<std::string> arguments) {
+  only_checks_ = true;
+  std::reverse(arguments.begin(), arguments.end());
+  try {
+    app_->parse(arguments);
+  } catch (const CLI::ParseError& error) {
+    throw OptionError(error.what());
+  }
 }
 
 void Program::run(int argc, char** argv) {

@@ -63,20 +63,28 @@ class Program {
   Program& operator=(const Program&) = delete;
   ~Program();
 
-  // `declare` ties flags to the arguments, and `run` gets them if the command is the one given.
+  // `declare` ties flags to the arguments. If the command is the one given, `check` and then `run` get them.
+  // A name of two words is that of a command in a group.
   template <typename Arguments>
   void add(const char* name, const char* help, void (*declare)(const Command&, Arguments&),
-           void (*run)(const Arguments&)) {
+           void (*run)(const Arguments&), void (*check)(const Arguments&) = nullptr) {
     const auto arguments = std::make_shared<Arguments>();
-    declare(add_command(name, help, [arguments, run] { run(*arguments); }), *arguments);
+    const auto action = [this, arguments, run, check] {
+      if (check != nullptr) check(*arguments);
+      if (!only_checks_) run(*arguments);
+    };
+    declare(add_command(name, help, action), *arguments);
   }
+  void add_group(const char* name, const char* help);
 
-  // Throws an OptionError for wrong usage.
+  // Both throw an OptionError for wrong usage. The second runs nothing, and takes no program's name.
   void run(int argc, char** argv);
+  void check(std::vector<std::string> arguments);
 
  private:
-  Command add_command(const char* name, const char* help, const std::function<void()>& action);
+  Command add_command(const std::string& name, const char* help, const std::function<void()>& action);
 
+  bool only_checks_ = false;
   std::unique_ptr<CLI::App> app_;
   std::string footer_;  // CLI11 would reflow it, from 2.5 on.
 };

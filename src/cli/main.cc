@@ -39,8 +39,9 @@ int main(int argc, char** argv) {
         return peer->run({argv + i + 1, argv + argc});
     }
     Program program(peer_program_list());
-    for (const auto add : {add_translate, add_generate, add_score, add_embed, add_transcribe, add_serve,
-                           add_train, add_tokenize, add_evaluate, add_convert, add_doctor}) {
+    for (const auto add :
+         {add_translate, add_generate, add_score, add_embed, add_transcribe, add_serve, add_train,
+          add_distill, add_stage, add_tokenize, add_evaluate, add_convert, add_doctor}) {
       add(program);
     }
     program.run(argc, argv);

@@ -31,6 +31,11 @@ void declare_data(const Command& command, train::Options& o) {
   command.add("--valid-tsv", "FILE", o.valid_pairs.tsv, "Both in one file");
   command.add("--from", "CODE", o.from, "The source language, such as en");
   command.add("--to", "CODE", o.to, "The target language; chooses the tag or task prefix of --from-model");
+  command.add("--alignments", "FILE", o.pairs.links,
+              "For each pair, links such as 0-0 1-2 to guide attention");
+  command.add("--alignment-weight", "X", o.alignment_weight, "Of those links in the loss (default: 0.1)");
+  command.add("--vocabulary", "FILE", o.vocabulary,
+              "A new translator's SentencePiece model (default: learn one)");
   command.add("--vocabulary-size", "N", o.vocabulary_size, "The pieces of a new translator's vocabulary");
   command.add("--text", "FILE", o.text.paths, "A language model's text or JSON Lines");
   command.add("--tokens", "GLOB", o.shards, "Or its token shards");
@@ -51,7 +56,12 @@ void declare_data(const Command& command, train::Options& o) {
 void declare_recipe(const Command& command, train::Options& o) {
   using train::Schedule;
   command.add("--preset", "NAME", o.preset,
-              "tiny, base or big; gpt2-tiny, gpt2, gpt2-medium, gpt2-large or gpt2-xl");
+              "tiny, base, big, student, student-{tiny,small,base}; gpt2, gpt2-{tiny,medium,large,xl}");
+  command.add("--width", "N", o.width, "In place of the preset's");
+  command.add("--hidden-width", "N", o.hidden_width, "Likewise, of the feed-forward networks");
+  command.add("--heads", "N", o.heads, "Likewise (default: as wide as the preset's)");
+  command.add("--encoder-layers", "N", o.encoder_layers, "Likewise");
+  command.add("--decoder-layers", "N", o.decoder_layers, "Likewise");
   command.add("--from-model", "MODEL", o.from_model, "A model to fine-tune");
   command.add("--steps", "N", o.steps, "The number of updates");
   command.add("--batch-tokens", "N", o.batch_tokens, "The target tokens of an update");
@@ -78,6 +88,8 @@ void declare_recipe(const Command& command, train::Options& o) {
               "Keep a moving average of the weights, at this rate; 0 for none");
   command.add("--skip-outliers", "Z", o.outlier_limit,
               "Skip a step whose loss or gradient is Z deviations above the recent mean");
+  command.add("--quantize-bits", "N", o.rounding_bits,
+              "Round the matrices after each step; 8 prepares for int8");
   command.add_switch("--recompute", o.recompute, "Save memory by computing norms and activations twice");
   command.add("--seed", "N", o.seed, "Chooses the first weights, the data's order and dropout (default: 1)");
 }
@@ -146,8 +158,7 @@ class Terminal : public train::Host {
   TrainingDevice& device_;
 };
 
-void run(const Arguments& arguments) {
-  const Clock::time_point started = Clock::now();
+train::Options options_of(const Arguments& arguments) {
   train::Options options = arguments.options;
   options.folder = arguments.folder;
   options.threads = arguments.load.threads;
@@ -155,6 +166,17 @@ void run(const Arguments& arguments) {
       options.valid_text.encoding = arguments.encoding;
   options.valid_text.field = options.text.field;
   options.valid_text.format = options.text.format;
+  return options;
+}
+
+void check(const Arguments& arguments) {
+  train::check_options(options_of(arguments));
+  check_training_device(arguments.load);
+}
+
+void run(const Arguments& arguments) {
+  const Clock::time_point started = Clock::now();
+  const train::Options options = options_of(arguments);
   TrainingDevice device(arguments.load, {{options.folder}, arguments.shards});
   if (device.follow()) return;
   Terminal terminal(arguments.quiet, device);
@@ -171,7 +193,7 @@ void run(const Arguments& arguments) {
 }  // namespace
 
 void add_train(Program& program) {
-  program.add("train", "Train or fine-tune a translator or a language model", declare, run);
+  program.add("train", "Train or fine-tune a translator or a language model", declare, run, check);
 }
 
 }  // namespace tolka::cli

@@ -35,11 +35,15 @@ std::unique_ptr<ops::Collectives> connect(parallel::Ranks& ranks, ops::Backend& 
 
 }  // namespace
 
+void check_training_device(const LoadOptions& options) {
+  api::check_load_options(options);
+  require<OptionError>(options.precision != Precision::kInt8,
+                       "int8 cannot be trained in; use float32, or on a GPU bfloat16 or float16");
+}
+
 TrainingDevice::TrainingDevice(LoadOptions options, const Spreading& spreading)
     : options_(std::move(options)) {
-  api::check_load_options(options_);
-  require<OptionError>(options_.precision != Precision::kInt8,
-                       "int8 cannot be trained in; use float32, or on a GPU bfloat16 or float16");
+  check_training_device(options_);
   const std::vector<std::string> devices = api::split_devices(options_.device);
   const int count = static_cast<int>(devices.size());
   Nccl nccl = nccl_setting();

@@ -14,11 +14,14 @@ struct Spreading {
   parallel::Launch launch = parallel::launch_of_environment();
 };
 
+// Throws an OptionError for options that cannot train.
+void check_training_device(const LoadOptions& options);
+
 // This process's device, and its place among the ranks if there are several. Precision::kAuto is float32 on a
 // CPU, and on a GPU bfloat16, or float16 if it cannot multiply that.
 class TrainingDevice {
  public:
-  // Throws an OptionError for options that cannot train. For a list of devices and no launcher it forks, and
+  // For a list of devices and no launcher it forks, and
   // returns in a process for each; so the caller must have no other thread, and must not have used CUDA.
   TrainingDevice(LoadOptions options, const Spreading& spreading);
 

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 #include <random>
@@ -93,6 +94,14 @@ void AtomicFile::commit() {
     fail("cannot write to {}: {}", path_.string(), system_message(errno));
   }
   temporary_.clear();
+}
+
+void remove_unfinished_files(const Path& folder, const std::vector<std::string>& names) {
+  std::error_code ignored;
+  for (const Path& file : std::vector<Path>(std::filesystem::directory_iterator(folder, ignored), {})) {
+    if (file.extension() == ".tmp" && std::count(names.begin(), names.end(), file.stem().stem().string()) > 0)
+      std::filesystem::remove_all(file, ignored);
+  }
 }
 
 std::string environment(const char* name) {

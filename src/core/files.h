@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/dtype.h"
 
@@ -69,6 +70,9 @@ class AtomicFile {
   std::string temporary_;
   Descriptor file_;
 };
+
+// Removes what AtomicFile and TemporaryFolder leave of these names when their process is killed.
+void remove_unfinished_files(const Path& folder, const std::vector<std::string>& names);
 
 // An environment variable's value; empty if it is not set.
 std::string environment(const char* name);

@@ -1,6 +1,7 @@
 // What training reads: batches of examples, in an order that can be taken up again.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -13,6 +14,15 @@ struct Link {
   int source = 0;
   int target = 0;
 };
+
+// Into an Example's order, with no repeats.
+inline void sort_links(std::vector<Link>& links) {
+  const auto key = [](const Link& link) { return std::pair(link.target, link.source); };
+  std::sort(links.begin(), links.end(), [&](const Link& a, const Link& b) { return key(a) < key(b); });
+  links.erase(
+      std::unique(links.begin(), links.end(), [&](const Link& a, const Link& b) { return key(a) == key(b); }),
+      links.end());
+}
 
 struct Example {
   std::vector<int> source;  // With its end token. Empty for a language model.

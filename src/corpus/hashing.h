@@ -31,6 +31,7 @@ class Fingerprint {
   void add(uint64_t number) { state_ = mix(state_, number); }
   // Where one string ends and the next starts counts too.
   void add(std::string_view bytes);
+  uint64_t value() const { return state_; }
   // Sixteen hexadecimal digits.
   std::string text() const;
 

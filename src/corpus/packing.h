@@ -18,7 +18,7 @@ void pack(Number number, std::string& bytes) {
 template <typename Number>
 Number unpack(const char*& bytes) {
   Number number{};
-  std::memcpy(&number, bytes, sizeof number);
+  std::memcpy(static_cast<void*>(&number), bytes, sizeof number);
   bytes += sizeof number;
   return number;
 }

@@ -57,11 +57,7 @@ std::vector<Link> PairEncoder::links_of(const TextPair& pair, const Cut& source,
         links.push_back({from, to});
     }
   }
-  const auto key = [](const Link& link) { return std::pair(link.target, link.source); };
-  std::sort(links.begin(), links.end(), [&](const Link& a, const Link& b) { return key(a) < key(b); });
-  links.erase(
-      std::unique(links.begin(), links.end(), [&](const Link& a, const Link& b) { return key(a) == key(b); }),
-      links.end());
+  sort_links(links);
   return links;
 }
 

@@ -95,6 +95,7 @@ void add_pair(const TextPair& pair, Fingerprint& fingerprint) {
   fingerprint.add(pair.source);
   fingerprint.add(pair.target);
   fingerprint.add({reinterpret_cast<const char*>(pair.weights.data()), pair.weights.size() * sizeof(float)});
+  for (const Link& link : pair.links) fingerprint.add(mix(link.source, link.target));
 }
 
 }  // namespace

@@ -20,7 +20,7 @@ class ParallelCorpus {
   const ParallelFiles& files() const { return files_; }
   // Empty pairs included. Never 0.
   Index pairs() const { return pairs_; }
-  // Of the text and the weights, whatever their files' names, number, compression, encoding and line ends.
+  // Of the text, weights and links, whatever their files' names, number, compression, encoding and line ends.
   const std::string& fingerprint() const { return fingerprint_; }
   // Whether any pair has several weights. If none has, a weight stands for all its pair's labels.
   bool has_token_weights() const { return has_token_weights_; }

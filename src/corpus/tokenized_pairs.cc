@@ -13,24 +13,28 @@
 namespace tolka::corpus {
 namespace {
 
-// A record is this, then the source, the target and the weights.
+// A record is this, then the source, the target, the weights and the links.
 struct RecordHead {
   uint32_t source;
   uint32_t target;
   uint32_t weights;  // A single one stands for every label.
+  uint32_t links;
 };
 
 void pack_record(const Example& example, int width, std::string& bytes) {
   const auto count = [](const auto& values) { return static_cast<uint32_t>(values.size()); };
-  pack(RecordHead{count(example.source), count(example.target), count(example.weights)}, bytes);
+  pack(RecordHead{count(example.source), count(example.target), count(example.weights), count(example.links)},
+       bytes);
   pack_tokens(example.source, width, bytes);
   pack_tokens(example.target, width, bytes);
   for (const float weight : example.weights) pack(weight, bytes);
+  for (const Link& link : example.links) pack(link, bytes);
 }
 
 size_t record_size(const char* record, int width) {
   const auto head = unpack<RecordHead>(record);
-  return sizeof head + (size_t{head.source} + head.target) * width + head.weights * sizeof(float);
+  return sizeof head + (size_t{head.source} + head.target) * width + head.weights * sizeof(float) +
+         head.links * sizeof(Link);
 }
 
 int width_for(const text::Tokenizer& source, const text::Tokenizer& target, const PairFormat& format) {
@@ -52,6 +56,25 @@ std::vector<float> weights_for(const TextPair& pair, Index line, size_t labels,
           files.weights.empty() ? files.name() : files.weights, line, weights.size(), labels);
   weights.resize(labels, 1);
   return weights;
+}
+
+// The two end tokens get a link too.
+std::vector<Link> links_for(const TextPair& pair, Index line, const Example& example,
+                            const PairFormat& format, const ParallelFiles& files) {
+  if (files.links.empty()) return {};
+  const auto prefix = static_cast<int>(format.source_prefix.size());
+  const Link ends{static_cast<int>(example.source.size()) - 1, static_cast<int>(example.target.size()) - 2};
+  std::vector<Link> links{ends};
+  for (const Link& link : pair.links) {
+    require(link.source <= ends.source - prefix && link.target <= ends.target,
+            "{}, line {}: the link {}-{} lies beyond its pair, which has {} and {} tokens; links count the "
+            "pieces "
+            "of the model's vocabulary, from 0",
+            files.links, line, link.source, link.target, ends.source - prefix, ends.target);
+    links.push_back({link.source + prefix, link.target});
+  }
+  sort_links(links);
+  return links;
 }
 
 }  // namespace
@@ -95,6 +118,7 @@ TokenizedPairs::TokenizedPairs(const ParallelCorpus& corpus, const text::Tokeniz
         ++share.too_long;
       } else {
         example->weights = weights_for(pair, line, labels, corpus);
+        example->links = links_for(pair, line, *example, format, corpus.files());
         pack_record(*example, width_, share.records);
       }
     }
@@ -120,8 +144,8 @@ TokenizedPairs::TokenizedPairs(const ParallelCorpus& corpus, const text::Tokeniz
   corpus.read([&](const TextPair& pair) {
     constexpr size_t kJobBytes = 128 << 10;
     gathered.push_back(pair);
-    gathered_bytes +=
-        sizeof pair + pair.source.size() + pair.target.size() + pair.weights.size() * sizeof(float);
+    gathered_bytes += sizeof pair + pair.source.size() + pair.target.size() +
+                      pair.weights.size() * sizeof(float) + pair.links.size() * sizeof(Link);
     if (gathered_bytes >= kJobBytes) submit();
   });
   submit();
@@ -191,6 +215,8 @@ Example TokenizedPairs::Examples::operator[](Index index) const {
   example.weights.resize(head.weights);
   for (float& weight : example.weights) weight = unpack<float>(at);
   if (head.weights == 1) example.weights.resize(head.target - 1, float{example.weights[0]});
+  example.links.resize(head.links);
+  for (Link& link : example.links) link = unpack<Link>(at);
   return example;
 }
 

@@ -9,7 +9,7 @@ namespace tolka::cpu {
 
 // Threaded SIMD kernels. Each row's result is computed in one fixed order, so it does not depend on the other
 // rows or on the threads. Host memory and search, whose plain loops cost nothing, are the reference's.
-class CpuBackend final : public ops::ReferenceBackend {
+class CpuBackend : public ops::ReferenceBackend {
  public:
   CpuBackend(DType weight_type, int threads);
 

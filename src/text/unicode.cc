@@ -134,6 +134,15 @@ bool is_letter(char32_t code) {
   return category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_LO;
 }
 
+bool is_mark(char32_t code) {
+  const utf8proc_category_t category = utf8proc_category(code);
+  return category >= UTF8PROC_CATEGORY_MN && category <= UTF8PROC_CATEGORY_ME;
+}
+
+char32_t upper_case(char32_t code) {
+  return utf8proc_toupper(static_cast<utf8proc_int32_t>(code));
+}
+
 bool is_digit(char32_t code) {
   return utf8proc_category(code) == UTF8PROC_CATEGORY_ND;
 }

@@ -41,6 +41,9 @@ bool is_space(char32_t code);
 bool is_zero_width(char32_t code);
 bool is_letter(char32_t code);
 bool is_digit(char32_t code);
+// Accents and vowel signs, which join the letter before them.
+bool is_mark(char32_t code);
+char32_t upper_case(char32_t code);
 // Closing brackets and the quotation marks that close a quotation in most languages.
 bool is_closing(char32_t code);
 // Commas, colons, semicolons and their like.

@@ -72,7 +72,8 @@ Task language_task(const Options& options, Host& host) {
     model = read_model_to_tune(options, host);
   }
   corpus::TokenSource tokens = read_tokens(options.text, options.shards, options, model, host);
-  const Preset* preset = is_new ? &preset_for(options, tokens.size()) : nullptr;
+  std::optional<Preset> preset;
+  if (is_new) preset = preset_for(options, tokens.size());
   if (is_new) {
     const int vocabulary = model.config.decoder.vocabulary;
     model.config = config_of(*preset, options.max_length.value_or(0));

@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "formats/size_limits.h"
+#include "train/recipe.h"
 
 namespace tolka::train {
 namespace {
@@ -44,10 +45,19 @@ void check_data(const Options& o) {
                                             {"--format", o.text.format != corpus::DocumentFormat::kAuto}});
     refuse_given("needs a validation set", {{"--valid-every", !o.has_valid_pairs() && o.valid_every > 0},
                                             {"--valid-metric", !o.has_valid_pairs() && o.metric}});
+    refuse_given("needs --alignments", {{"--alignment-weight", o.alignment_weight && o.pairs.links.empty()}});
+    refuse_given("needs --vocabulary or --from-model, whose pieces its links count",
+                 {{"--alignments", !o.pairs.links.empty() && (o.vocabulary + o.from_model).empty()}});
+    refuse_given("cannot go with --vocabulary",
+                 {{"--vocabulary-size", o.vocabulary_size && !o.vocabulary.empty()}});
   } else {
     refuse_given("is for translators",
                  {{"a validation set of pairs", o.has_valid_pairs()},
                   {"--weights", !o.pairs.weights.empty()},
+                  {"--alignments", !o.pairs.links.empty()},
+                  {"--alignment-weight", o.alignment_weight.has_value()},
+                  {"--vocabulary", !o.vocabulary.empty()},
+                  {"--encoder-layers", o.encoder_layers.has_value()},
                   {"--from", !o.from.empty()},
                   {"--to", !o.to.empty()},
                   {"--vocabulary-size", o.vocabulary_size.has_value()},
@@ -57,7 +67,7 @@ void check_data(const Options& o) {
   }
   std::vector<std::string> inputs{o.pairs.source,    o.pairs.target,       o.pairs.tsv,
                                   o.pairs.weights,   o.valid_pairs.source, o.valid_pairs.target,
-                                  o.valid_pairs.tsv, o.hellaswag};
+                                  o.valid_pairs.tsv, o.hellaswag,          o.pairs.links};
   for (const auto* files : {&o.text, &o.valid_text})
     inputs.insert(inputs.end(), files->paths.begin(), files->paths.end());
   require<OptionError>(std::count(inputs.begin(), inputs.end(), "-") <= 1,
@@ -72,8 +82,20 @@ void check_options(const Options& o) {
     refuse_given("cannot go with --from-model, which brings its own",
                  {{"--preset", !o.preset.empty()},
                   {"--tokenizer", !o.tokenizer.empty()},
+                  {"--vocabulary", !o.vocabulary.empty()},
                   {"--vocabulary-size", o.vocabulary_size.has_value()}});
   }
+  for (const auto& [flag, value, most] : {std::tuple("--width", o.width, formats::kMaxWidth),
+                                          {"--hidden-width", o.hidden_width, formats::kMaxWidth},
+                                          {"--heads", o.heads, formats::kMaxWidth},
+                                          {"--encoder-layers", o.encoder_layers, formats::kMaxLayers},
+                                          {"--decoder-layers", o.decoder_layers, formats::kMaxLayers}}) {
+    check_range(flag, value, 1, most);
+    refuse_given("cannot go with --from-model, which brings its own",
+                 {{flag, value && !o.from_model.empty()}});
+  }
+  check_range("--quantize-bits", o.rounding_bits, 2, 8);
+  check_range("--alignment-weight", o.alignment_weight, 0.0F, 1e3F);
   for (const auto& [flag, value] : {std::pair("--steps", o.steps),
                                     {"--warmup", o.warmup},
                                     {"--valid-every", o.valid_every},
@@ -97,6 +119,7 @@ void check_options(const Options& o) {
   check_range("--label-smoothing", o.label_smoothing, 0.0F, 0.9F);
   check_range("--clip", o.clip, 0.0F, 1e9F);
   check_range("--skip-outliers", o.outlier_limit, 0.0F, 1e9F);
+  if (o.from_model.empty()) preset_for(o, 0);
 }
 
 }  // namespace tolka::train

@@ -21,7 +21,9 @@ struct Options {
   corpus::ParallelFiles valid_pairs;
   std::string from;
   std::string to;
+  std::string vocabulary;
   std::optional<int> vocabulary_size;
+  std::optional<float> alignment_weight;
 
   // For a language model.
   corpus::DocumentFiles text;
@@ -30,6 +32,13 @@ struct Options {
   std::vector<std::string> valid_shards;
   std::string hellaswag;
   std::string tokenizer;
+
+  // In place of the preset's.
+  std::optional<int> width;
+  std::optional<int> hidden_width;
+  std::optional<int> heads;
+  std::optional<int> encoder_layers;
+  std::optional<int> decoder_layers;
 
   std::optional<Index> steps;
   std::optional<Index> batch_tokens;
@@ -45,6 +54,7 @@ struct Options {
   std::optional<float> label_smoothing;
   std::optional<float> average_rate;
   std::optional<float> outlier_limit;
+  std::optional<int> rounding_bits;
   bool recompute = false;
   Index seed = 1;
 

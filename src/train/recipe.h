@@ -7,8 +7,8 @@ namespace tolka::train {
 
 struct Preset {
   const char* name;
-  bool translates;
-  int layers;
+  int encoder_layers;  // 0 in a language model.
+  int decoder_layers;
   int width;
   int heads;
   int hidden_width;
@@ -17,10 +17,14 @@ struct Preset {
   Index batch_tokens;
   float learning_rate;
   Index warmup;
+  bool is_student = false;  // It has an SSRU, and Marian's form, so that Firefox can run it.
+
+  bool translates() const { return encoder_layers > 0; }
 };
 
-// The preset that the options name, or else one for a corpus of `size` pairs or tokens.
-const Preset& preset_for(const Options& options, Index size);
+// The preset that the options name, or else one for a corpus of `size` pairs or tokens, with their changes to
+// its shape.
+Preset preset_for(const Options& options, Index size);
 // All but the sizes of the vocabularies.
 model::Config config_of(const Preset& preset, int max_length);
 
@@ -34,7 +38,7 @@ struct Recipe {
   Index log_every = 0;
 };
 
-// `preset` is null when a model is fine-tuned. `labels` are those of one epoch.
-Recipe make_recipe(const Options& options, const Preset* preset, int max_length, Index labels);
+// There is no preset when a model is fine-tuned. `labels` are those of one epoch.
+Recipe make_recipe(const Options& options, const std::optional<Preset>& preset, int max_length, Index labels);
 
 }  // namespace tolka::train

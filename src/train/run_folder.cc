@@ -37,18 +37,7 @@ RunFolder::RunFolder(Path path) : path_(std::move(path)) {
   // Some network file systems have no locks. Training there goes unguarded.
   require(flock(lock_.get(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK,
           "another process is training in {}; end it, or choose another folder", path_.string());
-  remove_unfinished_files();
-}
-
-// What AtomicFile leaves when its process is killed.
-void RunFolder::remove_unfinished_files() const {
-  std::error_code ignored;
-  for (const fs::directory_entry& entry : fs::directory_iterator(path_, ignored)) {
-    for (const char* name : kWrittenFiles) {
-      if (entry.path().extension() == ".tmp" && entry.path().stem().stem() == name)
-        fs::remove(entry.path(), ignored);
-    }
-  }
+  remove_unfinished_files(path_, {std::begin(kWrittenFiles), std::end(kWrittenFiles)});
 }
 
 }  // namespace tolka::train

@@ -16,8 +16,6 @@ class RunFolder {
   bool has_model() const { return std::filesystem::exists(path_ / "model.safetensors"); }
 
  private:
-  void remove_unfinished_files() const;
-
   Path path_;
   Descriptor lock_;
 };

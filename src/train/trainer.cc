@@ -38,6 +38,7 @@ Plan plan_of(const Task& task, const Options& options) {
   plan.learner.label_smoothing = recipe.label_smoothing;
   plan.learner.recompute = options.recompute;
   plan.learner.frozen_token = frozen_token(task.model.rules);
+  if (!options.pairs.links.empty()) plan.learner.alignment_weight = options.alignment_weight.value_or(0.1F);
   plan.learner.seed = options.seed;
   plan.optimizer = recipe.optimizer;
   plan.batches = task.batches;
@@ -165,7 +166,6 @@ class OwnFront : public Front {
 
 Summary train(const Options& options, Host& host, const Team* team) {
   check_options(options);
-  if (options.from_model.empty()) preset_for(options, 0);  // Refuses a wrong name before any data is read.
   std::unique_ptr<ops::Backend> backend = host.open_backend();
   const RunFolder folder(options.folder);
   const bool resumes = folder.has_checkpoint();

@@ -22,13 +22,21 @@ formats::StoredModel new_model(const Options& options, const Preset& preset, cor
   formats::StoredModel model;
   model.config = config_of(preset, options.max_length.value_or(0));
   std::string pieces;
-  if (resumes) {
+  if (!options.vocabulary.empty()) {
+    pieces = read_file(options.vocabulary, Index{1} << 30);
+  } else if (resumes) {
     pieces = read_file(options.folder / "source.spm", Index{1} << 30);
   } else {
     host.note("learning a vocabulary");
     pieces = corpus::learn_vocabulary(corpus.take_sample(), options.vocabulary_size.value_or(preset.pieces));
   }
-  formats::use_joint_pieces(pieces, model);
+  try {
+    formats::use_joint_pieces(pieces, model);
+  } catch (const Error& error) {
+    fail("cannot use {}: {}", options.vocabulary.empty() ? "the vocabulary" : options.vocabulary,
+         error.what());
+  }
+  if (preset.is_student) model.search.beam = 1;
   model.languages.source = options.from;
   model.languages.target = options.to;
   return model;
@@ -85,10 +93,13 @@ Task translation_task(const Options& options, bool resumes, Host& host) {
   std::vector<corpus::TextPair> valid_pairs;
   if (options.has_valid_pairs()) valid_pairs = corpus::read_pairs(options.valid_pairs);
   corpus::SurveyOptions survey{options.folder, static_cast<uint64_t>(options.seed)};
-  if (resumes || !is_new) survey.sample_bytes = 0;
+  if (resumes || !is_new || !options.vocabulary.empty()) survey.sample_bytes = 0;
   corpus::ParallelCorpus corpus(options.pairs, survey, progress_of(host, "reading"));
-  const Preset* preset = is_new ? &preset_for(options, corpus.pairs()) : nullptr;
-  if (is_new) task.model = new_model(options, *preset, corpus, resumes, host);
+  std::optional<Preset> preset;
+  if (is_new)
+    task.model =
+        new_model(options, preset.emplace(preset_for(options, corpus.pairs())), corpus, resumes, host);
+  if (!options.pairs.links.empty()) task.model.config.alignment_heads = 1;
 
   const formats::StoredModel& model = task.model;
   const corpus::PairFormat format{

@@ -227,8 +227,9 @@ def test_marian_trains_under_mpirun(tolka, tmp_path):
     (tmp_path / "src").write_bytes(text_of(" ".join(line) for line in SOURCES))
     (tmp_path / "trg").write_bytes(text_of(" ".join(line[::-1]) for line in SOURCES))
     recipe = """--type transformer --dim-emb 16 --transformer-dim-ffn 32 --transformer-heads 2 --dec-cell ssru
-        --transformer-decoder-autoreg rnn --train-sets src trg --vocabs src.yml trg.yml --mini-batch 9 --after 12u
-        --disp-freq 1 --seed 1 --sync-sgd --cost-type ce-mean-words --learn-rate 0.003 --exponential-smoothing"""
+        --transformer-decoder-autoreg rnn --train-sets src trg --vocabs src.yml trg.yml --mini-batch 9
+        --after 12u --disp-freq 1 --seed 1 --sync-sgd --cost-type ce-mean-words --learn-rate 0.003
+        --exponential-smoothing"""
     costs = []
     for name, launcher in (("one.npz", []), ("two.npz", on_loopback(2))):
         log = marian_training.marian(tolka, tmp_path, *recipe.split(), "--model", name, launcher=launcher)

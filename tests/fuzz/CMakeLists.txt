@@ -2,7 +2,8 @@ file(GLOB sources CONFIGURE_DEPENDS *_fuzz.cc)
 
 # The readers of the upper layers are built apart, which spares building the back ends.
 set(readers api/glossary.cc compat/marian/log.cc compat/marian/option_table.cc compat/marian/parser.cc
-  compat/marian/progress_file.cc compat/marian/settings.cc compat/marian/train_options.cc serve/fields.cc
+  compat/marian/progress_file.cc compat/marian/settings.cc compat/marian/train_options.cc distill/config.cc
+  distill/plan.cc serve/fields.cc
   serve/forms.cc serve/html/entities.cc serve/html/lexer.cc serve/html/passage.cc serve/html/placing.cc
   serve/html/words.cc serve/sentences.cc train/buckets.cc train/checkpoint.cc train/flat_parameters.cc)
 list(TRANSFORM readers PREPEND ${PROJECT_SOURCE_DIR}/src/)

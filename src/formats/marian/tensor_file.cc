@@ -84,6 +84,10 @@ TensorFile parse_npz(const FileBytes& file) {
   return result;
 }
 
+bool is_table(std::string_view name) {
+  return name.find("Wemb") != std::string_view::npos;
+}
+
 struct Item {
   std::string_view name;
   std::uint64_t type = 0;
@@ -104,7 +108,7 @@ StoredTensor quantized_matrix(const Item& item, const FileBytes& file) {
   if (!(multiplier > 0) || !std::isfinite(1 / multiplier)) {
     fail_damaged("the tensor {} has the multiplier {}", printable(item.name), multiplier);
   }
-  const bool transposed = item.name.find("Wemb") == std::string_view::npos;
+  const bool transposed = !is_table(item.name);
   const std::vector<Index> shape = transposed ? std::vector<Index>{item.shape[1], item.shape[0]} : item.shape;
   StoredTensor tensor;
   if (width == 1) {
@@ -205,10 +209,10 @@ std::string quantize(const OutputTensor& tensor) {
   }
   const float multiplier = std::isfinite(127 / largest) ? 127 / largest : 1;
   std::string bytes;
-  for (Index column = 0; column < tensor.columns; ++column) {
-    for (Index row = 0; row < tensor.rows; ++row) {
-      bytes += static_cast<char>(std::lrint(values[row * tensor.columns + column] * multiplier));
-    }
+  const Index stride = is_table(tensor.name) ? 1 : tensor.columns;
+  for (Index first = 0; first < stride; ++first) {
+    for (size_t i = first; i < values.size(); i += stride)
+      bytes += static_cast<char>(std::lrint(values[i] * multiplier));
   }
   return bytes.append(bytes_of({multiplier}));
 }
@@ -248,7 +252,11 @@ void write_npz(const Path& path, const std::vector<OutputTensor>& tensors, const
 namespace {
 
 void write_binary(const Path& path, const std::vector<OutputTensor>& tensors, const std::string& options,
-                  bool quantizes) {
+                  TypeCode matrix_type) {
+  const auto is_quantized = [&](const OutputTensor& tensor) {
+    return is_table(tensor.name) ? matrix_type == kBergamotInt8
+                                 : matrix_type != kFloat32 && is_layer_matrix(tensor.name);
+  };
   std::string headers = little_endian({{1, 8}, {tensors.size() + 1, 8}});
   std::string names;
   std::string shapes;
@@ -261,13 +269,13 @@ void write_binary(const Path& path, const std::vector<OutputTensor>& tensors, co
   };
   for (const OutputTensor& tensor : tensors) {
     const Index count = tensor.rows * tensor.columns;
-    const bool quantized = quantizes && is_layer_matrix(tensor.name);
+    const bool quantized = is_quantized(tensor);
     require(
-        !quantized || (tensor.rows % 64 == 0 && tensor.columns % 8 == 0),
+        !quantized || is_table(tensor.name) || (tensor.rows % 64 == 0 && tensor.columns % 8 == 0),
         "Marian's int8 products need a multiple of 64 inputs and of 8 outputs, but {} has {} and {}; keep "
         "to float32",
         tensor.name, tensor.rows, tensor.columns);
-    declare(tensor.name, quantized ? kPortableInt8 : kFloat32, {tensor.rows, tensor.columns},
+    declare(tensor.name, quantized ? matrix_type : kFloat32, {tensor.rows, tensor.columns},
             quantized ? count + 4 : count * 4);
   }
   const auto text_bytes = static_cast<Index>(options.size()) + 1;
@@ -282,8 +290,7 @@ void write_binary(const Path& path, const std::vector<OutputTensor>& tensors, co
   const size_t padding = kAlignment - (headers.size() + 8) % kAlignment;
   file.write(headers + little_endian({{padding, 8}}) + std::string(padding, '\0'));
   for (const OutputTensor& tensor : tensors) {
-    const bool quantized = quantizes && is_layer_matrix(tensor.name);
-    quantized ? write_padded(quantize(tensor)) : write_padded(bytes_of(tensor.values()));
+    is_quantized(tensor) ? write_padded(quantize(tensor)) : write_padded(bytes_of(tensor.values()));
   }
   write_padded(options + '\0');
   file.commit();
@@ -293,12 +300,17 @@ void write_binary(const Path& path, const std::vector<OutputTensor>& tensors, co
 
 void write_float_binary(const Path& path, const std::vector<OutputTensor>& tensors,
                         const std::string& options) {
-  write_binary(path, tensors, options, false);
+  write_binary(path, tensors, options, kFloat32);
 }
 
 void write_int8_binary(const Path& path, const std::vector<OutputTensor>& tensors,
                        const std::string& options) {
-  write_binary(path, tensors, options, true);
+  write_binary(path, tensors, options, kPortableInt8);
+}
+
+void write_bergamot_binary(const Path& path, const std::vector<OutputTensor>& tensors,
+                           const std::string& options) {
+  write_binary(path, tensors, options, kBergamotInt8);
 }
 
 }  // namespace tolka::formats::marian

@@ -34,5 +34,9 @@ void write_float_binary(const Path& path, const std::vector<OutputTensor>& tenso
 // The layers' matrices are in the portable intgemm8 form.
 void write_int8_binary(const Path& path, const std::vector<OutputTensor>& tensors,
                        const std::string& options);
+// Those, the tables of tokens and any other tensor with Wemb in its name are in the form of Bergamot's
+// Marian.
+void write_bergamot_binary(const Path& path, const std::vector<OutputTensor>& tensors,
+                           const std::string& options);
 
 }  // namespace tolka::formats::marian

@@ -8,6 +8,7 @@
 #include "formats/marian/text_files.h"
 #include "formats/marian/vocabulary.h"
 #include "formats/safetensors_writer.h"
+#include "formats/shortlist_file.h"
 #include "text/sentencepiece_tokenizer.h"
 
 namespace tolka::formats::marian {
@@ -195,7 +196,61 @@ void write(const Path& folder, const StoredModel& model, const char* weights_nam
   for (const auto& [name, bytes] : files) write_whole_file(folder / name, bytes);
 }
 
+// What the inputs of each product are multiplied by before they are rounded.
+void add_alphas(const Config& config, const std::map<std::string, float>& input_limits,
+                std::vector<OutputTensor>& tensors) {
+  for (const auto& [parameter, limit] : input_limits) {
+    require(std::isfinite(limit), "the inputs of {} are not finite", parameter);
+    const auto alpha = [value = 127 / std::max(limit, 1e-3F)] { return std::vector<float>{value}; };
+    const std::string name = stored_name(config, parameter);
+    tensors.push_back({name + "_QuantMultA", 1, 1, alpha});
+    // The output layer has no name once a shortlist has cut it.
+    if (name == "Wemb") tensors.push_back({"none_QuantMultA", 1, 1, alpha});
+  }
+}
+
 }  // namespace
+
+void write_firefox_folder(const Path& folder, const StoredModel& model, const std::string& pair,
+                          int shortlist_size, const std::map<std::string, float>& input_limits) {
+  const Config config = written_config(model);
+  const std::string weights = fmt::format("model.{}.intgemm.alphas.bin", pair);
+  const std::string vocabulary = fmt::format("vocab.{}.spm", pair);
+  const std::string lexicon = fmt::format("lex.{0}.{0}.{1}.s2t.bin", shortlist_size, pair);
+  Files files;
+  try {
+    require_expressible(model);
+    const std::string source =
+        add_vocabulary("source", *model.source_tokenizer, config.encoder.vocabulary, model, files);
+    const std::string target =
+        add_vocabulary("target", *model.target_tokenizer, config.decoder.vocabulary, model, files);
+    require(source == "source.spm" && files[source] == files[target] && config.share_embeddings &&
+                config.tie_output,
+            "its source, target and output do not share one SentencePiece vocabulary and table");
+    require(config.decoder.vocabulary % 8 == 0, "its vocabulary has {} pieces, which is no multiple of 8",
+            config.decoder.vocabulary);
+    require(config.norm == ops::NormKind::kLayer && config.norm_place == model::NormPlace::kAfterResidual &&
+                config.activation != ops::Activation::kGelu &&
+                config.encoder.hidden_width == config.decoder.hidden_width,
+            "its layers are not post-norm, with relu or swish and one hidden width");
+    std::vector<OutputTensor> tensors = list_tensors(config, model);
+    add_alphas(config, input_limits, tensors);
+    write_bergamot_binary(folder / weights, tensors, options_text(config));
+  } catch (const Error& error) {
+    fail("cannot write this model for Firefox: {}", error.what());
+  }
+  model::Shortlist shortlist = *model.shortlist;
+  shortlist.by_token.resize(config.encoder.vocabulary);
+  write_whole_file(folder / lexicon, marian_shortlist_bytes(shortlist, {shortlist_size, shortlist_size}));
+  write_whole_file(folder / vocabulary, files["source.spm"]);
+  write_whole_file(
+      folder / "config.yml",
+      fmt::format("relative-paths: true\nmodels: [{0}]\nvocabs: [{1}, {1}]\nshortlist: [{2}, false]\n"
+                  "beam-size: 1\nnormalize: 1.0\nword-penalty: 0\nmax-length-factor: 2.0\n"
+                  "max-length-break: 128\nmini-batch-words: 1024\nworkspace: 128\nskip-cost: true\n"
+                  "gemm-precision: int8shiftAlphaAll\nalignment: soft\nssplit-mode: paragraph\n",
+                  weights, vocabulary, lexicon));
+}
 
 StoredModel approximate(StoredModel model) {
   model.config.sinusoids.reach_slowest = true;

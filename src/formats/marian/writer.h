@@ -10,6 +10,12 @@ void write_folder(const Path& folder, const StoredModel& model);
 // The same with model.intgemm8.bin.
 void write_int8_folder(const Path& folder, const StoredModel& model);
 
+// Writes the three files that Firefox loads, and a config.yml for its engine. The model has a shortlist of
+// `shortlist_size`, and one SentencePiece vocabulary and table for all. `pair` is such as "ende".
+// `input_limits` has, by parameter, the largest value that each matrix is to multiply.
+void write_firefox_folder(const Path& folder, const StoredModel& model, const std::string& pair,
+                          int shortlist_size, const std::map<std::string, float>& input_limits);
+
 // The .npz alone. It needs no vocabulary of any particular kind.
 void write_weights(const Path& file, const StoredModel& model);
 

@@ -1,0 +1,223 @@
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "corpus/hashing.h"
+#include "distill/stage_files.h"
+#include "distill/stages.h"
+#include "text/line_reader.h"
+#include "text/unicode.h"
+
+namespace tolka::distill {
+namespace {
+
+// In the order in which they are tried.
+enum Fault { kEmpty, kTooLong, kFewLetters, kUntranslated, kUneven, kHeldOut, kDuplicate, kNoFault };
+
+constexpr std::array<const char*, kNoFault> kFaultNames{
+    "empty", "too long", "few letters", "untranslated", "length ratio", "held out", "duplicate"};
+
+// A line with one space for each run of white space and control characters, and none at its ends.
+struct Line {
+  explicit Line(std::string_view raw) {
+    bool has_gap = false;
+    for (size_t at = 0; at < raw.size();) {
+      const auto [code, size] = text::character_at(raw, at);
+      if (text::is_space(code) || code < 0x20 || code == 0x7f) {
+        has_gap = !text.empty();
+      } else if (code != 0xfeff) {
+        text.append(std::exchange(has_gap, false) ? " " : "").append(raw.substr(at, size));
+        ++characters;
+        if (text::is_letter(code) || text::is_mark(code)) ++letters;
+      }
+      at += size;
+    }
+  }
+
+  std::string text;
+  int characters = 0;  // Without spaces.
+  int letters = 0;
+};
+
+// Short lines differ by chance, so both sides count as a little longer than they are.
+float length_ratio(const Line& source, const Line& target) {
+  constexpr int kSlack = 10;
+  return static_cast<float>(target.characters + kSlack) / static_cast<float>(source.characters + kSlack);
+}
+
+// Of 64-bit hashes, in 11 to 21 bytes each. Among 100 million lines, two share one with a chance of 0.03%.
+class LineSet {
+ public:
+  // False if it was there already.
+  bool insert(uint64_t key) {
+    std::vector<uint64_t>& slots = parts_[key >> 56];
+    size_t& count = counts_[key >> 56];
+    if (4 * (count + 1) > 3 * slots.size()) {
+      for (const uint64_t old :
+           std::exchange(slots, std::vector<uint64_t>(std::max<size_t>(2 * slots.size(), 16)))) {
+        if (old != 0) slots[place_of(old, slots)] = old;
+      }
+    }
+    if (std::exchange(slots[place_of(key, slots)], key) == key) return false;
+    ++count;
+    return true;
+  }
+
+  bool has(uint64_t key) const {
+    const std::vector<uint64_t>& slots = parts_[key >> 56];
+    return !slots.empty() && slots[place_of(key, slots)] == key;
+  }
+
+ private:
+  static size_t place_of(uint64_t key, const std::vector<uint64_t>& slots) {
+    size_t place = key & (slots.size() - 1);
+    while (slots[place] != 0 && slots[place] != key) place = (place + 1) & (slots.size() - 1);
+    return place;
+  }
+
+  // They grow one at a time, so that there are never two copies of all.
+  std::array<std::vector<uint64_t>, 256> parts_;
+  std::array<size_t, 256> counts_{};
+};
+
+uint64_t key_of(std::string_view first, std::string_view second = {}) {
+  corpus::Fingerprint fingerprint;
+  fingerprint.add(first);
+  fingerprint.add(second);
+  return std::max<uint64_t>(fingerprint.value(), 1);
+}
+
+class Cleaner {
+ public:
+  Cleaner(const Cleaning& settings, const Workplace& place) : settings_(settings), place_(place) {
+    for (const std::string& path : settings.excluded) {
+      text::LineReader reader(path);
+      for (std::string line; reader.next(line);) held_out_.insert(key_of(Line(line).text));
+    }
+  }
+
+  void clean_text(const std::string& path, LineWriter& writer) {
+    text::LineReader reader(path, settings_.encoding);
+    for (std::string raw; reader.next(raw);) {
+      const Line line(raw);
+      if (admits(fault_of(line), key_of(line.text), reader.fraction_read())) writer.write(line.text);
+    }
+  }
+
+  // Languages differ in their lengths, so a pair is held against the median of the first ones.
+  void clean_pairs(const corpus::ParallelFiles& files, PairWriter& writer) {
+    corpus::PairReader reader(files);
+    std::vector<std::pair<Line, Line>> group;
+    while (read_group(reader, files, group)) {
+      if (!usual_ratio_) usual_ratio_ = median_ratio(group);
+      for (const auto& [source, target] : group) {
+        if (admits(fault_of(source, target), key_of(source.text, target.text), reader.fraction_read()))
+          writer.write(source.text, target.text);
+      }
+    }
+  }
+
+  Summary summary() const {
+    Summary dropped = Summary::object();
+    for (size_t fault = 0; fault < kFaultNames.size(); ++fault) {
+      if (settings_.texts.empty() || (fault != kUntranslated && fault != kUneven))
+        dropped[kFaultNames[fault]] = counts_[fault];
+    }
+    require(counts_[kNoFault] > 0, "none of the {} lines is left; those dropped are {}", read_,
+            dropped.dump());
+    return {{"read", read_}, {"dropped", dropped}, {"written", counts_[kNoFault]}};
+  }
+
+ private:
+  static bool read_group(corpus::PairReader& reader, const corpus::ParallelFiles& files,
+                         std::vector<std::pair<Line, Line>>& group) {
+    constexpr size_t kGroupBytes = 4 << 20;
+    group.clear();
+    size_t bytes = 0;
+    for (corpus::TextPair pair; bytes < kGroupBytes && reader.next(pair);) {
+      require(pair.weights.empty(), "{} has weights, which cleaning would lose; remove them with `cut -f1,2`",
+              files.name());
+      group.emplace_back(Line(pair.source), Line(pair.target));
+      bytes += sizeof group.back() + pair.source.size() + pair.target.size();
+    }
+    return !group.empty();
+  }
+
+  static std::optional<float> median_ratio(const std::vector<std::pair<Line, Line>>& group) {
+    std::vector<float> ratios;
+    for (const auto& [source, target] : group) {
+      if (source.letters > 0 && target.letters > 0 && source.text != target.text)
+        ratios.push_back(length_ratio(source, target));
+    }
+    if (ratios.empty()) return std::nullopt;
+    std::sort(ratios.begin(), ratios.end());
+    return ratios[ratios.size() / 2];
+  }
+
+  Fault fault_of(const Line& line) const {
+    if (text::is_blank(line.text)) return kEmpty;
+    if (line.characters > settings_.max_characters) return kTooLong;
+    if (static_cast<float>(line.letters) < settings_.min_letters * static_cast<float>(line.characters))
+      return kFewLetters;
+    return held_out_.has(key_of(line.text)) ? kHeldOut : kNoFault;
+  }
+
+  Fault fault_of(const Line& source, const Line& target) const {
+    const float ratio = length_ratio(source, target) / usual_ratio_.value_or(1);
+    return std::min({fault_of(source), fault_of(target),
+                     source.text == target.text ? kUntranslated : kNoFault,
+                     std::max(ratio, 1 / ratio) > settings_.max_ratio ? kUneven : kNoFault});
+  }
+
+  bool admits(Fault fault, uint64_t key, std::optional<double> fraction) {
+    if (fault == kNoFault && !seen_.insert(key)) fault = kDuplicate;
+    ++counts_[fault];
+    place_.progress(++read_, fraction);
+    return fault == kNoFault;
+  }
+
+  const Cleaning& settings_;
+  const Workplace& place_;
+  LineSet held_out_;
+  LineSet seen_;
+  std::optional<float> usual_ratio_;
+  std::array<Index, kNoFault + 1> counts_{};
+  Index read_ = 0;
+};
+
+}  // namespace
+
+void Cleaning::check() const {
+  require<OptionError>(sources.size() == targets.size(), "give a --target for each --source");
+  require<OptionError>(texts.empty() != (sources.empty() && tsvs.empty()),
+                       "give either pairs, as --source and --target or as --tsv, or one language's --text");
+  check_range("--max-characters", max_characters, 1, 1 << 24);
+  check_range("--max-ratio", max_ratio, 1.0F, 1e6F);
+  check_range("--min-letters", min_letters, 0.0F, 1.0F);
+}
+
+Summary Cleaning::run(const Workplace& place) const {
+  std::vector<std::string> inputs;
+  for (const auto* paths : {&sources, &targets, &tsvs, &texts, &excluded})
+    inputs.insert(inputs.end(), paths->begin(), paths->end());
+  require<OptionError>(std::count(inputs.begin(), inputs.end(), "-") <= 1,
+                       "only one input can be standard input");
+  prepare_folder(place.folder, {kSourceFile, kTargetFile, kTextFile}, inputs);
+  Cleaner cleaner(*this, place);
+  if (!texts.empty()) {
+    LineWriter writer(place.folder / kTextFile);
+    for (const std::string& path : texts) cleaner.clean_text(path, writer);
+    Summary summary = cleaner.summary();
+    writer.commit();
+    return summary;
+  }
+  PairWriter writer(place.folder);
+  for (size_t i = 0; i < sources.size(); ++i)
+    cleaner.clean_pairs({sources[i], targets[i], "", "", encoding}, writer);
+  for (const std::string& path : tsvs) cleaner.clean_pairs({"", "", path, "", encoding}, writer);
+  Summary summary = cleaner.summary();
+  writer.commit();
+  return summary;
+}
+
+}  // namespace tolka::distill

@@ -1,0 +1,42 @@
+#include "distill/fingerprints.h"
+
+#include "core/error.h"
+#include "corpus/hashing.h"
+#include "formats/own/folder.h"
+#include "formats/own/shortlist_file.h"
+
+namespace tolka::distill {
+
+std::string fingerprint_of_file(const Path& file) {
+  constexpr size_t kStretchBytes = 16 << 20;
+  const MappedFile mapped(file);
+  corpus::Fingerprint fingerprint;
+  for (size_t at = 0; at < mapped.bytes().size(); at += kStretchBytes) {
+    fingerprint.add(mapped.bytes().substr(at, kStretchBytes));
+    mapped.release_pages();
+  }
+  return fingerprint.text();
+}
+
+std::string fingerprint_of_model(const std::string& name,
+                                 const std::function<void(const formats::DownloadProgress&)>& progress) {
+  const formats::StoredModel model = formats::read_model(name, [&](const formats::DownloadProgress& state) {
+    if (progress) progress(state);
+  });
+  const model::Config& config = model.config;
+  require<OptionError>(config.has_encoder() && config.has_decoder() && config.mel_bins == 0,
+                       "{} is not a translator", name);
+  corpus::Fingerprint fingerprint;
+  fingerprint.add(formats::config_text(model));
+  for (const auto& file : model.tokenizer_files.contents) fingerprint.add(file.second);
+  if (model.shortlist) fingerprint.add(formats::own::shortlist_text(*model.shortlist));
+  for (const model::Parameter& parameter : model::list_parameters(config)) {
+    const StoredTensor tensor = model.parameters(parameter.name, parameter.shape);
+    const std::vector<float> values = tensor.read_all();
+    fingerprint.add({reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float)});
+    if (tensor.file) tensor.file->release_pages();
+  }
+  return fingerprint.text();
+}
+
+}  // namespace tolka::distill

@@ -1,0 +1,47 @@
+#include "api/loaded_model.h"
+#include "distill/stage_files.h"
+#include "distill/trial.h"
+
+namespace tolka::distill {
+namespace {
+
+Index weight_bytes(const std::string& name, Precision precision, bool is_on_gpu) {
+  const formats::StoredModel model =
+      formats::read_model(name, [](const formats::DownloadProgress& /*progress*/) {});
+  return api::weight_bytes(model.config, precision, is_on_gpu);
+}
+
+}  // namespace
+
+void Measuring::check() const {
+  check_range("--beam", beam, 1, ops::kMaxBeam);
+}
+
+Summary Measuring::run(const Workplace& place) const {
+  constexpr int kMostRuns = 5;
+  constexpr double kEnoughSeconds = 5;
+  prepare_folder(place.folder, {kTargetFile}, {pairs.source, pairs.target});
+  const Trial trial(pairs, from, to, beam);
+  const Translator translator(model, place.load);
+  const Trial::Result result = trial.run(translator);
+  double seconds = result.seconds;
+  for (int runs = 1; runs < kMostRuns && runs * result.seconds < kEnoughSeconds; ++runs)
+    seconds = std::min(seconds, trial.run(translator).seconds);
+
+  LineWriter writer(place.folder / kTargetFile);
+  for (const std::string& line : result.translations) writer.write(line);
+  writer.commit();
+  const std::string device = translator.description();
+  const bool is_on_gpu = device.rfind("CPU", 0) != 0;
+  Index bytes = weight_bytes(model, place.load.precision, is_on_gpu);
+  for (const std::string& member : place.load.ensemble)
+    bytes += weight_bytes(member, place.load.precision, is_on_gpu);
+  return {{"bleu", result.bleu},
+          {"chrf", result.chrf},
+          {"lines_per_second", static_cast<double>(result.translations.size()) / seconds},
+          {"weight_bytes", bytes},
+          {"beam", beam},
+          {"device", device}};
+}
+
+}  // namespace tolka::distill

@@ -1,0 +1,363 @@
+#include "distill/plan.h"
+
+#include <algorithm>
+#include <deque>
+
+#include "distill/stage_files.h"
+#include "formats/ascii.h"
+#include "text/split.h"
+#include "text/unicode.h"
+
+namespace tolka::distill {
+namespace {
+
+using Bearing = Stage::Bearing;
+using Words = Config::Words;
+
+// The flags that a section may give its command.
+constexpr const char* kShapeKeys = "preset width hidden-width heads encoder-layers decoder-layers";
+constexpr const char* kRecipeKeys =
+    "steps batch-tokens max-length learning-rate schedule warmup final-rate weight-decay clip dropout "
+    "label-smoothing average skip-outliers valid-every valid-metric patience";
+constexpr const char* kCleaningKeys = "max-characters max-ratio min-letters";
+
+struct Pairs {
+  std::string source;
+  std::string target;
+
+  Pairs turned() const { return {target, source}; }
+};
+
+struct Direction {
+  std::string from;
+  std::string to;
+  Pairs valid;
+};
+
+Pairs pairs_of(const Stage& stage) {
+  return {stage.folder / kSourceFile, stage.folder / kTargetFile};
+}
+
+void add(Stage& stage, const std::string& flag, const Words& values, Bearing bearing = Bearing::kValue) {
+  for (const std::string& value : values) stage.arguments.push_back({flag, value, bearing});
+}
+
+void add(Stage& stage, const Pairs& pairs, const std::string& prefix = "") {
+  add(stage, prefix + "source", {pairs.source}, Bearing::kFileContents);
+  add(stage, prefix + "target", {pairs.target}, Bearing::kFileContents);
+}
+
+void add_languages(Stage& stage, const Direction& direction) {
+  add(stage, "from", {direction.from});
+  add(stage, "to", {direction.to});
+}
+
+void add_models(Stage& stage, const Words& models) {
+  add(stage, "model", {models.front()}, Bearing::kModel);
+  add(stage, "ensemble", Words(models.begin() + 1, models.end()), Bearing::kModel);
+}
+
+class Planner {
+ public:
+  Planner(const Config& config, const Path& folder, const Machine& machine)
+      : config_(config),
+        folder_(folder / kStagesFolder),
+        machine_(machine),
+        forward_{needed("from"), needed("to"), pairs_in("valid")},
+        backward_{forward_.to, forward_.from, forward_.valid.turned()},
+        test_(config.list("test.source").empty() && config.list("test.target").empty() ? forward_.valid
+                                                                                       : pairs_in("test")),
+        seed_(count_of("seed", 0, Index{1} << 32)) {}
+
+  std::vector<Stage> plan() {
+    const Pairs corpus = clean_corpus();
+    const std::string sources = clean_text("source");
+    const std::string targets = clean_text("target");
+    Stage& vocabulary = start("vocabulary", "vocabulary", {kVocabularyFile});
+    add(vocabulary, corpus);
+    add(vocabulary, "seed", {std::to_string(seed_)});
+    pass_on(vocabulary, "vocabulary", "size");
+    vocabulary_ = vocabulary.folder / kVocabularyFile;
+
+    const Words backward = backward_model(corpus);
+    const Words teachers = teacher_models(corpus, targets, backward);
+    const Pairs lessons = student_corpus(corpus, sources, teachers, backward);
+    const std::string student = make_student(lessons);
+    measure("teacher-beam", teachers, /*is_on_one_core=*/false);
+    measure("teacher-greedy", {teachers.front()}, /*is_on_one_core=*/true);
+    measure("student-greedy", {student}, /*is_on_one_core=*/true);
+
+    Words folders;
+    for (const Stage& stage : stages_) folders.push_back(stage.folder);
+    add(start("report", "report", {kReportFile}), "stage", folders, Bearing::kStageFigures);
+    config_.refuse_unused();
+    return {stages_.begin(), stages_.end()};
+  }
+
+ private:
+  std::string needed(const std::string& key) const {
+    std::string word = config_.word(key);
+    if (word.empty()) config_.refuse(key, "is missing");
+    return word;
+  }
+
+  Pairs pairs_in(const std::string& section) const {
+    for (const char* side : {".source", ".target"}) needed(section + side);
+    return {config_.paths(section + ".source").front(), config_.paths(section + ".target").front()};
+  }
+
+  // 1 if it is absent.
+  Index count_of(const std::string& key, Index least, Index most) const {
+    const std::string word = config_.word(key);
+    const Index count = word.empty() ? 1 : formats::parse_count(word).value_or(-1);
+    if (count < least || count > most) config_.refuse(key, fmt::format("must be from {} to {}", least, most));
+    return count;
+  }
+
+  // Unless the section is the one word false.
+  bool is_wanted(const std::string& section) const { return config_.flag(section, true); }
+
+  Stage& start(const std::string& name, const std::string& program, std::vector<std::string> outputs) {
+    if (program != "train") outputs.emplace_back(kSummaryFile);
+    Stage& stage = stages_.emplace_back(Stage{
+        name, program == "train" ? program : "stage " + program, folder_ / name, {}, std::move(outputs)});
+    if (machine_.quiet) add(stage, "quiet", {""}, Bearing::kNothing);
+    return stage;
+  }
+
+  void pass_on(Stage& stage, const std::string& section, const char* keys,
+               Bearing bearing = Bearing::kValue) const {
+    for (const std::string& key : text::split(keys, ' ')) {
+      if (const std::string word = config_.word(fmt::format("{}.{}", section, key)); !word.empty())
+        add(stage, key, {word}, bearing);
+    }
+  }
+
+  void add_threads(Stage& stage) const {
+    if (machine_.threads != 0) add(stage, "threads", {std::to_string(machine_.threads)}, Bearing::kNothing);
+  }
+
+  void add_machine(Stage& stage) const {
+    if (machine_.device != "auto") add(stage, "device", {machine_.device}, Bearing::kNothing);
+    if (machine_.precision != "auto") add(stage, "precision", {machine_.precision}, Bearing::kNothing);
+    add_threads(stage);
+  }
+
+  Stage& clean(const std::string& name, std::vector<std::string> outputs) {
+    Stage& stage = start(name, "clean", std::move(outputs));
+    pass_on(stage, "clean", kCleaningKeys);
+    add(stage, "exclude", {forward_.valid.source, forward_.valid.target}, Bearing::kFileContents);
+    if (test_.source != forward_.valid.source)
+      add(stage, "exclude", {test_.source, test_.target}, Bearing::kFileContents);
+    return stage;
+  }
+
+  Pairs clean_corpus() {
+    Stage& stage = clean("clean", {kSourceFile, kTargetFile});
+    if (config_.list("train.tsv").empty() && config_.list("train.source").empty())
+      config_.refuse("train", "needs a source and a target, or a tsv");
+    for (const std::string key : {"source", "target", "tsv"})
+      add(stage, key, config_.paths("train." + key), Bearing::kFileContents);
+    pass_on(stage, "train", "encoding");
+    return pairs_of(stage);
+  }
+
+  // Empty if that side has no monolingual text.
+  std::string clean_text(const std::string& side) {
+    const Words files = config_.paths("monolingual." + side);
+    if (files.empty()) return "";
+    Stage& stage = clean("clean-" + side + "-text", {kTextFile});
+    add(stage, "text", files, Bearing::kFileContents);
+    pass_on(stage, "monolingual", "encoding");
+    return stage.folder / kTextFile;
+  }
+
+  Pairs merge(const std::string& name, const std::vector<Pairs>& parts) {
+    Stage& stage = clean(name, {kSourceFile, kTargetFile});
+    for (const Pairs& part : parts) add(stage, part);
+    return pairs_of(stage);
+  }
+
+  // A new model, unless it has one to start from.
+  Stage& train(const std::string& name, const std::string& section, const Direction& direction,
+               const Pairs& pairs, Index seed, const std::string& from_model = "") {
+    Stage& stage = start(name, "train", {"model.safetensors", "config.json"});
+    add(stage, pairs);
+    add(stage, direction.valid, "valid-");
+    add_languages(stage, direction);
+    add(stage, "seed", {std::to_string(seed)});
+    if (from_model.empty()) {
+      add(stage, "vocabulary", {vocabulary_}, Bearing::kFileContents);
+      pass_on(stage, section, kShapeKeys);
+    } else {
+      add(stage, "from-model", {from_model}, Bearing::kModel);
+    }
+    pass_on(stage, section, kRecipeKeys);
+    pass_on(stage, section, "pass-tokens save-every log-every", Bearing::kNothing);
+    for (const char* name_of_switch : {"recompute", "shard"}) {
+      if (config_.flag(section + "." + name_of_switch, false))
+        add(stage, name_of_switch, {""}, Bearing::kNothing);
+    }
+    add_machine(stage);
+    return stage;
+  }
+
+  Stage& decode(const std::string& name, const Words& models, const Direction& direction,
+                const std::string& sources, const char* section) {
+    Stage& stage = start(name, "decode", {kSourceFile, kTargetFile});
+    add_models(stage, models);
+    add(stage, "source", {sources}, Bearing::kFileContents);
+    add_languages(stage, direction);
+    pass_on(stage, section, "beam keep");
+    add_machine(stage);
+    return stage;
+  }
+
+  Words backward_model(const Pairs& corpus) {
+    if (!is_wanted("backward")) return {};
+    Words given = config_.models("backward.model");
+    return given.empty() ? Words{train("backward", "backward", backward_, corpus.turned(), seed_).folder}
+                         : given;
+  }
+
+  // With back-translations a teacher first learns from all, and then from the true pairs alone.
+  Words teacher_models(const Pairs& corpus, const std::string& targets, const Words& backward) {
+    Words teachers = config_.models("teacher.model");
+    if (!targets.empty() && (!teachers.empty() || backward.empty()))
+      config_.refuse("monolingual.target",
+                     "needs a backward model to translate it, and a teacher to train on it");
+    if (!teachers.empty()) return teachers;
+    Pairs first = corpus;
+    if (!targets.empty()) {
+      const Pairs made = pairs_of(decode("back-translate", backward, backward_, targets, "back-translate"));
+      first = merge("teacher-corpus", {corpus, made.turned()});
+    }
+    const Index count = count_of("teacher.count", 1, 16);
+    for (Index i = 0; i < count; ++i) {
+      const std::string name = i == 0 ? "teacher" : fmt::format("teacher-{}", i + 1);
+      std::string model = train(name, "teacher", forward_, first, seed_ + i).folder;
+      if (!targets.empty())
+        model = train(name + "-tuned", "teacher-tuned", forward_, corpus, seed_ + i, model).folder;
+      teachers.push_back(model);
+    }
+    return teachers;
+  }
+
+  Pairs student_corpus(const Pairs& corpus, const std::string& sources, const Words& teachers,
+                       const Words& backward) {
+    Stage& decoded = decode("decode", teachers, forward_, corpus.source, "decode");
+    add(decoded, "reference", {corpus.target}, Bearing::kFileContents);
+    std::vector<Pairs> parts{pairs_of(decoded)};
+    if (!sources.empty())
+      parts.push_back(pairs_of(decode("decode-text", teachers, forward_, sources, "decode")));
+    if (config_.flag("student.originals", false)) parts.push_back(corpus);
+    Pairs pairs = merge("student-corpus", parts);
+    if (!backward.empty() && is_wanted("filter")) {
+      Stage& stage = start("filter", "filter", {kSourceFile, kTargetFile});
+      add_models(stage, backward);
+      add(stage, pairs);
+      add_languages(stage, forward_);
+      pass_on(stage, "filter", "drop");
+      add_machine(stage);
+      pairs = pairs_of(stage);
+    }
+    if (!is_wanted("augment")) return pairs;
+    Stage& stage = start("augment", "augment", {kSourceFile, kTargetFile});
+    add(stage, pairs);
+    add(stage, "seed", {std::to_string(seed_)});
+    pass_on(stage, "augment", "upper title typos");
+    return pairs_of(stage);
+  }
+
+  // Returns its folder in Tolka's format.
+  std::string make_student(const Pairs& pairs) {
+    Stage& aligned = start("align", "align", {kLinksFile, kLexiconFile});
+    add(aligned, pairs);
+    add(aligned, "vocabulary", {vocabulary_}, Bearing::kFileContents);
+    pass_on(aligned, "align", "memory");
+    add_threads(aligned);
+    Words students;
+    const auto guide = [&](Stage& stage) {
+      add(stage, "alignments", {aligned.folder / kLinksFile}, Bearing::kFileContents);
+      pass_on(stage, "student", "alignment-weight");
+      students.push_back(stage.folder);
+    };
+
+    Stage& student = train("student", "student", forward_, pairs, seed_);
+    const std::string preset = config_.word("student.preset");
+    if (preset.empty()) add(student, "preset", {"student"});
+    if (!preset.empty() && !formats::starts_with(preset, "student"))
+      config_.refuse("student.preset", "must be student-tiny, student-small or student-base");
+    guide(student);
+    if (is_wanted("student-tuned")) {
+      Stage& tuned = train("student-tuned", "student-tuned", forward_, pairs, seed_, student.folder);
+      add(tuned, "quantize-bits", {"8"});
+      guide(tuned);
+    }
+
+    Stage& exported = start("export", "export", {"tolka/model.safetensors", "firefox/config.yml"});
+    add(exported, "model", students, Bearing::kModel);
+    add(exported, "lexicon", {aligned.folder / kLexiconFile}, Bearing::kFileContents);
+    add(exported, forward_.valid, "valid-");
+    add_languages(exported, forward_);
+    pass_on(exported, "export", "shortlist-size");
+    add_threads(exported);
+    return exported.folder / kTolkaFolder;
+  }
+
+  void measure(const std::string& name, const Words& models, bool is_on_one_core) {
+    Stage& stage = start(name, "measure", {kTargetFile});
+    add_models(stage, models);
+    add(stage, test_);
+    add_languages(stage, forward_);
+    if (is_on_one_core) {
+      stage.arguments.insert(stage.arguments.end(),
+                             {{"device", "cpu"}, {"precision", "int8"}, {"threads", "1"}});
+    } else {
+      add(stage, "beam", {"4"});
+      add_machine(stage);
+    }
+  }
+
+  const Config& config_;
+  Path folder_;
+  const Machine& machine_;
+  Direction forward_;
+  Direction backward_;
+  Pairs test_;
+  Index seed_;
+  std::string vocabulary_;
+  std::deque<Stage> stages_;
+};
+
+std::string for_shell(std::string word) {
+  const auto is_plain = [](char letter) {
+    return formats::is_word_character(letter) ||
+           std::string_view("-=./:,+").find(letter) != std::string_view::npos;
+  };
+  if (std::all_of(word.begin(), word.end(), is_plain)) return word;
+  text::replace_all(word, "'", R"('\'')");
+  return "'" + word + "'";
+}
+
+}  // namespace
+
+std::vector<std::string> Stage::command() const {
+  std::vector<std::string> words = text::split(program, ' ');
+  words.push_back("--output=" + folder.string());
+  for (const Argument& argument : arguments)
+    words.push_back("--" + argument.flag + (argument.value.empty() ? "" : "=") + argument.value);
+  return words;
+}
+
+std::string Stage::shell_line() const {
+  std::string line = "tolka";
+  for (const std::string& word : command()) line += " " + for_shell(word);
+  return line;
+}
+
+std::vector<Stage> plan_stages(const Config& config, const Path& folder, const Machine& machine) {
+  return Planner(config, folder, machine).plan();
+}
+
+}  // namespace tolka::distill

@@ -1,0 +1,158 @@
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "distill/stage_files.h"
+#include "distill/stages.h"
+#include "formats/json_file.h"
+#include "formats/safetensors_writer.h"
+#include "report/chart.h"
+#include "text/line_reader.h"
+
+namespace tolka::distill {
+namespace {
+
+namespace fs = std::filesystem;
+using Json = nlohmann::json;
+using Row = std::vector<std::string>;
+
+constexpr const char* kHead = R"(<!doctype html>
+<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<title>Distillation report</title>
+<style>
+:root { color-scheme: light dark; }
+body { font: 15px/1.5 system-ui, sans-serif; max-width: 60rem; margin: 2rem auto; padding: 0 1rem; }
+table { border-collapse: collapse; display: block; overflow-x: auto; margin: 1rem 0; }
+th, td { padding: .2rem 1.4rem .2rem 0; border-bottom: 1px solid #8885; text-align: left; vertical-align: top; }
+figure { display: inline-block; vertical-align: top; width: 28rem; max-width: 100%; margin: 1rem 1rem 1rem 0; }
+figcaption span { white-space: nowrap; margin-right: .6rem; }
+</style>
+<h1>Distillation report</h1>
+)";
+
+std::string table(const Row& headings, const std::vector<Row>& rows) {
+  if (rows.empty()) return "";
+  std::string html = fmt::format("<table><tr><th>{}</th></tr>\n", fmt::join(headings, "</th><th>"));
+  for (const Row& row : rows) {
+    html += "<tr>";
+    for (const std::string& cell : row) html += "<td>" + report::escaped(cell) + "</td>";
+    html += "</tr>\n";
+  }
+  return html + "</table>\n";
+}
+
+std::string section(const char* heading, const std::string& body) {
+  return body.empty() ? "" : fmt::format("<h2>{}</h2>\n{}", heading, body);
+}
+
+std::string decimal(const Json& value, int digits, double unit = 1) {
+  return fmt::format("{:.{}f}", value.get<double>() / unit, digits);
+}
+
+std::string counts_in(const Json& summary, const char* key) {
+  const Json counts = summary.value(key, Json::object());
+  Row parts;
+  for (const auto& item : counts.items()) parts.push_back(item.key() + ": " + decimal(item.value(), 0));
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+std::string name_of(const Path& folder) {
+  return (folder.has_filename() ? folder : folder.parent_path()).filename();
+}
+
+class Page {
+ public:
+  void add(const Path& folder) {
+    const std::string name = name_of(folder);
+    const bool has_metrics = fs::exists(folder / kMetricsFile);
+    has_metrics ? add_curves(name, folder / kMetricsFile)
+                : add_summary(name, formats::read_json(folder / kSummaryFile));
+    if (!fs::exists(folder / kStampFile)) return;
+    if (const Json stamp = formats::read_json(folder / kStampFile); stamp.contains("seconds"))
+      times_.push_back({name, decimal(stamp["seconds"], 1)});
+  }
+
+  std::string html() const {
+    return kHead +
+           section("Quality, speed and size",
+                   table({"Model", "BLEU", "chrF", "Lines a second", "Weights, MB", "Beam", "Device"},
+                         measures_) +
+                       report::chart("Lines a second", "BLEU", by_speed_) +
+                       report::chart("Weights, MB", "BLEU", by_size_)) +
+           section("Export", table({"Student", "Validation BLEU in int8", "chrF", "Exported"}, students_)) +
+           section("Lines", table({"Stage", "Read", "Dropped", "Added", "Written"}, lines_)) +
+           section("Learning curves", report::chart("Step", "Validation BLEU", curves_[0]) +
+                                          report::chart("Step", "Validation loss", curves_[1]) +
+                                          report::chart("Step", "Training loss", curves_[2])) +
+           section("Time", table({"Stage", "Seconds, since its last start"}, times_)) + "</html>\n";
+  }
+
+ private:
+  void add_curves(const std::string& name, const Path& file) {
+    constexpr std::array<const char*, 3> kKeys{"valid_bleu", "valid_loss", "loss"};
+    for (auto& curves : curves_) curves.push_back({name, {}});
+    text::LineReader reader(file);
+    for (std::string line; reader.next(line);) {
+      const Json record = formats::parse_json(line);
+      for (size_t i = 0; i < kKeys.size(); ++i) {
+        if (record.contains(kKeys[i]) && record[kKeys[i]].is_number())
+          curves_[i].back().points.emplace_back(record.at("step").get<double>(),
+                                                record[kKeys[i]].get<double>());
+      }
+    }
+  }
+
+  void add_summary(const std::string& name, const Json& summary) {
+    constexpr double kMegabyte = 1e6;
+    if (summary.contains("read")) {
+      lines_.push_back({name, decimal(summary["read"], 0), counts_in(summary, "dropped"),
+                        counts_in(summary, "added"), decimal(summary.at("written"), 0)});
+    }
+    for (const Json& student : summary.value("candidates", Json::array())) {
+      students_.push_back({name_of(student.at("model").get<std::string>()), decimal(student.at("bleu"), 2),
+                           decimal(student.at("chrf"), 2), ""});
+      if (student["model"] != summary.at("chosen")) continue;
+      students_.back().back() =
+          fmt::format("{} MB for Tolka, {} MB for Firefox", decimal(summary.at("tolka_bytes"), 1, kMegabyte),
+                      decimal(summary.at("firefox_bytes"), 1, kMegabyte));
+    }
+    if (!summary.contains("bleu")) return;
+    const Json& bleu = summary["bleu"];
+    const Json& speed = summary.at("lines_per_second");
+    const Json& bytes = summary.at("weight_bytes");
+    const auto device = summary.at("device").get<std::string>();
+    measures_.push_back({name, decimal(bleu, 2), decimal(summary.at("chrf"), 2), decimal(speed, 0),
+                         decimal(bytes, 1, kMegabyte), decimal(summary.at("beam"), 0), device});
+    by_speed_.push_back({name, {{speed.get<double>(), bleu.get<double>()}}});
+    by_size_.push_back({name, {{bytes.get<double>() / kMegabyte, bleu.get<double>()}}});
+  }
+
+  std::vector<Row> measures_;
+  std::vector<Row> students_;
+  std::vector<Row> lines_;
+  std::vector<Row> times_;
+  std::vector<report::Series> by_speed_;
+  std::vector<report::Series> by_size_;
+  std::array<std::vector<report::Series>, 3> curves_;
+};
+
+}  // namespace
+
+Summary Reporting::run(const Workplace& place) const {
+  Page page;
+  for (const std::string& folder : folders) {
+    std::error_code ignored;
+    require(!fs::equivalent(folder, place.folder, ignored),
+            "{} is a stage's own folder; choose another for the report", folder);
+    try {
+      page.add(folder);
+    } catch (const std::exception& error) {
+      fail("{} does not hold the figures of a finished stage: {}", folder, error.what());
+    }
+  }
+  prepare_folder(place.folder, {kReportFile}, {});
+  formats::write_whole_file(place.folder / kReportFile, page.html());
+  return {{"stages", folders.size()}};
+}
+
+}  // namespace tolka::distill

@@ -1,0 +1,15 @@
+#include "distill/plan.h"
+#include "fuzz/fuzz.h"
+
+namespace tolka::fuzz {
+namespace {
+
+void read(std::string_view input) {
+  for (const distill::Stage& stage : distill::plan_stages(distill::Config(as_file(input)), "out", {}))
+    expect(stage.folder.parent_path() == "out/stages" && !stage.shell_line().empty());
+}
+
+}  // namespace
+}  // namespace tolka::fuzz
+
+TOLKA_FUZZ_TARGET(tolka::fuzz::read)
