@@ -14,7 +14,8 @@ LINT = "$(VENV)/bin/python" scripts/lint.py --build "$(BUILD)"
 
 .NOTPARALLEL:
 .PHONY: all demo test test-peers test-sanitizers test-package test-tiers fuzz compat compat-kernels compat-compilers \
-        compat-systems bench bench-python bench-serving bench-training soak install dist wheel test-wheel format lint lint-changed clean help tools peers everything
+        compat-systems bench bench-distilling bench-python bench-serving bench-training soak install dist wheel \
+        test-wheel format lint lint-changed clean help tools peers everything
 
 all: ## Install what is missing, and build the program and the library
 	@scripts/install-packages.sh build
@@ -31,6 +32,7 @@ test: tools ## Run the C++ tests and the quick Python tests
 
 test-peers: peers ## Compare with transformers, PyTorch and other peers (slow)
 	@scripts/install-packages.sh build test
+	@scripts/install-bergamot.sh "$(VENV)/bergamot"
 	@scripts/build.sh "$(BUILD)" all $(WITH_TESTS)
 	$(PYTEST) -m peer $(ARGS)
 
@@ -78,6 +80,9 @@ soak: all tools ## Set good and bad clients on a server for ten minutes; ARGS go
 
 bench-training: all peers ## Measure training speed beside the peers; ARGS go to bench/training.py
 	"$(VENV)/bin/python" bench/training.py --build "$(BUILD)" $(ARGS)
+
+bench-distilling: all tools ## Distill Multi30k, and measure teacher and student; ARGS go to bench/distilling.py
+	"$(VENV)/bin/python" bench/distilling.py --build "$(BUILD)" $(ARGS)
 
 install: all ## Install the program, library, headers and CMake package under PREFIX
 	cmake --install "$(BUILD)" --prefix "$(PREFIX)"

@@ -144,7 +144,7 @@ class Aligner {
   static void examine(const LinkModel& model, const std::vector<int>& source, const std::vector<int>& target,
                       const Weigh& weigh, bool writes, Findings& findings) {
     constexpr float kLeastWeight = 0.005F;
-    constexpr float kLeastMeanChance = 0.45F;
+    constexpr float kLeastMeanChance = 0.5F;
     if (writes) findings.lines.emplace_back();
     if (source.empty() || target.empty()) return;
     const LinkChances chances = model(source, target);

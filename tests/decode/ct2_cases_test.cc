@@ -112,10 +112,10 @@ class Peer {
 
   decode::Result run(decode::Request request) {
     if (!options_.value("return_alternatives", false))
-      return model_.scheduler.run_together({request}).front();
+      return model_.replicas.least_busy().run_together({request}).front();
     const auto promise = std::make_shared<std::promise<decode::Result>>();
     request.finish = [promise](decode::Result result) { promise->set_value(std::move(result)); };
-    decode::submit_alternatives(model_.scheduler, request,
+    decode::submit_alternatives(model_.replicas.least_busy(), request,
                                 options_.value("min_alternative_expansion_prob", 0.0F));
     return promise->get_future().get();
   }

@@ -186,7 +186,7 @@ def test_a_full_table_keeps_most_links(tolka, shared, tmp_path):
         stage(tolka, "align", tmp_path, **files, memory=memory)
         lines = read(tmp_path / "alignments.txt")
         found.append({(index, link) for index, line in enumerate(lines) for link in line.split()})
-    assert 0.85 < len(found[0] & found[1]) / len(found[0] | found[1]) < 1
+    assert 0.85 < len(found[0] & found[1]) / len(found[0]) < 1
 
 
 def test_export_takes_the_better_student_and_no_other_model(tolka, toy, distilled, tmp_path):

@@ -178,6 +178,56 @@ TEST_P(Learning, RepeatsBitForBitWithOrWithoutRecomputing) {
   }
 }
 
+// The first of two ranks, whose twin hears nothing.
+class LoneRank : public parallel::Ranks {
+ public:
+  LoneRank() : Ranks(0, 2) {}
+
+  const char* name() const override { return "nothing"; }
+  void send(int /*to*/, std::string_view /*bytes*/) override {}
+  std::string receive(int /*from*/) override { return ""; }
+  void sum_parts(float* /*values*/, Index /*count*/) override {}
+  void gather(float* /*values*/, Index /*count*/) override {}
+  void leave() override {}
+};
+
+// Shows each sum's values to a test, at the time when the sum starts.
+class WatchedSums : public ops::Collectives {
+ public:
+  explicit WatchedSums(const std::function<void(const Tensor&)>& watch) : watch_(watch) {}
+
+  std::string name() const override { return "nothing"; }
+  void sum(const Tensor& values) override { watch_(values); }
+  void sum_parts(const Tensor& /*values*/) override {}
+  void gather(const Tensor& /*values*/) override {}
+  void finish() override {}
+
+ private:
+  const std::function<void(const Tensor&)>& watch_;
+};
+
+TEST_P(Learning, SumsStartDuringTheBackwardPassAndOnFinalGradients) {
+  for (const model::Config& config : configs()) {
+    std::function<void(const Tensor&)> watch = [](const Tensor& /*values*/) {};
+    const train::Team team{std::make_unique<LoneRank>(), false,
+                           [&](ops::Backend& /*backend*/) { return std::make_unique<WatchedSums>(watch); }};
+    Learner learner(backend(), config, options_for(config), &team);
+    learner.parameters().write(Buffer::kWeights, random_parameters(1));
+    const std::string last =
+        config.has_encoder() ? "encoder.0.self.query.weight" : "decoder.0.self.query.weight";
+    const std::vector<Index> shape{Index{config.decoder.heads} * config.decoder.head_size, config.width};
+    std::vector<std::pair<Tensor, std::vector<float>>> sums;
+    size_t early = 0;
+    watch = [&](const Tensor& values) {
+      sums.emplace_back(values, get(backend(), values));
+      if (length_of(learner.parameters().read(Buffer::kGradients)(last, shape).read_all()) == 0) ++early;
+    };
+    learner.add_gradients(random_examples(config, 5, 9), 7, 1000, 1, Learner::Share{0, 50, true});
+    EXPECT_GE(early, 3U);
+    for (const auto& [values, seen] : sums) EXPECT_EQ(get(backend(), values), seen);
+  }
+}
+
 TEST_P(Learning, ManyPassesGiveTheGradientsOfOne) {
   for (const model::Config& config : {marian_config(), student_config()}) {
     const std::vector<corpus::Example> examples = random_examples(config, 9, 39);
