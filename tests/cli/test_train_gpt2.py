@@ -34,10 +34,12 @@ def test_it_learns_and_prints_llmcs_lines(tolka, folder, device):
         llmc_tokenizer([bytes([65 + i]) for i in range(VOCABULARY)], 49)
     )
     write_hellaswag(folder, [([0, 7], [[1], [14, 21], [3], [14, 2]], answer) for answer in (1, 1, 0)])
-    flags = f"--device {device} -x 400 -l 0.02 -u 10 -q 0 -v 250 -s 1000 -g 9 -h 1 -o log -n 1000 -z 1 -r 0"
+    flags = (
+        f"--device {device} -x 400 -l 0.02 -u 10 -q 0 -v 250 -s 1000 -g 9 -h 1 -o log -n 1000 -z 1 -w 0 -r 0"
+    )
     done = tolka.run(*command(flags), cwd=folder)
     output = "\n".join(done.lines)
-    assert "no effect here: -z" in done.error
+    assert "no effect here: -w" in done.error
     lines = steps(output)
     assert len(lines) == 400 and lines[-1]["loss"] < 0.05
     assert np.isnan(lines[127]["loss_z"]) and np.isfinite(lines[128]["norm_z"])
