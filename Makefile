@@ -9,7 +9,8 @@ COMPAT ?= build-compat
 export APT CMAKE_FLAGS COMPAT JOBS PYTHON
 
 PYTEST = TOLKA_BIN="$$(realpath "$(BUILD)/bin/tolka")" "$(VENV)/bin/python" -m pytest
-WITH_TESTS = -DTOLKA_TESTS=ON -DTOLKA_PYTHON=ON -DPython_EXECUTABLE="$$(realpath "$(VENV)")/bin/python"
+WITH_PYTHON = -DTOLKA_PYTHON=ON -DPython_EXECUTABLE="$$(realpath "$(VENV)")/bin/python"
+WITH_TESTS = -DTOLKA_TESTS=ON $(WITH_PYTHON)
 LINT = "$(VENV)/bin/python" scripts/lint.py --build "$(BUILD)"
 
 .NOTPARALLEL:
@@ -64,9 +65,9 @@ compat-compilers: ## Build and test with many host compilers, and for Arm
 compat-systems: ## Build and test in minimal Debian roots
 	@scripts/compat-systems.sh $(ARGS)
 
-bench: peers ## Measure translation speed beside the peers; ARGS go to bench/run.py
+bench: peers ## Measure decoding speed beside the peers; ARGS go to bench/run.py
 	@scripts/install-packages.sh build bench
-	@scripts/build.sh "$(BUILD)" all -DTOLKA_BENCHMARKS=ON
+	@scripts/build.sh "$(BUILD)" all $(WITH_PYTHON) -DTOLKA_BENCHMARKS=ON
 	"$(VENV)/bin/python" bench/run.py --build "$(BUILD)" $(ARGS)
 
 bench-python: everything ## Measure the Python package beside the command; ARGS go to bench/python_speed.py

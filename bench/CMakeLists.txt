@@ -1,5 +1,7 @@
-add_executable(translate_speed translate_speed.cc)
-target_link_libraries(translate_speed PRIVATE tolka_api CLI11::CLI11)
+foreach(program generate_speed translate_speed)
+  add_executable(${program} ${program}.cc)
+  target_link_libraries(${program} PRIVATE tolka_api CLI11::CLI11)
+endforeach()
 
 add_executable(tokenize_speed tokenize_speed.cc)
 target_link_libraries(tokenize_speed PRIVATE tolka_text)

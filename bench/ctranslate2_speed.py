@@ -1,15 +1,9 @@
 """Times a loaded, warm ctranslate2.Translator, text in and text out, as translate_speed.cc times Tolka."""
 
 import argparse
-import json
-import sys
-import time
 from pathlib import Path
 
-
-def kilobytes(key: str) -> int:
-    words = Path("/proc/self/status").read_text().split()
-    return int(words[words.index(key) + 1])
+import harness
 
 
 def main() -> None:
@@ -21,11 +15,6 @@ def main() -> None:
     parser.add_argument("--one-at-a-time", action="store_true")
     arguments = parser.parse_args()
 
-    # What Python itself takes is not counted against the peer, nor are the converters' imports.
-    import numpy  # noqa: F401
-
-    sys.modules.update(dict.fromkeys(("torch", "transformers")))  # type: ignore[arg-type]
-    interpreter = kilobytes("VmRSS:")
     import ctranslate2
     import sentencepiece
 
@@ -54,16 +43,14 @@ def main() -> None:
 
     lines = Path(arguments.input).read_text().removesuffix("\n").split("\n")
     translate(lines[: arguments.warm_up_lines])
-    start = time.perf_counter()
-    results = translate(lines)
-    seconds = time.perf_counter() - start
+    results: list[tuple[str, int]] = []
+
+    def work() -> int:
+        results.extend(translate(lines))
+        return sum(count for _, count in results)
+
+    harness.report(work)
     Path(arguments.output).write_text("".join(text + "\n" for text, _ in results))
-    tokens = sum(count for _, count in results)
-    print(
-        json.dumps(
-            {"tokens": tokens, "seconds": seconds, "peak_kilobytes": kilobytes("VmHWM:") - interpreter}
-        )
-    )
 
 
 if __name__ == "__main__":

@@ -1,63 +1,14 @@
-"""Measures translation speed beside CTranslate2, and prints a Markdown table. See docs/performance.md."""
+"""Measures decoding speed beside the peers, and prints a Markdown table. See docs/performance.md."""
 
 import argparse
 import os
 from pathlib import Path
 
-import engines
-import sacrebleu
+import generating
+import table
+import transcribing
+import translating
 import workloads
-from engines import Job, Measurement
-
-
-def cpu_jobs(shared: Path, base_model: Path | None) -> list[Job]:
-    base = workloads.base(shared, base_model or workloads.download_base_model())
-    return [
-        Job(workloads.small(shared, 3), "cpu", "int8", 4),
-        Job(workloads.small(shared, 1), "cpu", "int8", 4, one_at_a_time=True),
-        Job(base.every(6), "cpu", "int8", 4),
-        Job(base.every(30), "cpu", "int8", 4, one_at_a_time=True),
-    ]
-
-
-def gpu_jobs(shared: Path, base_model: Path | None, work: Path) -> list[Job]:
-    base = (
-        workloads.base(shared, base_model)
-        if base_model
-        else workloads.random_base(shared, work / "random-base")
-    )
-    return [
-        Job(base, "cuda", "float16", 4),
-        Job(base, "cuda", "float16", 1),
-        Job(base.every(30), "cuda", "float16", 4, one_at_a_time=True),
-    ]
-
-
-def median(runs: list[Measurement]) -> Measurement:
-    return sorted(runs, key=lambda run: run.tokens_per_second)[len(runs) // 2]
-
-
-def bleu(run: Measurement, job: Job) -> str:
-    references = job.workload.references
-    return f"{sacrebleu.corpus_bleu(run.translations, [references]).score:.1f}" if references else "-"
-
-
-def table_row(job: Job, arguments: argparse.Namespace, work: Path) -> str:
-    rivals = [engines.tolka(arguments.build, job, arguments.threads)]
-    # CTranslate2 cannot force each line to a length of its own.
-    if not arguments.no_peer and not job.workload.lengths:
-        rivals.append(engines.best_ctranslate2(job, arguments.threads, work))
-    rounds = [[rival.measure(job) for rival in rivals] for _ in range(arguments.runs)]
-    runs = [median(list(column)) for column in zip(*rounds, strict=True)]
-    cells = [
-        str(job),
-        " / ".join(f"{run.tokens_per_second:,.0f}" for run in runs),
-        f"{runs[0].tokens_per_second / runs[1].tokens_per_second:.2f}" if len(runs) > 1 else "-",
-        " / ".join(f"{run.peak_megabytes:.0f}" for run in runs),
-        " / ".join(bleu(run, job) for run in runs),
-        rivals[-1].settings or "-",
-    ]
-    return f"| {' | '.join(cells)} |"
 
 
 def main() -> None:
@@ -70,6 +21,7 @@ def main() -> None:
     parser.add_argument(
         "--base-model", type=Path, help="default: a download on a CPU, random weights on a GPU"
     )
+    parser.add_argument("--gpt2", type=Path, help="default: a download; random weights will do")
     parser.add_argument("--threads", type=int, default=min(len(os.sched_getaffinity(0)), 16))
     parser.add_argument("--runs", type=int, default=3, help="of each engine, in turn; the median counts")
     parser.add_argument("--only", default="", help="run only the rows whose name holds these words")
@@ -79,17 +31,29 @@ def main() -> None:
         parser.error(f"{arguments.shared} has no data/; docs/performance.md lists the files that are needed")
 
     work = arguments.build / "bench-data"
-    if arguments.device == "cpu":
-        jobs = cpu_jobs(arguments.shared, arguments.base_model)
+    work.mkdir(exist_ok=True)
+    shared, device, only = arguments.shared, arguments.device, arguments.only
+    setting = (arguments.build, arguments.threads, work, not arguments.no_peer)
+    if device == "cpu":
+        jobs = translating.cpu_jobs(shared, arguments.base_model)
     else:
-        jobs = gpu_jobs(arguments.shared, arguments.base_model, work)
-    print("| Work | Tokens/s, Tolka / CTranslate2 | Ratio | Peak MB | BLEU | CTranslate2's best settings |")
-    print("|---|---|---|---|---|---|")
+        jobs = translating.gpu_jobs(shared, arguments.base_model, work)
+    print(table.HEADING)
     for job in jobs:
-        if arguments.only in str(job):
-            print(table_row(job, arguments, work), flush=True)
-    cold, warm = engines.start_up_seconds(arguments.build, jobs[-1])
-    print(f"\nProcess start to first line, base: {cold:.2f} s with an empty cache, then {warm:.2f} s.")
+        if only in str(job):
+            print(table.row(str(job), translating.rivals(job, *setting), arguments.runs), flush=True)
+    for streams in [1] if device == "cpu" else [1, 64]:
+        if only in (name := f"gpt2, {streams} stream{'s' * (streams > 1)}"):
+            model = arguments.gpt2 or workloads.download("openai-community/gpt2")
+            print(
+                table.row(name, generating.rivals(model, device, streams, *setting), arguments.runs),
+                flush=True,
+            )
+    if device == "cpu" and only in (name := "whisper-base, under faster-whisper"):
+        print(table.row(name, transcribing.rivals(shared / "data/speech/jfk.wav", *setting), arguments.runs))
+    if only in "start":
+        cold, warm = translating.start_up_seconds(arguments.build, jobs[-1])
+        print(f"\nProcess start to first line, base: {cold:.2f} s with an empty cache, then {warm:.2f} s.")
 
 
 if __name__ == "__main__":

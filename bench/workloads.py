@@ -66,6 +66,25 @@ def download_base_model() -> Path:
     return Path(huggingface_hub.snapshot_download(name, allow_patterns=[*patterns, weights]))
 
 
+def download(name: str) -> Path:
+    import huggingface_hub
+
+    return Path(
+        huggingface_hub.snapshot_download(name, allow_patterns=["*.json", "*.txt", "model.safetensors"])
+    )
+
+
+def for_ctranslate2(model: Path, precision: str, work: Path) -> Path:
+    folder = work / f"ctranslate2-{model.name}-{precision}"
+    if not folder.exists():
+        import ctranslate2
+
+        tokenizer = [file.name for file in model.glob("tokenizer.json")]
+        converter = ctranslate2.converters.TransformersConverter(str(model), copy_files=tokenizer)
+        Path(converter.convert(str(work / "draft"), quantization=precision, force=True)).rename(folder)
+    return folder
+
+
 def _random_weights(pieces: int, width: int, hidden: int, layers: int) -> dict[str, np.ndarray]:
     shapes: dict[str, tuple[int, ...]] = {"model.shared.weight": (pieces, width)}
     for side, attentions in (("encoder", ["self_attn"]), ("decoder", ["self_attn", "encoder_attn"])):

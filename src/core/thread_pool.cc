@@ -81,31 +81,34 @@ void ThreadPool::share(Loop loop, Index grain) {
     const std::lock_guard lock(mutex_);
     wake_.notify_all();
   }
-  while (run_one_range(0)) {
-  }
+  run_ranges(0);
   for (int round = 0; unfinished_.load(std::memory_order_acquire) > 0; round += round < kPauses ? 1 : 0) {
     back_off(round);
   }
 }
 
 // Ranges shrink as the loop drains: long ones keep the prefetchers busy, and short ones even out the end.
-bool ThreadPool::run_one_range(int thread) {
-  Index left = unclaimed_.load(std::memory_order_relaxed);
-  Index length = 0;
-  do {
-    if (left == 0) return false;
-    length = std::min(left, std::max(grain_.load(std::memory_order_relaxed), left / (Index{2} * size_)));
-  } while (!unclaimed_.compare_exchange_weak(left, left - length, std::memory_order_acquire,
-                                             std::memory_order_relaxed));
-  const Index first = loop_.count - left;
-  loop_.call(loop_.closure, first, first + length, thread);
-  unfinished_.fetch_sub(length, std::memory_order_release);
-  return true;
+// Each touch of a counter may cost a trip between cores, so a thread reports all its ranges at once.
+bool ThreadPool::run_ranges(int thread) {
+  Index done = 0;
+  for (Index left = unclaimed_.load(std::memory_order_relaxed); left > 0;) {
+    const Index length =
+        std::min(left, std::max(grain_.load(std::memory_order_relaxed), left / (Index{2} * size_)));
+    if (!unclaimed_.compare_exchange_weak(left, left - length, std::memory_order_acquire,
+                                          std::memory_order_relaxed))
+      continue;
+    const Index first = loop_.count - left;
+    loop_.call(loop_.closure, first, first + length, thread);
+    done += length;
+    left -= length;
+  }
+  if (done > 0) unfinished_.fetch_sub(done, std::memory_order_release);
+  return done > 0;
 }
 
 void ThreadPool::work(int thread) {
   for (int round = 0; !stopping_.load(std::memory_order_relaxed); ++round) {
-    if (run_one_range(thread)) {
+    if (run_ranges(thread)) {
       round = 0;
     } else if (round < kPauses + kYields) {
       back_off(round);

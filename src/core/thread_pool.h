@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <condition_variable>
 #include <functional>
@@ -29,6 +30,12 @@ class ThreadPool {
 
   int size() const { return size_; }
 
+  // For a loop in which `worthwhile` items take several microseconds, and so pay for their trips between
+  // cores. A shorter loop is not shared, and a longer one gives each thread a part.
+  Index grain_for(Index count, Index worthwhile) const {
+    return count <= worthwhile ? worthwhile : std::min(worthwhile, ceil_div(count, size_));
+  }
+
   // Calls body(first, last, thread) on ranges that cover [0, count), all but the last at least `grain` long.
   // `thread` is below size(). The body must not throw.
   template <typename Body>
@@ -49,7 +56,7 @@ class ThreadPool {
   };
 
   void share(Loop loop, Index grain);
-  bool run_one_range(int thread);
+  bool run_ranges(int thread);
   void work(int thread);
   void stop();
 

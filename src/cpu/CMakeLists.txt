@@ -3,7 +3,7 @@ tolka_layer(cpu
           steering.cc
           int8_avx2.cc int8_dotprod.cc int8_neon.cc int8_portable.cc int8_sse.cc int8_vnni.cc
           simd/attention.cc simd/product.cc simd/rows.cc
-          training.cc training_attention.cc simd/general_product.cc simd/gradients.cc
+          training.cc block_attention.cc simd/general_product.cc simd/gradients.cc
   USES tolka_ops tolka::highway)
 
 # The kernels keep arrays of vectors, which scalable vectors cannot form. They use nothing of the targets above

@@ -7,11 +7,17 @@
 namespace tolka::cpu {
 namespace {
 
+// `width` is what each key costs, in values.
 template <typename Body>
-void for_each_query(ThreadPool& pool, const ops::AttentionLayout& layout, const Body& body) {
-  pool.run(layout.spans.rows * layout.max_queries, 1, [&](Index first, Index last, int thread) {
+void for_each_query(ThreadPool& pool, const ops::AttentionLayout& layout, Index width, const Body& body) {
+  constexpr Index kTaskValues = 64 << 10;
+  if (layout.spans.rows == 0) return;
+  const auto* spans = layout.spans.as<ops::AttentionSpan>();
+  const Index count = layout.spans.rows * layout.max_queries;
+  const Index grain = pool.grain_for(count, ceil_div(kTaskValues, std::max<Index>(width * spans[0].keys, 1)));
+  pool.run(count, grain, [&](Index first, Index last, int thread) {
     for (Index index = first; index < last; ++index) {
-      const ops::AttentionSpan& span = layout.spans.as<ops::AttentionSpan>()[index / layout.max_queries];
+      const ops::AttentionSpan& span = spans[index / layout.max_queries];
       const auto query = static_cast<int>(index % layout.max_queries);
       if (query < span.queries) body(span, query, thread);
     }
@@ -21,13 +27,13 @@ void for_each_query(ThreadPool& pool, const ops::AttentionLayout& layout, const 
 }  // namespace
 
 void CpuBackend::run(const ops::Align& op) {
-  for_each_query(pool_, *op.layout, [&](const ops::AttentionSpan& span, int query, int /*thread*/) {
-    ops::reference(op, span, query);
-  });
+  for_each_query(
+      pool_, *op.layout, op.queries.cols,
+      [&](const ops::AttentionSpan& span, int query, int /*thread*/) { ops::reference(op, span, query); });
 }
 
 void CpuBackend::run(const ops::Attention& op) {
-  if (op.notes) return attend_for_training(op);
+  if (op.notes) return attend_in_blocks(op);
   const ops::AttentionLayout& layout = *op.layout;
   const auto store_fresh = [&](const ops::AttentionSpan& span, int query, int /*thread*/) {
     simd::store_row(op.fresh.row<float>(span.first_query + query), op.fresh.cols, op.memory.dtype,
@@ -35,12 +41,14 @@ void CpuBackend::run(const ops::Attention& op) {
   };
   // A lone query is the only reader of its own key, so it can store that itself.
   const bool stores_own = op.fresh && layout.max_queries == 1;
-  if (op.fresh && !stores_own) for_each_query(pool_, layout, store_fresh);
+  if (op.fresh && !stores_own) for_each_query(pool_, layout, op.fresh.cols, store_fresh);
 
   const Index padded = round_up(layout.max_keys, simd::kMaxLanes);
   const Tensor keys = temporary(pool_.size(), padded * Index{sizeof(void*)}, DType::kInt8);
   const Tensor scores = temporary(pool_.size(), padded * op.rule->heads, DType::kFloat32);
-  for_each_query(pool_, layout, [&](const ops::AttentionSpan& span, int query, int thread) {
+  attend_in_blocks(op);
+  for_each_query(pool_, layout, op.memory.cols, [&](const ops::AttentionSpan& span, int query, int thread) {
+    if (takes_blocks(op, span)) return;
     if (stores_own) store_fresh(span, query, thread);
     simd::attend(op, span, query, {keys.row<const void*>(thread), scores.row<float>(thread)});
   });

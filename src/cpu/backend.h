@@ -3,6 +3,7 @@
 #include "core/arena.h"
 #include "core/thread_pool.h"
 #include "cpu/int8.h"
+#include "ops/records.h"
 #include "ops/reference_backend.h"
 
 namespace tolka::cpu {
@@ -48,7 +49,10 @@ class CpuBackend : public ops::ReferenceBackend {
   void run(const ops::SumSquares& op) override;
 
  private:
-  void attend_for_training(const ops::Attention& op);
+  // Whether a span's attention is done as matrix products. That depends on the span alone, as its result
+  // must.
+  static bool takes_blocks(const ops::Attention& op, const ops::AttentionSpan& span);
+  void attend_in_blocks(const ops::Attention& op);
 
   DType weight_type_;
   Int8Kernels int8_;

@@ -18,8 +18,15 @@ constexpr int kLayoutVersion = 1;  // Raise it with any change to the packed byt
 constexpr Index kCacheBytes = Index{8} << 30;
 
 // Where an output's first weight lies. Its next group of inputs is one cache line on.
-char* packed_row(const Weights& weights, Index output) {
-  return weights.matrix.row<char>(output / kPanel * kPanel) + output % kPanel * 4;
+char* packed_row(const Tensor& matrix, Index output) {
+  return matrix.row<char>(output / kPanel * kPanel) + output % kPanel * 4;
+}
+
+// From groups of four bytes that are `step` apart.
+void put_row(const void* groups, Index step, const Tensor& matrix, Index output) {
+  char* target = packed_row(matrix, output);
+  for (Index i = 0; i < matrix.cols * size_of(matrix.dtype) / 4; ++i)
+    std::memcpy(target + i * 4 * kPanel, static_cast<const char*>(groups) + i * step, 4);
 }
 
 // Lays the matrices and their scales out one after another in `memory`, and returns the bytes that they take.
@@ -40,7 +47,11 @@ Index place(const std::vector<WeightsSource>& sources, DType type, const Memory&
     const Index rows = round_up(weights.outputs, kStrip);
     weights.matrix =
         next(rows, type == DType::kInt8 ? round_up(weights.inputs, kBlock) : weights.inputs, type);
-    if (type == DType::kInt8) weights.scales = next(rows, 1, DType::kFloat32);
+    if (type != DType::kInt8) continue;
+    weights.scales = next(rows, 1, DType::kFloat32);
+    weights.loud_inputs = source.loud_inputs;
+    if (!source.loud_inputs.empty())
+      weights.loud_matrix = next(rows, static_cast<Index>(source.loud_inputs.size()), DType::kFloat32);
   }
   return offset;
 }
@@ -65,10 +76,10 @@ void pack(CpuBackend& backend, const WeightsSource& source) {
       for (Index i = 0; i < depth; ++i) row[i] = static_cast<int8_t>(pack_weight(row[i]));
       groups = integers.row<char>(thread);
     }
-    char* target = packed_row(weights, output);
-    for (Index i = 0; i < depth * size_of(weights.matrix.dtype); i += 4) {
-      std::memcpy(target + i * kPanel, groups + i, 4);
-    }
+    put_row(groups, 4, weights.matrix, output);
+    for (size_t i = 0; i < weights.loud_inputs.size(); ++i)
+      std::memcpy(packed_row(weights.loud_matrix, output) + i * 4 * kPanel, values + weights.loud_inputs[i],
+                  4);
   };
   // A few megabytes at a time, so that the file never counts toward the process's memory as a whole.
   const Index slab = round_up(ceil_div(1 << 20, depth), kPanel);
@@ -99,6 +110,7 @@ std::optional<CacheKey> cache_key(const std::vector<WeightsSource>& sources, DTy
       key.version += fmt::format(" {}+{}:{}x{}", matrix.file->identity(),
                                  matrix.data - matrix.file->bytes().data(), matrix.shape[0], matrix.shape[1]);
     }
+    for (const int input : source.loud_inputs) key.version += fmt::format(" {}", input);
     key.version += ';';
   }
   return key;
@@ -111,7 +123,7 @@ void unpack_row(const Weights& weights, Index output, float* values) {
     std::copy_n(weights.matrix.row<float>(output), weights.inputs, values);
     return;
   }
-  const char* row = packed_row(weights, output);
+  const char* row = packed_row(weights.matrix, output);
   if (weights.matrix.dtype == DType::kFloat32) {
     for (Index i = 0; i < weights.inputs; ++i) std::memcpy(values + i, row + i * 4 * kPanel, 4);
     return;
@@ -129,13 +141,13 @@ std::optional<Weights> CpuBackend::gather(const Weights& layer, const std::vecto
   part.matrix = temporary(rows, layer.matrix.cols, layer.matrix.dtype);
   part.bias = temporary(rows, 1, DType::kFloat32);
   if (layer.scales) part.scales = temporary(rows, 1, DType::kFloat32);
-  const Index bytes = layer.matrix.cols * size_of(layer.matrix.dtype);
+  if (layer.loud_matrix) part.loud_matrix = temporary(rows, layer.loud_matrix.cols, DType::kFloat32);
   pool_.run(rows / kStrip, 1, [&](Index first, Index last, int /*thread*/) {
     for (Index row = first * kStrip; row < last * kStrip; ++row) {
       const int output = outputs[std::min(row, part.outputs - 1)];
-      const char* source = packed_row(layer, output);
-      char* target = packed_row(part, row);
-      for (Index i = 0; i < bytes; i += 4) std::memcpy(target + i * kPanel, source + i * kPanel, 4);
+      put_row(packed_row(layer.matrix, output), 4 * kPanel, part.matrix, row);
+      if (layer.loud_matrix)
+        put_row(packed_row(layer.loud_matrix, output), 4 * kPanel, part.loud_matrix, row);
       part.bias.as<float>()[row] = layer.bias.as<float>()[output];
       if (layer.scales) part.scales.as<float>()[row] = layer.scales.as<float>()[output];
     }

@@ -1,13 +1,15 @@
 #include "cpu/product.h"
 
+#include <utility>
+
 #include "cpu/simd/kernels.h"
 
 namespace tolka::cpu {
 namespace {
 
-constexpr Index kMaxBlockRows = 144;       // Their inputs and sums stay in the second cache.
-constexpr Index kRowMultiple = 6;          // The kernels' tile height.
-constexpr Index kMinTaskWork = 128 << 10;  // Multiply-adds: about a microsecond.
+constexpr Index kMaxBlockRows = 144;  // Their inputs and sums stay in the second cache.
+constexpr Index kRowMultiple = 6;     // The kernels' tile height.
+constexpr Index kTaskWork = 1 << 20;  // Multiply-adds.
 
 }  // namespace
 
@@ -21,7 +23,8 @@ Product::Product(CpuBackend& backend, const Tensor& input, const ops::Weights& w
   const Index blocks = std::max(ceil_div(input.rows, kMaxBlockRows), ceil_div(Index{2} * threads, groups_));
   block_rows_ = round_up(ceil_div(std::max<Index>(input.rows, 1), blocks), kRowMultiple);
   blocks_ = ceil_div(input.rows, block_rows_);
-  grain_ = ceil_div(kMinTaskWork, block_rows_ * strips_per_group * kStrip * weights.inputs);
+  grain_ = backend.pool().grain_for(
+      blocks_ * groups_, ceil_div(kTaskWork, block_rows_ * strips_per_group * kStrip * weights.inputs));
   sums_ = backend.temporary(threads, block_rows_ * kStrip, DType::kInt32);
   if (weights.scales) {
     quantize(input, prologue);
@@ -37,6 +40,11 @@ void Product::quantize(const Tensor& input, const ops::Prologue& prologue) {
   rows_ = backend_.temporary(input.rows, quantized_row_bytes(depth), DType::kInt8);
   scales_ = backend_.temporary(input.rows, 1, DType::kFloat32);
   const Tensor scratch = backend_.temporary(backend_.pool().size(), depth, DType::kFloat32);
+  const std::vector<int>& loud = weights_.loud_inputs;
+  if (!loud.empty()) {
+    loud_rows_ = backend_.temporary(input.rows, weights_.loud_matrix.cols, DType::kFloat32);
+    loud_sums_ = backend_.temporary(sums_.rows, sums_.cols, DType::kFloat32);
+  }
   backend_.pool().run(input.rows, row_grain(depth), [&](Index first, Index last, int thread) {
     auto* padded = scratch.row<float>(thread);
     for (Index row = first; row < last; ++row) {
@@ -46,11 +54,13 @@ void Product::quantize(const Tensor& input, const ops::Prologue& prologue) {
         simd::normalize_row(values, input.cols, *prologue.norm, normalized);
         values = normalized;
       }
-      if (depth > input.cols) {
+      if (depth > input.cols || !loud.empty()) {
         std::memmove(padded, values, input.cols * sizeof(float));
         std::fill(padded + input.cols, padded + depth, 0.0F);
         values = padded;
       }
+      for (size_t i = 0; i < loud.size(); ++i)
+        loud_rows_.row<float>(row)[i] = std::exchange(values[loud[i]], 0.0F);
       scales_.as<float>()[row] =
           backend_.int8().quantize(values, depth, kActivationLimits, rows_.row<int8_t>(row));
     }
@@ -76,6 +86,13 @@ void Product::compute(const Tile& tile, Index strip, ops::Activation activation,
   epilogue.activation = activation;
   epilogue.residual = residual ? residual.row<float>(tile.first_row) + column : nullptr;
   epilogue.residual_stride = residual.stride;
+  if (loud_rows_) {
+    auto* sums = loud_sums_.row<float>(tile.thread);
+    simd::multiply({loud_rows_.row<float>(tile.first_row), loud_rows_.stride, tile.rows, loud_rows_.cols,
+                    weights_.loud_matrix.row<float>(column), sums});
+    epilogue.residual = sums;
+    epilogue.residual_stride = kStrip;
+  }
   epilogue.output = output;
   epilogue.output_stride = output_stride;
   epilogue.rows = tile.rows;

@@ -44,9 +44,11 @@ class Product {
 
   CpuBackend& backend_;
   const ops::Weights& weights_;
-  Tensor rows_;    // float32, or quantised rows.
-  Tensor scales_;  // Of quantised rows.
-  Tensor sums_;    // [threads, block_rows_ * kStrip].
+  Tensor rows_;       // float32, or quantised rows.
+  Tensor scales_;     // Of quantised rows.
+  Tensor sums_;       // [threads, block_rows_ * kStrip].
+  Tensor loud_rows_;  // The weights' loud inputs, which are 0 in the quantised rows.
+  Tensor loud_sums_;
   Index groups_;
   Index blocks_;
   Index block_rows_;

@@ -19,7 +19,7 @@ void CpuBackend::run(const ops::Normalize& op) {
 
 void CpuBackend::run(const ops::Embed& op) {
   const ops::Embedding& embedding = *op.embedding;
-  pool_.run(op.output.rows, 2, [&](Index first, Index last, int /*thread*/) {
+  pool_.run(op.output.rows, row_grain(2 * op.output.cols), [&](Index first, Index last, int /*thread*/) {
     for (Index row = first; row < last; ++row) {
       auto* output = op.output.row<float>(row);
       if (const int token = op.tokens.as<int>()[row]; token != ops::kZeroEmbedding) {

@@ -91,6 +91,15 @@ class Groups {
   Index pairs_ = 0;
 };
 
+// A source token and a target token of one pair.
+struct Cell {
+  int source;
+  int target;
+  float of_target;  // As in LinkChances.
+  float of_source;
+  size_t sources;  // In the pair.
+};
+
 class Aligner {
  public:
   Aligner(const Groups& groups, int vocabulary, Index bytes, const Workplace& place)
@@ -116,24 +125,35 @@ class Aligner {
       const bool is_last = round + 1 == kUnorderedRounds + kOrderedRounds;
       const bool follows_order = round >= kUnorderedRounds;
       // At first no link is likely, and agreement must not square that away.
-      const auto weigh = [follows_order](float of_target, float of_source) {
-        return follows_order ? of_target * of_source : std::sqrt(of_target * of_source);
+      const auto weigh = [follows_order](const Cell& cell) {
+        const float both = cell.of_target * cell.of_source;
+        return if_notable(follows_order ? both : std::sqrt(both));
       };
       run_round(is_last ? 1 : groups_.size() / kSampleGroups + 1, follows_order, weigh, nullptr);
     }
   }
 
-  // Writes each pair's links. The counts that it returns go by the targets' side alone, so that every target
-  // token is found under some source token.
+  // Writes each pair's links, and returns counts for a shortlist. Those go by the targets' side alone, so
+  // that every target token is found under some source token. The links of a rare source token are few and
+  // unsure, so it also gets a little for each uncommon target that it meets.
   Entries link(LineWriter& writer) {
-    run_round(
-        1, true, [](float of_target, float /*of_source*/) { return of_target; }, &writer);
+    constexpr double kRareLinks = 1000;
+    constexpr float kCommonShare = 0.003F;
+    constexpr float kMeeting = 0.03F;
+    const auto weigh = [this, &old = *counts_](const Cell& cell) {
+      const bool meets =
+          old.of_source(cell.source).all < kRareLinks && shares_[1][cell.target] < kCommonShare;
+      return if_notable(cell.of_target) + (meets ? kMeeting / static_cast<float>(cell.sources) : 0);
+    };
+    run_round(1, true, weigh, &writer);
     return counts_->take_sorted();
   }
 
   Index links() const { return links_; }
 
  private:
+  static float if_notable(float weight) { return weight >= 0.005F ? weight : 0; }
+
   struct Findings {
     Entries entries;
     std::vector<std::string> lines;
@@ -143,15 +163,15 @@ class Aligner {
   template <typename Weigh>
   static void examine(const LinkModel& model, const std::vector<int>& source, const std::vector<int>& target,
                       const Weigh& weigh, bool writes, Findings& findings) {
-    constexpr float kLeastWeight = 0.005F;
     constexpr float kLeastMeanChance = 0.5F;
     if (writes) findings.lines.emplace_back();
     if (source.empty() || target.empty()) return;
     const LinkChances chances = model(source, target);
     for (size_t i = 0, cell = 0; i < source.size(); ++i) {
       for (size_t j = 0; j < target.size(); ++j, ++cell) {
-        const float weight = weigh(chances.of_targets[cell], chances.of_sources[cell]);
-        if (weight >= kLeastWeight) findings.entries.push_back({source[i], target[j], weight});
+        const float weight = weigh(
+            Cell{source[i], target[j], chances.of_targets[cell], chances.of_sources[cell], source.size()});
+        if (weight > 0) findings.entries.push_back({source[i], target[j], weight});
         if (!writes || chances.of_targets[cell] + chances.of_sources[cell] < 2 * kLeastMeanChance) continue;
         std::string& line = findings.lines.back();
         line += fmt::format("{}{}-{}", line.empty() ? "" : " ", i, j);
@@ -199,7 +219,6 @@ class Aligner {
 // Every source ends with </s>, so what is listed under it is always allowed: the commonest targets.
 Index write_lexicon(const Path& file, const Entries& entries, const std::vector<float>& target_shares,
                     const text::Tokenizer& tokenizer) {
-  constexpr double kLeastCount = 0.05;
   const std::vector<std::string>& pieces = tokenizer.pieces();
   LineWriter writer(file);
   Index lines = 0;
@@ -217,8 +236,7 @@ Index write_lexicon(const Path& file, const Entries& entries, const std::vector<
     double total = 0;
     for (; last < entries.size() && entries[last].source == entries[first].source; ++last)
       total += entries[last].count;
-    for (size_t i = first; i < std::min(last, first + kLexiconTargets) && entries[i].count >= kLeastCount;
-         ++i)
+    for (size_t i = first; i < std::min(last, first + kLexiconTargets); ++i)
       write(entries[i].target, pieces[entries[i].source], entries[i].count / total);
   }
   writer.commit();

@@ -195,7 +195,7 @@ class Planner {
     pass_on(stage, section, kRecipeKeys);
     pass_on(stage, section, "pass-tokens save-every log-every", Bearing::kNothing);
     for (const char* name_of_switch : {"recompute", "shard"}) {
-      if (config_.flag(section + "." + name_of_switch, false))
+      if (config_.flag(fmt::format("{}.{}", section, name_of_switch), false))
         add(stage, name_of_switch, {""}, Bearing::kNothing);
     }
     add_machine(stage);
@@ -235,10 +235,11 @@ class Planner {
     const Index count = count_of("teacher.count", 1, 16);
     for (Index i = 0; i < count; ++i) {
       const std::string name = i == 0 ? "teacher" : fmt::format("teacher-{}", i + 1);
-      std::string model = train(name, "teacher", forward_, first, seed_ + i).folder;
-      if (!targets.empty())
-        model = train(name + "-tuned", "teacher-tuned", forward_, corpus, seed_ + i, model).folder;
-      teachers.push_back(model);
+      const Path model = train(name, "teacher", forward_, first, seed_ + i).folder;
+      teachers.push_back(
+          targets.empty()
+              ? model
+              : train(name + "-tuned", "teacher-tuned", forward_, corpus, seed_ + i, model).folder);
     }
     return teachers;
   }

@@ -1,7 +1,27 @@
 #include "model/parameter_store.h"
 
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
 namespace tolka::model {
 namespace {
+
+// GPT-2's last norm makes a few values hundreds of times larger than the rest. In int8 they would leave the
+// others no steps, and would magnify the rounding of their own weights.
+std::vector<int> loud_inputs(std::vector<float> gains) {
+  constexpr size_t kMostInputs = 8;
+  constexpr float kLeastFactor = 4;
+  for (float& gain : gains) gain = std::isnan(gain) ? 0 : std::fabs(gain);
+  std::vector<int> inputs(gains.size());
+  std::iota(inputs.begin(), inputs.end(), 0);
+  std::stable_sort(inputs.begin(), inputs.end(), [&](int a, int b) { return gains[a] > gains[b]; });
+  const float bar = kLeastFactor * gains[inputs[inputs.size() / 2]];
+  size_t count = 0;
+  while (count < kMostInputs && gains[inputs[count]] > bar) ++count;
+  inputs.resize(count);
+  return inputs;
+}
 
 // Matrices are only noted, and loaded together at the end, so that a back end can pack and cache them as one.
 class DecodingStore : public ParameterStore {
@@ -26,6 +46,13 @@ class DecodingStore : public ParameterStore {
     const Tensor values = backend_.constant(stored.read_all());
     if (stored.file) stored.file->release_pages();
     return Tensor::over(values.owner, shape[0], values.rows / shape[0], DType::kFloat32);
+  }
+
+  void note_output_norm(const Parameter& gain, const ops::Weights& output) override {
+    for (ops::WeightsSource& weights : pending_) {
+      if (weights.target == &output)
+        weights.loud_inputs = loud_inputs(source_(gain.name, gain.shape).read_all());
+    }
   }
 
   void finish() override { backend_.load(pending_); }

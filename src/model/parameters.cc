@@ -56,6 +56,7 @@ class Parameters::Loader {
     parameters_.decoder = stack("decoder", config_.decoder, table, /*is_decoder=*/true);
     if (parameters_.decoder.last_norm != nullptr) {
       parameters_.norms_.back().scale = config_.output_scale;
+      if (!config_.has_encoder()) store_.note_output_norm(last_gain_, output);
     } else {
       require(config_.output_scale == 1, "a decoder with no last norm cannot scale its output");
     }
@@ -81,7 +82,7 @@ class Parameters::Loader {
     ops::Norm& norm = parameters_.norms_.emplace_back();
     norm.kind = config_.norm;
     norm.epsilon = config_.norm_epsilon;
-    norm.gain = store_.place({name + ".weight", {config_.width}});
+    norm.gain = store_.place(last_gain_ = {name + ".weight", {config_.width}});
     if (config_.biases) norm.bias = store_.place({name + ".bias", {config_.width}});
     return &norm;
   }
@@ -179,6 +180,7 @@ class Parameters::Loader {
   ParameterStore& store_;
   Tensor sinusoids_;
   Tensor frequencies_;
+  Parameter last_gain_;
   const ops::Norm* deferred_norm_ = nullptr;
 };
 

@@ -18,6 +18,9 @@ struct Weights {
   Tensor scales;        // For int8: float32, one for each output.
   Tensor bias;          // float32.
   Tensor narrow_bias;   // The same in the matrix's type, where a library needs that.
+  // A back end that rounds inputs to int8 may keep the source's loud ones out of that, with their weights.
+  std::vector<int> loud_inputs = {};
+  Tensor loud_matrix = {};
 };
 
 // What to load into `target`: matrices that are stacked along their outputs, and a bias for each or for none.
@@ -25,6 +28,8 @@ struct WeightsSource {
   std::vector<StoredTensor> matrices;
   std::vector<StoredTensor> biases;
   Weights* target = nullptr;
+  // Those that are far larger than the rest. Only for a layer with no activation and no residual.
+  std::vector<int> loud_inputs = {};
 
   Index inputs() const { return matrices.front().shape[1]; }
   Index outputs() const;

@@ -71,7 +71,8 @@ TEST_P(Attention, MatchesTheReference) {
                         {6, 2, 37, Memory::kPagedWithFresh, chunks, true},
                         {8, 1, 24, Memory::kOwnRows, whole, true, 9},
                         {2, 1, 128, Memory::kPagedWithFresh, steps, true, 20},
-                        {1, 1, 127, Memory::kPaged, beams}};
+                        {1, 1, 127, Memory::kPaged, beams},
+                        {6, 6, 32, Memory::kOwnRows, {{47, 47}, {48, 300}, {201, 201}, {97, 5}}}};
   // No weights take part, so with int8 ones the error is that of the activations' type.
   const double allowed = tolerance(backend().traits().activation_type);
   for (const Case& c : cases) {

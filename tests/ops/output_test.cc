@@ -42,6 +42,33 @@ struct Layer {
   Tensor input;
 };
 
+// The loud inputs' weights are small, so the logits and their tolerance stay as they are.
+TEST_P(Output, LoudInputsLeaveTheOthersTheirPrecision) {
+  const std::vector<int> loud{39, 0, 17};
+  const std::vector<int> listed{2, 64, 130, 200};
+  std::mt19937 random(1);
+  RandomWeights weights(201, kWidth, true, random);
+  Matrix input = random_matrix(7, kWidth, 1, random);
+  for (const int column : loud) {
+    for (Index row = 0; row < input.rows; ++row) input.values[row * kWidth + column] *= 128;
+    for (Index row = 0; row < weights.matrix.rows; ++row) weights.matrix.values[row * kWidth + column] /= 128;
+  }
+  const std::vector<float> expected =
+      get(reference, ops::linear(reference, put(reference, input), weights.load(reference)));
+  const ops::Weights loaded = weights.load(backend(), loud);
+  if (loaded.scales && backend().traits().queued) GTEST_SKIP() << "a GPU has no loud inputs";
+  EXPECT_TRUE(are_close(get(backend(), ops::linear(backend(), put(backend(), input), loaded)), expected,
+                        tolerance()));
+  if (const std::optional<ops::Weights> part = backend().gather(loaded, listed)) {
+    std::vector<float> picked;
+    for (Index row = 0; row < input.rows; ++row) {
+      for (const int output : listed) picked.push_back(expected[row * weights.matrix.rows + output]);
+    }
+    EXPECT_TRUE(
+        are_close(get(backend(), ops::linear(backend(), put(backend(), input), *part)), picked, tolerance()));
+  }
+}
+
 // Rounding may swap near ties, so a token is checked by its own logit, and a rank by its score.
 TEST_P(Output, TopTokensMatchTheReference) {
   struct Case {

@@ -2,11 +2,8 @@
 
 #include <fmt/ranges.h>
 
-#include <set>
-
-#include <fmt/ranges.h>
-
 #include <algorithm>
+#include <set>
 
 #include "api/search_options.h"
 #include "cuda/open.h"

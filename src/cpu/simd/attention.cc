@@ -164,6 +164,7 @@ void attend_to(const ops::Attention& op, const ops::AttentionSpan& span, int que
   const auto* q = op.queries.row<float>(span.first_query + query);
   auto* output = op.output.row<float>(span.first_query + query);
   if (op.rule->head_size == 64) return QueryAttention<T, 64>(op, span, query, scratch).run(q, output);
+  if (op.rule->head_size == 32) return QueryAttention<T, 32>(op, span, query, scratch).run(q, output);
   QueryAttention<T, 0>(op, span, query, scratch).run(q, output);
 }
 

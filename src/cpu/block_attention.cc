@@ -1,6 +1,6 @@
-// Attention and its gradient as small matrix products. A task is one span and one key head, so it alone
-// writes those keys' gradients. It takes a block of queries at a time, whose probabilities the gradient
-// computes again.
+// Attention and its gradient as small matrix products, for training and for long sequences. It takes a block
+// of queries at a time, whose probabilities the gradient computes again. A task of the gradient is one span
+// and one key head, so it alone writes those keys' gradients.
 
 #include <cstring>
 
@@ -143,8 +143,26 @@ void clear_rows(ThreadPool& pool, const Tensor& tensor) {
 
 }  // namespace
 
-void CpuBackend::attend_for_training(const ops::Attention& op) {
-  for_each_block(*this, op, [](const Block& block, Index /*span*/) { block.attend(); });
+bool CpuBackend::takes_blocks(const ops::Attention& op, const ops::AttentionSpan& span) {
+  constexpr int kLeastQueries = 48;
+  return op.notes || (span.queries >= kLeastQueries && !op.layout->cells && !op.fresh && !op.rule->bias &&
+                      op.memory.dtype == DType::kFloat32);
+}
+
+void CpuBackend::attend_in_blocks(const ops::Attention& op) {
+  const ops::AttentionLayout& layout = *op.layout;
+  if (!takes_blocks(op, {0, layout.max_queries, 0, 0})) return;
+  const Index blocks = ceil_div(layout.max_queries, simd::kBlockRows);
+  const Index heads = op.rule->heads;
+  const Tensor scratch = temporary(pool_.size(), Block::scratch_floats(layout.max_keys), DType::kFloat32);
+  run_flushing(pool_, layout.spans.rows * heads * blocks, 1, [&](Index first, Index last, int thread) {
+    for (Index task = first; task < last; ++task) {
+      const ops::AttentionSpan& span = layout.spans.as<ops::AttentionSpan>()[task / blocks / heads];
+      const auto query = static_cast<int>(task % blocks * simd::kBlockRows);
+      if (query < span.queries && takes_blocks(op, span))
+        Block(op, span, static_cast<int>(task / blocks % heads), query, scratch.row<float>(thread)).attend();
+    }
+  });
 }
 
 void CpuBackend::run(const ops::AttentionGradient& op) {

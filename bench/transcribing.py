@@ -1,0 +1,32 @@
+"""The row of whisper-base under faster-whisper."""
+
+import sys
+from pathlib import Path
+
+import table
+import workloads
+from table import Engine, Rival
+
+WORDS = """and so my fellow americans ask not what your country can do for you
+    ask what you can do for your country"""
+
+
+def rivals(sound: Path, build: Path, threads: int, work: Path, has_peer: bool) -> list[Rival]:
+    model = workloads.for_ctranslate2(workloads.download("openai/whisper-base"), "int8", work)
+    output = work / "transcript.txt"
+    script = [sys.executable, str(Path(__file__).with_name("whisper_speed.py"))]
+    script += [f"--model={model}", f"--input={sound}", f"--output={output}", f"--threads={threads}"]
+
+    def quality() -> str:
+        heard = [word.strip(",.!") for word in output.read_text().lower().split()]
+        return "every word" if heard == WORDS.split() else "not every word"
+
+    def rival(name: str, engine: Engine) -> Rival:
+        return name, lambda: engine.run(quality=quality)
+
+    own = rival("", Engine([*script, "--on-tolka"], environment={"PYTHONPATH": str(build / "python")}))
+    peers = [
+        rival(f"CTranslate2, {name}", Engine(script, environment=variables))
+        for name, variables in table.CPU_LIBRARIES.items()
+    ]
+    return [own, table.fastest(peers)] if has_peer else [own]
