@@ -15,8 +15,8 @@ LINT = "$(VENV)/bin/python" scripts/lint.py --build "$(BUILD)"
 
 .NOTPARALLEL:
 .PHONY: all demo test test-peers test-sanitizers test-package test-tiers fuzz compat compat-kernels compat-compilers \
-        compat-systems bench bench-distilling bench-python bench-serving bench-training soak install dist wheel \
-        test-wheel format lint lint-changed clean help tools peers everything
+        compat-systems bench bench-distilling bench-python bench-scaling bench-serving bench-training soak install \
+        dist wheel test-wheel format lint lint-changed clean help tools peers everything
 
 all: ## Install what is missing, and build the program and the library
 	@scripts/install-packages.sh build
@@ -75,6 +75,9 @@ bench-python: everything ## Measure the Python package beside the command; ARGS 
 
 bench-serving: all tools ## Measure the server's speed and latency; ARGS go to bench/serving.py
 	"$(VENV)/bin/python" bench/serving.py --build "$(BUILD)" $(ARGS)
+
+bench-scaling: everything ## Measure time and memory at ten times the usual load; ARGS go to bench/scaling.py
+	"$(VENV)/bin/python" bench/scaling.py --build "$(BUILD)" $(ARGS)
 
 soak: all tools ## Set good and bad clients on a server for ten minutes; ARGS go to bench/soak.py
 	"$(VENV)/bin/python" bench/soak.py --build "$(BUILD)" $(ARGS)

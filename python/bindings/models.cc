@@ -6,6 +6,7 @@
 #include <deque>
 
 #include "bindings/bindings.h"
+#include "core/gathering.h"
 #include "tolka/embedder.h"
 #include "tolka/generator.h"
 #include "tolka/transcriber.h"
@@ -63,22 +64,10 @@ nb::tuple python_of(const Embedding& embedding) {
 // Runs start(i) for each of `count` items, with at most `window` under way.
 template <typename Start>
 nb::list gather(size_t count, size_t window, const Start& start) {
-  std::deque<decltype(start(0))> futures;
-  std::vector<decltype(start(0).get())> results;
-  keep_trying([&](Deadline deadline) {
-    while (results.size() < count && std::chrono::steady_clock::now() < deadline) {
-      const size_t next = results.size() + futures.size();
-      if (next < count && futures.size() < window) {
-        futures.push_back(start(next));
-      } else if (futures.front().wait_until(deadline) == std::future_status::ready) {
-        results.push_back(futures.front().get());
-        futures.pop_front();
-      }
-    }
-    return results.size() == count;
-  });
+  Gathering gathering(count, window, start);
+  keep_trying([&](Deadline deadline) { return gathering.work_until(deadline); });
   nb::list list;
-  for (const auto& result : results) list.append(python_of(result));
+  for (const auto& result : gathering.results) list.append(python_of(result));
   return list;
 }
 

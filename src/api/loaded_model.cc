@@ -40,7 +40,7 @@ formats::StoredModel read_model(const std::string& name, const LoadOptions& opti
   return model;
 }
 
-// GPT-2 and BERT have a few huge activations, which leave a row's others too few of int8's steps.
+// Large models often have a few huge activations, which leave a row's others too few of int8's steps.
 DType cpu_type_for(const model::Config& config) {
   return kind_of(config) == ModelKind::kTranslator ? DType::kInt8 : DType::kFloat32;
 }

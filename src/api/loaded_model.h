@@ -5,6 +5,7 @@
 
 #include "api/replicas.h"
 #include "core/error.h"
+#include "core/gathering.h"
 #include "formats/stored_model.h"
 #include "tolka/score.h"
 
@@ -32,20 +33,10 @@ struct LoadedModel {
   // Runs start(i) for each of `count` items, with a bounded number under way, and gathers the results.
   template <typename Start>
   auto gather(size_t count, const Start& start) const {
-    const size_t window = 32 * replicas.batch_size();
-    std::deque<decltype(start(0))> futures;
-    std::vector<decltype(start(0).get())> results;
-    results.reserve(count);
-    while (results.size() < count) {
-      const size_t next = results.size() + futures.size();
-      if (next < count && futures.size() < window) {
-        futures.push_back(start(next));
-      } else {
-        results.push_back(futures.front().get());
-        futures.pop_front();
-      }
+    Gathering gathering(count, 32 * replicas.batch_size(), start);
+    while (!gathering.work_until(std::chrono::steady_clock::now() + std::chrono::hours(1))) {
     }
-    return results;
+    return std::move(gathering.results);
   }
 
   formats::StoredModel stored;

@@ -122,20 +122,26 @@ void run(const Stage& stage, const std::string& signature) {
   write_stamp(stage, signature, std::chrono::duration<double>(Clock::now() - start).count());
 }
 
-// Copies the files that differ.
-void publish(std::vector<Path> files, const Path& folder) {
-  std::vector<std::string> names;
-  names.reserve(files.size());
-  for (const Path& file : files) names.push_back(file.filename());
+bool has_copy_in(const Path& folder, const Path& file) {
+  const Path copy = folder / file.filename();
+  return fs::exists(copy) && MappedFile(copy).bytes() == MappedFile(file).bytes();
+}
+
+void publish(const std::vector<Path>& files, const Path& folder) {
   fs::create_directories(folder);
-  remove_unfinished_files(folder, names);
-  const auto is_there = [&](const Path& file) {
-    const Path copy = folder / file.filename();
-    return fs::exists(copy) && MappedFile(copy).bytes() == MappedFile(file).bytes();
-  };
-  files.erase(std::remove_if(files.begin(), files.end(), is_there), files.end());
-  for (const Path& file : files)
-    formats::write_whole_file(folder / file.filename(), MappedFile(file).bytes());
+  for (const Path& file : files) {
+    remove_unfinished_files(folder, {file.filename()});
+    if (!has_copy_in(folder, file))
+      formats::write_whole_file(folder / file.filename(), MappedFile(file).bytes());
+  }
+}
+
+// Firefox's files are named by the settings, so new ones need not replace the old.
+void withdraw(const Path& old, const Path& folder) {
+  if (!fs::is_directory(old)) return;
+  for (const Path& file : formats::files_in(old)) {
+    if (has_copy_in(folder, file)) fs::remove(folder / file.filename());
+  }
 }
 
 }  // namespace
@@ -161,6 +167,7 @@ void run_stages(const std::vector<Stage>& stages, const Path& folder,
     if (is_same && !stamp.has("seconds")) {
       note(heading + ": resuming");
     } else if (fs::exists(stage.folder)) {
+      withdraw(stage.folder / kFirefoxFolder, folder / kFirefoxFolder);
       note(fmt::format("{}: {}; the old files are now in {}", heading,
                        is_same ? "a file is missing" : "an input or a setting has changed",
                        set_aside(stage).string()));

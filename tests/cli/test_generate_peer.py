@@ -115,3 +115,12 @@ def test_samples_have_the_distribution_that_the_warpers_give(
         # Four standard deviations, and one count for the rarest.
         allowed = 4 * (total * share * (1 - share)) ** 0.5 + (share > 0)
         assert abs(counts[token] - total * share) <= allowed, chr(token)
+
+
+def test_int8_keeps_the_loss(tolka, gpt2, shared):
+    text = text_of((shared / "data/wmt/newstest2014.en").read_text().split("\n")[:20])
+    exact, rounded = (
+        sum(map(float, tolka.run("score", "-m", GPT2, "--text", "-", "--precision", name, text=text).lines))
+        for name in ("float32", "int8")
+    )
+    assert rounded == pytest.approx(exact, rel=0.005)

@@ -158,7 +158,7 @@ def test_only_what_a_change_affects_is_redone(tolka, toy, distilled, tmp_path):
     with (place / "toy.yml").open("a") as config:
         print("export: {shortlist-size: 20}", file=config)
     assert distill(tolka, place / "toy.yml", folder) == ["export", "student-greedy", "report"]
-    assert len(tolka.translate(folder / "firefox", ["the cat sees one dog"]).lines) == 1
+    assert [file.name for file in folder.glob("firefox/lex*")] == ["lex.20.20.enes.s2t.bin"]
 
 
 def test_the_printed_commands_do_the_same(tolka, toy, distilled, tmp_path):

@@ -1,0 +1,70 @@
+"""Measures time and memory at the usual load and at ten times that. See docs/performance.md."""
+
+import argparse
+import json
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import serving
+import table
+import workloads
+
+Cost = tuple[float, float]  # Seconds and peak megabytes.
+
+
+def peak_megabytes(pid: int) -> float:
+    words = Path(f"/proc/{pid}/status").read_text().split()
+    return int(words[words.index("VmHWM:") + 1]) / 1024
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    serving.add_folders(parser)
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    arguments = parser.parse_args()
+    small = workloads.small(arguments.shared, 1)
+    flags = [f"--model={small.model}", f"--device={arguments.device}"]
+
+    def translate(lines: list[str], length: int | None = None) -> Cost:
+        with tempfile.TemporaryDirectory() as scratch:
+            source, lengths = Path(scratch, "source"), Path(scratch, "lengths")
+            source.write_text("".join(line + "\n" for line in lines))
+            lengths.write_text(f"{length} " * len(lines) if length else "")
+            command = [
+                arguments.build / "bin/translate_speed",
+                *flags,
+                f"--input={source}",
+                f"--lengths={lengths}",
+            ]
+            found = json.loads(table.output_of([*command, "--warm-up-lines=1"]))
+        return found["seconds"], found["peak_kilobytes"] / 1024
+
+    def serve(clients: int) -> Cost:
+        requests = [serving.request_for(line) for line in (small.sources * 7)[: 10 * clients]]
+        with serving.serving(arguments.build, f"--model=en-de={small.model}", flags[1]) as server:
+            start = time.perf_counter()
+            serving.latencies(server, requests, clients)
+            return time.perf_counter() - start, peak_megabytes(server.pid)
+
+    loads: dict[str, Callable[[int], Cost]] = {
+        "1,000 lines": lambda times: translate(small.sources * times),
+        "One line of 100 sentences": lambda times: translate([" ".join(small.sources[: 100 * times])]),
+        "100 outputs of 20 tokens": lambda times: translate(small.sources[:100], 20 * times),
+        "64 clients with 10 requests each": lambda times: serve(64 * times),
+    }
+    print(
+        "| The usual load | Seconds, usual / tenfold | Ratio | Peak MB, usual / tenfold |\n|---|---|---|---|"
+    )
+    for name, load in loads.items():
+        usual, tenfold = (min(load(times) for _ in range(3)) for times in (1, 10))
+        print(
+            f"| {name} | {usual[0]:.2f} / {tenfold[0]:.2f} | {tenfold[0] / usual[0]:.1f} | "
+            f"{usual[1]:.0f} / {tenfold[1]:.0f} |",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()
