@@ -6,6 +6,7 @@
 #include "cpu/open.h"
 #include "cuda/open.h"
 #include "ops/records.h"
+#include "text/split.h"
 
 namespace tolka::api {
 namespace {
@@ -33,19 +34,17 @@ std::optional<int> gpu_number(const std::string& device) {
 std::vector<std::string> split_devices(const std::string& name) {
   constexpr size_t kMaxDevices = 64;
   std::vector<std::string> devices;
-  for (size_t start = 0; start <= name.size();) {
-    const size_t end = std::min(name.find(',', start), name.size());
-    std::string device = name.substr(start, end - start);
-    if (start > 0 && device.find_first_not_of("0123456789") == std::string::npos) device.insert(0, "cuda:");
+  for (std::string& device : text::split(name, ',', /*keeps_empty=*/true)) {
+    if (!devices.empty() && device.find_first_not_of("0123456789") == std::string::npos)
+      device.insert(0, "cuda:");
     const bool is_gpu = gpu_number(device).has_value();
     require<OptionError>(device == name || (device != "auto" && device != "cuda"),
                          "the devices are '{}', but a list must number its GPUs, as cuda:0,1 does",
                          printable(name));
-    require<OptionError>(start == 0 || is_gpu == (devices.front() != "cpu"),
+    require<OptionError>(devices.empty() || is_gpu == (devices.front() != "cpu"),
                          "the devices are '{}', but must be all GPUs or all CPUs", printable(name));
     require<OptionError>(devices.size() < kMaxDevices, "a list may have {} devices", kMaxDevices);
     devices.push_back(std::move(device));
-    start = end + 1;
   }
   return devices;
 }

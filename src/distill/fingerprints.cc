@@ -1,5 +1,6 @@
 #include "distill/fingerprints.h"
 
+#include "api/loaded_model.h"
 #include "core/error.h"
 #include "corpus/hashing.h"
 #include "formats/own/folder.h"
@@ -24,8 +25,7 @@ std::string fingerprint_of_model(const std::string& name,
     if (progress) progress(state);
   });
   const model::Config& config = model.config;
-  require<OptionError>(config.has_encoder() && config.has_decoder() && config.mel_bins == 0,
-                       "{} is not a translator", name);
+  require<OptionError>(api::kind_of(config) == api::ModelKind::kTranslator, "{} is not a translator", name);
   corpus::Fingerprint fingerprint;
   fingerprint.add(formats::config_text(model));
   for (const auto& file : model.tokenizer_files.contents) fingerprint.add(file.second);
