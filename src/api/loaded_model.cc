@@ -31,9 +31,7 @@ formats::StoredModel read_model(const std::string& name, const LoadOptions& opti
                        "only a translator takes a shortlist");
   require<OptionError>(kind != ModelKind::kEncoder || (options.ensemble.empty() && options.weights.empty()),
                        "encoders cannot form an ensemble");
-  formats::StoredModel model = formats::read_model(name, [&](const formats::DownloadProgress& progress) {
-    if (options.on_download) options.on_download(progress.file, progress.received, progress.total);
-  });
+  formats::StoredModel model = formats::read_model(name, options.on_download);
   const KindWords found = words_for(kind_of(model.config));
   require<OptionError>(kind_of(model.config) == kind, "{} is {}, not {}; use {} (in C++, {})", name,
                        found.noun, words_for(kind).noun, found.commands, found.type);

@@ -6,6 +6,7 @@
 #include "api/jobs.h"
 #include "api/speech_prompts.h"
 #include "api/timed_spans.h"
+#include "core/ranges.h"
 #include "formats/sound/log_mel.h"
 #include "formats/sound/resample.h"
 #include "formats/sound/wav.h"
@@ -137,9 +138,7 @@ Transcriber::~Transcriber() = default;
 
 Transcript Transcriber::transcribe(const std::vector<float>& samples, int sample_rate,
                                    const TranscribeOptions& options) const {
-  require<OptionError>(sample_rate >= formats::kMinSampleRate && sample_rate <= formats::kMaxSampleRate,
-                       "the sample rate is {}, but must be from {} to {}", sample_rate,
-                       formats::kMinSampleRate, formats::kMaxSampleRate);
+  check_range("the sample rate", sample_rate, formats::kMinSampleRate, formats::kMaxSampleRate);
   const auto bad = std::find_if_not(samples.begin(), samples.end(), formats::is_usable_sample);
   if (bad != samples.end()) fail("sample {} is {}, but full scale is 1", bad - samples.begin() + 1, *bad);
   auto source = [&, next = samples.begin()](std::vector<float>& output) mutable {

@@ -64,10 +64,7 @@ void run(const Arguments& arguments) {
           "{} is there already, and converting overwrites nothing; give a new or empty folder",
           folder.string());
   Status status(arguments.quiet);
-  formats::StoredModel model =
-      formats::read_model(arguments.model, [&](const formats::DownloadProgress& progress) {
-        status.download(progress.file, progress.received, progress.total);
-      });
+  formats::StoredModel model = formats::read_model(arguments.model, status.on_download());
   if (arguments.approximate) model = formats::marian::approximate(std::move(model));
   std::error_code error;
   fs::create_directories(folder, error);

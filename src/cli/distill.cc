@@ -56,10 +56,7 @@ void run(const Arguments& arguments) {
   }
   Status status(arguments.machine.quiet);
   distill::run_stages(
-      stages, arguments.folder, [&](const std::string& text) { status.note(text); },
-      [&](const formats::DownloadProgress& state) {
-        status.download(state.file, state.received, state.total);
-      });
+      stages, arguments.folder, [&](const std::string& text) { status.note(text); }, status.on_download());
 }
 
 }  // namespace

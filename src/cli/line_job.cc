@@ -69,17 +69,19 @@ LineJob::LineJob(const CommonArguments& arguments, std::vector<std::string> inpu
 
 LoadOptions LineJob::load_options() {
   LoadOptions options = arguments_.load;
-  options.on_download = [this](const std::string& file, Index received, Index total) {
-    status_.download(file, received, total);
-  };
+  options.on_download = status_.on_download();
   return options;
 }
 
-void LineJob::note_loaded(const std::string& description, int batch_size) {
-  description_ = description;
+void LineJob::begin(int batch_size) {
   batch_size_ = batch_size;
   load_seconds_ = seconds_since(started_);
   started_ = Clock::now();
+}
+
+void LineJob::note_loaded(const std::string& description, int batch_size) {
+  begin(batch_size);
+  description_ = description;
   status_.note("running on " + description);
 }
 
@@ -100,8 +102,7 @@ void LineJob::write(const std::string& line, Index tokens, std::optional<double>
   tokens_ += tokens;
   // Results on a terminal show the progress by themselves.
   if (!status_.wants_progress() || output_.is_terminal()) return;
-  status_.progress(fraction, fmt::format("{} lines, {:.0f} tokens/s", lines_,
-                                         static_cast<double>(tokens_) / seconds_since(started_)));
+  status_.progress(fraction, fmt::format("{} lines, {:.0f} tokens/s", lines_, tokens_per_second()));
 }
 
 void LineJob::finish() {

@@ -45,7 +45,11 @@ class LineJob {
     return model;
   }
 
+  // In place of load(), for a model of another kind.
+  void begin(int batch_size);
+
   Status& status() { return status_; }
+  double tokens_per_second() const { return static_cast<double>(tokens_) / seconds_since(started_); }
 
   // `start` reads and starts the next line, on another thread; `format` makes a result's line, on this one.
   template <typename Result>

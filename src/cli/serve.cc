@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/status.h"
 #include "core/error.h"
+#include "core/ranges.h"
 #include "serve/server.h"
 #include "text/line_reader.h"
 #include "text/unicode.h"
@@ -48,17 +49,13 @@ void declare(const Command& command, Arguments& arguments) {
 }
 
 void check(const serve::Settings& settings) {
-  const auto within = [](const char* flag, Index value, Index least, Index most) {
-    require<OptionError>(value >= least && value <= most, "{} is {}, but must be from {} to {}", flag, value,
-                         least, most);
-  };
-  within("--port", settings.port, 0, 65535);
-  within("--memory", settings.memory_megabytes, 0, Index{1} << 30);
-  within("--max-body", settings.max_body_bytes, 1, Index{1} << 30);
-  within("--max-sound", settings.max_sound_bytes, 1, Index{1} << 32);
-  within("--max-connections", settings.max_connections, 1, 1 << 20);
-  within("--max-requests", settings.max_requests, 1, 1 << 15);
-  within("--idle-timeout", settings.idle_seconds, 1, 1 << 20);
+  check_range("--port", settings.port, 0, 65535);
+  check_range("--memory", settings.memory_megabytes, 0, Index{1} << 30);
+  check_range("--max-body", settings.max_body_bytes, 1, Index{1} << 30);
+  check_range("--max-sound", settings.max_sound_bytes, 1, Index{1} << 32);
+  check_range("--max-connections", settings.max_connections, 1, 1 << 20);
+  check_range("--max-requests", settings.max_requests, 1, 1 << 15);
+  check_range("--idle-timeout", settings.idle_seconds, 1, 1 << 20);
 }
 
 // A file or a variable with no key is refused, as the server would then be open to all.
@@ -100,9 +97,7 @@ void run(const Arguments& arguments) {
     const std::lock_guard lock(mutex);
     status.say("tolka: warning: " + text);
   };
-  settings.load.on_download = [&](const std::string& file, Index received, Index total) {
-    status.download(file, received, total);
-  };
+  settings.load.on_download = status.on_download();
   serve::run_server(settings, [&](const std::string& address) { settings.note("listening on " + address); });
 }
 

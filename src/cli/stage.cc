@@ -133,9 +133,7 @@ void run(const Arguments<Stage>& arguments) {
   place.progress = [&](Index lines, std::optional<double> fraction) {
     if (status.wants_progress()) status.progress(fraction, fmt::format("{} lines", lines));
   };
-  place.load.on_download = [&](const std::string& file, Index received, Index total) {
-    status.download(file, received, total);
-  };
+  place.load.on_download = status.on_download();
   const distill::Summary summary = arguments.stage.run(place);
   const auto text = [&](int indent) {
     return summary.dump(indent, ' ', false, distill::Summary::error_handler_t::replace);

@@ -32,6 +32,10 @@ void Status::say(const std::string& text) {
   put(text + "\n");
 }
 
+formats::OnDownload Status::on_download() {
+  return [this](const std::string& file, Index received, Index total) { download(file, received, total); };
+}
+
 void Status::download(const std::string& file, Index received, Index total) {
   constexpr double kMegabyte = 1e6;
   const double size = static_cast<double>(total) / kMegabyte;

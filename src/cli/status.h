@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "core/dtype.h"
+#include "formats/hub.h"
 
 namespace tolka::cli {
 
@@ -27,13 +27,15 @@ class Status {
   // Never left out.
   void say(const std::string& text);
 
-  void download(const std::string& file, Index received, Index total);
+  formats::OnDownload on_download();
   // Whether a progress bar should be drawn now: on a terminal, a few times a second, once work has lasted.
   bool wants_progress() const { return shows_progress_ && Clock::now() >= next_drawing_; }
   void progress(std::optional<double> fraction, const std::string& text);
   void clear();
 
  private:
+  void download(const std::string& file, Index received, Index total);
+
   bool quiet_;
   bool shows_progress_;
   bool drawn_ = false;

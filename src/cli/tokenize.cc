@@ -51,9 +51,7 @@ void run(const Arguments& arguments) {
   Status status(arguments.quiet);
   Clock::time_point started = Clock::now();
   const corpus::LanguageTokenizer loaded =
-      corpus::load_language_tokenizer(arguments.tokenizer, [&](const formats::DownloadProgress& download) {
-        status.download(download.file, download.received, download.total);
-      });
+      corpus::load_language_tokenizer(arguments.tokenizer, status.on_download());
   const double load_seconds = seconds_since(started);
   started = Clock::now();
 

@@ -133,6 +133,19 @@ std::string line_of(const Arguments& arguments, const ct2::Hypothesis& hypothesi
   return arguments.with_tokens_score ? fmt::format("{} ||| {:g}", line, fmt::join(scores, " ")) : line;
 }
 
+struct Answer {
+  std::string lines;
+  Index token_count = 0;
+};
+
+Answer answer_of(const Arguments& arguments, const ct2::Output& output) {
+  std::vector<std::string> lines;
+  lines.reserve(output.hypotheses.size());
+  for (const ct2::Hypothesis& hypothesis : output.hypotheses) lines.push_back(line_of(arguments, hypothesis));
+  return {fmt::format("{}", fmt::join(lines, "\n")),
+          static_cast<Index>(output.hypotheses.front().tokens.size())};
+}
+
 void run(const Arguments& arguments) {
   require<OptionError>(!arguments.scores || !arguments.target.empty(), "--task score needs --tgt");
   ct2::DecodingOptions options = arguments.decoding;
@@ -140,16 +153,19 @@ void run(const Arguments& arguments) {
     options.suppress_sequences.push_back(split(sequence, ' '));
   if (!arguments.end_token.empty()) options.end_token = Tokens{arguments.end_token};
   if (arguments.seed) ct2::set_random_seed(*arguments.seed);
-  cli::Status status(/*quiet=*/false);
-  note_flags_without_effect(arguments, status);
   text::LineReader sources(arguments.source);
   std::optional<text::LineReader> targets;
   if (!arguments.target.empty()) targets.emplace(arguments.target);
-  cli::OutputFile output(arguments.output, {arguments.source, arguments.target, arguments.model.path});
+  cli::CommonArguments common;
+  common.model = arguments.model.path;
+  common.output = arguments.output;
+  cli::LineJob job(common, {arguments.source, arguments.target});
+  note_flags_without_effect(arguments, job.status());
   const ct2::Model model(model_options(arguments), api::ModelKind::kTranslator);
   ct2::translate(model, {}, {}, options);  // Refuses bad options before any input is awaited.
+  job.begin(static_cast<int>(model.batch_size()));
 
-  using Pipeline = cli::Pipeline<ct2::Output>;
+  using Pipeline = cli::Pipeline<Answer>;
   const auto start = [&]() -> std::optional<Pipeline::Item> {
     std::string source;
     std::string target;
@@ -163,27 +179,14 @@ void run(const Arguments& arguments) {
           arguments.scores ? ct2::score_pairs(model, first, second, options.max_input_length, 0)
                            : ct2::translate(model, first, second, options));
     });
-    return Pipeline::Item{std::async(std::launch::deferred, [call] { return call->take(0); }),
-                          static_cast<Index>(source.size()), sources.fraction_read()};
+    return Pipeline::Item{
+        std::async(std::launch::deferred, [call, &arguments] { return answer_of(arguments, call->take(0)); }),
+        static_cast<Index>(source.size()), sources.fraction_read()};
   };
-  const cli::Clock::time_point started = cli::Clock::now();
-  Pipeline pipeline(32 * model.batch_size(), start, [&] {
-    sources.interrupt();
-    if (targets) targets->interrupt();
-  });
-  double tokens = 0;
-  for (Index line = 1; auto item = pipeline.next(); ++line) {
-    ct2::Output result;
-    cli::at_line(sources, line, [&] { result = item->result.get(); });
-    for (const ct2::Hypothesis& hypothesis : result.hypotheses)
-      output.write_line(line_of(arguments, hypothesis));
-    output.flush();
-    tokens += static_cast<double>(result.hypotheses.front().tokens.size());
-    if (status.wants_progress() && !output.is_terminal())
-      status.progress(item->fraction, fmt::format("{} lines", line));
-  }
-  output.close();
-  if (arguments.logs_throughput) status.say(fmt::format("{:g}", tokens / cli::seconds_since(started)));
+  std::vector<text::LineReader*> readers{&sources};
+  if (targets) readers.push_back(&*targets);
+  job.run<Answer>(readers, start, [](const Answer& answer, Index /*line*/) { return answer.lines; });
+  if (arguments.logs_throughput) job.status().say(fmt::format("{:g}", job.tokens_per_second()));
 }
 
 }  // namespace

@@ -7,8 +7,7 @@
 namespace tolka::corpus {
 namespace {
 
-Path find_folder(const std::string& name,
-                 const std::function<void(const formats::DownloadProgress&)>& progress) {
+Path find_folder(const std::string& name, const formats::OnDownload& progress) {
   std::error_code error;
   const std::filesystem::file_status status = std::filesystem::status(name, error);
   if (std::filesystem::is_directory(status)) return name;
@@ -47,8 +46,7 @@ int find_end_of_text(const text::Tokenizer& tokenizer, const Path& folder) {
 
 }  // namespace
 
-LanguageTokenizer load_language_tokenizer(
-    const std::string& name, const std::function<void(const formats::DownloadProgress&)>& progress) {
+LanguageTokenizer load_language_tokenizer(const std::string& name, const formats::OnDownload& progress) {
   LanguageTokenizer result;
   result.folder = find_folder(name, progress);
   result.tokenizer = text::BytePairTokenizer::read(result.folder);

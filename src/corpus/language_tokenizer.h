@@ -17,7 +17,6 @@ struct LanguageTokenizer {
 
 // A language model's tokenizer. `name` is a folder, a file in one, or, if there is no such path, a name on
 // the Hugging Face hub, from which no weights are fetched.
-LanguageTokenizer load_language_tokenizer(
-    const std::string& name, const std::function<void(const formats::DownloadProgress&)>& progress = {});
+LanguageTokenizer load_language_tokenizer(const std::string& name, const formats::OnDownload& progress = {});
 
 }  // namespace tolka::corpus

@@ -6,6 +6,7 @@
 
 #include "core/dtype.h"
 #include "core/error.h"
+#include "core/ranges.h"
 #include "text/unicode.h"
 
 namespace tolka::corpus {
@@ -59,8 +60,7 @@ void limit_alphabet(std::vector<std::string>& lines, size_t limit) {
 }
 
 void check_request(const std::vector<std::string>& lines, int size) {
-  require<OptionError>(size >= kMinSize && size <= kMaxSize,
-                       "the vocabulary size is {}, but must be from {} to {}", size, kMinSize, kMaxSize);
+  check_range("the vocabulary size", size, kMinSize, kMaxSize);
   require(!std::all_of(lines.begin(), lines.end(), text::is_blank),
           "there is no text to learn a vocabulary from");
 }

@@ -114,27 +114,6 @@ class Block {
   float* probabilities_;  // [queries_, stride_], followed by room for their gradients.
 };
 
-// Calls visit(block, index of its span).
-template <typename Visit>
-void for_each_block(CpuBackend& backend, const ops::Attention& op, const Visit& visit) {
-  const ops::AttentionRule& rule = *op.rule;
-  const int group = rule.heads / rule.key_heads;
-  const Tensor scratch =
-      backend.temporary(backend.pool().size(), Block::scratch_floats(op.layout->max_keys), DType::kFloat32);
-  run_flushing(
-      backend.pool(), op.layout->spans.rows * rule.key_heads, 1, [&](Index first, Index last, int thread) {
-        for (Index task = first; task < last; ++task) {
-          const ops::AttentionSpan& span = op.layout->spans.as<ops::AttentionSpan>()[task / rule.key_heads];
-          for (int member = 0; member < group; ++member) {
-            const int head = static_cast<int>(task % rule.key_heads) * group + member;
-            for (int query = 0; query < span.queries; query += simd::kBlockRows) {
-              visit(Block(op, span, head, query, scratch.row<float>(thread)), task / rule.key_heads);
-            }
-          }
-        }
-      });
-}
-
 void clear_rows(ThreadPool& pool, const Tensor& tensor) {
   pool.run(tensor.rows, row_grain(tensor.cols + 1), [&](Index first, Index last, int /*thread*/) {
     for (Index row = first; row < last; ++row) std::memset(tensor.row(row), 0, tensor.cols * sizeof(float));
@@ -170,8 +149,22 @@ void CpuBackend::run(const ops::AttentionGradient& op) {
                                      op.bias_gradient.rows * op.bias_gradient.cols, DType::kFloat32);
   clear_rows(pool_, bias_sums);
   clear_rows(pool_, op.memory_gradient);
-  for_each_block(*this, op.forward,
-                 [&](const Block& block, Index span) { block.undo(op, bias_sums.row<float>(span)); });
+  const ops::AttentionLayout& layout = *op.forward.layout;
+  const ops::AttentionRule& rule = *op.forward.rule;
+  const int group = rule.heads / rule.key_heads;
+  const Tensor scratch = temporary(pool_.size(), Block::scratch_floats(layout.max_keys), DType::kFloat32);
+  run_flushing(pool_, layout.spans.rows * rule.key_heads, 1, [&](Index first, Index last, int thread) {
+    for (Index task = first; task < last; ++task) {
+      const Index index = task / rule.key_heads;
+      const ops::AttentionSpan& span = layout.spans.as<ops::AttentionSpan>()[index];
+      const int first_head = static_cast<int>(task % rule.key_heads) * group;
+      for (int head = first_head; head < first_head + group; ++head) {
+        for (int query = 0; query < span.queries; query += simd::kBlockRows)
+          Block(op.forward, span, head, query, scratch.row<float>(thread))
+              .undo(op, bias_sums.row<float>(index));
+      }
+    }
+  });
   if (op.bias_gradient)
     run(ops::ActivateGradient{{}, ops::Activation::kNone, false, bias_sums, bias_sums, op.bias_gradient});
 }

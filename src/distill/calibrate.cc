@@ -69,6 +69,9 @@ class NamingStore : public model::ParameterStore {
     store_->place(matrices, biases, target);
   }
   Tensor place(const model::Parameter& parameter) override { return store_->place(parameter); }
+  void note_output_norm(const model::Parameter& gain, const ops::Weights& output) override {
+    store_->note_output_norm(gain, output);
+  }
   void finish() override { store_->finish(); }
 
   std::map<std::string, const ops::Weights*> places;

@@ -20,8 +20,7 @@ Index bytes_in(const Path& folder) {
 
 formats::StoredModel read_student(const std::string& name, const std::string& lexicon,
                                   const formats::ShortlistPruning& pruning) {
-  formats::StoredModel model =
-      formats::read_model(name, [](const formats::DownloadProgress& /*progress*/) {});
+  formats::StoredModel model = formats::read_model(name);
   model.shortlist = formats::read_shortlist(lexicon, model, pruning);
   model.search.beam = 1;
   model.search.max_length_factor = 3;

@@ -19,11 +19,8 @@ std::string fingerprint_of_file(const Path& file) {
   return fingerprint.text();
 }
 
-std::string fingerprint_of_model(const std::string& name,
-                                 const std::function<void(const formats::DownloadProgress&)>& progress) {
-  const formats::StoredModel model = formats::read_model(name, [&](const formats::DownloadProgress& state) {
-    if (progress) progress(state);
-  });
+std::string fingerprint_of_model(const std::string& name, const formats::OnDownload& progress) {
+  const formats::StoredModel model = formats::read_model(name, progress);
   const model::Config& config = model.config;
   require<OptionError>(api::kind_of(config) == api::ModelKind::kTranslator, "{} is not a translator", name);
   corpus::Fingerprint fingerprint;

@@ -8,7 +8,6 @@ namespace tolka::distill {
 // Of the contents alone.
 std::string fingerprint_of_file(const Path& file);
 // Of all that a translator's results depend on, whatever else lies in its folder. It may download the model.
-std::string fingerprint_of_model(const std::string& name,
-                                 const std::function<void(const formats::DownloadProgress&)>& progress = {});
+std::string fingerprint_of_model(const std::string& name, const formats::OnDownload& progress = {});
 
 }  // namespace tolka::distill

@@ -6,8 +6,7 @@ namespace tolka::distill {
 namespace {
 
 Index weight_bytes(const std::string& name, Precision precision, bool is_on_gpu) {
-  const formats::StoredModel model =
-      formats::read_model(name, [](const formats::DownloadProgress& /*progress*/) {});
+  const formats::StoredModel model = formats::read_model(name);
   return api::weight_bytes(model.config, precision, is_on_gpu);
 }
 

@@ -51,8 +51,7 @@ Descriptor lock_folder(const Path& folder) {
 
 class Signer {
  public:
-  explicit Signer(std::function<void(const formats::DownloadProgress&)> download)
-      : download_(std::move(download)) {}
+  explicit Signer(formats::OnDownload download) : download_(std::move(download)) {}
 
   // No stage may write it afterwards.
   const std::string& of(const Stage::Argument& argument) {
@@ -78,7 +77,7 @@ class Signer {
   }
 
  private:
-  std::function<void(const formats::DownloadProgress&)> download_;
+  formats::OnDownload download_;
   std::map<std::pair<Bearing, std::string>, std::string> known_;
 };
 
@@ -147,8 +146,7 @@ void withdraw(const Path& old, const Path& folder) {
 }  // namespace
 
 void run_stages(const std::vector<Stage>& stages, const Path& folder,
-                const std::function<void(const std::string&)>& note,
-                const std::function<void(const formats::DownloadProgress&)>& download) {
+                const std::function<void(const std::string&)>& note, const formats::OnDownload& download) {
   Signer signer(download);
   sign_users_inputs(stages, signer);
   const Descriptor lock = lock_folder(folder);

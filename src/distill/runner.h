@@ -9,7 +9,6 @@ namespace tolka::distill {
 // student and the report into `folder`. A stage is finished if it once ended well with the same signature:
 // that of its settings and of its inputs' contents.
 void run_stages(const std::vector<Stage>& stages, const Path& folder,
-                const std::function<void(const std::string&)>& note,
-                const std::function<void(const formats::DownloadProgress&)>& download);
+                const std::function<void(const std::string&)>& note, const formats::OnDownload& download);
 
 }  // namespace tolka::distill

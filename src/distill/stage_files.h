@@ -3,6 +3,7 @@
 
 #include "core/error.h"
 #include "core/files.h"
+#include "core/ranges.h"
 
 namespace tolka::distill {
 
@@ -56,11 +57,5 @@ class PairWriter {
   LineWriter targets_;
   Index pairs_ = 0;
 };
-
-template <typename Number>
-void check_range(const char* flag, Number value, Number least, Number most) {
-  require<OptionError>(value >= least && value <= most, "{} is {}, but must be from {} to {}", flag, value,
-                       least, most);
-}
 
 }  // namespace tolka::distill

@@ -12,8 +12,6 @@ namespace {
 
 using Alternatives = std::vector<std::string>;
 using Wanted = std::vector<Alternatives>;
-using Progress = std::function<void(const DownloadProgress&)>;
-
 constexpr size_t kMaxNamePartBytes = 96;
 
 // What a commit's snapshot still lacks.
@@ -106,20 +104,21 @@ bool has_blob(const HubCache& cache, const RemoteFile& file) {
   return !error && size == file.size.value_or(size);
 }
 
-void download_blob(HubClient& hub, const HubCache& cache, const RemoteFile& file, const Progress& progress) {
+void download_blob(HubClient& hub, const HubCache& cache, const RemoteFile& file,
+                   const OnDownload& progress) {
   if (has_blob(cache, file)) return;
   const Descriptor lock = cache.lock_blob(file.etag);
   if (has_blob(cache, file)) return;  // The lock's last holder fetched it.
   PartialBlob blob(cache.blob(file.etag));
   hub.fetch(file, blob, [&] {
-    if (progress) progress({file.name, blob.size(), file.size.value_or(0)});
+    if (progress) progress(file.name, blob.size(), file.size.value_or(0));
   });
   blob.commit();
 }
 
 // The snapshot and the ref change only once every blob is whole, so an interruption leaves nothing that
 // looks like a model.
-void carry_out(const Plan& plan, HubClient& hub, const HubCache& cache, const Progress& progress) {
+void carry_out(const Plan& plan, HubClient& hub, const HubCache& cache, const OnDownload& progress) {
   for (const RemoteFile& file : plan.downloads) {
     try {
       download_blob(hub, cache, file, progress);
@@ -134,7 +133,7 @@ void carry_out(const Plan& plan, HubClient& hub, const HubCache& cache, const Pr
 
 // Returns the commit to use, which is `cached` if the hub will not say what it has.
 std::string update(const std::string& name, const HubCache& cache, const std::optional<std::string>& cached,
-                   const Wanted& wanted, const Progress& progress) {
+                   const Wanted& wanted, const OnDownload& progress) {
   HubClient hub(name, /*patient=*/!cached);
   Plan plan;
   try {
@@ -159,7 +158,7 @@ bool is_plain_file_name(std::string_view name) {
   return is_name_part(name);
 }
 
-Path download_model(const std::string& name, const Wanted& wanted, const Progress& progress) {
+Path download_model(const std::string& name, const Wanted& wanted, const OnDownload& progress) {
   check_request(name, wanted);
   const Path root = hub_cache_folder();
   const HubCache cache(root, name);

@@ -9,11 +9,8 @@
 
 namespace tolka::formats {
 
-struct DownloadProgress {
-  std::string file;
-  Index received;
-  Index total;  // 0 if unknown.
-};
+// Optional. Called as a file arrives; `total` is 0 if unknown.
+using OnDownload = std::function<void(const std::string& file, Index received, Index total)>;
 
 // Whether `name` has the form owner/name, by the Hugging Face hub's rules.
 bool is_hub_name(std::string_view name);
@@ -29,6 +26,6 @@ bool is_plain_file_name(std::string_view name);
 //
 // `progress` may be empty. It is called for each piece received, and what it throws ends the download.
 Path download_model(const std::string& name, const std::vector<std::vector<std::string>>& wanted,
-                    const std::function<void(const DownloadProgress&)>& progress);
+                    const OnDownload& progress);
 
 }  // namespace tolka::formats

@@ -57,8 +57,7 @@ StoredModel read_file(const Path& file) {
 
 }  // namespace
 
-StoredModel read_model(const std::string& name,
-                       const std::function<void(const DownloadProgress&)>& progress) {
+StoredModel read_model(const std::string& name, const OnDownload& progress) {
   std::error_code error;
   const std::filesystem::file_status status = std::filesystem::status(name, error);
   if (std::filesystem::is_directory(status)) return read_folder(name);

@@ -103,6 +103,6 @@ struct StoredModel {
 };
 
 // `name` is a folder, a file in one, or, if there is no such path, a name on the Hugging Face hub.
-StoredModel read_model(const std::string& name, const std::function<void(const DownloadProgress&)>& progress);
+StoredModel read_model(const std::string& name, const OnDownload& progress = {});
 
 }  // namespace tolka::formats

@@ -55,9 +55,7 @@ std::optional<Leg> leg_of(const Listing& model, const std::string& from, const s
 }  // namespace
 
 formats::StoredModel read_model(const std::string& source, const LoadOptions& options) {
-  return formats::read_model(source, [&](const formats::DownloadProgress& progress) {
-    if (options.on_download) options.on_download(progress.file, progress.received, progress.total);
-  });
+  return formats::read_model(source, options.on_download);
 }
 
 Catalog::Catalog(const Settings& settings) {

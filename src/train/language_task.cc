@@ -66,8 +66,7 @@ Task language_task(const Options& options, Host& host) {
   if (is_new) {
     const std::string name =
         options.tokenizer.empty() ? corpus::kDefaultLanguageTokenizer : options.tokenizer;
-    const auto download = [&](const formats::DownloadProgress& progress) { host.download(progress); };
-    formats::use_byte_pairs(corpus::load_language_tokenizer(name, download).folder, model);
+    formats::use_byte_pairs(corpus::load_language_tokenizer(name, host.on_download()).folder, model);
   } else {
     model = read_model_to_tune(options, host);
   }

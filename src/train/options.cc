@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "core/ranges.h"
 #include "formats/size_limits.h"
 #include "train/recipe.h"
 
@@ -11,12 +12,6 @@ namespace {
 
 constexpr Index kMaxSteps = Index{1} << 40;
 constexpr Index kMaxBatchTokens = Index{1} << 26;
-
-template <typename T, typename Bound>
-void check_range(const char* flag, const std::optional<T>& value, Bound least, Bound most) {
-  if (!value || (*value >= least && *value <= most)) return;
-  fail<OptionError>("{} is {}, but must be from {} to {}", flag, *value, least, most);
-}
 
 void refuse_given(const char* reason, std::initializer_list<std::pair<const char*, bool>> flags) {
   for (const auto& [flag, given] : flags) require<OptionError>(!given, "{} {}", flag, reason);

@@ -20,8 +20,7 @@ const char* untunable_part(const formats::StoredModel& model) {
 }  // namespace
 
 formats::StoredModel read_model_to_tune(const Options& options, Host& host) {
-  formats::StoredModel model = formats::read_model(
-      options.from_model, [&](const formats::DownloadProgress& progress) { host.download(progress); });
+  formats::StoredModel model = formats::read_model(options.from_model, host.on_download());
   if (const char* part = untunable_part(model))
     fail<OptionError>("{} can be run but not trained, as it has {}", options.from_model, part);
   const bool translates = model.config.encoder.layers > 0;

@@ -110,7 +110,7 @@ class Hub : public ::testing::Test {
     server_.set_handler([reply](const MockRequest&) { return reply; });
   }
 
-  static Path download(const std::function<void(const DownloadProgress&)>& progress = {}) {
+  static Path download(const OnDownload& progress = {}) {
     return download_model(
         "owner/model",
         {{"extra.json"}, {"config.json"}, {"weights.safetensors", "weights.bin", "weights.old"}}, progress);
@@ -204,7 +204,7 @@ TEST_F(Hub, FetchesAnEncodersShardsAndPoolingAndNothingElse) {
   serve(files);
   Strings fetched;
   const StoredModel model =
-      read_model("owner/model", [&](const DownloadProgress& progress) { fetched.push_back(progress.file); });
+      read_model("owner/model", [&](const std::string& file, Index, Index) { fetched.push_back(file); });
   fetched.erase(std::unique(fetched.begin(), fetched.end()), fetched.end());
   EXPECT_EQ(fetched, (Strings{"config.json", "modules.json", "tokenizer.json", "1_Pooling/config.json",
                               "model.safetensors.index.json", "part.safetensors"}));
@@ -233,8 +233,12 @@ TEST_F(Hub, RefusesAFileFromAnotherCommit) {
 }
 
 TEST_F(Hub, ReportsProgressUpToTheTotal) {
-  std::map<std::string, DownloadProgress> last;
-  download([&](const DownloadProgress& progress) { last[progress.file] = progress; });
+  struct Counts {
+    Index received;
+    Index total;
+  };
+  std::map<std::string, Counts> last;
+  download([&](const std::string& file, Index received, Index total) { last[file] = {received, total}; });
   EXPECT_EQ(last.size(), 2U);
   EXPECT_EQ(last["weights.bin"].received, 100000);
   EXPECT_EQ(last["weights.bin"].total, 100000);
@@ -246,7 +250,7 @@ TEST_F(Hub, WorksWithAMirrorThatGivesNoSizesAndBare404s) {
     reply.with_length = false;
   });
   Index total = -1;
-  download([&](const DownloadProgress& progress) { total = progress.total; });
+  download([&](const std::string&, Index, Index given) { total = given; });
   EXPECT_EQ(total, 0);
   EXPECT_TRUE(downloads_whole_model());
 }
@@ -413,7 +417,8 @@ TEST_F(Hub, InterruptedDownloadIsNeverTakenForAModelAndResumes) {
 }
 
 TEST_F(Hub, ProgressCanCancel) {
-  EXPECT_TRUE(fails_with("enough", [] { download([](const DownloadProgress&) { fail("enough"); }); }));
+  EXPECT_TRUE(
+      fails_with("enough", [] { download([](const std::string&, Index, Index) { fail("enough"); }); }));
   EXPECT_FALSE(fs::exists(repository() / "refs/main"));
 }
 

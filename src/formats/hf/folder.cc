@@ -102,7 +102,7 @@ StoredModel read_folder(const Path& folder, const Path& weights_file) {
 }
 
 // Each round asks for all files so far, so that the last one's folder has them from one commit.
-Path download(const std::string& name, const std::function<void(const DownloadProgress&)>& progress) {
+Path download(const std::string& name, const OnDownload& progress) {
   WantedFiles wanted;
   const auto fetch = [&](const WantedFiles& more) {
     wanted.insert(wanted.end(), more.begin(), more.end());

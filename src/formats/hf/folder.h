@@ -12,6 +12,6 @@ StoredModel read_description(const Path& folder);
 
 // Fetches the files that read_folder() reads, or those of a Tolka or CTranslate2 model. A family's weights
 // come only if it is supported.
-Path download(const std::string& name, const std::function<void(const DownloadProgress&)>& progress);
+Path download(const std::string& name, const OnDownload& progress);
 
 }  // namespace tolka::formats::hf
