@@ -36,22 +36,27 @@ PackedAttentionArguments attention_arguments(const ops::Attention& op) {
 
 // In decoding, sentences are too short to repay the compiling of one more kernel.
 bool suits_flash(const ops::Attention& op, const Launcher& launcher) {
-  return has_flash(launcher.tier(), op.queries.dtype) && op.rule->head_size % 8 == 0 && !op.rule->bias &&
+  return has_mma(launcher.tier(), op.queries.dtype) && op.rule->head_size % 8 == 0 && !op.rule->bias &&
          op.dropout.rate == 0 && !op.layout->cells && !op.fresh &&
          (op.notes || op.queries.rows > 128 * op.layout->spans.rows);
+}
+
+bool has_short_spans(const ops::Attention& op) {
+  return op.queries.rows <= 64 * op.layout->spans.rows;
 }
 
 void launch_flash(Launcher& launcher, FlashPass pass, const ops::Attention& op,
                   PackedAttentionArguments arguments) {
   const bool holds_keys = pass == FlashPass::kKeys;
   const Index spans = op.layout->spans.rows;
-  const FlashShape shape = FlashShape::of(pass, op.rule->head_size, op.queries.rows <= 64 * spans);
+  const FlashShape shape = FlashShape::of(pass, op.rule->head_size, has_short_spans(op));
   // Blocks for a span half again as long as the mean. A longer one takes turns, and a shorter one leaves some
   // idle.
   const Index mean = (holds_keys ? op.memory.rows : op.queries.rows) / spans;
   const Index longest =
       std::min<Index>(mean + mean / 2 + 1, holds_keys ? op.layout->max_keys : op.layout->max_queries);
-  arguments.shares = static_cast<int>(ceil_div(longest, Index{16} * shape.warps));
+  arguments.shares =
+      pass == FlashPass::kBothSides ? 1 : static_cast<int>(ceil_div(longest, Index{16} * shape.warps));
   launcher.launch(kernels::flash(pass, op.queries.dtype, *op.rule, shape),
                   {spans * (holds_keys ? op.rule->key_heads : op.rule->heads) * arguments.shares,
                    Index{shape.warps} * kWarp},
@@ -97,17 +102,24 @@ void CudaBackend::run(const ops::Attention& op) {
   if (suits_flash(op, launcher_))
     return launch_flash(launcher_, FlashPass::kForward, op, attention_arguments(op));
   constexpr Index kSharingQueries = 4;
-  constexpr Index kFewWarps = 2048;  // Below this, the GPU is not full, and shorter warps beat fewer reads.
+  constexpr Index kFewWarps = 2048;   // Below this, the GPU is not full, and shorter warps beat fewer reads.
+  constexpr Index kBusyWarps = 3072;  // About as many as an H100 holds.
   const ops::AttentionLayout& layout = *op.layout;
   const Index tasks = layout.spans.rows * op.rule->heads;
   const Index queries =
       layout.max_queries == 1 || tasks * layout.max_queries <= kFewWarps ? 1 : kSharingQueries;
-  const AttentionArguments arguments = attention_arguments(op).forward;
+  AttentionArguments arguments = attention_arguments(op).forward;
+  const Index warps = queries > 1
+                          ? 1
+                          : std::clamp<Index>(kBusyWarps / std::max<Index>(tasks * layout.max_queries, 1), 1,
+                                              kMaxAttentionWarps);
+  arguments.task_warps = static_cast<int>(warps);
   const AttentionShape shape{static_cast<int>(queries), arguments.cells != nullptr, op.fresh.data != nullptr,
                              arguments.bias != nullptr};
+  const Index block_warps = warps > 1 ? warps : kWarpsPerBlock;
   launcher_.launch(
       kernels::attention(op.queries.dtype, *op.rule, shape),
-      {ceil_div(tasks, kWarpsPerBlock), kWarpsPerBlock * kWarp, ceil_div(layout.max_queries, queries)},
+      {ceil_div(tasks * warps, block_warps), block_warps * kWarp, ceil_div(layout.max_queries, queries)},
       arguments);
 }
 
@@ -122,6 +134,10 @@ void CudaBackend::run(const ops::AttentionGradient& op) {
   arguments.memory_gradient = rows_of(op.memory_gradient);
   arguments.notes = notes.as<float>();
   if (suits_flash(forward, launcher_)) {
+    // Short spans are bound by memory, and one block finds in the cache what it has just read.
+    if (has_short_spans(forward) && forward.memory.rows <= 64 * forward.layout->spans.rows &&
+        rule.heads == rule.key_heads)
+      return launch_flash(launcher_, FlashPass::kBothSides, forward, arguments);
     launch_flash(launcher_, FlashPass::kQueries, forward, arguments);
     return launch_flash(launcher_, FlashPass::kKeys, forward, arguments);
   }

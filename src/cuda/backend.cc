@@ -51,6 +51,8 @@ CudaBackend::CudaBackend(int gpu, const Types& types, const Settings& settings)
   traits_.chunk_tokens = 16 * traits_.batch_size;
   traits_.training_tokens = 32768;
   traits_.chunk_logits = Index{traits_.batch_size} * (400 << 10);
+  // So that the tiles of their gradient's product come out even.
+  if (tier == Tier::kHopper) traits_.chunk_rows = Index{gpu_.card().multiprocessors} / 2 * FusedTiles::kRows;
   traits_.peak_flops = peak_flops(gpu_, type);
   traits_.multiplies_bfloat16 = has_tensor_cores(tier, DType::kBFloat16);
 }

@@ -69,11 +69,13 @@ class CudaBackend final : public ops::Backend {
   void run(const ops::RecurGradient& op) override;
   void run(const ops::RoundWeights& op) override;
   void run(const ops::SumSquares& op) override;
+  bool try_run(const ops::FusedProduct& op) override;
 
  private:
   void load_matrix(const StoredTensor& stored, const ops::Weights& weights, Index first_output);
   void multiply_by_integers(const ops::Multiply& whole, const ops::Weights& weights);
   void normalize(const Tensor& input, const ops::Norm& norm, const Tensor& output, const Tensor& wide_output);
+  void sum_parts(const Tensor& parts, const std::vector<Tensor>& targets);
   bool run_on_few_rows(const ops::Linear& op);
   void rank_tokens(const Tensor& input, const ops::OutputLayer& layer, const TopTokensArguments& wanted);
   void rank_part(const Tensor& logits, Index vocabulary, TopTokensArguments wanted, Index first_row);

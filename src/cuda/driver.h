@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 
 #include "cuda/library.h"
@@ -86,8 +87,12 @@ struct Driver {
   Status (*module_function)(Function*, Module, const char*);
   Status (*function_set)(Function, int, int);
   Status (*launch)(Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Stream,
-                   void**, void**);
-  Status (*launch_with_attributes)(const LaunchConfig*, Function, void**, void**);  // Null before CUDA 11.6.
+                   const void**, void**);
+  Status (*launch_with_attributes)(const LaunchConfig*, Function, const void**,
+                                   void**);  // Null before CUDA 11.6.
+  // Null before CUDA 12.0.
+  Status (*describe_boxes)(void*, int, unsigned, void*, const uint64_t*, const uint64_t*, const unsigned*,
+                           const unsigned*, int, int, int, int);
 
   Status (*capture_begin)(Stream, int);
   Status (*capture_end)(Stream, Graph*);

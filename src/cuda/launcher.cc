@@ -36,7 +36,7 @@ Function Launcher::function_of(const Kernel& kernel) {
   return functions_[signature] = function;
 }
 
-void Launcher::launch_untyped(const Kernel& kernel, const Grid& grid, void* arguments) {
+void Launcher::launch_untyped(const Kernel& kernel, const Grid& grid, const void* arguments) {
   if (grid.blocks == 0 || grid.layers == 0) return;
   Function function = function_of(kernel);
   const auto blocks = static_cast<unsigned>(grid.blocks);

@@ -23,13 +23,13 @@ class Launcher {
   Tier tier() const { return toolchain_.target().tier; }
 
   template <typename Arguments>
-  void launch(const Kernel& kernel, const Grid& grid, Arguments arguments) {
+  void launch(const Kernel& kernel, const Grid& grid, const Arguments& arguments) {
     launch_untyped(kernel, grid, &arguments);
   }
 
  private:
   Function function_of(const Kernel& kernel);
-  void launch_untyped(const Kernel& kernel, const Grid& grid, void* arguments);
+  void launch_untyped(const Kernel& kernel, const Grid& grid, const void* arguments);
 
   const Gpu& gpu_;
   Toolchain toolchain_;

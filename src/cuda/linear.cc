@@ -5,33 +5,59 @@
 namespace tolka::cuda {
 namespace {
 
-// How few_rows_product would divide the op, if it can take it.
-std::optional<FewRowsShape> few_rows_shape(const ops::Linear& op, DType type) {
-  constexpr Index kMaxRows = 8;
+std::optional<FewRowsShape> divided_among_warps(FewRowsShape shape, const ops::Linear& op, Index room) {
   constexpr Index kMaxWarpBytes = 8 << 10;  // Of weights: 64 registers a thread.
   constexpr Index kWantedWarps = 1024;      // Two for each scheduler of a large GPU.
-  const Index row_bytes = op.input.cols * size_of(type);
   const Index column_bytes = (op.epilogue.gated ? 2 : 1) * op.input.cols * size_of(op.weights->matrix.dtype);
-  const Index rows = op.input.rows <= kMaxRows / 2 ? kMaxRows / 2 : kMaxRows;
-  const bool staged = op.prologue.norm != nullptr || op.input.dtype != type;
-  if (op.input.rows > kMaxRows || row_bytes % 16 != 0 || op.input.stride != op.input.cols ||
-      column_bytes > kMaxWarpBytes || (staged && rows * row_bytes > kUsualSharedBytes)) {
-    return std::nullopt;
+  if (shape.rows > 8 || column_bytes > kMaxWarpBytes || room < 0) return std::nullopt;
+  shape.warps = shape.rows;
+  shape.columns = 1;
+  while (2 * shape.columns * shape.rows <= kWarp && 2 * column_bytes * shape.columns <= kMaxWarpBytes &&
+         op.output.cols >= 2 * kWantedWarps * shape.columns) {
+    shape.columns *= 2;
   }
-  Index columns = 1;
-  while (2 * columns * rows <= kWarp && 2 * columns * column_bytes <= kMaxWarpBytes &&
-         op.output.cols >= 2 * columns * kWantedWarps) {
-    columns *= 2;
-  }
-  return FewRowsShape{static_cast<int>(rows), static_cast<int>(op.input.cols), static_cast<int>(columns),
-                      static_cast<int>(rows), staged};
+  return shape;
+}
+
+std::optional<FewRowsShape> divided_among_blocks(FewRowsShape shape, const ops::Linear& op, Index room) {
+  constexpr Index kMaxThreadWeights = 128;  // 64 registers.
+  constexpr Index kWantedBlocks = 96;
+  const Index sides = op.epilogue.gated ? 2 : 1;
+  shape.warps = sides * shape.inputs <= 1024 ? 8 : 16;
+  const auto fits = [&](Index columns) {
+    const Index threads = Index{shape.warps} * kWarp;
+    return sides * columns * round_up(shape.inputs, threads) <= kMaxThreadWeights * threads &&
+           columns * shape.rows <= threads && sides * columns * shape.rows * shape.warps * 4 <= room;
+  };
+  shape.columns = 8;
+  if (!fits(shape.columns)) return std::nullopt;
+  while (fits(Index{2} * shape.columns) && op.output.cols >= 2 * kWantedBlocks * shape.columns)
+    shape.columns *= 2;
+  shape.on_tensor_cores = true;
+  return shape;
+}
+
+// How one of the kernels of few_rows.cuh would divide the op, if either can take it.
+std::optional<FewRowsShape> few_rows_shape(const ops::Linear& op, DType type, Tier tier) {
+  const Index row_bytes = op.input.cols * size_of(type);
+  if (op.input.rows > 16 || row_bytes % 16 != 0 || op.input.stride != op.input.cols) return std::nullopt;
+  FewRowsShape shape{};
+  shape.rows = op.input.rows <= 4 ? 4 : op.input.rows <= 8 ? 8 : 16;
+  shape.inputs = static_cast<int>(op.input.cols);
+  shape.staged = op.prologue.norm != nullptr || op.input.dtype != type;
+  shape.keeps_norm = shape.staged && shape.inputs <= 1024;
+  // The shared memory that is left.
+  const Index room = kUsualSharedBytes - (shape.staged ? shape.rows * (row_bytes + kStagedRowGap) : 0) -
+                     (shape.keeps_norm ? 2 * op.input.cols * size_of(DType::kFloat32) : 0);
+  const auto on_tensor_cores = has_mma(tier, type) ? divided_among_blocks(shape, op, room) : std::nullopt;
+  return on_tensor_cores ? on_tensor_cores : divided_among_warps(shape, op, room);
 }
 
 }  // namespace
 
 bool CudaBackend::run_on_few_rows(const ops::Linear& op) {
   const DType type = traits_.activation_type;
-  const std::optional<FewRowsShape> shape = few_rows_shape(op, type);
+  const std::optional<FewRowsShape> shape = few_rows_shape(op, type, launcher_.tier());
   if (!shape) return false;
   ProductArguments arguments =
       product_arguments(op.input, op.weights->matrix, op.weights->bias, op.epilogue.residual, op.output);
@@ -41,7 +67,8 @@ bool CudaBackend::run_on_few_rows(const ops::Linear& op) {
   launcher_.launch(
       kernels::few_rows_product(type, op.weights->matrix.dtype, op.output.dtype, *shape,
                                 op.epilogue.activation, op.epilogue.gated),
-      {ceil_div(op.output.cols, Index{shape->warps} * shape->columns), Index{shape->warps} * kWarp},
+      {ceil_div(op.output.cols, Index{shape->on_tensor_cores ? 1 : shape->warps} * shape->columns),
+       Index{shape->warps} * kWarp},
       arguments);
   return true;
 }

@@ -35,6 +35,10 @@ bool has_tensor_cores(Tier tier, DType type) {
   return type != DType::kFloat32 && tier >= (type == DType::kBFloat16 ? Tier::kAmpere : Tier::kVolta);
 }
 
+bool has_mma(Tier tier, DType type) {
+  return tier >= Tier::kTuring && has_tensor_cores(tier, type);
+}
+
 // A warp has registers for 64 x 64 sums only if it need not hold the next slice too.
 int product_threads(DType type, const ProductShape& shape, Tier tier) {
   return !has_tensor_cores(tier, type) || (shape.tile == 128 && product_stages(shape, tier) == 1) ? 256 : 128;
@@ -91,7 +95,7 @@ Kernel expand_rows(DType type, int pack) {
 
 Kernel few_rows_product(DType type, DType weights, DType output, const FewRowsShape& shape,
                         ops::Activation activation, bool gated) {
-  return {"few_rows_product",
+  return {shape.on_tensor_cores ? "few_rows_tensor_product" : "few_rows_product",
           {{"TYPE", code(type)},
            {"WEIGHT_TYPE", code(weights)},
            {"OUTPUT_TYPE", code(output)},
@@ -100,8 +104,18 @@ Kernel few_rows_product(DType type, DType weights, DType output, const FewRowsSh
            {"COLUMNS", shape.columns},
            {"WARPS", shape.warps},
            {"STAGED", code(shape.staged)},
+           {"KEEPS_NORM", code(shape.keeps_norm)},
            {"ACTIVATION", code(activation)},
            {"GATED", code(gated)}}};
+}
+
+Kernel fused_product(DType type, bool transposed, ops::Activation activation, bool keeps_both) {
+  return {"fused_product",
+          {{"TYPE", code(type)},
+           {"TRANSPOSED", code(transposed)},
+           {"ACTIVATION", code(activation)},
+           {"KEEPS_BOTH", code(keeps_both)}},
+          FusedTiles::kSharedBytes};
 }
 
 Kernel normalize(DType type, Index width) {
@@ -173,18 +187,25 @@ std::vector<Kernel> manifest(Tier tier) {
                           kernels::recur(DType::kFloat16),
                           kernels::rotate(DType::kBFloat16, 128)};
   for (const DType type : {DType::kFloat32, DType::kFloat16, DType::kBFloat16}) {
+    const bool mma = has_mma(tier, type);
     all.insert(
         all.end(),
         {kernels::activate(type, pack_size(type, 2048), Activation::kGelu, true),
          kernels::attention(type, usual, {1, true, true, true}),
          kernels::attention(type, odd, {4, false, false, false}),
          kernels::copy_rows(DType::kFloat32, type, 4), kernels::embed(type),
-         kernels::few_rows_product(type, type, type, {4, 512, 2, 4, true}, Activation::kSwish, true),
+         kernels::few_rows_product(type, type, type, {4, 512, mma ? 16 : 2, 8, true, true, mma},
+                                   Activation::kSwish, true),
          kernels::few_rows_product(type, type == DType::kFloat16 ? DType::kInt8 : type, DType::kFloat32,
-                                   {8, 2048, 1, 4, false}, Activation::kNone, false),
+                                   {mma ? 16 : 8, 2048, mma ? 8 : 1, 8, false, false, mma}, Activation::kNone,
+                                   false),
          kernels::normalize(type, 512), kernels::product(type, type, {128, false, false, true, true}, tier),
          kernels::product(type, DType::kFloat32, {64, true, true, false, false}, tier),
          kernels::top_tokens(type, 256)});
+  }
+  if (tier == Tier::kHopper) {
+    all.push_back(kernels::fused_product(DType::kFloat16, false, Activation::kGeluTanh, true));
+    all.push_back(kernels::fused_product(DType::kBFloat16, true, Activation::kGeluTanh, false));
   }
   return all;
 }

@@ -33,9 +33,11 @@ int pack_size(DType type, Index count);
 struct FewRowsShape {
   int rows;  // At most.
   int inputs;
-  int columns;  // Of a warp.
-  int warps;    // Of a block.
-  bool staged;  // The input is float32, and may need a norm.
+  int columns;      // Of a warp, or on tensor cores of a block.
+  int warps;        // Of a block.
+  bool staged;      // The input is float32, and may need a norm.
+  bool keeps_norm;  // Its parameters wait in shared memory.
+  bool on_tensor_cores;
 };
 
 struct ProductShape {
@@ -47,6 +49,7 @@ struct ProductShape {
 };
 
 bool has_tensor_cores(Tier tier, DType type);
+bool has_mma(Tier tier, DType type);
 int product_threads(DType type, const ProductShape& shape, Tier tier);
 
 struct AttentionShape {
@@ -69,6 +72,7 @@ Kernel expand_rows(DType type, int pack);
 Kernel few_rows_product(DType type, DType weights, DType output, const FewRowsShape& shape,
                         ops::Activation activation, bool gated);
 Kernel normalize(DType type, Index width);
+Kernel fused_product(DType type, bool transposed, ops::Activation activation, bool keeps_both);
 // tensor_product or tiled_product.
 Kernel product(DType type, DType output, const ProductShape& shape, Tier tier);
 Kernel quantize_rows(DType type);

@@ -9,6 +9,11 @@ bool is_aligned(const Tensor& tensor) {
   return reinterpret_cast<uintptr_t>(tensor.data) % 16 == 0 && tensor.stride % 8 == 0 && tensor.cols % 8 == 0;
 }
 
+bool is_aligned(const ops::Multiply& op) {
+  return is_aligned(op.left.stored) && is_aligned(op.right.stored) && is_aligned(op.output) &&
+         is_aligned(op.addend) && reinterpret_cast<uintptr_t>(op.bias.data) % 16 == 0;
+}
+
 ProductShape shape_of(const ops::Multiply& op, const Card& card) {
   const Tensor& output = op.output;
   ProductShape shape{};
@@ -18,14 +23,70 @@ ProductShape shape_of(const ops::Multiply& op, const Card& card) {
   shape.tile = fills_card && output.rows > 64 ? 128 : 64;
   shape.input_transposed = op.left.transposed;
   shape.weights_transposed = op.right.transposed;
-  shape.aligned = is_aligned(op.left.stored) && is_aligned(op.right.stored) && is_aligned(output) &&
-                  (!op.addend || is_aligned(op.addend)) &&
-                  reinterpret_cast<uintptr_t>(op.bias.data) % 16 == 0;
+  shape.aligned = is_aligned(op);
   shape.relu = op.relu;
   return shape;
 }
 
+BoxedMatrix boxed(const Tensor& tensor, unsigned box_rows) {
+  constexpr int kUnsigned16 = 1;
+  constexpr int kSwizzle128 = 3;
+  constexpr int kFetch256 = 3;
+  const uint64_t sizes[] = {static_cast<uint64_t>(tensor.cols), static_cast<uint64_t>(tensor.rows)};
+  const auto row_bytes = static_cast<uint64_t>(2 * tensor.stride);
+  const unsigned box[] = {kBoxColumns, box_rows};
+  const unsigned steps[] = {1, 1};
+  BoxedMatrix matrix{};
+  if (tensor) {
+    check(driver().describe_boxes(&matrix, kUnsigned16, 2, tensor.data, sizes, &row_bytes, box, steps, 0,
+                                  kSwizzle128, kFetch256, 0),
+          "describe a matrix");
+  }
+  return matrix;
+}
+
+// Whether fused_product can take the op, and would waste little: its tiles go round in whole waves.
+bool suits_fusing(const ops::FusedProduct& op, Index blocks) {
+  const ops::Multiply& product = op.product;
+  const Tensor& output = product.output;
+  const bool is_backward = product.right.transposed;
+  if (output.dtype == DType::kFloat32 || product.left.transposed || (product.relu && op.activated) ||
+      (is_backward ? product.bias || product.relu || op.activated : op.slopes_at || op.left_sums) ||
+      !is_aligned(product) || !is_aligned(op.activated) || !is_aligned(op.slopes_at)) {
+    return false;
+  }
+  const Index tiles =
+      2 * ceil_div(output.rows, 2 * FusedTiles::kRows) * ceil_div(output.cols, FusedTiles::kColumns);
+  const Index covered = round_up(tiles, blocks) * FusedTiles::kRows * FusedTiles::kColumns;
+  return product.left.depth() >= 512 && 100 * output.rows * output.cols >= 80 * covered;
+}
+
 }  // namespace
+
+bool CudaBackend::try_run(const ops::FusedProduct& op) {
+  const Index blocks = Index{gpu_.card().multiprocessors} / 2 * 2;
+  if (launcher_.tier() != Tier::kHopper || !suits_fusing(op, blocks)) return false;
+  const ops::Multiply& product = op.product;
+  const Tensor& output = product.output;
+  const Index depth = product.left.depth();
+  const Tensor parts = op.left_sums
+                           ? temporary(ceil_div(output.rows, FusedTiles::kBoxRows), depth, DType::kFloat32)
+                           : Tensor();
+  const Tensor& other = op.activated ? op.activated : op.slopes_at;
+  const ops::Activation lone = product.relu ? ops::Activation::kRelu : ops::Activation::kNone;
+  launcher_.launch(
+      kernels::fused_product(output.dtype, product.right.transposed, other ? op.activation : lone,
+                             static_cast<bool>(op.activated)),
+      {blocks, FusedTiles::kThreads},
+      FusedProductArguments{boxed(product.left.stored, FusedTiles::kBoxRows),
+                            boxed(product.right.stored, FusedTiles::kBoxRows),
+                            boxed(output, FusedTiles::kWarpRows), boxed(other, FusedTiles::kWarpRows),
+                            (product.bias ? product.bias : output).as<float>(), rows_of(parts),
+                            static_cast<int>(product.bias ? output.cols : 0), static_cast<int>(output.rows),
+                            static_cast<int>(depth), static_cast<int>(output.cols)});
+  if (parts) sum_parts(parts, {op.left_sums});
+  return true;
+}
 
 ProductArguments product_arguments(const Tensor& input, const Tensor& matrix, const Tensor& bias,
                                    const Tensor& residual, const Tensor& output) {
@@ -42,7 +103,7 @@ ProductArguments product_arguments(const Tensor& input, const Tensor& matrix, co
 }
 
 void CudaBackend::run(const ops::Multiply& op) {
-  if (blas_ && blas_->multiply(op)) return;
+  if (try_run({op, ops::Activation::kNone, {}, {}, {}}) || (blas_ && blas_->multiply(op))) return;
   const Tensor& output = op.output;
   ProductArguments arguments = product_arguments(op.left.stored, op.right.stored, op.bias, op.addend, output);
   arguments.inputs = static_cast<int>(op.left.depth());

@@ -21,14 +21,14 @@ int count_of(Index count) {
   return static_cast<int>(count);
 }
 
-void sum_parts(Launcher& launcher, const Tensor& parts, const std::vector<Tensor>& targets) {
+}  // namespace
+
+void CudaBackend::sum_parts(const Tensor& parts, const std::vector<Tensor>& targets) {
   const auto layers = static_cast<Index>(targets.size());
   SumPartsArguments arguments{rows_of(parts), {}, count_of(parts.rows), count_of(parts.cols / layers)};
   for (Index i = 0; i < layers; ++i) arguments.targets[i] = targets[i].as<float>();
-  launcher.launch(kernels::sum_parts(), {ceil_div(arguments.cols, 8), 256, layers}, arguments);
+  launcher_.launch(kernels::sum_parts(), {ceil_div(arguments.cols, 8), 256, layers}, arguments);
 }
-
-}  // namespace
 
 void CudaBackend::run(const ops::Drop& op) {
   if (op.dropout.rate == 0) return;
@@ -58,7 +58,7 @@ void CudaBackend::run(const ops::JoinGradient& op) {
                             rows_of(op.output_gradient), rows_of(op.wide_output_gradient),
                             rows_of(op.sum_gradient), rows_of(op.stream_gradient),
                             rows_of(op.branch_gradient), parts.as<float>(), count_of(op.sum.rows)});
-  sum_parts(launcher_, parts, {op.gain_gradient, op.bias_gradient, op.branch_bias_gradient});
+  sum_parts(parts, {op.gain_gradient, op.bias_gradient, op.branch_bias_gradient});
 }
 
 void CudaBackend::run(const ops::Activate& op) {
@@ -84,7 +84,7 @@ void CudaBackend::run(const ops::ActivateGradient& op) {
                    ActivateGradientArguments{rows_of(op.input), rows_of(gradient), rows_of(op.input_gradient),
                                              rows_of(parts), count_of(slices), count_of(gradient.rows),
                                              count_of(gradient.cols)});
-  if (parts) sum_parts(launcher_, parts, {op.bias_gradient});
+  if (parts) sum_parts(parts, {op.bias_gradient});
 }
 
 void CudaBackend::run(const ops::CrossEntropy& op) {

@@ -18,13 +18,9 @@ Kernel attention_kernel(const char* name, DType type, const ops::AttentionRule& 
 // queries must share it, or the second cache would set the pace.
 FlashShape FlashShape::of(FlashPass pass, int head_size, bool short_spans) {
   if (head_size > 64) return {short_spans ? 2 : 4, 32, 1};
-  if (short_spans) return {2, 32, pass == FlashPass::kKeys ? 6 : 8};
+  if (short_spans) return {2, 32, pass >= FlashPass::kKeys ? 6 : 8};
   if (pass == FlashPass::kForward) return {8, 64, 2};
   return {4, 64, pass == FlashPass::kQueries ? 3 : 2};
-}
-
-bool has_flash(Tier tier, DType type) {
-  return tier >= Tier::kTuring && has_tensor_cores(tier, type);
 }
 
 int join_gradient_threads(Index width) {
@@ -68,9 +64,14 @@ Kernel embed_gradient(int pack) {
 }
 
 Kernel flash(FlashPass pass, DType type, const ops::AttentionRule& rule, const FlashShape& shape) {
-  constexpr const char* kNames[] = {"flash_attention", "flash_query_gradient", "flash_key_gradient"};
-  return attention_kernel(kNames[code(pass)], type, rule,
-                          {{"WARPS", shape.warps}, {"STEP", shape.step}, {"BLOCKS", shape.blocks}});
+  Kernel kernel =
+      attention_kernel(pass == FlashPass::kForward ? "flash_attention" : "flash_gradient", type, rule,
+                       {{"WARPS", shape.warps}, {"STEP", shape.step}, {"BLOCKS", shape.blocks}});
+  if (pass != FlashPass::kForward) {
+    kernel.parameters.insert(kernel.parameters.end(), {{"QUERIES", code(pass != FlashPass::kKeys)},
+                                                       {"KEYS", code(pass != FlashPass::kQueries)}});
+  }
+  return kernel;
 }
 
 Kernel join(DType type, Index width) {
@@ -131,9 +132,10 @@ std::vector<Kernel> training_manifest(Tier tier) {
                 kernels::join_gradient(type, type, 768, true)});
   }
   const auto add_flash = [&](DType type, int head_size, bool short_spans) {
-    if (!has_flash(tier, type)) return;
+    if (!has_mma(tier, type)) return;
     rule.head_size = head_size;
-    for (const FlashPass pass : {FlashPass::kForward, FlashPass::kQueries, FlashPass::kKeys})
+    for (const FlashPass pass :
+         {FlashPass::kForward, FlashPass::kQueries, short_spans ? FlashPass::kBothSides : FlashPass::kKeys})
       all.push_back(kernels::flash(pass, type, rule, FlashShape::of(pass, head_size, short_spans)));
   };
   add_flash(DType::kBFloat16, 64, false);

@@ -5,7 +5,7 @@
 
 namespace tolka::cuda {
 
-enum class FlashPass { kForward, kQueries, kKeys };
+enum class FlashPass { kForward, kQueries, kKeys, kBothSides };
 
 struct FlashShape {
   int warps;   // Of a block. Each holds 16 rows.
@@ -15,7 +15,6 @@ struct FlashShape {
   static FlashShape of(FlashPass pass, int head_size, bool short_spans);
 };
 
-bool has_flash(Tier tier, DType type);
 int join_gradient_threads(Index width);
 
 namespace kernels {

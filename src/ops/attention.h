@@ -34,7 +34,7 @@ struct AttentionRule {
   RelativeBias bias;
 };
 
-// Where one batch's sequences lie.
+// Where one batch's sequences lie. It is not written by the op just before the one that reads it.
 struct AttentionLayout {
   Tensor spans;  // AttentionSpan records.
   Tensor cells;  // Optional, int32: key j of a span is in row cells[first_key + j], not in first_key + j.

@@ -32,6 +32,7 @@ struct AttentionGradient;
 struct CrossEntropy;
 struct Drop;
 struct EmbedGradient;
+struct FusedProduct;
 struct Join;
 struct JoinGradient;
 struct Multiply;
@@ -50,6 +51,7 @@ struct BackendTraits {
   Index chunk_tokens = 512;          // Tokens to encode or score in one pass.
   Index training_tokens = 2048;      // In one pass of training. More would be no faster.
   Index chunk_logits = 32 << 20;     // That exist at once in training.
+  Index chunk_rows = 1 << 20;        // Nor those of more rows.
   double peak_flops = 0;             // Of matrix products in training, if known.
   bool multiplies_bfloat16 = false;  // On tensor cores.
 };
@@ -125,6 +127,8 @@ class Backend {
   virtual void run(const RecurGradient& op) = 0;
   virtual void run(const RoundWeights& op) = 0;
   virtual void run(const SumSquares& op) = 0;
+  // False, with nothing done, if the steps are to be run one by one.
+  virtual bool try_run(const FusedProduct& /*op*/) { return false; }
 
   Tensor zeros(Index rows, Index cols, DType type) {
     return Tensor::over(allocate(rows * cols * size_of(type)), rows, cols, type);

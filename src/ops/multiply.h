@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ops/backend.h"
+#include "ops/records.h"
 
 namespace tolka::ops {
 
@@ -23,6 +24,16 @@ struct Multiply {
   Tensor bias;         // Optional: float32.
   Tensor narrow_bias;  // The same in the activation type.
   bool relu = false;
+};
+
+// A product, with steps that would otherwise each cost a pass over memory. All are optional.
+struct FusedProduct {
+  Multiply product;
+  Activation activation = Activation::kNone;
+  Tensor activated;  // Receives the activation of the output.
+  // For a transposed right factor, as in the gradient of a layer's input:
+  Tensor slopes_at;  // The output is multiplied by the activation's derivative at these values.
+  Tensor left_sums;  // float32. The sums of the left factor's columns are added to it.
 };
 
 // The product and bias of a layer whose matrix is plain rows, for as many outputs as `output` has columns.

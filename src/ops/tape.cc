@@ -22,7 +22,10 @@ Tape::~Tape() {
 }
 
 Tape::Handle Tape::produce(const Tensor& tensor, bool is_stream) {
-  return values_[tensor.owner.get()] = std::make_shared<Value>(Value{tensor.cols, is_stream, 0, {}, {}});
+  const Handle& value = values_[tensor.owner.get()] = std::make_shared<Value>();
+  value->cols = tensor.cols;
+  value->is_stream = is_stream;
+  return value;
 }
 
 Tape::Handle Tape::value_of(const Tensor& tensor) const {
@@ -130,22 +133,30 @@ void Tape::run(const Normalize& op) {
 }
 
 void Tape::undo_product(const Tensor& input, const Weights& weights, const Tensor& gradient,
-                        const Tensor& input_gradient, const Tensor& addend) {
+                        const Tensor& bias_gradient, Value& value, const Tensor& addend) {
   const Tensor matrix = weights.matrix.slice(0, gradient.cols);
   const Tensor matrix_gradient = gradient_of(matrix);
   backend_.run(Multiply{{gradient, true}, {input, true}, matrix_gradient, matrix_gradient, {}, {}});
-  backend_.run(Multiply{{gradient}, {matrix, true}, input_gradient, addend, {}, {}});
+  const Multiply product{{gradient}, {matrix, true}, value.gradient, addend, {}, {}};
+  if (backend_.try_run({product, value.activation, {}, value.slopes_at, bias_gradient})) {
+    value.slopes_at = {};
+    return;
+  }
+  if (bias_gradient)
+    backend_.run(ActivateGradient{{}, Activation::kNone, false, gradient, gradient, bias_gradient});
+  backend_.run(product);
 }
 
 // A value that several products read gathers its gradient in float32.
-void Tape::undo_product(const Operand& input, const Weights& weights, const Tensor& gradient) {
+void Tape::undo_product(const Operand& input, const Weights& weights, const Tensor& gradient,
+                        const Tensor& bias_gradient) {
   Value& value = *input.value;
   const Tensor earlier = value.gradient;
   if (!earlier) {
     value.gradient = value.readers > 1 ? backend_.temporary(gradient.rows, value.cols, DType::kFloat32)
                                        : narrow(gradient.rows, value.cols);
   }
-  undo_product(input.kept ? input.kept : value.remake(), weights, gradient, value.gradient, earlier);
+  undo_product(input.kept ? input.kept : value.remake(), weights, gradient, bias_gradient, value, earlier);
   added_gradient(weights.matrix);
 }
 
@@ -166,7 +177,9 @@ void Tape::run(const Linear& op) {
   const Tensor product = activates || epilogue.residual ? narrow(rows, weights.outputs) : op.output;
   Multiply multiply = product_of(input.kept, weights, product);
   multiply.relu = fuses_relu;
-  backend_.run(multiply);
+  const bool is_activated =
+      activates && !epilogue.gated && backend_.try_run({multiply, epilogue.activation, op.output, {}, {}});
+  if (!is_activated) backend_.run(multiply);
   if (input.value->remake) input.kept = {};
 
   if (epilogue.residual) {
@@ -174,12 +187,13 @@ void Tape::run(const Linear& op) {
                 produce(product, false), weights.bias};
     produce(op.output, true);
     steps_.emplace_back([this, input, &weights, branch = pending_->branch_value] {
-      undo_product(input, weights, branch->gradient);
+      undo_product(input, weights, branch->gradient, {});
     });
     return;
   }
   const Handle output = produce(op.output, false);
-  if (activates) backend_.run(Activate{product, epilogue.activation, epilogue.gated, op.output});
+  if (activates && !is_activated)
+    backend_.run(Activate{product, epilogue.activation, epilogue.gated, op.output});
   const Dropout dropout = optional_dropout(activates || fuses_relu ? options_.hidden_dropout : 0);
   drop(op.output, dropout);
   if (activates && options_.recompute) {
@@ -197,12 +211,19 @@ void Tape::run(const Linear& op) {
                             {},
                             {},
                             gradient_of(weights.bias)};
-  steps_.emplace_back([this, input, &weights, output, dropout, op = std::move(gradient)]() mutable {
+  const bool leaves_to_reader = gradient.input && !epilogue.gated && dropout.rate == 0;
+  if (leaves_to_reader) {
+    output->activation = epilogue.activation;
+    output->slopes_at = product;
+  }
+  steps_.emplace_back([this, input, &weights, output, dropout, leaves_to_reader,
+                       op = std::move(gradient)]() mutable {
     op.output_gradient = output->gradient;
     drop(op.output_gradient, dropout);
     op.input_gradient = op.gated ? narrow(op.input.rows, op.input.cols) : op.output_gradient;
-    if (op.input || op.bias_gradient) backend_.run(op);
-    undo_product(input, weights, op.input_gradient);
+    const bool undoes = leaves_to_reader ? static_cast<bool>(output->slopes_at) : static_cast<bool>(op.input);
+    if (undoes) backend_.run(op);
+    undo_product(input, weights, op.input_gradient, undoes ? Tensor() : op.bias_gradient);
   });
 }
 
@@ -270,7 +291,8 @@ void Tape::learn(Tensor input, const OutputLayer& layer, const CrossEntropy& los
   value->gradient = narrow(rows, input.cols);
   const Index padded = weights.matrix.rows;
   const Index chunks = ceil_div(rows * padded, backend_.traits().chunk_logits);
-  const Index chunk_rows = round_up(ceil_div(rows, chunks), 128);
+  const Index even_rows = round_up(ceil_div(rows, chunks), 128);
+  const Index chunk_rows = chunks > 1 ? std::min(even_rows, backend_.traits().chunk_rows) : even_rows;
   for (Index first = 0; first < rows; first += chunk_rows) {
     const Index count = std::min(chunk_rows, rows - first);
     const Tensor chunk = normalized.slice(first, count);
@@ -281,11 +303,9 @@ void Tape::learn(Tensor input, const OutputLayer& layer, const CrossEntropy& los
     op.losses = loss.losses.slice(first, count);
     backend_.run(product_of(chunk, weights, op.logits));
     backend_.run(op);
-    if (weights.bias) {
-      backend_.run(
-          ActivateGradient{{}, Activation::kNone, false, op.logits, op.logits, gradient_of(weights.bias)});
-    }
-    undo_product(chunk, weights, op.logits, value->gradient.slice(first, count), {});
+    Value part;
+    part.gradient = value->gradient.slice(first, count);
+    undo_product(chunk, weights, op.logits, gradient_of(weights.bias), part, {});
   }
   expect_gradient(weights.matrix);
   added_gradient(weights.matrix);

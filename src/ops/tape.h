@@ -61,6 +61,9 @@ class Tape {
     int readers = 0;
     std::function<Tensor()> remake;  // Optional.
     Tensor gradient;
+    // An activation that a reader's product may undo on the way, which then clears `slopes_at`.
+    Activation activation = Activation::kNone;
+    Tensor slopes_at;
   };
   using Handle = std::shared_ptr<Value>;
 
@@ -91,8 +94,9 @@ class Tape {
 
   Handle join(const Tensor& input, const Norm* norm, const Tensor& output, const Tensor& wide_output);
   void undo_product(const Tensor& input, const Weights& weights, const Tensor& gradient,
-                    const Tensor& input_gradient, const Tensor& addend);
-  void undo_product(const Operand& input, const Weights& weights, const Tensor& gradient);
+                    const Tensor& bias_gradient, Value& value, const Tensor& addend);
+  void undo_product(const Operand& input, const Weights& weights, const Tensor& gradient,
+                    const Tensor& bias_gradient);
   Tensor part_of_gradient(Value& value, const Tensor& view);
 
   Backend& backend_;

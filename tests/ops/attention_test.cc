@@ -57,7 +57,7 @@ std::pair<std::vector<float>, std::vector<float>> run(ops::Backend& backend, con
 
 TEST_P(Attention, MatchesTheReference) {
   const std::vector<std::pair<int, int>> whole{{1, 1}, {17, 17}, {0, 0}, {5, 5}, {67, 67}};
-  const std::vector<std::pair<int, int>> steps{{1, 1}, {1, 2}, {1, 16}, {0, 0}, {1, 33}, {1, 130}};
+  const std::vector<std::pair<int, int>> steps{{1, 1}, {1, 2}, {1, 16}, {0, 0}, {1, 33}, {1, 130}, {1, 601}};
   const std::vector<std::pair<int, int>> beams{{4, 9}, {1, 31}, {3, 1}, {5, 70}};
   const std::vector<std::pair<int, int>> chunks{{6, 6}, {3, 40}, {1, 7}};
   const std::vector<std::pair<int, int>> many(150, {4, 19});

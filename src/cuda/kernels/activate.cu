@@ -1,6 +1,6 @@
 // The activations and gates that a product's own epilogue cannot do. A thread for each PACK outputs.
 
-#include "cuda/kernels/prelude.cuh"
+#include "cuda/kernels/activations.cuh"
 
 extern "C" __global__ void activate(ActivateArguments a) {
   using T = Element<TYPE>;

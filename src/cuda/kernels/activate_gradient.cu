@@ -1,30 +1,11 @@
 // A thread takes PACK columns of every slices-th row, and keeps their sums for the bias.
 
-#include "cuda/kernels/prelude.cuh"
+#include "cuda/kernels/activations.cuh"
 #include "cuda/kernels/training_arguments.h"
 
 using T = Element<TYPE>;
 constexpr int kInFlight = GATED ? 2 : 4;
 constexpr bool kChanges = GATED || ACTIVATION != static_cast<int>(ops::Activation::kNone);
-
-// The derivative of x * sigmoid(y), given that of y.
-__device__ inline float slope_times_sigmoid(float x, float y, float y_slope) {
-  const float s = sigmoid(y);
-  return s + x * y_slope * (s - s * s);
-}
-
-__device__ inline float slope(float x) {
-  switch (static_cast<ops::Activation>(ACTIVATION)) {
-    case ops::Activation::kRelu: return x > 0 ? 1 : 0;
-    case ops::Activation::kGelu:
-      return 0.5F * erfcf(-0.70710678F * x) + 0.39894228F * x * __expf(-0.5F * x * x);
-    case ops::Activation::kGeluTanh:
-      return slope_times_sigmoid(x, x * (1.59576912F + 0.0713548163F * x * x),
-                                 1.59576912F + 3 * 0.0713548163F * x * x);
-    case ops::Activation::kSwish: return slope_times_sigmoid(x, x, 1);
-    default: return 1;
-  }
-}
 
 extern "C" __global__ void __launch_bounds__(128) activate_gradient(ActivateGradientArguments a) {
   await_inputs();
@@ -58,7 +39,7 @@ extern "C" __global__ void __launch_bounds__(128) activate_gradient(ActivateGrad
           gate_sums.at[i] += other.at[i] = result.at[i] * activated<ACTIVATION>(widen(inputs[k].at[i]));
           result.at[i] *= widen(factors[k].at[i]);
         }
-        if (kChanges) result.at[i] *= slope(widen(inputs[k].at[i]));
+        if (kChanges) result.at[i] *= slope<ACTIVATION>(widen(inputs[k].at[i]));
         sums.at[i] += result.at[i];
       }
       if (kChanges) store_pack(convert<T>(result), row_of<T>(a.input_gradient, row) + column);

@@ -16,6 +16,9 @@ constexpr int kInt8 = 4;
 constexpr int kWarp = 32;
 constexpr int kDrawThreads = 1024;
 constexpr int kSteerThreads = 512;
+constexpr int kMaxAttentionWarps = 16;
+
+constexpr int kStagedRowGap = 64;  // Bytes, which put neighbouring rows in other banks.
 
 constexpr int kTensorProductDepth = 64;
 
@@ -114,6 +117,38 @@ struct ProductArguments {
   int outputs;
 };
 
+// The driver's description of a 16-bit matrix that Hopper's copy engine moves in boxes, swizzled.
+struct alignas(64) BoxedMatrix {
+  unsigned long long opaque[16];
+};
+constexpr int kBoxColumns = 64;
+
+struct FusedTiles {
+  static constexpr int kRows = 128;
+  static constexpr int kColumns = 256;
+  static constexpr int kBoxRows = 64;   // Of the factors.
+  static constexpr int kWarpRows = 16;  // And so of the other matrices' boxes.
+  static constexpr int kWarps = kRows / kWarpRows;
+  static constexpr int kThreads = (kWarps + 4) * kWarp;
+  static constexpr int kStages = 3;
+  static constexpr int kStageBytes = (kRows + kColumns) * 2 * kBoxColumns;
+  // With the outputs, each warp's biases, and room for barriers and alignment.
+  static constexpr int kSharedBytes = kStages * kStageBytes + (2 * kRows + 4 * kWarps) * kColumns + 2048;
+};
+
+struct FusedProductArguments {
+  BoxedMatrix left;
+  BoxedMatrix right;
+  BoxedMatrix output;
+  BoxedMatrix other;  // The activated output, or the values at which the activation is undone.
+  const float* bias;  // A valid address, even if there are no biases.
+  Rows left_sums;     // Optional: a row for each box of rows.
+  int biases;
+  int rows;
+  int inputs;
+  int outputs;
+};
+
 struct AttentionArguments {
   Rows queries;
   Rows memory;
@@ -128,6 +163,7 @@ struct AttentionArguments {
   int causal;
   int window;
   float scale;
+  int task_warps;  // If more than 1, a block has one task.
 };
 
 struct TopTokensArguments {

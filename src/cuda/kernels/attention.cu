@@ -4,6 +4,8 @@
 // keys once. The warp is cut into teams, each just wide enough to read a key in packs of PACK elements. The
 // teams take keys in turn, kInFlight at a time, and merge their sums at the end. Keys of this very step are
 // read from `fresh`, so no warp waits for another's store into the cache.
+//
+// Where such tasks are too few to fill the GPU, each gets a whole block, whose warps take keys in turn too.
 
 #include "cuda/kernels/prelude.cuh"
 
@@ -17,6 +19,8 @@ constexpr int kTeams = kWarp / kTeam;
 constexpr int kPacks = (HEAD_SIZE / PACK + kTeam - 1) / kTeam;  // Of a lane.
 constexpr int kValues = kPacks * PACK;
 constexpr int kInFlight = QUERIES == 1 ? 4 : 2;
+constexpr int kRound = kTeams * kInFlight;  // The keys that a warp takes at once.
+constexpr int kPrefetchedKeys = 256;
 constexpr int kValueOffset = KEY_HEADS * HEAD_SIZE;
 
 // A lane's part of one head's vector.
@@ -56,12 +60,15 @@ struct Query {
     Share share;
     share.load(head);
 #pragma unroll
-    for (int i = 0; i < kValues; ++i) {
-      q[i] = share.get(i) * scale * kLog2E;
-      sums[i] = 0;
-    }
+    for (int i = 0; i < kValues; ++i) q[i] = share.get(i) * scale * kLog2E;
     largest = kNoScore;
+    forget();
+  }
+
+  __device__ void forget() {
     total = 0;
+#pragma unroll
+    for (float& sum : sums) sum = 0;
   }
 
   __device__ float score(const Share& key) const {
@@ -93,7 +100,7 @@ struct Query {
     }
   }
 
-  __device__ Share finish() {
+  __device__ void merge_teams() {
     rescale(warp_max(largest));
 #pragma unroll
     for (int step = kTeam; step < kWarp; step *= 2) {
@@ -101,6 +108,32 @@ struct Query {
 #pragma unroll
       for (float& sum : sums) sum += __shfl_xor_sync(kAllLanes, sum, step);
     }
+  }
+
+  // Of the block's first `count` warps, into its first.
+  __device__ void merge_warps(int count) {
+    __shared__ float parts[kMaxAttentionWarps][kValues + 2][kTeam];
+    const int member = threadIdx.x % kTeam;
+    auto& own = parts[threadIdx.x / kWarp];
+    if (threadIdx.x % kWarp < kTeam) {
+#pragma unroll
+      for (int i = 0; i < kValues + 2; ++i)
+        own[i][member] = i < kValues ? sums[i] : i == kValues ? largest : total;
+    }
+    __syncthreads();
+    if (threadIdx.x >= kWarp) return;
+    rescale(warp_max(threadIdx.x < count ? parts[threadIdx.x][kValues][0] : kNoScore));
+    if (threadIdx.x >= kTeam) forget();
+    for (int warp = 1 + threadIdx.x / kTeam; warp < count; warp += kTeams) {
+      const float factor = power_of_two(parts[warp][kValues][member] - largest);
+      total += factor * parts[warp][kValues + 1][member];
+#pragma unroll
+      for (int i = 0; i < kValues; ++i) sums[i] += factor * parts[warp][i][member];
+    }
+    merge_teams();
+  }
+
+  __device__ Share result() const {
     const float inverse = total == 0 ? 0 : __fdividef(1, total);
     Share share;
 #pragma unroll
@@ -109,26 +142,51 @@ struct Query {
   }
 };
 
-extern "C" __global__ void __launch_bounds__(4 * kWarp) attention(AttentionArguments a) {
-  await_inputs();
-  const int task = blockIdx.x * (blockDim.x / kWarp) + threadIdx.x / kWarp;
-  if (task / HEADS >= a.span_count) return;
-  const ops::AttentionSpan span = a.spans[task / HEADS];
+// The op before this one writes no part of the layout, so that is read while it still runs.
+__device__ inline int read_early(const int& value) {
+  return *static_cast<const volatile int*>(&value);
+}
+
+extern "C" __global__ void __launch_bounds__((QUERIES == 1 ? kMaxAttentionWarps : 4) * kWarp,
+                                             QUERIES == 1 ? 1 : 4) attention(AttentionArguments a) {
+  const int warps = QUERIES == 1 ? a.task_warps : 1;
+  const int warp = warps > 1 ? threadIdx.x / kWarp : 0;
+  const int task = warps > 1 ? blockIdx.x : blockIdx.x * (blockDim.x / kWarp) + threadIdx.x / kWarp;
+  if (task / HEADS >= a.span_count) return await_inputs();
+  const ops::AttentionSpan& listed = a.spans[task / HEADS];
+  const ops::AttentionSpan span{read_early(listed.first_query), read_early(listed.queries),
+                                read_early(listed.first_key), read_early(listed.keys)};
   const int first_query = blockIdx.y * QUERIES;
-  if (first_query >= span.queries) return;
+  if (first_query >= span.queries) return await_inputs();
   const int count = min(QUERIES, span.queries - first_query);
   const int head = task % HEADS;
   const int key_column = head / (HEADS / KEY_HEADS) * HEAD_SIZE;
   const int team = threadIdx.x % kWarp / kTeam;
   const int old_keys = span.keys - span.queries;
   const int position = old_keys + first_query;
+  const int begin = a.window > 0 ? max(0, position + 1 - a.window) : 0;
+  const int end = a.causal ? position + count : span.keys;
 
-  const auto stored_key = [&](int key) {
-    return row_of<T>(a.memory, PAGED ? a.cells[span.first_key + key] : span.first_key + key) + key_column;
+  const auto cell_of = [&](int key) {
+    return PAGED ? read_early(a.cells[span.first_key + key]) : span.first_key + key;
   };
+  const auto stored_key = [&](int cell) { return row_of<T>(a.memory, cell) + key_column; };
   const auto fresh_key = [&](int key) {
     return row_of<T>(a.fresh, span.first_query + key - old_keys) + key_column;
   };
+  // Found a round ahead of their keys.
+  int cells[kInFlight];
+  const auto find_cells = [&](int base) {
+    if (base >= end) return;
+#pragma unroll
+    for (int k = 0; k < kInFlight; ++k) cells[k] = cell_of(min(base + k * kTeams + team, end - 1));
+  };
+  find_cells(begin + warp * kRound);
+  if (EARLY_LAUNCH && PAGED && warps > 1) {
+    for (int i = 2 * begin + threadIdx.x; i < 2 * min(end, begin + kPrefetchedKeys); i += blockDim.x)
+      asm volatile("prefetch.global.L2 [%0];" ::"l"(stored_key(cell_of(i / 2)) + i % 2 * kValueOffset));
+  }
+  await_inputs();
 
   Query queries[QUERIES];
 #pragma unroll
@@ -136,19 +194,24 @@ extern "C" __global__ void __launch_bounds__(4 * kWarp) attention(AttentionArgum
     queries[i].start(
         row_of<T>(a.queries, span.first_query + first_query + min(i, count - 1)) + head * HEAD_SIZE, a.scale);
   }
-  const int end = a.causal ? position + count : span.keys;
-  for (int base = a.window > 0 ? max(0, position + 1 - a.window) : 0; base < end;
-       base += kTeams * kInFlight) {
+  if (FRESH && head % (HEADS / KEY_HEADS) == 0 && warp == warps - 1) {
+    for (int i = team; i < 2 * count; i += kTeams) {
+      Share share;
+      share.load(fresh_key(position + i / 2) + i % 2 * kValueOffset);
+      share.store(stored_key(cell_of(position + i / 2)) + i % 2 * kValueOffset);
+    }
+  }
+  for (int base = begin + warp * kRound; base < end; base += warps * kRound) {
     Share keys[kInFlight];
     Share values[kInFlight];
 #pragma unroll
     for (int k = 0; k < kInFlight; ++k) {
       const int key = min(base + k * kTeams + team, end - 1);
-      const T* stored = stored_key(key);
-      const T* source = FRESH && key >= old_keys ? fresh_key(key) : stored;
+      const T* source = FRESH && key >= old_keys ? fresh_key(key) : stored_key(cells[k]);
       keys[k].load(source);
       values[k].load(source + kValueOffset);
     }
+    find_cells(base + warps * kRound);
 #pragma unroll
     for (int i = 0; i < QUERIES; ++i) {
       float scores[kInFlight];
@@ -169,15 +232,10 @@ extern "C" __global__ void __launch_bounds__(4 * kWarp) attention(AttentionArgum
   }
 #pragma unroll
   for (int i = 0; i < QUERIES; ++i) {
-    const Share result = queries[i].finish();
-    if (i < count && team == 0)
-      result.store(row_of<T>(a.output, span.first_query + first_query + i) + head * HEAD_SIZE);
-  }
-  if (FRESH && head % (HEADS / KEY_HEADS) == 0) {
-    for (int i = team; i < 2 * count; i += kTeams) {
-      Share share;
-      share.load(fresh_key(position + i / 2) + i % 2 * kValueOffset);
-      share.store(stored_key(position + i / 2) + i % 2 * kValueOffset);
-    }
+    queries[i].merge_teams();
+    if (warps > 1 && end - begin > kRound)
+      queries[i].merge_warps(min(warps, (end - begin + kRound - 1) / kRound));
+    if (i < count && team == 0 && warp == 0)
+      queries[i].result().store(row_of<T>(a.output, span.first_query + first_query + i) + head * HEAD_SIZE);
   }
 }

@@ -1,4 +1,4 @@
-// Sums in a fixed order with no atomics and no sorting. A block owns the table's rows whose index is its own
+// Sums in a fixed order with no sorting. A block owns the table's rows whose index is its own
 // modulo the grid, and a thread some columns. Every warp scans all indices and lists the block's, in order;
 // then it adds their gradients, with several loads in flight, since a frequent token has thousands.
 
@@ -6,8 +6,8 @@
 #include "cuda/kernels/training_arguments.h"
 
 constexpr int kWarps = 4;
-constexpr int kScan = 8;  // Indices that a lane has in flight.
-constexpr int kInFlight = 8;
+constexpr int kScan = 16;  // Indices that a lane has in flight.
+constexpr int kInFlight = 16;
 constexpr int kCapacity = 2 * kScan * kWarp;
 using Floats = Pack<float, PACK>;
 
@@ -18,10 +18,14 @@ struct Accumulator {
   int index;
   Floats sum;
 
+  // No other thread adds to these values, so the order is fixed. This way of adding does not wait for them.
   __device__ void turn_to(int next) {
-    if (index >= 0) store_pack(sum, row_of<float>(a.table_gradient, index) + column);
+#pragma unroll
+    for (int i = 0; i < PACK; ++i) {
+      if (index >= 0) atomicAdd(row_of<float>(a.table_gradient, index) + column + i, sum.at[i]);
+    }
     index = next;
-    if (index >= 0) sum = load_pack<PACK>(row_of<float>(a.table_gradient, index) + column);
+    sum = {};
   }
 
   __device__ void add(const Pack<int, 2>* list, int count) {
@@ -44,7 +48,7 @@ struct Accumulator {
 };
 
 // The grid's width is a power of two.
-extern "C" __global__ void __launch_bounds__(kWarps* kWarp) embed_gradient(EmbedGradientArguments a) {
+extern "C" __global__ void __launch_bounds__(kWarps* kWarp, 4) embed_gradient(EmbedGradientArguments a) {
   __shared__ Pack<int, 2> lists[kWarps][kCapacity];  // Row and index.
   await_inputs();
   const int lane = threadIdx.x % kWarp;

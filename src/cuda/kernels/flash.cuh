@@ -1,9 +1,9 @@
-// What the three flash attention kernels share. They need mma.sync for the type, and a head size in eights.
+// What the flash attention kernels share. They need mma.sync for the type, and a head size in eights.
 //
 // Each warp holds 16 rows of one side (queries, or keys) in registers, while tiles of STEP rows of the other
 // side stream through shared memory, two stages deep. All products are of two kinds: registers times a tile's
-// rows, and registers times its columns. The gradient is two kernels, one for each side, which costs two more
-// products than one kernel would but needs no atomics.
+// rows, and registers times its columns. The gradient is two passes, one for each side, which costs two more
+// products than one would but needs no atomics.
 //
 // In a block of 16 x 8 sums, lane 4 g + t has columns 2 t and 2 t + 1 of rows g and g + 8. Hopper's wgmma has
 // the same layout, and reads tiles in the same swizzle, so it stands in wherever a tile is 64 x 64.
@@ -150,9 +150,7 @@ struct Stages {
 // Products run in the background, until finish_products().
 template <int kByColumns>
 __device__ inline void start_product(Sums<64>& sums, const Left<64>& left, Tile tile) {
-  // The 128-byte swizzle, with 1,024 bytes between groups of eight rows.
-  const unsigned long long descriptor =
-      1ULL << 62 | 64ULL << 32 | 64ULL << 16 | (tile.address & 0x3ffff) >> 4;
+  const unsigned long long descriptor = describe_tile(tile.address);
   asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
 #pragma unroll
   for (int k = 0; k < 4; ++k) {

@@ -49,12 +49,6 @@ __device__ inline float power_of_two(float x) {
   return result;
 }
 
-__device__ inline float sigmoid(float x) {
-  float result;
-  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(1 + power_of_two(-kLog2E * x)));
-  return result;
-}
-
 __device__ inline float widen(float value) {
   return value;
 }
@@ -142,15 +136,4 @@ __device__ inline void await_inputs() {
 #if EARLY_LAUNCH
   asm volatile("griddepcontrol.wait;\n\tgriddepcontrol.launch_dependents;" ::: "memory");
 #endif
-}
-
-template <int kActivation>
-__device__ inline float activated(float x) {
-  switch (static_cast<ops::Activation>(kActivation)) {
-    case ops::Activation::kRelu: return x < 0 ? 0 : x;
-    case ops::Activation::kGelu: return 0.5F * x * erfcf(-0.70710678F * x);
-    case ops::Activation::kGeluTanh: return x * sigmoid(x * (1.59576912F + 0.0713548163F * x * x));
-    case ops::Activation::kSwish: return x * sigmoid(x);
-    default: return x;
-  }
 }

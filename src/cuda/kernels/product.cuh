@@ -2,7 +2,7 @@
 // pass through shared memory. With ALIGNED, every matrix starts on 16 bytes and has rows in whole eights.
 #pragma once
 
-#include "cuda/kernels/prelude.cuh"
+#include "cuda/kernels/activations.cuh"
 
 using T = Element<TYPE>;
 using Output = Element<OUTPUT_TYPE>;

@@ -1,6 +1,6 @@
 // A thread for each column of each span.
 
-#include "cuda/kernels/prelude.cuh"
+#include "cuda/kernels/activations.cuh"
 
 extern "C" __global__ void recur(RecurArguments a) {
   await_inputs();

@@ -1,6 +1,6 @@
 // A thread for each column of each span. It goes forward to find the states again, and then back.
 
-#include "cuda/kernels/prelude.cuh"
+#include "cuda/kernels/activations.cuh"
 #include "cuda/kernels/training_arguments.h"
 
 extern "C" __global__ void recur_gradient(RecurGradientArguments a) {

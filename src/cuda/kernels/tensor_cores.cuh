@@ -64,6 +64,18 @@ __device__ inline unsigned pack_pair(float low, float high) {
 #endif
 }
 
+__device__ inline float half_of_pair(unsigned pair, int half) {
+  if (TYPE == kBFloat16) return __uint_as_float(half == 0 ? pair << 16 : pair & 0xffff0000U);
+  return widen(Half{static_cast<unsigned short>(pair >> 16 * half)});
+}
+
+// For wgmma: a tile that is swizzled<64>.
+__device__ inline unsigned long long describe_tile(unsigned address) {
+  constexpr unsigned long long kGroupBytes = 8 * 128;
+  constexpr unsigned long long kPanelBytes = 64 * 128;
+  return 1ULL << 62 | kGroupBytes / 16 << 32 | kPanelBytes / 16 << 16 | (address & 0x3ffff) / 16;
+}
+
 // Four matrices of 8 x 8. Each lane gives the address of one row.
 template <bool kTransposed>
 __device__ inline void load_matrices(unsigned (&result)[4], unsigned address) {
