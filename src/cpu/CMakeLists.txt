@@ -1,7 +1,7 @@
 tolka_layer(cpu
   SOURCES attention.cc backend.cc instruction_set.cc linear.cc output.cc packing.cc processor.cc product.cc rows.cc
           steering.cc
-          int8_avx2.cc int8_dotprod.cc int8_neon.cc int8_portable.cc int8_sse.cc int8_vnni.cc
+          int8_amx.cc int8_avx2.cc int8_dotprod.cc int8_neon.cc int8_portable.cc int8_sse.cc int8_vnni.cc
           simd/attention.cc simd/product.cc simd/rows.cc
           training.cc block_attention.cc simd/general_product.cc simd/gradients.cc
   USES tolka_ops tolka::highway)

@@ -53,9 +53,12 @@ class CpuBackend : public ops::ReferenceBackend {
   // must.
   static bool takes_blocks(const ops::Attention& op, const ops::AttentionSpan& span);
   void attend_in_blocks(const ops::Attention& op);
+  // A copy of a packed matrix, which is made once and kept.
+  Tensor plain_rows(const Tensor& packed);
 
   DType weight_type_;
   Int8Kernels int8_;
+  std::vector<std::pair<Tensor, Tensor>> plain_copies_;
   Arena arena_;
   ThreadPool pool_;
 };

@@ -30,7 +30,9 @@ const std::vector<InstructionSet>& instruction_sets() {
       {"ssse3", {"ssse3"}, HWY_SSSE3, {"SSSE3", quantize_sse2, multiply_ssse3}},
       {"avx2", {"avx2", "fma"}, HWY_AVX2, {"AVX2", quantize_avx2, multiply_avx2}},
       {"avx512", {"avx2", "fma", "avx512bw", "avx512_vnni"}, HWY_AVX3,
-       {"AVX-512 VNNI", quantize_avx2, multiply_vnni}},
+       {"AVX-512 VNNI", quantize_avx2, multiply_vnni, multiply_chosen_vnni}},
+      {"amx", {"avx2", "fma", "avx512bw", "avx512_vnni", "amx_int8"}, HWY_AVX3,
+       {"AMX", quantize_avx2, multiply_amx, multiply_chosen_vnni}},
 #elif defined(__aarch64__)
       {"neon", {}, HWY_STATIC_TARGET, {"NEON", quantize_neon, multiply_neon}},
       {"dotprod", {"dotprod"}, HWY_STATIC_TARGET, {"NEON dot product", quantize_neon, multiply_dotprod}},

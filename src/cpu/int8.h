@@ -74,11 +74,14 @@ struct Int8Product {
 // Writes a quantised row and returns its scale.
 using Quantize = float(const float* values, Index depth, QuantizationLimits limits, int8_t* row);
 using Multiply = void(const Int8Product& product);
+// In place of a strip there is a matrix of plain rows, of which kStrip are chosen.
+using MultiplyChosen = void(const Int8Product& product, const int* chosen);
 
 struct Int8Kernels {
   const char* name;
   Quantize* quantize;
   Multiply* multiply;
+  MultiplyChosen* multiply_chosen = nullptr;  // Optional.
 };
 
 Quantize quantize_portable;
@@ -90,6 +93,8 @@ Multiply multiply_ssse3;
 Quantize quantize_avx2;
 Multiply multiply_avx2;
 Multiply multiply_vnni;
+MultiplyChosen multiply_chosen_vnni;
+Multiply multiply_amx;
 #elif defined(__aarch64__)
 Quantize quantize_neon;
 Multiply multiply_neon;

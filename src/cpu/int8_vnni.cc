@@ -11,6 +11,11 @@ namespace {
 
 constexpr Index kPanels = kStrip / kPanel;
 
+// With the intrinsic, GCC copies each sum to another register and back.
+TOLKA_VNNI inline void add_products(__m512i& sums, __m512i weights, __m512i inputs) {
+  asm("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(weights), "v"(inputs));
+}
+
 // kRows rows times a whole strip. Six rows take 24 registers of sums, four of weights and one of activations.
 template <int kRows>
 TOLKA_VNNI void multiply_tile(const int8_t* rows, Index row_bytes, Index depth, const uint8_t* strip,
@@ -30,10 +35,7 @@ TOLKA_VNNI void multiply_tile(const int8_t* rows, Index row_bytes, Index depth, 
     for (Index r = 0; r < kRows; ++r) {
       const __m512i x = _mm512_set1_epi32(load_int32(rows + r * row_bytes + i));
 #pragma GCC unroll 4
-      for (Index p = 0; p < kPanels; ++p) {
-        // With the intrinsic, GCC copies each sum to another register and back.
-        asm("vpdpbusd %2, %1, %0" : "+v"(tile[r][p]) : "v"(weights[p]), "v"(x));
-      }
+      for (Index p = 0; p < kPanels; ++p) add_products(tile[r][p], weights[p], x);
     }
   }
 #pragma GCC unroll 24
@@ -41,7 +43,45 @@ TOLKA_VNNI void multiply_tile(const int8_t* rows, Index row_bytes, Index depth, 
     _mm512_store_si512(sums + i * kPanel, tile[i / kPanels][i % kPanels]);
 }
 
+// Lane i of the result is the sum of the lanes of sums[i]. Each round adds neighbours, and halves the count.
+TOLKA_VNNI inline __m512i sum_lanes(__m512i (&sums)[kPanel]) {
+  const __m512i even = _mm512_set_epi32(30, 28, 26, 24, 22, 20, 18, 16, 14, 12, 10, 8, 6, 4, 2, 0);
+  const __m512i odd = _mm512_add_epi32(even, _mm512_set1_epi32(1));
+#pragma GCC unroll 4
+  for (Index count = kPanel / 2; count > 0; count /= 2) {
+#pragma GCC unroll 8
+    for (Index i = 0; i < count; ++i) {
+      sums[i] = _mm512_add_epi32(_mm512_permutex2var_epi32(sums[2 * i], even, sums[2 * i + 1]),
+                                 _mm512_permutex2var_epi32(sums[2 * i], odd, sums[2 * i + 1]));
+    }
+  }
+  return sums[0];
+}
+
 }  // namespace
+
+TOLKA_VNNI void multiply_chosen_vnni(const Int8Product& product, const int* chosen) {
+  const Index depth = product.depth;
+  for (Index first = 0; first < kStrip; first += kPanel) {
+    const uint8_t* weights[kPanel];
+    for (Index p = 0; p < kPanel; ++p) weights[p] = product.strip + chosen[first + p] * depth;
+    for (Index r = 0; r < product.row_count; ++r) {
+      const int8_t* row = product.rows + r * product.row_bytes;
+      __m512i sums[kPanel];
+#pragma GCC unroll 16
+      for (__m512i& sum : sums) sum = _mm512_setzero_si512();
+      for (Index i = 0; i < depth; i += 2 * kBlock) {
+        const __mmask16 inside = depth - i == kBlock ? 0xff : 0xffff;
+        const __m512i x = _mm512_maskz_loadu_epi32(inside, row + i);
+#pragma GCC unroll 16
+        for (Index p = 0; p < kPanel; ++p)
+          add_products(sums[p], _mm512_maskz_loadu_epi32(inside, weights[p] + i), x);
+      }
+      const __m512i start = _mm512_set1_epi32(load_int32(row + row_start_offset(depth)));
+      _mm512_store_si512(product.sums + r * kStrip + first, _mm512_add_epi32(start, sum_lanes(sums)));
+    }
+  }
+}
 
 void multiply_vnni(const Int8Product& product) {
   constexpr Index kTileRows = 6;

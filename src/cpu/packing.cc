@@ -22,11 +22,14 @@ char* packed_row(const Tensor& matrix, Index output) {
   return matrix.row<char>(output / kPanel * kPanel) + output % kPanel * 4;
 }
 
-// From groups of four bytes that are `step` apart.
-void put_row(const void* groups, Index step, const Tensor& matrix, Index output) {
-  char* target = packed_row(matrix, output);
-  for (Index i = 0; i < matrix.cols * size_of(matrix.dtype) / 4; ++i)
-    std::memcpy(target + i * 4 * kPanel, static_cast<const char*>(groups) + i * step, 4);
+// One row of a matrix like `shape`, between places whose groups of four bytes are the given steps apart.
+void copy_row(const Tensor& shape, const char* source, Index source_step, char* target, Index target_step) {
+  const Index groups = shape.cols * size_of(shape.dtype) / 4;
+  for (Index i = 0; i < groups; ++i) std::memcpy(target + i * target_step, source + i * source_step, 4);
+}
+
+void put_row(const char* groups, Index step, const Tensor& matrix, Index output) {
+  copy_row(matrix, groups, step, packed_row(matrix, output), 4 * kPanel);
 }
 
 // Lays the matrices and their scales out one after another in `memory`, and returns the bytes that they take.
@@ -134,18 +137,37 @@ void unpack_row(const Weights& weights, Index output, float* values) {
   }
 }
 
+Tensor CpuBackend::plain_rows(const Tensor& packed) {
+  for (const auto& [known, plain] : plain_copies_) {
+    if (known.data == packed.data) return plain;
+  }
+  const Memory memory = allocate_host(packed.rows * packed.cols * size_of(packed.dtype));
+  const Tensor plain{memory, memory.get(), packed.dtype, packed.rows, packed.cols, packed.cols};
+  for (Index row = 0; row < packed.rows; ++row)
+    copy_row(packed, packed_row(packed, row), 4 * kPanel, plain.row<char>(row), 4);
+  return plain_copies_.emplace_back(packed, plain).second;
+}
+
+// A batch's copies would crowd each other out of the cache, so where there is a kernel for it, all read their
+// rows from one matrix.
 std::optional<Weights> CpuBackend::gather(const Weights& layer, const std::vector<int>& outputs) {
   Weights part = layer;
   part.outputs = static_cast<Index>(outputs.size());
   const Index rows = round_up(part.outputs, kStrip);
-  part.matrix = temporary(rows, layer.matrix.cols, layer.matrix.dtype);
+  if (layer.scales && int8_.multiply_chosen != nullptr) part.chosen = temporary(rows, 1, DType::kInt32);
+  part.matrix =
+      part.chosen ? plain_rows(layer.matrix) : temporary(rows, layer.matrix.cols, layer.matrix.dtype);
   part.bias = temporary(rows, 1, DType::kFloat32);
   if (layer.scales) part.scales = temporary(rows, 1, DType::kFloat32);
   if (layer.loud_matrix) part.loud_matrix = temporary(rows, layer.loud_matrix.cols, DType::kFloat32);
   pool_.run(rows / kStrip, 1, [&](Index first, Index last, int /*thread*/) {
     for (Index row = first * kStrip; row < last * kStrip; ++row) {
       const int output = outputs[std::min(row, part.outputs - 1)];
-      put_row(packed_row(layer.matrix, output), 4 * kPanel, part.matrix, row);
+      if (part.chosen) {
+        part.chosen.as<int>()[row] = output;
+      } else {
+        put_row(packed_row(layer.matrix, output), 4 * kPanel, part.matrix, row);
+      }
       if (layer.loud_matrix)
         put_row(packed_row(layer.loud_matrix, output), 4 * kPanel, part.loud_matrix, row);
       part.bias.as<float>()[row] = layer.bias.as<float>()[output];

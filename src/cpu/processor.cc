@@ -4,6 +4,8 @@
 
 #if defined(__x86_64__)
 #include <cpuid.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 #elif defined(__aarch64__)
 #include <sys/auxv.h>
 #endif
@@ -37,6 +39,13 @@ Registers cpuid(unsigned leaf) {
   return r;
 }
 
+// Linux saves AMX's registers only for a process that has asked.
+bool is_granted_tiles() {
+  constexpr int kRequestPermission = 0x1023;
+  constexpr int kTileData = 18;
+  return syscall(SYS_arch_prctl, kRequestPermission, kTileData) == 0;
+}
+
 // The compiler's tests also ask whether the system saves the registers. GCC 9 has none for F16C or AMX.
 std::vector<Feature> probe_features() {
   __builtin_cpu_init();
@@ -50,7 +59,7 @@ std::vector<Feature> probe_features() {
           {"avx512f", __builtin_cpu_supports("avx512f") != 0},
           {"avx512bw", __builtin_cpu_supports("avx512bw") != 0},
           {"avx512_vnni", __builtin_cpu_supports("avx512vnni") != 0},
-          {"amx", __builtin_cpu_supports("avx512f") && (cpuid(7).d >> 24 & 1) != 0}};
+          {"amx_int8", (cpuid(7).d >> 24 & 3) == 3 && is_granted_tiles()}};
 }
 
 std::string processor_name() {

@@ -18,7 +18,7 @@ Product::Product(CpuBackend& backend, const Tensor& input, const ops::Weights& w
     : backend_(backend),
       weights_(weights),
       rows_(input),
-      groups_(ceil_div(weights.matrix.rows, strips_per_group * kStrip)) {
+      groups_(ceil_div(weights.outputs, strips_per_group * kStrip)) {
   const int threads = backend.pool().size();
   const Index blocks = std::max(ceil_div(input.rows, kMaxBlockRows), ceil_div(Index{2} * threads, groups_));
   block_rows_ = round_up(ceil_div(std::max<Index>(input.rows, 1), blocks), kRowMultiple);
@@ -73,8 +73,17 @@ void Product::compute(const Tile& tile, Index strip, ops::Activation activation,
   const Tensor& matrix = weights_.matrix;
   simd::StripEpilogue epilogue{};
   if (scales_) {
-    backend_.int8().multiply({rows_.row<int8_t>(tile.first_row), rows_.stride, tile.rows, matrix.cols,
-                              matrix.row<uint8_t>(column), sums_.row<int32_t>(tile.thread)});
+    const Int8Product product{rows_.row<int8_t>(tile.first_row),
+                              rows_.stride,
+                              tile.rows,
+                              matrix.cols,
+                              matrix.row<uint8_t>(weights_.chosen ? 0 : column),
+                              sums_.row<int32_t>(tile.thread)};
+    if (weights_.chosen) {
+      backend_.int8().multiply_chosen(product, weights_.chosen.as<int>() + column);
+    } else {
+      backend_.int8().multiply(product);
+    }
     epilogue.row_scales = scales_.as<float>() + tile.first_row;
     epilogue.column_scales = weights_.scales.as<float>() + column;
   } else {

@@ -21,6 +21,7 @@ struct Weights {
   // A back end that rounds inputs to int8 may keep the source's loud ones out of that, with their weights.
   std::vector<int> loud_inputs = {};
   Tensor loud_matrix = {};
+  Tensor chosen = {};  // Backend::gather() may leave the matrix whole, and list each output's row here.
 };
 
 // What to load into `target`: matrices that are stacked along their outputs, and a bias for each or for none.

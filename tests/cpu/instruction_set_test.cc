@@ -25,6 +25,7 @@ TEST(InstructionSet, TheBestThatTheProcessorHasIsChosen) {
                                          {"ssse3", "SSSE3"},
                                          {"avx2", "AVX2"},
                                          {"avx512_vnni", "AVX-512 VNNI"},
+                                         {"amx_int8", "AMX"},
                                          {"neon", "NEON"},
                                          {"dotprod", "NEON dot product"}}) {
     if (has(feature)) expected = kernels;

@@ -10,7 +10,7 @@
 namespace tolka::cpu {
 namespace {
 
-constexpr Index kDepth = 3 * kBlock;
+constexpr Index kDepth = 6 * kBlock;
 constexpr Index kRowBytes = quantized_row_bytes(kDepth);
 
 Int8Kernels kernels_up_to(const std::string& limit) {
@@ -55,7 +55,7 @@ TEST(Int8, EveryInstructionSetGivesTheExactProductOfTheSameIntegers) {
       kernels.quantize(rows[i].data(), kDepth, kActivationLimits, &quantized[i * kRowBytes]);
     }
     ASSERT_EQ(quantized, expected_rows);
-    for (const Index count : {1, 2, 3, 4, 5, 6, 7, 13, 64}) {
+    for (const Index count : {1, 2, 3, 4, 5, 6, 7, 13, 16, 17, 47, 64}) {
       const Tensor sums = Tensor::over(allocate_host(count * kStrip * 4), count, kStrip, DType::kInt32);
       kernels.multiply({quantized.data(), kRowBytes, count, kDepth, static_cast<uint8_t*>(strip.get()),
                         sums.as<int32_t>()});

@@ -69,6 +69,25 @@ TEST_P(Output, LoudInputsLeaveTheOthersTheirPrecision) {
   }
 }
 
+TEST_P(Output, GatheredOutputsAreThoseOfTheWholeLayer) {
+  std::mt19937 random(2);
+  for (const auto& [rows, width, count] : {std::array{1, 7, 1}, {2, 64, 64}, {5, 96, 65}, {17, 200, 333}}) {
+    SCOPED_TRACE(fmt::format("{} rows of {}, {} outputs", rows, width, count));
+    const ops::Weights layer = RandomWeights(401, width, true, random).load(backend());
+    std::vector<int> listed = random_ints(count, 401, random);
+    listed.back() = 400;
+    const std::optional<ops::Weights> part = backend().gather(layer, listed);
+    if (!part) GTEST_SKIP() << "this back end masks the other outputs";
+    const Tensor input = put(backend(), random_matrix(rows, width, 1, random));
+    const std::vector<float> whole = get(backend(), ops::linear(backend(), input, layer));
+    std::vector<float> expected;
+    for (Index row = 0; row < rows; ++row) {
+      for (const int output : listed) expected.push_back(whole[row * layer.outputs + output]);
+    }
+    EXPECT_EQ(get(backend(), ops::linear(backend(), input, *part)), expected);
+  }
+}
+
 // Rounding may swap near ties, so a token is checked by its own logit, and a rank by its score.
 TEST_P(Output, TopTokensMatchTheReference) {
   struct Case {

@@ -13,13 +13,9 @@ namespace tolka::testing {
 namespace {
 
 std::shared_ptr<ops::Backend> open_cpu(const BackendCase& value, std::string& reason) {
-  static const std::map<std::string, std::string> kNames{{"portable", "portable"},
-                                                         {"sse2", "SSE2"},
-                                                         {"ssse3", "SSSE3"},
-                                                         {"avx2", "AVX2"},
-                                                         {"avx512", "AVX-512 VNNI"},
-                                                         {"neon", "NEON"},
-                                                         {"dotprod", "NEON dot product"}};
+  static const std::map<std::string, std::string> kNames{
+      {"portable", "portable"},   {"sse2", "SSE2"}, {"ssse3", "SSSE3"}, {"avx2", "AVX2"},
+      {"avx512", "AVX-512 VNNI"}, {"amx", "AMX"},   {"neon", "NEON"},   {"dotprod", "NEON dot product"}};
   const ScopedVariable limit("TOLKA_CPU_ISA", value.instruction_set);
   if (cpu::describe_processor().kernels == kNames.at(value.instruction_set))
     return cpu::open_backend(value.type, 3);
@@ -75,6 +71,7 @@ const std::vector<BackendCase>& backend_cases() {
       {"avx2_int8", DType::kInt8, "avx2", false},
       {"avx512_float32", DType::kFloat32, "avx512", false},
       {"avx512_int8", DType::kInt8, "avx512", false},
+      {"amx_int8", DType::kInt8, "amx", false},
 #endif
       {"gpu_float32", DType::kFloat32, nullptr, false},
       {"gpu_float16", DType::kFloat16, nullptr, false},
