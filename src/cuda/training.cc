@@ -27,7 +27,8 @@ void CudaBackend::sum_parts(const Tensor& parts, const std::vector<Tensor>& targ
   const auto layers = static_cast<Index>(targets.size());
   SumPartsArguments arguments{rows_of(parts), {}, count_of(parts.rows), count_of(parts.cols / layers)};
   for (Index i = 0; i < layers; ++i) arguments.targets[i] = targets[i].as<float>();
-  launcher_.launch(kernels::sum_parts(), {ceil_div(arguments.cols, 8), 256, layers}, arguments);
+  launcher_.launch(kernels::sum_parts(), {ceil_div(arguments.cols, 8), parts.rows > 256 ? 1024 : 256, layers},
+                   arguments);
 }
 
 void CudaBackend::run(const ops::Drop& op) {
@@ -38,11 +39,12 @@ void CudaBackend::run(const ops::Drop& op) {
 
 void CudaBackend::run(const ops::Join& op) {
   constexpr Index kRowsPerBlock = 4;
-  launcher_.launch(kernels::join(op.output.dtype, op.stream.cols),
-                   {ceil_div(op.stream.rows, kRowsPerBlock), kRowsPerBlock * kWarp},
-                   JoinArguments{rows_of(op.stream), rows_of(op.branch), op.dropout.rule(),
-                                 arguments_of(op.norm), rows_of(op.sum), rows_of(op.output),
-                                 rows_of(op.wide_output), op.moments.as<float>(), count_of(op.stream.rows)});
+  launcher_.launch(
+      kernels::join(op.output.dtype, op.stream.cols),
+      {ceil_div(op.stream.rows, kRowsPerBlock), kRowsPerBlock * kWarp},
+      JoinArguments{rows_of(op.stream), rows_of(op.branch), op.dropout.rule(), arguments_of(op.norm),
+                    rows_of(op.sum), rows_of(op.output), arguments_of(op.stream_norm), op.moments.as<float>(),
+                    count_of(op.stream.rows)});
 }
 
 void CudaBackend::run(const ops::JoinGradient& op) {
@@ -102,10 +104,16 @@ void CudaBackend::run(const ops::EmbedGradient& op) {
   constexpr Index kThreads = 128;
   const Tensor& gradient = op.output_gradient;
   const int pack = pack_size(DType::kFloat32, gradient.cols);
-  launcher_.launch(
-      kernels::embed_gradient(pack), {kOwners, kThreads, ceil_div(gradient.cols / pack, kThreads)},
-      EmbedGradientArguments{rows_of(gradient), op.indices.as<int>(), rows_of(op.table_gradient), op.scale,
-                             op.frozen, count_of(gradient.rows), count_of(gradient.cols)});
+  const Tensor entries = temporary(gradient.rows, 1, DType::kInt32);
+  const Tensor merged = temporary(gradient.rows, gradient.cols, DType::kFloat32);
+  const EmbedGradientArguments arguments{
+      rows_of(gradient), op.indices.as<int>(),    rows_of(op.table_gradient),
+      entries.as<int>(), rows_of(merged),         op.scale,
+      op.frozen,         count_of(gradient.rows), count_of(gradient.cols)};
+  launcher_.launch(kernels::merge_repeats(pack), {ceil_div(gradient.rows, kThreads / kWarp), kThreads},
+                   arguments);
+  launcher_.launch(kernels::embed_gradient(pack),
+                   {kOwners, kThreads, ceil_div(gradient.cols / pack, kThreads)}, arguments);
 }
 
 void CudaBackend::run(const ops::RecurGradient& op) {

@@ -18,7 +18,9 @@ Kernel attention_kernel(const char* name, DType type, const ops::AttentionRule& 
 // queries must share it, or the second cache would set the pace.
 FlashShape FlashShape::of(FlashPass pass, int head_size, bool short_spans) {
   if (head_size > 64) return {short_spans ? 2 : 4, 32, 1};
-  if (short_spans) return {2, 32, pass >= FlashPass::kKeys ? 6 : 8};
+  if (short_spans)
+    return pass == FlashPass::kForward ? FlashShape{1, 16, 20}
+                                       : FlashShape{2, 32, pass >= FlashPass::kKeys ? 6 : 8};
   if (pass == FlashPass::kForward) return {8, 64, 2};
   return {4, 64, pass == FlashPass::kQueries ? 3 : 2};
 }
@@ -61,6 +63,10 @@ Kernel dropped_attention(DType type, const ops::AttentionRule& rule) {
 
 Kernel embed_gradient(int pack) {
   return {"embed_gradient", {{"PACK", pack}}};
+}
+
+Kernel merge_repeats(int pack) {
+  return {"merge_repeats", {{"PACK", pack}}};
 }
 
 Kernel flash(FlashPass pass, DType type, const ops::AttentionRule& rule, const FlashShape& shape) {
@@ -117,6 +123,7 @@ std::vector<Kernel> training_manifest(Tier tier) {
                           kernels::drop(DType::kBFloat16),
                           kernels::dropped_attention(DType::kFloat16, rule),
                           kernels::embed_gradient(4),
+                          kernels::merge_repeats(4),
                           kernels::recur_gradient(DType::kFloat16),
                           kernels::round_weights(DType::kFloat32, false),
                           kernels::round_weights(DType::kBFloat16, true),

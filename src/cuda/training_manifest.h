@@ -30,6 +30,7 @@ Kernel embed_gradient(int pack);
 Kernel flash(FlashPass pass, DType type, const ops::AttentionRule& rule, const FlashShape& shape);
 Kernel join(DType type, Index width);
 Kernel join_gradient(DType type, DType gradient_type, Index width, bool normed);
+Kernel merge_repeats(int pack);
 Kernel recur_gradient(DType type);
 Kernel round_weights(DType type, bool rounds);
 Kernel sum_parts();

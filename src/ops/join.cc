@@ -36,13 +36,13 @@ void undo_norm(const JoinGradient& op, Index row, std::vector<double>& gradient,
 
 void reference(const Join& op) {
   for (Index row = 0; row < op.stream.rows; ++row) {
+    const std::vector<double> stream = reference_row(op.stream, row, op.stream_norm);
     for (Index i = 0; op.branch && i < op.stream.cols; ++i) {
       op.sum.row<float>(row)[i] =
-          op.stream.row<float>(row)[i] + op.branch.row<float>(row)[i] * op.dropout.factor_at(row, i);
+          static_cast<float>(stream[i]) + op.branch.row<float>(row)[i] * op.dropout.factor_at(row, i);
     }
     const std::vector<double> y = reference_row(op.sum, row, op.norm);
     std::copy(y.begin(), y.end(), op.output.row<float>(row));
-    if (op.wide_output) std::copy(y.begin(), y.end(), op.wide_output.row<float>(row));
     if (op.norm == nullptr) continue;
     const auto moments = reference_moments(op.sum, row, *op.norm);
     std::copy(moments.begin(), moments.end(), op.moments.row<float>(row));

@@ -6,7 +6,7 @@
 
 namespace tolka::ops {
 
-// sum = stream + dropout(branch), and output = norm(sum).
+// sum = stream_norm(stream) + dropout(branch), and output = norm(sum).
 struct Join {
   Tensor stream;  // float32 [rows, width].
   Tensor branch;  // Optional, in the activation type.
@@ -14,8 +14,10 @@ struct Join {
   const Norm* norm = nullptr;  // Optional.
   Tensor sum;                  // float32. It may be the stream, and is without a branch.
   Tensor output;               // In the activation type.
-  Tensor wide_output;          // Optional: the same in float32.
   Tensor moments;              // float32 [rows, 2]: with a norm, each row's mean and inverse deviation.
+  // Optional, with a branch. A post-norm stream is normalised a second time here, which costs less than
+  // storing it.
+  const Norm* stream_norm = nullptr;
 };
 
 struct JoinGradient {
@@ -24,7 +26,7 @@ struct JoinGradient {
   Dropout dropout;
   const Norm* norm = nullptr;
   Tensor output_gradient;       // In the activation type, or float32.
-  Tensor wide_output_gradient;  // Optional.
+  Tensor wide_output_gradient;  // Optional: from the next join, whose stream_norm this norm was.
   Tensor sum_gradient;          // Optional: from the sum's other readers.
   Tensor stream_gradient;       // It may be one of the two above.
   Tensor branch_gradient;       // Optional.

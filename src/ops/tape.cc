@@ -96,14 +96,21 @@ Tape::Handle Tape::join(const Tensor& input, const Norm* norm, const Tensor& out
   gradient.moments = backend_.temporary(input.rows, 2, DType::kFloat32);
   gradient.norm = norm;
   if (parts.branch) gradient.dropout = next_dropout();
-  backend_.run(
-      Join{parts.stream, parts.branch, gradient.dropout, norm, input, output, wide_output, gradient.moments});
+  const Value& source = *parts.stream_value;
+  require(source.norm == nullptr || parts.branch, "tape: a normalised stream can only be added to");
+  backend_.run(Join{source.norm != nullptr ? source.unnormalized : parts.stream, parts.branch,
+                    gradient.dropout, norm, input, output, gradient.moments, source.norm});
+  const Handle wide = wide_output ? produce(wide_output, true) : nullptr;
+  if (wide) {
+    wide->unnormalized = input;
+    wide->norm = norm;
+  }
 
   Handle result = produce(output, false);
   if (options_.recompute) {
     result->remake = [this, input, norm, moments = gradient.moments] {
       Tensor again = narrow(input.rows, input.cols);
-      backend_.run(Join{input, {}, {}, norm, input, again, {}, moments});
+      backend_.run(Join{input, {}, {}, norm, input, again, moments});
       return again;
     };
   }
@@ -113,8 +120,7 @@ Tape::Handle Tape::join(const Tensor& input, const Norm* norm, const Tensor& out
   }
   gradient.branch_bias_gradient = gradient_of(parts.bias);
   steps_.emplace_back([this, op = std::move(gradient), sum, result, stream = parts.stream_value,
-                       branch = parts.branch_value,
-                       wide = wide_output ? produce(wide_output, true) : nullptr]() mutable {
+                       branch = parts.branch_value, wide]() mutable {
     op.output_gradient = result->gradient;
     op.sum_gradient = sum->gradient;
     if (wide) op.wide_output_gradient = wide->gradient;

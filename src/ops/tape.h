@@ -64,6 +64,9 @@ class Tape {
     // An activation that a reader's product may undo on the way, which then clears `slopes_at`.
     Activation activation = Activation::kNone;
     Tensor slopes_at;
+    // Of a normalised stream, which is never written: the join that adds to it computes it.
+    Tensor unnormalized;
+    const Norm* norm = nullptr;
   };
   using Handle = std::shared_ptr<Value>;
 

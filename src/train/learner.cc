@@ -1,5 +1,6 @@
 #include "train/learner.h"
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 
@@ -189,13 +190,18 @@ Learner::Totals Learner::add_gradients(const std::vector<corpus::Example>& examp
   for (size_t next = 0; next < examples.size();) {
     // Passes of even size, of which the last is no sliver.
     const Index even = ceil_div(tokens, ceil_div(tokens, pass_tokens));
-    Part part;
+    std::vector<size_t> chosen;
     for (Index taken = 0; next < examples.size() && taken < even; ++next) {
-      part.add(examples[next], hash_of({options_.seed, static_cast<uint64_t>(step), own.first + next}),
-               options_);
+      chosen.push_back(next);
       taken += tokens_of(examples[next]);
       tokens -= tokens_of(examples[next]);
     }
+    // A GPU's attention starts from the end, and is done sooner if it meets the longest first.
+    std::stable_sort(chosen.begin(), chosen.end(),
+                     [&](size_t a, size_t b) { return tokens_of(examples[a]) < tokens_of(examples[b]); });
+    Part part;
+    for (const size_t i : chosen)
+      part.add(examples[i], hash_of({options_.seed, static_cast<uint64_t>(step), own.first + i}), options_);
     losses.push_back(run_pass(part, scale, share && next == examples.size()));
   }
   parameters_.hold(options_.holds_norm_biases);

@@ -163,12 +163,19 @@ TEST_P(Training, JoinsAndUndoesIt) {
     compare(backend(), tolerance(), [&](Maker& make) {
       const ops::Norm norm =
           RandomNorm(c.norm.value_or(ops::NormKind::kRms), c.width, make.random).load(make.backend);
+      const ops::Norm stream_norm =
+          RandomNorm(ops::NormKind::kLayer, c.width, make.random).load(make.backend);
       const auto wide_if = [&](bool wanted) { return wanted ? make.wide(c.rows, c.width) : Tensor(); };
       const auto narrow_if = [&](bool wanted) { return wanted ? make.narrow(c.rows, c.width) : Tensor(); };
       const ops::Dropout dropout{0.3F, make.ints(c.rows, INT32_MAX), 5};
-      ops::Join op{
-          wide_if(true),   narrow_if(c.branch), dropout, c.norm ? &norm : nullptr, {}, narrow_if(true),
-          wide_if(c.wide), make.wide(c.rows, 2)};
+      ops::Join op{wide_if(true),
+                   narrow_if(c.branch),
+                   dropout,
+                   c.norm ? &norm : nullptr,
+                   {},
+                   narrow_if(true),
+                   make.wide(c.rows, 2),
+                   c.wide && c.branch ? &stream_norm : nullptr};
       op.sum = op.stream;
       make.backend.run(op);
       ops::JoinGradient back{op.sum,
@@ -187,7 +194,6 @@ TEST_P(Training, JoinsAndUndoesIt) {
       make.backend.run(back);
       return std::vector{op.sum,
                          op.output,
-                         op.wide_output,
                          op.moments,
                          back.stream_gradient,
                          back.branch_gradient,

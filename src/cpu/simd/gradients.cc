@@ -92,6 +92,10 @@ void join_rows(const ops::Join& op, Index first, Index last) {
     if (const float* branch = row_or_null(op.branch, row)) {
       const RowDropout drop(rule, row);
       const auto* stream = op.stream.row<float>(row);
+      if (op.stream_norm != nullptr) {
+        simd::normalize_row(stream, width, *op.stream_norm, output);
+        stream = output;
+      }
       for_each_vector(width, [&](Index i, Index lanes) HWY_ATTR {
         store(load(stream + i, lanes) + drop(load(branch + i, lanes), i), sum + i, lanes);
       });
@@ -101,7 +105,6 @@ void join_rows(const ops::Join& op, Index first, Index last) {
     } else {
       std::memcpy(output, sum, width * sizeof(float));
     }
-    if (op.wide_output) std::memcpy(op.wide_output.row(row), output, width * sizeof(float));
   }
 }
 

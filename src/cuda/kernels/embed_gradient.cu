@@ -1,6 +1,6 @@
 // Sums in a fixed order with no sorting. A block owns the table's rows whose index is its own
 // modulo the grid, and a thread some columns. Every warp scans all indices and lists the block's, in order;
-// then it adds their gradients, with several loads in flight, since a frequent token has thousands.
+// then it adds their gradients, with several loads in flight.
 
 #include "cuda/kernels/prelude.cuh"
 #include "cuda/kernels/training_arguments.h"
@@ -33,13 +33,16 @@ struct Accumulator {
       Floats loaded[kInFlight];
 #pragma unroll
       for (int k = 0; k < kInFlight; ++k) {
-        if (first + k < count)
-          loaded[k] = load_pack<PACK>(row_of<float>(a.output_gradient, list[first + k].at[0]) + column);
+        if (first + k >= count) continue;
+        const Pack<int, 2> item = list[first + k];
+        loaded[k] = load_pack<PACK>((item.at[1] % 2 != 0 ? row_of<float>(a.merged, item.at[0])
+                                                         : row_of<float>(a.output_gradient, item.at[0])) +
+                                    column);
       }
 #pragma unroll
       for (int k = 0; k < kInFlight; ++k) {
         if (first + k >= count) continue;
-        if (list[first + k].at[1] != index) turn_to(list[first + k].at[1]);
+        if (list[first + k].at[1] / 2 != index) turn_to(list[first + k].at[1] / 2);
 #pragma unroll
         for (int i = 0; i < PACK; ++i) sum.at[i] += a.scale * loaded[k].at[i];
       }
@@ -49,7 +52,7 @@ struct Accumulator {
 
 // The grid's width is a power of two.
 extern "C" __global__ void __launch_bounds__(kWarps* kWarp, 4) embed_gradient(EmbedGradientArguments a) {
-  __shared__ Pack<int, 2> lists[kWarps][kCapacity];  // Row and index.
+  __shared__ Pack<int, 2> lists[kWarps][kCapacity];  // Row and entry.
   await_inputs();
   const int lane = threadIdx.x % kWarp;
   const int column = (blockIdx.y * blockDim.x + threadIdx.x) * PACK;
@@ -58,16 +61,15 @@ extern "C" __global__ void __launch_bounds__(kWarps* kWarp, 4) embed_gradient(Em
   Accumulator accumulator{a, column, -1, {}};
   int count = 0;
   for (int first = 0; first < a.rows; first += kScan * kWarp) {
-    int indices[kScan];
+    int entries[kScan];
 #pragma unroll
     for (int k = 0; k < kScan; ++k)
-      indices[k] = first + k * kWarp + lane < a.rows ? a.indices[first + k * kWarp + lane] : -1;
+      entries[k] = first + k * kWarp + lane < a.rows ? a.entries[first + k * kWarp + lane] : -1;
 #pragma unroll
     for (int k = 0; k < kScan; ++k) {
-      const bool owned =
-          indices[k] >= 0 && indices[k] != a.frozen && (indices[k] & (gridDim.x - 1)) == blockIdx.x;
+      const bool owned = entries[k] >= 0 && (entries[k] >> 1 & (gridDim.x - 1)) == blockIdx.x;
       const unsigned owners = __ballot_sync(kAllLanes, owned);
-      if (owned) list[count + __popc(owners & ((1U << lane) - 1))] = {{first + k * kWarp + lane, indices[k]}};
+      if (owned) list[count + __popc(owners & ((1U << lane) - 1))] = {{first + k * kWarp + lane, entries[k]}};
       count += __popc(owners);
     }
     if (count <= kCapacity / 2 && first + kScan * kWarp < a.rows) continue;

@@ -38,20 +38,61 @@ __device__ inline int own_column() {
   return threadIdx.x % 4 * 2;
 }
 
+// The four lanes of a row swap pairs, between having one in each of four blocks and having 16 whole bytes.
+__device__ inline void swap_pairs(Pack<unsigned, 4>& pairs) {
+#pragma unroll
+  for (int i = 0; i < 4; ++i) {
+    const int bit = 1 << (i / 2);
+    const int j = i % 2 * (3 - bit);
+    const bool is_upper = (threadIdx.x & bit) != 0;
+    const unsigned got = __shfl_xor_sync(kAllLanes, is_upper ? pairs.at[j] : pairs.at[j + bit], bit);
+    pairs.at[j] = is_upper ? got : pairs.at[j];
+    pairs.at[j + bit] = is_upper ? pairs.at[j + bit] : got;
+  }
+}
+
 // 16 rows of a left factor.
 template <int kCols>
 struct Left {
   unsigned at[kCols / 16][4];
+};
+
+// One on its way from memory. Nothing waits for it before arranged().
+//
+// What wgmma reads in a loop must come straight from its loads. If the lanes have swapped it, the assemblers
+// of CUDA 12.1 to 13.0 reuse its registers after the first round.
+struct Coming {
+  Pack<unsigned, 4> packs[(kWidth + 31) / 32][2];
 
   // Of the rows from `first` on, `count` exist.
-  __device__ void load(const Rows& rows, int first, int count, int head) {
+  __device__ Coming(const Rows& rows, int first, int count, int head) {
 #pragma unroll
-    for (int i = 0; i < kCols / 4; ++i) {
-      const int column = i / 2 * 8;
-      const T* source = row_of<T>(rows, first + own_row(i % 2)) + head * HEAD_SIZE + column + own_column();
-      at[i / 4][i % 4] =
-          own_row(i % 2) < count && column < HEAD_SIZE ? *reinterpret_cast<const unsigned*>(source) : 0;
+    for (int i = 0; i < (kWidth + 31) / 32 * 2; ++i) {
+      const int column = i / 2 * 32 + threadIdx.x % 4 * (WARPGROUPS ? 2 : 8);
+      const auto* source = reinterpret_cast<const unsigned*>(row_of<T>(rows, first + own_row(i % 2)) +
+                                                             head * HEAD_SIZE + column);
+      const bool inside = own_row(i % 2) < count && column < HEAD_SIZE;
+#if WARPGROUPS
+#pragma unroll
+      for (int j = 0; j < 4; ++j) packs[i / 2][i % 2].at[j] = inside ? source[4 * j] : 0;
+#else
+      packs[i / 2][i % 2] = inside ? load_pack<4>(source) : Pack<unsigned, 4>{};
+#endif
     }
+  }
+
+  __device__ Left<kWidth> arranged() const {
+    Left<kWidth> left;
+#pragma unroll
+    for (int i = 0; i < (kWidth + 31) / 32 * 2; ++i) {
+      Pack<unsigned, 4> pairs = packs[i / 2][i % 2];
+      if (!WARPGROUPS) swap_pairs(pairs);
+#pragma unroll
+      for (int j = 0; j < 4; ++j) {
+        if (i / 2 * 2 + j / 2 < kWidth / 16) left.at[i / 2 * 2 + j / 2][j % 2 * 2 + i % 2] = pairs.at[j];
+      }
+    }
+    return left;
   }
 };
 
@@ -68,7 +109,6 @@ struct Sums {
     return left;
   }
 
-  // The four lanes of a row swap pairs, so that each writes 16 whole bytes.
   __device__ void store(const Rows& rows, int first, int count, int head, float low_scale,
                         float high_scale) const {
     const int t = threadIdx.x % 4;
@@ -83,15 +123,7 @@ struct Sums {
           const int b = block + j < kCols / 8 ? block + j : block;
           pairs.at[j] = pack_pair(at[b][2 * half] * scale, at[b][2 * half + 1] * scale);
         }
-#pragma unroll
-        for (int i = 0; i < 4; ++i) {
-          const int bit = 1 << (i / 2);
-          const int j = i % 2 * (3 - bit);
-          const unsigned got =
-              __shfl_xor_sync(kAllLanes, (t & bit) != 0 ? pairs.at[j] : pairs.at[j + bit], bit);
-          pairs.at[j] = (t & bit) != 0 ? got : pairs.at[j];
-          pairs.at[j + bit] = (t & bit) != 0 ? pairs.at[j + bit] : got;
-        }
+        swap_pairs(pairs);
         if (own_row(half) >= count || (block + t) * 8 >= HEAD_SIZE) continue;
         T* target = row_of<T>(rows, first + own_row(half)) + head * HEAD_SIZE + (block + t) * 8;
         store_pack(pairs, reinterpret_cast<unsigned*>(target));
@@ -227,17 +259,18 @@ constexpr int kFar = 1 << 29;  // Beyond any span.
 
 // Which rows of the streamed side the held side's rows see: row i sees [first(i), end(i)). Both rise with i.
 struct Sight {
+  int held;
   int count;   // Of streamed rows.
   int before;  // From i to first(i).
   int after;   // From i to end(i).
 
   __device__ static Sight of_queries(const AttentionArguments& f, const ops::AttentionSpan& span) {
     const int end = span.keys - span.queries + 1;
-    return {span.keys, f.window > 0 ? end - f.window : -kFar, f.causal ? end : kFar};
+    return {span.queries, span.keys, f.window > 0 ? end - f.window : -kFar, f.causal ? end : kFar};
   }
   __device__ static Sight of_keys(const AttentionArguments& f, const ops::AttentionSpan& span) {
     const int first = span.queries - span.keys;
-    return {span.queries, f.causal ? first : -kFar, f.window > 0 ? first + f.window : kFar};
+    return {span.keys, span.queries, f.causal ? first : -kFar, f.window > 0 ? first + f.window : kFar};
   }
 
   __device__ int first(int row) const { return max(0, row + before); }
@@ -246,7 +279,7 @@ struct Sight {
   // Whether any of the rows that multiply together with `row` sees the tile at `start`.
   __device__ bool meets(int row, int start) const {
     const int top = row / kTeamRows * kTeamRows;
-    return start < end(top + kTeamRows - 1) && start + STEP > first(top);
+    return top < held && start < end(top + kTeamRows - 1) && start + STEP > first(top);
   }
 
   // Sets to minus infinity the scores that a warp's rows, from `row` on, do not see.
@@ -273,15 +306,17 @@ struct Task {
   int share;
 
   __device__ explicit Task(const PackedAttentionArguments& a)
-      : span(a.forward.spans[blockIdx.x / a.shares / kHeads]),
+      : span(a.forward.spans[block_from_end() / a.shares / kHeads]),
         head(blockIdx.x / a.shares % kHeads),
         share(blockIdx.x % a.shares) {}
 };
 
-// Calls visit(keys, values, start) for each tile that the block's queries, from `top` on, see.
-template <typename Visit>
+// Calls visit(keys, values, start) for each tile that the block's queries, from `top` on, see; and before
+// that prepare(), while the first is on its way.
+template <typename Prepare, typename Visit>
 __device__ inline void for_each_key_tile(const AttentionArguments& f, const Task<HEADS>& task,
-                                         const Sight& sight, int top, const Visit& visit) {
+                                         const Sight& sight, int top, const Prepare& prepare,
+                                         const Visit& visit) {
   const Stages stages;
   const int end = sight.end(min(top + kBlockRows, task.span.queries) - 1);
   const auto fetch = [&](int stage, int start) {
@@ -292,6 +327,7 @@ __device__ inline void for_each_key_tile(const AttentionArguments& f, const Task
   };
   int start = sight.first(top);
   fetch(0, start);
+  prepare();
   for (int stage = 0; start < end; start += STEP, stage ^= 1) {
     stages.turn();
     fetch(stage ^ 1, start + STEP);

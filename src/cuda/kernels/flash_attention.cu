@@ -14,12 +14,13 @@ extern "C" __global__ void __launch_bounds__(kThreads, BLOCKS) flash_attention(P
     const int row = top + 16 * warp_index();
     const int count = task.span.queries - row;
     Left<kWidth> queries;
-    queries.load(f.queries, task.span.first_query + row, count, task.head);
+    const Coming coming(f.queries, task.span.first_query + row, count, task.head);
+    const auto prepare = [&] { queries = coming.arranged(); };
     Sums<kWidth> output = {};
     float largest[2] = {kNoScore, kNoScore};
     float total[2] = {0, 0};  // Of this lane's columns.
 
-    for_each_key_tile(f, task, sight, top, [&](Tile keys, Tile values, int start) {
+    for_each_key_tile(f, task, sight, top, prepare, [&](Tile keys, Tile values, int start) {
       if (!sight.meets(row, start)) return;
       Sums<STEP> scores;
       multiply_by_rows(scores, queries, keys);

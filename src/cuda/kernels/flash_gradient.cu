@@ -18,28 +18,32 @@ __device__ inline void undo_queries(const PackedAttentionArguments& a) {
     const int row = top + 16 * warp_index();
     const int first = task.span.first_query + row;
     const int count = task.span.queries - row;
+    const Coming coming_queries(f.queries, first, count, task.head);
+    const Coming coming_gradient(a.output_gradient, first, count, task.head);
+    const Coming output(f.output, first, count, task.head);
+    const auto place_of = [&](int half) { return task.head * a.rows + first + own_row(half); };
+    const auto log_sum_of = [&](int half) { return own_row(half) < count ? a.log_sums[place_of(half)] : 0; };
+    const float log_sums[2] = {log_sum_of(0), log_sum_of(1)};
     Left<kWidth> queries;
     Left<kWidth> incoming;
-    Left<kWidth> output;
-    queries.load(f.queries, first, count, task.head);
-    incoming.load(a.output_gradient, first, count, task.head);
-    output.load(f.output, first, count, task.head);
-    float log_sums[2];
     float means[2] = {0, 0};
+    const auto prepare = [&] {
+      queries = coming_queries.arranged();
+      incoming = coming_gradient.arranged();
 #pragma unroll
-    for (int half = 0; half < 2; ++half) {
-      const int place = task.head * a.rows + first + own_row(half);
-      log_sums[half] = own_row(half) < count ? a.log_sums[place] : 0;
+      for (int half = 0; half < 2; ++half) {
 #pragma unroll
-      for (int i = half; i < kWidth / 4; i += 2)
-        means[half] += dot_of_pairs(incoming.at[i / 4][i % 4], output.at[i / 4][i % 4]);
-      means[half] = warp_sum<4>(means[half]);
-      if (own_column() == 0 && own_row(half) < count)
-        store_pack(Pack<float, 2>{{log_sums[half], means[half]}}, a.notes + 2 * place);
-    }
+        for (int i = 0; i < (kWidth + 31) / 32 * 4; ++i)
+          means[half] +=
+              dot_of_pairs(coming_gradient.packs[i / 4][half].at[i % 4], output.packs[i / 4][half].at[i % 4]);
+        means[half] = warp_sum<4>(means[half]);
+        if (own_column() == 0 && own_row(half) < count)
+          store_pack(Pack<float, 2>{{log_sums[half], means[half]}}, a.notes + 2 * place_of(half));
+      }
+    };
 
     Sums<kWidth> result = {};
-    for_each_key_tile(f, task, sight, top, [&](Tile keys, Tile values, int start) {
+    for_each_key_tile(f, task, sight, top, prepare, [&](Tile keys, Tile values, int start) {
       if (!sight.meets(row, start)) return;
       Sums<STEP> scores;
       Sums<STEP> gradients;
@@ -74,10 +78,10 @@ __device__ inline void undo_keys(const PackedAttentionArguments& a) {
     const int first = task.span.first_key + row;
     const int count = task.span.keys - row;
     const int end = sight.end(min(top + kBlockRows, task.span.keys) - 1);
-    Left<kWidth> keys;
-    Left<kWidth> values;
-    keys.load(f.memory, first, count, task.head);
-    values.load(f.memory, first, count, KEY_HEADS + task.head);
+    const Coming coming_keys(f.memory, first, count, task.head);
+    const Coming coming_values(f.memory, first, count, KEY_HEADS + task.head);
+    const Left<kWidth> keys = coming_keys.arranged();
+    const Left<kWidth> values = coming_values.arranged();
     Sums<kWidth> key_result = {};
     Sums<kWidth> value_result = {};
 

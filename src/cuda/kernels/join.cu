@@ -6,14 +6,15 @@
 extern "C" __global__ void join(JoinArguments a) {
   using T = Element<TYPE>;
   await_inputs();
-  const int index = blockIdx.x * (blockDim.x / kWarp) + threadIdx.x / kWarp;
+  const int index = block_from_end() * (blockDim.x / kWarp) + threadIdx.x / kWarp;
   if (index >= a.rows) return;
   WarpRow<WIDTH> row(row_of<float>(a.stream, index));
   if (a.branch.data != nullptr) {
     const bool drops = a.dropout.keys != nullptr;
     const unsigned stream = drops ? a.dropout.stream(index) : 0;
-    row.add(row_of<T>(a.branch, index),
-            [&](int column) { return drops ? a.dropout.factor_at(stream, column) : 1; });
+    const auto branch = row.load(row_of<T>(a.branch, index));
+    if (a.stream_norm.gain != nullptr) row.normalize(a.stream_norm);
+    row.add(branch, [&](int column) { return drops ? a.dropout.factor_at(stream, column) : 1; });
     row.store(row_of<float>(a.sum, index));
   }
   if (a.norm.gain != nullptr) {
@@ -21,5 +22,4 @@ extern "C" __global__ void join(JoinArguments a) {
     if (threadIdx.x % kWarp == 0) store_pack(moments, a.moments + 2 * index);
   }
   row.store(row_of<T>(a.output, index));
-  if (a.wide_output.data != nullptr) row.store(row_of<float>(a.wide_output, index));
 }

@@ -137,3 +137,9 @@ __device__ inline void await_inputs() {
   asm volatile("griddepcontrol.wait;\n\tgriddepcontrol.launch_dependents;" ::: "memory");
 #endif
 }
+
+// For a kernel between two products. The first has left its last rows in the second cache, and the other will
+// start with the first rows.
+__device__ inline unsigned block_from_end() {
+  return gridDim.x - 1 - blockIdx.x;
+}

@@ -5,22 +5,37 @@
 // One row of kWidth floats, held in a warp's registers.
 template <int kWidth>
 class WarpRow {
+  static constexpr int kPack = kWidth % 4 == 0 ? 4 : 1;
+  static constexpr int kPacks = (kWidth / kPack + kWarp - 1) / kWarp;
+  using Floats = Pack<float, kPack>;
+
  public:
+  // A lane's part of another row.
+  template <typename T>
+  struct Part {
+    Pack<T, kPack> packs[kPacks];
+  };
+
   __device__ explicit WarpRow(const float* row) {
 #pragma unroll
     for (int i = 0; i < kPacks; ++i) packs_[i] = inside(i) ? load_pack<kPack>(row + column(i)) : Floats{};
   }
 
-  // Adds another row, each value times factor(its column).
-  template <typename T, typename Factor>
-  __device__ void add(const T* row, const Factor& factor) {
-    Pack<T, kPack> loaded[kPacks];
+  template <typename T>
+  __device__ static Part<T> load(const T* row) {
+    Part<T> part;
 #pragma unroll
     for (int i = 0; i < kPacks; ++i)
-      loaded[i] = inside(i) ? load_pack<kPack>(row + column(i)) : Pack<T, kPack>{};
+      part.packs[i] = inside(i) ? load_pack<kPack>(row + column(i)) : Pack<T, kPack>{};
+    return part;
+  }
+
+  // Adds each value times factor(its column).
+  template <typename T, typename Factor>
+  __device__ void add(const Part<T>& part, const Factor& factor) {
 #pragma unroll
     for (int i = 0; i < kPacks * kPack; ++i)
-      value(i) += widen(loaded[i / kPack].at[i % kPack]) * factor(column(i / kPack) + i % kPack);
+      value(i) += widen(part.packs[i / kPack].at[i % kPack]) * factor(column(i / kPack) + i % kPack);
   }
 
   // Returns the mean and the inverse deviation.
@@ -38,7 +53,10 @@ class WarpRow {
     const float factor = rsqrtf(warp_sum(squares) / kWidth + norm.epsilon);
 #pragma unroll
     for (int i = 0; i < kPacks; ++i) {
-      if (!inside(i)) continue;
+      if (!inside(i)) {
+        packs_[i] = {};
+        continue;
+      }
       const Floats gain = load_pack<kPack>(norm.gain + column(i));
       const Floats bias = norm.bias != nullptr ? load_pack<kPack>(norm.bias + column(i)) : Floats{};
 #pragma unroll
@@ -57,10 +75,6 @@ class WarpRow {
   }
 
  private:
-  static constexpr int kPack = kWidth % 4 == 0 ? 4 : 1;
-  static constexpr int kPacks = (kWidth / kPack + kWarp - 1) / kWarp;
-  using Floats = Pack<float, kPack>;
-
   __device__ static int column(int pack) {
     return (pack * kWarp + threadIdx.x % kWarp) * kPack;
   }

@@ -21,7 +21,7 @@ struct JoinArguments {
   NormArguments norm;
   Rows sum;
   Rows output;
-  Rows wide_output;
+  NormArguments stream_norm;
   float* moments;
   int rows;
 };
@@ -72,6 +72,9 @@ struct EmbedGradientArguments {
   Rows output_gradient;
   const int* indices;
   Rows table_gradient;
+  // From merge_repeats, for each row: -1, or twice its index, plus 1 if its gradient is in `merged`.
+  int* entries;
+  Rows merged;
   float scale;
   int frozen;
   int rows;
