@@ -1,6 +1,7 @@
 """Times a loaded, warm ctranslate2.Translator, text in and text out, as translate_speed.cc times Tolka."""
 
 import argparse
+import itertools
 from pathlib import Path
 
 import harness
@@ -42,7 +43,7 @@ def main() -> None:
         return [(target.decode(result.hypotheses[0]), len(result.hypotheses[0])) for result in results]
 
     lines = Path(arguments.input).read_text().removesuffix("\n").split("\n")
-    translate(lines[: arguments.warm_up_lines])
+    translate(list(itertools.islice(itertools.cycle(lines), arguments.warm_up_lines)))
     results: list[tuple[str, int]] = []
 
     def work() -> int:

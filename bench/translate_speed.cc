@@ -48,7 +48,8 @@ std::vector<tolka::Translation> translate(const tolka::Translator& translator, c
 void measure(const Arguments& arguments) {
   const std::vector<Line> lines = read_lines(arguments);
   const tolka::Translator translator(arguments.model, arguments.load);
-  translate(translator, lines, std::min(lines.size(), arguments.warm_up_lines), arguments.one_at_a_time);
+  for (size_t left = arguments.warm_up_lines; left > 0 && !lines.empty();)
+    left -= translate(translator, lines, std::min(lines.size(), left), arguments.one_at_a_time).size();
   std::vector<tolka::Translation> translations;
   tolka::bench::report([&] {
     translations = translate(translator, lines, lines.size(), arguments.one_at_a_time);
@@ -73,6 +74,6 @@ int main(int argc, char** argv) {
   app.add_option("--beam", arguments.options.beam);
   app.add_option("--max-length", arguments.options.max_length);
   app.add_flag("--one-at-a-time", arguments.one_at_a_time, "Waits for each line before it starts the next");
-  app.add_option("--warm-up-lines", arguments.warm_up_lines);
+  app.add_option("--warm-up-lines", arguments.warm_up_lines, "Beyond the input's end, it starts again");
   return tolka::bench::run(app, argc, argv, [&] { measure(arguments); });
 }

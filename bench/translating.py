@@ -54,8 +54,8 @@ def gpu_jobs(shared: Path, base_model: Path | None, work: Path) -> list[Job]:
 
 def _measure(engine: Engine, job: Job) -> Measurement:
     workload = job.workload
-    # A GPU is warm only when it has met every batch size.
-    warm_up = len(workload.sources) if job.device == "cuda" and not job.one_at_a_time else 16
+    # A GPU is warm only when it has met every batch size twice, and so has a graph for it.
+    warm_up = 3 * len(workload.sources) if job.device == "cuda" and not job.one_at_a_time else 16
     with tempfile.TemporaryDirectory() as scratch:
         source, target, lengths = (Path(scratch, name) for name in ("source", "target", "lengths"))
         source.write_text("".join(line + "\n" for line in workload.sources))

@@ -69,7 +69,7 @@ def test_a_false_driver_is_explained_and_stops_nothing(tolka, copier, gpu_proble
 @pytest.mark.parametrize("device", ["cuda"], indirect=True)
 def test_the_kernel_cache_survives_races_damage_and_a_read_only_home(tolka, copier, device, tmp_path):
     def translate(environment):
-        text = text_of(["a b", "b a"])
+        text = text_of(["a b"])  # Two lines may or may not share a step, which changes the kernels.
         return tolka.run("translate", "-m", copier, "--device", device, text=text, env=environment).lines
 
     cache = {"TOLKA_CACHE": str(tmp_path / "cache")}
