@@ -161,8 +161,7 @@ class Bench:
         """From raw text and empty caches to a model."""
         os.environ |= {"TOLKA_CACHE": str(self.scratch / "cache"), "CUDA_CACHE_DISABLE": "1"}
         start = time.perf_counter()
-        data = self.pairs("multi30k/train") | self.pairs("multi30k/val", "", "valid-")
-        folder = self.train(data | {"steps": 1600})
+        folder = self.train(self.pairs("multi30k/train") | self.pairs("multi30k/val", "", "valid-"))
         seconds = time.perf_counter() - start
         test = self.pairs("multi30k/test2016", "")
         run([self.tolka, "translate", "-m", folder, "-i", test["source"], "-o", folder / "test"])

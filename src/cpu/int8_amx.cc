@@ -69,7 +69,8 @@ void add_slice(const Int8Product& product, const int8_t* rows, Index first) {
 }  // namespace
 
 __attribute__((target("avx512f"))) void multiply_amx(const Int8Product& product) {
-  if (product.row_count < kTileRows || product.depth % kTileBytes != 0) return multiply_vnni(product);
+  // The rows of a lone sentence do not repay starting the unit.
+  if (product.row_count < 2 * kTileRows || product.depth % kTileBytes != 0) return multiply_vnni(product);
   shape_tiles();
   const Index tiles = ceil_div(product.row_count, kTileRows);
   // The tiles share the fetching of the next strip.
