@@ -30,7 +30,7 @@ figcaption span { white-space: nowrap; margin-right: .6rem; }
 <h1>Distillation report</h1>
 )";
 
-std::string table(const Row& headings, const std::vector<Row>& rows) {
+std::string table(std::initializer_list<const char*> headings, const std::vector<Row>& rows) {
   if (rows.empty()) return "";
   std::string html = fmt::format("<table><tr><th>{}</th></tr>\n", fmt::join(headings, "</th><th>"));
   for (const Row& row : rows) {
