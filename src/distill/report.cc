@@ -32,7 +32,8 @@ figcaption span { white-space: nowrap; margin-right: .6rem; }
 
 std::string table(std::initializer_list<const char*> headings, const std::vector<Row>& rows) {
   if (rows.empty()) return "";
-  std::string html = fmt::format("<table><tr><th>{}</th></tr>\n", fmt::join(headings, "</th><th>"));
+  std::string html =
+      fmt::format("<table><tr><th>{}</th></tr>\n", fmt::join(headings.begin(), headings.end(), "</th><th>"));
   for (const Row& row : rows) {
     html += "<tr>";
     for (const std::string& cell : row) html += "<td>" + report::escaped(cell) + "</td>";
