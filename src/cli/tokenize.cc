@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "cli/document_flags.h"
 #include "cli/status.h"
 #include "core/error.h"
 #include "corpus/language_tokenizer.h"
@@ -19,7 +20,6 @@ struct Arguments {
 };
 
 void declare(const Command& command, Arguments& arguments) {
-  using corpus::DocumentFormat;
   command
       .add("-i,--input", "FILE", arguments.input.paths,
            "Text or JSON Lines, perhaps gzipped; - is standard input")
@@ -32,13 +32,7 @@ void declare(const Command& command, Arguments& arguments) {
   command.add("--shard-tokens", "N", arguments.shards.shard_tokens, "Tokens in a shard (default: 100000000)");
   command.add("--valid-tokens", "N", arguments.shards.valid_tokens,
               "Put the first N tokens in validation shards (default: 0)");
-  command.add_choice<DocumentFormat>("--format", arguments.input.format,
-                                     {{"auto", DocumentFormat::kAuto},
-                                      {"text", DocumentFormat::kText},
-                                      {"jsonl", DocumentFormat::kJsonLines}},
-                                     "auto goes by each file's name and first line");
-  command.add("--field", "NAME", arguments.input.field,
-              "The field of JSON Lines that has the text (default: text)");
+  add_document_flags(command, arguments.input);
   command.add("--encoding", "NAME", arguments.input.encoding,
               "The input's encoding, if it is not UTF-8 or UTF-16");
   command.add("--threads", "N", arguments.threads, "Threads that tokenize (default: the cores)");

@@ -2,6 +2,7 @@
 
 #include "api/directions.h"
 #include "cli/commands.h"
+#include "cli/document_flags.h"
 #include "cli/status.h"
 #include "cli/training_device.h"
 #include "core/error.h"
@@ -42,12 +43,7 @@ void declare_data(const Command& command, train::Options& o) {
   command.add("--valid-text", "FILE", o.valid_text.paths,
               "The text to validate on (default: the data's last 2%)");
   command.add("--valid-tokens", "GLOB", o.valid_shards, "Or the token shards to validate on");
-  command.add("--field", "NAME", o.text.field, "The field of JSON Lines that has the text (default: text)");
-  command.add_choice<corpus::DocumentFormat>("--format", o.text.format,
-                                             {{"auto", corpus::DocumentFormat::kAuto},
-                                              {"text", corpus::DocumentFormat::kText},
-                                              {"jsonl", corpus::DocumentFormat::kJsonLines}},
-                                             "Of the text; auto goes by each file's name and first line");
+  add_document_flags(command, o.text);
   command.add("--hellaswag", "FILE", o.hellaswag, "HellaSwag's items, to be scored in validation");
   command.add("--tokenizer", "MODEL", o.tokenizer,
               "Whose tokenizer a new language model takes (default: GPT-2's)");
