@@ -52,7 +52,7 @@ CudaBackend::CudaBackend(int gpu, const Types& types, const Settings& settings)
   traits_.training_tokens = 32768;
   traits_.chunk_logits = Index{traits_.batch_size} * (400 << 10);
   // So that the tiles of their gradient's product come out even.
-  if (tier == Tier::kHopper) traits_.chunk_rows = Index{gpu_.card().multiprocessors} / 2 * FusedTiles::kRows;
+  if (tier == Tier::kHopper) traits_.chunk_rows = cluster_count() * FusedTiles::kRows;
   traits_.peak_flops = peak_flops(gpu_, type);
   traits_.multiplies_bfloat16 = has_tensor_cores(tier, DType::kBFloat16);
 }
@@ -68,10 +68,11 @@ Index CudaBackend::bucket(Index rows) const {
   return power <= 128 ? power : round_up(rows, std::clamp<Index>(power / 16, 128, 256));
 }
 
-// The first run of a body is direct. It compiles kernels and grows the arena, so the second can be recorded.
+// The first run of a body is direct. It loads kernels and grows the arena, so the second can be recorded.
 void CudaBackend::repeat(const GraphKey& key, const std::function<void()>& body) {
   const auto found = graphs_.find(key);
   if (found == graphs_.end()) {
+    prepare(body);
     body();
     graphs_[key] = nullptr;
     return;
@@ -83,6 +84,10 @@ void CudaBackend::repeat(const GraphKey& key, const std::function<void()>& body)
 void CudaBackend::forget_repeats() {
   driver().stream_wait(gpu_.stream());
   graphs_.clear();
+}
+
+void CudaBackend::prepare(const std::function<void()>& body) {
+  launcher_.rehearse(body);
 }
 
 void CudaBackend::mark(int fence) {

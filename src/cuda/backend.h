@@ -4,6 +4,7 @@
 
 #include "core/arena.h"
 #include "cuda/blas.h"
+#include "cuda/gradient_queue.h"
 #include "cuda/launcher.h"
 #include "cuda/open.h"
 #include "ops/linear.h"
@@ -30,6 +31,7 @@ class CudaBackend final : public ops::Backend {
   Index available_bytes() override { return gpu_.free_bytes(); }
   void upload(void* target, const void* source, Index bytes) override { gpu_.upload(target, source, bytes); }
   void download(void* target, const void* source, Index bytes) override {
+    finish_gradients();
     gpu_.download(target, source, bytes);
   }
   void clear(void* target, Index bytes) override { gpu_.clear(target, bytes); }
@@ -38,6 +40,7 @@ class CudaBackend final : public ops::Backend {
   Index bucket(Index rows) const override;
   void repeat(const GraphKey& key, const std::function<void()>& body) override;
   void forget_repeats() override;
+  void prepare(const std::function<void()>& body) override;
   void mark(int fence) override;
   void wait(int fence) override;
 
@@ -70,12 +73,18 @@ class CudaBackend final : public ops::Backend {
   void run(const ops::RoundWeights& op) override;
   void run(const ops::SumSquares& op) override;
   bool try_run(const ops::FusedProduct& op) override;
+  void add_gradient(const ops::Multiply& op) override;
+  void finish_gradients() override;
 
  private:
   void load_matrix(const StoredTensor& stored, const ops::Weights& weights, Index first_output);
   void multiply_by_integers(const ops::Multiply& whole, const ops::Weights& weights);
   void normalize(const Tensor& input, const ops::Norm& norm, const Tensor& output, const Tensor& wide_output);
-  void sum_parts(const Tensor& parts, const std::vector<Tensor>& targets);
+  Index cluster_count() const { return gpu_.card().multiprocessors / 2; }
+  void run_gradients(const std::vector<ops::Multiply>& products);
+  // Adds the sums of its columns to `target`, if there is one, by the next sum_now().
+  void sum_later(const Tensor& parts, const Tensor& target);
+  void sum_now();
   bool run_on_few_rows(const ops::Linear& op);
   void rank_tokens(const Tensor& input, const ops::OutputLayer& layer, const TopTokensArguments& wanted);
   void rank_part(const Tensor& logits, Index vocabulary, TopTokensArguments wanted, Index first_row);
@@ -85,6 +94,8 @@ class CudaBackend final : public ops::Backend {
   Launcher launcher_;
   std::unique_ptr<Blas> blas_;
   Arena arena_;
+  GradientQueue gradients_;
+  std::vector<std::pair<Tensor, Tensor>> unsummed_;  // Parts and their target.
   std::array<Owned<Event>, 2> fences_;
   std::map<GraphKey, Owned<GraphExec>> graphs_;  // Null for a key that has been met only once.
 };

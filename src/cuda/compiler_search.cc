@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "core/error.h"
+#include "core/thread_pool.h"
 #include "cuda/sources.h"
 
 namespace tolka::cuda {
@@ -54,6 +55,27 @@ std::string Toolchain::image_of(const Kernel& kernel, const std::string& files) 
   std::string image = compiler_.compile(kernel, target_);
   cache_.store(name, sources_version_, image);
   return image;
+}
+
+std::vector<std::string> Toolchain::images_of(const std::vector<Kernel>& kernels) const {
+  constexpr int kMostThreads = 8;  // Each takes some 100 MB.
+  std::vector<std::string> images(kernels.size());
+  std::vector<std::exception_ptr> errors(kernels.size());
+  std::atomic<size_t> next{0};
+  ThreadPool pool(std::clamp(static_cast<int>(kernels.size()), 1, std::min(usable_cores(), kMostThreads)));
+  pool.run(pool.size(), 1, [&](Index /*first*/, Index /*last*/, int /*thread*/) {
+    for (size_t i = next++; i < kernels.size(); i = next++) {
+      try {
+        images[i] = image_of(kernels[i]);
+      } catch (...) {
+        errors[i] = std::current_exception();
+      }
+    }
+  });
+  for (const std::exception_ptr& error : errors) {
+    if (error) std::rethrow_exception(error);
+  }
+  return images;
 }
 
 CompilerSearch find_compiler(const Host& host, const Driver& driver, int capability,

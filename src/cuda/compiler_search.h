@@ -18,6 +18,7 @@ class Toolchain {
 
   const Target& target() const { return target_; }
   std::string image_of(const Kernel& kernel) const { return image_of(kernel, ""); }
+  std::vector<std::string> images_of(const std::vector<Kernel>& kernels) const;
 
  private:
   std::string image_of(const Kernel& kernel, const std::string& files) const;

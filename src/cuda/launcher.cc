@@ -21,11 +21,13 @@ Launcher::Launcher(const Gpu& gpu, const Settings& settings)
     : gpu_(gpu), toolchain_(find_toolchain(gpu, settings)) {}
 
 Function Launcher::function_of(const Kernel& kernel) {
-  const std::string signature = kernel.signature();
-  if (const auto found = functions_.find(signature); found != functions_.end()) return found->second;
+  const auto found = functions_.find(kernel.signature());
+  return found != functions_.end() ? found->second : load(kernel, toolchain_.image_of(kernel));
+}
 
+Function Launcher::load(const Kernel& kernel, const std::string& image) {
   Module module = nullptr;
-  check(driver().module_load(&module, toolchain_.image_of(kernel).c_str()), "load a kernel");
+  check(driver().module_load(&module, image.c_str()), "load a kernel");
   modules_.push_back(gpu_.own(module, driver().module_unload));
   Function function = nullptr;
   check(driver().module_function(&function, module, kernel.name), "find a kernel");
@@ -33,11 +35,32 @@ Function Launcher::function_of(const Kernel& kernel) {
     check(driver().function_set(function, kFunctionSharedBytes, kernel.shared_bytes),
           "give a kernel its shared memory");
   }
-  return functions_[signature] = function;
+  return functions_[kernel.signature()] = function;
+}
+
+void Launcher::rehearse(const std::function<void()>& body) {
+  wanted_.emplace();
+  try {
+    body();
+  } catch (...) {
+    wanted_.reset();
+    throw;
+  }
+  std::vector<Kernel> kernels;
+  for (const auto& [signature, kernel] : *wanted_) {
+    if (functions_.count(signature) == 0) kernels.push_back(kernel);
+  }
+  wanted_.reset();
+  const std::vector<std::string> images = toolchain_.images_of(kernels);
+  for (size_t i = 0; i < kernels.size(); ++i) load(kernels[i], images[i]);
 }
 
 void Launcher::launch_untyped(const Kernel& kernel, const Grid& grid, const void* arguments) {
   if (grid.blocks == 0 || grid.layers == 0) return;
+  if (wanted_) {
+    wanted_->emplace(kernel.signature(), kernel);
+    return;
+  }
   Function function = function_of(kernel);
   const auto blocks = static_cast<unsigned>(grid.blocks);
   const auto layers = static_cast<unsigned>(grid.layers);

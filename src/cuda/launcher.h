@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <unordered_map>
 
 #include "cuda/compiler_search.h"
@@ -27,7 +28,12 @@ class Launcher {
     launch_untyped(kernel, grid, &arguments);
   }
 
+  // Runs `body` with no launches, and compiles the kernels that it asked for, on several threads.
+  void rehearse(const std::function<void()>& body);
+  bool is_rehearsing() const { return wanted_.has_value(); }
+
  private:
+  Function load(const Kernel& kernel, const std::string& image);
   Function function_of(const Kernel& kernel);
   void launch_untyped(const Kernel& kernel, const Grid& grid, const void* arguments);
 
@@ -35,6 +41,7 @@ class Launcher {
   Toolchain toolchain_;
   std::vector<Owned<Module>> modules_;
   std::unordered_map<std::string, Function> functions_;
+  std::optional<std::map<std::string, Kernel>> wanted_;  // By signature.
 };
 
 inline Rows rows_of(const Tensor& tensor) {

@@ -109,12 +109,13 @@ Kernel few_rows_product(DType type, DType weights, DType output, const FewRowsSh
            {"GATED", code(gated)}}};
 }
 
-Kernel fused_product(DType type, bool transposed, ops::Activation activation, bool keeps_both) {
+Kernel fused_product(DType type, bool transposed, ops::Activation activation, bool keeps_both, bool adds) {
   return {"fused_product",
           {{"TYPE", code(type)},
            {"TRANSPOSED", code(transposed)},
            {"ACTIVATION", code(activation)},
-           {"KEEPS_BOTH", code(keeps_both)}},
+           {"KEEPS_BOTH", code(keeps_both)},
+           {"ADDS", code(adds)}},
           FusedTiles::kSharedBytes};
 }
 
@@ -204,8 +205,9 @@ std::vector<Kernel> manifest(Tier tier) {
          kernels::top_tokens(type, 256)});
   }
   if (tier == Tier::kHopper) {
-    all.push_back(kernels::fused_product(DType::kFloat16, false, Activation::kGeluTanh, true));
-    all.push_back(kernels::fused_product(DType::kBFloat16, true, Activation::kGeluTanh, false));
+    all.push_back(kernels::fused_product(DType::kFloat16, false, Activation::kGeluTanh, true, false));
+    all.push_back(kernels::fused_product(DType::kBFloat16, true, Activation::kNone, false, true));
+    all.push_back(kernels::fused_product(DType::kBFloat16, true, Activation::kGeluTanh, false, false));
   }
   return all;
 }

@@ -72,7 +72,7 @@ Kernel expand_rows(DType type, int pack);
 Kernel few_rows_product(DType type, DType weights, DType output, const FewRowsShape& shape,
                         ops::Activation activation, bool gated);
 Kernel normalize(DType type, Index width);
-Kernel fused_product(DType type, bool transposed, ops::Activation activation, bool keeps_both);
+Kernel fused_product(DType type, bool transposed, ops::Activation activation, bool keeps_both, bool adds);
 // tensor_product or tiled_product.
 Kernel product(DType type, DType output, const ProductShape& shape, Tier tier);
 Kernel quantize_rows(DType type);

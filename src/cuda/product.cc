@@ -1,6 +1,8 @@
 // General matrix products: by cuBLASLt where it is present and willing, else by our own kernels.
 
 #include "cuda/backend.h"
+#include "cuda/kernels/training_arguments.h"
+#include "cuda/training_manifest.h"
 
 namespace tolka::cuda {
 namespace {
@@ -50,7 +52,10 @@ bool suits_fusing(const ops::FusedProduct& op, Index blocks) {
   const ops::Multiply& product = op.product;
   const Tensor& output = product.output;
   const bool is_backward = product.right.transposed;
-  if (output.dtype == DType::kFloat32 || product.left.transposed || (product.relu && op.activated) ||
+  // In float32 it can only add to what is there.
+  const bool adds = is_backward && product.addend.data == output.data && !op.slopes_at;
+  if (product.left.stored.dtype == DType::kFloat32 || (output.dtype == DType::kFloat32 && !adds) ||
+      product.left.transposed || (product.relu && op.activated) ||
       (is_backward ? product.bias || product.relu || op.activated : op.slopes_at || op.left_sums) ||
       !is_aligned(product) || !is_aligned(op.activated) || !is_aligned(op.slopes_at)) {
     return false;
@@ -64,7 +69,7 @@ bool suits_fusing(const ops::FusedProduct& op, Index blocks) {
 }  // namespace
 
 bool CudaBackend::try_run(const ops::FusedProduct& op) {
-  const Index blocks = Index{gpu_.card().multiprocessors} / 2 * 2;
+  const Index blocks = 2 * cluster_count();
   if (launcher_.tier() != Tier::kHopper || !suits_fusing(op, blocks)) return false;
   const ops::Multiply& product = op.product;
   const Tensor& output = product.output;
@@ -72,20 +77,54 @@ bool CudaBackend::try_run(const ops::FusedProduct& op) {
   const Tensor parts = op.left_sums
                            ? temporary(ceil_div(output.rows, FusedTiles::kBoxRows), depth, DType::kFloat32)
                            : Tensor();
+  const bool adds = output.dtype == DType::kFloat32;
   const Tensor& other = op.activated ? op.activated : op.slopes_at;
   const ops::Activation lone = product.relu ? ops::Activation::kRelu : ops::Activation::kNone;
   launcher_.launch(
-      kernels::fused_product(output.dtype, product.right.transposed, other ? op.activation : lone,
-                             static_cast<bool>(op.activated)),
+      kernels::fused_product(product.left.stored.dtype, product.right.transposed,
+                             other ? op.activation : lone, static_cast<bool>(op.activated), adds),
       {blocks, FusedTiles::kThreads},
-      FusedProductArguments{boxed(product.left.stored, FusedTiles::kBoxRows),
-                            boxed(product.right.stored, FusedTiles::kBoxRows),
-                            boxed(output, FusedTiles::kWarpRows), boxed(other, FusedTiles::kWarpRows),
-                            (product.bias ? product.bias : output).as<float>(), rows_of(parts),
-                            static_cast<int>(product.bias ? output.cols : 0), static_cast<int>(output.rows),
-                            static_cast<int>(depth), static_cast<int>(output.cols)});
-  if (parts) sum_parts(parts, {op.left_sums});
+      FusedProductArguments{
+          boxed(product.left.stored, FusedTiles::kBoxRows), boxed(product.right.stored, FusedTiles::kBoxRows),
+          boxed(adds ? Tensor() : output, FusedTiles::kWarpRows), boxed(other, FusedTiles::kWarpRows),
+          (product.bias ? product.bias : output).as<float>(), rows_of(parts), rows_of(output),
+          static_cast<int>(product.bias ? output.cols : 0), static_cast<int>(output.rows),
+          static_cast<int>(depth), static_cast<int>(output.cols)});
+  sum_later(parts, op.left_sums);
   return true;
+}
+
+void CudaBackend::add_gradient(const ops::Multiply& op) {
+  constexpr Index kLeastDepth = 1024;
+  if (launcher_.tier() != Tier::kHopper || op.left.stored.dtype == DType::kFloat32 || !is_aligned(op) ||
+      op.left.depth() < kLeastDepth) {
+    return run(op);
+  }
+  if (gradients_.clashes_with(op)) finish_gradients();
+  run_gradients(gradients_.add(op, cluster_count()));
+}
+
+void CudaBackend::finish_gradients() {
+  while (!gradients_.empty()) run_gradients(gradients_.take_more());
+  sum_now();
+}
+
+void CudaBackend::run_gradients(const std::vector<ops::Multiply>& products) {
+  // Too few to keep the GPU busy are better split along their depth, as cuBLASLt does.
+  if (products.empty() || (blas_ && 100 * GradientQueue::squares_of(products) < 60 * cluster_count())) {
+    for (const ops::Multiply& op : products) run(op);
+    return;
+  }
+  WeightGradientsArguments arguments{};
+  for (const ops::Multiply& op : products) {
+    arguments.products[arguments.count++] = {
+        boxed(op.left.stored, FusedTiles::kBoxRows), boxed(op.right.stored, FusedTiles::kBoxRows),
+        rows_of(op.output), static_cast<int>(op.output.rows), static_cast<int>(op.output.cols)};
+  }
+  const ops::Factor& left = products.front().left;
+  arguments.depth = static_cast<int>(left.depth());
+  launcher_.launch(kernels::weight_gradients(left.stored.dtype), {2 * cluster_count(), FusedTiles::kThreads},
+                   arguments);
 }
 
 ProductArguments product_arguments(const Tensor& input, const Tensor& matrix, const Tensor& bias,
@@ -103,7 +142,9 @@ ProductArguments product_arguments(const Tensor& input, const Tensor& matrix, co
 }
 
 void CudaBackend::run(const ops::Multiply& op) {
-  if (try_run({op, ops::Activation::kNone, {}, {}, {}}) || (blas_ && blas_->multiply(op))) return;
+  if (try_run({op, ops::Activation::kNone, {}, {}, {}}) ||
+      (blas_ && (launcher_.is_rehearsing() || blas_->multiply(op))))
+    return;
   const Tensor& output = op.output;
   ProductArguments arguments = product_arguments(op.left.stored, op.right.stored, op.bias, op.addend, output);
   arguments.inputs = static_cast<int>(op.left.depth());

@@ -23,12 +23,30 @@ int count_of(Index count) {
 
 }  // namespace
 
-void CudaBackend::sum_parts(const Tensor& parts, const std::vector<Tensor>& targets) {
-  const auto layers = static_cast<Index>(targets.size());
-  SumPartsArguments arguments{rows_of(parts), {}, count_of(parts.rows), count_of(parts.cols / layers)};
-  for (Index i = 0; i < layers; ++i) arguments.targets[i] = targets[i].as<float>();
-  launcher_.launch(kernels::sum_parts(), {ceil_div(arguments.cols, 8), parts.rows > 256 ? 1024 : 256, layers},
-                   arguments);
+// A launch for each would take longer than the sums.
+void CudaBackend::sum_later(const Tensor& parts, const Tensor& target) {
+  constexpr Index kMostValues = 16 << 20;
+  if (!target) return;
+  Index values = 0;
+  bool clashes = false;
+  for (const auto& [other_parts, other_target] : unsummed_) {
+    values += other_parts.rows * other_parts.cols;
+    clashes = clashes || other_target.data == target.data;
+  }
+  if (clashes || values >= kMostValues || unsummed_.size() == SumPartsArguments::kMost) sum_now();
+  unsummed_.emplace_back(parts, target);
+}
+
+void CudaBackend::sum_now() {
+  SumPartsArguments arguments{};
+  PartialSums* next = arguments.sums;
+  Index blocks = 0;
+  for (const auto& [parts, target] : unsummed_) {
+    *next++ = {rows_of(parts), target.as<float>(), count_of(parts.rows), count_of(parts.cols)};
+    blocks += ceil_div(parts.cols, kWarp);
+  }
+  launcher_.launch(kernels::sum_parts(), {blocks, Index{kWarp} * kWarp}, arguments);
+  unsummed_.clear();
 }
 
 void CudaBackend::run(const ops::Drop& op) {
@@ -60,7 +78,9 @@ void CudaBackend::run(const ops::JoinGradient& op) {
                             rows_of(op.output_gradient), rows_of(op.wide_output_gradient),
                             rows_of(op.sum_gradient), rows_of(op.stream_gradient),
                             rows_of(op.branch_gradient), parts.as<float>(), count_of(op.sum.rows)});
-  sum_parts(parts, {op.gain_gradient, op.bias_gradient, op.branch_bias_gradient});
+  sum_later(parts.columns(0, width), op.gain_gradient);
+  sum_later(parts.columns(width, width), op.bias_gradient);
+  sum_later(parts.columns(2 * width, width), op.branch_bias_gradient);
 }
 
 void CudaBackend::run(const ops::Activate& op) {
@@ -86,7 +106,7 @@ void CudaBackend::run(const ops::ActivateGradient& op) {
                    ActivateGradientArguments{rows_of(op.input), rows_of(gradient), rows_of(op.input_gradient),
                                              rows_of(parts), count_of(slices), count_of(gradient.rows),
                                              count_of(gradient.cols)});
-  if (parts) sum_parts(parts, {op.bias_gradient});
+  sum_later(parts, op.bias_gradient);
 }
 
 void CudaBackend::run(const ops::CrossEntropy& op) {

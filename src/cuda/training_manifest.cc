@@ -1,5 +1,7 @@
 #include "cuda/training_manifest.h"
 
+#include "cuda/kernels/training_arguments.h"
+
 namespace tolka::cuda {
 namespace {
 
@@ -110,6 +112,12 @@ Kernel sum_squares() {
   return {"sum_squares", {}};
 }
 
+Kernel weight_gradients(DType type) {
+  return {"weight_gradients",
+          {{"TYPE", code(type)}},
+          WeightGradientsArguments::kStages * FusedTiles::kStageBytes + FusedTiles::kSpareBytes};
+}
+
 }  // namespace kernels
 
 std::vector<Kernel> training_manifest(Tier tier) {
@@ -147,6 +155,7 @@ std::vector<Kernel> training_manifest(Tier tier) {
   };
   add_flash(DType::kBFloat16, 64, false);
   add_flash(DType::kFloat16, 128, true);
+  if (tier == Tier::kHopper) all.push_back(kernels::weight_gradients(DType::kBFloat16));
   return all;
 }
 

@@ -35,6 +35,7 @@ Kernel recur_gradient(DType type);
 Kernel round_weights(DType type, bool rounds);
 Kernel sum_parts();
 Kernel sum_squares();
+Kernel weight_gradients(DType type);
 
 }  // namespace kernels
 

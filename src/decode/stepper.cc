@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <numeric>
+#include <utility>
 
 #include "ops/copy_rows.h"
 #include "ops/steering.h"
@@ -66,10 +67,14 @@ void Stepper::encode(const Sources& sources, const std::vector<int>& cells,
   }
   const Tensor staged_cells = model::stage_by_row(backend_, cells, ops::kNone);
   ops::copy_rows(backend_, staged_cells, source_cells_, model::stage_by_row(backend_, places, ops::kNone));
-  for (size_t i = 0; i < caches_.size(); ++i) {
-    const model::Transformer& model = *models_.members()[i].model;
-    model.remember(sources.encode(model), caches_[i], staged_cells);
-  }
+  const auto body = [&] {
+    for (size_t i = 0; i < caches_.size(); ++i) {
+      const model::Transformer& model = *models_.members()[i].model;
+      model.remember(sources.encode(model), caches_[i], staged_cells);
+    }
+  };
+  if (!std::exchange(has_encoded_, true)) backend_.prepare(body);
+  body();
 }
 
 void Stepper::prefill(const std::vector<Stretch>& stretches, const std::vector<int>& tokens,

@@ -116,6 +116,7 @@ class Stepper {
   std::vector<int> host_plan_;
   Plan plan_;
   int slot_ = 0;
+  bool has_encoded_ = false;
 };
 
 }  // namespace tolka::decode

@@ -94,6 +94,8 @@ class Backend {
   // back end may record them once and replay them. Its records last until forget_repeats().
   virtual void repeat(const GraphKey& /*key*/, const std::function<void()>& body) { body(); }
   virtual void forget_repeats() {}
+  // Gets ready for such a body, and does none of its work. A GPU compiles all its kernels at once.
+  virtual void prepare(const std::function<void()>& /*body*/) {}
   // wait(n) returns when the work queued before mark(n) is done. n is 0 or 1.
   virtual void mark(int /*fence*/) {}
   virtual void wait(int /*fence*/) {}
@@ -129,6 +131,11 @@ class Backend {
   virtual void run(const SumSquares& op) = 0;
   // False, with nothing done, if the steps are to be run one by one.
   virtual bool try_run(const FusedProduct& /*op*/) { return false; }
+  // Adds a matrix's gradient to its buffer. Several together may suit the device better, so this, like the
+  // gradients of biases and norms, is certain to be done only after finish_gradients() or download(). Until
+  // then the factors must not change.
+  virtual void add_gradient(const Multiply& op) { run(op); }
+  virtual void finish_gradients() {}
 
   Tensor zeros(Index rows, Index cols, DType type) {
     return Tensor::over(allocate(rows * cols * size_of(type)), rows, cols, type);

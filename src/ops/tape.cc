@@ -142,7 +142,9 @@ void Tape::undo_product(const Tensor& input, const Weights& weights, const Tenso
                         const Tensor& bias_gradient, Value& value, const Tensor& addend) {
   const Tensor matrix = weights.matrix.slice(0, gradient.cols);
   const Tensor matrix_gradient = gradient_of(matrix);
-  backend_.run(Multiply{{gradient, true}, {input, true}, matrix_gradient, matrix_gradient, {}, {}});
+  const Multiply of_matrix{{gradient, true}, {input, true}, matrix_gradient, matrix_gradient, {}, {}};
+  // Whoever waits for the gradient gets it at once.
+  options_.completed ? backend_.run(of_matrix) : backend_.add_gradient(of_matrix);
   const Multiply product{{gradient}, {matrix, true}, value.gradient, addend, {}, {}};
   if (backend_.try_run({product, value.activation, {}, value.slopes_at, bias_gradient})) {
     value.slopes_at = {};
@@ -312,13 +314,16 @@ void Tape::learn(Tensor input, const OutputLayer& layer, const CrossEntropy& los
     Value part;
     part.gradient = value->gradient.slice(first, count);
     undo_product(chunk, weights, op.logits, gradient_of(weights.bias), part, {});
+    backend_.finish_gradients();  // The logits are large, and an embedding may add to the same matrix.
   }
+  backend_.mark(kLossFence);
   expect_gradient(weights.matrix);
   added_gradient(weights.matrix);
   input = normalized = {};
   value.reset();
   values_.clear();
   for (; !steps_.empty(); steps_.pop_back()) steps_.back()();
+  backend_.finish_gradients();
 }
 
 }  // namespace tolka::ops

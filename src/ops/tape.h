@@ -16,6 +16,8 @@ namespace tolka::ops {
 // the sum and its dropout in the same pass.
 class Tape {
  public:
+  static constexpr int kLossFence = 0;  // learn() marks it when the labels' losses are known.
+
   struct Options {
     // The part of the gradients' buffer that belongs to a parameter, or nothing for a constant.
     std::function<Tensor(const Tensor& parameter)> gradient_of;

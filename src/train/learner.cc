@@ -32,15 +32,40 @@ double layer_weights(const model::Config& config, const model::StackConfig& stac
   return config.width * (heads * stack.head_size + (config.gated ? 3.0 : 2.0) * stack.hidden_width);
 }
 
-// Adds the rows' keys for dropout, and gives a dropped token the embedding of zeros.
-std::vector<int> keyed(std::vector<int> tokens, unsigned first_key, float rate, std::vector<int>& keys) {
-  for (size_t i = 0; i < tokens.size(); ++i) {
-    const unsigned key = ops::scramble(first_key + 2 * i);
-    keys.push_back(static_cast<int>(key));
-    if (rate > 0 && ops::scramble(key) < std::ldexp(rate, 32)) tokens[i] = ops::kZeroEmbedding;
+// One side of a pass's examples, laid end to end.
+struct Side {
+  // A dropped token gets the embedding of zeros.
+  void add(std::vector<int> tokens, unsigned first_key, float rate) {
+    for (size_t i = 0; i < tokens.size(); ++i) {
+      const unsigned key = ops::scramble(first_key + 2 * i);
+      keys.push_back(static_cast<int>(key));
+      if (rate > 0 && ops::scramble(key) < std::ldexp(rate, 32)) tokens[i] = ops::kZeroEmbedding;
+    }
+    sequences.add(tokens);
   }
-  return tokens;
-}
+
+  model::PackedSequences sequences;
+  std::vector<int> keys;  // Of each row, for dropout.
+};
+
+// What the rows of the target side are to predict.
+struct Answers {
+  void add(const corpus::Example& example, bool with_links) {
+    labels.insert(labels.end(), example.target.begin() + 1, example.target.end());
+    weights.insert(weights.end(), example.weights.begin(), example.weights.end());
+    weights.resize(labels.size(), 1);
+    auto link = example.links.begin();
+    for (int label = 0; with_links && label < labels_of(example); ++label) {
+      for (; link != example.links.end() && link->target == label; ++link) links.push_back(link->source);
+      link_starts.push_back(static_cast<int>(links.size()));
+    }
+  }
+
+  std::vector<int> labels;
+  std::vector<float> weights;
+  std::vector<int> links;
+  std::vector<int> link_starts{0};
+};
 
 }  // namespace
 
@@ -53,32 +78,6 @@ const char* untrainable_part(const model::Config& config) {
   if (is_pre_norm && !config.last_norm) return "no last norm";
   return nullptr;
 }
-
-// The examples of one pass, laid end to end.
-struct Learner::Part {
-  void add(const corpus::Example& example, unsigned key, const Options& options) {
-    const std::vector<int>& target = example.target;
-    if (!example.source.empty()) sources.add(keyed(example.source, key, options.source_dropout, source_keys));
-    inputs.add(keyed({target.begin(), target.end() - 1}, key + 3, options.target_dropout, target_keys));
-    labels.insert(labels.end(), target.begin() + 1, target.end());
-    weights.insert(weights.end(), example.weights.begin(), example.weights.end());
-    weights.resize(labels.size(), 1);
-    auto link = example.links.begin();
-    for (int label = 0; options.alignment_weight > 0 && label < labels_of(example); ++label) {
-      for (; link != example.links.end() && link->target == label; ++link) links.push_back(link->source);
-      link_starts.push_back(static_cast<int>(links.size()));
-    }
-  }
-
-  model::PackedSequences sources;
-  model::PackedSequences inputs;
-  std::vector<int> labels;
-  std::vector<float> weights;
-  std::vector<int> source_keys;
-  std::vector<int> target_keys;
-  std::vector<int> links;
-  std::vector<int> link_starts{0};
-};
 
 Learner::Totals& Learner::Totals::operator+=(const Totals& more) {
   loss += more.loss;
@@ -135,41 +134,54 @@ double Learner::flops_of(const corpus::Example& example) const {
   return 6 * (source * per_source + target * per_target);
 }
 
-std::array<Tensor, 2> Learner::run_pass(const Part& part, float gradient_scale, bool is_last_of_share) {
+std::array<Tensor, 2> Learner::run_pass(const std::vector<Keyed>& part, float gradient_scale,
+                                        bool is_last_of_share, Tensor& room) {
   const model::Config& config = model_.config();
-  const Index rows = backend_.bucket(part.inputs.rows());
-  std::vector<float> weights = part.weights;
-  weights.resize(rows);
-  ops::CrossEntropy loss;
-  loss.classes = config.decoder.vocabulary - (options_.frozen_token == config.decoder.vocabulary - 1 ? 1 : 0);
-  loss.labels = model::stage_by_row(backend_, part.labels, 0);
-  loss.weights = backend_.staged(weights);
-  loss.smoothing = options_.label_smoothing;
-  loss.gradient_scale = gradient_scale;
-  loss.losses = backend_.temporary(rows, 1, DType::kFloat32);
-
   std::function<void(const Tensor&)> completed;
   if (is_last_of_share) completed = [this](const Tensor& parameter) { parameters_.complete(parameter); };
   ops::Tape tape(backend_, {[this](const Tensor& parameter) { return parameters_.gradient_of(parameter); },
                             options_.dropout, options_.recompute, options_.frozen_token,
                             options_.attention_dropout, options_.hidden_dropout, completed});
-  model::Pass pass = part.inputs.stage(backend_);
+  Side sources;
+  Tensor encoded;
   if (config.encoder.layers > 0) {
-    pass.cross = part.inputs.attending_to(backend_, part.sources);
-    tape.begin_stack(model::stage_by_row(backend_, part.source_keys, 0), 1 / (1 - options_.source_dropout));
-    pass.encoded = model_.encode(part.sources.stage(backend_));
+    for (const auto& [example, key] : part) sources.add(example->source, key, options_.source_dropout);
+    tape.begin_stack(model::stage_by_row(backend_, sources.keys, 0), 1 / (1 - options_.source_dropout));
+    encoded = model_.encode(sources.sequences.stage(backend_));
   }
+
+  // A GPU is at work on the encoder meanwhile.
+  Side inputs;
+  Answers answers;
+  for (const auto& [example, key] : part) {
+    inputs.add({example->target.begin(), example->target.end() - 1}, key + 3, options_.target_dropout);
+    answers.add(*example, options_.alignment_weight > 0);
+  }
+  model::Pass pass = inputs.sequences.stage(backend_);
+  if (encoded) pass.cross = inputs.sequences.attending_to(backend_, sources.sequences);
+  pass.encoded = std::move(encoded);
+  const Index rows = pass.tokens.rows;
+  answers.weights.resize(rows);
+  ops::CrossEntropy loss;
+  loss.classes = config.decoder.vocabulary - (options_.frozen_token == config.decoder.vocabulary - 1 ? 1 : 0);
+  loss.labels = model::stage_by_row(backend_, answers.labels, 0);
+  loss.weights = backend_.staged(answers.weights);
+  loss.smoothing = options_.label_smoothing;
+  loss.gradient_scale = gradient_scale;
+  if (room.rows < rows)
+    room = Tensor::over(backend_.allocate_visible(2 * rows * size_of(DType::kFloat32)), 2 * rows, 1,
+                        DType::kFloat32);
+  loss.losses = room.slice(0, rows);
   ops::AlignmentLoss guide;
   if (options_.alignment_weight > 0) {
-    std::vector<int> starts = part.link_starts;
-    starts.resize(rows + 1, starts.back());
-    guide = {backend_.staged(starts), model::stage_by_row(backend_, part.links, 0),
+    answers.link_starts.resize(rows + 1, static_cast<int>(answers.links.size()));
+    guide = {backend_.staged(answers.link_starts), model::stage_by_row(backend_, answers.links, 0),
              gradient_scale * options_.alignment_weight, backend_.temporary(rows, 1, DType::kFloat32)};
     tape.guide(guide);
     pass.aligned = pass.cross;
     pass.alignments = backend_.temporary(rows, pass.cross.max_keys, DType::kFloat32);
   }
-  tape.begin_stack(model::stage_by_row(backend_, part.target_keys, 0), 1 / (1 - options_.target_dropout));
+  tape.begin_stack(model::stage_by_row(backend_, inputs.keys, 0), 1 / (1 - options_.target_dropout));
   tape.learn(model_.decode(pass), model_.output_layer(), loss);
   return {loss.losses, guide.losses};
 }
@@ -190,30 +202,32 @@ Learner::Totals Learner::add_gradients(const std::vector<corpus::Example>& examp
   for (size_t next = 0; next < examples.size();) {
     // Passes of even size, of which the last is no sliver.
     const Index even = ceil_div(tokens, ceil_div(tokens, pass_tokens));
-    std::vector<size_t> chosen;
+    std::vector<Keyed> part;
     for (Index taken = 0; next < examples.size() && taken < even; ++next) {
-      chosen.push_back(next);
+      part.push_back(
+          {&examples[next], hash_of({options_.seed, static_cast<uint64_t>(step), own.first + next})});
       taken += tokens_of(examples[next]);
       tokens -= tokens_of(examples[next]);
     }
     // A GPU's attention starts from the end, and is done sooner if it meets the longest first.
-    std::stable_sort(chosen.begin(), chosen.end(),
-                     [&](size_t a, size_t b) { return tokens_of(examples[a]) < tokens_of(examples[b]); });
-    Part part;
-    for (const size_t i : chosen)
-      part.add(examples[i], hash_of({options_.seed, static_cast<uint64_t>(step), own.first + i}), options_);
-    losses.push_back(run_pass(part, scale, share && next == examples.size()));
+    std::stable_sort(part.begin(), part.end(), [](const Keyed& a, const Keyed& b) {
+      return tokens_of(*a.example) < tokens_of(*b.example);
+    });
+    if (loss_rooms_.size() == losses.size()) loss_rooms_.emplace_back();
+    Tensor& room = loss_rooms_[losses.size()];
+    if (!loss_rooms_.front()) backend_.prepare([&] { run_pass(part, scale, false, room); });
+    losses.push_back(run_pass(part, scale, share && next == examples.size(), room));
   }
   parameters_.hold(options_.holds_norm_biases);
   if (share) parameters_.sum_gradients();
   if (!own.counts) return {};
-  const auto add = [&](const Tensor& rows, double& sum) {
-    const std::vector<float> values = backend_.floats_of(rows);
-    sum = std::accumulate(values.begin(), values.end(), sum);
-  };
-  for (const auto& part : losses) {
-    add(part[0], totals.loss);
-    if (part[1]) add(part[1], totals.alignment_loss);
+  // A GPU is at work on the last backward pass meanwhile.
+  backend_.wait(ops::Tape::kLossFence);
+  for (const auto& [of_labels, of_links] : losses) {
+    totals.loss = std::accumulate(of_labels.as<float>(), of_labels.row<float>(of_labels.rows), totals.loss);
+    if (!of_links) continue;
+    const std::vector<float> values = backend_.floats_of(of_links);
+    totals.alignment_loss = std::accumulate(values.begin(), values.end(), totals.alignment_loss);
   }
   totals.alignment_loss *= options_.alignment_weight;
   return totals;

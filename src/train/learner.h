@@ -63,16 +63,21 @@ class Learner {
                        float loss_scale, std::optional<Share> share = std::nullopt);
 
  private:
-  struct Part;
+  struct Keyed {
+    const corpus::Example* example;
+    unsigned key;  // For its dropout.
+  };
 
-  // Returns each row's loss, and that of its alignment if there is one.
-  std::array<Tensor, 2> run_pass(const Part& part, float gradient_scale, bool is_last_of_share);
+  // Returns each row's loss, in `room`, and that of its alignment if there is one.
+  std::array<Tensor, 2> run_pass(const std::vector<Keyed>& part, float gradient_scale, bool is_last_of_share,
+                                 Tensor& room);
   double flops_of(const corpus::Example& example) const;
 
   ops::Backend& backend_;
   Options options_;
   FlatParameters parameters_;
   model::Transformer model_;
+  std::vector<Tensor> loss_rooms_;  // For each pass of a step. The host can read them.
 };
 
 }  // namespace tolka::train

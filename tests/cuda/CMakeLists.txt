@@ -1,4 +1,4 @@
-tolka_test(cuda SOURCES compiler_test.cc USES tolka_cuda)
+tolka_test(cuda SOURCES compiler_test.cc gradient_queue_test.cc USES tolka_cuda)
 
 add_executable(compile_kernels compile_kernels.cc)
 target_include_directories(compile_kernels PRIVATE ${PROJECT_SOURCE_DIR}/tests)

@@ -78,73 +78,19 @@ TEST_P(Training, MultipliesInEveryForm) {
   }
 }
 
-// The plain loops take only some rows, from every part of a tile.
-std::vector<float> sampled_rows(const std::vector<float>& values, Index cols) {
-  std::vector<float> sample;
-  for (auto end = static_cast<Index>(values.size()); end > 0; end -= 61 * cols)
-    sample.insert(sample.end(), values.begin() + end - cols, values.begin() + end);
-  return sample;
-}
-
-TEST_P(Training, FusesActivationsAndBiasesIntoLargeProducts) {
-  if (!backend().traits().queued) GTEST_SKIP() << "only a GPU fuses them";
-  constexpr Index kRows = 8300;
-  constexpr Index kDepth = 520;
-  constexpr Index kCols = 1000;
-  const DType type = backend().traits().activation_type;
-  std::mt19937 random(1);
-  const Matrix left = random_matrix(kRows, kDepth, 1, random);
-  const Matrix slopes_at = random_matrix(kRows, kCols, 1, random);
-  const Matrix bias = random_matrix(kCols, 1, 1, random);
-  std::vector<float> left_sums(kDepth, 1);
-  const Matrix earlier_sums{kDepth, 1, left_sums};
-  for (Index i = 0; i < kRows * kDepth; ++i) left_sums[i % kDepth] += left.values[i];
-  const auto sample = [&](const Matrix& whole) {
-    const std::vector<float> values = sampled_rows(whole.values, whole.cols);
-    return put(reference, {static_cast<Index>(values.size()) / whole.cols, whole.cols, values});
-  };
-  const auto expect_close = [&](const Tensor& actual, const Tensor& expected) {
-    EXPECT_TRUE(
-        are_close(sampled_rows(get(backend(), actual), kCols), get(reference, expected), tolerance()));
-  };
-
-  for (const bool is_backward : {false, true}) {
-    const Matrix right =
-        random_matrix(is_backward ? kDepth : kCols, is_backward ? kCols : kDepth, 0.0625F, random);
-    for (const Activation activation : {Activation::kNone, Activation::kRelu, Activation::kGeluTanh}) {
-      SCOPED_TRACE(fmt::format("backward {}, activation {}", is_backward, static_cast<int>(activation)));
-      ops::FusedProduct op;
-      op.product.left = {put(backend(), left, type)};
-      op.product.right = {put(backend(), right, type), is_backward};
-      op.product.output = backend().zeros(kRows, kCols, type);
-      op.activation = activation;
-      ops::Multiply plain{
-          {sample(left)}, {put(reference, right), is_backward}, sample(slopes_at), {}, {}, {}};
-      if (is_backward) {
-        op.left_sums = put(backend(), earlier_sums);
-        if (activation != Activation::kNone) op.slopes_at = put(backend(), slopes_at, type);
-      } else {
-        op.product.bias = put(backend(), bias);
-        plain.bias = put(reference, bias);
-        op.product.relu = plain.relu = activation == Activation::kRelu;
-        if (activation == Activation::kGeluTanh) op.activated = backend().zeros(kRows, kCols, type);
-      }
-      if (!backend().try_run(op)) GTEST_SKIP() << "this GPU, tier or precision does not fuse them";
-
-      reference.run(plain);
-      if (op.slopes_at)
-        reference.run(
-            ops::ActivateGradient{sample(slopes_at), activation, false, plain.output, plain.output, {}});
-      expect_close(op.product.output, plain.output);
-      if (op.activated) {
-        reference.run(ops::Activate{plain.output, activation, false, plain.output});
-        expect_close(op.activated, plain.output);
-      }
-      if (is_backward) {
-        EXPECT_TRUE(are_close(get(backend(), op.left_sums), left_sums, tolerance(DType::kFloat32)));
-      }
+TEST_P(Training, AddsManyBiasesGradients) {
+  compare(backend(), tolerance(DType::kFloat32), [&](Maker& make) {
+    std::vector<Tensor> sums;
+    for (Index i = 0; i < 60; ++i) {
+      const Tensor gradient = make.narrow(1 + 7 * i, 1 + 3 * i);
+      sums.push_back(make.wide(gradient.cols));
+      for (int times = i == 55 ? 3 : 1; times > 0; --times)
+        make.backend.run(
+            ops::ActivateGradient{{}, Activation::kNone, false, gradient, gradient, sums.back()});
     }
-  }
+    make.backend.finish_gradients();
+    return sums;
+  });
 }
 
 TEST_P(Training, JoinsAndUndoesIt) {

@@ -132,8 +132,10 @@ struct FusedTiles {
   static constexpr int kThreads = (kWarps + 4) * kWarp;
   static constexpr int kStages = 3;
   static constexpr int kStageBytes = (kRows + kColumns) * 2 * kBoxColumns;
-  // With the outputs, each warp's biases, and room for barriers and alignment.
-  static constexpr int kSharedBytes = kStages * kStageBytes + (2 * kRows + 4 * kWarps) * kColumns + 2048;
+  static constexpr int kSpareBytes = 3072;  // For barriers and alignment.
+  // With the outputs, and each warp's biases.
+  static constexpr int kSharedBytes =
+      kStages * kStageBytes + (2 * kRows + 4 * kWarps) * kColumns + kSpareBytes;
 };
 
 struct FusedProductArguments {
@@ -143,6 +145,7 @@ struct FusedProductArguments {
   BoxedMatrix other;  // The activated output, or the values at which the activation is undone.
   const float* bias;  // A valid address, even if there are no biases.
   Rows left_sums;     // Optional: a row for each box of rows.
+  Rows wide_output;   // The output, if it is float32 and is added to.
   int biases;
   int rows;
   int inputs;

@@ -1,7 +1,7 @@
 // A block for each row. It reads the row once for the softmax, and again, from the end that is still in the
 // cache, to put the gradient in its place.
 
-#include "cuda/kernels/prelude.cuh"
+#include "cuda/kernels/running_softmax.cuh"
 #include "cuda/kernels/training_arguments.h"
 
 using T = Element<TYPE>;
@@ -9,38 +9,23 @@ constexpr int kPack = 16 / sizeof(T);
 constexpr int kWarps = THREADS / kWarp;
 constexpr int kInFlight = 4;
 
-// In base 2.
 struct Totals {
-  float largest;
-  float sum;
-  float logits;
+  RunningSoftmax softmax;
+  float logits = 0;
 
-  __device__ void raise_to(float value) {
-    const float top = fmaxf(largest, value);
-    sum *= power_of_two(largest - top);
-    largest = top;
-  }
   __device__ void merge_warp() {
-    raise_to(warp_max(largest));
-    sum = warp_sum(sum);
+    softmax.merge_warp();
     logits = warp_sum(logits);
   }
-  __device__ void add(Pack<float, kPack> values, int count) {
-    float top = kNoScore;
+  __device__ void add(const Pack<float, kPack>& values, int count) {
+    softmax.add(values, count);
 #pragma unroll
-    for (int i = 0; i < kPack; ++i) top = i < count ? fmaxf(top, values.at[i]) : top;
-    raise_to(top * kLog2E);
-#pragma unroll
-    for (int i = 0; i < kPack; ++i) {
-      if (i >= count) continue;
-      sum += power_of_two(values.at[i] * kLog2E - largest);
-      if (SMOOTHED) logits += values.at[i];
-    }
+    for (int i = 0; SMOOTHED && i < kPack; ++i) logits += i < count ? values.at[i] : 0;
   }
 };
 
 extern "C" __global__ void __launch_bounds__(THREADS) cross_entropy(CrossEntropyArguments a) {
-  __shared__ Totals warps[kWarps];
+  __shared__ Pack<float, 4> warps[kWarps];
   await_inputs();
   T* logits = row_of<T>(a.logits, blockIdx.x);
   const int label = a.labels[blockIdx.x];
@@ -48,32 +33,22 @@ extern "C" __global__ void __launch_bounds__(THREADS) cross_entropy(CrossEntropy
   const float label_logit = widen(logits[label]);
   const int whole = a.classes / kPack;
 
-  Totals totals{kNoScore, 0, 0};
-  for (int first = threadIdx.x; first < whole; first += kInFlight * THREADS) {
-    Pack<T, kPack> loaded[kInFlight];
-#pragma unroll
-    for (int p = 0; p < kInFlight; ++p) {
-      if (first + p * THREADS < whole) loaded[p] = load_pack<kPack>(logits + (first + p * THREADS) * kPack);
-    }
-#pragma unroll
-    for (int p = 0; p < kInFlight; ++p) {
-      if (first + p * THREADS < whole) totals.add(convert<float>(loaded[p]), kPack);
-    }
-  }
+  Totals totals;
+  stream_packs<THREADS>(logits, whole, [&](const Pack<float, kPack>& values) { totals.add(values, kPack); });
   if (threadIdx.x == THREADS - 1 && a.classes % kPack != 0) {
     totals.add(convert<float>(load_pack<kPack>(logits + whole * kPack)), a.classes % kPack);
   }
   totals.merge_warp();
-  if (threadIdx.x % kWarp == 0) warps[threadIdx.x / kWarp] = totals;
+  const int lane = threadIdx.x % kWarp;
+  if (lane == 0) warps[threadIdx.x / kWarp] = {{totals.softmax.largest, totals.softmax.sum, totals.logits}};
   __syncthreads();
-  totals = threadIdx.x % kWarp < kWarps ? warps[threadIdx.x % kWarp] : Totals{kNoScore, 0, 0};
+  totals = lane < kWarps ? Totals{{warps[lane].at[0], warps[lane].at[1]}, warps[lane].at[2]} : Totals{};
   totals.merge_warp();
 
-  const float log_sum = totals.largest + log2f(totals.sum);
+  const float log_sum = totals.softmax.log_sum();
   const float share = a.smoothing / a.classes;
   if (threadIdx.x == 0) {
-    a.losses[blockIdx.x] =
-        weight * (log_sum / kLog2E - (1 - a.smoothing) * label_logit - share * totals.logits);
+    a.losses[blockIdx.x] = weight * (log_sum - (1 - a.smoothing) * label_logit - share * totals.logits);
   }
   const float scale = weight * a.gradient_scale;
   for (int first = a.cols / kPack - 1 - threadIdx.x; first >= 0; first -= kInFlight * THREADS) {
@@ -88,7 +63,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) cross_entropy(CrossEntropy
       if (pack < 0) continue;
       Pack<float, kPack> values = convert<float>(loaded[p]);
 #pragma unroll
-      for (float& value : values.at) value = power_of_two(value * kLog2E - log_sum) * scale - share * scale;
+      for (float& value : values.at)
+        value = power_of_two(value * kLog2E - log_sum * kLog2E) * scale - share * scale;
       if (pack >= whole || pack == label / kPack) {
 #pragma unroll
         for (int i = 0; i < kPack; ++i) {

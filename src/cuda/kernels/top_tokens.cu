@@ -9,7 +9,6 @@
 using T = Element<TYPE>;
 constexpr int kPack = 16 / sizeof(T);
 constexpr int kWarps = THREADS / kWarp;
-constexpr int kInFlight = 4;
 
 __device__ inline int first_lane_with(bool condition) {
   return __ffs(__ballot_sync(kAllLanes, condition)) - 1;
@@ -24,23 +23,8 @@ __device__ inline void strike_out(const TopTokensArguments& a, T* logits, int to
 // Returns the greatest of this thread's logits.
 __device__ inline float stream(const T* logits, int packs, RunningSoftmax& softmax) {
   float best = negative_infinity();
-  for (int first = threadIdx.x; first < packs; first += kInFlight * THREADS) {
-    Pack<T, kPack> loaded[kInFlight];
-#pragma unroll
-    for (int p = 0; p < kInFlight; ++p) {
-      if (first + p * THREADS < packs) loaded[p] = load_pack<kPack>(logits + (first + p * THREADS) * kPack);
-    }
-#pragma unroll
-    for (int p = 0; p < kInFlight; ++p) {
-      if (first + p * THREADS >= packs) continue;
-      const Pack<float, kPack> values = convert<float>(loaded[p]);
-#pragma unroll
-      for (const float value : values.at) best = fmaxf(best, value);
-      softmax.raise_to(best);
-#pragma unroll
-      for (const float value : values.at) softmax.sum += __expf(value - softmax.largest);
-    }
-  }
+  stream_packs<THREADS>(logits, packs,
+                        [&](const Pack<float, kPack>& values) { best = fmaxf(best, softmax.add(values)); });
   return best;
 }
 

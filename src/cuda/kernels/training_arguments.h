@@ -50,11 +50,34 @@ struct ActivateGradientArguments {
   int cols;
 };
 
-struct SumPartsArguments {
-  Rows parts;         // [count, targets * cols].
-  float* targets[3];  // Each is optional.
+struct WeightGradient {
+  BoxedMatrix left;
+  BoxedMatrix right;
+  Rows output;
+  int rows;
+  int cols;
+};
+
+struct WeightGradientsArguments {
+  static constexpr int kStages = 4;
+  static constexpr int kMost = 12;  // A kernel's arguments have 4 KB.
+
+  WeightGradient products[kMost];
+  int count;
+  int depth;
+};
+
+struct PartialSums {
+  Rows parts;  // [count, cols].
+  float* target;
   int count;
   int cols;
+};
+
+struct SumPartsArguments {
+  static constexpr int kMost = 48;
+
+  PartialSums sums[kMost];
 };
 
 struct CrossEntropyArguments {
