@@ -134,10 +134,13 @@ void CudaBackend::run(const ops::AttentionGradient& op) {
   arguments.memory_gradient = rows_of(op.memory_gradient);
   arguments.notes = notes.as<float>();
   if (suits_flash(forward, launcher_)) {
-    // Short spans are bound by memory, and one block finds in the cache what it has just read.
     if (has_short_spans(forward) && forward.memory.rows <= 64 * forward.layout->spans.rows &&
-        rule.heads == rule.key_heads)
+        rule.heads == rule.key_heads && rule.head_size <= 64) {
+      const Tensor sums =
+          temporary(forward.layout->max_keys > 64 ? rows : 1, Index{rule.heads} * 64, DType::kFloat32);
+      arguments.query_sums = rows_of(sums);
       return launch_flash(launcher_, FlashPass::kBothSides, forward, arguments);
+    }
     launch_flash(launcher_, FlashPass::kQueries, forward, arguments);
     return launch_flash(launcher_, FlashPass::kKeys, forward, arguments);
   }

@@ -19,10 +19,11 @@ Kernel attention_kernel(const char* name, DType type, const ops::AttentionRule& 
 // A sentence fills a tile of 32. Over long spans, the forward pass does so little with a tile that 128
 // queries must share it, or the second cache would set the pace.
 FlashShape FlashShape::of(FlashPass pass, int head_size, bool short_spans) {
+  if (pass == FlashPass::kBothSides) return {4, 16, 4};
   if (head_size > 64) return {short_spans ? 2 : 4, 32, 1};
   if (short_spans)
     return pass == FlashPass::kForward ? FlashShape{1, 16, 20}
-                                       : FlashShape{2, 32, pass >= FlashPass::kKeys ? 6 : 8};
+                                       : FlashShape{2, 32, pass == FlashPass::kKeys ? 6 : 8};
   if (pass == FlashPass::kForward) return {8, 64, 2};
   return {4, 64, pass == FlashPass::kQueries ? 3 : 2};
 }
@@ -72,13 +73,11 @@ Kernel merge_repeats(int pack) {
 }
 
 Kernel flash(FlashPass pass, DType type, const ops::AttentionRule& rule, const FlashShape& shape) {
-  Kernel kernel =
-      attention_kernel(pass == FlashPass::kForward ? "flash_attention" : "flash_gradient", type, rule,
-                       {{"WARPS", shape.warps}, {"STEP", shape.step}, {"BLOCKS", shape.blocks}});
-  if (pass != FlashPass::kForward) {
-    kernel.parameters.insert(kernel.parameters.end(), {{"QUERIES", code(pass != FlashPass::kKeys)},
-                                                       {"KEYS", code(pass != FlashPass::kQueries)}});
-  }
+  const char* gradient = pass == FlashPass::kBothSides ? "sentence_gradient" : "flash_gradient";
+  Kernel kernel = attention_kernel(pass == FlashPass::kForward ? "flash_attention" : gradient, type, rule,
+                                   {{"WARPS", shape.warps}, {"STEP", shape.step}, {"BLOCKS", shape.blocks}});
+  if (pass == FlashPass::kQueries || pass == FlashPass::kKeys)
+    kernel.parameters.emplace_back("KEYS", code(pass == FlashPass::kKeys));
   return kernel;
 }
 
@@ -149,12 +148,17 @@ std::vector<Kernel> training_manifest(Tier tier) {
   const auto add_flash = [&](DType type, int head_size, bool short_spans) {
     if (!has_mma(tier, type)) return;
     rule.head_size = head_size;
-    for (const FlashPass pass :
-         {FlashPass::kForward, FlashPass::kQueries, short_spans ? FlashPass::kBothSides : FlashPass::kKeys})
+    for (const FlashPass pass : {FlashPass::kForward, FlashPass::kQueries, FlashPass::kKeys})
       all.push_back(kernels::flash(pass, type, rule, FlashShape::of(pass, head_size, short_spans)));
   };
   add_flash(DType::kBFloat16, 64, false);
   add_flash(DType::kFloat16, 128, true);
+  rule.key_heads = rule.heads;
+  rule.head_size = 64;
+  if (has_mma(tier, DType::kFloat16)) {
+    const FlashPass pass = FlashPass::kBothSides;
+    all.push_back(kernels::flash(pass, DType::kFloat16, rule, FlashShape::of(pass, rule.head_size, true)));
+  }
   if (tier == Tier::kHopper) all.push_back(kernels::weight_gradients(DType::kBFloat16));
   return all;
 }

@@ -323,11 +323,16 @@ TEST_P(Training, AttendsAndUndoesIt) {
   };
   const Spans sentences{{1, 1}, {17, 17}, {5, 0}, {0, 9}, {32, 32}, {3, 3}, {101, 101}};
   const Spans pairs{{4, 9}, {33, 1}, {7, 0}, {0, 40}, {1, 70}, {20, 31}};
+  const Spans mostly_short{{2, 3},  {129, 150}, {16, 16}, {64, 65}, {65, 64},
+                           {70, 0}, {0, 70},    {1, 1},   {5, 4}};
   const Spans documents{{257, 257}, {64, 64}, {130, 130}, {9, 0}};
   const Spans long_pairs{{200, 65}, {70, 193}};
   const Case cases[] = {{2, 2, 64, sentences},
                         {2, 2, 64, sentences, true},
                         {2, 2, 64, pairs},
+                        {2, 2, 64, mostly_short},
+                        {3, 3, 24, mostly_short},
+                        {2, 2, 40, sentences, true, 21},
                         {2, 2, 64, documents, true},
                         {2, 2, 64, long_pairs},
                         {2, 1, 64, documents, true, 75},

@@ -2,8 +2,8 @@
 //
 // Each warp holds 16 rows of one side (queries, or keys) in registers, while tiles of STEP rows of the other
 // side stream through shared memory, two stages deep. All products are of two kinds: registers times a tile's
-// rows, and registers times its columns. The gradient is two passes, one for each side, which costs two more
-// products than one would but needs no atomics.
+// rows, and registers times its columns. Over long spans the gradient is two passes, one for each side, which
+// costs two more products than one would but needs no atomics.
 //
 // In a block of 16 x 8 sums, lane 4 g + t has columns 2 t and 2 t + 1 of rows g and g + 8. Hopper's wgmma has
 // the same layout, and reads tiles in the same swizzle, so it stands in wherever a tile is 64 x 64.

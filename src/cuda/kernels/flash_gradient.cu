@@ -1,11 +1,6 @@
-// The gradient of attention, for the QUERIES, the KEYS, or both if each block has a whole head of a span. See
-// flash.cuh.
+// The gradient of attention, for the KEYS or else for the queries. See flash.cuh.
 
-#include "cuda/kernels/flash.cuh"
-
-__device__ inline float dot_of_pairs(unsigned a, unsigned b) {
-  return half_of_pair(a, 0) * half_of_pair(b, 0) + half_of_pair(a, 1) * half_of_pair(b, 1);
-}
+#include "cuda/kernels/flash_gradient.cuh"
 
 // Also writes the notes that the keys' gradient needs.
 __device__ inline void undo_queries(const PackedAttentionArguments& a) {
@@ -102,34 +97,8 @@ __device__ inline void undo_keys(const PackedAttentionArguments& a) {
         stages.turn();
         fetch(stage ^ 1, start + STEP);
         if (!sight.meets(row, start)) continue;
-        const Pack<float, 4>* own_notes = notes[stage] + own_column() / 2;
-        Sums<STEP> scores;
-        Sums<STEP> gradients;
-        multiply_by_rows(scores, keys, stages.tile(stage, 0));
-        multiply_by_rows(gradients, values, stages.tile(stage, 1));
-        finish_product<1>(scores);
-        sight.mask(scores, row, start);
-#pragma unroll
-        for (int block = 0; block < STEP / 8; ++block) {
-          const Pack<float, 4> note = own_notes[4 * block];
-#pragma unroll
-          for (int i = 0; i < 4; ++i)
-            scores.at[block][i] = power_of_two(scores.at[block][i] * scale - note.at[i % 2 * 2]);
-        }
-        finish_product<0>(gradients);
-#pragma unroll
-        for (int block = 0; block < STEP / 8; ++block) {
-          const Pack<float, 4> note = own_notes[4 * block];
-#pragma unroll
-          for (int i = 0; i < 4; ++i)
-            gradients.at[block][i] = scores.at[block][i] * (gradients.at[block][i] - note.at[i % 2 * 2 + 1]);
-        }
-        const Left<STEP> probabilities = scores.narrowed();
-        const Left<STEP> score_gradients = gradients.narrowed();
-        add_by_columns(value_result, probabilities, stages.tile(stage, 1));
-        add_by_columns(key_result, score_gradients, stages.tile(stage, 0));
-        finish_product<0>(value_result);
-        finish_product<0>(key_result);
+        undo_key_tile(keys, values, stages.tile(stage, 0), stages.tile(stage, 1), notes[stage], sight, row,
+                      start, scale, key_result, value_result);
       }
       __syncthreads();
     }
@@ -140,6 +109,5 @@ __device__ inline void undo_keys(const PackedAttentionArguments& a) {
 
 extern "C" __global__ void __launch_bounds__(kThreads, BLOCKS) flash_gradient(PackedAttentionArguments a) {
   await_inputs();
-  if (QUERIES) undo_queries(a);
-  if (KEYS) undo_keys(a);
+  KEYS ? undo_keys(a) : undo_queries(a);
 }

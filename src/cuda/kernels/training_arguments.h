@@ -159,6 +159,7 @@ struct PackedAttentionArguments {
   Rows query_gradient;
   Rows memory_gradient;
   Rows bias_parts;  // Optional: zeroed [rows, buckets * heads].
+  Rows query_sums;  // For sentence_gradient: float32 [rows, heads * 64].
   float* log_sums;  // Optional: [heads, rows], of each query's exponentials, in base 2.
   float* notes;     // [heads, rows, 2]: that again, and the query's output times the output's gradient.
   int rows;
