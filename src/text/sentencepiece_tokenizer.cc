@@ -43,10 +43,17 @@ SentencePieceTokenizer::SentencePieceTokenizer(std::string_view model, const Pat
       clean_up_spaces_(clean_up_spaces),
       list_(vocabulary ? std::move(*vocabulary) : own_pieces(*processor_)) {
   surfaces_.reserve(pieces().size());
-  for (const std::string& piece : pieces()) surfaces_.push_back(surface_of(piece));
+  // Without a vocabulary the ids are the model's, and looking them up would take a tenth of a process's
+  // start.
+  for (const std::string& piece : pieces()) {
+    const int id = has_own_vocabulary_ ? processor_->PieceToId(piece) : static_cast<int>(surfaces_.size());
+    surfaces_.push_back(surface_of(piece, id));
+  }
   model_ids_.resize(processor_->GetPieceSize());
-  for (int id = 0; id < processor_->GetPieceSize(); ++id)
-    model_ids_[id] = list_.text_id(processor_->IdToPiece(id));
+  for (int id = 0; id < processor_->GetPieceSize(); ++id) {
+    const std::string& piece = processor_->IdToPiece(id);
+    model_ids_[id] = has_own_vocabulary_ || list_.is_special(piece) ? list_.text_id(piece) : id;
+  }
 }
 
 SentencePieceTokenizer::SentencePieceTokenizer(const Path& file)
@@ -86,8 +93,7 @@ std::string_view SentencePieceTokenizer::bytes_of(int32_t id) const {
   return surfaces_[id];
 }
 
-std::string SentencePieceTokenizer::surface_of(const std::string& piece) const {
-  const int id = processor_->PieceToId(piece);
+std::string SentencePieceTokenizer::surface_of(const std::string& piece, int id) const {
   if (list_.is_special(piece) || processor_->IsControl(id) ||
       (!has_own_vocabulary_ && processor_->IsUnknown(id))) {
     return "";

@@ -34,7 +34,7 @@ class SentencePieceTokenizer final : public Tokenizer {
   const std::vector<std::string>& pieces() const override { return list_.table.pieces(); }
 
  private:
-  std::string surface_of(const std::string& piece) const;
+  std::string surface_of(const std::string& piece, int id) const;  // `id` is the model's.
   std::optional<int32_t> take_language_tag(std::string_view& text) const;
 
   std::shared_ptr<const sentencepiece::SentencePieceProcessor> processor_;
