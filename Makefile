@@ -65,7 +65,7 @@ compat-compilers: ## Build and test with many host compilers, and for Arm
 compat-systems: ## Build and test in minimal Debian roots
 	@scripts/compat-systems.sh $(ARGS)
 
-bench: peers ## Measure decoding speed beside the peers; ARGS go to bench/run.py
+bench: peers ## Measure speed beside the peers; ARGS go to bench/run.py
 	@scripts/install-packages.sh build bench
 	@scripts/build.sh "$(BUILD)" all $(WITH_PYTHON) -DTOLKA_BENCHMARKS=ON
 	"$(VENV)/bin/python" bench/run.py --build "$(BUILD)" $(ARGS)
@@ -82,7 +82,7 @@ bench-scaling: everything ## Measure time and memory at ten times the usual load
 soak: all tools ## Set good and bad clients on a server for ten minutes; ARGS go to bench/soak.py
 	"$(VENV)/bin/python" bench/soak.py --build "$(BUILD)" $(ARGS)
 
-bench-training: all peers ## Measure training speed beside the peers; ARGS go to bench/training.py
+bench-training: all peers ## Measure training on a CPU beside the peers; ARGS go to bench/training.py
 	"$(VENV)/bin/python" bench/training.py --build "$(BUILD)" $(ARGS)
 
 bench-distilling: all tools ## Distill Multi30k, and measure teacher and student; ARGS go to bench/distilling.py

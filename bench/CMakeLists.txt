@@ -5,3 +5,6 @@ endforeach()
 
 add_executable(tokenize_speed tokenize_speed.cc)
 target_link_libraries(tokenize_speed PRIVATE tolka_text)
+
+add_executable(cpu_limits cpu_limits.cc)
+target_link_libraries(cpu_limits PRIVATE Threads::Threads)

@@ -5,6 +5,7 @@ import shutil
 import sys
 from pathlib import Path
 
+import limits
 import numpy as np
 import table
 import workloads
@@ -85,6 +86,13 @@ def _llama_cpp(model: Path, threads: int, work: Path) -> list[Rival]:
         return f"llama.cpp, Q8_0{', flash attention' * flash}", measure
 
     return [rival(0), rival(1)]
+
+
+def cpu_limit(model: Path, cores: limits.Cores, tokens: int) -> float | None:
+    weights = limits.weights_of(model)[1]
+    return cores.limit(
+        tokens, limits.Phase(weights, PROMPT_TOKENS, 1), limits.Phase(weights, tokens, tokens - 1)
+    )
 
 
 def rivals(

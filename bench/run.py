@@ -1,14 +1,58 @@
-"""Measures decoding speed beside the peers, and prints a Markdown table. See docs/performance.md."""
+"""Measures speed beside the peers, and prints a Markdown table. See docs/performance.md."""
 
 import argparse
+import functools
 import os
+import shutil
+import tempfile
 from pathlib import Path
 
 import generating
+import limits
 import table
+import training
 import transcribing
 import translating
 import workloads
+
+
+def measure(arguments: argparse.Namespace, device: str, trainer: training.Bench) -> None:
+    work = arguments.build / "bench-data"
+    work.mkdir(exist_ok=True)
+    shared, only, on_cpu = arguments.shared, arguments.only, device == "cpu"
+    setting = (arguments.build, arguments.threads, work, not arguments.no_peer)
+    cores = limits.Cores(arguments.build, arguments.threads)
+
+    def show(name: str, rivals: list[table.Rival], cpu_limit: table.Limit) -> None:
+        print(
+            table.row(name, rivals, arguments.runs, cpu_limit if on_cpu else limits.on_gpu(name)), flush=True
+        )
+
+    if on_cpu:
+        jobs = translating.cpu_jobs(shared, arguments.base_model)
+    else:
+        jobs = translating.gpu_jobs(shared, arguments.base_model, work)
+    for job in jobs:
+        if only in (name := str(job)):
+            show(
+                name, translating.rivals(job, *setting), functools.partial(translating.cpu_limit, job, cores)
+            )
+    for streams in [1] if on_cpu else [1, 64]:
+        if only in (name := f"gpt2, {streams} stream{'s' * (streams > 1)}"):
+            model = arguments.gpt2 or workloads.download("openai-community/gpt2")
+            rivals = generating.rivals(model, device, streams, *setting)
+            show(name, rivals, functools.partial(generating.cpu_limit, model, cores))
+    if on_cpu and only in (name := "whisper-base, under faster-whisper"):
+        rivals = transcribing.rivals(shared / "data/speech/jfk.wav", *setting)
+        show(name, rivals, functools.partial(transcribing.cpu_limit, cores))
+    for preset in [] if on_cpu else ["gpt2", "base"]:
+        if only in (name := f"train {preset}"):
+            show(name, trainer.gpu_rivals(preset, arguments.gpt2), lambda _: None)
+    if not on_cpu and only in "train Multi30k":
+        print(f"\n{trainer.multi30k()}", flush=True)
+    if only in "start":
+        cold, warm = translating.start_up_seconds(arguments.build, jobs[-1])
+        print(f"\nProcess start to first line, base: {cold:.2f} s with an empty cache, then {warm:.2f} s.")
 
 
 def main() -> None:
@@ -17,7 +61,9 @@ def main() -> None:
     parser.add_argument(
         "--shared", type=Path, default=Path("../shared"), help="the folder of models/ and data/"
     )
-    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    parser.add_argument(
+        "--device", choices=["cpu", "cuda"], help="default: the CPU, and a GPU if there is one"
+    )
     parser.add_argument(
         "--base-model", type=Path, help="default: a download on a CPU, random weights on a GPU"
     )
@@ -30,30 +76,11 @@ def main() -> None:
     if not (arguments.shared / "data").is_dir():
         parser.error(f"{arguments.shared} has no data/; docs/performance.md lists the files that are needed")
 
-    work = arguments.build / "bench-data"
-    work.mkdir(exist_ok=True)
-    shared, device, only = arguments.shared, arguments.device, arguments.only
-    setting = (arguments.build, arguments.threads, work, not arguments.no_peer)
-    if device == "cpu":
-        jobs = translating.cpu_jobs(shared, arguments.base_model)
-    else:
-        jobs = translating.gpu_jobs(shared, arguments.base_model, work)
-    print(table.HEADING)
-    for job in jobs:
-        if only in str(job):
-            print(table.row(str(job), translating.rivals(job, *setting), arguments.runs), flush=True)
-    for streams in [1] if device == "cpu" else [1, 64]:
-        if only in (name := f"gpt2, {streams} stream{'s' * (streams > 1)}"):
-            model = arguments.gpt2 or workloads.download("openai-community/gpt2")
-            print(
-                table.row(name, generating.rivals(model, device, streams, *setting), arguments.runs),
-                flush=True,
-            )
-    if device == "cpu" and only in (name := "whisper-base, under faster-whisper"):
-        print(table.row(name, transcribing.rivals(shared / "data/speech/jfk.wav", *setting), arguments.runs))
-    if only in "start":
-        cold, warm = translating.start_up_seconds(arguments.build, jobs[-1])
-        print(f"\nProcess start to first line, base: {cold:.2f} s with an empty cache, then {warm:.2f} s.")
+    devices = ["cpu", "cuda"] if shutil.which("nvidia-smi") else ["cpu"]
+    for device in [arguments.device] if arguments.device else devices:
+        print(f"\nOn {device}:\n\n{table.HEADING}")
+        with tempfile.TemporaryDirectory() as scratch:
+            measure(arguments, device, training.Bench(arguments, device, Path(scratch)))
 
 
 if __name__ == "__main__":

@@ -9,9 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 HEADING = (
-    "| Work | Tokens/s, Tolka / peer | Ratio | Peak MB | Quality | The peer, at its best |\n"
-    + "|---" * 6
-    + "|"
+    "| Work | Tokens/s, Tolka / peer | Ratio | Share of the limit | Peak MB | Quality "
+    "| The peer, at its best |\n" + "|---" * 7 + "|"
 )
 
 # CTranslate2's. On other makers' processors, MKL's int8 products are several times slower than oneDNN's.
@@ -28,6 +27,7 @@ class Measurement:
     tokens_per_second: float
     peak_megabytes: float | None
     quality: str = "-"
+    tokens: int = 0
 
 
 def output_of(command: Sequence[object], environment: dict[str, str] | None = None) -> str:
@@ -48,10 +48,13 @@ class Engine:
 
     def run(self, flags: Sequence[str] = (), quality: Callable[[], str] = lambda: "-") -> Measurement:
         found = json.loads(output_of([*self.command, *flags], self.environment))
-        return Measurement(found["tokens"] / found["seconds"], found["peak_kilobytes"] / 1024, quality())
+        return Measurement(
+            found["tokens"] / found["seconds"], found["peak_kilobytes"] / 1024, quality(), found["tokens"]
+        )
 
 
 Rival = tuple[str, Callable[[], Measurement]]
+Limit = Callable[[int], float | None]  # Tokens a second, for the work that gave so many tokens.
 
 
 def fastest(rivals: Sequence[Rival]) -> Rival:
@@ -63,17 +66,19 @@ def fastest(rivals: Sequence[Rival]) -> Rival:
     return max(rivals, key=speed)
 
 
-def row(name: str, rivals: Sequence[Rival], runs: int) -> str:
+def row(name: str, rivals: Sequence[Rival], runs: int, limit: Limit) -> str:
     """Tolka comes first, and then the peer if there is one. Each one's median counts."""
     rounds = [[measure() for _, measure in rivals] for _ in range(runs)]
     medians = [
         sorted(column, key=lambda run: run.tokens_per_second)[runs // 2]
         for column in zip(*rounds, strict=True)
     ]
+    most = limit(medians[0].tokens)
     cells = [
         name,
         " / ".join(f"{run.tokens_per_second:,.0f}" for run in medians),
         f"{medians[0].tokens_per_second / medians[1].tokens_per_second:.2f}" if len(rivals) > 1 else "-",
+        f"{medians[0].tokens_per_second / most:.0%}" if most else "-",
         " / ".join(f"{run.peak_megabytes:.0f}" if run.peak_megabytes else "-" for run in medians),
         " / ".join(run.quality for run in medians),
         rivals[-1][0] if len(rivals) > 1 else "-",

@@ -1,4 +1,4 @@
-"""Measures training speed beside the peers. See docs/performance.md."""
+"""Measures training speed beside the peers: by itself on a CPU, and for run.py on a GPU."""
 
 import argparse
 import gzip
@@ -13,6 +13,9 @@ import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from unittest import mock
+
+from table import Measurement, Rival
 
 Flags = dict[str, object]
 
@@ -26,11 +29,11 @@ def run(command: Sequence[object], flags: Flags | None = None) -> subprocess.Com
 
 
 class Bench:
-    def __init__(self, arguments: argparse.Namespace, scratch: Path) -> None:
+    def __init__(self, arguments: argparse.Namespace, device: str, scratch: Path) -> None:
         self.tolka = arguments.build / "bin/tolka"
         self.shared: Path = arguments.shared
         self.threads: int = arguments.threads
-        self.device: str = arguments.device
+        self.device = device
         self.with_peers = not arguments.no_peer
         self.scratch = scratch
 
@@ -47,8 +50,8 @@ class Bench:
         return folder
 
     def speed(self, flags: Flags) -> tuple[float, Path]:
-        """The median over steps, without the first few."""
-        folder = self.train(flags | {"log-every": 1})
+        """The median over the log's lines, without the first few."""
+        folder = self.train({"log-every": 1} | flags)
         records = [json.loads(line) for line in (folder / "metrics.jsonl").read_text().splitlines()]
         return statistics.median(record["tokens_per_second"] for record in records[2:]), folder
 
@@ -126,47 +129,41 @@ class Bench:
                 sys.exit(f"{' '.join(command)} failed")
             print(f"{count:,} pairs: {usage.ru_maxrss / 1024:.0f} MB", flush=True)
 
-    def on_gpu(self, only: str) -> None:
+    def gpu_rivals(self, preset: str, tokenizer: Path | None) -> list[Rival]:
         works: dict[str, Flags] = {
-            "gpt2": self.text() | {"batch-tokens": 65536, "dropout": 0, "steps": 40},
-            "base": self.pairs("wmt/news-train") | {"batch-tokens": 24576, "dropout": 0.1, "steps": 100},
+            "gpt2": self.text() | {"batch-tokens": 65536, "dropout": 0, "steps": 60},
+            "base": self.pairs("wmt/news-train") | {"batch-tokens": 24576, "dropout": 0.1, "steps": 200},
         }
-        for preset, flags in works.items():
-            if only not in ("", preset):
-                continue
-            query = [
-                "nvidia-smi",
-                "--id=0",
-                "--query-gpu=memory.used",
-                "--format=csv,noheader,nounits",
-                "--loop-ms=200",
-            ]
-            with subprocess.Popen(query, stdout=subprocess.PIPE, text=True) as watcher:
+        flags = works[preset] | {"preset": preset, "log-every": 10}
+        if tokenizer and preset == "gpt2":
+            flags["tokenizer"] = tokenizer
+
+        def own() -> Measurement:
+            query = "nvidia-smi --id=0 --query-gpu=memory.used --format=csv,noheader,nounits --loop-ms=200"
+            with subprocess.Popen(query.split(), stdout=subprocess.PIPE, text=True) as watcher:
                 try:
-                    speed = self.speed(flags | {"preset": preset})[0]
+                    speed = self.speed(flags)[0]
                 finally:
                     watcher.terminate()
-                peak = max(map(int, watcher.communicate()[0].split())) / 1024
-            print(f"{preset}: {speed:,.0f} target tokens/s in {peak:.1f} GiB", flush=True)
-            if self.with_peers:
-                print(
-                    "  PyTorch,",
-                    run([sys.executable, self.shared / "peers/torch_train_speed.py", preset]).stdout,
-                    end="",
-                )
-        if only in ("", "tiny"):
-            self.multi30k()
+                return Measurement(speed, max(map(int, watcher.communicate()[0].split())))
 
-    def multi30k(self) -> None:
+        def peer() -> Measurement:
+            line = run([sys.executable, self.shared / "peers/torch_train_speed.py", preset]).stdout
+            ((speed, gibibytes),) = re.findall(r"([\d,]+) target tokens/s, ([\d.]+) GiB", line)
+            return Measurement(float(speed.replace(",", "")), 1024 * float(gibibytes))
+
+        return [("", own), ("PyTorch, compiled", peer)] if self.with_peers else [("", own)]
+
+    def multi30k(self) -> str:
         """From raw text and empty caches to a model."""
-        os.environ |= {"TOLKA_CACHE": str(self.scratch / "cache"), "CUDA_CACHE_DISABLE": "1"}
         start = time.perf_counter()
-        folder = self.train(self.pairs("multi30k/train") | self.pairs("multi30k/val", "", "valid-"))
+        with mock.patch.dict(os.environ, TOLKA_CACHE=str(self.scratch / "cache"), CUDA_CACHE_DISABLE="1"):
+            folder = self.train(self.pairs("multi30k/train") | self.pairs("multi30k/val", "", "valid-"))
         seconds = time.perf_counter() - start
         test = self.pairs("multi30k/test2016", "")
         run([self.tolka, "translate", "-m", folder, "-i", test["source"], "-o", folder / "test"])
         scores = run([self.tolka, "evaluate", "-i", folder / "test", "--reference", test["target"]]).stdout
-        print(f"Multi30k in {seconds:.1f} s; on test2016:\n{scores}", end="")
+        return f"From raw Multi30k to a model: {seconds:.1f} s. On test2016: {' '.join(scores.split())}"
 
 
 def main() -> None:
@@ -175,14 +172,12 @@ def main() -> None:
     parser.add_argument(
         "--shared", type=Path, default=Path("../shared"), help="the folder of data/ and peers/"
     )
-    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--threads", type=int, default=min(len(os.sched_getaffinity(0)), 16))
     parser.add_argument("--only", default="", help="one preset, or memory")
     parser.add_argument("--no-peer", action="store_true")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(arguments, Path(scratch))
-        (bench.on_cpu if arguments.device == "cpu" else bench.on_gpu)(arguments.only)
+        Bench(arguments, "cpu", Path(scratch)).on_cpu(arguments.only)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-import sacrebleu
+import limits
+import sentencepiece
 import workloads
 from table import CPU_LIBRARIES, Engine, Measurement, Rival
 from workloads import MAX_LENGTH, Workload, read_lines
@@ -66,12 +67,11 @@ def _measure(engine: Engine, job: Job) -> Measurement:
             flags["lengths"] = lengths
 
         def bleu() -> str:
-            references = workload.references
-            return (
-                f"{sacrebleu.corpus_bleu(read_lines(target), [references]).score:.1f} BLEU"
-                if references
-                else "-"
-            )
+            if not workload.references:
+                return "-"
+            import sacrebleu
+
+            return f"{sacrebleu.corpus_bleu(read_lines(target), [workload.references]).score:.1f} BLEU"
 
         words = [f"--{name}={value}" for name, value in flags.items()]
         return engine.run(words + ["--one-at-a-time"] * job.one_at_a_time, bleu)
@@ -86,6 +86,23 @@ def rivals(job: Job, build: Path, threads: int, work: Path, has_peer: bool) -> l
     if has_peer and not job.workload.lengths:
         engines.append(_best_ctranslate2(job, threads, work))
     return [(engine.settings, functools.partial(_measure, engine, job)) for engine in engines]
+
+
+def _pieces(model: Path, name: str) -> Path:
+    return model / name if (model / name).exists() else model / "spiece.model"
+
+
+def cpu_limit(job: Job, cores: limits.Cores, tokens: int) -> float | None:
+    """For a search that ends with its best hypothesis, and whose attention is free."""
+    model, lines = job.workload.model, len(job.workload.sources)
+    tokenizer = sentencepiece.SentencePieceProcessor(model_file=str(_pieces(model, "source.spm")))
+    sources = sum(map(len, tokenizer.encode(job.workload.sources))) + lines
+    encoder, decoder = limits.weights_of(model)
+    return cores.limit(
+        tokens,
+        limits.Phase(encoder, sources, lines * job.one_at_a_time),
+        limits.Phase(decoder, job.beam * tokens + lines, (tokens + lines) * job.one_at_a_time),
+    )
 
 
 def start_up_seconds(build: Path, job: Job) -> tuple[float, float]:
@@ -116,7 +133,7 @@ def _converted(job: Job, work: Path) -> Path:
     model = job.workload.model
     folder = workloads.for_ctranslate2(model, job.precision, work)
     for name in ("source.spm", "target.spm"):
-        shutil.copyfile(model / name if (model / name).exists() else model / "spiece.model", folder / name)
+        shutil.copyfile(_pieces(model, name), folder / name)
     return folder
 
 

@@ -12,6 +12,7 @@ def main() -> None:
         parser.add_argument(name, required=True)
     parser.add_argument("--threads", type=int, required=True)
     parser.add_argument("--on-tolka", action="store_true")
+    parser.add_argument("--times", type=int, required=True)
     arguments = parser.parse_args()
     if arguments.on_tolka:
         import tolka.ctranslate2
@@ -30,7 +31,7 @@ def main() -> None:
         return sum(len(segment.tokens) for segment in segments)
 
     transcribe()
-    harness.report(lambda: sum(transcribe() for _ in range(3)))
+    harness.report(lambda: sum(transcribe() for _ in range(arguments.times)))
 
 
 if __name__ == "__main__":
