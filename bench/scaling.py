@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import statistics
 import tempfile
 import time
 from collections.abc import Callable
@@ -17,6 +18,11 @@ Cost = tuple[float, float]  # Seconds and peak megabytes.
 def peak_megabytes(pid: int) -> float:
     words = Path(f"/proc/{pid}/status").read_text().split()
     return int(words[words.index("VmHWM:") + 1]) / 1024
+
+
+def mean_of(costs: list[Cost]) -> Cost:
+    seconds, megabytes = zip(*costs, strict=True)
+    return statistics.mean(seconds), statistics.mean(megabytes)
 
 
 def main() -> None:
@@ -58,7 +64,9 @@ def main() -> None:
         "| The usual load | Seconds, usual / tenfold | Ratio | Peak MB, usual / tenfold |\n|---|---|---|---|"
     )
     for name, load in loads.items():
-        usual, tenfold = (min(load(times) for _ in range(3)) for times in (1, 10))
+        # Equal work on both sides, since one short run is likelier than a long one to find the machine quiet.
+        rounds = [(mean_of([load(1) for _ in range(10)]), load(10)) for _ in range(3)]
+        usual, tenfold = map(min, zip(*rounds, strict=True))
         print(
             f"| {name} | {usual[0]:.2f} / {tenfold[0]:.2f} | {tenfold[0] / usual[0]:.1f} | "
             f"{usual[1]:.0f} / {tenfold[1]:.0f} |",
