@@ -127,20 +127,22 @@ void CudaBackend::run(const ops::AttentionGradient& op) {
   const ops::Attention& forward = op.forward;
   const ops::AttentionRule& rule = *forward.rule;
   const Index rows = forward.queries.rows;
-  const Tensor notes = temporary(rule.heads, 2 * rows, DType::kFloat32);
   PackedAttentionArguments arguments = attention_arguments(forward);
   arguments.output_gradient = rows_of(op.output_gradient);
   arguments.query_gradient = rows_of(op.query_gradient);
   arguments.memory_gradient = rows_of(op.memory_gradient);
+  const bool is_flash = suits_flash(forward, launcher_);
+  if (is_flash && has_short_spans(forward) && forward.memory.rows <= 64 * forward.layout->spans.rows &&
+      rule.heads == rule.key_heads && rule.head_size <= 64) {
+    const Tensor sums =
+        temporary(forward.layout->max_keys > 64 ? rows : 1, Index{rule.heads} * 64, DType::kFloat32);
+    arguments.query_sums = rows_of(sums);
+    return launch_flash(launcher_, FlashPass::kBothSides, forward, arguments);
+  }
+
+  const Tensor notes = temporary(rule.heads, 2 * rows, DType::kFloat32);
   arguments.notes = notes.as<float>();
-  if (suits_flash(forward, launcher_)) {
-    if (has_short_spans(forward) && forward.memory.rows <= 64 * forward.layout->spans.rows &&
-        rule.heads == rule.key_heads && rule.head_size <= 64) {
-      const Tensor sums =
-          temporary(forward.layout->max_keys > 64 ? rows : 1, Index{rule.heads} * 64, DType::kFloat32);
-      arguments.query_sums = rows_of(sums);
-      return launch_flash(launcher_, FlashPass::kBothSides, forward, arguments);
-    }
+  if (is_flash) {
     launch_flash(launcher_, FlashPass::kQueries, forward, arguments);
     return launch_flash(launcher_, FlashPass::kKeys, forward, arguments);
   }

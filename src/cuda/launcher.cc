@@ -51,6 +51,7 @@ void Launcher::rehearse(const std::function<void()>& body) {
     if (functions_.count(signature) == 0) kernels.push_back(kernel);
   }
   wanted_.reset();
+  if (kernels.empty()) return;
   const std::vector<std::string> images = toolchain_.images_of(kernels);
   for (size_t i = 0; i < kernels.size(); ++i) load(kernels[i], images[i]);
 }

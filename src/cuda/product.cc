@@ -53,8 +53,8 @@ bool suits_fusing(const ops::FusedProduct& op, Index blocks) {
   const Tensor& output = product.output;
   const bool is_backward = product.right.transposed;
   // In float32 it can only add to what is there.
-  const bool adds = is_backward && product.addend.data == output.data && !op.slopes_at;
-  if (product.left.stored.dtype == DType::kFloat32 || (output.dtype == DType::kFloat32 && !adds) ||
+  const bool accumulates = is_backward && product.addend.data == output.data && !op.slopes_at;
+  if (product.left.stored.dtype == DType::kFloat32 || (output.dtype == DType::kFloat32 && !accumulates) ||
       product.left.transposed || (product.relu && op.activated) ||
       (is_backward ? product.bias || product.relu || op.activated : op.slopes_at || op.left_sums) ||
       !is_aligned(product) || !is_aligned(op.activated) || !is_aligned(op.slopes_at)) {

@@ -26,10 +26,6 @@ constexpr int kTileBytes = (kWidth + 63) / 64 * STEP * 128;
 #endif
 constexpr int kTeamRows = WARPGROUPS ? 64 : 16;  // Those of the warps that multiply together.
 
-// Known to the compiler to be the same in the whole warp.
-__device__ inline int warp_index() {
-  return __shfl_sync(kAllLanes, threadIdx.x / kWarp, 0);
-}
 // This lane's row in either half of its warp's 16, and its first column in a block of sums.
 __device__ inline int own_row(int half) {
   return threadIdx.x % kWarp / 4 + 8 * half;

@@ -160,7 +160,7 @@ __device__ inline void finish_backward(const FusedProductArguments& a, const Str
 
 __device__ inline void multiply(const FusedProductArguments& a, Ring& ring, const Shared& shared) {
   constexpr bool kUndoes = TRANSPOSED && ACTIVATION != static_cast<int>(ops::Activation::kNone);
-  const int warp = uniform_warp();
+  const int warp = warp_index();
   const int lane = threadIdx.x % kWarp;
   const int slices = (a.inputs + kBoxColumns - 1) / kBoxColumns;
   int tile_parity = 0;

@@ -44,10 +44,6 @@ __device__ inline void start_products(Sums& sums, unsigned left, unsigned right,
   asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
 }
 
-__device__ inline int uniform_warp() {
-  return __shfl_sync(kAllLanes, threadIdx.x / kWarp, 0);
-}
-
 // It lies at the start of shared memory. Each thread keeps its own place in it.
 template <int kStages, bool kLeftTransposed, bool kRightTransposed>
 class ProductRing {

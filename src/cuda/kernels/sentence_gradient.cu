@@ -6,7 +6,7 @@
 
 #include "cuda/kernels/flash_gradient.cuh"
 
-static_assert(STEP == 16 && kWidth <= 64 && HEADS == KEY_HEADS && kThreads == STEP * 8, "");
+static_assert(STEP == 16 && kWidth <= 64 && HEADS == KEY_HEADS, "");
 
 // A tile for each warp.
 struct Tiles {
@@ -21,22 +21,15 @@ struct Tiles {
     return reinterpret_cast<unsigned*>(bytes[i]) + 4 * kWarp * index;
   }
 
-  // Starts to fill as many as `count` rows need, with zeros behind those. Eight threads share a row.
+  // Starts to fill as many as `count` rows need.
   __device__ void fetch(const Rows& rows, int first, int count, int head) {
-    const int row = threadIdx.x / 8;
-    const int column = threadIdx.x % 8 * 8;
-    const T* corner = row_of<T>(rows, first) + head * HEAD_SIZE + (column < HEAD_SIZE ? column : 0);
-    const unsigned target = shared_address(chunk(0, row, column / 8));
 #pragma unroll
     for (int i = 0; i < WARPS; ++i) {
-      if (STEP * i >= count) break;
-      start_copy<16>(target + i * kTileBytes,
-                     corner + min(STEP * i + row, count - 1) * static_cast<int>(rows.stride),
-                     STEP * i + row < count && column < HEAD_SIZE);
+      if (STEP * i < count) (*this)[i].fetch(rows, first + STEP * i, count - STEP * i, head);
     }
   }
 
-  // Writes a warp's sums by way of its tile, so that each row leaves whole.
+  // Unlike Sums::store, this goes by way of the warp's tile, so that each row leaves whole.
   __device__ void store(int warp, const Sums<kWidth>& sums, float scale, const Rows& rows, int first,
                         int count, int head) {
     const int lane = threadIdx.x % kWarp;
@@ -90,8 +83,8 @@ __device__ inline void take_queries(const PackedAttentionArguments& a, int first
   if (STEP * warp_index() < count) {
     float sum = 0;
 #pragma unroll
-    for (int i = 0; i < 4; ++i) {
-      const int index = threadIdx.x % 2 * 4 + i;
+    for (int i = 0; i < kWidth / 16; ++i) {
+      const int index = threadIdx.x % 2 * (kWidth / 16) + i;
       const auto gradients = load_pack<4>(shared.incoming.chunk(row / STEP, row % STEP, index));
       const auto outputs = load_pack<4>(shared.outputs.chunk(row / STEP, row % STEP, index));
 #pragma unroll

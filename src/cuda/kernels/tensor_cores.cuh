@@ -10,6 +10,11 @@
 #define TYPE_NAME "bf16"
 #endif
 
+// Known to the compiler to be the same in the whole warp.
+__device__ inline int warp_index() {
+  return __shfl_sync(kAllLanes, threadIdx.x / kWarp, 0);
+}
+
 __device__ inline unsigned shared_address(const void* pointer) {
   unsigned address;
   asm("{ .reg .u64 wide; cvta.to.shared.u64 wide, %1; cvt.u32.u64 %0, wide; }"

@@ -28,7 +28,7 @@ extern "C" __global__ void __cluster_dims__(2, 1, 1) __launch_bounds__(Tiles::kT
         });
       },
       [&] {
-        const int warp = uniform_warp();
+        const int warp = warp_index();
         for_each_tile(a, [&](const WeightGradient& product, int row, int column) {
           Sums sums;
           ring.multiply(sums, warp, (a.depth + kBoxColumns - 1) / kBoxColumns, [](int, unsigned) {});
