@@ -148,7 +148,8 @@ def make_seeds(name: str) -> Iterable[bytes]:
         "gzip": [gzip.compress(line) + gzip.compress(line * 9) for line in lines],
         "hellaswag": [
             json.dumps({"ctx": "a b", "endings": list("abcd"), "label": 1}).encode(),
-            struct.pack("<4i1008x14H", 20240522, 1, 1, 28, 65535, 28, 0, 1, 4, 1, 9, 1, 5, 1, 6, 1, 7, 1),
+            struct.pack("<4i1008x", 20240522, 1, 1, 30)
+            + struct.pack("<15H", 65535, 30, 0, 1, 4, 1, 9, 1, 5, 1, 6, 1, 7, 1, 8),
         ],
         "html": [
             b"<p class=notranslate>a</p><!-- b -->"

@@ -7,6 +7,7 @@
 #include "core/dtype.h"
 #include "core/error.h"
 #include "core/ranges.h"
+#include "text/sentencepiece_file.h"
 #include "text/unicode.h"
 
 namespace tolka::corpus {
@@ -97,6 +98,7 @@ std::string learn_vocabulary_by_flags(std::vector<std::string> lines, int size, 
   check_request(lines, size);
   LineIterator iterator(std::move(lines));
   std::string model;
+  text::quieten_sentencepiece();
   const std::string all =
       fmt::format("--vocab_size={} --eos_id={} --unk_id={} --bos_id=-1 --minloglevel=2{}{}", size,
                   kLearntEndId, kLearntUnknownId, flags.empty() ? "" : " ", flags);

@@ -21,14 +21,6 @@ namespace {
 constexpr uint64_t kModelNormalizer = 3;
 constexpr uint64_t kNormalizerRules = 2;
 
-// SentencePiece 0.1.97, as its authors released it, writes a note to standard error for some models.
-void log_errors_only() {
-  static std::once_flag once;
-  std::call_once(once, [] {
-    if (sentencepiece::logging::SetMinLogLevel != nullptr) sentencepiece::logging::SetMinLogLevel(2);
-  });
-}
-
 std::string_view take(std::string_view& bytes, uint64_t count) {
   require(count <= bytes.size(), "it is cut short");
   const std::string_view taken = bytes.substr(0, count);
@@ -105,9 +97,16 @@ void check_structure(std::string_view model) {
 
 }  // namespace
 
+void quieten_sentencepiece() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    if (sentencepiece::logging::SetMinLogLevel != nullptr) sentencepiece::logging::SetMinLogLevel(2);
+  });
+}
+
 std::shared_ptr<const sentencepiece::SentencePieceProcessor> load_sentencepiece(std::string_view bytes,
                                                                                 const Path& path) {
-  log_errors_only();
+  quieten_sentencepiece();
   auto processor = std::make_shared<sentencepiece::SentencePieceProcessor>();
   try {
     check_structure(bytes);
