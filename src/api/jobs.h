@@ -3,6 +3,7 @@
 
 #include "api/directions.h"
 #include "api/loaded_model.h"
+#include "core/job_queue.h"
 #include "formats/sound/samples.h"
 #include "tolka/embedder.h"
 #include "tolka/generator.h"
@@ -11,8 +12,9 @@
 
 namespace tolka::api {
 
+// While the model has work, the `helpers` tokenize the text, if they have threads.
 std::future<Translation> translate(LoadedModel& model, const Directions& directions, std::string_view text,
-                                   const TranslateOptions& options);
+                                   const TranslateOptions& options, JobQueue* helpers = nullptr);
 
 struct Prompt {
   text::Tokens tokens;     // At least one, with all special ones.

@@ -60,9 +60,9 @@ text::Tokens framed(const formats::StoredModel& model, const Direction& directio
   return all;
 }
 
-TranslationJob::TranslationJob(const formats::StoredModel& model, decode::Scheduler& scheduler,
-                               Direction direction, TranslateOptions options)
-    : model_(model), scheduler_(scheduler), direction_(std::move(direction)), options_(std::move(options)) {
+TranslationJob::TranslationJob(const formats::StoredModel& model, Direction direction,
+                               TranslateOptions options)
+    : model_(model), direction_(std::move(direction)), options_(std::move(options)) {
   direction_.search = amended(direction_.search, options_, model);
   options_.temperature = direction_.search.sampling.temperature;
   require<OptionError>(text::is_valid_utf8(options_.prefix), "the prefix is not UTF-8");
@@ -74,14 +74,11 @@ Index TranslationJob::room() const {
   return model_.config.max_positions - static_cast<Index>(frame) - (model_.source_has_end ? 1 : 0);
 }
 
-std::future<Translation> TranslationJob::start(std::string_view text) {
+void TranslationJob::start(decode::Scheduler& scheduler, std::string_view text) {
+  scheduler_ = &scheduler;
   require(room() >= 2, "the task's prefix has {} tokens, but the model takes only {} in all",
           direction_.prefix.size(), model_.config.max_positions);
-  std::future<Translation> future = promise_.get_future();
-  if (text::is_blank(text)) {
-    submit({});
-    return future;
-  }
+  if (text::is_blank(text)) return submit({});
   terms_ = options_.glossary.find(text);
   if (!terms_.empty()) text_ = text;
   // No token is that long, so a longer text need not be tokenized whole to know that it does not fit.
@@ -92,12 +89,10 @@ std::future<Translation> TranslationJob::start(std::string_view text) {
       if (static_cast<Index>(tokens.size()) > room() / 2) unsplit_text_ = text;
       Parts whole;
       if (!tokens.empty()) whole.push_back({std::move(tokens), 0});
-      submit(whole);
-      return future;
+      return submit(whole);
     }
   }
   submit(split(text));
-  return future;
 }
 
 TranslationJob::Parts TranslationJob::split(std::string_view text) const {
@@ -194,11 +189,11 @@ void TranslationJob::submit(const Parts& parts) {
       job->receive(i, std::move(result));
     };
     if (options_.alternatives && i == 0) {
-      decode::submit_alternatives(scheduler_, std::move(request));
+      decode::submit_alternatives(*scheduler_, std::move(request));
     } else if (request.search.sampling.temperature > 0) {
-      decode::submit_samples(scheduler_, std::move(request));
+      decode::submit_samples(*scheduler_, std::move(request));
     } else {
-      scheduler_.submit(std::move(request));
+      scheduler_->submit(std::move(request));
     }
   }
 }

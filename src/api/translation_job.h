@@ -12,10 +12,12 @@ namespace tolka::api {
 class TranslationJob : public std::enable_shared_from_this<TranslationJob> {
  public:
   // Throws an OptionError for options that no text could be translated with.
-  TranslationJob(const formats::StoredModel& model, decode::Scheduler& scheduler, Direction direction,
-                 TranslateOptions options);
+  TranslationJob(const formats::StoredModel& model, Direction direction, TranslateOptions options);
 
-  std::future<Translation> start(std::string_view text);
+  std::future<Translation> future() { return promise_.get_future(); }
+  void start(decode::Scheduler& scheduler, std::string_view text);
+  // For what start() threw.
+  void fail_with(const std::exception_ptr& error) { promise_.set_exception(error); }
 
  private:
   struct Part {
@@ -34,7 +36,7 @@ class TranslationJob : public std::enable_shared_from_this<TranslationJob> {
   bool start_over_in_parts();
 
   const formats::StoredModel& model_;
-  decode::Scheduler& scheduler_;
+  decode::Scheduler* scheduler_ = nullptr;
   Direction direction_;
   TranslateOptions options_;
   text::Tokens prefix_;

@@ -5,29 +5,59 @@
 #include "api/jobs.h"
 #include "api/translation_job.h"
 #include "core/error.h"
+#include "core/thread_pool.h"
 #include "formats/shortlist_file.h"
 
 namespace tolka {
+namespace {
+
+// With fewer requests under way, a line's wait counts for more than the lines a second.
+constexpr Index kBusyLoad = 8;
+
+// One thread cannot tokenize as fast as a GPU translates. Two cores are left to the caller and the scheduler.
+int count_helpers(const api::Replicas& replicas) {
+  constexpr int kMostHelpers = 4;
+  const int count = std::min(usable_cores() - 2, kMostHelpers);
+  return replicas.traits().queued && count > 1 ? count : 0;
+}
+
+}  // namespace
 
 std::future<Translation> api::translate(LoadedModel& model, const Directions& directions,
-                                        std::string_view text, const TranslateOptions& options) {
+                                        std::string_view text, const TranslateOptions& options,
+                                        JobQueue* helpers) {
   check_text(text);
   Direction direction = directions.find(options.from, options.to);
   directions.take_own_tag(text, direction);
-  return std::make_shared<TranslationJob>(model.stored, model.replicas.least_busy(), std::move(direction),
-                                          options)
-      ->start(text);
+  const auto job = std::make_shared<TranslationJob>(model.stored, std::move(direction), options);
+  std::future<Translation> future = job->future();
+  decode::Scheduler& scheduler = model.replicas.least_busy();
+  if (helpers == nullptr || helpers->threads() == 0 || scheduler.load() < kBusyLoad) {
+    job->start(scheduler, text);
+    return future;
+  }
+  helpers->add([&model, job, copy = std::string(text)] {
+    try {
+      job->start(model.replicas.least_busy(), copy);
+    } catch (...) {
+      job->fail_with(std::current_exception());
+    }
+  });
+  return future;
 }
 
 struct Translator::State : api::LoadedModel {
   State(const std::string& name, const LoadOptions& options)
-      : LoadedModel(name, options, api::ModelKind::kTranslator), directions(stored) {
+      : LoadedModel(name, options, api::ModelKind::kTranslator),
+        directions(stored),
+        helpers(count_helpers(replicas)) {
     if (options.shortlist)
       stored.shortlist =
           options.shortlist->empty() ? nullptr : formats::read_shortlist(*options.shortlist, stored);
   }
 
   api::Directions directions;
+  JobQueue helpers;
 };
 
 Translator::Translator(const std::string& model, const LoadOptions& options)
@@ -39,7 +69,7 @@ Translator::~Translator() = default;
 
 std::future<Translation> Translator::translate_async(std::string_view text,
                                                      const TranslateOptions& options) const {
-  return api::translate(*state_, state_->directions, text, options);
+  return api::translate(*state_, state_->directions, text, options, &state_->helpers);
 }
 
 std::vector<Translation> Translator::translate(const std::vector<std::string>& texts,

@@ -4,28 +4,26 @@
 #include "core/thread_pool.h"
 
 namespace tolka::corpus {
+namespace {
 
-OrderedWorkers::OrderedWorkers(int threads) {
+int threads_to_start(int threads) {
   constexpr int kMaxThreads = 1024;
   require<OptionError>(threads >= 0 && threads <= kMaxThreads,
                        "the number of threads is {}, but must be from 1 to {}", threads, kMaxThreads);
   if (threads == 0) threads = usable_cores();
-  if (threads == 1) return;
-  threads_.reserve(threads);
-  try {
-    for (int i = 0; i < threads; ++i) threads_.push_back(start_thread([this] { work(); }));
-  } catch (...) {
-    stop();
-    throw;
-  }
+  return threads == 1 ? 0 : threads;
 }
 
+}  // namespace
+
+OrderedWorkers::OrderedWorkers(int threads) : queue_(threads_to_start(threads)) {}
+
 void OrderedWorkers::submit(std::function<LastStep()> job) {
-  if (threads_.empty()) return job()();
-  if (results_.size() >= 3 * threads_.size()) complete_oldest();
-  const std::lock_guard lock(mutex_);
-  results_.push_back(waiting_.emplace_back(std::move(job)).get_future());
-  wake_.notify_one();
+  if (queue_.threads() == 0) return job()();
+  if (results_.size() >= 3 * queue_.threads()) complete_oldest();
+  const auto task = std::make_shared<std::packaged_task<LastStep()>>(std::move(job));
+  results_.push_back(task->get_future());
+  queue_.add([task] { (*task)(); });
 }
 
 void OrderedWorkers::finish() {
@@ -36,27 +34,6 @@ void OrderedWorkers::complete_oldest() {
   std::future<LastStep> oldest = std::move(results_.front());
   results_.pop_front();
   oldest.get()();
-}
-
-void OrderedWorkers::work() {
-  while (true) {
-    std::unique_lock lock(mutex_);
-    wake_.wait(lock, [this] { return stopping_ || !waiting_.empty(); });
-    if (stopping_) return;
-    std::packaged_task<LastStep()> job = std::move(waiting_.front());
-    waiting_.pop_front();
-    lock.unlock();
-    job();
-  }
-}
-
-void OrderedWorkers::stop() {
-  {
-    const std::lock_guard lock(mutex_);
-    stopping_ = true;
-  }
-  wake_.notify_all();
-  for (std::thread& thread : threads_) thread.join();
 }
 
 }  // namespace tolka::corpus

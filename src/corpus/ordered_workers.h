@@ -1,12 +1,10 @@
 #pragma once
 
-#include <condition_variable>
 #include <deque>
 #include <functional>
 #include <future>
-#include <mutex>
-#include <thread>
-#include <vector>
+
+#include "core/job_queue.h"
 
 namespace tolka::corpus {
 
@@ -18,9 +16,6 @@ class OrderedWorkers {
 
   // 0 threads means one for each core. With one, the submitting thread does all the work.
   explicit OrderedWorkers(int threads);
-  OrderedWorkers(const OrderedWorkers&) = delete;
-  OrderedWorkers& operator=(const OrderedWorkers&) = delete;
-  ~OrderedWorkers() { stop(); }
 
   void submit(std::function<LastStep()> job);
   // Completes every job.
@@ -28,15 +23,9 @@ class OrderedWorkers {
 
  private:
   void complete_oldest();
-  void work();
-  void stop();
 
   std::deque<std::future<LastStep>> results_;
-  std::mutex mutex_;
-  std::condition_variable wake_;
-  std::deque<std::packaged_task<LastStep()>> waiting_;
-  bool stopping_ = false;
-  std::vector<std::thread> threads_;
+  JobQueue queue_;
 };
 
 }  // namespace tolka::corpus

@@ -150,6 +150,15 @@ def test_a_glossary_that_cannot_be_kept_is_an_error(tolka, copier, tmp_path, ter
     assert done.status != 0 and words in done.error
 
 
+def test_a_line_that_fails_in_a_busy_model_is_named(translate, copier, tmp_path):
+    """On a GPU, other threads have started it."""
+    (tmp_path / "terms").write_text("cat\tdog dog dog dog dog\n")
+    lines = ["dog"] * 700 + ["cat"] + ["dog"] * 3000
+    done = translate(copier, lines, "--glossary", tmp_path / "terms", "--max-length", 4)
+    assert done.status != 0 and "line 701" in done.error
+    assert lines_of(done.output) == lines[:700]
+
+
 def words_of(line):
     return set(re.findall(r"\w+", line))
 

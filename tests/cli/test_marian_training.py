@@ -238,7 +238,8 @@ def test_missing_vocabularies_are_made(tolka, folder):
     marian(tolka, folder, *flags)
     assert (folder / "trg.yml").read_text().startswith("</s>: 0\n<unk>: 1\n")
     options = ["--sentencepiece-options", "--model_type=bpe --user_defined_symbols=zzz"]
-    marian(tolka, folder, *flags, "-v", "new.spm", "words", "--dim-vocabs", 50, 10, *options)
+    log = marian(tolka, folder, *flags, "-v", "new.spm", "words", "--dim-vocabs", 50, 10, *options)
+    assert "LOG(INFO)" not in log
     pieces = sentencepiece.SentencePieceProcessor(model_file=str(folder / "new.spm"))
     assert (len(pieces), pieces.id_to_piece([0, 1, 2])) == (50, ["</s>", "<unk>", "zzz"])
     assert len((folder / "words").read_text().splitlines()) == 10
