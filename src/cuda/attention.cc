@@ -9,8 +9,6 @@
 namespace tolka::cuda {
 namespace {
 
-constexpr Index kWarpsPerBlock = 4;
-
 PackedAttentionArguments attention_arguments(const ops::Attention& op) {
   const ops::AttentionRule& rule = *op.rule;
   PackedAttentionArguments packed{};
@@ -34,10 +32,13 @@ PackedAttentionArguments attention_arguments(const ops::Attention& op) {
   return packed;
 }
 
+bool suits_tensor_cores(const ops::Attention& op, const Launcher& launcher) {
+  return has_mma(launcher.tier(), op.queries.dtype) && op.rule->head_size % 8 == 0 && !op.rule->bias;
+}
+
 // In decoding, sentences are too short to repay the compiling of one more kernel.
 bool suits_flash(const ops::Attention& op, const Launcher& launcher) {
-  return has_mma(launcher.tier(), op.queries.dtype) && op.rule->head_size % 8 == 0 && !op.rule->bias &&
-         op.dropout.rate == 0 && !op.layout->cells && !op.fresh &&
+  return suits_tensor_cores(op, launcher) && op.dropout.rate == 0 && !op.layout->cells && !op.fresh &&
          (op.notes || op.queries.rows > 128 * op.layout->spans.rows);
 }
 
@@ -67,9 +68,10 @@ void launch_flash(Launcher& launcher, FlashPass pass, const ops::Attention& op,
 void launch_plain(Launcher& launcher, const Kernel& kernel, Index heads, PackedAttentionArguments arguments) {
   const Index spans = arguments.forward.span_count;
   arguments.shares = static_cast<int>(ceil_div(arguments.rows, spans));
-  launcher.launch(kernel,
-                  {ceil_div(spans * heads * arguments.shares, kWarpsPerBlock), kWarpsPerBlock * kWarp},
-                  arguments);
+  launcher.launch(
+      kernel,
+      {ceil_div(spans * heads * arguments.shares, Index{kAttentionWarps}), Index{kAttentionWarps} * kWarp},
+      arguments);
 }
 
 }  // namespace
@@ -101,26 +103,26 @@ void CudaBackend::run(const ops::Attention& op) {
   }
   if (suits_flash(op, launcher_))
     return launch_flash(launcher_, FlashPass::kForward, op, attention_arguments(op));
-  constexpr Index kSharingQueries = 4;
   constexpr Index kFewWarps = 2048;   // Below this, the GPU is not full, and shorter warps beat fewer reads.
   constexpr Index kBusyWarps = 3072;  // About as many as an H100 holds.
   const ops::AttentionLayout& layout = *op.layout;
   const Index tasks = layout.spans.rows * op.rule->heads;
-  const Index queries =
-      layout.max_queries == 1 || tasks * layout.max_queries <= kFewWarps ? 1 : kSharingQueries;
+  const Index queries = std::max<Index>(tasks * layout.max_queries, 1);
+  const Index warps = std::clamp<Index>(kBusyWarps / queries, 1, kMaxAttentionWarps);
   AttentionArguments arguments = attention_arguments(op).forward;
-  const Index warps = queries > 1
-                          ? 1
-                          : std::clamp<Index>(kBusyWarps / std::max<Index>(tasks * layout.max_queries, 1), 1,
-                                              kMaxAttentionWarps);
   arguments.task_warps = static_cast<int>(warps);
-  const AttentionShape shape{static_cast<int>(queries), arguments.cells != nullptr, op.fresh.data != nullptr,
-                             arguments.bias != nullptr};
-  const Index block_warps = warps > 1 ? warps : kWarpsPerBlock;
-  launcher_.launch(
-      kernels::attention(op.queries.dtype, *op.rule, shape),
-      {ceil_div(tasks * warps, block_warps), block_warps * kWarp, ceil_div(layout.max_queries, queries)},
-      arguments);
+  AttentionShape shape{1, arguments.cells != nullptr, op.fresh.data != nullptr, arguments.bias != nullptr,
+                       warps == 1 && suits_tensor_cores(op, launcher_)};
+  if (shape.on_tensor_cores) {
+    shape.queries = 8;
+  } else if (layout.max_queries > 1 && queries > kFewWarps) {
+    shape.queries = 4;
+  }
+  const Index block_warps = warps > 1 ? warps : kAttentionWarps;
+  launcher_.launch(kernels::attention(op.queries.dtype, *op.rule, shape),
+                   {ceil_div(tasks * warps, block_warps), block_warps * kWarp,
+                    ceil_div(layout.max_queries, shape.queries)},
+                   arguments);
 }
 
 void CudaBackend::run(const ops::AttentionGradient& op) {

@@ -61,7 +61,7 @@ Kernel align(DType type, const ops::AttentionRule& rule, int heads) {
 }
 
 Kernel attention(DType type, const ops::AttentionRule& rule, const AttentionShape& shape) {
-  return {"attention",
+  return {shape.on_tensor_cores ? "tensor_attention" : "attention",
           {{"TYPE", code(type)},
            {"HEADS", rule.heads},
            {"KEY_HEADS", rule.key_heads},
@@ -203,6 +203,7 @@ std::vector<Kernel> manifest(Tier tier) {
          kernels::normalize(type, 512), kernels::product(type, type, {128, false, false, true, true}, tier),
          kernels::product(type, DType::kFloat32, {64, true, true, false, false}, tier),
          kernels::top_tokens(type, 256)});
+    if (mma) all.push_back(kernels::attention(type, usual, {8, true, true, false, true}));
   }
   if (tier == Tier::kHopper) {
     all.push_back(kernels::fused_product(DType::kFloat16, false, Activation::kGeluTanh, true, false));

@@ -57,12 +57,14 @@ struct AttentionShape {
   bool paged;
   bool fresh;
   bool biased;
+  bool on_tensor_cores = false;
 };
 
 namespace kernels {
 
 Kernel activate(DType type, int pack, ops::Activation activation, bool gated);
 Kernel align(DType type, const ops::AttentionRule& rule, int heads);
+// attention or tensor_attention.
 Kernel attention(DType type, const ops::AttentionRule& rule, const AttentionShape& shape);
 Kernel begin_step();
 Kernel copy_rows(DType source, DType target, int pack);

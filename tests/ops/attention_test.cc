@@ -61,12 +61,23 @@ TEST_P(Attention, MatchesTheReference) {
   const std::vector<std::pair<int, int>> beams{{4, 9}, {1, 31}, {3, 1}, {5, 70}};
   const std::vector<std::pair<int, int>> chunks{{6, 6}, {3, 40}, {1, 7}};
   const std::vector<std::pair<int, int>> many(150, {4, 19});
+  std::vector<std::pair<int, int>> crowd{{0, 0}};  // Enough to fill a GPU.
+  std::vector<std::pair<int, int>> crowd_of_steps;
+  for (int i = 0; i < 130; ++i) {
+    if (i < 50) crowd.emplace_back(1 + i % 19, 1 + i % 19 + i * 7 % 36);
+    crowd_of_steps.emplace_back(1, 1 + i % 50);
+  }
   const Case cases[] = {{8, 8, 64, Memory::kOwnRows, whole},
                         {8, 8, 64, Memory::kOwnRows, whole, true, 0, true},
                         {8, 8, 64, Memory::kPagedWithFresh, steps, true, 0, true},
                         {8, 8, 64, Memory::kPaged, beams},
                         {8, 8, 64, Memory::kPaged, many},
                         {4, 2, 32, Memory::kPagedWithFresh, many, true, 6, true},
+                        {4, 4, 64, Memory::kOwnRows, crowd},
+                        {4, 2, 128, Memory::kPagedWithFresh, crowd, true},
+                        {3, 1, 24, Memory::kPagedWithFresh, crowd, true, 18},
+                        {2, 2, 72, Memory::kPaged, crowd},
+                        {16, 8, 32, Memory::kPagedWithFresh, crowd_of_steps, true},
                         {3, 3, 4, Memory::kOwnRows, whole, false, 0, true},
                         {6, 2, 37, Memory::kPagedWithFresh, chunks, true},
                         {8, 1, 24, Memory::kOwnRows, whole, true, 9},

@@ -17,6 +17,7 @@ constexpr int kWarp = 32;
 constexpr int kDrawThreads = 1024;
 constexpr int kSteerThreads = 512;
 constexpr int kMaxAttentionWarps = 16;
+constexpr int kAttentionWarps = 4;  // Of a block, where each warp has a task of its own.
 
 constexpr int kStagedRowGap = 64;  // Bytes, which put neighbouring rows in other banks.
 

@@ -1,15 +1,11 @@
 // Attention over packed rows or over the paged cache, in one pass with a running softmax.
 //
-// A warp takes one head of up to QUERIES queries of one span, so the beams of a request read their source's
-// keys once. The warp is cut into teams, each just wide enough to read a key in packs of PACK elements. The
-// teams take keys in turn, kInFlight at a time, and merge their sums at the end. Keys of this very step are
-// read from `fresh`, so no warp waits for another's store into the cache.
+// A warp takes one Task. It is cut into teams, each just wide enough to read a key in packs of PACK elements.
+// The teams take keys in turn, kInFlight at a time, and merge their sums at the end.
 //
 // Where such tasks are too few to fill the GPU, each gets a whole block, whose warps take keys in turn too.
 
-#include "cuda/kernels/prelude.cuh"
-
-using T = Element<TYPE>;
+#include "cuda/kernels/attention.cuh"
 
 constexpr int team_width(int packs) {
   return packs >= kWarp ? kWarp : packs <= 1 ? 1 : 2 * team_width((packs + 1) / 2);
@@ -21,7 +17,6 @@ constexpr int kValues = kPacks * PACK;
 constexpr int kInFlight = QUERIES == 1 ? 4 : 2;
 constexpr int kRound = kTeams * kInFlight;  // The keys that a warp takes at once.
 constexpr int kPrefetchedKeys = 256;
-constexpr int kValueOffset = KEY_HEADS * HEAD_SIZE;
 
 // A lane's part of one head's vector.
 struct Share {
@@ -142,63 +137,42 @@ struct Query {
   }
 };
 
-// The op before this one writes no part of the layout, so that is read while it still runs.
-__device__ inline int read_early(const int& value) {
-  return *static_cast<const volatile int*>(&value);
-}
-
-extern "C" __global__ void __launch_bounds__((QUERIES == 1 ? kMaxAttentionWarps : 4) * kWarp,
+extern "C" __global__ void __launch_bounds__((QUERIES == 1 ? kMaxAttentionWarps : kAttentionWarps) * kWarp,
                                              QUERIES == 1 ? 1 : 4) attention(AttentionArguments a) {
   const int warps = QUERIES == 1 ? a.task_warps : 1;
   const int warp = warps > 1 ? threadIdx.x / kWarp : 0;
-  const int task = warps > 1 ? blockIdx.x : blockIdx.x * (blockDim.x / kWarp) + threadIdx.x / kWarp;
-  if (task / HEADS >= a.span_count) return await_inputs();
-  const ops::AttentionSpan& listed = a.spans[task / HEADS];
-  const ops::AttentionSpan span{read_early(listed.first_query), read_early(listed.queries),
-                                read_early(listed.first_key), read_early(listed.keys)};
-  const int first_query = blockIdx.y * QUERIES;
-  if (first_query >= span.queries) return await_inputs();
-  const int count = min(QUERIES, span.queries - first_query);
-  const int head = task % HEADS;
-  const int key_column = head / (HEADS / KEY_HEADS) * HEAD_SIZE;
+  const int index = warps > 1 ? blockIdx.x : blockIdx.x * (blockDim.x / kWarp) + threadIdx.x / kWarp;
+  if (index / HEADS >= a.span_count) return await_inputs();
+  const Task task(a, index);
+  if (task.count <= 0) return await_inputs();
   const int team = threadIdx.x % kWarp / kTeam;
-  const int old_keys = span.keys - span.queries;
-  const int position = old_keys + first_query;
-  const int begin = a.window > 0 ? max(0, position + 1 - a.window) : 0;
-  const int end = a.causal ? position + count : span.keys;
+  const int begin = task.begin;
+  const int end = task.end;
 
-  const auto cell_of = [&](int key) {
-    return PAGED ? read_early(a.cells[span.first_key + key]) : span.first_key + key;
-  };
-  const auto stored_key = [&](int cell) { return row_of<T>(a.memory, cell) + key_column; };
-  const auto fresh_key = [&](int key) {
-    return row_of<T>(a.fresh, span.first_query + key - old_keys) + key_column;
-  };
   // Found a round ahead of their keys.
   int cells[kInFlight];
   const auto find_cells = [&](int base) {
     if (base >= end) return;
 #pragma unroll
-    for (int k = 0; k < kInFlight; ++k) cells[k] = cell_of(min(base + k * kTeams + team, end - 1));
+    for (int k = 0; k < kInFlight; ++k) cells[k] = task.cell_of(min(base + k * kTeams + team, end - 1));
   };
   find_cells(begin + warp * kRound);
   if (EARLY_LAUNCH && PAGED && warps > 1) {
     for (int i = 2 * begin + threadIdx.x; i < 2 * min(end, begin + kPrefetchedKeys); i += blockDim.x)
-      asm volatile("prefetch.global.L2 [%0];" ::"l"(stored_key(cell_of(i / 2)) + i % 2 * kValueOffset));
+      asm volatile(
+          "prefetch.global.L2 [%0];" ::"l"(task.stored_key(task.cell_of(i / 2)) + i % 2 * kValueOffset));
   }
   await_inputs();
 
   Query queries[QUERIES];
 #pragma unroll
-  for (int i = 0; i < QUERIES; ++i) {
-    queries[i].start(
-        row_of<T>(a.queries, span.first_query + first_query + min(i, count - 1)) + head * HEAD_SIZE, a.scale);
-  }
-  if (FRESH && head % (HEADS / KEY_HEADS) == 0 && warp == warps - 1) {
-    for (int i = team; i < 2 * count; i += kTeams) {
+  for (int i = 0; i < QUERIES; ++i)
+    queries[i].start(task.head_of(a.queries, min(i, task.count - 1)), a.scale);
+  if (task.stores_fresh() && warp == warps - 1) {
+    for (int i = team; i < 2 * task.count; i += kTeams) {
       Share share;
-      share.load(fresh_key(position + i / 2) + i % 2 * kValueOffset);
-      share.store(stored_key(cell_of(position + i / 2)) + i % 2 * kValueOffset);
+      share.load(task.fresh_key(task.position + i / 2) + i % 2 * kValueOffset);
+      share.store(task.stored_key(task.cell_of(task.position + i / 2)) + i % 2 * kValueOffset);
     }
   }
   for (int base = begin + warp * kRound; base < end; base += warps * kRound) {
@@ -206,8 +180,7 @@ extern "C" __global__ void __launch_bounds__((QUERIES == 1 ? kMaxAttentionWarps 
     Share values[kInFlight];
 #pragma unroll
     for (int k = 0; k < kInFlight; ++k) {
-      const int key = min(base + k * kTeams + team, end - 1);
-      const T* source = FRESH && key >= old_keys ? fresh_key(key) : stored_key(cells[k]);
+      const T* source = task.source_of(min(base + k * kTeams + team, end - 1), cells[k]);
       keys[k].load(source);
       values[k].load(source + kValueOffset);
     }
@@ -218,14 +191,12 @@ extern "C" __global__ void __launch_bounds__((QUERIES == 1 ? kMaxAttentionWarps 
 #pragma unroll
       for (int k = 0; k < kInFlight; ++k) {
         const int key = base + k * kTeams + team;
-        const int distance = key - (position + i);
+        const int distance = key - (task.position + i);
         scores[k] = queries[i].score(keys[k]);
         if (BIASED)
           scores[k] +=
-              a.bias[a.buckets[max(-a.reach, min(distance, a.reach)) + a.reach] * HEADS + head] * kLog2E;
-        if (key >= end || (a.causal && distance > 0) || (a.window > 0 && distance <= -a.window)) {
-          scores[k] = negative_infinity();
-        }
+              a.bias[a.buckets[max(-a.reach, min(distance, a.reach)) + a.reach] * HEADS + task.head] * kLog2E;
+        if (task.hides(key, i)) scores[k] = negative_infinity();
       }
       queries[i].add(scores, values);
     }
@@ -235,7 +206,6 @@ extern "C" __global__ void __launch_bounds__((QUERIES == 1 ? kMaxAttentionWarps 
     queries[i].merge_teams();
     if (warps > 1 && end - begin > kRound)
       queries[i].merge_warps(min(warps, (end - begin + kRound - 1) / kRound));
-    if (i < count && team == 0 && warp == 0)
-      queries[i].result().store(row_of<T>(a.output, span.first_query + first_query + i) + head * HEAD_SIZE);
+    if (i < task.count && team == 0 && warp == 0) queries[i].result().store(task.head_of(a.output, i));
   }
 }
