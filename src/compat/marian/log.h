@@ -17,7 +17,6 @@ class Log {
   // Obeys those of log, valid-log, log-level, log-time-zone and quiet that the table has.
   explicit Log(const Settings& settings, bool is_silent = false);
 
-  bool shows_info() const { return level_ <= kInfo && (!quiet_ || file_.get() >= 0); }
   void info(std::string_view text) { write(kInfo, text); }
   void warn(std::string_view text) { write(kWarning, text); }
   // Puts "[valid] " in front, and also writes to the `valid-log` file.
