@@ -7,6 +7,7 @@ from pathlib import Path
 
 import limits
 import numpy as np
+import peer_libraries
 import table
 import workloads
 from safetensors.numpy import load_file
@@ -108,9 +109,8 @@ def rivals(
         return [own]
     script = [sys.executable, str(Path(__file__).with_name("ctranslate2_generate.py")), *flags]
     script.append(f"--model={workloads.for_ctranslate2(model, precision, work)}")
-    libraries = table.CPU_LIBRARIES if device == "cpu" else {"cuBLAS": {}}
     peers: list[Rival] = [
         (f"CTranslate2, {name}", Engine(script, environment=variables).run)
-        for name, variables in libraries.items()
+        for name, variables in peer_libraries.on(device, build, work).items()
     ]
     return [own, table.fastest(peers + (_llama_cpp(model, threads, work) if device == "cpu" else []))]

@@ -20,7 +20,7 @@ H100 = {
 
 def on_gpu(name: str) -> table.Limit:
     is_h100 = "H100" in table.output_of(["nvidia-smi", "--id=0", "--query-gpu=name", "--format=csv"])
-    return lambda _: H100.get(name.replace(" (random weights)", "")) if is_h100 else None
+    return lambda _: H100.get(name) if is_h100 else None
 
 
 @dataclass(frozen=True)

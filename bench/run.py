@@ -17,8 +17,7 @@ import workloads
 
 
 def measure(arguments: argparse.Namespace, device: str, trainer: training.Bench) -> None:
-    work = arguments.build / "bench-data"
-    work.mkdir(exist_ok=True)
+    work = workloads.work_folder(arguments.build)
     shared, only, on_cpu = arguments.shared, arguments.only, device == "cpu"
     setting = (arguments.build, arguments.threads, work, not arguments.no_peer)
     cores = limits.Cores(arguments.build, arguments.threads)
@@ -31,7 +30,7 @@ def measure(arguments: argparse.Namespace, device: str, trainer: training.Bench)
     if on_cpu:
         jobs = translating.cpu_jobs(shared, arguments.base_model)
     else:
-        jobs = translating.gpu_jobs(shared, arguments.base_model, work)
+        jobs = translating.gpu_jobs(shared, arguments.base_model, arguments.build)
     for job in jobs:
         if only in (name := str(job)):
             show(
@@ -65,7 +64,7 @@ def main() -> None:
         "--device", choices=["cpu", "cuda"], help="default: the CPU, and a GPU if there is one"
     )
     parser.add_argument(
-        "--base-model", type=Path, help="default: a download on a CPU, random weights on a GPU"
+        "--base-model", type=Path, help="default: a download on a CPU, trained briefly on a GPU"
     )
     parser.add_argument("--gpt2", type=Path, help="default: a download; random weights will do")
     parser.add_argument("--threads", type=int, default=min(len(os.sched_getaffinity(0)), 16))

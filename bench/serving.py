@@ -124,19 +124,27 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_folders(parser)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
-    parser.add_argument("--base-model", type=Path, help="run it on news, in place of the small model")
-    parser.add_argument("--clients", type=int, nargs="+", default=[1, 64])
-    parser.add_argument("--repeats", type=int, default=2, help="of the text in each run")
+    parser.add_argument(
+        "--base-model", type=Path, help="default: the small model on a CPU, one trained briefly on a GPU"
+    )
+    parser.add_argument("--clients", type=int, nargs="+", help="default: 1 64 on a CPU, 1 256 1000 on a GPU")
+    parser.add_argument(
+        "--repeats", type=int, help="of the text in each run; default: 2 on a CPU, 10 on a GPU"
+    )
     parser.add_argument("--runs", type=int, default=3, help="of each, in turn; the median counts")
     arguments = parser.parse_args()
     shared, base = arguments.shared, arguments.base_model
+    on_gpu = arguments.device == "cuda"
+    if on_gpu and not base:
+        base = workloads.train_base_model(arguments.build, shared)
+    repeats = arguments.repeats or (10 if on_gpu else 2)
     workload = workloads.base(shared, base) if base else workloads.small(shared, 1)
     print("| Clients | Tokens/s | From a file | Share | p50 ms | p99 ms |\n|---|---|---|---|---|---|")
     with serving(
         arguments.build, f"--model=en-de={workload.model}", f"--device={arguments.device}"
     ) as server:
-        for clients in arguments.clients:
-            lines = workload.sources * arguments.repeats if clients > 1 else workload.sources[:300]
+        for clients in arguments.clients or ([1, 256, 1000] if on_gpu else [1, 64]):
+            lines = workload.sources * repeats if clients > 1 else workload.sources[:300]
             print(table_row(arguments, server, workload.model, lines, clients), flush=True)
 
 

@@ -6,20 +6,11 @@ import subprocess
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 HEADING = (
     "| Work | Tokens/s, Tolka / peer | Ratio | Share of the limit | Peak MB | Quality "
     "| The peer, at its best |\n" + "|---" * 7 + "|"
 )
-
-# CTranslate2's. On other makers' processors, MKL's int8 products are several times slower than oneDNN's.
-CPU_LIBRARIES = {"oneDNN": {"CT2_USE_MKL": "0"}}
-if "GenuineIntel" in Path("/proc/cpuinfo").read_text():
-    CPU_LIBRARIES |= {
-        "MKL": {"CT2_USE_MKL": "1", "CT2_USE_EXPERIMENTAL_PACKED_GEMM": "0"},
-        "MKL packed": {"CT2_USE_MKL": "1", "CT2_USE_EXPERIMENTAL_PACKED_GEMM": "1"},
-    }
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import limits
+import peer_libraries
 import table
 import workloads
 from table import Engine, Rival
@@ -43,6 +44,6 @@ def rivals(sound: Path, build: Path, threads: int, work: Path, has_peer: bool) -
     own = rival("", Engine([*script, "--on-tolka"], environment={"PYTHONPATH": str(build / "python")}))
     peers = [
         rival(f"CTranslate2, {name}", Engine(script, environment=variables))
-        for name, variables in table.CPU_LIBRARIES.items()
+        for name, variables in peer_libraries.on_cpu().items()
     ]
     return [own, table.fastest(peers)] if has_peer else [own]

@@ -9,35 +9,26 @@ struct Arguments {
   std::string model;
   std::string input;
   std::string output;
-  std::string lengths;
   tolka::LoadOptions load;
   tolka::TranslateOptions options;
   bool one_at_a_time = false;
   size_t warm_up_lines = 32;
 };
 
-struct Line {
-  std::string text;
-  tolka::TranslateOptions options;
-};
-
-std::vector<Line> read_lines(const Arguments& arguments) {
-  std::ifstream input(arguments.input);
-  std::ifstream lengths(arguments.lengths);
-  std::vector<Line> lines;
-  for (Line line{"", arguments.options}; std::getline(input, line.text);) {
-    if (int length = 0; lengths >> length) line.options.min_length = line.options.max_length = length;
-    lines.push_back(line);
-  }
+std::vector<std::string> read_lines(const std::string& path) {
+  std::ifstream input(path);
+  std::vector<std::string> lines;
+  for (std::string line; std::getline(input, line);) lines.push_back(line);
   return lines;
 }
 
-std::vector<tolka::Translation> translate(const tolka::Translator& translator, const std::vector<Line>& lines,
-                                          size_t count, bool one_at_a_time) {
+std::vector<tolka::Translation> translate(const tolka::Translator& translator,
+                                          const std::vector<std::string>& lines, size_t count,
+                                          const Arguments& arguments) {
   std::vector<std::future<tolka::Translation>> futures;
   for (size_t i = 0; i < count; ++i) {
-    futures.push_back(translator.translate_async(lines[i].text, lines[i].options));
-    if (one_at_a_time) futures.back().wait();
+    futures.push_back(translator.translate_async(lines[i], arguments.options));
+    if (arguments.one_at_a_time) futures.back().wait();
   }
   std::vector<tolka::Translation> translations;
   translations.reserve(count);
@@ -46,13 +37,13 @@ std::vector<tolka::Translation> translate(const tolka::Translator& translator, c
 }
 
 void measure(const Arguments& arguments) {
-  const std::vector<Line> lines = read_lines(arguments);
+  const std::vector<std::string> lines = read_lines(arguments.input);
   const tolka::Translator translator(arguments.model, arguments.load);
   for (size_t left = arguments.warm_up_lines; left > 0 && !lines.empty();)
-    left -= translate(translator, lines, std::min(lines.size(), left), arguments.one_at_a_time).size();
+    left -= translate(translator, lines, std::min(lines.size(), left), arguments).size();
   std::vector<tolka::Translation> translations;
   tolka::bench::report([&] {
-    translations = translate(translator, lines, lines.size(), arguments.one_at_a_time);
+    translations = translate(translator, lines, lines.size(), arguments);
     std::int64_t tokens = 0;
     for (const tolka::Translation& translation : translations) tokens += translation.token_count;
     return tokens;
@@ -69,8 +60,6 @@ int main(int argc, char** argv) {
   tolka::bench::add_load_flags(app, arguments.model, arguments.load);
   app.add_option("--input", arguments.input)->required()->check(CLI::ExistingFile);
   app.add_option("--output", arguments.output, "Receives the translations");
-  app.add_option("--lengths", arguments.lengths, "Forces each line's output to a number of tokens")
-      ->check(CLI::ExistingFile);
   app.add_option("--beam", arguments.options.beam);
   app.add_option("--max-length", arguments.options.max_length);
   app.add_flag("--one-at-a-time", arguments.one_at_a_time, "Waits for each line before it starts the next");

@@ -7,49 +7,57 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import limits
+import peer_libraries
+import sacrebleu
 import sentencepiece
 import workloads
-from table import CPU_LIBRARIES, Engine, Measurement, Rival
+from table import Engine, Measurement, Rival
 from workloads import MAX_LENGTH, Workload, read_lines
 
 
 @dataclass(frozen=True)
 class Job:
-    workload: Workload
+    name: str
+    make_workload: Callable[
+        [], Workload
+    ]  # It may download or train a model, so only a job that runs calls it.
     device: str
     precision: str
     beam: int
     one_at_a_time: bool = False
 
+    @functools.cached_property
+    def workload(self) -> Workload:
+        return self.make_workload()
+
     def __str__(self) -> str:
         manner = "one line at a time" if self.one_at_a_time else "whole file"
-        return f"{self.workload.name}, {self.precision}, beam {self.beam}, {manner}"
+        return f"{self.name}, {self.precision}, beam {self.beam}, {manner}"
 
 
 def cpu_jobs(shared: Path, base_model: Path | None) -> list[Job]:
-    base = workloads.base(shared, base_model or workloads.download_base_model())
+    base = functools.cache(lambda: workloads.base(shared, base_model or workloads.download_base_model()))
     return [
-        Job(workloads.small(shared, 3), "cpu", "int8", 4),
-        Job(workloads.small(shared, 1), "cpu", "int8", 4, one_at_a_time=True),
-        Job(base.every(6), "cpu", "int8", 4),
-        Job(base.every(30), "cpu", "int8", 4, one_at_a_time=True),
+        Job("small", lambda: workloads.small(shared, 3), "cpu", "int8", 4),
+        Job("small", lambda: workloads.small(shared, 1), "cpu", "int8", 4, one_at_a_time=True),
+        Job("base", lambda: base().every(6), "cpu", "int8", 4),
+        Job("base", lambda: base().every(30), "cpu", "int8", 4, one_at_a_time=True),
     ]
 
 
-def gpu_jobs(shared: Path, base_model: Path | None, work: Path) -> list[Job]:
-    base = (
-        workloads.base(shared, base_model)
-        if base_model
-        else workloads.random_base(shared, work / "random-base")
+def gpu_jobs(shared: Path, base_model: Path | None, build: Path) -> list[Job]:
+    base = functools.cache(
+        lambda: workloads.base(shared, base_model or workloads.train_base_model(build, shared))
     )
     return [
-        Job(base, "cuda", "float16", 4),
-        Job(base, "cuda", "float16", 1),
-        Job(base.every(30), "cuda", "float16", 4, one_at_a_time=True),
+        Job("base", base, "cuda", "float16", 4),
+        Job("base", base, "cuda", "float16", 1),
+        Job("base", lambda: base().every(30), "cuda", "float16", 4, one_at_a_time=True),
     ]
 
 
@@ -58,19 +66,12 @@ def _measure(engine: Engine, job: Job) -> Measurement:
     # A GPU is warm only when it has met every batch size twice, and so has a graph for it.
     warm_up = 3 * len(workload.sources) if job.device == "cuda" and not job.one_at_a_time else 16
     with tempfile.TemporaryDirectory() as scratch:
-        source, target, lengths = (Path(scratch, name) for name in ("source", "target", "lengths"))
+        source, target = Path(scratch, "source"), Path(scratch, "target")
         source.write_text("".join(line + "\n" for line in workload.sources))
         flags = {"input": source, "output": target, "device": job.device, "precision": job.precision}
         flags |= {"beam": job.beam, "max-length": MAX_LENGTH, "warm-up-lines": warm_up}
-        if workload.lengths:
-            lengths.write_text(" ".join(map(str, workload.lengths)))
-            flags["lengths"] = lengths
 
         def bleu() -> str:
-            if not workload.references:
-                return "-"
-            import sacrebleu
-
             return f"{sacrebleu.corpus_bleu(read_lines(target), [workload.references]).score:.1f} BLEU"
 
         words = [f"--{name}={value}" for name, value in flags.items()]
@@ -82,9 +83,8 @@ def rivals(job: Job, build: Path, threads: int, work: Path, has_peer: bool) -> l
     engines = [
         Engine([str(build / "bin/translate_speed"), f"--model={job.workload.model}", f"--threads={threads}"])
     ]
-    # CTranslate2 cannot force each line to a length of its own.
-    if has_peer and not job.workload.lengths:
-        engines.append(_best_ctranslate2(job, threads, work))
+    if has_peer:
+        engines.append(_best_ctranslate2(job, build, threads, work))
     return [(engine.settings, functools.partial(_measure, engine, job)) for engine in engines]
 
 
@@ -137,22 +137,20 @@ def _converted(job: Job, work: Path) -> Path:
     return folder
 
 
-def _best_ctranslate2(job: Job, threads: int, work: Path) -> Engine:
+def _best_ctranslate2(job: Job, build: Path, threads: int, work: Path) -> Engine:
     """Tries the workers, the matrix library and the batch size in turn, and keeps the fastest of each."""
     script = [
         sys.executable,
         str(Path(__file__).with_name("ctranslate2_speed.py")),
         f"--model={_converted(job, work)}",
     ]
+    libraries = peer_libraries.on(job.device, build, work)
     # The first of each list is where the search starts.
+    names = list(libraries)
     if job.device == "cuda":
-        names, splits, batches = ["cuBLAS"], [(4, 1), (2, 1), (1, 1)], [256, 512, 1024]
+        splits, batches = [(4, 1), (2, 1), (1, 1)], [512, 256, 1024]
     else:
-        names, splits, batches = (
-            list(CPU_LIBRARIES),
-            [(threads, 1), (1, threads)],
-            [16, 8, 32, 64],
-        )
+        splits, batches = [(threads, 1), (1, threads)], [16, 8, 32, 64]
     if job.one_at_a_time:
         splits, batches = [(1, threads), (1, 1)], [1]
     speeds: dict[str, float] = {}
@@ -162,7 +160,7 @@ def _best_ctranslate2(job: Job, threads: int, work: Path) -> Engine:
         return Engine(
             script + flags,
             f"CTranslate2, {name}, {split[0]} x {split[1]} threads, batch {batch}",
-            CPU_LIBRARIES.get(name, {}),
+            libraries[name],
         )
 
     def speed(candidate: Engine) -> float:

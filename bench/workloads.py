@@ -2,33 +2,31 @@
 
 import gzip
 import json
+import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-import sentencepiece
-from safetensors.numpy import save_file
+from table import output_of
 
 MAX_LENGTH = 128
 
 
 @dataclass(frozen=True)
 class Workload:
-    name: str
     model: Path
     sources: list[str]
-    references: list[str] | None = None
-    lengths: list[int] | None = None  # Forced on the outputs of a model with random weights.
+    references: list[str]
 
     def every(self, step: int) -> "Workload":
-        references, lengths = self.references, self.lengths
-        return Workload(
-            self.name,
-            self.model,
-            self.sources[::step],
-            references and references[::step],
-            lengths and lengths[::step],
-        )
+        return Workload(self.model, self.sources[::step], self.references[::step])
+
+
+def work_folder(build: Path) -> Path:
+    """It keeps trained and converted models from run to run."""
+    folder = build / "bench-data"
+    folder.mkdir(exist_ok=True)
+    return folder
 
 
 def read_lines(path: Path) -> list[str]:
@@ -42,14 +40,14 @@ def _test_set(stem: Path) -> tuple[list[str], list[str]]:
 
 def small(shared: Path, repeats: int) -> Workload:
     sources, references = _test_set(shared / "data/multi30k/test2016")
-    return Workload("small", shared / "models/multi30k-en-de", sources * repeats, references * repeats)
+    return Workload(shared / "models/multi30k-en-de", sources * repeats, references * repeats)
 
 
 def base(shared: Path, model: Path) -> Workload:
     sources, references = _test_set(shared / "data/wmt/newstest2014")
     if json.loads((model / "config.json").read_text())["model_type"] == "t5":
         sources = ["translate English to German: " + source for source in sources]
-    return Workload("base", model, sources, references)
+    return Workload(model, sources, references)
 
 
 def download_base_model() -> Path:
@@ -64,6 +62,25 @@ def download_base_model() -> Path:
         name, weights = "google-t5/t5-small", "model.safetensors"
     print(f"The base model is {name}.")
     return Path(huggingface_hub.snapshot_download(name, allow_patterns=[*patterns, weights]))
+
+
+def train_base_model(build: Path, shared: Path) -> Path:
+    """Transformer-base, trained on a GPU just long enough to end its sentences at natural lengths."""
+    folder = work_folder(build) / "base"
+    if not folder.exists():
+        print(f"Training {folder}.", file=sys.stderr)
+        tolka = build / "bin/tolka"
+        with tempfile.TemporaryDirectory(dir=folder.parent) as name:
+            scratch = Path(name)
+            for side in ("en", "de"):
+                files = [shared / f"data/{stem}.{side}.gz" for stem in ("multi30k/train", "wmt/news-train")]
+                (scratch / f"{side}.gz").write_bytes(b"".join(file.read_bytes() for file in files))
+            recipe = ["--preset=base", "--steps=1800", "--batch-tokens=12288", "--warmup=500"]
+            pairs = ["--source", scratch / "en.gz", "--target", scratch / "de.gz"]
+            output_of([tolka, "train", "--device=cuda", *recipe, *pairs, "-o", scratch / "run"])
+            output_of([tolka, "convert", "-m", scratch / "run", "--format=hf", "-o", scratch / "hf"])
+            (scratch / "hf").rename(folder)
+    return folder
 
 
 def download(name: str) -> Path:
@@ -83,57 +100,3 @@ def for_ctranslate2(model: Path, precision: str, work: Path) -> Path:
         converter = ctranslate2.converters.TransformersConverter(str(model), copy_files=tokenizer)
         Path(converter.convert(str(work / "draft"), quantization=precision, force=True)).rename(folder)
     return folder
-
-
-def _random_weights(pieces: int, width: int, hidden: int, layers: int) -> dict[str, np.ndarray]:
-    shapes: dict[str, tuple[int, ...]] = {"model.shared.weight": (pieces, width)}
-    for side, attentions in (("encoder", ["self_attn"]), ("decoder", ["self_attn", "encoder_attn"])):
-        parts: dict[str, tuple[int, ...]] = {"fc1": (hidden, width), "fc2": (width, hidden)}
-        parts |= {
-            f"{name}.{part}_proj": (width, width) for name in attentions for part in ("q", "k", "v", "out")
-        }
-        parts |= {f"{name}_layer_norm": (width,) for name in [*attentions, "final"]}
-        for layer in range(layers):
-            for part, shape in parts.items():
-                shapes[f"model.{side}.layers.{layer}.{part}.weight"] = shape
-                shapes[f"model.{side}.layers.{layer}.{part}.bias"] = shape[:1]
-    shapes["final_logits_bias"] = (1, pieces)
-    random = np.random.default_rng(1)
-    return {
-        name: (random.standard_normal(shape, np.float32) * 0.04 + name.endswith("norm.weight")).astype(
-            np.float16
-        )
-        for name, shape in shapes.items()
-    }
-
-
-def random_base(shared: Path, folder: Path) -> Workload:
-    """Transformer-base with seeded random weights. Each output is forced to its source's length."""
-    pieces, width, hidden, layers = 32000, 512, 2048, 6
-    folder.mkdir(parents=True, exist_ok=True)
-    if not (folder / "source.spm").exists():
-        files = [
-            f"{corpus}.{side}.gz" for side in ("en", "de") for corpus in ("multi30k/train", "wmt/news-train")
-        ]
-        with (folder / "partial.spm").open("wb") as file:
-            sentencepiece.SentencePieceTrainer.train(
-                sentence_iterator=(line for name in files for line in read_lines(shared / "data" / name)),
-                model_writer=file, vocab_size=pieces, model_type="bpe", character_coverage=1.0,
-                eos_id=0, unk_id=1, bos_id=-1, minloglevel=2,
-            )  # fmt: skip
-        (folder / "partial.spm").rename(folder / "source.spm")
-    (folder / "target.spm").write_bytes((folder / "source.spm").read_bytes())
-    tokenizer = sentencepiece.SentencePieceProcessor(model_file=str(folder / "source.spm"))
-    vocabulary = {tokenizer.id_to_piece(i): i for i in range(pieces)} | {"<pad>": pieces}
-    (folder / "vocab.json").write_text(json.dumps(vocabulary))
-    stack = {"layers": layers, "ffn_dim": hidden, "attention_heads": 8}
-    config = {
-        "model_type": "marian", "vocab_size": pieces + 1, "d_model": width, "activation_function": "swish",
-        "scale_embedding": True, "max_position_embeddings": 512, "pad_token_id": pieces, "eos_token_id": 0,
-    }  # fmt: skip
-    config |= {f"{side}_{key}": value for side in ("encoder", "decoder") for key, value in stack.items()}
-    (folder / "config.json").write_text(json.dumps(config))
-    save_file(_random_weights(pieces + 1, width, hidden, layers), folder / "model.safetensors")
-    sources = base(shared, folder).sources
-    lengths = [min(len(ids), MAX_LENGTH) for ids in tokenizer.encode(sources)]
-    return Workload("base (random weights)", folder, sources, lengths=lengths)
