@@ -49,7 +49,7 @@ CudaBackend::CudaBackend(int gpu, const Types& types, const Settings& settings)
   // A card's memory is a fair measure of how many rows it takes to keep it busy.
   traits_.batch_size = std::clamp<Index>(gpu_.free_bytes() >> 30, 1, 16) * 64;
   traits_.chunk_tokens = 16 * traits_.batch_size;
-  traits_.training_tokens = 32768;
+  traits_.training_tokens = 65536;
   traits_.chunk_logits = Index{traits_.batch_size} * (400 << 10);
   // So that the tiles of their gradient's product come out even.
   if (tier == Tier::kHopper) traits_.chunk_rows = cluster_count() * FusedTiles::kRows;
