@@ -23,9 +23,8 @@ from workloads import MAX_LENGTH, Workload, read_lines
 @dataclass(frozen=True)
 class Job:
     name: str
-    make_workload: Callable[
-        [], Workload
-    ]  # It may download or train a model, so only a job that runs calls it.
+    # It may download or train a model, so only a job that runs calls it.
+    make_workload: Callable[[], Workload]
     device: str
     precision: str
     beam: int
