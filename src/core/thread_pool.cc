@@ -49,7 +49,7 @@ std::thread start_thread(std::function<void()> body) {
   }
 }
 
-ThreadPool::ThreadPool(int threads) : size_(threads) {
+ThreadPool::ThreadPool(int threads) : size_(threads), parts_(threads) {
   workers_.reserve(threads);
   try {
     for (int i = 1; i < threads; ++i) workers_.push_back(start_thread([this, i] { work(i); }));
@@ -72,43 +72,58 @@ void ThreadPool::stop() {
   for (std::thread& worker : workers_) worker.join();
 }
 
-void ThreadPool::share(Loop loop, Index grain) {
-  loop_ = loop;
-  grain_.store(grain, std::memory_order_relaxed);
-  unfinished_.store(loop.count, std::memory_order_relaxed);
-  unclaimed_ = loop.count;
-  if (sleepers_ > 0) {
+void ThreadPool::share(Loop loop, Index count, Index grain) {
+  const Index parts = std::min<Index>(size_, ceil_div(count, grain));
+  unfinished_.store(count, std::memory_order_relaxed);
+  for (Index i = parts - 1; i >= 0; --i) {
+    Part& part = parts_[i];
+    part.loop = loop;
+    part.end = count * (i + 1) / parts;
+    part.grain.store(grain, std::memory_order_relaxed);
+    part.unclaimed.store(part.end - count * i / parts, std::memory_order_release);
+  }
+  // Unlike a load, this orders the stores above against a worker that is falling asleep.
+  if (sleepers_.fetch_add(0) > 0) {
     const std::lock_guard lock(mutex_);
     wake_.notify_all();
   }
-  run_ranges(0);
+  take_part(0);
   for (int round = 0; unfinished_.load(std::memory_order_acquire) > 0; round += round < kPauses ? 1 : 0) {
     back_off(round);
   }
 }
 
-// Ranges shrink as the loop drains: long ones keep the prefetchers busy, and short ones even out the end.
-// Each touch of a counter may cost a trip between cores, so a thread reports all its ranges at once.
-bool ThreadPool::run_ranges(int thread) {
+// Each touch of a counter may cost a trip between cores, so a thread reports a part's ranges at once.
+void ThreadPool::take_part(int thread) {
+  for (int i = 0; i < size_; ++i) {
+    const Index done = drain(parts_[(thread + i) % size_], thread);
+    if (done > 0 && unfinished_.fetch_sub(done, std::memory_order_release) == done) return;
+    // The next loop may have begun.
+    if (parts_[thread].unclaimed.load(std::memory_order_relaxed) > 0) return;
+  }
+}
+
+// Ranges shrink as a part drains: long ones keep the prefetchers busy, and short ones even out the end.
+Index ThreadPool::drain(Part& part, int thread) {
   Index done = 0;
-  for (Index left = unclaimed_.load(std::memory_order_relaxed); left > 0;) {
-    const Index length =
-        std::min(left, std::max(grain_.load(std::memory_order_relaxed), left / (Index{2} * size_)));
-    if (!unclaimed_.compare_exchange_weak(left, left - length, std::memory_order_acquire,
-                                          std::memory_order_relaxed))
+  for (Index left = part.unclaimed.load(std::memory_order_relaxed); left > 0;) {
+    const Index length = std::min(left, std::max(part.grain.load(std::memory_order_relaxed), left / 2));
+    if (!part.unclaimed.compare_exchange_weak(left, left - length, std::memory_order_acquire,
+                                              std::memory_order_relaxed))
       continue;
-    const Index first = loop_.count - left;
-    loop_.call(loop_.closure, first, first + length, thread);
+    const Index first = part.end - left;
+    part.loop.call(part.loop.closure, first, first + length, thread);
     done += length;
     left -= length;
   }
-  if (done > 0) unfinished_.fetch_sub(done, std::memory_order_release);
-  return done > 0;
+  return done;
 }
 
 void ThreadPool::work(int thread) {
+  const std::atomic<Index>& own = parts_[thread].unclaimed;
   for (int round = 0; !stopping_.load(std::memory_order_relaxed); ++round) {
-    if (run_ranges(thread)) {
+    if (own.load(std::memory_order_relaxed) > 0) {
+      take_part(thread);
       round = 0;
     } else if (round < kPauses + kYields) {
       back_off(round);
@@ -116,7 +131,7 @@ void ThreadPool::work(int thread) {
       std::unique_lock lock(mutex_);
       ++sleepers_;
       // Any wake-up restarts the spinning, even if the loop that caused it is over: more will follow.
-      if (unclaimed_ == 0 && !stopping_) wake_.wait(lock);  // NOLINT(bugprone-spuriously-wake-up-functions)
+      if (own == 0 && !stopping_) wake_.wait(lock);  // NOLINT(bugprone-spuriously-wake-up-functions)
       --sleepers_;
       round = 0;
     }

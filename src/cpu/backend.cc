@@ -9,11 +9,23 @@
 #include "cpu/simd/kernels.h"
 
 namespace tolka::cpu {
+namespace {
+
+#ifdef __SANITIZE_ADDRESS__
+constexpr bool kReusesMemory = false;  // The sanitizer cannot see an overrun inside an arena.
+#else
+constexpr bool kReusesMemory = true;
+#endif
+
+constexpr Index kSecondCacheBytes = 512 << 10;
+
+}  // namespace
 
 CpuBackend::CpuBackend(DType weight_type, int threads)
     : weight_type_(weight_type),
       int8_(select_instruction_set()),
       arena_(Index{16} << 20, allocate_host),
+      row_buffers_(arena_, threads * kSecondCacheBytes),
       pool_(threads) {
   traits_.description = fmt::format("CPU ({}, {} thread{}), {}", int8_.name, threads, threads == 1 ? "" : "s",
                                     name_of(weight_type));
@@ -26,11 +38,11 @@ CpuBackend::CpuBackend(DType weight_type, int threads)
 }
 
 Memory CpuBackend::lease(Index bytes) {
-#ifdef __SANITIZE_ADDRESS__
-  return allocate_host(bytes);  // The sanitizer cannot see an overrun inside an arena.
-#else
-  return arena_.lease(bytes);
-#endif
+  return kReusesMemory ? arena_.lease(bytes) : allocate_host(bytes);
+}
+
+Memory CpuBackend::lease_rows(Index rows, Index row_bytes) {
+  return kReusesMemory ? row_buffers_.lease(rows, row_bytes) : lease(rows * row_bytes);
 }
 
 int default_threads() {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/arena.h"
+#include "core/row_buffers.h"
 #include "core/thread_pool.h"
 #include "cpu/int8.h"
 #include "ops/records.h"
@@ -18,6 +18,7 @@ class CpuBackend : public ops::ReferenceBackend {
   const Int8Kernels& int8() const { return int8_; }
 
   Memory lease(Index bytes) override;
+  Memory lease_rows(Index rows, Index row_bytes) override;
   void load(const std::vector<ops::WeightsSource>& sources) override;
   std::optional<ops::Weights> gather(const ops::Weights& layer, const std::vector<int>& outputs) override;
 
@@ -60,6 +61,7 @@ class CpuBackend : public ops::ReferenceBackend {
   Int8Kernels int8_;
   std::vector<std::pair<Tensor, Tensor>> plain_copies_;
   Arena arena_;
+  RowBuffers row_buffers_;
   ThreadPool pool_;
 };
 

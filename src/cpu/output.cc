@@ -85,7 +85,7 @@ void apply_bans(const ops::Bans& bans, const Segment& segment) {
 void CpuBackend::run(const ops::TopTokens& op) {
   const Logits logits(*this, op.input, op.layer);
   const int count = op.count;
-  // Each thread keeps its own best logits for each row. It meets tokens in rising order, so a tie never wins.
+  // Each thread keeps its own best logits for each row.
   const Tensor lists = temporary(pool_.size(), op.input.rows * count * 2, DType::kInt32);
   std::fill_n(lists.as<Candidate>(), pool_.size() * op.input.rows * count, Candidate{-INFINITY, kNone});
   // Only a row that samples needs all its logits at once.
@@ -102,10 +102,15 @@ void CpuBackend::run(const ops::TopTokens& op) {
       return;
     }
     Candidate* best = lists.row<Candidate>(segment.thread) + segment.row * count;
-    const float& bar = best[count - 1].log_probability;
-    if (segment.part->largest <= bar) return;
+    const Candidate& worst = best[count - 1];
+    // A tie goes to the lower token, and segments come in any order.
+    const auto bar = [&] {
+      return worst.token < segment.first_token + kSegment ? worst.log_probability
+                                                          : std::nextafter(worst.log_probability, -INFINITY);
+    };
+    if (segment.part->largest <= bar()) return;
     if (!op.bans.renormalize) apply_bans(op.bans, segment);
-    for (Index i = 0; (i = simd::find_above(segment.logits, i, kSegment, bar)) < kSegment; ++i) {
+    for (Index i = 0; (i = simd::find_above(segment.logits, i, kSegment, bar())) < kSegment; ++i) {
       insert_candidate(best, count, {segment.logits[i], static_cast<int>(segment.first_token + i)});
     }
   });

@@ -11,6 +11,12 @@ constexpr Index kMaxBlockRows = 144;  // Their inputs and sums stay in the secon
 constexpr Index kRowMultiple = 6;     // The kernels' tile height.
 constexpr Index kTaskWork = 1 << 20;  // Multiply-adds.
 
+// Threads that share the rows keep their activations to themselves, but each reads all the weights. That
+// takes enough rows to repay, and more of them in a wider model. The bounds are measured.
+bool shares_by_rows(Index rows, const ops::Weights& weights, int threads) {
+  return threads > 1 && rows / threads >= std::max<Index>(32, std::min(weights.inputs, weights.outputs) / 12);
+}
+
 }  // namespace
 
 Product::Product(CpuBackend& backend, const Tensor& input, const ops::Weights& weights,
@@ -18,14 +24,17 @@ Product::Product(CpuBackend& backend, const Tensor& input, const ops::Weights& w
     : backend_(backend),
       weights_(weights),
       rows_(input),
-      groups_(ceil_div(weights.outputs, strips_per_group * kStrip)) {
+      groups_(ceil_div(weights.outputs, strips_per_group * kStrip)),
+      by_rows_(shares_by_rows(input.rows, weights, backend.pool().size())) {
   const int threads = backend.pool().size();
-  const Index blocks = std::max(ceil_div(input.rows, kMaxBlockRows), ceil_div(Index{2} * threads, groups_));
+  const Index least_blocks = ceil_div(input.rows, kMaxBlockRows);
+  const Index blocks = by_rows_ ? round_up(least_blocks, threads)
+                                : std::max(least_blocks, ceil_div(Index{2} * threads, groups_));
   block_rows_ = round_up(ceil_div(std::max<Index>(input.rows, 1), blocks), kRowMultiple);
   blocks_ = ceil_div(input.rows, block_rows_);
   grain_ = backend.pool().grain_for(
       blocks_ * groups_, ceil_div(kTaskWork, block_rows_ * strips_per_group * kStrip * weights.inputs));
-  sums_ = backend.temporary(threads, block_rows_ * kStrip, DType::kInt32);
+  sums_ = backend.temporary(threads, kMaxBlockRows * kStrip, DType::kInt32);
   if (weights.scales) {
     quantize(input, prologue);
   } else if (prologue.norm != nullptr) {

@@ -24,13 +24,14 @@ class Product {
   Index groups() const { return groups_; }
   Index block_rows() const { return block_rows_; }
 
-  // Calls body(tile) for every tile, on the pool's threads. A thread meets its groups in rising order.
+  // Calls body(tile) for every tile, on the pool's threads.
   template <typename Body>
   void for_each_tile(const Body& body) const {
     backend_.pool().run(blocks_ * groups_, grain_, [&](Index first, Index last, int thread) {
       for (Index index = first; index < last; ++index) {
-        const Index first_row = index % blocks_ * block_rows_;
-        body(Tile{first_row, std::min(block_rows_, rows_.rows - first_row), index / blocks_, thread});
+        const Index first_row = (by_rows_ ? index / groups_ : index % blocks_) * block_rows_;
+        body(Tile{first_row, std::min(block_rows_, rows_.rows - first_row),
+                  by_rows_ ? index % groups_ : index / blocks_, thread});
       }
     });
   }
@@ -46,10 +47,11 @@ class Product {
   const ops::Weights& weights_;
   Tensor rows_;       // float32, or quantised rows.
   Tensor scales_;     // Of quantised rows.
-  Tensor sums_;       // [threads, block_rows_ * kStrip].
+  Tensor sums_;       // A block of rows by a strip, for each thread.
   Tensor loud_rows_;  // The weights' loud inputs, which are 0 in the quantised rows.
   Tensor loud_sums_;
   Index groups_;
+  bool by_rows_;
   Index blocks_;
   Index block_rows_;
   Index grain_;

@@ -76,6 +76,8 @@ class Backend {
   virtual Memory allocate_visible(Index bytes) = 0;
   // Memory for values between ops. None may be held across a call of repeat().
   virtual Memory lease(Index bytes) = 0;
+  // The same, for a back end that gains by knowing the shape.
+  virtual Memory lease_rows(Index rows, Index row_bytes) { return lease(rows * row_bytes); }
   virtual Index available_bytes() = 0;
   // `source` may be reused as soon as this returns.
   virtual void upload(void* target, const void* source, Index bytes) = 0;
@@ -141,7 +143,7 @@ class Backend {
     return Tensor::over(allocate(rows * cols * size_of(type)), rows, cols, type);
   }
   Tensor temporary(Index rows, Index cols, DType type) {
-    return Tensor::over(lease(rows * cols * size_of(type)), rows, cols, type);
+    return Tensor::over(lease_rows(rows, cols * size_of(type)), rows, cols, type);
   }
 
   // Copies of host values on the device: one that lasts, and a temporary one. T is float, or is made of ints.

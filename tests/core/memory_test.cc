@@ -3,6 +3,7 @@
 
 #include "core/arena.h"
 #include "core/host_memory.h"
+#include "core/row_buffers.h"
 #include "support/scratch.h"
 
 namespace tolka {
@@ -48,6 +49,36 @@ TEST(Arena, ReusesWhatWasReturnedAndGrowsForTheRest) {
   const Memory large = arena.lease(5000);
   std::fill_n(static_cast<char*>(large.get()), 5000, 1);
   EXPECT_EQ(blocks, 2);
+}
+
+TEST(RowBuffers, KeepTheirAddressesForRowsOfTheSameWidth) {
+  Arena arena(1 << 20, allocate_host);
+  RowBuffers buffers(arena, 4096);
+  void* narrow = buffers.lease(10, 100).get();
+  void* wide = buffers.lease(10, 300).get();
+  EXPECT_NE(narrow, wide);
+  EXPECT_EQ(buffers.lease(7, 100).get(), narrow);
+  EXPECT_EQ(buffers.lease(9, 300).get(), wide);
+  void* large = buffers.lease(50, 100).get();
+  EXPECT_EQ(arena.lease(5000).get(), large);
+}
+
+TEST(RowBuffers, NeverGiveOutMemoryThatIsHeld) {
+  std::mt19937 random(1);
+  Arena arena(1 << 16, allocate_host);
+  RowBuffers buffers(arena, 4096);
+  std::vector<std::pair<Memory, Index>> held(50);
+  for (int round = 0; round < 5000; ++round) {
+    const size_t slot = random() % (round < 2500 ? 10 : held.size());
+    auto& [memory, bytes] = held[slot];
+    const auto* old = static_cast<char*>(memory.get());
+    ASSERT_EQ(std::count(old, old + bytes, static_cast<char>(slot)), bytes);
+    const auto rows = static_cast<Index>(random() % 30);
+    const auto row_bytes = static_cast<Index>(random() % 40 * 8);
+    memory = buffers.lease(rows, row_bytes);
+    bytes = rows * row_bytes;
+    std::fill_n(static_cast<char*>(memory.get()), bytes, static_cast<char>(slot));
+  }
 }
 
 TEST(HostMemory, IsZeroedAndAlignedOrRefusedClearly) {

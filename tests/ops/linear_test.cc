@@ -50,7 +50,7 @@ Outputs run(ops::Backend& backend, const Shape& shape, const Options& options) {
 TEST_P(Linear, MatchesTheReferenceAtAwkwardSizes) {
   const Shape shapes[] = {{1, 5, 33},     {1, 512, 2100}, {2, 64, 64},    {3, 33, 65},    {4, 2048, 24},
                           {5, 96, 130},   {7, 31, 17},    {8, 264, 4200}, {13, 160, 127}, {37, 72, 48},
-                          {151, 40, 200}, {16, 1096, 35}, {2, 264, 6200}};
+                          {151, 40, 200}, {16, 1096, 35}, {2, 264, 6200}, {97, 72, 130},  {450, 40, 65}};
   for (const Shape& shape : shapes) {
     for (const Options& options : {Options{NormKind::kLayer}, Options{{}, Activation::kNone, false, true}}) {
       SCOPED_TRACE(fmt::format("{} x {} x {}, residual {}", shape.rows, shape.inputs, shape.outputs,

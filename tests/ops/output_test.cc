@@ -131,6 +131,27 @@ TEST_P(Output, TopTokensMatchTheReference) {
   }
 }
 
+// A thread that helps another meets lower tokens after its own. Which thread does is a matter of chance.
+TEST_P(Output, ATieGoesToTheLowerToken) {
+  constexpr int kVocabulary = 60000;
+  constexpr int kRows = 24;
+  const Matrix zeros{kVocabulary, 8, std::vector<float>(size_t{kVocabulary} * 8)};
+  std::mt19937 random(3);
+  const Tensor input = put(backend(), random_matrix(kRows, 8, 1, random));
+  for (int first = 11000; first < 40000; first += 2900) {
+    Matrix biases{1, kVocabulary, std::vector<float>(kVocabulary)};
+    std::fill(biases.values.begin() + first, biases.values.end(), 1.0F);
+    ops::Weights weights;
+    backend().load({{{zeros.stored()}, {biases.stored_as_vector()}, &weights}});
+    const ops::Bans bans{backend().constant(std::vector<int>{0}), {}, false};
+    for (int round = 0; round < 4; ++round) {
+      const auto top =
+          get_records<Candidate>(backend(), ops::top_tokens(backend(), input, {nullptr, &weights}, bans, 3));
+      for (int i = 0; i < kRows * 3; ++i) ASSERT_EQ(top[i].token, first + i % 3);
+    }
+  }
+}
+
 TEST_P(Output, OffersNoMoreTokensThanThereAre) {
   const auto top = Layer(backend(), 1, 4).top(backend(), {1}, {2}, true, 4);
   EXPECT_EQ((std::set<int>{top[0].token, top[1].token}), (std::set<int>{0, 3}));
