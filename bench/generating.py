@@ -66,11 +66,12 @@ def _write_gguf(model: Path, file: Path) -> None:
     writer.close()
 
 
-def _llama_cpp(model: Path, threads: int, work: Path) -> list[Rival]:
+def _llama_cpp(model: Path, threads: int, build: Path) -> list[Rival]:
     """Its time leaves out the prompt and the choice of each token."""
     if not shutil.which("llama-bench"):
         print("There is no llama-bench on the PATH, so llama.cpp is left out.", file=sys.stderr)
         return []
+    work = workloads.work_folder(build)
     file = work / "gpt2-q8_0.gguf"
     if not file.exists():
         _write_gguf(model, work / "draft.gguf")
@@ -96,9 +97,7 @@ def cpu_limit(model: Path, cores: limits.Cores, tokens: int) -> float | None:
     )
 
 
-def rivals(
-    model: Path, device: str, streams: int, build: Path, threads: int, work: Path, has_peer: bool
-) -> list[Rival]:
+def rivals(model: Path, device: str, streams: int, build: Path, threads: int, has_peer: bool) -> list[Rival]:
     precision = "int8" if device == "cpu" else "float16"
     settings = {"prompt": PROMPT, "length": LENGTH, "streams": streams, "threads": threads}
     flags = [
@@ -108,9 +107,9 @@ def rivals(
     if not has_peer:
         return [own]
     script = [sys.executable, str(Path(__file__).with_name("ctranslate2_generate.py")), *flags]
-    script.append(f"--model={workloads.for_ctranslate2(model, precision, work)}")
+    script.append(f"--model={workloads.for_ctranslate2(model, precision, build)}")
     peers: list[Rival] = [
         (f"CTranslate2, {name}", Engine(script, environment=variables).run)
-        for name, variables in peer_libraries.on(device, build, work).items()
+        for name, variables in peer_libraries.on(device, build).items()
     ]
-    return [own, table.fastest(peers + (_llama_cpp(model, threads, work) if device == "cpu" else []))]
+    return [own, table.fastest(peers + (_llama_cpp(model, threads, build) if device == "cpu" else []))]

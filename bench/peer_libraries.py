@@ -1,10 +1,12 @@
 """The matrix libraries that CTranslate2 can use, each with the environment that selects it."""
 
+import functools
 import json
 import os
 import sys
 from pathlib import Path
 
+import workloads
 from table import output_of
 
 Libraries = dict[str, dict[str, str]]
@@ -21,18 +23,19 @@ def on_cpu() -> Libraries:
     return libraries
 
 
-def _on_gpu(build: Path, work: Path) -> Libraries:
+@functools.cache
+def _on_gpu(build: Path) -> Libraries:
     """The release that Tolka uses. The wheel asks for cuBLAS 12 by name, but also runs with 13."""
     report = json.loads(output_of([build / "bin/tolka", "doctor", "--json"]))
     chosen = [Path(found["path"]) for gpu in report["gpus"] for found in gpu["cublaslt"] if found["chosen"]]
     if not chosen:
         sys.exit("CTranslate2 needs cuBLAS. See `tolka doctor`, or pass --no-peer.")
-    link = work.resolve() / "libcublas.so.12"
+    link = workloads.work_folder(build).resolve() / "libcublas.so.12"
     link.unlink(missing_ok=True)
     link.symlink_to(chosen[0].with_name(chosen[0].name.replace("cublasLt", "cublas")))
     folders = [link.parent, chosen[0].parent, os.environ.get("LD_LIBRARY_PATH")]
     return {"cuBLAS": {"LD_LIBRARY_PATH": ":".join(str(folder) for folder in folders if folder)}}
 
 
-def on(device: str, build: Path, work: Path) -> Libraries:
-    return on_cpu() if device == "cpu" else _on_gpu(build, work)
+def on(device: str, build: Path) -> Libraries:
+    return on_cpu() if device == "cpu" else _on_gpu(build)

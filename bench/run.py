@@ -17,9 +17,8 @@ import workloads
 
 
 def measure(arguments: argparse.Namespace, device: str, trainer: training.Bench) -> None:
-    work = workloads.work_folder(arguments.build)
     shared, only, on_cpu = arguments.shared, arguments.only, device == "cpu"
-    setting = (arguments.build, arguments.threads, work, not arguments.no_peer)
+    setting = (arguments.build, arguments.threads, not arguments.no_peer)
     cores = limits.Cores(arguments.build, arguments.threads)
 
     def show(name: str, rivals: list[table.Rival], cpu_limit: table.Limit) -> None:

@@ -27,9 +27,9 @@ def cpu_limit(cores: limits.Cores, tokens: int) -> float | None:
     )
 
 
-def rivals(sound: Path, build: Path, threads: int, work: Path, has_peer: bool) -> list[Rival]:
-    model = workloads.for_ctranslate2(workloads.download(MODEL), "int8", work)
-    output = work / "transcript.txt"
+def rivals(sound: Path, build: Path, threads: int, has_peer: bool) -> list[Rival]:
+    model = workloads.for_ctranslate2(workloads.download(MODEL), "int8", build)
+    output = workloads.work_folder(build) / "transcript.txt"
     script = [sys.executable, str(Path(__file__).with_name("whisper_speed.py"))]
     script += [f"--model={model}", f"--input={sound}", f"--output={output}", f"--threads={threads}"]
     script.append(f"--times={TIMES}")

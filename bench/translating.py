@@ -77,13 +77,13 @@ def _measure(engine: Engine, job: Job) -> Measurement:
         return engine.run(words + ["--one-at-a-time"] * job.one_at_a_time, bleu)
 
 
-def rivals(job: Job, build: Path, threads: int, work: Path, has_peer: bool) -> list[Rival]:
+def rivals(job: Job, build: Path, threads: int, has_peer: bool) -> list[Rival]:
     """Tolka has its default settings."""
     engines = [
         Engine([str(build / "bin/translate_speed"), f"--model={job.workload.model}", f"--threads={threads}"])
     ]
     if has_peer:
-        engines.append(_best_ctranslate2(job, build, threads, work))
+        engines.append(_best_ctranslate2(job, build, threads))
     return [(engine.settings, functools.partial(_measure, engine, job)) for engine in engines]
 
 
@@ -128,22 +128,22 @@ def start_up_seconds(build: Path, job: Job) -> tuple[float, float]:
         return once(cache), min(once(cache) for _ in range(3))
 
 
-def _converted(job: Job, work: Path) -> Path:
+def _converted(job: Job, build: Path) -> Path:
     model = job.workload.model
-    folder = workloads.for_ctranslate2(model, job.precision, work)
+    folder = workloads.for_ctranslate2(model, job.precision, build)
     for name in ("source.spm", "target.spm"):
         shutil.copyfile(_pieces(model, name), folder / name)
     return folder
 
 
-def _best_ctranslate2(job: Job, build: Path, threads: int, work: Path) -> Engine:
+def _best_ctranslate2(job: Job, build: Path, threads: int) -> Engine:
     """Tries the workers, the matrix library and the batch size in turn, and keeps the fastest of each."""
     script = [
         sys.executable,
         str(Path(__file__).with_name("ctranslate2_speed.py")),
-        f"--model={_converted(job, work)}",
+        f"--model={_converted(job, build)}",
     ]
-    libraries = peer_libraries.on(job.device, build, work)
+    libraries = peer_libraries.on(job.device, build)
     # The first of each list is where the search starts.
     names = list(libraries)
     if job.device == "cuda":

@@ -91,7 +91,8 @@ def download(name: str) -> Path:
     )
 
 
-def for_ctranslate2(model: Path, precision: str, work: Path) -> Path:
+def for_ctranslate2(model: Path, precision: str, build: Path) -> Path:
+    work = work_folder(build)
     folder = work / f"ctranslate2-{model.name}-{precision}"
     if not folder.exists():
         import ctranslate2
