@@ -35,15 +35,10 @@ def main() -> None:
 
     def translate(lines: list[str], length: int | None = None) -> Cost:
         with tempfile.TemporaryDirectory() as scratch:
-            source, lengths = Path(scratch, "source"), Path(scratch, "lengths")
+            source = Path(scratch, "source")
             source.write_text("".join(line + "\n" for line in lines))
-            lengths.write_text(f"{length} " * len(lines) if length else "")
-            command = [
-                arguments.build / "bin/translate_speed",
-                *flags,
-                f"--input={source}",
-                f"--lengths={lengths}",
-            ]
+            command = [arguments.build / "bin/translate_speed", *flags, f"--input={source}"]
+            command += [f"--min-length={length}", f"--max-length={length}"] if length else []
             found = json.loads(table.output_of([*command, "--warm-up-lines=1"]))
         return found["seconds"], found["peak_kilobytes"] / 1024
 

@@ -61,6 +61,7 @@ int main(int argc, char** argv) {
   app.add_option("--input", arguments.input)->required()->check(CLI::ExistingFile);
   app.add_option("--output", arguments.output, "Receives the translations");
   app.add_option("--beam", arguments.options.beam);
+  app.add_option("--min-length", arguments.options.min_length);
   app.add_option("--max-length", arguments.options.max_length);
   app.add_flag("--one-at-a-time", arguments.one_at_a_time, "Waits for each line before it starts the next");
   app.add_option("--warm-up-lines", arguments.warm_up_lines, "Beyond the input's end, it starts again");
