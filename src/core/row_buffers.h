@@ -13,6 +13,7 @@ class RowBuffers {
  public:
   RowBuffers(Arena& arena, Index largest_bytes) : arena_(arena), largest_bytes_(largest_bytes) {}
 
+  // A kept buffer always looks shared, so no op works in place on it. For one line, that is the faster way.
   Memory lease(Index rows, Index row_bytes);
 
  private:
