@@ -200,11 +200,10 @@ def run(build: Path, name: str, seconds: int) -> bool:
         while process.poll() is None and (used := processor_seconds(process.pid)) < seconds:
             time.sleep(1)
         process.send_signal(signal.SIGUSR1)
-    if process.returncode != 0:
-        print(f"{name}: FAILED; see {folder / 'log'}", flush=True)
-        return False
-    print(f"{name}: passed {used:.0f} s of a core", flush=True)
-    return True
+    passed = process.returncode == 0
+    verdict = f"passed {used:.0f} s of a core" if passed else f"FAILED; see {folder / 'log'}"
+    print(f"{name}: {verdict}\n", end="", flush=True)  # One write, so that threads do not mix their lines.
+    return passed
 
 
 def main() -> None:
