@@ -49,7 +49,7 @@ std::thread start_thread(std::function<void()> body) {
   }
 }
 
-ThreadPool::ThreadPool(int threads) : size_(threads), parts_(threads) {
+ThreadPool::ThreadPool(int threads) : parts_(threads) {
   workers_.reserve(threads);
   try {
     for (int i = 1; i < threads; ++i) workers_.push_back(start_thread([this, i] { work(i); }));
@@ -73,7 +73,7 @@ void ThreadPool::stop() {
 }
 
 void ThreadPool::share(Loop loop, Index count, Index grain) {
-  const Index parts = std::min<Index>(size_, ceil_div(count, grain));
+  const Index parts = std::min<Index>(size(), ceil_div(count, grain));
   unfinished_.store(count, std::memory_order_relaxed);
   for (Index i = parts - 1; i >= 0; --i) {
     Part& part = parts_[i];
@@ -95,8 +95,8 @@ void ThreadPool::share(Loop loop, Index count, Index grain) {
 
 // Each touch of a counter may cost a trip between cores, so a thread reports a part's ranges at once.
 void ThreadPool::take_part(int thread) {
-  for (int i = 0; i < size_; ++i) {
-    const Index done = drain(parts_[(thread + i) % size_], thread);
+  for (int i = 0; i < size(); ++i) {
+    const Index done = drain(parts_[(thread + i) % size()], thread);
     if (done > 0 && unfinished_.fetch_sub(done, std::memory_order_release) == done) return;
     // The next loop may have begun.
     if (parts_[thread].unclaimed.load(std::memory_order_relaxed) > 0) return;

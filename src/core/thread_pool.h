@@ -31,12 +31,12 @@ class ThreadPool {
   ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool();
 
-  int size() const { return size_; }
+  int size() const { return static_cast<int>(parts_.size()); }
 
   // For a loop in which `worthwhile` items take several microseconds, and so pay for their trips between
   // cores. A shorter loop is not shared, and a longer one gives each thread a part.
   Index grain_for(Index count, Index worthwhile) const {
-    return count <= worthwhile ? worthwhile : std::min(worthwhile, ceil_div(count, size_));
+    return count <= worthwhile ? worthwhile : std::min(worthwhile, ceil_div(count, size()));
   }
 
   // Calls body(first, last, thread) on ranges that cover [0, count), in no fixed order. They are at least
@@ -44,7 +44,7 @@ class ThreadPool {
   template <typename Body>
   void run(Index count, Index grain, const Body& body) {
     if (count <= 0) return;
-    if (size_ == 1 || count <= grain) return body(0, count, 0);
+    if (size() == 1 || count <= grain) return body(0, count, 0);
     const auto call = [](const void* closure, Index first, Index last, int thread) {
       (*static_cast<const Body*>(closure))(first, last, thread);
     };
@@ -70,7 +70,6 @@ class ThreadPool {
   void work(int thread);
   void stop();
 
-  const int size_;
   std::vector<Part> parts_;
   std::atomic<bool> stopping_{false};
   alignas(64) std::atomic<Index> unfinished_{0};

@@ -12,7 +12,7 @@ constexpr Index kRowMultiple = 6;     // The kernels' tile height.
 constexpr Index kTaskWork = 1 << 20;  // Multiply-adds.
 
 // Threads that share the rows keep their activations to themselves, but each reads all the weights. That
-// takes enough rows to repay, and more of them in a wider model. The bounds are measured.
+// takes enough rows to repay, and more of them in a wider model. The bound fits widths of 256 to 768.
 bool shares_by_rows(Index rows, const ops::Weights& weights, int threads) {
   return threads > 1 && rows / threads >= std::max<Index>(32, std::min(weights.inputs, weights.outputs) / 12);
 }
@@ -34,6 +34,7 @@ Product::Product(CpuBackend& backend, const Tensor& input, const ops::Weights& w
   blocks_ = ceil_div(input.rows, block_rows_);
   grain_ = backend.pool().grain_for(
       blocks_ * groups_, ceil_div(kTaskWork, block_rows_ * strips_per_group * kStrip * weights.inputs));
+  // Of one size for all products, so that a thread's sums keep their address and stay in its cache.
   sums_ = backend.temporary(threads, kMaxBlockRows * kStrip, DType::kInt32);
   if (weights.scales) {
     quantize(input, prologue);
