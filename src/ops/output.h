@@ -16,8 +16,9 @@ struct Bans {
   bool renormalize = false;  // Whether the other tokens' probabilities then sum to 1.
 };
 
-// Each row's likeliest tokens, best first. A row whose logits are not numbers has none. A row that
-// samples has just the token that it drew, with the log-probability that the model gives it.
+// Each row's likeliest tokens, best first, and the lower first at a tie. A row whose logits are not numbers
+// has none. A row that samples has just the token that it drew, with the log-probability that the model gives
+// it.
 struct TopTokens {
   Tensor input;  // float32 [rows, width].
   OutputLayer layer;

@@ -34,7 +34,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) cross_entropy(CrossEntropy
   const int whole = a.classes / kPack;
 
   Totals totals;
-  stream_packs<THREADS>(logits, whole, [&](const Pack<float, kPack>& values) { totals.add(values, kPack); });
+  stream_packs<THREADS>(logits, whole,
+                        [&](int, const Pack<float, kPack>& values) { totals.add(values, kPack); });
   if (threadIdx.x == THREADS - 1 && a.classes % kPack != 0) {
     totals.add(convert<float>(load_pack<kPack>(logits + whole * kPack)), a.classes % kPack);
   }

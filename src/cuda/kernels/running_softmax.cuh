@@ -36,8 +36,8 @@ struct RunningSoftmax {
   }
 };
 
-// Calls visit(values) for each pack of a row that falls to this thread of kThreads, with several loads in
-// flight.
+// Calls visit(pack, values) for each pack of a row that falls to this thread of kThreads, in rising order and
+// with several loads in flight.
 template <int kThreads, typename T, typename Visit>
 __device__ inline void stream_packs(const T* row, int packs, const Visit& visit) {
   constexpr int kPack = 16 / sizeof(T);
@@ -50,7 +50,7 @@ __device__ inline void stream_packs(const T* row, int packs, const Visit& visit)
     }
 #pragma unroll
     for (int p = 0; p < kInFlight; ++p) {
-      if (first + p * kThreads < packs) visit(convert<float>(loaded[p]));
+      if (first + p * kThreads < packs) visit(first + p * kThreads, convert<float>(loaded[p]));
     }
   }
 }

@@ -1,8 +1,8 @@
 // The log-softmax and the best tokens of a row of logits, with a block for each row.
 //
 // The row is streamed once: each thread keeps a running sum of exponentials and the greatest of its own
-// logits, but not where that was. Then, once for each token wanted, the warp of the thread with the greatest
-// reads that thread's logits again, names the token, and strikes it out.
+// logits, with the pack where that was. Then, once for each token wanted, the warp of the thread with the
+// greatest reads that thread's logits again, names the token, and strikes it out.
 
 #include "cuda/kernels/running_softmax.cuh"
 
@@ -10,8 +10,29 @@ using T = Element<TYPE>;
 constexpr int kPack = 16 / sizeof(T);
 constexpr int kWarps = THREADS / kWarp;
 
-__device__ inline int first_lane_with(bool condition) {
-  return __ffs(__ballot_sync(kAllLanes, condition)) - 1;
+// The greatest of some logits, and the first pack that holds it.
+struct Best {
+  float logit;
+  int pack;
+
+  // Packs come in rising order.
+  __device__ void offer(float greatest, int its_pack) {
+    if (greatest > logit) pack = its_pack;
+    logit = fmaxf(logit, greatest);
+  }
+};
+
+__device__ inline Best no_best() {
+  return {negative_infinity(), 0};
+}
+
+__device__ inline Best best_of_warp(Best own) {
+  const float top = warp_max(own.logit);
+  const unsigned holders = __ballot_sync(kAllLanes, own.logit == top);
+  if (__popc(holders) == 1) return {top, __shfl_sync(kAllLanes, own.pack, __ffs(holders) - 1)};
+  // A float holds a pack's index exactly.
+  const float negated = own.logit == top ? -static_cast<float>(own.pack) : negative_infinity();
+  return {top, static_cast<int>(-warp_max(negated))};
 }
 
 __device__ inline void strike_out(const TopTokensArguments& a, T* logits, int token,
@@ -20,40 +41,31 @@ __device__ inline void strike_out(const TopTokensArguments& a, T* logits, int to
   narrow(negative_infinity(), logits[token]);
 }
 
-// Returns the greatest of this thread's logits.
-__device__ inline float stream(const T* logits, int packs, RunningSoftmax& softmax) {
-  float best = negative_infinity();
-  stream_packs<THREADS>(logits, packs,
-                        [&](const Pack<float, kPack>& values) { best = fmaxf(best, softmax.add(values)); });
-  return best;
-}
-
-// For a whole warp: finds and strikes out the best token of `thread`, and gives that thread's next best
-// logit.
-__device__ inline int take_best(T* logits, int packs, int thread, float& next_best) {
+// For a whole warp: names and strikes out the token of `best`, and gives the next best of its thread.
+__device__ inline int take(Best best, T* logits, int packs, Best& next) {
   const int lane = threadIdx.x % kWarp;
-  float best = negative_infinity();
-  float second = negative_infinity();
-  int token = 0;
-  for (int pack = thread + lane * THREADS; pack < packs; pack += kWarp * THREADS) {
+  Best own = no_best();
+  int token = ops::kNone;
+  for (int pack = best.pack % THREADS + lane * THREADS; pack < packs; pack += kWarp * THREADS) {
     const Pack<float, kPack> values = convert<float>(load_pack<kPack>(logits + pack * kPack));
 #pragma unroll
     for (int i = 0; i < kPack; ++i) {
-      second = fmaxf(second, fminf(best, values.at[i]));
-      if (values.at[i] > best) token = pack * kPack + i;
-      best = fmaxf(best, values.at[i]);
+      if (pack == best.pack && values.at[i] == best.logit && token == ops::kNone) {
+        token = pack * kPack + i;
+      } else {
+        own.offer(values.at[i], pack);
+      }
     }
   }
-  const int finder = first_lane_with(best == warp_max(best));
-  if (lane == finder) narrow(negative_infinity(), logits[token]);
-  next_best = warp_max(lane == finder ? second : best);
-  return __shfl_sync(kAllLanes, token, finder);
+  if (token != ops::kNone) narrow(negative_infinity(), logits[token]);
+  next = best_of_warp(own);
+  return __shfl_sync(kAllLanes, token, best.pack / THREADS % kWarp);
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS) top_tokens(TopTokensArguments a) {
   __shared__ float warp_largest[kWarps];
   __shared__ float warp_sums[kWarps];
-  __shared__ float warp_best[2][kWarps];  // A round reads one and writes the other.
+  __shared__ Best warp_best[2][kWarps];  // A round reads one and writes the other.
   await_inputs();
   const int row = blockIdx.x;
   const int own_ban = a.row_bans != nullptr ? a.row_bans[row] : ops::kNone;
@@ -73,9 +85,12 @@ extern "C" __global__ void __launch_bounds__(THREADS) top_tokens(TopTokensArgume
     strike_out(a, logits, own_ban, softmax);
   __syncthreads();
 
-  float best = stream(logits, packs, softmax);
+  Best best = no_best();
+  stream_packs<THREADS>(logits, packs, [&](int pack, const Pack<float, kPack>& values) {
+    best.offer(softmax.add(values), pack);
+  });
   softmax.merge_warp();
-  float best_in_warp = warp_max(best);
+  Best best_in_warp = best_of_warp(best);
   if (lane == 0) {
     warp_largest[warp] = softmax.largest;
     warp_sums[warp] = softmax.sum;
@@ -91,16 +106,14 @@ extern "C" __global__ void __launch_bounds__(THREADS) top_tokens(TopTokensArgume
   }
 
   for (int rank = 0; rank < a.count; ++rank) {
-    const float contender = lane < kWarps ? warp_best[rank % 2][lane] : negative_infinity();
-    const float top = warp_max(contender);
-    if (warp == first_lane_with(contender == top)) {
-      ops::Candidate candidate{top - normalizer, ops::kNone};
+    const Best top = best_of_warp(lane < kWarps ? warp_best[rank % 2][lane] : no_best());
+    if (warp == top.pack % THREADS / kWarp) {
+      ops::Candidate candidate{top.logit - normalizer, ops::kNone};
       if (isfinite(candidate.log_probability)) {
-        const int owner = first_lane_with(best == top);
-        float next_best;
-        candidate.token = take_best(logits, packs, warp * kWarp + owner, next_best);
-        if (lane == owner) best = next_best;
-        best_in_warp = warp_max(best);
+        Best next;
+        candidate.token = take(top, logits, packs, next);
+        if (lane == top.pack % kWarp) best = next;
+        best_in_warp = best_of_warp(best);
       } else {
         candidate.log_probability = negative_infinity();
       }
