@@ -157,7 +157,8 @@ extern "C" __global__ void __launch_bounds__((QUERIES == 1 ? kMaxAttentionWarps 
     for (int k = 0; k < kInFlight; ++k) cells[k] = task.cell_of(min(base + k * kTeams + team, end - 1));
   };
   find_cells(begin + warp * kRound);
-  if (EARLY_LAUNCH && PAGED && warps > 1) {
+  // Only where tasks are few. The keys of many would push each other out of the cache before their use.
+  if (EARLY_LAUNCH && PAGED && warps == kMaxAttentionWarps) {
     for (int i = 2 * begin + threadIdx.x; i < 2 * min(end, begin + kPrefetchedKeys); i += blockDim.x)
       asm volatile(
           "prefetch.global.L2 [%0];" ::"l"(task.stored_key(task.cell_of(i / 2)) + i % 2 * kValueOffset));
