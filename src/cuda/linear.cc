@@ -5,6 +5,9 @@
 namespace tolka::cuda {
 namespace {
 
+constexpr int kMaxBlockRows = 16;
+constexpr int kMaxFewRows = 4 * kMaxBlockRows;
+
 std::optional<FewRowsShape> divided_among_warps(FewRowsShape shape, const ops::Linear& op, Index room) {
   constexpr Index kMaxWarpBytes = 8 << 10;  // Of weights: 64 registers a thread.
   constexpr Index kWantedWarps = 1024;      // Two for each scheduler of a large GPU.
@@ -22,6 +25,9 @@ std::optional<FewRowsShape> divided_among_warps(FewRowsShape shape, const ops::L
 std::optional<FewRowsShape> divided_among_blocks(FewRowsShape shape, const ops::Linear& op, Index room) {
   constexpr Index kMaxThreadWeights = 128;  // 64 registers.
   constexpr Index kWantedBlocks = 96;
+  // Each layer of the grid reads all the weights. That pays only while the blocks are few.
+  constexpr Index kMaxLayeredBlocks = 400;
+  const Index layers = ceil_div(op.input.rows, Index{shape.rows});
   const Index sides = op.epilogue.gated ? 2 : 1;
   shape.warps = sides * shape.inputs <= 1024 ? 8 : 16;
   const auto fits = [&](Index columns) {
@@ -31,8 +37,9 @@ std::optional<FewRowsShape> divided_among_blocks(FewRowsShape shape, const ops::
   };
   shape.columns = 8;
   if (!fits(shape.columns)) return std::nullopt;
-  while (fits(Index{2} * shape.columns) && op.output.cols >= 2 * kWantedBlocks * shape.columns)
+  while (fits(Index{2} * shape.columns) && layers * op.output.cols >= 2 * kWantedBlocks * shape.columns)
     shape.columns *= 2;
+  if (layers > 1 && layers * op.output.cols > kMaxLayeredBlocks * shape.columns) return std::nullopt;
   shape.on_tensor_cores = true;
   return shape;
 }
@@ -40,9 +47,10 @@ std::optional<FewRowsShape> divided_among_blocks(FewRowsShape shape, const ops::
 // How one of the kernels of few_rows.cuh would divide the op, if either can take it.
 std::optional<FewRowsShape> few_rows_shape(const ops::Linear& op, DType type, Tier tier) {
   const Index row_bytes = op.input.cols * size_of(type);
-  if (op.input.rows > 16 || row_bytes % 16 != 0 || op.input.stride != op.input.cols) return std::nullopt;
+  if (op.input.rows > kMaxFewRows || row_bytes % 16 != 0 || op.input.stride != op.input.cols)
+    return std::nullopt;
   FewRowsShape shape{};
-  shape.rows = op.input.rows <= 4 ? 4 : op.input.rows <= 8 ? 8 : 16;
+  shape.rows = op.input.rows <= 4 ? 4 : op.input.rows <= 8 ? 8 : kMaxBlockRows;
   shape.inputs = static_cast<int>(op.input.cols);
   shape.staged = op.prologue.norm != nullptr || op.input.dtype != type;
   shape.keeps_norm = shape.staged && shape.inputs <= 1024;
@@ -68,7 +76,7 @@ bool CudaBackend::run_on_few_rows(const ops::Linear& op) {
       kernels::few_rows_product(type, op.weights->matrix.dtype, op.output.dtype, *shape,
                                 op.epilogue.activation, op.epilogue.gated),
       {ceil_div(op.output.cols, Index{shape->on_tensor_cores ? 1 : shape->warps} * shape->columns),
-       Index{shape->warps} * kWarp},
+       Index{shape->warps} * kWarp, ceil_div(op.input.rows, Index{shape->rows})},
       arguments);
   return true;
 }
@@ -85,6 +93,8 @@ void CudaBackend::run(const ops::Linear& op) {
     input = temporary(rows, input.cols, type);
     ops::copy_rows(*this, op.input, input);
   }
+  // With no input to stage, a block has room for more columns, and fewer blocks will do.
+  if (rows > kMaxBlockRows && run_on_few_rows({input, op.weights, {}, op.epilogue, op.output})) return;
 
   const ops::Epilogue& epilogue = op.epilogue;
   const bool relu = epilogue.activation == ops::Activation::kRelu && !epilogue.gated &&

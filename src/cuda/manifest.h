@@ -31,7 +31,7 @@ int code(T value) {
 int pack_size(DType type, Index count);
 
 struct FewRowsShape {
-  int rows;  // At most.
+  int rows;  // Of a block, at most.
   int inputs;
   int columns;      // Of a warp, or on tensor cores of a block.
   int warps;        // Of a block.

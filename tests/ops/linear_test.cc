@@ -48,9 +48,10 @@ Outputs run(ops::Backend& backend, const Shape& shape, const Options& options) {
 }
 
 TEST_P(Linear, MatchesTheReferenceAtAwkwardSizes) {
-  const Shape shapes[] = {{1, 5, 33},     {1, 512, 2100}, {2, 64, 64},    {3, 33, 65},    {4, 2048, 24},
-                          {5, 96, 130},   {7, 31, 17},    {8, 264, 4200}, {13, 160, 127}, {37, 72, 48},
-                          {151, 40, 200}, {16, 1096, 35}, {2, 264, 6200}, {97, 72, 130},  {450, 40, 65}};
+  const Shape shapes[] = {{1, 5, 33},      {1, 512, 2100}, {2, 64, 64},    {3, 33, 65},    {4, 2048, 24},
+                          {5, 96, 130},    {7, 31, 17},    {8, 264, 4200}, {13, 160, 127}, {37, 72, 48},
+                          {151, 40, 200},  {16, 1096, 35}, {2, 264, 6200}, {97, 72, 130},  {450, 40, 65},
+                          {17, 264, 1610}, {32, 1096, 35}, {64, 72, 8}};
   for (const Shape& shape : shapes) {
     for (const Options& options : {Options{NormKind::kLayer}, Options{{}, Activation::kNone, false, true}}) {
       SCOPED_TRACE(fmt::format("{} x {} x {}, residual {}", shape.rows, shape.inputs, shape.outputs,
@@ -70,7 +71,8 @@ TEST_P(Linear, FusesEveryPrologueAndEpilogue) {
                          {{}, Activation::kRelu, true},
                          {{}, Activation::kNone, false, true, false}};
   for (const Options& options : all) {
-    for (const Shape& shape : {Shape{3, 88, 75}, Shape{11, 88, 1610}, Shape{19, 88, 72}}) {
+    for (const Shape& shape :
+         {Shape{3, 88, 75}, Shape{11, 88, 1610}, Shape{19, 88, 72}, Shape{21, 1600, 40}, Shape{67, 88, 72}}) {
       SCOPED_TRACE(fmt::format("options {}, {} rows", &options - all, shape.rows));
       const Outputs actual = run(backend(), shape, options);
       const Outputs expected = run(reference, shape, options);

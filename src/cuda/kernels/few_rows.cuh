@@ -1,5 +1,5 @@
-// What the two kernels share that compute a whole linear layer for at most ROWS rows, where launches and
-// latency cost more than arithmetic.
+// What the two kernels share that compute a whole linear layer for a few rows, where launches and latency
+// cost more than arithmetic.
 //
 // A block first fetches all its weights into registers, which overlaps the kernel before it. A float32 input
 // is normalised by every block for itself, into shared memory; any other is read where it lies. INPUTS fills
@@ -13,6 +13,14 @@ using T = Element<TYPE>;
 using Weight = Element<WEIGHT_TYPE>;
 constexpr int kPack = 16 / sizeof(T);
 constexpr int kSums = GATED ? 2 * COLUMNS : COLUMNS;
+
+// Each layer of the grid takes ROWS rows of its own.
+__device__ inline int first_row() {
+  return blockIdx.y * ROWS;
+}
+__device__ inline int count_rows(const ProductArguments& a) {
+  return min(ROWS, a.rows - first_row());
+}
 
 // Each of these is made before await_inputs(), and used after it.
 
@@ -36,16 +44,17 @@ class Input {
 #if STAGED
     constexpr int kStride = INPUTS + kStagedRowGap / sizeof(T);
     __shared__ Pack<T, kPack> staged[ROWS][kStride / kPack];
-    for (int index = threadIdx.x / kWarp; index < a_.rows; index += WARPS) {
-      WarpRow<INPUTS> row(row_of<float>(a_.input, index));
+    for (int index = threadIdx.x / kWarp; index < count_rows(a_); index += WARPS) {
+      WarpRow<INPUTS> row(row_of<float>(a_.input, first_row() + index));
       if (norm_.gain != nullptr) row.normalize(norm_);
       row.store(staged[index][0].at);
-      if (blockIdx.x == 0 && a_.normalized.data != nullptr) row.store(row_of<float>(a_.normalized, index));
+      if (blockIdx.x == 0 && a_.normalized.data != nullptr)
+        row.store(row_of<float>(a_.normalized, first_row() + index));
     }
     __syncthreads();
     return {staged, kStride};
 #else
-    return a_.input;
+    return {row_of<T>(a_.input, first_row()), a_.input.stride};
 #endif
   }
 
@@ -58,7 +67,10 @@ class Input {
 class Result {
  public:
   __device__ Result(const ProductArguments& a, int row, int column)
-      : a_(a), row_(row), column_(column), is_inside_(row < a.rows && column < a.outputs) {
+      : a_(a),
+        row_(first_row() + row),
+        column_(column),
+        is_inside_(row < count_rows(a) && column < a.outputs) {
 #pragma unroll
     for (int i = 0; i < (GATED ? 2 : 1); ++i) {
       biases_[i] = is_inside_ && a.bias != nullptr ? a.bias[i * a.outputs + column] : 0;

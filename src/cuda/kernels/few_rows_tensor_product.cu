@@ -50,11 +50,12 @@ extern "C" __global__ void __launch_bounds__(WARPS* kWarp) few_rows_tensor_produ
   result.fetch_residual();
   const Rows input = awaited.read();
 
+  const int last_row = count_rows(a) - 1;
   float sums[kTiles][4] = {};
 #pragma unroll
   for (int step = 0; step < kSteps; ++step) {
-    const Pairs upper = load(row_of<T>(input, min(own_row, a.rows - 1)), step);
-    const Pairs lower = ROWS > 8 ? load(row_of<T>(input, min(own_row + 8, a.rows - 1)), step) : Pairs{};
+    const Pairs upper = load(row_of<T>(input, min(own_row, last_row)), step);
+    const Pairs lower = ROWS > 8 ? load(row_of<T>(input, min(own_row + 8, last_row)), step) : Pairs{};
 #pragma unroll
     for (int i = 0; i < 2 * kTiles; ++i) {
       const int k = i / kTiles * 2;
