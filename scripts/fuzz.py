@@ -118,6 +118,8 @@ def peer_seeds() -> dict[str, list[bytes]]:
 
 
 def make_seeds(name: str) -> Iterable[bytes]:
+    if name.endswith("_document"):
+        return [file.read_bytes() for file in (TESTS / "documents/samples" / name.partition("_")[0]).iterdir()]
     samples = sorted(file for file in TESTS.glob("*/samples/**/*") if file.is_file() and file.suffix != ".py")
     folders = [
         {file.name: file.read_bytes() for file in config.parent.iterdir() if file.is_file()}

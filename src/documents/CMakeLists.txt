@@ -1,0 +1,2 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+tolka_layer(documents SOURCES ${sources} USES tolka_text)

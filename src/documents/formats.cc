@@ -1,0 +1,54 @@
+#include "documents/formats.h"
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "core/files.h"
+#include "formats/ascii.h"
+
+// Each reader's header, on a line of its own.
+#include "documents/plain_text.h"
+
+namespace tolka::documents {
+namespace {
+
+// Taken for plain text, these would be destroyed.
+constexpr std::string_view kUnsupported[] = {
+    ".adoc",  ".ass",        ".csv",  ".doc",  ".docm", ".fb2",  ".idml",    ".ini",   ".ipynb", ".json5",
+    ".jsonl", ".mdx",        ".mo",   ".mobi", ".odg",  ".odp",  ".ods",     ".pages", ".pdf",   ".plist",
+    ".ppt",   ".properties", ".resx", ".rst",  ".rtf",  ".ssa",  ".strings", ".svg",   ".tex",   ".tmx",
+    ".toml",  ".tsv",        ".ttml", ".xls",  ".xlsm", ".xlsx", ".xml",     ".yaml",  ".yml",   ".zip"};
+
+std::string list_names() {
+  std::string names;
+  for (const Format& format : formats()) names.append(names.empty() ? "" : ", ").append(format.name);
+  return names;
+}
+
+}  // namespace
+
+const std::vector<Format>& formats() {
+  static const std::vector<Format> all{
+      {"text", {".txt"}, "text/plain; charset=utf-8", read_plain_text},
+  };
+  return all;
+}
+
+const Format& find_format(std::string_view name, std::string_view file) {
+  const std::string extension =
+      formats::lower_case(name.empty() ? Path(file).extension().string() : "." + std::string(name));
+  for (const Format& format : formats()) {
+    if (extension == "." + std::string(format.name) && !name.empty()) return format;
+    if (std::count(format.extensions.begin(), format.extensions.end(), extension) > 0) return format;
+  }
+  require<OptionError>(name.empty(), "the format is '{}', but must be one of {}", printable(name),
+                       list_names());
+  require<OptionError>(
+      std::count(std::begin(kUnsupported), std::end(kUnsupported), extension) == 0,
+      "{} files are not supported, and would not survive as plain text; the formats are {}. To translate "
+      "each line whatever it holds, give --format text",
+      extension, list_names());
+  return formats().front();
+}
+
+}  // namespace tolka::documents
