@@ -138,6 +138,16 @@ else()
   target_link_libraries(tolka::pcre2 INTERFACE pcre2-8-static)
 endif()
 
+add_library(tolka::md4c INTERFACE IMPORTED)
+pkg_check_modules(md4c QUIET IMPORTED_TARGET md4c-html>=0.4.8)
+if(md4c_FOUND)
+  target_link_libraries(tolka::md4c INTERFACE PkgConfig::md4c)
+else()
+  tolka_fetch(md4c mity/md4c release-0.4.8)
+  target_include_directories(tolka::md4c INTERFACE ${md4c_SOURCE_DIR}/src)
+  target_link_libraries(tolka::md4c INTERFACE md4c-html md4c)
+endif()
+
 # Before 0.7, a deeply nested file overflows the stack.
 add_library(tolka::yaml INTERFACE IMPORTED)
 pkg_check_modules(yaml QUIET IMPORTED_TARGET yaml-cpp>=0.7)

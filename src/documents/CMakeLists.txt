@@ -1,2 +1,2 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
-tolka_layer(documents SOURCES ${sources} USES tolka_text)
+tolka_layer(documents SOURCES ${sources} USES tolka_text tolka::md4c)

@@ -7,6 +7,7 @@
 #include "formats/ascii.h"
 
 // Each reader's header, on a line of its own.
+#include "documents/html/html.h"
 #include "documents/plain_text.h"
 
 namespace tolka::documents {
@@ -30,6 +31,7 @@ std::string list_names() {
 const std::vector<Format>& formats() {
   static const std::vector<Format> all{
       {"text", {".txt"}, "text/plain; charset=utf-8", read_plain_text},
+      {"html", {".html", ".htm", ".xhtml"}, "text/html; charset=utf-8", read_html},
   };
   return all;
 }
