@@ -33,7 +33,7 @@ Listing listing_of(const std::string& argument, const Settings& settings) {
   listing.kind = api::kind_of(model.config);
   listing.config = model.config;
   if (listing.kind != api::ModelKind::kTranslator) return listing;
-  listing.pairs = pairs_of(model, listing.name);
+  listing.pairs = api::pairs_of(model, listing.name);
   if (listing.pairs.empty())
     settings.note(
         fmt::format("{} does not tell its languages, and is found only by name; -m en-de=MODEL gives them",
@@ -42,7 +42,7 @@ Listing listing_of(const std::string& argument, const Settings& settings) {
 }
 
 std::optional<Leg> leg_of(const Listing& model, const std::string& from, const std::string& to) {
-  for (const Pairs& pairs : model.pairs) {
+  for (const api::Pairs& pairs : model.pairs) {
     const auto source =
         from.empty() && pairs.sources.size() == 1 ? pairs.sources.begin() : pairs.sources.find(from);
     const auto target = pairs.targets.find(to);
@@ -72,7 +72,7 @@ Catalog::Catalog(const Settings& settings) {
 
 void Catalog::list_targets() {
   for (const Listing& model : models_) {
-    for (const Pairs& pairs : model.pairs) {
+    for (const api::Pairs& pairs : model.pairs) {
       for (const auto& target : pairs.targets) {
         targets_[target.first];
         for (const auto& source : pairs.sources) targets_[source.first].insert(target.first);
@@ -109,7 +109,7 @@ const Listing& Catalog::find(const std::string& name, api::ModelKind kind) const
 std::string Catalog::listed_code(const std::string& code) const {
   std::string lower = formats::lower_case(code);
   if (targets_.count(lower) > 0) return lower;
-  const std::string usual = usual_code(code);
+  const std::string usual = api::usual_code(code);
   return usual == "pt-BR" && targets_.count(usual) == 0 ? "pt" : usual;
 }
 

@@ -2,8 +2,8 @@
 
 #include <set>
 
+#include "api/language_pairs.h"
 #include "api/loaded_model.h"
-#include "serve/languages.h"
 #include "serve/settings.h"
 
 namespace tolka::serve {
@@ -15,7 +15,7 @@ struct Listing {
   std::string source;  // As -m takes it.
   api::ModelKind kind = api::ModelKind::kTranslator;
   model::Config config;
-  std::vector<Pairs> pairs;
+  std::vector<api::Pairs> pairs;
 };
 
 // One model's part in a translation, with the codes that the model knows. They may be empty.

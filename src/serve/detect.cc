@@ -12,7 +12,7 @@
 
 #include <array>
 
-#include "serve/languages.h"
+#include "api/language_pairs.h"
 #include "text/unicode.h"
 
 namespace tolka::serve {
@@ -21,7 +21,7 @@ namespace {
 std::string code_of(CLD2::Language language) {
   const std::string code = CLD2::LanguageCode(language);
   // It still has two codes that ISO has replaced.
-  return usual_code(code == "iw" ? "he" : code == "jw" ? "jv" : code);
+  return api::usual_code(code == "iw" ? "he" : code == "jw" ? "jv" : code);
 }
 
 // CLD2 takes only the characters that are fit for interchange.

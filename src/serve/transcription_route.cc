@@ -1,7 +1,7 @@
+#include "api/language_pairs.h"
 #include "api/subtitles.h"
 #include "formats/ascii.h"
 #include "formats/sound/wav.h"
-#include "serve/languages.h"
 #include "serve/routes.h"
 #include "text/memory_stream.h"
 #include "text/spacing.h"
@@ -23,7 +23,7 @@ Reply reply_in(const std::string& format, const Transcript& transcript, const st
   }
   if (format != "verbose_json") return {kOk, "text/plain; charset=utf-8", subtitles};
   return json_reply({{"task", "transcribe"},
-                     {"language", formats::lower_case(language_name(transcript.language))},
+                     {"language", formats::lower_case(api::language_name(transcript.language))},
                      {"duration", seconds},
                      {"text", text},
                      {"segments", segments}});

@@ -109,7 +109,7 @@ Reply detect(const Call& call) {
 Reply list_languages(const Call& call) {
   Json reply = Json::array();
   for (const auto& [code, targets] : call.catalog.targets())
-    reply.push_back({{"code", code}, {"name", language_name(code)}, {"targets", targets}});
+    reply.push_back({{"code", code}, {"name", api::language_name(code)}, {"targets", targets}});
   return json_reply(reply);
 }
 

@@ -5,7 +5,7 @@
 
 #include "formats/stored_model.h"
 
-namespace tolka::serve {
+namespace tolka::api {
 
 // "de" for DE, deu, de_DE or deu_Latn. Chinese and Brazilian Portuguese are spelled as LibreTranslate does.
 std::string usual_code(std::string_view code);
@@ -23,4 +23,4 @@ struct Pairs {
 // "opus-mt-en-de" does.
 std::vector<Pairs> pairs_of(const formats::StoredModel& model, const std::string& name);
 
-}  // namespace tolka::serve
+}  // namespace tolka::api

@@ -1,15 +1,15 @@
-#include "serve/languages.h"
+#include "api/language_pairs.h"
 
 #include "api/directions.h"
 #include "api/languages.h"
 #include "formats/ascii.h"
 #include "text/split.h"
 
-namespace tolka::serve {
+namespace tolka::api {
 namespace {
 
-const api::Language* language_of(std::string_view code) {
-  return api::find_language(code.substr(0, code.find_first_of("_-")));
+const Language* language_of(std::string_view code) {
+  return find_language(code.substr(0, code.find_first_of("_-")));
 }
 
 bool is_language(const std::string& code) {
@@ -31,7 +31,7 @@ std::string usual_code(std::string_view code) {
   std::string lower = formats::lower_case(code);
   const size_t mark = lower.find_first_of("_-");
   const std::string variant = mark == std::string::npos ? "" : lower.substr(mark + 1);
-  const api::Language* language = language_of(lower);
+  const Language* language = language_of(lower);
   const std::string_view usual = language != nullptr ? language->two_letters : "";
   if (lower == "pb" || (usual == "pt" && variant == "br")) return "pt-BR";
   if (lower == "zt" || (usual == "zh" && (variant == "hant" || variant == "tw" || variant == "hk")))
@@ -41,14 +41,14 @@ std::string usual_code(std::string_view code) {
 }
 
 std::string language_name(const std::string& code) {
-  const api::Language* language = language_of(code);
+  const Language* language = language_of(code);
   if (language == nullptr) return code;
   const size_t mark = code.find_first_of("_-");
   return std::string(language->name) + (mark == std::string::npos ? "" : " (" + code.substr(mark + 1) + ")");
 }
 
 std::vector<Pairs> pairs_of(const formats::StoredModel& model, const std::string& name) {
-  const api::Directions directions(model);
+  const Directions directions(model);
   const formats::Languages& known = model.languages;
   const std::vector<std::string> words = text::split(name, '-');
   const auto is_code = [&](size_t back) {
@@ -75,4 +75,4 @@ std::vector<Pairs> pairs_of(const formats::StoredModel& model, const std::string
   return {{codes_of({source}), tagged.empty() ? codes_of({target}) : tagged}};
 }
 
-}  // namespace tolka::serve
+}  // namespace tolka::api
