@@ -8,7 +8,10 @@
 
 // Each reader's header, on a line of its own.
 #include "documents/html/html.h"
+#include "documents/json/messages.h"
 #include "documents/plain_text.h"
+#include "documents/po/po.h"
+#include "documents/subtitles/subtitles.h"
 
 namespace tolka::documents {
 namespace {
@@ -32,6 +35,10 @@ const std::vector<Format>& formats() {
   static const std::vector<Format> all{
       {"text", {".txt"}, "text/plain; charset=utf-8", read_plain_text},
       {"html", {".html", ".htm", ".xhtml"}, "text/html; charset=utf-8", read_html},
+      {"po", {".po", ".pot"}, "text/x-gettext-translation; charset=utf-8", read_po},
+      {"json", {".json", ".arb"}, "application/json", read_json_messages},
+      {"srt", {".srt"}, "application/x-subrip; charset=utf-8", read_srt},
+      {"vtt", {".vtt"}, "text/vtt; charset=utf-8", read_vtt},
   };
   return all;
 }
