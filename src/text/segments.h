@@ -11,8 +11,9 @@ namespace tolka::text {
 // Both functions return views into their input: in order, trimmed, never empty, and with nothing but white
 // space left out.
 
-// Splits by punctuation, in any language that marks the end of a sentence. A doubtful full stop ("in the U.S.
-// Then") is not split at, as a model copes better with two sentences than with half of one. Linear in time.
+// Splits by punctuation in any language that marks the end of a sentence, and at some spaces in Thai and Lao.
+// A doubtful full stop ("in the U.S. Army") is not split at, as a model copes better with two sentences than
+// with half of one. Linear in time.
 std::vector<std::string_view> split_sentences(std::string_view text);
 
 using TokenCounter = std::function<Index(std::string_view)>;

@@ -43,9 +43,10 @@ std::string repeat(std::string_view part, size_t count) {
 }
 
 std::string random_text(std::mt19937& random) {
-  const std::vector<std::string> parts = {"word", "Word", "Mr", "3",  "am", " ",  " ",      " ",      ".",
-                                          ".",    "?",    ",",  "\"", "»",  ")",  "\u00A0", "\u200B", "。",
-                                          "語",   "」",   "។",  "ល",  "፡",  "🇸🇪", "\u0301", "\xFF",   "\x80"};
+  const std::vector<std::string> parts = {"word",   "Word", "Mr",   "3",         "am",  " ", " ", " ",
+                                          ".",      ".",    "?",    ",",         "\"",  "»", ")", "\u00A0",
+                                          "\u200B", "。",   "語",   "」",        "។",   "ល", "፡", "🇸🇪",
+                                          "\u0301", "\xFF", "\x80", "กกกกกกกกก", "ครับ", "{", "B", "It"};
   std::string text;
   for (size_t count = random() % 120; count > 0; --count) text += parts[random() % parts.size()];
   return text;
@@ -87,9 +88,60 @@ TEST(SplitSentences, KeepsOtherFullStopsInside) {
   EXPECT_EQ(split_sentences(" \t"), Pieces{});
 }
 
+TEST(SplitSentences, SplitsTextTypedInLowerCase) {
+  expect_sentences("where is the dog?| it is in the park.");
+  expect_sentences("a dog runs in the park.| a man sits on a bench.| a woman reads a book.");
+  expect_sentences("ok!!| he said \"go.\"| \"why?\" she asked... and left.| it costs 5.| we paid");
+  expect_sentences("ask dr. smith, e.g. at 5 p.m. on monday, about pens etc. and ink.| thanks");
+  expect_sentences("wir kommen am 3. mai bzgl. der miete, z. b. um acht.| geht das?| danke");
+  expect_sentences("привет.| это стоит 5 млрд. рублей.");
+}
+
+TEST(SplitSentences, SplitsBeforeLowerCaseOnlyWhereLittleDoubtIsLeft) {
+  expect_sentences("I went home.| then I slept.| Where is it?| it is here.");
+  expect_sentences("Police in Gautier, Miss. said so.| Really? she asked.| At Yahoo! we work.");
+  expect_sentences("iPhones weigh 6 oz. each.| Die voraussichtl. letzte Frist endet.");
+}
+
+TEST(SplitSentences, SplitsAfterInitialsBeforeAWordThatStartsSentences) {
+  expect_sentences("We chose plan B.| It worked in the U.S.| The rest left at 5 p.m.| \"We won.\"");
+  expect_sentences("Take vitamin C.| A dose is sold by Acme Inc.| They ship pens, ink etc.| Call now.");
+  expect_sentences("A. A. Milne met M. Le Pen, Dr. He and U.S. IT firms at 5 p.m. Monday.");
+  expect_sentences("A. The first choice is z. B. Die Zeit, or Kramer vs. The World.");
+  expect_sentences("M. Martin et Mme. Petit habitent av. Foch.");
+}
+
+TEST(SplitSentences, KnowsAbbreviationsInCapitals) {
+  expect_sentences("DR. SMITH MET MRS. JONES AT NO. 5.| THEY CHOSE PLAN B.| IT WORKED.");
+  expect_sentences("Ask PROF. LEE about MS.| It is rare in CA.| The end.");
+}
+
+TEST(SplitSentences, ASentenceMayStartWithAPlaceholderADigitOrAnEmoji) {
+  expect_sentences(
+      "Done.| {name} left.| {{user}} came.| %s left.| ${count} stay.| 5 went to the garden.| 😀 Yes");
+  expect_sentences("%d. Item No. {n} has approx. %d parts.| Could not open %s.| Try again.");
+}
+
+TEST(SplitSentences, TellsGermanOrdinalsFromNumbersThatEndASentence) {
+  expect_sentences(
+      "Gräber aus dem 1. und 2. Weltkrieg (12. Reihe) und der III. Republik.| Er kam am 3.| Sie nicht.");
+  expect_sentences("Open page 5.| Click Save.| It was World War II.| Germany lost.");
+}
+
+TEST(SplitSentences, SplitsThaiAndLaoAtSpacesBetweenSentences) {
+  expect_sentences("สุนัขวิ่งอยู่ในสวนสาธารณะ| ผู้ชายนั่งอยู่บนม้านั่ง| ผู้หญิงกำลังอ่านหนังสือ");
+  expect_sentences("สวัสดีครับ| สบายดีไหม");
+  expect_sentences("ໝາກຳລັງແລ່ນຢູ່ໃນສວນສາທາລະນະ| ຜູ້ຍິງກຳລັງອ່ານປຶ້ມຢູ່ເຮືອນ");
+  // A list, a number, a repetition sign, a conjunction and a condition.
+  expect_sentences("ฉันซื้อผลไม้มาจากตลาด มะม่วง กล้วย ส้ม ราคา 50 บาท");
+  expect_sentences("สวนสาธารณะแห่งนี้มีเด็ก ๆ วิ่งเล่นกันอยู่ทุกวันตอนเย็น และผู้ชายนั่งอยู่บนม้านั่ง");
+  expect_sentences("ถ้าพรุ่งนี้ฝนตกหนักทั้งวัน พวกเราจะอยู่บ้านอ่านหนังสือ");
+}
+
 TEST(SplitSentences, HandlesLongRunsOfAnything) {
   // Quadratic work on any of these would take many minutes.
-  for (const char* part : {".", "a.", ". ", "A. ", "\"", "( ", " »", "。", "1. "}) {
+  for (const char* part :
+       {".", "a.", ". ", "A. ", "\"", "( ", " »", "。", "1. ", "ก", "ก ", " a. b", "? ("}) {
     const std::string text = "Start." + repeat(part, 200'000);
     expect_nothing_lost(text, split_sentences(text));
   }
