@@ -1,5 +1,7 @@
 #include "api/language_pairs.h"
 
+#include <algorithm>
+
 #include "api/directions.h"
 #include "api/languages.h"
 #include "formats/ascii.h"
@@ -8,43 +10,58 @@
 namespace tolka::api {
 namespace {
 
-const Language* language_of(std::string_view code) {
-  return find_language(code.substr(0, code.find_first_of("_-")));
-}
-
 bool is_language(const std::string& code) {
-  return language_of(usual_code(code)) != nullptr;
+  return !language_tag(code).empty();
 }
 
-// Of two scripts of a language, the second keeps its whole code.
+// Of several that have one usual code, such as fr and fr_CA, all but the best keep their own.
 Pairs::Codes codes_of(const std::vector<std::string>& own) {
+  std::map<std::string, std::vector<std::string>> groups;
+  for (const std::string& code : own) groups[usual_code(code)].push_back(code);
   Pairs::Codes codes;
-  for (const std::string& code : own) {
-    if (!codes.emplace(usual_code(code), code).second) codes.emplace(formats::lower_case(code), code);
+  for (const auto& [usual, group] : groups) {
+    const std::vector<std::string> best = best_matches(usual, group);
+    for (const std::string& code : group) {
+      std::string key = best.size() == 1 && best.front() == code ? usual : code;
+      std::replace(key.begin(), key.end(), '_', '-');
+      codes.emplace(key, code);
+    }
   }
   return codes;
+}
+
+std::string name_of_subtag(const std::string& subtag) {
+  static const std::map<std::string, std::string> names{
+      {"Arab", "Arabic script"}, {"BR", "Brazil"},       {"Beng", "Bengali script"}, {"CA", "Canada"},
+      {"Cyrl", "Cyrillic"},      {"Deva", "Devanagari"}, {"Hans", "Simplified"},     {"Hant", "Traditional"},
+      {"Latn", "Latin script"},  {"Tfng", "Tifinagh"}};
+  const auto found = names.find(subtag);
+  return found == names.end() ? subtag : found->second;
 }
 
 }  // namespace
 
 std::string usual_code(std::string_view code) {
-  std::string lower = formats::lower_case(code);
-  const size_t mark = lower.find_first_of("_-");
-  const std::string variant = mark == std::string::npos ? "" : lower.substr(mark + 1);
-  const Language* language = language_of(lower);
-  const std::string_view usual = language != nullptr ? language->two_letters : "";
-  if (lower == "pb" || (usual == "pt" && variant == "br")) return "pt-BR";
-  if (lower == "zt" || (usual == "zh" && (variant == "hant" || variant == "tw" || variant == "hk")))
-    return "zh-Hant";
-  if (usual == "zh") return "zh-Hans";
-  return usual.empty() ? lower : std::string(usual);
+  std::optional<Locale> locale = parse_locale(code);
+  if (!locale) return formats::lower_case(code);
+  if (locale->language == "zh") return "zh-" + std::string(locale->likely_script());
+  if (locale->language != "pt" || locale->region != "BR") locale->region.clear();
+  return locale->tag();
+}
+
+std::string listed_code(std::string_view code, const std::vector<std::string>& listed) {
+  const std::vector<std::string> best = best_matches(code, listed);
+  return best.size() == 1 ? best.front() : usual_code(code);
 }
 
 std::string language_name(const std::string& code) {
-  const Language* language = language_of(code);
-  if (language == nullptr) return code;
-  const size_t mark = code.find_first_of("_-");
-  return std::string(language->name) + (mark == std::string::npos ? "" : " (" + code.substr(mark + 1) + ")");
+  const std::optional<Locale> locale = parse_locale(code);
+  if (!locale || locale->known == nullptr) return code;
+  std::string details = locale->is_member ? std::string(locale->known->member) : "";
+  for (const std::string& subtag : {locale->script, locale->region}) {
+    if (!subtag.empty()) details += (details.empty() ? "" : ", ") + name_of_subtag(subtag);
+  }
+  return std::string(locale->known->name) + (details.empty() ? "" : " (" + details + ")");
 }
 
 std::vector<Pairs> pairs_of(const formats::StoredModel& model, const std::string& name) {
@@ -61,13 +78,14 @@ std::vector<Pairs> pairs_of(const formats::StoredModel& model, const std::string
     directions.find(named_source, named_target);  // Refuses a name that the model contradicts.
     return {{codes_of({named_source}), codes_of({named_target})}};
   }
+  const Pairs::Codes tagged = codes_of(directions.tagged_languages());
+  if (directions.takes_any_source()) return {{tagged, tagged, /*takes_any_source=*/true}};
   if (known.chosen_by_prefix) {
     std::vector<Pairs> all;
     all.reserve(known.tasks.size());
     for (const formats::Task& task : known.tasks) all.push_back({codes_of({task.from}), codes_of({task.to})});
     return all;
   }
-  const Pairs::Codes tagged = codes_of(directions.tagged_languages());
   if (known.tokens != formats::LanguageTokens::kNone) return {{tagged, tagged}};
   const std::string source = is_language(known.source) ? known.source : named_source;
   const std::string target = is_language(known.target) ? known.target : named_target;

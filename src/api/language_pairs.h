@@ -7,8 +7,11 @@
 
 namespace tolka::api {
 
-// "de" for DE, deu, de_DE or deu_Latn. Chinese and Brazilian Portuguese are spelled as LibreTranslate does.
+// "de" for DE, deu, de_DE or deu_Latn, but "sr-Latn" for a script that is not the usual one. Chinese and
+// Brazilian Portuguese are spelled as LibreTranslate does.
 std::string usual_code(std::string_view code);
+// The one of `listed`, which are clients' codes, that `code` stands for. Else its usual code.
+std::string listed_code(std::string_view code, const std::vector<std::string>& listed);
 // In English; the code itself if the language is not known.
 std::string language_name(const std::string& code);
 
@@ -17,6 +20,7 @@ struct Pairs {
   using Codes = std::map<std::string, std::string>;
   Codes sources;
   Codes targets;
+  bool takes_any_source = false;  // Also one that is not among `sources`.
 };
 
 // A `name` such as "en-de" overrules the model's files. If those do not tell, the end of a name such as

@@ -46,8 +46,9 @@ std::optional<Leg> leg_of(const Listing& model, const std::string& from, const s
     const auto source =
         from.empty() && pairs.sources.size() == 1 ? pairs.sources.begin() : pairs.sources.find(from);
     const auto target = pairs.targets.find(to);
-    if (source != pairs.sources.end() && target != pairs.targets.end())
-      return Leg{&model, source->second, target->second};
+    if (target == pairs.targets.end()) continue;
+    if (source != pairs.sources.end()) return Leg{&model, source->second, target->second};
+    if (pairs.takes_any_source) return Leg{&model, "", target->second};
   }
   return std::nullopt;
 }
@@ -107,10 +108,11 @@ const Listing& Catalog::find(const std::string& name, api::ModelKind kind) const
 }
 
 std::string Catalog::listed_code(const std::string& code) const {
-  std::string lower = formats::lower_case(code);
-  if (targets_.count(lower) > 0) return lower;
-  const std::string usual = api::usual_code(code);
-  return usual == "pt-BR" && targets_.count(usual) == 0 ? "pt" : usual;
+  if (targets_.count(code) > 0) return code;
+  std::vector<std::string> listed;
+  listed.reserve(targets_.size());
+  for (const auto& language : targets_) listed.push_back(language.first);
+  return api::listed_code(code, listed);
 }
 
 std::optional<Leg> Catalog::leg(const std::string& from, const std::string& to) const {

@@ -190,7 +190,7 @@ def test_languages_go_by_any_of_their_codes(tolka):
     ("name", "flags", "words"),
     [
         ("nllb", [], ["--to", "deu_Latn"]),
-        ("nllb", ["--to", "zh"], ["more than one", "zho_Hans, zho_Hant"]),
+        ("nllb", ["--to", "de-Cyrl"], ["script of 'de-Cyrl'", "it has deu_Latn"]),
         ("m2m-100", ["--to", "en"], ["--from"]),
         ("mbart", ["--to", "pl"], ["no tag", "zh_CN"]),
     ],

@@ -92,8 +92,8 @@ def write_copier(folder, tags=(), separate_vocabularies=False):
     return folder
 
 
-def write_random_t5(folder, deviation=0.3, **config):
-    model, pieces = character_pieces(pad_id=0, eos_id=1, unk_id=2)
+def write_random_t5(folder, deviation=0.3, tags=(), **config):
+    model, pieces = character_pieces(pad_id=0, eos_id=1, unk_id=2, user_defined_symbols=list(tags))
     (folder / "spiece.model").write_bytes(model)
     width = 32
     shapes = {"shared": (len(pieces), width), "lm_head": (len(pieces), width)}

@@ -185,6 +185,7 @@ void read_text_files(const Bundle& folder, const Bundle* package, const SpecialT
           "the model in {} has no decoder_start_token, which is supported only for mBART with its tokenizer",
           folder.path().string());
   rules.start = special.starts_from_zero ? ops::kZeroEmbedding : id_of(target, special.start.value_or(""));
+  model.languages.chosen_by_prefix = config.positions == model::Positions::kRelativeBias;  // T5.
   if (special.source_has_begin) model.source_prefix = {id_of(source, special.begin)};
   // A model from transformers leaves the end token to that library's tokenizer, whose place ours takes.
   const bool is_from_transformers =
