@@ -9,6 +9,7 @@
 // Each reader's header, on a line of its own.
 #include "documents/html/html.h"
 #include "documents/json/messages.h"
+#include "documents/markdown/markdown.h"
 #include "documents/plain_text.h"
 #include "documents/po/po.h"
 #include "documents/subtitles/subtitles.h"
@@ -39,6 +40,7 @@ const std::vector<Format>& formats() {
       {"json", {".json", ".arb"}, "application/json", read_json_messages},
       {"srt", {".srt"}, "application/x-subrip; charset=utf-8", read_srt},
       {"vtt", {".vtt"}, "text/vtt; charset=utf-8", read_vtt},
+      {"markdown", {".md", ".markdown"}, "text/markdown; charset=utf-8", read_markdown},
   };
   return all;
 }

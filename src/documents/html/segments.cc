@@ -42,7 +42,11 @@ class Segmenter {
  public:
   Segmenter(std::string_view source, Layout& layout) : source_(source), layout_(layout) {}
 
-  std::vector<std::pair<Segment, Inlines>> find() && {
+  std::vector<std::pair<Segment, Inlines>> find(std::vector<std::pair<Segment, Inlines>> attributes) && {
+    for (auto& attribute : attributes) {
+      if (!layout_.elements[attribute.first.tokens.first].is_forbidden)
+        found_.push_back(std::move(attribute));
+    }
     const size_t count = layout_.tokens.size();
     cut(0, count, 0);
     for (size_t at = 0; at < count; ++at) {
@@ -178,7 +182,7 @@ class Segmenter {
     std::vector<size_t> open;
     bool follows_space = false;
     for (auto item = first; item != end; ++item) {
-      Range range = item->tokens;
+      const Range range = item->tokens;
       switch (item->role) {
         case Element::kText: append_text(content, collapsed(layout_.tokens[range.first].text)); break;
         case Element::kSpace:
@@ -190,7 +194,6 @@ class Segmenter {
           break;
         case Element::kWrap:
           if (follows_space) drop_last_space(content);
-          if (item[-1].role == Element::kSpace) --range.first;
           add_mark(content, Inline::kWrap, range);
           break;
         case Element::kOpen:
@@ -253,13 +256,14 @@ Range Layout::range_of(const Inline& mark) const {
   return mark.kind == Inline::kClose ? Range{range.last, range.last} : range;
 }
 
-Layout lay_out(std::string_view source, std::vector<Token> tokens, std::vector<Passage>& passages) {
+Layout lay_out(std::string_view source, std::vector<Token> tokens, std::vector<Passage>& passages,
+               std::vector<std::pair<Segment, Inlines>> attributes) {
   Layout layout;
   layout.elements = elements_of(source, tokens);
   layout.tokens = std::move(tokens);
   Index line = 1;
   size_t at = 0;
-  for (auto& [segment, content] : Segmenter(source, layout).find()) {
+  for (auto& [segment, content] : Segmenter(source, layout).find(std::move(attributes))) {
     for (; at < segment.span.begin; ++at)
       line += source[at] == '\n' || (source[at] == '\r' && source[at + 1] != '\n') ? 1 : 0;
     layout.segments.push_back(segment);

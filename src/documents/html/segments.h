@@ -34,8 +34,9 @@ struct Layout {
   Range range_of(const Inline& mark) const;
 };
 
-// Fills `passages`, in the order of the source.
-Layout lay_out(std::string_view source, std::vector<Token> tokens, std::vector<Passage>& passages);
+// Fills `passages`, in the order of the source. `attributes` are more of them, which no tag spells.
+Layout lay_out(std::string_view source, std::vector<Token> tokens, std::vector<Passage>& passages,
+               std::vector<std::pair<Segment, Inlines>> attributes = {});
 
 // Replaces a passage by its translation in HTML. The passages within it must have been replaced.
 void splice(const Layout& layout, size_t passage, const Inlines& translation, bool is_xml, Splicer& splicer);

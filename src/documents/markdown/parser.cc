@@ -1,0 +1,385 @@
+// md4c tells where text is, but not where a span's delimiters are. An opening one is found by going back from
+// the text after it, and a closing one by going on from the text before it.
+
+#include "documents/markdown/parser.h"
+
+#include <md4c.h>
+
+#include <algorithm>
+#include <exception>
+#include <optional>
+
+#include "core/error.h"
+#include "documents/markdown/dialect.h"
+#include "formats/ascii.h"
+#include "text/unicode.h"
+
+namespace tolka::documents::markdown {
+namespace {
+
+// md4c fills up each row, and copies a definition for each link to it. These keep that work linear.
+constexpr size_t kMaxColumns = 1000;
+constexpr size_t kMaxLinkBytesPerByte = 100;
+
+// Skips white space, with the markers of block quotes on a new line.
+size_t skip_space(std::string_view text, size_t at) {
+  at = skip(text, at, " \t");
+  return is_any_of(byte_at(text, at), "\r\n") ? skip(text, at, " \t\r\n>") : at;
+}
+
+size_t find_unescaped(std::string_view text, size_t at, std::string_view set) {
+  while (at < text.size() && !is_any_of(text[at], set))
+    at += text[at] == '\\' && is_punctuation(byte_at(text, at + 1)) ? 2 : 1;
+  return at;
+}
+
+// What follows the text of a link.
+struct Tail {
+  size_t end = 0;
+  Span title = {};
+};
+
+std::optional<Tail> inline_tail_at(std::string_view text, size_t at) {
+  if (byte_at(text, at) != '(') return std::nullopt;
+  at = skip_space(text, at + 1);
+  if (byte_at(text, at) == '<') {
+    at = find_unescaped(text, at + 1, "<>\r\n");
+    if (byte_at(text, at++) != '>') return std::nullopt;
+  } else {
+    constexpr int kMaxDepth = 32;
+    for (int depth = 0;; ++at) {
+      at = find_unescaped(text, at, "() \t\r\n");
+      if (byte_at(text, at) == '(' ? ++depth > kMaxDepth : byte_at(text, at) != ')' || --depth < 0) break;
+    }
+  }
+  Tail tail{skip_space(text, at)};
+  if (const char quote = byte_at(text, tail.end); tail.end > at && is_any_of(quote, "\"'(")) {
+    tail.title = {tail.end + 1,
+                  find_unescaped(text, tail.end + 1, quote == '(' ? "()" : std::string(1, quote))};
+    tail.end = skip_space(text, tail.title.end + 1);
+  }
+  return byte_at(text, tail.end++) == ')' ? std::optional(tail) : std::nullopt;
+}
+
+Tail tail_at(std::string_view text, size_t at) {
+  if (const std::optional<Tail> tail = inline_tail_at(text, at)) return *tail;
+  if (byte_at(text, at) != '[') return {at};
+  const size_t end = find_unescaped(text, at + 1, "[]");
+  return {byte_at(text, end) == ']' ? end + 1 : at};
+}
+
+std::string percent_decoded(std::string_view text) {
+  std::string result;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const char* digits = text.data() + at + 1;
+    unsigned char byte = 0;
+    const bool is_escape = text[at] == '%' && at + 2 < text.size() &&
+                           std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2;
+    result += is_escape ? static_cast<char>(byte) : text[at];
+    at += is_escape ? 2 : 0;
+  }
+  return result;
+}
+
+bool is_link(MD_SPANTYPE type) {
+  return type == MD_SPAN_A || type == MD_SPAN_IMG;
+}
+
+bool is_verbatim(MD_SPANTYPE type) {
+  return type == MD_SPAN_CODE || type == MD_SPAN_LATEXMATH || type == MD_SPAN_LATEXMATH_DISPLAY;
+}
+
+const char* name_of(MD_SPANTYPE type) {
+  if (is_link(type)) return type == MD_SPAN_A ? "a" : "img";
+  return type == MD_SPAN_EM ? "em" : type == MD_SPAN_STRONG ? "strong" : "del";
+}
+
+class Parser {
+ public:
+  explicit Parser(std::string_view source) : source_(source), input_(source) {
+    parsed_.view = source;
+    cursor_ = input_.source_offset(0);
+  }
+
+  Parsed parse() && {
+    MD_PARSER parser{};
+    parser.flags = MD_FLAG_TABLES | MD_FLAG_STRIKETHROUGH | MD_FLAG_TASKLISTS | MD_FLAG_LATEXMATHSPANS;
+    parser.enter_block = call<&Parser::enter_block, MD_BLOCKTYPE, void*>;
+    parser.leave_block = call<&Parser::leave_block, MD_BLOCKTYPE, void*>;
+    parser.enter_span = call<&Parser::enter_span, MD_SPANTYPE, void*>;
+    parser.leave_span = call<&Parser::leave_span, MD_SPANTYPE, void*>;
+    parser.text = call<&Parser::text, MD_TEXTTYPE, const char*, MD_SIZE>;
+    const int status =
+        md_parse(input_.text().data(), static_cast<MD_SIZE>(input_.text().size()), &parser, this);
+    if (error_) std::rethrow_exception(error_);
+    require(status == 0, "md4c could not parse the Markdown");
+    for (const Token& token : parsed_.tokens)
+      note_target(html::keyword_of(parsed_.view, html::attributes_of(parsed_.view, token), "href"));
+    return std::move(parsed_);
+  }
+
+ private:
+  struct OpenSpan {
+    MD_SPANTYPE type;
+    size_t token = 0;
+  };
+
+  // No exception may pass through md4c.
+  template <auto kMethod, typename... Arguments>
+  static int call(Arguments... arguments, void* data) {
+    auto& self = *static_cast<Parser*>(data);
+    try {
+      if (!self.error_) (self.*kMethod)(arguments...);
+    } catch (...) {
+      self.error_ = std::current_exception();
+    }
+    return self.error_ ? -1 : 0;
+  }
+
+  void enter_block(MD_BLOCKTYPE type, void* detail) {
+    finish_block();
+    if (type == MD_BLOCK_TABLE) {
+      const unsigned columns = static_cast<MD_BLOCK_TABLE_DETAIL*>(detail)->col_count;
+      require(columns <= kMaxColumns, "a table has {} columns, but may have {}", columns, kMaxColumns);
+    }
+    block_type_ = type;
+  }
+
+  void leave_block(MD_BLOCKTYPE /*type*/, void* /*detail*/) {
+    finish_block();
+    block_type_ = MD_BLOCK_P;  // The items of a tight list hold text with no block around it.
+  }
+
+  void finish_block() {
+    flush();
+    if (first_token_ > 0) {
+      parsed_.blocks.push_back({{first_token_, parsed_.tokens.size() - 1},
+                                block_type_ == MD_BLOCK_H,
+                                block_type_ == MD_BLOCK_TH || block_type_ == MD_BLOCK_TD});
+      parsed_.tokens.push_back({Token::kClose, {cursor_, cursor_}, "p", true});
+    }
+    if (!parsed_.tokens.empty() && parsed_.tokens.back().kind != Token::kBreak)
+      parsed_.tokens.push_back({Token::kBreak, {cursor_, cursor_}, "", true});
+    first_token_ = 0;
+    spans_.clear();
+    placed_ = 0;
+  }
+
+  // Makes ready for a token that starts at `begin`. A line break takes all up to it.
+  void start_token(size_t begin) {
+    if (first_token_ == 0) {
+      parsed_.tokens.push_back({Token::kOpen, {begin, begin}, "p", true});
+      first_token_ = parsed_.tokens.size();
+    } else if (follows_line_break()) {
+      parsed_.tokens.back().span.end = begin;
+    }
+  }
+
+  bool follows_line_break() const {
+    const Token& last = parsed_.tokens.back();
+    return last.kind == Token::kWrap || (last.kind == Token::kBreak && last.text == "br");
+  }
+
+  void add(Token::Kind kind, Span span, std::string text) {
+    span.begin = std::clamp(span.begin, cursor_, source_.size());
+    cursor_ = span.end = std::clamp(span.end, span.begin, source_.size());
+    start_token(span.begin);
+    parsed_.tokens.push_back({kind, span, std::move(text), true});
+  }
+
+  size_t run_start(size_t end, char c) const {
+    while (end > cursor_ && source_[end - 1] == c) --end;
+    return end;
+  }
+
+  // Adds the opening delimiters that wait for a place. The last ends at `end`.
+  void place_openers(size_t end) {
+    std::vector<Span> places;
+    for (size_t i = spans_.size(); i-- > placed_; end = places.back().begin) {
+      const MD_SPANTYPE type = spans_[i].type;
+      const size_t size = type == MD_SPAN_DEL                             ? end - run_start(end, '~')
+                          : type == MD_SPAN_STRONG || type == MD_SPAN_IMG ? 2
+                                                                          : 1;
+      places.push_back({end - std::min(size, end), end});
+    }
+    for (; placed_ < spans_.size(); ++placed_, places.pop_back()) {
+      add(Token::kOpen, places.back(), name_of(spans_[placed_].type));
+      spans_[placed_].token = parsed_.tokens.size() - 1;
+    }
+  }
+
+  // The same for a link that starts with no text.
+  void place_openers_by_bracket() {
+    if (placed_ == spans_.size()) return;
+    size_t at = cursor_;
+    for (; at < source_.size(); ++at) {
+      if (source_[at] != '[') continue;
+      const std::string_view next = source_.substr(at + 1, 2);
+      if (next == "](" || next == "][" || is_any_of(byte_at(source_, skip(source_, at + 1, " \t\\")), "\r\n"))
+        break;
+    }
+    place_openers(at + 1);
+  }
+
+  void note_target(std::string_view target) {
+    if (formats::starts_with(target, "#"))
+      parsed_.fragments.insert(formats::lower_case(percent_decoded(target.substr(1))));
+  }
+
+  void enter_span(MD_SPANTYPE type, void* detail) {
+    flush();
+    if (is_verbatim(type)) return;
+    spans_.push_back({type});
+    if (!is_link(type)) return;
+    const auto note = [&](const MD_ATTRIBUTE& target, const MD_ATTRIBUTE& title) {
+      link_bytes_ += target.size + title.size;
+      require(link_bytes_ / kMaxLinkBytesPerByte <= source_.size(),
+              "the targets of the links add up to more than {} times the file", kMaxLinkBytesPerByte);
+      note_target({target.text, target.size});
+    };
+    if (type == MD_SPAN_A) {
+      note(static_cast<MD_SPAN_A_DETAIL*>(detail)->href, static_cast<MD_SPAN_A_DETAIL*>(detail)->title);
+    } else {
+      note(static_cast<MD_SPAN_IMG_DETAIL*>(detail)->src, static_cast<MD_SPAN_IMG_DETAIL*>(detail)->title);
+    }
+  }
+
+  void leave_span(MD_SPANTYPE type, void* /*detail*/) {
+    if (is_verbatim(type)) return add_verbatim(type == MD_SPAN_CODE ? '`' : '$');
+    flush();
+    if (is_in_autolink_) {
+      is_in_autolink_ = false;
+      return;
+    }
+    if (spans_.empty()) return;
+    place_openers_by_bracket();
+    const OpenSpan open = spans_.back();
+    spans_.pop_back();
+    placed_ = spans_.size();
+    if (!is_link(open.type)) {
+      const Span opener = parsed_.tokens[open.token].span;
+      return add(Token::kClose, {cursor_, cursor_ + opener.end - opener.begin}, name_of(open.type));
+    }
+    const size_t bracket = skip_to(source_, cursor_, "]");
+    const Tail tail = tail_at(source_, bracket + 1);
+    add(Token::kClose, {bracket, tail.end}, name_of(open.type));
+    const std::string title = unescaped(on_one_line(tail.title.of(source_)));
+    if (text::is_blank(title)) return;
+    parsed_.titles.push_back(
+        {{tail.title, {open.token, open.token}, true, source_[tail.title.end]}, {{Inline::kText, title}}});
+  }
+
+  void add_verbatim(char delimiter) {
+    const std::string_view set(&delimiter, 1);
+    size_t begin = pending_ ? pending_->begin : skip(source_, skip_to(source_, cursor_, set), set);
+    const Span contents = pending_.value_or(Span{begin, begin});
+    pending_.reset();
+    while (begin > cursor_ && source_[begin - 1] != delimiter) --begin;
+    const size_t size = begin - run_start(begin, delimiter);
+    place_openers(begin - size);
+    add(Token::kObject, {begin - size, skip_to(source_, contents.end, set) + size},
+        on_one_line(contents.of(source_)));
+  }
+
+  void add_line_break(bool is_hard) {
+    flush();
+    place_openers_by_bracket();
+    if (first_token_ == 0) return;
+    const size_t end = skip_to(source_, cursor_, "\r\n");
+    add(is_hard ? Token::kBreak : Token::kWrap, {cursor_, end + (source_.substr(end, 2) == "\r\n" ? 2 : 1)},
+        is_hard ? "br" : "");
+  }
+
+  void text(MD_TEXTTYPE type, const char* text, MD_SIZE size) {
+    if (type == MD_TEXT_BR || type == MD_TEXT_SOFTBR) return add_line_break(type == MD_TEXT_BR);
+    const size_t offset =
+        reinterpret_cast<uintptr_t>(text) - reinterpret_cast<uintptr_t>(input_.text().data());
+    if (offset >= input_.text().size()) {  // md4c's own line end or indentation, within code or HTML.
+      continues_html_ = type == MD_TEXT_HTML;
+      return;
+    }
+    if (is_in_autolink_ || size == 0) return;
+    Span span{std::max(input_.source_offset(offset), cursor_), input_.source_offset(offset + size)};
+    if (span.end <= span.begin || (pending_ && span.begin < pending_->end)) return;
+    if (block_type_ == MD_BLOCK_CODE) {
+      cursor_ = span.end;
+      return;
+    }
+    if (type == MD_TEXT_ENTITY) type = MD_TEXT_NORMAL;
+    if (type != pending_type_ || (type == MD_TEXT_HTML && !continues_html_ && block_type_ != MD_BLOCK_HTML))
+      flush();
+    continues_html_ = false;
+    if (pending_) {
+      const size_t gap = span.begin - pending_->end;
+      if (type == MD_TEXT_HTML)
+        std::replace(&parsed_.view[pending_->end], &parsed_.view[pending_->end] + gap, '>', ' ');
+      pending_->end = span.end;
+      return;
+    }
+    const char before = span.begin > cursor_ ? source_[span.begin - 1] : '\0';
+    if (type == MD_TEXT_NORMAL && before == '<' && placed_ < spans_.size()) return add_autolink(span.begin);
+    if (type == MD_TEXT_NORMAL && before == '\\') --span.begin;
+    pending_ = span;
+    pending_type_ = type;
+  }
+
+  void add_autolink(size_t begin) {
+    spans_.pop_back();
+    place_openers(begin - 1);
+    const size_t end = skip_to(source_, begin, ">");
+    add(Token::kObject, {begin - 1, end + 1}, std::string(Span{begin, end}.of(source_)));
+    is_in_autolink_ = true;
+  }
+
+  // Makes tokens of the text or the HTML that has gathered.
+  void flush() {
+    if (!pending_) return;
+    const Span span = *pending_;
+    pending_.reset();
+    std::vector<Token>& tokens = parsed_.tokens;
+    if (block_type_ == MD_BLOCK_HTML) {
+      const auto first = static_cast<ptrdiff_t>(tokens.size());
+      html::lex(parsed_.view, {skip(source_, span.begin, " \t"), span.end}, false, tokens);
+      // The first tag makes this a block of HTML, so it must stay alone if it is.
+      if (tokens.begin() + first != tokens.end()) {
+        const size_t end = tokens.begin()[first].span.end;
+        tokens.insert(tokens.begin() + first + 1, {Token::kBreak, {end, end}, "", true});
+      }
+      cursor_ = span.end;
+      return;
+    }
+    place_openers(span.begin);
+    if (cursor_ > span.begin) return;
+    const bool starts_line = first_token_ == 0 || follows_line_break();
+    start_token(span.begin);
+    cursor_ = span.end;
+    if (pending_type_ != MD_TEXT_HTML) return lex_prose(source_, span, starts_line, tokens);
+    std::vector<Token> tag;
+    html::lex(parsed_.view, span, false, tag);
+    tokens.push_back(
+        tag[0].span.end == span.end && tag[0].kind > Token::kSpace ? tag[0] : Token{Token::kComment, span});
+  }
+
+  std::string_view source_;
+  Md4cInput input_;
+  Parsed parsed_;
+  std::exception_ptr error_;
+  size_t cursor_ = 0;  // The end of the last token, or of the last line of code.
+  MD_BLOCKTYPE block_type_ = MD_BLOCK_DOC;
+  size_t first_token_ = 0;  // Of the block. 0 until it has one.
+  std::vector<OpenSpan> spans_;
+  size_t placed_ = 0;  // Of the spans, those whose opening delimiter is a token.
+  std::optional<Span> pending_;
+  MD_TEXTTYPE pending_type_ = MD_TEXT_NORMAL;
+  bool continues_html_ = false;
+  bool is_in_autolink_ = false;
+  size_t link_bytes_ = 0;
+};
+
+}  // namespace
+
+Parsed parse(std::string_view source) {
+  return Parser(source).parse();
+}
+
+}  // namespace tolka::documents::markdown
