@@ -119,7 +119,9 @@ def peer_seeds() -> dict[str, list[bytes]]:
 
 def make_seeds(name: str) -> Iterable[bytes]:
     if name.endswith("_document"):
-        return [file.read_bytes() for file in (TESTS / "documents/samples" / name.partition("_")[0]).iterdir()]
+        return [
+            file.read_bytes() for file in (TESTS / "documents/samples" / name.partition("_")[0]).iterdir()
+        ]
     samples = sorted(file for file in TESTS.glob("*/samples/**/*") if file.is_file() and file.suffix != ".py")
     folders = [
         {file.name: file.read_bytes() for file in config.parent.iterdir() if file.is_file()}
@@ -146,7 +148,11 @@ def make_seeds(name: str) -> Iterable[bytes]:
     seeds = peer_seeds() | {
         "checkpoint": [without_tensors((TESTS / "train/samples/version1.safetensors").read_bytes())],
         "distill_config": [(TESTS / "distill/toy.yml").read_bytes()],
-        "glossary": ['young man\tJüngling\n\n"a ""b"""\t"c"\r\nİß\tx\n'.encode()],
+        "glossary": [
+            'young man\tJüngling\n\n"a ""b"""\t"c"\r\nİß\tx\n'.encode(),
+            b'sep=;\nTerms\nID;de-CH;English (US);fr;Note\n1;Velo;bike;;"a\nb"\n',
+            b"target_text,Source (sr_RS@latin)\nVelo,bike,,\n",
+        ],
         "gzip": [gzip.compress(line) + gzip.compress(line * 9) for line in lines],
         "hellaswag": [
             json.dumps({"ctx": "a b", "endings": list("abcd"), "label": 1}).encode(),

@@ -30,8 +30,14 @@ class TOLKA_API Glossary {
   Glossary() = default;
   /// Throws an Error for a side that is blank or not UTF-8, and for a term with two translations.
   explicit Glossary(const std::vector<Term>& terms);
-  /// A term, a tab and its translation on each line. Either may be in double quotes. Blank lines are skipped.
-  static Glossary read(const std::string& path);
+  /// Reads CSV or TSV as spreadsheets save them: a term, its translation and any notes in each row.
+  ///
+  /// The first row may be a header, which names languages ("English", "de-CH") or sides ("source", "target").
+  /// `from` and `to`, the languages of the translation, then choose the columns. Throws an Error, which names
+  /// the line, if the header contradicts them or leaves the choice open.
+  static Glossary read(const std::string& path, const std::string& from = "", const std::string& to = "");
+  /// The same, for such a file's text in UTF-8.
+  static Glossary parse(std::string_view text, const std::string& from = "", const std::string& to = "");
 
   /// In the order of the text.
   std::vector<Match> find(std::string_view text) const;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "api/glossary_file.h"
 #include "core/error.h"
 #include "text/line_reader.h"
 #include "text/stages/normalizers.h"
@@ -46,15 +47,6 @@ char32_t take(std::string_view text, size_t& position) {
 
 std::string in_form(text::UnicodeForm form, std::string_view text) {
   return text::normalize({text::unicode_normalizer(form)}, text);
-}
-
-// A spreadsheet may put a field in quotes, and then doubles those within it.
-std::string unquoted(std::string_view field) {
-  field = text::trim(field);
-  if (field.size() < 2 || field.front() != '"' || field.back() != '"') return std::string(field);
-  std::string inner(field.substr(1, field.size() - 2));
-  text::replace_all(inner, "\"\"", "\"");
-  return inner;
 }
 
 }  // namespace
@@ -127,21 +119,21 @@ Glossary::Glossary(const std::vector<Term>& terms) {
   table_ = table;
 }
 
-Glossary Glossary::read(const std::string& path) {
-  const auto table = std::make_shared<Table>();
+Glossary Glossary::read(const std::string& path, const std::string& from, const std::string& to) {
   text::LineReader reader(path, "");
-  for (std::string line; reader.next(line);) {
-    if (text::is_blank(line)) continue;
-    try {
-      const size_t tab = line.find('\t');
-      require(tab != std::string::npos &&
-                  text::trim(std::string_view(line).substr(tab + 1)).find('\t') == std::string::npos,
-              "it must be a term, one tab and the translation, but is '{}'", printable(line));
-      table->add(unquoted(line.substr(0, tab)), unquoted(line.substr(tab + 1)));
-    } catch (const Error& error) {
-      fail("{}, line {}: {}", reader.name(), reader.line_number(), error.what());
-    }
+  std::string text;
+  for (std::string line; reader.next(line);) text += line + '\n';
+  try {
+    return parse(text, from, to);
+  } catch (const Error& error) {
+    fail("{}, {}", reader.name(), error.what());
   }
+}
+
+Glossary Glossary::parse(std::string_view text, const std::string& from, const std::string& to) {
+  const auto table = std::make_shared<Table>();
+  api::read_terms(text, from, to,
+                  [&](const std::string& source, const std::string& target) { table->add(source, target); });
   Glossary glossary;
   glossary.table_ = table;
   return glossary;

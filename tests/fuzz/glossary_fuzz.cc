@@ -5,7 +5,8 @@ namespace tolka::fuzz {
 namespace {
 
 void read(std::string_view input) {
-  const Glossary glossary = Glossary::read(as_file(input));
+  const Glossary glossary =
+      input.size() % 2 == 0 ? Glossary::read(as_file(input)) : Glossary::parse(input, "en", "de");
   const std::string text = text::repair_utf8(input);
   size_t end = 0;
   for (const Glossary::Match& match : glossary.find(text)) {
