@@ -98,7 +98,7 @@ std::string refined(const std::string& language, const std::string& remark) {
   if (remark.empty()) return language;
   if (language == "zh" && remark == "traditional") return "zh-Hant";
   if (language == "pt" && (remark == "brazil" || remark == "brasil")) return "pt-BR";
-  const std::string code = language_tag(remark);
+  std::string code = language_tag(remark);
   if (code == language || code.rfind(language + '-', 0) == 0) return code;
   const std::string with_region = remark.size() == 2 ? language_tag(language + '-' + remark) : "";
   return with_region.empty() ? language : with_region;

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support.models import character_pieces
+from support.models import character_pieces, edit_json, write_random_t5
 from support.program import lines_of, text_of
 
 pytestmark = pytest.mark.peer
@@ -194,6 +194,34 @@ def test_every_stored_precision(tolka, tmp_path, quantization):
     assert scores(tolka, model, tmp_path, joined(sources), joined(targets)) == pytest.approx(
         expected, abs=1e-3
     )
+
+
+@pytest.mark.parametrize("tokenizer_file", ["spiece.model", "tokenizer.json"])
+def test_madlads_tag_goes_where_transformers_puts_it(tolka, tmp_path, tokenizer_file):
+    original, converted = tmp_path / "original", tmp_path / "converted"
+    original.mkdir()
+    write_random_t5(original, tags=["<2de>", "<2zh_Hant>", "<2translate>"], decoder_start_token_id=2)
+    edit_json(original / "tokenizer_config.json", tokenizer_class="T5Tokenizer", extra_ids=0)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(original)
+    ctranslate2.converters.TransformersConverter(str(original)).convert(str(converted))
+    if tokenizer_file == "tokenizer.json":
+        tokenizer.backend_tokenizer.save(str(original / tokenizer_file))
+        (original / "spiece.model").unlink()
+    shutil.copy(original / tokenizer_file, converted)
+
+    def cut(text):
+        return tokenizer.convert_ids_to_tokens(tokenizer.encode(text))
+
+    peer = ctranslate2.Translator(str(converted), compute_type="float32", intra_threads=1)
+    (result,) = peer.score_batch([cut("<2zh_Hant> A cat.")], [cut("Ja")[:-1]])
+    (tmp_path / "target").write_text("Ja\n")
+    flags = ["--source", "-", "--target", tmp_path / "target", "--to", "zh-TW", *FLOAT32]
+    ours = [
+        float(tolka.run("score", "-m", model, *flags, text=b"A cat.\n").lines[0])
+        for model in (original, converted)
+    ]
+    assert ours[0] == pytest.approx(ours[1], abs=1e-3)
+    assert ours[1] == pytest.approx(sum(result.log_probs), abs=1e-3)
 
 
 def test_an_argos_package(tolka, shared, real, tmp_path):

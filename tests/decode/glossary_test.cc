@@ -1,5 +1,7 @@
 #include "tolka/glossary.h"
 
+#include <fmt/format.h>
+
 #include "support/scratch.h"
 
 namespace tolka::testing {
@@ -56,7 +58,7 @@ TEST(Glossary, ReadsTablesAsSpreadsheetsSaveThem) {
   for (const char* table : {
            "bike,Velo",
            "English\tGerman\tNote\nbike\tVelo\tSwiss\n",
-           "\xEF\xBB\xBFsep=;\r\nEN;de_CH;;\r\n;;;\r\nbike;Velo;;\r\n",
+           "\uFEFFsep=;\r\nEN;de_CH;;\r\n;;;\r\nbike;Velo;;\r\n",
            "Our terms,,\n\nEnglish (US),Deutsch,Note\nbike,Velo,\"Swiss,\nnot \"\"Rad\"\"\"\n,,a note "
            "alone\n",
            "# Checked in May\n\tbike\tVelo\n",
@@ -83,7 +85,7 @@ TEST(Glossary, AFirstRowThatIsNoHeaderIsATerm) {
                                           {"term", "Begriff"},
                                           {"target", "Ziel"},
                                           {"#1", "Nr. 1"}})
-    EXPECT_EQ(marked_by(Glossary::parse(term + ',' + translation, "en", "de"), term),
+    EXPECT_EQ(marked_by(Glossary::parse(fmt::format("{},{}", term, translation), "en", "de"), term),
               '[' + translation + ']');
 }
 

@@ -62,7 +62,8 @@ TEST(RowReader, ReadsWhatRfc4180Writes) {
         std::string written = field;
         replace_all(written, "\"", "\"\"");
         const bool needs_quotes = field.find_first_of(std::string{separator, '"', '\n'}) != std::string::npos;
-        text += (needs_quotes ? '"' + written + '"' : written) + separator;
+        const char* quote = needs_quotes ? "\"" : "";
+        text.append(quote).append(written).append(quote) += separator;
       }
       text.back() = '\n';
     }
