@@ -50,6 +50,8 @@ def test_chrome_has_only_its_messages_translated(rewrite, passages):
     assert passages("a.json", sample("chrome.json")) == ["Hello ‹$USER$›, pay $5 to ‹$1›"]
     expected = sample("chrome.json").replace("Hello $USER$, pay $$5 to", "HELLO $USER$, PAY $$5 TO")
     assert rewrite("a.json", sample("chrome.json")).output.decode() == expected
+    assert passages("a.json", '{"a": {"message": "Go", "description": "A verb"}}') == ["Go"]
+    assert rewrite("a.json", '{"a": {"message": "Pay $10"}}').output == b'{"a": {"message": "PAY $10"}}'
     other = {"title": "Sorry", "error": {"message": "It failed", "description": "Try again"}}
     assert passages("a.json", json.dumps(other)) == ["Sorry", "It failed", "Try again"]
 

@@ -10,21 +10,24 @@ namespace tolka::documents {
 namespace json {
 namespace {
 
-// Chrome's messages.json, in which each message is an object.
+// What Chrome's messages.json has beside each "message".
+bool is_chrome_note(const Node& node) {
+  return node.key == "description" || node.key == "placeholders" || node.key == "meaning" ||
+         node.key == "example" || node.key == "hash";
+}
+
+// Other files have the odd object with a "message" and a "description" too, and both are for readers.
 bool is_chrome_messages(const Node& root) {
-  const auto is_message = [](const Node& node) {
-    const Node* message = node.member("message");
-    return message != nullptr && message->kind == Node::kString &&
-           std::all_of(node.children.begin(), node.children.end(), [](const Node& child) {
-             return child.key == "message" || child.key == "description" || child.key == "placeholders" ||
-                    child.key == "meaning" || child.key == "example" || child.key == "hash";
-           });
-  };
-  const auto& members = root.children;
-  return root.kind == Node::kObject && std::any_of(members.begin(), members.end(), is_message) &&
-         std::all_of(members.begin(), members.end(), [&](const Node& node) {
-           return is_message(node) || is_metadata_key(node.key) || node.key == "smartling";
-         });
+  if (root.kind != Node::kObject) return false;
+  Index majority = 0;
+  for (const Node& node : root.children) {
+    if (is_metadata_key(node.key)) continue;
+    const bool has_message = node.member("message") != nullptr;
+    if (has_message && node.member("placeholders") != nullptr) return true;
+    const size_t notes = std::count_if(node.children.begin(), node.children.end(), is_chrome_note);
+    majority += has_message && notes + 1 == node.children.size() ? 1 : -1;
+  }
+  return majority > 0;
 }
 
 // What message libraries replace, beyond the placeholders that any text may have.
@@ -59,17 +62,19 @@ std::vector<TextRange> split_at_bars(std::string_view value) {
 class Messages final : public Document {
  public:
   Messages(std::string text, const std::string& target) : text_(std::move(text)) {
-    const Node root = parse_tree(text_);
+    Node root = parse_tree(text_);
     speller_.emplace(text_, root);
-    is_chrome_ = is_chrome_messages(root);
-    LineCounter lines(text_);
-    if (is_chrome_) {
-      for (const Node& child : root.children) {
-        if (const Node* message = child.member("message")) visit(*message, message->key, false, lines);
-      }
-    } else {
-      visit(root, root.key, false, lines);
+    const bool is_chrome = is_chrome_messages(root);
+    // Docusaurus has files of the same shape, in which a dollar sign is only text.
+    doubles_dollars_ = is_chrome && (text_.find("$$") != std::string::npos ||
+                                     text_.find("\"placeholders\"") != std::string::npos);
+    for (Node& node : root.children) {
+      if (!is_chrome || node.member("message") == nullptr) continue;
+      node.children.erase(std::remove_if(node.children.begin(), node.children.end(), is_chrome_note),
+                          node.children.end());
     }
+    LineCounter lines(text_);
+    visit(root, root.key, false, lines);
     set_locale(root, target);
   }
 
@@ -133,7 +138,7 @@ class Messages final : public Document {
     for (const TextRange& reference : find_references(text)) {
       append_text(content, TextRange{done, reference.begin}.of(text));
       if (reference.of(text) == "$$") {
-        append_text(content, is_chrome_ ? "$" : "$$");
+        append_text(content, doubles_dollars_ ? "$" : "$$");
       } else {
         content.push_back({Inline::kObject, std::string(reference.of(text)), content.size()});
       }
@@ -150,7 +155,7 @@ class Messages final : public Document {
     for (const Inline& item : translation) {
       std::string text = item.text;
       if (item.kind == Inline::kText) {
-        if (is_chrome_) text::replace_all(text, "$", "$$");
+        if (doubles_dollars_) text::replace_all(text, "$", "$$");
         if (!had_bar) text::replace_all(text, "|", "/");  // It would start another plural form.
       }
       // "@:key" must not run on into a word.
@@ -177,7 +182,7 @@ class Messages final : public Document {
 
   std::string text_;
   std::optional<StringSpeller> speller_;
-  bool is_chrome_ = false;
+  bool doubles_dollars_ = false;
   std::vector<Message> messages_;
   std::optional<Replacement> locale_;
 };

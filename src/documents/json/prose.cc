@@ -36,7 +36,8 @@ bool is_prose(std::string_view key, std::string_view value) {
     // Only a URL or encoded bytes are this long in ASCII with no space.
     return std::any_of(value.begin(), value.end(), [](unsigned char c) { return c <= ' ' || c > '~'; });
   }
-  return !has_match(data, value) && !(has_match(setting, value) && has_match(setting_key, key));
+  if (has_match(data, value)) return false;
+  return key.size() > kMaxDataBytes || !has_match(setting, value) || !has_match(setting_key, key);
 }
 
 }  // namespace tolka::documents::json

@@ -114,7 +114,7 @@ std::string spell_words(const Words& words, const Slot& slot, Dialect dialect, c
     if (i > 0 && words[i].follows_space) {
       append_run(runs, styles.common(words[i - 1].runs.back().style, words[i].runs[0].style), " ");
     }
-    for (; tag != slot.fixed_tags.end() && tag->position * words.size() < i + 0.5; ++tag) {
+    for (; i > 0 && tag != slot.fixed_tags.end() && tag->position * words.size() < i + 0.5; ++tag) {
       flush();
       result += tag->text;
     }
