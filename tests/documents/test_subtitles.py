@@ -155,6 +155,7 @@ def test_untidy_srt_reads_as_tidy(rewrite, untidy):
 def test_a_bad_file_is_refused(rewrite):
     assert rewrite("a.srt", "Only words\n").failed("not an SRT file")
     assert rewrite("a.srt", track("a", "b").replace("02,000", "xx")).failed("line 6", "start and end")
+    assert rewrite("a.srt", track("a", "b").replace("1,000 -->", "1,000 -")).failed("line 6", "start and end")
     assert rewrite("a.vtt", track("a")).failed("line 1", "WEBVTT")
     assert rewrite("a.srt", track("<i>" * 100)).failed("line 3", "tags")
     assert rewrite("a.srt", track("word " * 30000)).failed("line 3", "100 KB")

@@ -41,7 +41,7 @@ std::string LocaleName::posix() const {
   }
   const bool has_two_scripts = language == "sr" || language == "be" || language == "uz";
   const std::string_view usual_script = language == "uz" ? "Latn" : "Cyrl";
-  const std::string name = region.empty() ? language : language + "_" + region;
+  std::string name = region.empty() ? language : language + "_" + region;
   if (!has_two_scripts || script.empty() || script == usual_script) return name;
   return name + (script == "Latn" ? "@latin" : script == "Cyrl" ? "@cyrillic" : "");
 }

@@ -43,8 +43,10 @@ std::optional<Cue> parse_times(std::string_view line, size_t number) {
   static const text::Pattern one_time = text::regex_pattern(time);
   static const text::Pattern times =
       text::regex_pattern(R"(\A\s*+-?)" + time + R"(\s*+[-–—]{1,3} ?>\s*+-?)" + time + "(?![0-9:])");
-  static const text::Pattern attempt = text::regex_pattern(R"(\A\s*+[0-9]++:[0-9]{2}[^ ]*+ *+-->)");
-  if (line.find('>') == std::string_view::npos) return {};
+  // With a mistyped time or arrow, it would be translated as part of the cue before.
+  static const text::Pattern attempt = text::regex_pattern(
+      R"(\A\s*+[0-9]++:[0-9]{2}(?:[^ <]*+ *+-->|:[0-9]{2}[,.][0-9]{3} [-–—=>→ ]++[0-9]++:[0-9:]++[,.][0-9]{3}\s*+\z))");
+  if (line.find(':') == std::string_view::npos) return {};
   if (!has_match(times, line)) {
     require(!has_match(attempt, line), "line {}: '{}' is not a cue's start and end", number, printable(line));
     return {};

@@ -18,8 +18,8 @@ const std::string& srt_tag_names() {
 std::vector<TextRange> find_tags(std::string_view line, Dialect dialect) {
   static const std::string both = R"((?i:<rt>[^<>]{0,200}(?:</rt>)?)|\{\\[^{}]{1,200}\}|)";
   static const text::Pattern srt = text::regex_pattern(
-      both + "</?" + srt_tag_names() + R"([^<>]{0,200}>|<[0-9:.,]{5,20}>|\\N|\{[yYcC]:[^{}]{1,20}\})");
-  static const text::Pattern vtt = text::regex_pattern(both + R"(</?[A-Za-z0-9][^<>]{0,200}>)");
+      both + "</?" + srt_tag_names() + R"([^<>]{0,200}(?<!--)>|<[0-9:.,]{5,20}>|\\N|\{[yYcC]:[^{}]{1,20}\})");
+  static const text::Pattern vtt = text::regex_pattern(both + R"(</?[A-Za-z0-9][^<>]{0,200}(?<!--)>)");
   return find_matches(dialect == Dialect::kSrt ? srt : vtt, line);
 }
 
