@@ -38,20 +38,21 @@ Index milliseconds(std::string_view time) {
   }
 }
 
+std::string time_pattern() {
+  return R"([0-9]{1,6}:[0-9]{1,2}(?::[0-9]{1,2})?(?:[,.:][0-9]{1,9})?)";
+}
+
+bool has_times(std::string_view line) {
+  static const text::Pattern times = text::regex_pattern(
+      R"(\A\s*+-?)" + time_pattern() + R"(\s*+[-–—]{1,3} ?>\s*+-?)" + time_pattern() + "(?![0-9:])");
+  return has_match(times, line);
+}
+
 std::optional<Cue> parse_times(std::string_view line, size_t number) {
-  static const std::string time = R"([0-9]{1,6}:[0-9]{1,2}(?::[0-9]{1,2})?(?:[,.:][0-9]{1,9})?)";
-  static const text::Pattern one_time = text::regex_pattern(time);
-  static const text::Pattern times =
-      text::regex_pattern(R"(\A\s*+-?)" + time + R"(\s*+[-–—]{1,3} ?>\s*+-?)" + time + "(?![0-9:])");
-  // With a mistyped time or arrow, it would be translated as part of the cue before.
-  static const text::Pattern attempt = text::regex_pattern(
-      R"(\A\s*+[0-9]++:[0-9]{2}(?:[^ <]*+ *+-->|:[0-9]{2}[,.][0-9]{3} [-–—=>→ ]++[0-9]++:[0-9:]++[,.][0-9]{3}\s*+\z))");
-  if (line.find(':') == std::string_view::npos) return {};
-  if (!has_match(times, line)) {
-    require(!has_match(attempt, line), "line {}: '{}' is not a cue's start and end", number, printable(line));
-    return {};
-  }
-  const std::vector<TextRange> found = find_matches(one_time, line);
+  static const text::Pattern time = text::regex_pattern(time_pattern());
+  if (!looks_like_times(line)) return {};
+  require(has_times(line), "line {}: '{}' is not a cue's start and end", number, printable(line));
+  const std::vector<TextRange> found = find_matches(time, line);
   return Cue{milliseconds(found.at(0).of(line)), milliseconds(found.at(1).of(line)), {}};
 }
 
@@ -67,6 +68,13 @@ bool starts_other_block(std::string_view line) {
 }
 
 }  // namespace
+
+bool looks_like_times(std::string_view line) {
+  static const text::Pattern mistyped = text::regex_pattern(
+      R"(\A\s*+[0-9]++:[0-9]{2})"
+      R"((?:[^ <]*+ *+-->|:[0-9]{2}[,.][0-9]{3} [-–—=>→ ]++[0-9]++:[0-9:]++[,.][0-9]{3}\s*+\z))");
+  return line.find(':') != std::string_view::npos && (has_times(line) || has_match(mistyped, line));
+}
 
 Track parse_track(std::string_view text, Dialect dialect) {
   const std::vector<TextRange> lines = lines_of(text);

@@ -20,6 +20,9 @@ struct Track {
   std::optional<TextRange> language;  // The value of WebVTT's Language header.
 };
 
+// Whether a line is a cue's start and end, or is meant to be but has a mistyped time or arrow.
+bool looks_like_times(std::string_view line);
+
 // A line of times starts a cue, whether or not a number and a blank line come before it.
 Track parse_track(std::string_view text, Dialect dialect);
 

@@ -28,6 +28,8 @@ class Subtitles final : public Document {
       if (words[i]->empty()) replacement.range.begin = script_.slots[i - 1].range.end;
       // A dialogue dash before it must not become an arrow.
       if (replacement.text[0] == '>' && text_[slot.range.begin - 1] == '-') replacement.text.insert(0, " ");
+      // An invisible left-to-right mark keeps it from starting a cue.
+      if (looks_like_times(replacement.text)) replacement.text.insert(0, "\u200e");
 
       // Tags run on into the next line only as far as they did.
       Style next = slot.after;
