@@ -17,8 +17,10 @@ dependencies:
   - libhwy >=1.0.3
   - libsentencepiece >=0.1.97
   - libutf8proc
+  - libzip >=1.7.3
   - nlohmann_json >=3.9
   - pcre2
+  - pugixml >=1.10
   - yaml-cpp >=0.7
   - zlib
   - benchmark

@@ -72,7 +72,8 @@ build_on_debian_12() {
 
 # CMake's name for each library that it can fetch, and the Debian 12 source package of the same release.
 declare -A source_packages=([CLI11]=cli11 [FMT]=fmtlib [HIGHWAY]=highway [NLOHMANN_JSON]=nlohmann-json3
-  [MD4C]=md4c [PCRE2]=pcre2 [SENTENCEPIECE]=sentencepiece [UTF8PROC]=utf8proc [YAML_CPP]=yaml-cpp)
+  [LIBZIP]=libzip [MD4C]=md4c [PCRE2]=pcre2 [PUGIXML]=pugixml
+  [SENTENCEPIECE]=sentencepiece [UTF8PROC]=utf8proc [YAML_CPP]=yaml-cpp)
 
 # Unpacks the authors' archives, without Debian's patches, and sets `offline` to the options that name them.
 unpack_libraries() {

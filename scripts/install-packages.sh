@@ -5,7 +5,7 @@ set -euo pipefail
 
 # CMake fetches these where apt does not have them.
 fetchable=(libcli11-dev libfmt-dev libhwy-dev libpcre2-dev libsentencepiece-dev libutf8proc-dev libyaml-cpp-dev
-  libmd4c-dev libmd4c-html0-dev nlohmann-json3-dev)
+  libmd4c-dev libmd4c-html0-dev libpugixml-dev libzip-dev nlohmann-json3-dev)
 
 # On Debian 11, GoogleTest's CMake package is broken without GoogleMock.
 declare -A groups=(

@@ -7,12 +7,16 @@
 #include "formats/ascii.h"
 
 // Each reader's header, on a line of its own.
+#include "documents/epub.h"
 #include "documents/html/html.h"
 #include "documents/json/messages.h"
 #include "documents/markdown/markdown.h"
+#include "documents/office/odt.h"
+#include "documents/office/ooxml.h"
 #include "documents/plain_text.h"
 #include "documents/po/po.h"
 #include "documents/subtitles/subtitles.h"
+#include "documents/xliff/xliff.h"
 
 namespace tolka::documents {
 namespace {
@@ -41,6 +45,17 @@ const std::vector<Format>& formats() {
       {"srt", {".srt"}, "application/x-subrip; charset=utf-8", read_srt},
       {"vtt", {".vtt"}, "text/vtt; charset=utf-8", read_vtt},
       {"markdown", {".md", ".markdown"}, "text/markdown; charset=utf-8", read_markdown},
+      {"xliff", {".xlf", ".xliff"}, "application/xliff+xml", read_xliff},
+      {"docx",
+       {".docx"},
+       "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
+       read_docx},
+      {"pptx",
+       {".pptx"},
+       "application/vnd.openxmlformats-officedocument.presentationml.presentation",
+       read_pptx},
+      {"odt", {".odt"}, "application/vnd.oasis.opendocument.text", read_odt},
+      {"epub", {".epub"}, "application/epub+zip", read_epub},
   };
   return all;
 }
