@@ -135,6 +135,8 @@ void Archive::check_entries() {
     require(stat.encryption_method == ZIP_EM_NONE, "the file is encrypted; save a copy with no password");
     require(stat.size <= room, "the archive unpacks to more than the limit of {} bytes", options_.max_bytes);
     require(stat.comp_size <= packed_room, "the archive is damaged: its entries overlap");
+    require(std::strlen(stat.name) <= kMaxEntryNameBytes, "an entry's name is longer than {} bytes",
+            kMaxEntryNameBytes);
     room -= stat.size;
     packed_room -= stat.comp_size;
     if (!indexes_.emplace(stat.name, i).second) fail("the archive holds {} twice", printable(stat.name));
@@ -204,9 +206,13 @@ std::string Archive::write(const std::vector<Inlines>& translations) const {
   const auto check = [&](bool done) {
     if (!done) fail("the archive cannot be written: {}", zip_strerror(zip.get()));
   };
+  Index total = 0;
   for (const auto& [index, part] : parts_) {
     const auto first = translations.begin() + part.first_passage;
     std::string bytes = part.document->write({first, first + part.document->passages.size()});
+    total += bytes.size();
+    require(total / 2 <= options_.max_bytes,
+            "the translation would unpack to more than twice the limit of {} bytes", options_.max_bytes);
     if (bytes == unpacked(zip.get(), index, options_.max_bytes)) continue;
     const time_t time = stat_of(zip.get(), index).mtime;
     const Source entry = source_of(written.emplace_back(std::move(bytes)));

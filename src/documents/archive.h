@@ -11,6 +11,7 @@ struct zip;
 namespace tolka::documents {
 
 constexpr Index kMaxArchiveEntries = 50'000;
+constexpr size_t kMaxEntryNameBytes = 1024;
 
 // Its passages are those of its parts, in the order in which they are added. An entry that does not change is
 // copied without being packed again, and all keep their order.

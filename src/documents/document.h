@@ -14,7 +14,7 @@ constexpr Index kMaxDocumentBytes = Index{512} << 20;
 struct ReadOptions {
   std::string encoding;  // An iconv name, for a text format that is not in UTF-8 or UTF-16.
   std::string target;    // The BCP 47 tag of the translation's language, such as "pt-BR". Empty if unknown.
-  Index max_bytes = kMaxDocumentBytes;  // Of all that an archive unpacks to.
+  Index max_bytes = kMaxDocumentBytes;  // Of all that an archive unpacks to. It also bounds an XML tree.
 };
 
 class Document {

@@ -58,7 +58,7 @@ def test_finds_sentences_in_words_markup(passages):
         *("Name", "Well‑known", "Next line", "Next page"),
         "Title: «the report» of ‹June 2›",
         *("Before ¤after.", "A box", "In the box", "In the box"),
-        *("The end.", " An endnote.", "A comment."),
+        *("The end.", "Enter «a name»¤ by ¤‹1.5.› please.", " An endnote.", "A comment."),
     ]
 
 
@@ -109,7 +109,8 @@ def test_any_translation_keeps_the_marks(rewrite, seed):
         before, after = xml_of(source, BODY), xml_of(result, BODY)
         assert marks(after) == marks(before) - Counter(["dataBinding"])
         assert sorted(select(after, "//w:instrText/text()")) == sorted(select(before, "//w:instrText/text()"))
-    assert select(after, "//w:bookmarkStart/following::w:bookmarkEnd")
+    for number in (1, 4, 5):
+        assert select(after, f"//w:bookmarkStart[@w:id={number}]/following::w:bookmarkEnd[@w:id={number}]")
     assert select(after, "//w:commentRangeStart/following::w:commentRangeEnd/following::w:commentReference")
     fields = "".join(kind[0] for kind in select(after, "//w:fldChar/@w:fldCharType"))
     while "bse" in fields or "be" in fields:

@@ -132,5 +132,10 @@ def test_another_encoding_becomes_utf8(rewrite, declared, real):
     assert "CAFé".encode() in result
 
 
+def test_refuses_codes_that_nest_too_deep(rewrite):
+    starts, ends = ([f'a<{name} id="{i}"/>' for i in range(300)] for name in ("bx", "ex"))
+    assert rewrite("a.xlf", file_with(unit_with("".join(starts + ends[::-1])))).failed("more than 256 deep")
+
+
 def test_refuses_other_xml(rewrite):
     assert rewrite("a.xlf", "<resources/>").failed("not XLIFF", "<resources>")

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 
 #include "core/error.h"
 #include "documents/archive.h"
@@ -21,30 +22,13 @@ constexpr std::string_view kFollowed[] = {"chart",       "chartEx",        "char
                                           "diagramData", "diagramDrawing", "endnotes",        "footer",
                                           "footnotes",   "header",         "notesSlide",      "styles"};
 
-// Of the whole package, if `part` is empty.
-std::vector<Relationship> relationships_of(const Archive& archive, const std::string& part) {
-  const size_t name = part.find_last_of("/\\") + 1;
-  std::vector<Relationship> all;
-  archive.inspect_xml(archive.resolve(part, "_rels/" + part.substr(name) + ".rels"),
-                      [&](const XmlNode& root) {
-                        for (const XmlNode& node : root.children) {
-                          if (node.name != "Relationship" || node.attribute("TargetMode") == "External")
-                            continue;
-                          const std::string type = node.attribute("Type");
-                          all.push_back({node.attribute("Id"), type.substr(type.rfind('/') + 1),
-                                         archive.resolve(part, node.attribute("Target"))});
-                        }
-                      });
-  return all;
-}
-
 class PackageReader {
  public:
   PackageReader(Archive& archive, const std::string& target) : archive_(archive), target_(target) {}
 
   void read(std::string_view root_name, std::string_view format) {
     std::string main;
-    for (const Relationship& relationship : relationships_of(archive_, "")) {
+    for (const Relationship& relationship : relationships_of("")) {
       if (relationship.type == "officeDocument") main = relationship.entry;
       if (relationship.type == "core-properties") pending_.push_back(relationship.entry);
     }
@@ -60,7 +44,7 @@ class PackageReader {
 
     std::map<std::string, std::string> entries;
     std::vector<std::string> parts;
-    for (const Relationship& relationship : relationships_of(archive_, main)) {
+    for (const Relationship& relationship : relationships_of(main)) {
       entries[relationship.id] = relationship.entry;
       // A master is seen only through a slide.
       if (is_followed(relationship.type, false)) parts.push_back(relationship.entry);
@@ -76,6 +60,23 @@ class PackageReader {
     return std::count(std::begin(kFollowed), std::end(kFollowed), type) > 0;
   }
 
+  // Of the whole package, if `part` is empty. None that were given before.
+  std::vector<Relationship> relationships_of(const std::string& part) {
+    const size_t name = part.find_last_of("/\\") + 1;
+    const std::string entry = archive_.resolve(part, "_rels/" + part.substr(name) + ".rels");
+    std::vector<Relationship> all;
+    if (!inspected_.insert(entry).second) return all;
+    archive_.inspect_xml(entry, [&](const XmlNode& root) {
+      for (const XmlNode& node : root.children) {
+        if (node.name != "Relationship" || node.attribute("TargetMode") == "External") continue;
+        const std::string type = node.attribute("Type");
+        all.push_back({node.attribute("Id"), type.substr(type.rfind('/') + 1),
+                       archive_.resolve(part, node.attribute("Target"))});
+      }
+    });
+    return all;
+  }
+
   void read_next() {
     const std::string part = std::move(pending_.back());
     pending_.pop_back();
@@ -86,7 +87,7 @@ class PackageReader {
       shows_template = root.is({"p:sld", "p:sldLayout"}) && shown != "0" && shown != "false";
     });
     if (!shows_template) return;
-    const std::vector<Relationship> related = relationships_of(archive_, part);
+    const std::vector<Relationship> related = relationships_of(part);
     for (auto next = related.rbegin(); next != related.rend(); ++next) {
       if (is_followed(next->type, *shows_template)) pending_.push_back(next->entry);
     }
@@ -95,6 +96,7 @@ class PackageReader {
   Archive& archive_;
   const std::string& target_;
   std::vector<std::string> pending_;  // The next is last.
+  std::set<std::string> inspected_;
 };
 
 std::unique_ptr<Document> read_package(std::string_view bytes, const ReadOptions& options,

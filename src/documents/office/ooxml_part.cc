@@ -78,13 +78,13 @@ class TextFinder {
     std::vector<Atom> atoms;
     for (const XmlNode& node : paragraph.children) {
       const XmlNode& text = node.child("a:t");
-      if (node.name == "a:r" && !text.inner.empty()) {
+      if (node.name == "a:r" && !text.inner.empty() && text.is_plain_text()) {
         const Run run{up_to(node.outer, text.inner), up_to(end_of(text.inner), end_of(node.outer)),
                       styles_.number(node.child("a:rPr"))};
         atoms.push_back({Atom::kText, text.inner, run, text.text()});
       } else if (node.is({"a:br", "a:endParaRPr", "a:pPr"})) {
         atoms.push_back({Atom::kFixed, node.outer});
-      } else if (node.name == "a:r" || !node.is_element()) {
+      } else if ((node.name == "a:r" && text.inner.empty()) || !node.is_element()) {
         atoms.push_back({Atom::kDisposable, node.outer});
       } else {
         atoms.push_back({Atom::kObject, node.outer, {}, text.text()});  // A field or an equation.

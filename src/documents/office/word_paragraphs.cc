@@ -29,32 +29,41 @@ void append_shown(const XmlNode& node, std::string& text) {
   for (const XmlNode& child : node.children) append_shown(child, text);
 }
 
-Atom object(const XmlNode& node, const Run& run = {}) {
-  Atom atom{Atom::kObject, node.outer, run};
-  append_shown(node, atom.text);
-  return atom;
-}
-
-// Of a range's mark, or of deleted text that holds one.
+// Empty unless it starts or ends a range, or refers to a comment.
 std::string range_of(const XmlNode& node) {
-  if (node.name == "w:fldChar") return "field";
   for (const char* kind :
        {"w:bookmark", "w:comment", "w:customXml", "w:moveFromRange", "w:moveToRange", "w:perm"}) {
     if (formats::starts_with(node.name, kind)) return kind + node.attribute("w:id");
   }
-  if (!node.is({"w:del", "w:moveFrom", "w:r"})) return {};
-  for (const XmlNode& child : node.children) {
-    std::string range = range_of(child);
-    if (!range.empty()) return range;
-  }
   return {};
+}
+
+// A text box is a story of its own.
+void find_ranges(const XmlNode& parent, std::vector<std::string>& ranges) {
+  for (const XmlNode& node : parent.children) {
+    if (std::string range = range_of(node); !range.empty()) ranges.push_back(std::move(range));
+    if (node.name != "w:txbxContent") find_ranges(node, ranges);
+  }
+}
+
+Atom object(const XmlNode& node, const Run& run = {}) {
+  Atom atom{Atom::kObject, node.outer, run};
+  append_shown(node, atom.text);
+  find_ranges(node, atom.inner_ranges);
+  return atom;
+}
+
+Atom anchor(const XmlNode& node, const Run& run = {}) {
+  Atom atom{Atom::kAnchor, node.outer, run, "", range_of(node)};
+  find_ranges(node, atom.inner_ranges);
+  // Deletions keep their order, since one field may be spread over several.
+  if (node.is({"w:del", "w:moveFrom"})) atom.range = "deleted";
+  return atom;
 }
 
 Atom run_content(const XmlNode& node, const Run& run) {
   if (node.name == "w:t") {
-    const bool is_plain =
-        std::all_of(node.children.begin(), node.children.end(), std::mem_fn(&XmlNode::is_text));
-    if (!is_plain) return object(node, run);
+    if (!node.is_plain_text()) return object(node, run);
     std::string text = node.text();
     std::replace_if(
         text.begin(), text.end(), [](char c) { return c == '\n' || c == '\r'; }, ' ');
@@ -69,7 +78,7 @@ Atom run_content(const XmlNode& node, const Run& run) {
   if (node.is({"w:object", "w:pgNum", "w:ruby", "w:sym"}) || node.child("mc:Fallback").child("w:t")) {
     return object(node, run);
   }
-  return {Atom::kAnchor, node.outer, run, "", range_of(node)};
+  return anchor(node, run);
 }
 
 void write_text(XmlWriter& writer, std::string_view text, const std::string& prefix) {
@@ -136,7 +145,7 @@ void WordStory::add_children(const XmlNode& parent) {
     } else if (node.is_text()) {
       if (!formats::trim(node.outer).empty()) add({Atom::kFixed, node.outer});
     } else {
-      add({node.name == "w:pPr" ? Atom::kFixed : Atom::kAnchor, node.outer, {}, "", range_of(node)});
+      add(node.name == "w:pPr" ? Atom{Atom::kFixed, node.outer} : anchor(node));
     }
   }
 }
@@ -165,7 +174,7 @@ void WordStory::add_run(const XmlNode& element, const XmlNode& parent) {
       if (!fields_.empty()) fields_.back().instruction += node.text();
       add({Atom::kFixed, node.outer, run});
     } else {
-      add(hidden ? Atom{Atom::kAnchor, node.outer, run, "", range_of(node)} : run_content(node, run));
+      add(hidden ? anchor(node, run) : run_content(node, run));
     }
   }
   if (atoms_.size() == first) add({Atom::kDisposable, element.outer});

@@ -56,7 +56,7 @@ void append_escaped(std::string_view text, bool in_attribute, std::string_view l
 }  // namespace
 
 XmlDocument::XmlDocument(std::string_view bytes, const ReadOptions& options)
-    : source_(decoded(bytes, encoding_of(bytes, options))), max_growth_(options.max_bytes) {
+    : source_(decoded(bytes, encoding_of(bytes, options))), max_bytes_(options.max_bytes) {
   const std::string_view declared = declared_encoding(source_);
   if (!declared.empty() && formats::lower_case(declared) != "utf-8") {
     source_.replace(declared.data() - source_.data(), declared.size(), "UTF-8");
@@ -64,7 +64,9 @@ XmlDocument::XmlDocument(std::string_view bytes, const ReadOptions& options)
 }
 
 XmlNode XmlDocument::parse() {
-  XmlNode root = parse_xml(source_);
+  // A node takes far more memory than its tag, so their number is limited along with the bytes.
+  constexpr Index kBytesPerItem = 32;
+  XmlNode root = parse_xml(source_, max_bytes_ / kBytesPerItem);
   root_attributes_end_ = attributes_end(root);
   for (const XmlAttribute& attribute : root.attributes) {
     if (!formats::starts_with(attribute.name, "xmlns:")) continue;
@@ -157,7 +159,7 @@ std::string XmlDocument::write(const std::vector<Inlines>& translations) const {
 }
 
 XmlWriter::XmlWriter(const XmlDocument& document, const std::vector<Inlines>& translations)
-    : translations_(translations), changed_(1), max_bytes_(document.source_.size() + document.max_growth_) {
+    : translations_(translations), changed_(1), max_bytes_(document.source_.size() + document.max_bytes_) {
   for (size_t i = 0; i < document.passages.size(); ++i) {
     changed_.push_back(changed_.back() + (translations[i] != document.passages[i].content ? 1 : 0));
   }

@@ -47,7 +47,7 @@ class XmlDocument final : public Document {
   };
 
   std::string source_;
-  Index max_growth_;
+  Index max_bytes_;
   std::vector<Edit> edits_;
   std::map<std::string, std::string, std::less<>> prefixes_;  // The usual ones, and the root's own.
   std::string_view root_attributes_end_;

@@ -3,12 +3,19 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/error.h"
 #include "text/unicode.h"
 
 namespace tolka::documents {
 namespace {
 
 constexpr size_t kNone = -1;
+
+// An object's text is only for reports, and objects may nest.
+std::string shortened(const std::string& text) {
+  constexpr size_t kMaxBytes = 200;
+  return text.size() <= kMaxBytes ? text : text.substr(0, text::character_start(text, kMaxBytes));
+}
 
 // Finds the style that has the most text, and the longest atom in it.
 class StyleTally {
@@ -99,7 +106,7 @@ class Paragraph::RunWriter {
 
 Paragraph::Paragraph(std::vector<Atom> atoms, XmlDocument& document, Index line, WriteText write_text)
     : atoms_(std::move(atoms)), first_passage_(document.passages.size()), write_text_(std::move(write_text)) {
-  match_pairs();
+  match_pairs(line);
   std::vector<size_t> marks;
   for (size_t i = 0; i < atoms_.size(); i += atoms_[i].count) {
     if (atoms_[i].kind == Atom::kFixed) {
@@ -114,7 +121,7 @@ Paragraph::Paragraph(std::vector<Atom> atoms, XmlDocument& document, Index line,
   atoms_.shrink_to_fit();
 }
 
-void Paragraph::match_pairs() {
+void Paragraph::match_pairs(Index line) {
   std::vector<size_t> open;  // Since the last fixed atom.
   const auto fix_open_pairs = [&] {
     for (const size_t index : open) atoms_[index].kind = Atom::kFixed;
@@ -125,6 +132,9 @@ void Paragraph::match_pairs() {
     if (kind == Atom::kClose && open.empty()) kind = Atom::kFixed;
     if (kind == Atom::kFixed) fix_open_pairs();
     if (kind == Atom::kOpen) open.push_back(i);
+    // Fields and paired codes nest with no nested elements.
+    require(open.size() <= kMaxXmlDepth, "line or paragraph {}: marks are nested more than {} deep", line,
+            kMaxXmlDepth);
     if (kind != Atom::kClose) continue;
     pairs_[open.back()] = {i, kNone};
     open.pop_back();
@@ -184,7 +194,7 @@ Inlines Paragraph::content_of(const std::vector<size_t>& marks, size_t base) con
   std::vector<size_t> open;
   for (const size_t i : marks) {
     const Atom& atom = atoms_[i];
-    if (atom.kind == Atom::kObject) waiting.push_back({Inline::kObject, atom.text, i});
+    if (atom.kind == Atom::kObject) waiting.push_back({Inline::kObject, shortened(atom.text), i});
     if (atom.kind == Atom::kAnchor) waiting.push_back({Inline::kAnchor, "", i});
     if (atom.kind == Atom::kWrap) waiting.push_back({Inline::kWrap, "", i});
     if (atom.kind == Atom::kOpen) {
@@ -208,6 +218,29 @@ Inlines Paragraph::content_of(const std::vector<size_t>& marks, size_t base) con
   return content;
 }
 
+// A range may start or end within another mark, such as a field. Its free marks must stay on their side of
+// that, and those that crossed go to the passage's start or end.
+Inlines Paragraph::with_ranges_around_their_holders(const Inlines& translation) const {
+  std::map<std::string_view, const Inline*> holders;
+  for (const Inline& item : translation) {
+    if (item.kind == Inline::kText || item.kind == Inline::kClose) continue;
+    for (size_t i = item.id; i < item.id + atoms_[item.id].count; ++i) {
+      if (i > item.id && !atoms_[i].range.empty()) holders[atoms_[i].range] = &item;
+      for (const std::string& range : atoms_[i].inner_ranges) holders[range] = &item;
+    }
+  }
+  Inlines before, middle, after;
+  for (const Inline& item : translation) {
+    const auto found = item.kind == Inline::kAnchor ? holders.find(atoms_[item.id].range) : holders.end();
+    const Inline& holder = found == holders.end() ? item : *found->second;
+    const bool crossed = (item.id < holder.id) != (&item < &holder);
+    (!crossed ? middle : item.id < holder.id ? before : after).push_back(item);
+  }
+  before.insert(before.end(), middle.begin(), middle.end());
+  before.insert(before.end(), after.begin(), after.end());
+  return before;
+}
+
 Inlines Paragraph::with_ranges_in_order(Inlines translation) const {
   std::map<std::string_view, std::vector<Inline*>> ranges;
   for (Inline& item : translation) {
@@ -225,7 +258,7 @@ Inlines Paragraph::with_ranges_in_order(Inlines translation) const {
 
 void Paragraph::write_translation(const Inlines& translation, size_t base, RunWriter& runs) const {
   std::vector<size_t> bases{base};
-  for (const Inline& item : with_ranges_in_order(translation)) {
+  for (const Inline& item : with_ranges_in_order(with_ranges_around_their_holders(translation))) {
     const auto pair = pairs_.find(item.id);
     const bool is_style = pair == pairs_.end();
     if (item.kind == Inline::kText) {

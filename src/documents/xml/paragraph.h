@@ -31,6 +31,7 @@ struct Atom {
   std::string text = {};   // Of kText and kObject.
   std::string range = {};  // Marks that share one, as a bookmark's start and end do, keep their order.
   size_t count = 1;        // The mark is made of this atom and the next count - 1, whatever their kinds.
+  std::vector<std::string> inner_ranges = {};  // Of marks that lie within `span`.
 };
 
 // Writes text within a run. `after_word` is false at a passage's start and after white space.
@@ -58,10 +59,11 @@ class Paragraph {
     size_t close, base;
   };
 
-  void match_pairs();
+  void match_pairs(Index line);
   void add_passage(std::vector<size_t> marks, XmlDocument& document, Index line);
   size_t choose_bases(const std::vector<size_t>& marks);
   Inlines content_of(const std::vector<size_t>& marks, size_t base) const;
+  Inlines with_ranges_around_their_holders(const Inlines& translation) const;
   Inlines with_ranges_in_order(Inlines translation) const;
   void write_translation(const Inlines& translation, size_t base, RunWriter& runs) const;
 

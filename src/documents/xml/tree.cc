@@ -198,6 +198,10 @@ bool XmlNode::is(std::initializer_list<std::string_view> names) const {
   return std::find(names.begin(), names.end(), name) != names.end();
 }
 
+bool XmlNode::is_plain_text() const {
+  return std::all_of(children.begin(), children.end(), [](const XmlNode& node) { return node.is_text(); });
+}
+
 const XmlNode& XmlNode::child(std::string_view wanted) const {
   static const XmlNode none;
   const auto found = std::find_if(children.begin(), children.end(),
@@ -228,10 +232,10 @@ std::string XmlNode::text() const {
   return all;
 }
 
-XmlNode parse_xml(std::string_view source) {
+XmlNode parse_xml(std::string_view source, size_t max_items) {
   const size_t items =
       std::count_if(source.begin(), source.end(), [](char c) { return c == '<' || c == '='; });
-  require(items <= kMaxXmlItems, "the XML has more than {} tags and attributes", kMaxXmlItems);
+  require(items <= max_items, "the XML has more than {} tags and attributes", max_items);
   constexpr unsigned kEveryNode = pugi::parse_cdata | pugi::parse_comments | pugi::parse_declaration |
                                   pugi::parse_pi | pugi::parse_ws_pcdata;
   pugi::xml_document parsed;

@@ -9,7 +9,6 @@
 namespace tolka::documents {
 
 constexpr int kMaxXmlDepth = 256;
-constexpr size_t kMaxXmlItems = 20'000'000;  // Tags and attributes in one file.
 
 struct XmlAttribute {
   std::string name;
@@ -32,6 +31,9 @@ struct XmlNode {
   bool is_element() const { return !name.empty() && name[0] != '#'; }
   bool is_text() const { return name == "#text" || name == "#cdata"; }
 
+  // Whether all its children are text.
+  bool is_plain_text() const;
+
   std::string_view start_tag() const { return outer.substr(0, inner.data() - outer.data()); }
   // Empty for <a/>.
   std::string_view end_tag() const { return outer.substr(start_tag().size() + inner.size()); }
@@ -48,7 +50,8 @@ struct XmlNode {
 };
 
 // The root element. `source` is UTF-8, and must outlive it.
-XmlNode parse_xml(std::string_view source);
+// `max_items` is of tags and attributes together.
+XmlNode parse_xml(std::string_view source, size_t max_items);
 
 // With character references replaced, and line feeds for line ends.
 std::string unescape_xml(std::string_view written);
