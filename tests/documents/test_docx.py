@@ -127,7 +127,7 @@ def test_sets_the_proofing_language(rewrite, target, attribute):
     assert set(select(xml_of(result, BODY), f"//w:lang/@w:{attribute}")) == {target}
 
 
-@pytest.mark.parametrize("prefix", ["ns0", ""])
+@pytest.mark.parametrize("prefix", ["ns0", "_w", ""])
 def test_any_prefix_and_utf16_will_do(rewrite, prefix):
     uri = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
     body = f'<?xml version="1.0" encoding="UTF-16"?><w:document xmlns:w="{uri}"><w:body><w:p><w:r><w:t>Café'

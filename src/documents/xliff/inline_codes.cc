@@ -11,7 +11,7 @@ bool is_protected(const XmlNode& node) {
 
 // What a start code and its end code have in common.
 std::string range_of(const XmlNode& code) {
-  const std::string kind = code.is({"sm", "em"}) ? "marker " : "code ";
+  std::string kind = code.is({"sm", "em"}) ? "marker " : "code ";
   for (const char* name : {"startRef", "rid", "id"}) {
     if (code.find_attribute(name) != nullptr) return kind + code.attribute(name);
   }

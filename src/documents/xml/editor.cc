@@ -70,7 +70,10 @@ XmlNode XmlDocument::parse() {
   root_attributes_end_ = attributes_end(root);
   for (const XmlAttribute& attribute : root.attributes) {
     if (!formats::starts_with(attribute.name, "xmlns:")) continue;
-    prefixes_.emplace(usual_prefix(attribute.value), attribute.name.substr(6));
+    const std::string prefix = attribute.name.substr(6);
+    // pugixml accepts a prefix that cannot start a name.
+    if (text::is_letter(text::character_at(prefix, 0).code))
+      prefixes_.emplace(usual_prefix(attribute.value), prefix);
   }
   return root;
 }
