@@ -38,7 +38,7 @@ def main() -> None:
             source = Path(scratch, "source")
             source.write_text("".join(line + "\n" for line in lines))
             command = [arguments.build / "bin/translate_speed", *flags, f"--input={source}"]
-            command += [f"--min-length={length}", f"--max-length={length}"] if length else []
+            command += ["--raw", f"--min-length={length}", f"--max-length={length}"] if length else []
             found = json.loads(table.output_of([*command, "--warm-up-lines=1"]))
         return found["seconds"], found["peak_kilobytes"] / 1024
 

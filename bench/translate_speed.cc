@@ -63,6 +63,7 @@ int main(int argc, char** argv) {
   app.add_option("--beam", arguments.options.beam);
   app.add_option("--min-length", arguments.options.min_length);
   app.add_option("--max-length", arguments.options.max_length);
+  app.add_flag("--raw", arguments.options.raw);
   app.add_flag("--one-at-a-time", arguments.one_at_a_time, "Waits for each line before it starts the next");
   app.add_option("--warm-up-lines", arguments.warm_up_lines, "Beyond the input's end, it starts again");
   return tolka::bench::run(app, argc, argv, [&] { measure(arguments); });

@@ -78,10 +78,9 @@ def _measure(engine: Engine, job: Job) -> Measurement:
 
 
 def rivals(job: Job, build: Path, threads: int, has_peer: bool) -> list[Rival]:
-    """Tolka has its default settings."""
-    engines = [
-        Engine([str(build / "bin/translate_speed"), f"--model={job.workload.model}", f"--threads={threads}"])
-    ]
+    """Tolka has its default settings, but like its peer gives the model each line as it is."""
+    flags = ["--raw", f"--model={job.workload.model}", f"--threads={threads}"]
+    engines = [Engine([str(build / "bin/translate_speed"), *flags])]
     if has_peer:
         engines.append(_best_ctranslate2(job, build, threads))
     return [(engine.settings, functools.partial(_measure, engine, job)) for engine in engines]

@@ -63,7 +63,7 @@ endif()
 add_library(tolka::boost INTERFACE IMPORTED)
 target_include_directories(tolka::boost INTERFACE ${TOLKA_BOOST})
 
-# CLD2 has no releases to fetch. Without it, the server refuses to detect languages.
+# CLD2 has no releases to fetch. Without it, languages are not detected.
 add_library(tolka::cld2 INTERFACE IMPORTED)
 find_library(TOLKA_CLD2 cld2)
 find_path(TOLKA_CLD2_HEADERS cld2/public/compact_lang_det.h)
@@ -72,7 +72,7 @@ if(TOLKA_CLD2 AND TOLKA_CLD2_HEADERS)
   target_link_libraries(tolka::cld2 INTERFACE ${TOLKA_CLD2})
   target_compile_definitions(tolka::cld2 INTERFACE TOLKA_HAS_CLD2)
 else()
-  message(STATUS "No CLD2 on this system; the server will not detect languages")
+  message(STATUS "No CLD2 on this system; languages will not be detected")
 endif()
 
 find_package(fmt 8 QUIET)

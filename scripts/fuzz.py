@@ -159,10 +159,9 @@ def make_seeds(name: str) -> Iterable[bytes]:
             struct.pack("<4i1008x", 20240522, 1, 1, 30)
             + struct.pack("<15H", 65535, 30, 0, 1, 4, 1, 9, 1, 5, 1, 6, 1, 7, 1, 8),
         ],
-        "html": [
-            b"<p class=notranslate>a</p><!-- b -->"
-            b"<b>One <i x='>'>tw&ouml;</i>.<sup>1</sup> 3rd</b> <img>&#x20;&x;",
-            b"<script>a<b</script><code>c</code> <a>D. E</a> <u></u>f<br>",
+        "passage": [
+            *(file.read_bytes() for file in (TESTS / "translation/cases").glob("*.en")),
+            "A «b ‹c› D¶E» ¤ a b. «c» d. {n, plural, one {# <b>a</b>} other {[b](c) 1,000.5}}".encode(),
         ],
         "request_body": [
             b'application/json\n{"q": ["a"], "n": 2, "p": 0.5, "stream": true, "glossary": {"a": "b"}}',

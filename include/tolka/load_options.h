@@ -40,6 +40,9 @@ struct LoadOptions {
   /// For a translator: a Marian shortlist or a CTranslate2 vocabulary map, which bounds the tokens that each
   /// source may bring. By default it is the model's own, if it has one; an empty path stands for none.
   std::optional<std::string> shortlist;
+  /// For a translator: more models, for other pairs of languages. A pair goes to the first model that has it,
+  /// or else through English by two. The ensemble and the shortlist are the first model's alone.
+  std::vector<std::string> other_models;
 };
 
 }  // namespace tolka

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "tolka/error.h"
+#include "tolka/finding.h"
 #include "tolka/glossary.h"
 #include "tolka/load_options.h"
 #include "tolka/score.h"
@@ -17,17 +18,21 @@ namespace tolka {
 
 /// What is not set comes from the model's files. Set members by name: later releases add more.
 struct TranslateOptions {
-  /// Language codes such as "en" or "deu". They choose a model's language tag or task prefix.
+  /// Language codes such as "en" or "deu". They choose a model's language tag or task prefix. With "auto",
+  /// each text's language is chosen among those that the models can take to the target.
   std::string from;
   std::string to;
   /// From 1 (greedy search) to 32.
   std::optional<int> beam;
-  /// Bounds on the tokens of a translation, or of each part of a text that is split, without the end token.
+  /// Bounds on the tokens of each sentence's translation, without the end token.
   std::optional<int> min_length;
   std::optional<int> max_length;
   /// Beam search ranks translations by log-probability over length to this power.
   std::optional<float> length_penalty;
-  /// Translate sentence by sentence. A text that is too long for the model is split in any case.
+  /// The text goes to the model as it is, and its output comes back as it is, as one line. Only a text that
+  /// is too long for the model is split.
+  bool raw = false;
+  /// Translate sentence by sentence even so, or with a model that is not known to be a translator.
   bool split_sentences = false;
 
   /// Ranks lower the translations that leave source tokens with less than full attention. 0 does not.
@@ -41,7 +46,7 @@ struct TranslateOptions {
   std::vector<std::string> suppress;
   /// The translation starts with this text.
   std::string prefix;
-  /// For each of its terms in the source, the term's translation appears. The beam widens to make room.
+  /// For each of its terms in the source, the term's translation appears.
   Glossary glossary;
 
   /// Sampling in place of beam search, as in GenerateOptions.
@@ -65,7 +70,7 @@ struct TranslateOptions {
 };
 
 struct Translation {
-  /// One line of UTF-8. It is empty for a blank source.
+  /// UTF-8, with the line breaks and the white space of its source.
   std::string text;
   /// The number of tokens, without end tokens.
   std::int64_t token_count = 0;
@@ -81,6 +86,31 @@ struct Translation {
   std::vector<std::string> source_pieces;
   /// The rest of the n-best list, in order.
   std::vector<Translation> others;
+  /// What is still wrong after the checks, in the order of the sentences.
+  std::vector<Finding> findings;
+  /// If `from` was "auto": the source language, and how sure that is, up to 100.
+  std::string language;
+  int confidence = 0;
+};
+
+/// Set members by name: later releases add more.
+struct DocumentOptions {
+  /// "html", "markdown", "srt", "vtt", "po", "json", "xliff", "docx", "pptx", "odt", "epub" or "text". For a
+  /// file it defaults to that of the extension.
+  std::string format;
+  /// An iconv name, for a text format that is not in UTF-8 or UTF-16 and does not say so itself.
+  std::string encoding;
+  /// Gets the fraction that is done, on the calling thread.
+  std::function<void(double)> on_progress;
+};
+
+struct TranslatedDocument {
+  /// The bytes of the translated file.
+  std::string contents;
+  /// These three are as in Translation.
+  std::vector<Finding> findings;
+  std::string language;
+  std::int64_t token_count = 0;
 };
 
 struct ScoreOptions {
@@ -90,7 +120,7 @@ struct ScoreOptions {
 };
 
 /// A loaded translation model. Any number of threads may use it at once, and their requests share batches.
-/// Texts are lines of UTF-8. Failures are thrown as Error, by the call or by the future that it returned.
+/// Texts are UTF-8. Failures are thrown as Error, by the call or by the future that it returned.
 class TOLKA_API Translator {
  public:
   /// `model` is a folder, or a name on the Hugging Face hub (owner/name), which is then downloaded.
@@ -106,6 +136,13 @@ class TOLKA_API Translator {
                                      const TranslateOptions& options = {}) const;
   /// Adds a text to the running batch and returns at once.
   std::future<Translation> translate_async(std::string_view text, const TranslateOptions& options = {}) const;
+  /// Only the text for readers changes. Prefixes, n-best lists, tokens and `raw` are refused.
+  TranslatedDocument translate_document(std::string_view contents, const DocumentOptions& document,
+                                        const TranslateOptions& options = {}) const;
+  /// The output appears whole, or not at all. It may not be the input.
+  TranslatedDocument translate_file(const std::string& input, const std::string& output,
+                                    const TranslateOptions& options = {},
+                                    const DocumentOptions& document = {}) const;
 
   /// One score for each pair, of the target given the source. A pair that is too long for the model is an
   /// error.

@@ -40,12 +40,21 @@ nb::list python_of(const std::vector<Token>& tokens) {
   return list;
 }
 
+nb::list python_of(const std::vector<Finding>& findings) {
+  nb::list list;
+  for (const Finding& finding : findings)
+    list.append(nb::make_tuple(finding.kind, finding.reason, finding.source, finding.translation,
+                               finding.line, finding.part));
+  return list;
+}
+
 nb::tuple python_of(const Translation& translation) {
   nb::list others;
   for (const Translation& other : translation.others) others.append(python_of(other));
   return nb::make_tuple(translation.text, translation.token_count, translation.log_probability,
                         translation.reached_limit, python_of(translation.tokens), translation.score,
-                        translation.source_pieces, others);
+                        translation.source_pieces, others, python_of(translation.findings),
+                        translation.language);
 }
 
 nb::tuple python_of(const Continuation& continuation) {
@@ -109,7 +118,8 @@ void bind_load_options(nb::module_& module) {
       .TOLKA_FIELD(batch_size)
       .TOLKA_FIELD(ensemble)
       .TOLKA_FIELD(weights)
-      .TOLKA_FIELD(shortlist);
+      .TOLKA_FIELD(shortlist)
+      .TOLKA_FIELD(other_models);
 }
 
 template <typename Bound>
@@ -126,6 +136,17 @@ nb::class_<Bound> bind_search_options(nb::module_& module, const char* name) {
       .TOLKA_FIELD(top_p)
       .TOLKA_FIELD(seed)
       .TOLKA_FIELD(token_scores);
+}
+
+nb::tuple translate_document(TranslateOptions options,
+                             const std::function<TranslatedDocument(const TranslateOptions&)>& run) {
+  TranslatedDocument result;
+  run_interruptibly([&](const std::function<bool()>& is_cancelled) {
+    options.is_cancelled = is_cancelled;
+    result = run(options);
+  });
+  return nb::make_tuple(nb::bytes(result.contents.data(), result.contents.size()), python_of(result.findings),
+                        result.language, result.token_count);
 }
 
 void bind_translator(nb::module_& module) {
@@ -145,6 +166,7 @@ void bind_translator(nb::module_& module) {
       .TOLKA_FIELD(beam)
       .TOLKA_FIELD(length_penalty)
       .TOLKA_FIELD(coverage_penalty)
+      .TOLKA_FIELD(raw)
       .TOLKA_FIELD(split_sentences)
       .TOLKA_FIELD(glossary)
       .TOLKA_FIELD(n_best)
@@ -162,6 +184,21 @@ void bind_translator(nb::module_& module) {
                std::future<Translation> future = translator.translate_async(texts[i], options);
                if (options.seed) *options.seed += options.n_best;
                return future;
+             });
+           })
+      .def("translate_document",
+           [](const Held<Translator>& self, const nb::bytes& bytes, const std::string& format,
+              const std::string& encoding, const TranslateOptions& options) {
+             const std::string_view contents(bytes.c_str(), bytes.size());
+             return translate_document(options, [&](const auto& own) {
+               return self.get().translate_document(contents, {format, encoding, {}}, own);
+             });
+           })
+      .def("translate_file",
+           [](const Held<Translator>& self, const std::string& input, const std::string& output,
+              const std::string& format, const std::string& encoding, const TranslateOptions& options) {
+             return translate_document(options, [&](const auto& own) {
+               return self.get().translate_file(input, output, own, {format, encoding, {}});
              });
            })
       .def("score", [](const Held<Translator>& self, const Texts& sources, const Texts& targets,

@@ -10,13 +10,23 @@ Any number of threads may share a model, and their requests join one running bat
 from tolka._engine import Error, OptionError
 from tolka._engine import version as __version__
 from tolka._models import Embedder, Generator, Glossary, Transcriber, Translator
-from tolka._results import Continuation, Score, Segment, Token, Transcript, Translation
+from tolka._results import (
+    Continuation,
+    Finding,
+    Score,
+    Segment,
+    Token,
+    Transcript,
+    TranslatedDocument,
+    Translation,
+)
 from tolka._training import TrainingSummary, train
 
 __all__ = [
     "Continuation",
     "Embedder",
     "Error",
+    "Finding",
     "Generator",
     "Glossary",
     "OptionError",
@@ -26,6 +36,7 @@ __all__ = [
     "TrainingSummary",
     "Transcriber",
     "Transcript",
+    "TranslatedDocument",
     "Translation",
     "Translator",
     "__version__",

@@ -34,6 +34,10 @@ def list_of(texts: str | Iterable[str], name: str) -> list[str]:
     return found
 
 
+def paths_of(paths: StrPath | Iterable[StrPath]) -> list[str]:
+    return [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+
+
 def paired(first: list[str], second: list[str], names: tuple[str, str]) -> None:
     if len(first) != len(second):
         raise OptionError(f"there are {len(first)} {names[0]}, but {len(second)} {names[1]}")

@@ -9,9 +9,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypedDict, overload
 
 from tolka import _engine
-from tolka._arguments import StrPath, filled, list_of, paired
+from tolka._arguments import StrPath, filled, list_of, paired, paths_of
 from tolka._engine import OptionError
-from tolka._results import Continuation, Score, Segment, Token, Transcript, Translation
+from tolka._results import (
+    Continuation,
+    Finding,
+    Score,
+    Segment,
+    Token,
+    Transcript,
+    TranslatedDocument,
+    Translation,
+)
 
 if TYPE_CHECKING:
     import numpy as np
@@ -24,15 +33,23 @@ Precision = Literal["auto", "float32", "float16", "bfloat16", "int8"]
 class Glossary:
     """Source terms, each with the translation that must then appear.
 
-    `terms` is a mapping, or a file with a term, a tab and its translation on each line. A term matches
+    `terms` is a mapping, or a CSV or TSV file with a term and its translation in each row. If the file's
+    header names languages, `source_language` and `target_language` choose its columns. A term matches
     whole words, and its lower-case letters match capitals too.
     """
 
-    def __init__(self, terms: Mapping[str, str] | StrPath) -> None:
+    def __init__(
+        self,
+        terms: Mapping[str, str] | StrPath,
+        *,
+        source_language: str | None = None,
+        target_language: str | None = None,
+    ) -> None:
         if isinstance(terms, Mapping):
             self._terms = _engine.Glossary(list(terms.items()))
         else:
-            self._terms = _engine.Glossary.read(os.fspath(terms))
+            source = "" if source_language == "auto" else source_language
+            self._terms = _engine.Glossary.read(os.fspath(terms), source or "", target_language or "")
 
 
 class _SearchOptions(TypedDict, total=False):
@@ -48,7 +65,7 @@ class _SearchOptions(TypedDict, total=False):
     token_scores: bool
 
 
-class _TranslateOptions(_SearchOptions, total=False):
+class _DocumentOptions(_SearchOptions, total=False):
     source_language: str | None
     target_language: str | None
     beam: int | None
@@ -56,6 +73,10 @@ class _TranslateOptions(_SearchOptions, total=False):
     coverage_penalty: float | None
     split_sentences: bool
     glossary: Glossary | Mapping[str, str] | StrPath | None
+
+
+class _TranslateOptions(_DocumentOptions, total=False):
+    raw: bool
     prefix: str | Iterable[str] | None
     n_best: int
     alternatives: bool
@@ -75,7 +96,10 @@ def _search_options(record: Any, given: Mapping[str, Any], known: Mapping[str, o
         values["suppress"] = list_of(values["suppress"], "the texts to suppress")
     if "glossary" in values:
         terms = values["glossary"]
-        values["glossary"] = (terms if isinstance(terms, Glossary) else Glossary(terms))._terms
+        if not isinstance(terms, Glossary):
+            languages = {name: given.get(name) for name in ("source_language", "target_language")}
+            terms = Glossary(terms, **languages)
+        values["glossary"] = terms._terms
     return filled(record, **values)
 
 
@@ -85,7 +109,12 @@ def _translation_of(fields: tuple[Any, ...]) -> Translation:
     result.tokens = [Token(*token) for token in fields[4]]
     result.score, result.source_pieces = fields[5:7]
     result.others = [_translation_of(other) for other in fields[7]]
+    result.findings, result.language = [Finding(*finding) for finding in fields[8]], fields[9]
     return result
+
+
+def _document_of(fields: tuple[Any, ...]) -> TranslatedDocument:
+    return TranslatedDocument(fields[0], [Finding(*finding) for finding in fields[1]], *fields[2:])
 
 
 def _continuation_of(fields: tuple[Any, ...]) -> Continuation:
@@ -109,6 +138,7 @@ class _Model:
         ensemble: Sequence[StrPath] = (),
         weights: Sequence[float] = (),
         shortlist: StrPath | None = None,
+        other_models: Sequence[StrPath] = (),
     ) -> None:
         """Loads a model.
 
@@ -121,18 +151,19 @@ class _Model:
             ensemble: More models with the same vocabulary, which work with the first as one.
             weights: One for each of these, the first included. By default they are equal and sum to 1.
             shortlist: For a translator, a Marian shortlist or a CTranslate2 vocabulary map; "" for none.
+            other_models: For a translator, models of other pairs. Two may meet in English.
         """
         precisions = _engine.Precision.__members__
         if precision not in precisions:
             raise OptionError(f"the precision is {precision!r}, but must be one of {', '.join(precisions)}")
-        members = [ensemble] if isinstance(ensemble, str | os.PathLike) else ensemble
         options = filled(
             _engine.LoadOptions(),
             device=device,
             precision=precisions[precision],
             threads=threads,
             batch_size=batch_size,
-            ensemble=[os.fspath(member) for member in members],
+            ensemble=paths_of(ensemble),
+            other_models=paths_of(other_models),
             weights=list(weights),
             shortlist=None if shortlist is None else os.fspath(shortlist),
         )
@@ -161,15 +192,17 @@ class Translator(_Model):
     def translate(
         self, texts: str | Iterable[str], **options: Unpack[_TranslateOptions]
     ) -> Translation | list[Translation]:
-        """Translates a line, or each of several. What is not given comes from the model's files.
+        """Translates a text, or each of several. What is not given comes from the model's files.
 
         Args:
             source_language, target_language: Codes such as "en", which choose a tag or a task's prefix.
+                The source may be "auto".
             beam: From 1 (greedy search) to 32.
             min_length, max_length: In tokens, without the end token.
             length_penalty: Translations are ranked by log-probability over length to this power.
             coverage_penalty: Ranks lower those that leave source tokens with less than full attention.
-            split_sentences: Translate sentence by sentence. A text that is too long is split in any case.
+            raw: Each text goes to the model as it is, and its output comes back as it is.
+            split_sentences: Split even so, or for a model that is not known to be a translator.
             glossary: For each of its terms in a source, the term's translation appears.
             prefix: What every translation starts with, or each.
             suppress: Texts whose usual tokens never occur in a row.
@@ -190,6 +223,39 @@ class Translator(_Model):
             paired(lines, prefixes, ("texts", "prefixes"))
         results = [_translation_of(fields) for fields in self._model.translate(lines, prefixes, record)]
         return results[0] if isinstance(texts, str) else results
+
+    def translate_document(
+        self,
+        contents: str | bytes,
+        format: str,
+        *,
+        encoding: str | None = None,
+        **options: Unpack[_DocumentOptions],
+    ) -> TranslatedDocument:
+        """Translates what a file holds. The options are those of `translate`.
+
+        Args:
+            format: html, markdown, srt, vtt, po, json, xliff, docx, pptx, odt, epub or text.
+            encoding: Of bytes in a text format that are not UTF-8 or UTF-16 and do not say so themselves.
+        """
+        record = _search_options(_engine.TranslateOptions(), options, _DocumentOptions.__annotations__)
+        if isinstance(contents, str):
+            contents, encoding = list_of(contents, "the contents")[0].encode(), "utf-8"
+        return _document_of(self._model.translate_document(contents, format, encoding or "", record))
+
+    def translate_file(
+        self,
+        input: StrPath,
+        output: StrPath,
+        *,
+        format: str | None = None,
+        encoding: str | None = None,
+        **options: Unpack[_DocumentOptions],
+    ) -> TranslatedDocument:
+        """As `translate_document`, in the format of the extension. The output appears whole or not at all."""
+        record = _search_options(_engine.TranslateOptions(), options, _DocumentOptions.__annotations__)
+        paths = os.fspath(input), os.fspath(output)
+        return _document_of(self._model.translate_file(*paths, format or "", encoding or "", record))
 
     def score(
         self,

@@ -1,6 +1,6 @@
 """What the models give. A text is a `str` that also tells how it came about."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,38 @@ class Score:
     """Without an end token."""
     token_scores: list[float]
     """The terms of the sum."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A fault in a sentence's translation that no further search could mend."""
+
+    kind: str
+    """One of number, loop, length, cut, placement, unknown and untranslated."""
+    reason: str
+    """In words for people."""
+    source: str
+    translation: str
+    line: int
+    """Of the text or the document, from 1. In a format with no lines, the paragraph's number."""
+    part: str
+    """In a zipped document: the file that holds it."""
+
+
+@dataclass(frozen=True)
+class TranslatedDocument:
+    """A file in which only the text for readers has changed."""
+
+    contents: bytes = field(repr=False)
+    findings: list[Finding]
+    language: str
+    """The source language, if it was to be detected."""
+    token_count: int
+
+    @property
+    def text(self) -> str:
+        """The contents of a text format."""
+        return self.contents.decode()
 
 
 @dataclass(frozen=True)
@@ -58,7 +90,7 @@ class Continuation(_Text):
 
 
 class Translation(_Text):
-    """One line of text. It is empty for a blank source."""
+    """A text with the line breaks and the white space of its source."""
 
     token_count: int
     """Without end tokens."""
@@ -72,6 +104,10 @@ class Translation(_Text):
     """With alignments: the source's tokens, special ones too."""
     others: list["Translation"]
     """The rest of the n-best list, in order."""
+    findings: list[Finding]
+    """What is still wrong after the checks."""
+    language: str
+    """The source language, if it was to be detected."""
 
 
 class Transcript(_Text):

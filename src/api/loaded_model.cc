@@ -25,19 +25,6 @@ KindWords words_for(ModelKind kind) {
   }
 }
 
-formats::StoredModel read_model(const std::string& name, const LoadOptions& options, ModelKind kind) {
-  check_load_options(options);
-  require<OptionError>(kind == ModelKind::kTranslator || !options.shortlist,
-                       "only a translator takes a shortlist");
-  require<OptionError>(kind != ModelKind::kEncoder || (options.ensemble.empty() && options.weights.empty()),
-                       "encoders cannot form an ensemble");
-  formats::StoredModel model = formats::read_model(name, options.on_download);
-  const KindWords found = words_for(kind_of(model.config));
-  require<OptionError>(kind_of(model.config) == kind, "{} is {}, not {}; use {} (in C++, {})", name,
-                       found.noun, words_for(kind).noun, found.commands, found.type);
-  return model;
-}
-
 // Large models often have a few huge activations, which leave a row's others too few of int8's steps.
 DType cpu_type_for(const model::Config& config) {
   return kind_of(config) == ModelKind::kTranslator ? DType::kInt8 : DType::kFloat32;
@@ -78,6 +65,21 @@ std::vector<Replicas::Member> members_of(formats::StoredModel& first, const Load
 }
 
 }  // namespace
+
+formats::StoredModel read_model(const std::string& name, const LoadOptions& options, ModelKind kind) {
+  check_load_options(options);
+  require<OptionError>(kind == ModelKind::kTranslator || !options.shortlist,
+                       "only a translator takes a shortlist");
+  require<OptionError>(kind == ModelKind::kTranslator || options.other_models.empty(),
+                       "only a translator takes other models");
+  require<OptionError>(kind != ModelKind::kEncoder || (options.ensemble.empty() && options.weights.empty()),
+                       "encoders cannot form an ensemble");
+  formats::StoredModel model = formats::read_model(name, options.on_download);
+  const KindWords found = words_for(kind_of(model.config));
+  require<OptionError>(kind_of(model.config) == kind, "{} is {}, not {}; use {} (in C++, {})", name,
+                       found.noun, words_for(kind).noun, found.commands, found.type);
+  return model;
+}
 
 ModelKind kind_of(const model::Config& config) {
   if (!config.has_encoder()) return ModelKind::kLanguageModel;

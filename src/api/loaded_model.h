@@ -15,6 +15,9 @@ enum class ModelKind { kTranslator, kLanguageModel, kEncoder, kTranscriber };
 
 ModelKind kind_of(const model::Config& config);
 
+// Refuses a model of another kind, and options that its kind does not take.
+formats::StoredModel read_model(const std::string& name, const LoadOptions& options, ModelKind kind);
+
 // Such as "a translator".
 const char* noun_of(ModelKind kind);
 // About what a model's weights take once they are loaded.

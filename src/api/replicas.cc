@@ -48,6 +48,10 @@ decode::Scheduler& Replicas::least_busy() const {
   return *best;
 }
 
+void Replicas::stop() const {
+  for (const auto& replica : all_) replica->scheduler->stop();
+}
+
 void Replicas::warm_up(const model::SearchOptions& search) const {
   for (const auto& replica : all_) replica->scheduler->warm_up(search);
 }

@@ -29,6 +29,7 @@ class Replicas {
   // The one with the fewest requests for its size. Safe from any thread.
   decode::Scheduler& least_busy() const;
   void warm_up(const model::SearchOptions& search) const;
+  void stop() const;
 
  private:
   struct Replica {

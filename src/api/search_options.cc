@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/translation/characters.h"
 #include "core/error.h"
 #include "text/unicode.h"
 
@@ -19,15 +20,12 @@ void add_spellings(const text::Tokenizer& tokenizer, const std::string& text,
 }
 
 text::Tokens phrase_tokens(const text::Tokenizer& tokenizer, const std::string& term) {
-  const auto spells_term = [&](const text::Tokens& tokens) {
-    return text::trim(tokenizer.decode(tokens)) == term;
-  };
   text::Tokens tokens = tokenizer.encode(" " + term);
-  require(spells_term(tokens), "the model cannot write the glossary's '{}', which comes out as '{}'",
-          printable(term), printable(text::trim(tokenizer.decode(tokens))));
-  // A space that is a token of its own is the model's to choose: Chinese, for one, has none.
-  if (tokens.size() > 1 && tokenizer.bytes_of(tokens.front()) == " " &&
-      spells_term({tokens.begin() + 1, tokens.end()}))
+  // A space that is a token of its own keeps the term from the word before it, but Chinese and its like have
+  // none.
+  const char32_t first = code_at(term, 0);
+  if (tokens.size() > 1 && tokenizer.bytes_of(tokens.front()) == " " && text::is_letter(first) &&
+      !is_in_spaced_word(first))
     tokens.erase(tokens.begin());
   return tokens;
 }

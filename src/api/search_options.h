@@ -13,7 +13,7 @@ namespace tolka::api {
 void add_spellings(const text::Tokenizer& tokenizer, const std::string& text,
                    std::vector<std::vector<int>>& sequences);
 
-// The tokens of a term in the middle of a sentence. Throws if they do not give the term back.
+// The tokens of a term in the middle of a sentence.
 text::Tokens phrase_tokens(const text::Tokenizer& tokenizer, const std::string& term);
 
 std::string piece_of(const text::Tokenizer& tokenizer, int token);

@@ -2,15 +2,17 @@
 
 #include <nlohmann/json.hpp>
 
+#include "api/translation/model_names.h"
 #include "core/error.h"
 
 namespace tolka::cli {
-namespace {
 
 std::vector<std::string> with_models(std::vector<std::string> inputs, const CommonArguments& arguments) {
   std::vector<std::string> models = arguments.load.ensemble;
   models.push_back(arguments.model);
-  for (const std::string& model : models) {
+  models.insert(models.end(), arguments.load.other_models.begin(), arguments.load.other_models.end());
+  for (const std::string& argument : models) {
+    const std::string model = api::named_model(argument).source;
     std::error_code ignored;
     inputs.push_back(model);
     if (std::filesystem::is_regular_file(model, ignored))
@@ -19,11 +21,16 @@ std::vector<std::string> with_models(std::vector<std::string> inputs, const Comm
   return inputs;
 }
 
-}  // namespace
-
-void add_model_flags(const Command& command, CommonArguments& common) {
-  command.add("-m,--model", "MODEL", common.model, "A model's folder, or its name on the Hugging Face hub")
-      .required();
+void add_model_flags(const Command& command, CommonArguments& common, std::vector<std::string>* models) {
+  if (models == nullptr) {
+    command.add("-m,--model", "MODEL", common.model, "A model's folder, or its name on the Hugging Face hub")
+        .required();
+  } else {
+    command
+        .add("-m,--model", "MODEL", *models,
+             "A model's folder, or its name on the Hugging Face hub; repeat it for more languages")
+        .required();
+  }
   command.add("-o,--output", "FILE", common.output, "Where to write (default: standard output)");
   command.add_device(common.load,
                      "auto is float16 on a GPU; on a CPU, int8 for a translator and else float32");
@@ -31,8 +38,8 @@ void add_model_flags(const Command& command, CommonArguments& common) {
   command.add_switch("--stats", common.stats, "End standard error with a line of JSON: tokens and seconds");
 }
 
-void add_common_flags(const Command& command, CommonArguments& common) {
-  add_model_flags(command, common);
+void add_common_flags(const Command& command, CommonArguments& common, std::vector<std::string>* models) {
+  add_model_flags(command, common, models);
   command.add("--encoding", "NAME", common.encoding, "The input's encoding, if it is not UTF-8 or UTF-16");
   command.add("--batch-size", "N", common.load.batch_size,
               "The most sentences decoded at once (default: by device)");
@@ -96,6 +103,11 @@ void LineJob::end_line(Index tokens) {
   tokens_ += tokens;
 }
 
+void LineJob::write_document(std::string_view contents, Index tokens) {
+  write_now(contents);
+  tokens_ += tokens;
+}
+
 void LineJob::write(const std::string& line, Index tokens, std::optional<double> fraction) {
   output_.write_line(line);
   ++lines_;
@@ -107,6 +119,7 @@ void LineJob::write(const std::string& line, Index tokens, std::optional<double>
 
 void LineJob::finish() {
   output_.close();
+  if (on_finish) on_finish();
   if (!arguments_.stats) return;
   const nlohmann::ordered_json stats{{"lines", lines_},
                                      {"output_tokens", tokens_},

@@ -19,9 +19,14 @@ struct CommonArguments {
   bool stats = false;
 };
 
-void add_model_flags(const Command& command, CommonArguments& common);
+// With `models`, -m may be repeated, and fills that.
+void add_model_flags(const Command& command, CommonArguments& common,
+                     std::vector<std::string>* models = nullptr);
 // Those, and the ones for reading lines.
-void add_common_flags(const Command& command, CommonArguments& common);
+void add_common_flags(const Command& command, CommonArguments& common,
+                      std::vector<std::string>* models = nullptr);
+// The files and folders that an output may not be: these, and the models.
+std::vector<std::string> with_models(std::vector<std::string> inputs, const CommonArguments& arguments);
 void add_language_flags(const Command& command, std::string& from, std::string& to);
 
 // Runs `action`, and puts a file and a line in front of the message of an Error that it throws.
@@ -47,6 +52,9 @@ class LineJob {
 
   // In place of load(), for a model of another kind.
   void begin(int batch_size);
+
+  // Called when the output is complete, before the statistics are written.
+  std::function<void()> on_finish;
 
   Status& status() { return status_; }
   double tokens_per_second() const { return static_cast<double>(tokens_) / seconds_since(started_); }
@@ -78,6 +86,8 @@ class LineJob {
   // In place of run(): one line, piece by piece.
   void write_now(std::string_view piece);
   void end_line(Index tokens);
+  // Or a whole file.
+  void write_document(std::string_view contents, Index tokens);
   void finish();
 
  private:

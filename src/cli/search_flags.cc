@@ -29,6 +29,9 @@ Json object_of(const Translation& translation, const TranslateOptions& options) 
   Json json{{"text", translation.text},
             {"score", rounded(translation.score)},
             {"log_probability", rounded(translation.log_probability)}};
+  if (!translation.language.empty()) json["language"] = translation.language;
+  for (const Finding& finding : translation.findings)
+    json["findings"].push_back({{"kind", finding.kind}, {"reason", finding.reason}});
   if (options.token_scores || options.alignments) add_tokens(translation.tokens, json);
   if (!options.alignments) return json;
   json["source_tokens"] = translation.source_pieces;

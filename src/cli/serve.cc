@@ -41,6 +41,10 @@ void declare(const Command& command, Arguments& arguments) {
   command.add("--max-body", "BYTES", settings.max_body_bytes, "Of a request or a message (default: 4194304)");
   command.add("--max-sound", "BYTES", settings.max_sound_bytes,
               "Of a request to transcribe (default: 67108864)");
+  command.add("--max-file", "BYTES", settings.max_file_bytes,
+              "Of a request to translate a file (default: 67108864)");
+  command.add("--keep-files", "SECONDS", settings.file_seconds,
+              "Until a translated file is deleted (default: 1800)");
   command.add("--max-connections", "N", settings.max_connections, "Open at once (default: 2048)");
   command.add("--max-requests", "N", settings.max_requests, "That wait or run at once (default: 1024)");
   command.add("--idle-timeout", "SECONDS", settings.idle_seconds,
@@ -53,6 +57,8 @@ void check(const serve::Settings& settings) {
   check_range("--memory", settings.memory_megabytes, 0, Index{1} << 30);
   check_range("--max-body", settings.max_body_bytes, 1, Index{1} << 30);
   check_range("--max-sound", settings.max_sound_bytes, 1, Index{1} << 32);
+  check_range("--max-file", settings.max_file_bytes, 1, Index{1} << 29);
+  check_range("--keep-files", settings.file_seconds, 1, 1 << 20);
   check_range("--max-connections", settings.max_connections, 1, 1 << 20);
   check_range("--max-requests", settings.max_requests, 1, 1 << 15);
   check_range("--idle-timeout", settings.idle_seconds, 1, 1 << 20);

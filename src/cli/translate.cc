@@ -1,35 +1,54 @@
 #include "cli/commands.h"
 #include "cli/line_job.h"
+#include "cli/review.h"
 #include "cli/search_flags.h"
 #include "core/error.h"
+#include "documents/formats.h"
+#include "formats/ascii.h"
+#include "text/encoding.h"
+#include "text/gzip_stream.h"
 
 namespace tolka::cli {
 namespace {
 
 struct Arguments {
   CommonArguments common;
+  std::vector<std::string> models;
   std::string input = "-";
+  std::string format;
+  std::string review;
   TranslateOptions options;
   std::optional<int64_t> seed;
   std::optional<int> n_best;
   std::optional<int> alternatives;
   std::string prefixes;
   std::string glossary;
+
+  bool writes_json() const { return n_best || alternatives || options.token_scores || options.alignments; }
+  std::string input_name() const { return input == "-" ? "standard input" : input; }
 };
 
 void declare(const Command& command, Arguments& arguments) {
   TranslateOptions& options = arguments.options;
-  add_common_flags(command, arguments.common);
+  add_common_flags(command, arguments.common, &arguments.models);
   command.add("-i,--input", "FILE", arguments.input, "What to translate (default: standard input)");
-  add_language_flags(command, options.from, options.to);
+  command.add(
+      "--format", "NAME", arguments.format,
+      "text, html, markdown, srt, vtt, po, json, xliff, docx, pptx, odt or epub (default: by extension)");
+  command.add("--from", "CODE", options.from, "The source language, such as en; auto detects it");
+  command.add("--to", "CODE", options.to, "The target language; chooses the model's tag or task prefix");
+  command.add_switch("--raw", options.raw,
+                     "Give each line to the model as it is, and write its output as it is");
+  command.add("--review", "FILE", arguments.review,
+              "List there, as TSV, the sentences that the checks have flagged");
   command.add("--beam", "N", options.beam,
               "The beam's width, from 1 (greedy) to 32 (default: the model's, or 4)");
-  command.add("--max-length", "N", options.max_length, "The most tokens in a translation");
+  command.add("--max-length", "N", options.max_length, "The most tokens in a sentence's translation");
   command.add("--length-penalty", "X", options.length_penalty, "Scores are divided by length to this power");
   command.add_switch("--split-sentences", options.split_sentences,
-                     "Translate each line sentence by sentence");
-  command.add("--glossary", "TSV", arguments.glossary,
-              "Terms, each with the translation that must appear for it");
+                     "Split lines even with --raw, or for a model that is not known to be a translator");
+  command.add("--glossary", "FILE", arguments.glossary,
+              "CSV or TSV: terms, each with the translation that must appear for it");
   command.add("--prefix", "TEXT", options.prefix, "What each translation starts with");
   command.add("--prefixes", "FILE", arguments.prefixes, "The same, with a line for each line of the input");
   command.add("--coverage-penalty", "X", options.coverage_penalty,
@@ -56,21 +75,89 @@ TranslateOptions options_of(const Arguments& arguments) {
   options.seed = arguments.seed;
   options.alternatives = arguments.alternatives.has_value();
   options.n_best = arguments.n_best.value_or(arguments.alternatives.value_or(1));
-  if (!arguments.glossary.empty()) options.glossary = Glossary::read(arguments.glossary);
+  if (!arguments.glossary.empty())
+    options.glossary =
+        Glossary::read(arguments.glossary, options.from == "auto" ? "" : options.from, options.to);
   return options;
 }
 
-void run(const Arguments& arguments) {
+// Standard input goes by the output's extension.
+const documents::Format& format_of(const Arguments& arguments) {
+  if (arguments.format.empty() && arguments.options.raw) return documents::formats().front();
+  std::string_view file =
+      arguments.input != "-" || arguments.writes_json() ? arguments.input : arguments.common.output;
+  if (formats::ends_with(file, ".gz")) file.remove_suffix(3);
+  return documents::find_format(arguments.format, file);
+}
+
+std::string read_whole(text::InputFile& file) {
+  const std::unique_ptr<text::ByteStream> gzip = text::open_gzip(file);
+  text::ByteStream& stream = gzip ? *gzip : file;
+  while (stream.fill()) {
+    require(static_cast<Index>(stream.pending().size()) <= documents::kMaxDocumentBytes,
+            "a document may have at most {} MiB", documents::kMaxDocumentBytes >> 20);
+  }
+  return std::string(stream.pending());
+}
+
+// What a run has, whatever its input's format.
+class Job : public LineJob {
+ public:
+  explicit Job(const Arguments& arguments)
+      : LineJob(arguments.common, inputs_of(arguments)),
+        review_(arguments.review,
+                with_models(inputs_of(arguments, arguments.common.output), arguments.common),
+                arguments.input_name(), status()),
+        // A limit of the user's own is no news under --quiet. The model's limit always is.
+        warns_of_cuts_(!(arguments.common.quiet && arguments.options.max_length)) {
+    on_finish = [this] { review_.close(); };
+  }
+
+  void report(const Finding& finding) { review_.add(finding, warns_of_cuts_ || finding.kind != "cut"); }
+
+ private:
+  static std::vector<std::string> inputs_of(const Arguments& arguments, const std::string& output = "-") {
+    return {arguments.input, arguments.prefixes, arguments.glossary,
+            arguments.common.load.shortlist.value_or(""), output == "-" ? "" : output};
+  }
+
+  Review review_;
+  bool warns_of_cuts_;
+};
+
+void translate_document(const Arguments& arguments, const documents::Format& format,
+                        const TranslateOptions& options) {
+  require<OptionError>(arguments.prefixes.empty() && !arguments.writes_json(),
+                       "the format {} does not go with --prefixes, or with the flags that write JSON",
+                       format.name);
+  text::check_encoding(arguments.common.encoding);
+  text::InputFile file(arguments.input);
+  Job job(arguments);
+  const auto translator = job.load<Translator>();
+  DocumentOptions document{std::string(format.name), arguments.common.encoding, [&](double fraction) {
+                             if (job.status().wants_progress()) job.status().progress(fraction, "");
+                           }};
+  TranslatedDocument result;
+  try {
+    result = translator.translate_document(read_whole(file), document, options);
+  } catch (const OptionError&) {
+    throw;
+  } catch (const Error& error) {
+    fail("{}: {}", arguments.input_name(), error.what());
+  }
+  job.status().clear();
+  job.write_document(result.contents, result.token_count);
+  for (const Finding& finding : result.findings) job.report(finding);
+  job.finish();
+}
+
+void translate_lines(const Arguments& arguments, TranslateOptions options) {
   const CommonArguments& common = arguments.common;
-  TranslateOptions options = options_of(arguments);
-  const bool writes_json =
-      arguments.n_best || arguments.alternatives || options.token_scores || options.alignments;
   text::LineReader reader(arguments.input, common.encoding);
   std::vector<text::LineReader*> readers{&reader};
   std::optional<text::LineReader> prefixes;
   if (!arguments.prefixes.empty()) readers.push_back(&prefixes.emplace(arguments.prefixes, common.encoding));
-  LineJob job(common,
-              {arguments.input, arguments.prefixes, arguments.glossary, common.load.shortlist.value_or("")});
+  Job job(arguments);
   const auto translator = job.load<Translator>();
   translator.translate_async("", options);  // Refuses bad options before any input is awaited.
 
@@ -84,24 +171,31 @@ void run(const Arguments& arguments) {
     if (options.seed) *options.seed += options.n_best;
     return item;
   };
-  constexpr Index kMaxWarnings = 10;
-  Index warnings = 0;
   job.run<Translation>(readers, start, [&](const Translation& translation, Index number) {
-    // A limit of the user's own is no news under --quiet. The model's limit always is.
-    if (translation.reached_limit && !(common.quiet && arguments.options.max_length) &&
-        ++warnings <= kMaxWarnings) {
-      job.status().say(fmt::format(
-          "tolka: warning: {}, line {}: the translation reached the maximum length and may be incomplete{}",
-          reader.name(), number, warnings == kMaxWarnings ? "; further such lines are not listed" : ""));
+    for (Finding finding : translation.findings) {
+      finding.line = number;
+      job.report(finding);
     }
-    return writes_json ? json_of(translation, arguments.options) : translation.text;
+    return arguments.writes_json() ? json_of(translation, arguments.options) : translation.text;
   });
+}
+
+void run(const Arguments& given) {
+  Arguments arguments = given;
+  arguments.common.model = given.models.front();
+  arguments.common.load.other_models.assign(given.models.begin() + 1, given.models.end());
+  require<OptionError>(given.review != "-" || given.common.output != "-",
+                       "the translation and the review cannot both go to standard output");
+  const documents::Format& format = format_of(arguments);
+  const TranslateOptions options = options_of(arguments);
+  format.name == "text" ? translate_lines(arguments, options)
+                        : translate_document(arguments, format, options);
 }
 
 }  // namespace
 
 void add_translate(Program& program) {
-  program.add("translate", "Translate text, one line for each line", declare, run);
+  program.add("translate", "Translate text or a document", declare, run);
 }
 
 }  // namespace tolka::cli

@@ -21,13 +21,13 @@ Scheduler::Scheduler(const Ensemble& models, const model::TokenRules& rules, Bat
   thread_ = start_thread([this] { run(); });
 }
 
-Scheduler::~Scheduler() {
+void Scheduler::stop() {
   {
     const std::lock_guard lock(mutex_);
     stopping_ = true;
   }
   wake_.notify_one();
-  thread_.join();
+  if (thread_.joinable()) thread_.join();
 }
 
 void Scheduler::submit(Request request) {

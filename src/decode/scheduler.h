@@ -17,8 +17,10 @@ class Scheduler {
   Scheduler(const Ensemble& models, const model::TokenRules& rules, BatchLimits limits);
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
-  // Requests that are not finished fail.
-  ~Scheduler();
+  ~Scheduler() { stop(); }
+
+  // Requests that are not finished fail, and later ones are refused.
+  void stop();
 
   Index batch_size() const { return limits_.requests; }
   Index cache_bytes() const { return limits_.cache_cells * models_.cell_bytes(); }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "distill/journal.h"
 #include "distill/stage_files.h"
@@ -14,8 +15,8 @@ namespace {
 // The best few that differ, with tabs between: by chrF if there is a reference, and else by the search's
 // order.
 std::string choose(Translation best, const std::string& reference, size_t keep) {
-  std::vector<Translation> list = std::move(best.others);
-  list.insert(list.begin(), {std::move(best.text), 0, 0, best.reached_limit, 0, {}, {}, {}});
+  std::vector<Translation> list = std::exchange(best.others, {});
+  list.insert(list.begin(), std::move(best));
   std::vector<std::pair<double, std::string>> ranked;
   for (Translation& translation : list) {
     std::string& line = translation.text;
@@ -49,6 +50,7 @@ Summary Decoding::run(const Workplace& place) const {
   TranslateOptions options;
   options.from = from;
   options.to = to;
+  options.raw = true;  // The student is to learn the teacher's own output.
   options.beam = beam;
   options.n_best = pairs.target.empty() ? keep : beam;
   const Journal journal(place, pairs, model, fmt::format("decode {} {} {} {}", from, to, beam, keep));

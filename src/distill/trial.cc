@@ -13,6 +13,7 @@ Trial::Trial(const corpus::ParallelFiles& files, const std::string& from, const 
   }
   options_.from = from;
   options_.to = to;
+  options_.raw = true;  // It measures the model.
   options_.beam = beam;
 }
 

@@ -58,9 +58,10 @@ Fields::Fields(Json object) : object_(std::move(object)) {
 }
 
 Fields::Fields(FormFields&& form) : object_(Json::object()), is_form_(true) {
-  for (auto& [name, value] : form) {
+  for (auto& [name, value, file_name] : form) {
     require(!object_.contains(name), "the form has '{}' twice", printable(name));
     object_[name] = std::move(value);
+    file_names_[name] = std::move(file_name);
   }
 }
 

@@ -32,6 +32,8 @@ class Fields {
   Json typed(const std::string& name);
   // Any bytes, which are moved out.
   std::string take_file(const std::string& name);
+  // As the client gave it. It may be empty.
+  std::string file_name(const std::string& name) { return file_names_[name]; }
   std::optional<std::string> text(const std::string& name);
   std::string required_text(const std::string& name);
   // One text, or a list. None if it is absent.
@@ -50,6 +52,7 @@ class Fields {
  private:
   Json object_;
   bool is_form_ = false;
+  std::map<std::string, std::string> file_names_;
   std::set<std::string> taken_;
 };
 

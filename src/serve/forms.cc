@@ -11,9 +11,9 @@ namespace {
 
 constexpr size_t kNowhere = std::string_view::npos;
 
-void add(FormFields& fields, std::string name, std::string value) {
+void add(FormFields& fields, FormField field) {
   require(fields.size() < kMaxFormFields, "the form has more than {} fields", kMaxFormFields);
-  fields.emplace_back(std::move(name), std::move(value));
+  fields.push_back(std::move(field));
 }
 
 // Of a header such as `form-data; name="file"`. Empty if it has none of that name.
@@ -63,8 +63,8 @@ FormFields parse_url_encoded(std::string_view text) {
     if (field.empty()) continue;
     std::replace(field.begin(), field.end(), '+', ' ');
     const size_t equals = field.find('=');
-    add(fields, percent_decoded(field.substr(0, equals)),
-        equals == kNowhere ? "" : percent_decoded(std::string_view(field).substr(equals + 1)));
+    add(fields, {percent_decoded(field.substr(0, equals)),
+                 equals == kNowhere ? "" : percent_decoded(std::string_view(field).substr(equals + 1))});
   }
   return fields;
 }
@@ -85,8 +85,10 @@ FormFields parse_multipart(std::string_view body, std::string_view type) {
     const size_t line = formats::lower_case(head).find("\r\ncontent-disposition:");
     require(line != kNowhere, "a part of the form has no Content-Disposition");
     at = after(mark, start);
-    add(fields, std::string(parameter(head.substr(line, head.find('\r', line + 2) - line), "name")),
-        std::string(body.substr(start, at - mark.size() - start)));
+    const std::string_view disposition = head.substr(line, head.find('\r', line + 2) - line);
+    add(fields, {std::string(parameter(disposition, "name")),
+                 std::string(body.substr(start, at - mark.size() - start)),
+                 std::string(parameter(disposition, "filename"))});
   }
   return fields;
 }

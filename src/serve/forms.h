@@ -7,7 +7,12 @@
 
 namespace tolka::serve {
 
-using FormFields = std::vector<std::pair<std::string, std::string>>;
+struct FormField {
+  std::string name;
+  std::string value;
+  std::string file_name = {};  // Of an upload.
+};
+using FormFields = std::vector<FormField>;
 
 // Each throws an Error for more fields than this.
 constexpr size_t kMaxFormFields = 256;

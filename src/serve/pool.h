@@ -5,17 +5,13 @@
 #include <mutex>
 
 #include "api/jobs.h"
+#include "api/translation/engine.h"
 #include "serve/catalog.h"
 #include "serve/exchange.h"
 
 namespace tolka::serve {
 
-struct Engine : api::LoadedModel {
-  Engine(formats::StoredModel model, const LoadOptions& options)
-      : LoadedModel(std::move(model), options), directions(stored) {}
-
-  api::Directions directions;
-};
+using api::Engine;
 
 // Loads models as they are asked for. To stay within its budget it unloads the one that was used longest ago,
 // after the requests that it has begun.

@@ -17,11 +17,18 @@ struct Route {
 };
 
 constexpr const char* kSoundPath = "/v1/audio/transcriptions";
+constexpr const char* kFilePath = "/translate_file";
+
+// All the translated files that wait may have this many times the limit on one.
+constexpr Index kKeptFiles = 16;
 
 // Every route is also in openapi.json.
 constexpr Route kRoutes[] = {
     {"POST", "/translate", translate},
     {kWebSocket, "/translate", translate_message},
+    {"POST", kFilePath, translate_file},
+    {"GET", kDownloadPath, download_file, true},
+    {"GET", "/frontend/settings", frontend_settings, true},
     {"POST", "/detect", detect},
     {"POST", "/alternatives", list_alternatives},
     {"GET", "/languages", list_languages, true},
@@ -41,7 +48,8 @@ constexpr Route kRoutes[] = {
 
 bool has_path(const Route& route, std::string_view path) {
   if (path.size() > 1 && path.back() == '/') path.remove_suffix(1);
-  return route.answer == describe_model ? formats::starts_with(path, route.path) : path == route.path;
+  const bool name_follows = route.answer == describe_model || route.answer == download_file;
+  return name_follows ? formats::starts_with(path, route.path) : path == route.path;
 }
 
 const Route* find_route(const Request& request) {
@@ -85,7 +93,11 @@ std::string key_among(Fields& fields, const Request& request) {
 }  // namespace
 
 Service::Service(const Settings& settings, bool is_on_loopback)
-    : settings_(settings), guard_(settings, is_on_loopback), catalog_(settings), pool_(catalog_, settings) {}
+    : settings_(settings),
+      guard_(settings, is_on_loopback),
+      catalog_(settings),
+      pool_(catalog_, settings),
+      downloads_(std::chrono::seconds(settings.file_seconds), kKeptFiles * settings.max_file_bytes) {}
 
 Reply Service::refusal(const Request& head, int status, const std::string& message) {
   if (head.method == kWebSocket) return {status, "text/plain; charset=utf-8", message};
@@ -139,6 +151,7 @@ std::optional<Reply> Service::screen(const Request& head, const Metrics::Load& l
 }
 
 Index Service::max_body_bytes(const Request& head) const {
+  if (formats::starts_with(head.path, kFilePath)) return settings_.max_file_bytes;
   return formats::starts_with(head.path, kSoundPath) ? settings_.max_sound_bytes : settings_.max_body_bytes;
 }
 
@@ -155,7 +168,7 @@ Reply Service::answer(Exchange& exchange) {
     if (request.method != kWebSocket) std::string().swap(request.body);
     const std::string key = key_among(fields, request);
     if (!route.is_public) check_key(request, key);
-    return route.answer({catalog_, pool_, exchange, fields});
+    return route.answer({settings_, catalog_, pool_, downloads_, exchange, fields});
   } catch (const Refusal& error) {
     if (error.status == kFailed) settings_.warn(fmt::format("{} failed: {}", route.path, error.what()));
     return failed(error.status, error.what());

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "serve/downloads.h"
 #include "serve/guard.h"
 #include "serve/metrics.h"
 
@@ -32,6 +33,7 @@ class Service {
   Guard guard_;
   Catalog catalog_;
   Pool pool_;
+  Downloads downloads_;
   Metrics metrics_;
 };
 

@@ -23,6 +23,8 @@ struct Settings {
 
   Index max_body_bytes = 4 * kMegabyte;
   Index max_sound_bytes = 64 * kMegabyte;
+  Index max_file_bytes = 64 * kMegabyte;
+  int file_seconds = 1800;  // That a translated file is kept.
   int max_connections = 2048;
   int max_requests = 1024;  // That wait or run.
   int idle_seconds = 60;

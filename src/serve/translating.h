@@ -1,33 +1,38 @@
-// Whole texts, through one model or two.
+// What the routes that translate share.
 #pragma once
 
-#include "serve/pool.h"
+#include "api/translation/pipeline.h"
+#include "serve/routes.h"
 
 namespace tolka::serve {
 
-struct TextJob {
-  std::vector<Leg> route;
-  bool is_html = false;
-  int alternatives = 0;  // Only for plain text.
-  std::vector<Glossary::Term> glossary = {};
+// The pool's models, as one request has them.
+class Translating final : public api::Translators {
+ public:
+  // Takes the fields `model`, `source` and `target`.
+  Translating(const Call& call, bool needs_languages);
+
+  const api::Routes& routes() const override { return call_.catalog.routes(); }
+  void use(size_t model, const Work& work) override;
+
+  // Takes the field `glossary`.
+  void take_glossary();
+  api::Trip text_trip(std::string_view text) const;
+  api::Trip document_trip(const documents::Format& format, std::string_view contents);
+  // Refuses too many sentences, and texts of which none can be translated. `bytes` is their size, if it is
+  // known.
+  std::vector<Translation> run(std::vector<api::Trip> trips, std::optional<size_t> bytes);
+
+  api::Wish wish;
+  TranslateOptions options;
+
+ private:
+  const Call& call_;
 };
 
-struct TranslatedText {
-  std::string text;
-  std::vector<std::string> alternatives = {};  // None equals the text or another.
-};
-
-std::vector<TranslatedText> translate_texts(Pool& pool, Exchange& exchange, const TextJob& job,
-                                            std::vector<std::string> texts);
-
-// Refuses a request of too many.
 void check_sentence_count(size_t count);
 
-constexpr size_t kMaxLineBytes = 16 << 10;
-
-// Each line as one sentence. `options` apply to the last model.
-std::vector<Translation> translate_lines(Pool& pool, Exchange& exchange, const std::vector<Leg>& route,
-                                         std::vector<std::string> lines,
-                                         const TranslateOptions& options = {});
+Json json_of(const std::vector<Finding>& findings);
+Json detected_language(const Translation& translation);
 
 }  // namespace tolka::serve

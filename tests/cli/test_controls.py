@@ -28,11 +28,11 @@ def lists_of(done):
 
 
 def test_tokens_have_scores_and_alignments(translate, copier):
-    [[best]] = lists_of(translate(copier, ["ab. Cd"], "--alignments"))
+    [[best]] = lists_of(translate(copier, ["ab. Cd"], "--alignments", "--raw"))
     assert best["tokens"] == best["source_tokens"] == [*"▁ab.▁Cd", "</s>"]
     assert sum(best["token_scores"]) == pytest.approx(best["log_probability"], abs=1e-4)
     assert best["alignment"] == list(range(8))
-    [[parts]] = lists_of(translate(copier, ["Abc. De"], "--alignments", "--split-sentences"))
+    [[parts]] = lists_of(translate(copier, ["Abc. De"], "--alignments"))
     assert parts["alignment"] == list(range(10))
 
 
@@ -139,8 +139,8 @@ def test_a_term_takes_the_place_of_its_source(translate, copier, tmp_path):
     [
         ("a\tb\ncat dog\n", [], "line 2"),
         ("cat\ta\ncat\tb\n", [], "both as 'a' and as 'b'"),
-        ("cat\tжук\n", [], "cannot write"),
-        ("cat\tdogs\n", ["--max-length", 3], "maximum length is 3"),
+        ("cat\tжук\n", ["--raw"], "cannot write"),
+        ("cat\tdogs\n", ["--raw", "--max-length", 3], "maximum length is 3"),
         ("cat\tdog\n", ["--seed", 1], "not sampling"),
     ],
 )
@@ -154,7 +154,7 @@ def test_a_line_that_fails_in_a_busy_model_is_named(translate, copier, tmp_path)
     """On a GPU, other threads have started it."""
     (tmp_path / "terms").write_text("cat\tdog dog dog dog dog\n")
     lines = ["dog"] * 700 + ["cat"] + ["dog"] * 3000
-    done = translate(copier, lines, "--glossary", tmp_path / "terms", "--max-length", 4)
+    done = translate(copier, lines, "--glossary", tmp_path / "terms", "--max-length", 4, "--raw")
     assert done.status != 0 and "line 701" in done.error
     assert lines_of(done.output) == lines[:700]
 

@@ -48,7 +48,7 @@ def test_a_translator_gives_the_same_results(tolka, tmp_path, name):
         translations.append(tokenizer.decode(ids, skip_special_tokens=True))
         pair = tokenizer(word, text_target=word, return_tensors="pt")
         scores.append(-model(**pair).loss.item() * pair["labels"].numel())
-    assert tolka.translate(own, words, *EXACT).lines == translations
+    assert tolka.translate_raw(own, words, *EXACT).lines == translations
     (tmp_path / "words").write_bytes(text_of(words))
     ours = tolka.run(
         "score", "-m", own, "--source", tmp_path / "words", "--target", tmp_path / "words", *EXACT

@@ -110,7 +110,7 @@ def test_random_translators(tolka, tmp_path, family):
         theirs = [
             r.hypotheses[0] for r in peer.translate_batch(sources, beam_size=beam, max_decoding_length=12)
         ]
-        ours = tolka.translate(model, joined(sources), "--beam", beam, "--max-length", 12, *FLOAT32).lines
+        ours = tolka.translate_raw(model, joined(sources), "--beam", beam, "--max-length", 12, *FLOAT32).lines
         assert share_equal(ours, joined(theirs)) >= 0.99
 
 
@@ -180,7 +180,7 @@ def test_a_real_translator(tolka, shared, real, tmp_path):
         # In a batch, the peer's coverage of one line depends on another.
         results = peer.translate_batch([cut(line) for line in sources], max_batch_size=1, **options)
         theirs = [join(result.hypotheses[0]) for result in results]
-        assert share_equal(tolka.translate(model, sources, *flags, *FLOAT32).lines, theirs) >= 0.99, flags
+        assert share_equal(tolka.translate_raw(model, sources, *flags, *FLOAT32).lines, theirs) >= 0.99, flags
 
 
 @pytest.mark.parametrize(
@@ -239,7 +239,7 @@ def test_an_argos_package(tolka, shared, real, tmp_path):
     peer = ctranslate2.Translator(str(package / "model"), compute_type="float32", intra_threads=1)
     results = peer.translate_batch([cut(line)[:-1] for line in sources[:50]], beam_size=4, length_penalty=0.2)
     theirs = [join(result.hypotheses[0]) for result in results]
-    assert tolka.translate(archive, sources[:50], *FLOAT32).lines == theirs
+    assert tolka.translate_raw(archive, sources[:50], *FLOAT32).lines == theirs
 
 
 def convert_downloaded(name, folder):

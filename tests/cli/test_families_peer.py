@@ -147,7 +147,7 @@ def test_bart_summarises_as_transformers_does(tolka, peer, shared):
     article = " ".join((shared / "data/wmt/newstest2014.en").read_text().splitlines()[:10])
     model, tokenizer = peer.load(folder)
     ids = model.generate(**tokenizer(article, return_tensors="pt"))[0]
-    assert tolka.translate(folder, [article], *EXACT).lines == [
+    assert tolka.translate_raw(folder, [article], *EXACT).lines == [
         tokenizer.decode(ids, skip_special_tokens=True)
     ]
 

@@ -38,7 +38,9 @@ def test_a_file_or_pipe_reads_like_a_clean_one(tolka, copier, tmp_path, form):
 
 
 def test_blank_lines_stay_blank(tolka, copier):
-    assert tolka.translate(copier, ["", " \t", "a", "\u00a0\u3000", ""]).lines == ["", "", "a", "", ""]
+    lines = ["", " \t", "a", "\u00a0\u3000", ""]
+    assert tolka.translate(copier, lines).lines == lines
+    assert tolka.translate_raw(copier, lines).lines == ["", "", "a", "", ""]
     assert tolka.translate(copier, []).lines == []
 
 
@@ -94,13 +96,10 @@ def test_a_word_longer_than_the_model_loses_no_character(tolka, copier):
 def test_splits_fall_between_sentences(tolka, copier):
     # The limit cuts each part after its first word, which shows where the parts begin.
     flags = ["--max-length", 4, "--beam", 1]
-    assert tolka.translate(copier, ["One is here. Two is here."], *flags).lines == ["One"]
-    assert tolka.translate(copier, ["One is here. Two is here."], *flags, "--split-sentences").lines == [
-        "One Two"
-    ]
-    assert tolka.translate(copier, ["One is here. Two is here! " * 3], *flags).lines == [
-        " ".join(["One Two"] * 3)
-    ]
+    lines = ["One is here. Two is here."]
+    assert tolka.translate(copier, lines, *flags).lines == ["One Two"]
+    assert tolka.translate_raw(copier, lines, *flags).lines == ["One"]
+    assert tolka.translate_raw(copier, lines, *flags, "--split-sentences").lines == ["One Two"]
 
 
 def test_reaching_the_length_limit_is_reported(tolka, copier):
@@ -136,11 +135,11 @@ def test_memory_does_not_grow_with_the_input(tolka, copier):
     def peak_megabytes_after(process, count):
         writer = threading.Thread(target=lambda: (process.stdin.write(line * count), process.stdin.flush()))
         writer.start()
-        assert process.stdout.read(2 * count) == b"a\n" * count
+        assert process.stdout.read(len(line) * count) == line * count
         writer.join()
         words = Path(f"/proc/{process.pid}/status").read_text().split()
         return int(words[words.index("VmHWM:") + 1]) / 1024
 
     with tolka.start("translate", "-m", copier, "--beam", 1) as process:
-        early = peak_megabytes_after(process, 5000)
+        early = peak_megabytes_after(process, 20000)  # Enough to fill the window of lines under way.
         assert peak_megabytes_after(process, 60000) < early + 4

@@ -1,7 +1,6 @@
 """MADLAD-400: a T5 whose target is chosen by a tag in front of the source."""
 
 import pytest
-
 from support import models
 from support.program import text_of
 from support.server import Server

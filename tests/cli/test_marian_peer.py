@@ -82,7 +82,7 @@ def test_beam_search(tolka, trained, kind, beam, normalize):
     folder = trained(kind)
     flags = ["-c", "model.npz.decoder.yml", "--beam-size", beam, "--normalize", normalize, *ONE_BY_ONE]
     theirs = pymarian("decode", *flags, cwd=folder, lines=SOURCES)
-    ours = tolka.translate(folder, SOURCES, "--beam", beam, "--length-penalty", normalize, *FLOAT32).lines
+    ours = tolka.translate_raw(folder, SOURCES, "--beam", beam, "--length-penalty", normalize, *FLOAT32).lines
     assert share_equal(ours, theirs) >= 0.99
 
 
@@ -113,10 +113,10 @@ def test_shortlists(tolka, trained, tmp_path, form):
         shortlist = "lex.bin, false"
     config = f"models: [model.npz]\nvocabs: [vocab.spm, vocab.spm]\nbeam-size: 2\nshortlist: [{shortlist}]\n"
     (tmp_path / "decoder.yml").write_text(config)
-    ours = tolka.translate(tmp_path, SOURCES, *FLOAT32).lines
+    ours = tolka.translate_raw(tmp_path, SOURCES, *FLOAT32).lines
     theirs = pymarian("decode", "-c", "decoder.yml", *ONE_BY_ONE, cwd=tmp_path, lines=SOURCES)
     assert share_equal(ours, theirs) >= 0.99
-    assert share_equal(ours, tolka.translate(folder, SOURCES, "--beam", 2, *FLOAT32).lines) < 0.8
+    assert share_equal(ours, tolka.translate_raw(folder, SOURCES, "--beam", 2, *FLOAT32).lines) < 0.8
 
 
 def convert(tolka, model, folder, *flags):
@@ -148,4 +148,4 @@ def test_marian_reads_a_model_of_transformers(tolka, shared, scorers, tmp_path):
     vocabularies = convert(tolka, shared / "models/multi30k-en-de", model, "--approximate")
     assert scorers.theirs(model / "model.npz", vocabularies) == pytest.approx(scorers.ours(model), abs=1e-3)
     theirs = pymarian("decode", "-c", model / "decoder.yml", *ONE_BY_ONE, lines=data[0])
-    assert tolka.translate(model, data[0], *FLOAT32).lines == theirs
+    assert tolka.translate_raw(model, data[0], *FLOAT32).lines == theirs

@@ -54,7 +54,7 @@ def convert(tolka, model, folder, *flags):
 def test_a_sample_gives_its_engines_results(tolka, score, path):
     engine = path.split("/")[0]
     assert score(SAMPLES / path) == scores_of(engine)
-    assert tolka.translate(SAMPLES / path, SOURCES, *FLOAT32).lines == EXPECTED[engine]["translations"]
+    assert tolka.translate_raw(SAMPLES / path, SOURCES, *FLOAT32).lines == EXPECTED[engine]["translations"]
 
 
 @pytest.mark.parametrize(("engine", "target"), [("marian", "tolka"), ("marian", "marian"), ("ct2", "tolka")])
@@ -65,7 +65,7 @@ def test_a_sample_survives_converting(tolka, score, tmp_path, engine, target):
 def test_int8_is_smaller_and_still_copies(tolka, copier, tmp_path):
     folder = convert(tolka, copier, tmp_path / "out", "--precision", "int8")
     assert (folder / "model.safetensors").stat().st_size < (copier / "model.safetensors").stat().st_size / 3
-    assert tolka.translate(folder, ["a cat"]).lines == ["a cat"]
+    assert tolka.translate_raw(folder, ["a cat"]).lines == ["a cat"]
 
 
 def test_marians_int8_needs_round_sizes(tolka, tmp_path):
@@ -121,15 +121,15 @@ def test_a_firefox_student(tolka, marian, score, tmp_path):
     for name, data in files.items():
         (shipped / f"{name}.gz").write_bytes(gzip.compress(data))
     assert score(shipped) == pytest.approx(score(marian), abs=1e-3)
-    free = tolka.translate(shipped, SOURCES, *FLOAT32).lines
-    assert free == tolka.translate(marian, SOURCES, *FLOAT32).lines
+    free = tolka.translate_raw(shipped, SOURCES, *FLOAT32).lines
+    assert free == tolka.translate_raw(marian, SOURCES, *FLOAT32).lines
 
     # Marian fills this up to eight tokens with the lowest.
     (shipped / "lex.50.50.xxyy.s2t.bin").write_bytes(peer_files.binary_shortlist(1, [[20, 21]] * len(names)))
     lines = [names[30], names[31] * 2]
     allowed = {" ", *names[:8], *names[20:22], *names[30:32]}
-    assert not set("".join(tolka.translate(marian, lines).lines)) <= allowed
-    assert set("".join(tolka.translate(shipped, lines).lines)) <= allowed
+    assert not set("".join(tolka.translate_raw(marian, lines).lines)) <= allowed
+    assert set("".join(tolka.translate_raw(shipped, lines).lines)) <= allowed
 
 
 def test_marians_word_penalty_ranks_and_is_kept(tolka, marian, tmp_path):
@@ -137,7 +137,7 @@ def test_marians_word_penalty_ranks_and_is_kept(tolka, marian, tmp_path):
     config.write_text(config.read_text().replace("word-penalty: 0", "word-penalty: -1"))
     own = convert(tolka, marian, tmp_path / "own")
     for model in (marian, own, convert(tolka, own, tmp_path / "back", "--format", "marian")):
-        assert tolka.translate(model, SOURCES[:1], "--beam", 2, *FLOAT32).lines == ["OAASL SÄT"]
+        assert tolka.translate_raw(model, SOURCES[:1], "--beam", 2, *FLOAT32).lines == ["OAASL SÄT"]
 
 
 def test_an_opus_mt_release(tolka, tmp_path):
@@ -156,10 +156,10 @@ def test_an_opus_mt_release(tolka, tmp_path):
     )
     (folder / "decoder.yml").write_text(config + "beam-size: 1\nnormalize: 1\nword-penalty: 0\n")
     line = "It’s\u200b４２。日本、ok？"
-    assert tolka.translate(folder, ["日本。 ok"]).lines == ["日本。 ok"]
+    assert tolka.translate_raw(folder, ["日本。 ok"]).lines == ["日本。 ok"]
     (folder / "preprocess.sh").write_text("exit 1\n")
     for model in (folder, convert(tolka, folder, tmp_path / "own")):
-        assert tolka.translate(model, [line]).lines == ["It's 42. 日本,ok?"]
+        assert tolka.translate_raw(model, [line]).lines == ["It's 42. 日本,ok?"]
 
 
 @pytest.mark.parametrize(
@@ -181,7 +181,7 @@ def test_marian_options_that_are_not_supported_are_refused_by_name(tolka, marian
     np.savez(
         marian / "model.npz", **peer_files.with_options(peer_files.load_npz(marian / "model.npz"), **change)
     )
-    assert tolka.translate(marian, []).failed("model.npz", next(iter(change)).replace("_", "-"))
+    assert tolka.translate_raw(marian, []).failed("model.npz", next(iter(change)).replace("_", "-"))
 
 
 @pytest.mark.parametrize(
@@ -198,23 +198,23 @@ def test_marian_options_that_are_not_supported_are_refused_by_name(tolka, marian
 def test_a_bad_decoder_config(tolka, marian, line, words):
     config = marian / "model.npz.decoder.yml"
     config.write_text(f"{config.read_text()}\n{line}\n")
-    assert tolka.translate(config, []).failed(words)
+    assert tolka.translate_raw(config, []).failed(words)
 
 
 def test_marian_tensors_must_fit_the_options(tolka, marian):
     tensors = peer_files.load_npz(marian / "model.npz")
     for name, shape in [("encoder_l2_self_Wq", (16, 16)), ("decoder_l1_rnn_Wf", (16, 8))]:
         np.savez(marian / "model.npz", **tensors | {name: np.ones(shape, np.float32)})
-        assert tolka.translate(marian, []).failed(name)
+        assert tolka.translate_raw(marian, []).failed(name)
     (marian / "model.bin").write_bytes(peer_files.firefox_model(tensors, code=0x12001)[0])
-    assert tolka.translate(marian / "model.bin", []).failed("0x12001", "intgemm8")
+    assert tolka.translate_raw(marian / "model.bin", []).failed("0x12001", "intgemm8")
 
 
 def test_a_folder_of_several_marian_models(tolka, marian, score):
     shutil.copy(marian / "model.npz", marian / "model.iter5.npz")
     assert score(marian) == score(marian / "model.iter5.npz") == scores_of("marian")
     (marian / "model.npz").rename(marian / "model.iter9.npz")
-    assert tolka.translate(marian, []).failed("model.iter5.npz, model.iter9.npz")
+    assert tolka.translate_raw(marian, []).failed("model.iter5.npz, model.iter9.npz")
 
 
 @pytest.mark.parametrize("file", ["marian/model.npz", "ct2/model.bin"])
@@ -226,7 +226,7 @@ def test_a_failed_download_is_named(tolka, tmp_path, marian, ct2, file):
     ]:
         (tmp_path / file).write_bytes(data)
         for model in (tmp_path / file, (tmp_path / file).parent):
-            assert tolka.translate(model, []).failed(file, words)
+            assert tolka.translate_raw(model, []).failed(file, words)
 
 
 @pytest.mark.parametrize(("version", "revision"), [(3, 3), (4, 4), (5, 6)])
@@ -263,7 +263,7 @@ def test_ct2_variables_that_are_not_supported_are_refused_by_name(tolka, ct2, ch
     (ct2 / "model.bin").write_bytes(
         peer_files.ct2_bytes(peer_files.read_ct2(ct2 / "model.bin") | change, **header)
     )
-    assert tolka.translate(ct2, []).failed("model.bin", words)
+    assert tolka.translate_raw(ct2, []).failed("model.bin", words)
 
 
 def test_an_argos_package_packed_or_not(tolka, tmp_path):
@@ -278,12 +278,12 @@ def test_an_argos_package_packed_or_not(tolka, tmp_path):
 
     tokens = shutil.copytree(package / "model", tmp_path / "tokens")
     flags = ["--beam", 4, "--length-penalty", 0.2]
-    (expected,) = tolka.translate(tokens, ["▁ A B ▁ C"], *flags).lines
+    (expected,) = tolka.translate_raw(tokens, ["▁ A B ▁ C"], *flags).lines
     expected = "".join(piece for piece in expected.split() if piece != "<unk>").replace("▁", " ").strip()
     assert expected
     for model in (archive, package, package / "model"):
-        assert tolka.translate(model, ["AB C"], "--from", "sv").lines == [expected]
-    assert tolka.translate(archive, ["a"], "--to", "fr").failed("into de", status=2)
+        assert tolka.translate_raw(model, ["AB C"], "--from", "sv").lines == [expected]
+    assert tolka.translate_raw(archive, ["a"], "--to", "fr").failed("into de", status=2)
 
 
 @pytest.fixture

@@ -21,7 +21,7 @@ def sources(shared):
 
 @pytest.mark.parametrize(("beam", "name"), [(1, "greedy"), (4, "beam4")])
 def test_float32_gives_the_lines_of_transformers(tolka, model, sources, device, beam, name):
-    lines = tolka.translate(
+    lines = tolka.translate_raw(
         model, sources, "--device", device, "--precision", "float32", "--beam", beam
     ).lines
     expected = lines_of((model / f"test2016.{name}.de").read_bytes())

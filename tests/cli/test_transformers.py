@@ -86,7 +86,7 @@ def test_searches_agree(tolka, tmp_path, name, search):
     words = random_words(20)
     outputs = [model.generate(ids_of(word, pieces))[0, 1:] for word in words]
     expected = ["".join(pieces[i] for i in ids).removesuffix("</s>") for ids in outputs]
-    assert tolka.translate(tmp_path, words, "--precision", "float32").lines == expected
+    assert tolka.translate_raw(tmp_path, words, "--precision", "float32").lines == expected
 
 
 @pytest.mark.parametrize("form", ["safetensors", "zip", "legacy"])
@@ -127,7 +127,7 @@ def test_t5_small_agrees_on_news(tolka, shared):
         ids = model.generate(**tokenizer(prefixed, padding=True, return_tensors="pt"), max_new_tokens=200)
         expected += tokenizer.batch_decode(ids, skip_special_tokens=True)
     flags = ["--to", "de", "--beam", 1, "--max-length", 200, "--precision", "float32"]
-    lines = tolka.translate(name, sources, *flags).lines
+    lines = tolka.translate_raw(name, sources, *flags).lines
     different = [(a, b) for a, b in zip(lines, expected, strict=True) if a != b]
     print(f"{len(different)} of 200 lines differ")
     assert len(different) <= 2, different[:3]

@@ -23,7 +23,7 @@ def bergamot(folder, lines):
 
 def test_bergamot_translates_as_tolka_does(tolka, toy, distilled):
     sources = lines_of((toy / "test.en").read_bytes())
-    assert bergamot(distilled, sources) == tolka.translate(distilled, sources).lines
+    assert bergamot(distilled, sources) == tolka.translate_raw(distilled, sources).lines
 
 
 def test_bergamot_places_tags_by_the_guided_head(distilled):

@@ -4,8 +4,11 @@ file(GLOB sources CONFIGURE_DEPENDS *_fuzz.cc)
 set(readers api/glossary.cc compat/marian/log.cc compat/marian/option_table.cc compat/marian/parser.cc
   compat/marian/progress_file.cc compat/marian/settings.cc compat/marian/train_options.cc distill/config.cc
   distill/plan.cc serve/fields.cc
-  serve/forms.cc serve/html/entities.cc serve/html/lexer.cc serve/html/passage.cc serve/html/placing.cc
-  serve/html/words.cc serve/sentences.cc train/buckets.cc train/checkpoint.cc train/flat_parameters.cc)
+  serve/forms.cc train/buckets.cc train/checkpoint.cc train/flat_parameters.cc)
+foreach(name capitals characters checks marked_text message missing_capitals model_input numbers placing
+             protected_spans restoring sentences word_list words)
+  list(APPEND readers api/translation/${name}.cc)
+endforeach()
 list(TRANSFORM readers PREPEND ${PROJECT_SOURCE_DIR}/src/)
 add_library(fuzzed_readers STATIC EXCLUDE_FROM_ALL ${readers})
 target_compile_definitions(fuzzed_readers PRIVATE TOLKA_VERSION="${PROJECT_VERSION}")

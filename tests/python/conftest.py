@@ -3,13 +3,10 @@
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
-from support.program import PATIENCE, ROOT
-
-FOLDER = Path(os.environ.get("TOLKA_BIN", ROOT / "build/bin/tolka")).parents[1] / "python"
-sys.path.insert(0, str(FOLDER))
+from support.package import FOLDER
+from support.program import PATIENCE
 
 
 @pytest.fixture(scope="session", autouse=True)

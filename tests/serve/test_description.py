@@ -14,6 +14,7 @@ EXAMPLES = {
     },
     "/alternatives": {"q": "abc", "model": "en-de", "prefix": "a"},
     "/languages": None,
+    "/frontend/settings": None,
     "/health": None,
     "/v1/models": None,
     "/v1/completions": {"prompt": "a", "n": 2, "stop": "b", "seed": 1, "top_p": 0.5, "user": "c"},

@@ -50,7 +50,7 @@ def with_tags(words, generator, depth=0):
         else:
             parts.append(" ".join(chunk))
         if generator.random() < 0.05:
-            parts.append('<img alt="a > b">')
+            parts.append('<img src="a > b">')
     return " ".join(parts)
 
 
@@ -58,7 +58,7 @@ def with_tags(words, generator, depth=0):
     "html",
     [
         "<p>One <b>two</b> three.</p>\n\n<ul>\n  <li> Four <i>five <u>six</u></i>! Seven. </li>\n</ul>",
-        '<!DOCTYPE html><!-- a > b --><title>Ab</title><script>if (a<b) "</p>"</script><p title="a>b">Cd',
+        '<!-- a > b --><title>Ab</title><script>if (a<b) "</p>"</script><p title="a>b">Cd',
         "<b>One. Two.</b> Three <a href=x/>four</a>",
         "Press <kbd>Ctrl+<kbd>C</kbd></kbd> to <span translate=no>@@</span>, &theta; ok<br>no",
         '<p class="x notranslate">@<p>@</p>@</p><pre>\n @ </pre>',
@@ -77,14 +77,15 @@ def test_a_copy_is_the_same_markup(server, html):
 
 def test_entities_are_read_and_white_space_is_as_a_browser_shows_it(server):
     html = "<p>\n  Gr&uuml;&#223;e\n  &#x20AC;<b> a </b>b\n</p>"
-    assert server.translate(html, format="html") == "<p>\n  Grüße € <b>a</b> b\n</p>"
+    assert server.translate(html, format="html", glossary={"a": "x"}) == "<p>\n  Grüße € <b>x</b> b\n</p>"
 
 
 def test_random_markup_survives_two_models(server):
     generator = random.Random(1)
     words = ["One", "two.", "Three,", "four!", "five", "six", "7", "eight"]
     pages = [f"<p>{with_tags(generator.choices(words, k=9), generator)}</p>" for _ in range(100)]
-    assert server.translate(pages, "fr", format="html") == pages
+    expected = [page.replace("five", "cinq") for page in pages]
+    assert server.translate(pages, "fr", format="html", glossary={"five": "cinq"}) == expected
 
 
 def test_a_footnote_does_not_join_two_sentences(real):

@@ -82,7 +82,8 @@ def test_keys(start, tmp_path):
         for method in set(methods) & {"get", "post"} - ({"get"} if path == "/translate" else set()):
             status = server.send(method.upper(), path).status
             is_public = methods[method].get("security") == []
-            assert status == (200 if is_public else 400 if method == "post" and "v1" not in path else 401)
+            found = 404 if "download" in path else 200
+            assert status == (found if is_public else 400 if method == "post" and "v1" not in path else 401)
     with pytest.raises(openai.AuthenticationError):
         openai.OpenAI(base_url=server.url + "/v1", api_key="wrong").models.list()
     assert openai.OpenAI(base_url=server.url + "/v1", api_key="third").models.list().data[0].id == "en-de"

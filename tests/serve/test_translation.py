@@ -42,7 +42,7 @@ def test_languages_are_detected(server, detects):
     assert answer["translatedText"] == [FRENCH, "Oui."]
     assert [each["language"] for each in answer["detectedLanguage"]] == ["fr", "fr"]
     assert answer["detectedLanguage"][0]["confidence"] > 80
-    html = f'<p title="the quick brown fox jumps over the lazy dog and then it runs away">{FRENCH}</p>'
+    html = f'<p class="the quick brown fox jumps over the lazy dog and then it runs away">{FRENCH}</p>'
     answer = server.post("/translate", q=html, source="auto", target="de", format="html").json
     assert answer["detectedLanguage"]["language"] == "fr"
 
@@ -175,6 +175,9 @@ def test_64_clients_get_what_each_gets_alone(tolka, real, shared):
     alone = [real.translate(line) for line in lines]
     with ThreadPoolExecutor(64) as clients:
         assert list(clients.map(real.translate, lines)) == alone
+    assert alone == tolka.translate(shared / "models/multi30k-en-de", lines).lines
     with connect(real.websocket_url()) as socket:
         socket.send("\n".join(lines))
-        assert socket.recv().splitlines() == tolka.translate(shared / "models/multi30k-en-de", lines).lines
+        assert (
+            socket.recv().splitlines() == tolka.translate_raw(shared / "models/multi30k-en-de", lines).lines
+        )

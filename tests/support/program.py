@@ -59,3 +59,7 @@ class Tolka:
 
     def translate(self, model, lines, *flags):
         return self.run("translate", "-m", model, *flags, text=text_of(lines))
+
+    def translate_raw(self, model, lines, *flags):
+        """The model's own output, as its peers give it."""
+        return self.translate(model, lines, "--raw", *flags)

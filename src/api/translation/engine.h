@@ -1,0 +1,24 @@
+#pragma once
+
+#include "api/directions.h"
+#include "api/loaded_model.h"
+#include "api/translation/missing_capitals.h"
+
+namespace tolka::api {
+
+// A loaded model, with what translating needs beside it.
+struct Engine : LoadedModel {
+  Engine(formats::StoredModel model, const LoadOptions& options)
+      : LoadedModel(std::move(model), options),
+        directions(stored),
+        missing_capitals(*stored.target_tokenizer) {}
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+  // Work that is under way uses the members.
+  ~Engine() { replicas.stop(); }
+
+  Directions directions;
+  MissingCapitals missing_capitals;
+};
+
+}  // namespace tolka::api

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "api/translation/protected_spans.h"
+#include "tolka/glossary.h"
+
+namespace tolka::api {
+
+// What is to be translated of a passage's text, in order. None crosses a line's end, a tab, a gap between
+// columns or a separator, and none starts or ends within a protected span. Bullets are left out, and so is
+// what has no letter outside the protected spans.
+std::vector<Span> find_sentences(std::string_view text, const std::vector<ProtectedSpan>& spans,
+                                 const std::vector<Glossary::Match>& terms);
+
+}  // namespace tolka::api
