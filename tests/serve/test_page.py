@@ -1,6 +1,8 @@
 """The built-in page, in headless Chromium. TOLKA_SCREENSHOTS names a folder for pictures of it."""
 
+import json
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -8,7 +10,7 @@ import pytest
 from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.select import Select
-from support.models import RECITAL
+from support.models import RECITAL, write_random_t5
 from support.server import Server, wait_until
 
 MARKUP = "<img src=x onerror=\"document.title='run'\"><b>bold</b><script>document.title='run'</script>"
@@ -34,6 +36,18 @@ class Page:
 
     def press(self, *keys):
         ActionChains(self.driver).send_keys(*keys).perform()
+
+    def paste(self, name, text):
+        self[name].click()
+        self.driver.execute_cdp_cmd("Input.insertText", {"text": text})
+
+    def send_file(self, path):
+        """Returns the link to its translation."""
+        self["file"].send_keys(str(path))
+        self["send-file"].click()
+        wait_until(lambda: "Download" in self.text("file-state") or self.text("error"))
+        assert self.text("error") == ""
+        return self["file-state"].find_element("tag name", "a")
 
     def photograph(self, name):
         if folder := os.environ.get("TOLKA_SCREENSHOTS"):
@@ -64,7 +78,9 @@ def page(browser):
     made = Page(browser)
     made.resize(1100, 760)
     yield made
-    assert [entry for entry in browser.get_log("browser") if "401" not in entry["message"]] == []
+    browser.execute_script("localStorage.clear()")
+    messages = [entry["message"] for entry in browser.get_log("browser")]
+    assert [message for message in messages if not re.search("status of 40[01]", message)] == []
 
 
 def test_it_translates_as_one_types_and_as_languages_change(page, server):
@@ -96,6 +112,113 @@ def test_markup_stays_text(page, server):
     assert "onerror" in page.text("alternatives")
     assert page.driver.find_elements("css selector", "main img, main script, #translation b") == []
     assert page.driver.title == "Tolka"
+
+
+def languages_of(page):
+    return [page[side].get_property("value") for side in ("source", "target")]
+
+
+def test_it_remembers_its_languages(page, server):
+    page.open(server)
+    assert languages_of(page) == ["en", "de"]
+    Select(page["source"]).select_by_visible_text("French")
+    Select(page["target"]).select_by_visible_text("English")
+    page.open(server)
+    assert languages_of(page) == ["fr", "en"]
+    for stored in ('{"source": "xx", "target": "yy"}', "{"):
+        page.driver.execute_script("localStorage.setItem('tolka.languages', arguments[0])", stored)
+        page.open(server)
+        assert languages_of(page) == ["en", "de"]
+
+
+def test_all_of_a_text_gets_one_language(page, server):
+    text = "Hello. Le chien court dans le jardin avec les enfants de nos voisins."
+    page.open(server)
+    Select(page["source"]).select_by_value("auto")
+    Select(page["target"]).select_by_value("de")
+    page.paste("text", text)
+    page.await_text("translation", text)
+    assert Select(page["source"]).first_selected_option.text == "Detected: French"
+
+
+@pytest.mark.parametrize("has_clipboard", [True, False])
+def test_copy_and_clear(page, server, has_clipboard):
+    text = f"One. Two\n{has_clipboard}"
+    page.open(server)
+    if not has_clipboard:
+        page.driver.execute_script("Object.defineProperty(navigator, 'clipboard', {value: undefined})")
+    assert not page["copy"].is_enabled()
+    page["text"].send_keys(text)
+    page.await_text("translation", text)
+    page["copy"].click()
+    page.await_text("copied", "Copied")
+    page["clear"].click()
+    page.await_text("translation", "")
+    assert page.driver.switch_to.active_element == page["text"]
+    page["text"].send_keys(Keys.CONTROL, "v")
+    assert page["text"].get_property("value") == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_glossary_is_loaded_from_a_file(page, real, tmp_path, encoding):
+    (tmp_path / "terms.csv").write_text("German;English\r\nKöter;dog\r\n", encoding)
+    page.open(real)
+    page["text"].send_keys("A dog runs.")
+    page["glossary-box"].click()
+    page["glossary-file"].send_keys(str(tmp_path / "terms.csv"))
+    wait_until(lambda: "Köter" in page.text("translation") or page.text("error"))
+    assert page.text("error") == ""
+    page["glossary"].send_keys("cat")
+    wait_until(lambda: "line 3" in page.text("error"))
+
+
+def test_a_file_is_translated_and_downloaded(page, tolka, copier, tmp_path):
+    file = tmp_path / "my wörds #1.json"
+    file.write_text('{"greeting": "Hello {name}"}')
+    with Server(tolka, "-m", f"en-de={copier}", env={"TOLKA_API_KEYS": "open"}) as server:
+        page.open(server, "key-form")
+        page["key"].send_keys("open", Keys.ENTER)
+        wait_until(page["file"].is_displayed)
+        assert ".json" in page["file"].get_attribute("accept").split(",")
+        downloads = tmp_path / "downloads"
+        behaviour = {"behavior": "allow", "downloadPath": str(downloads)}
+        page.driver.execute_cdp_cmd("Browser.setDownloadBehavior", behaviour)
+        page.send_file(file).click()
+        wait_until(lambda: any(downloads.glob("*.json")))
+        assert json.loads(next(downloads.glob("*.json")).read_text()) == {"greeting": "Hello {name}"}
+        file.write_text("{")
+        page["send-file"].click()
+        wait_until(lambda: "choose it again" in page.text("error"))
+        page["file"].send_keys(str(file))
+        page["send-file"].click()
+        wait_until(lambda: "JSON" in page.text("error"))
+        assert page.text("file-state") == ""
+
+
+@pytest.mark.parametrize(("name", "size"), [("desk-checks", (1100, 1000)), ("phone-checks", (360, 1500))])
+def test_it_shows_what_the_checks_found(page, tolka, tmp_path, name, size):
+    text = "A man has two dogs."
+    (tmp_path / "notes.txt").write_text(f"\n{text}\n")
+    with Server(tolka, "-m", f"en-de={write_random_t5(tmp_path, max_length=60)}") as server:
+        reason = server.post("/translate", q=text, source="en", target="de").json["findings"][0]["reason"]
+        page.resize(*size)
+        page.open(server)
+        page.paste("text", text)
+        wait_until(lambda: reason + text in page.text("findings"))
+        page["glossary-box"].click()
+        page.send_file(tmp_path / "notes.txt")
+        assert f"line 2: {reason}{text}" in page.text("file-findings")
+        page.photograph(name)
+        assert page.driver.execute_script("return document.documentElement.scrollWidth") <= size[0]
+        page["clear"].click()
+        page.await_text("findings", "")
+
+
+def test_a_url_or_an_abbreviation_is_not_cut(page, real):
+    text = "A dog runs to https://example.org/park?Gate=2 on av. Foch."
+    page.open(real)
+    page.paste("text", text)
+    page.await_text("translation", real.translate(text))
 
 
 def test_it_asks_for_a_key(page, tolka, copier):

@@ -2,6 +2,9 @@
 
 const $ = (id) => document.getElementById(id);
 const PAUSE_MS = 200; // After typing, before translating.
+const SAMPLE_LENGTH = 300; // Of a text, to tell its language.
+const MOST_FINDINGS = 100; // On show.
+const STORAGE_KEY = "tolka.languages";
 
 function element(tag, text, attributes = {}) {
   const made = document.createElement(tag);
@@ -11,9 +14,10 @@ function element(tag, text, attributes = {}) {
 }
 
 async function call(path, body, signal) {
-  const headers = { "Content-Type": "application/json" };
+  const isForm = body instanceof FormData;
+  const headers = isForm ? {} : { "Content-Type": "application/json" };
   if ($("key").value) headers.Authorization = `Bearer ${$("key").value}`;
-  const reply = await fetch(path, { method: body ? "POST" : "GET", headers, body: JSON.stringify(body), signal });
+  const reply = await fetch(path, { method: body ? "POST" : "GET", headers, body: isForm ? body : JSON.stringify(body), signal });
   if (reply.ok) return reply;
   if (reply.status === 401) $("key-form").hidden = false;
   const { error } = await reply.json().catch(() => ({ error: reply.statusText }));
@@ -49,21 +53,30 @@ function fill(select, options) {
 
 let languages = [];
 let direction = {}; // Of the sentences on show.
-let sentences = []; // Each has before, source, after and translation.
+let sentences = []; // Each has before, source, after, translation and findings.
 
 const nameOf = (code) => languages.find((language) => language.code === code)?.name ?? code;
 const targetsOf = (code) => languages.find((language) => language.code === code)?.targets ?? [];
+const chosenLanguages = () => ({ source: $("source").value, target: $("target").value });
+const glossaryField = () => ($("glossary").value.trim() ? { glossary: $("glossary").value } : {});
 
 function segments(text, granularity) {
   if (Intl.Segmenter) return Array.from(new Intl.Segmenter(undefined, { granularity }).segment(text), (part) => part.segment);
   return text.split(granularity === "word" ? /(\s+)/ : /(\n)/);
 }
 
-// A stop after a short capitalised word, as in "Dr. Smith", is left for the server to judge.
+// The browser also splits within a URL, a placeholder or code, and after an abbreviation. The server judges those.
+function isDoubtfulEnd(text) {
+  const count = (mark) => text.split(mark).length;
+  const abbreviation = /(^|[\s(.])(\p{Lu}\p{L}{0,3}|\p{L}|\d{1,3}|[b-df-hj-np-tv-xz]+|av|ca|approx|evtl|inkl|sog)\. +$/u;
+  if (text.endsWith("\n")) return false;
+  return /[!-~]$/.test(text) || count("{") > count("}") || count("`") % 2 === 0 || abbreviation.test(text.slice(-20));
+}
+
 function sentencesOf(text) {
   const parts = [];
   for (const part of segments(text, "sentence")) {
-    if (/(^|\s)\p{Lu}\p{L}{0,3}\. +$/u.test(parts.at(-1) ?? "")) parts.push(parts.pop() + part);
+    if (parts.length > 0 && isDoubtfulEnd(parts.at(-1))) parts.push(parts.pop() + part);
     else parts.push(part);
   }
   return parts.map((part) => {
@@ -79,6 +92,44 @@ function showLanguages() {
   fill($("target"), targets.map((code) => [code, nameOf(code)]).sort((a, b) => a[1].localeCompare(b[1])));
   $("swap").disabled = !targetsOf($("target").value).includes(source);
 }
+
+// A browser may be set to allow no storage.
+function rememberLanguages() {
+  try {
+    localStorage.setItem(STORAGE_KEY, JSON.stringify(chosenLanguages()));
+  } catch {}
+}
+
+function rememberedLanguages() {
+  try {
+    return JSON.parse(localStorage.getItem(STORAGE_KEY)) ?? {};
+  } catch {
+    return {};
+  }
+}
+
+// The first of `codes` that is offered, or else the first language.
+function choose(select, codes) {
+  const offered = Array.from(select.options, (option) => option.value);
+  select.value = codes.find((code) => offered.includes(code)) ?? offered.find((code) => code !== "auto");
+}
+
+function showFindings(box, findings) {
+  box.replaceChildren();
+  if (findings.length === 0) return;
+  const list = element("ul", "");
+  for (const { part, line, reason, source, translation } of findings.slice(0, MOST_FINDINGS)) {
+    const place = [part, line && `line ${line}`].filter(Boolean).join(", ");
+    const item = element("li", place ? `${place}: ${reason}` : reason);
+    item.append(...[source, translation].map((text) => element("p", text, { class: "hint", dir: "auto" })));
+    list.append(item);
+  }
+  if (findings.length > MOST_FINDINGS) list.append(element("li", `${findings.length - MOST_FINDINGS} more`));
+  box.append(element("strong", `${findings.length} to check`), list);
+}
+
+// A line's number within one sentence would say nothing.
+const findingsOf = (sentence) => (sentence.findings ?? []).map((finding) => ({ ...finding, line: 0 }));
 
 function showTranslation() {
   closeMenu();
@@ -98,20 +149,33 @@ function showTranslation() {
   for (const node of nodes) $("translation").append(node);
   $("translation").lang = direction.target ?? "";
   $("translation").querySelector(".word")?.setAttribute("tabindex", 0);
+  $("copy").disabled = !$("translation").textContent.trim();
+  $("copied").textContent = "";
+  showFindings($("findings"), sentences.flatMap(findingsOf));
 }
 
 const translate = latest(async (signal) => {
-  const wanted = { source: $("source").value, target: $("target").value };
+  const wanted = chosenLanguages();
   const parts = sentencesOf($("text").value);
   const filled = parts.filter((part) => part.source);
+  $("clear").disabled = !$("text").value;
+  $("glossary-state").textContent = glossaryField().glossary ? "in use" : "";
   $("translation").setAttribute("aria-busy", filled.length > 0);
+  // The server would choose a language for each sentence, and a short one tells little.
+  if (wanted.source === "auto" && filled.length > 1) {
+    const sample = Array.from($("text").value.trim().slice(0, 2 * SAMPLE_LENGTH)).slice(0, SAMPLE_LENGTH).join("");
+    wanted.source = (await ask("translate", { ...wanted, q: sample }, signal)).detectedLanguage.language;
+  }
   if (filled.length > 0) {
-    const reply = await ask("translate", { ...wanted, q: filled.map((part) => part.source) }, signal);
-    filled.forEach((part, index) => (part.translation = reply.translatedText[index]));
+    const reply = await ask("translate", { ...wanted, ...glossaryField(), q: filled.map((part) => part.source) }, signal);
+    filled.forEach((part, index) => {
+      part.translation = reply.translatedText[index];
+      part.findings = reply.findings?.[index];
+    });
     wanted.source = reply.detectedLanguage?.[0].language ?? wanted.source;
   }
   const detected = $("source").value === "auto" && wanted.source !== "auto";
-  $("source").lastChild.textContent = detected ? `Detected: ${nameOf(wanted.source)}` : "Detect";
+  $("source").firstChild.textContent = detected ? `Detected: ${nameOf(wanted.source)}` : "Detect";
   direction = wanted;
   sentences = parts;
   $("translation").setAttribute("aria-busy", false);
@@ -135,6 +199,7 @@ const openMenu = latest(async (signal, word) => {
   const items = alternatives.map((text) => {
     const item = element("button", text.startsWith(prefix) ? text.slice(prefix.length).trimStart() : text, { role: "menuitem" });
     item.onclick = () => {
+      if (text !== sentence.translation) sentence.findings = [];
       sentence.translation = text;
       showTranslation();
       const words = [...$("translation").querySelectorAll(`[data-sentence="${index}"]`)];
@@ -186,12 +251,13 @@ document.onclick = (event) => {
 };
 
 let pause;
-$("text").oninput = () => {
+$("text").oninput = $("glossary").oninput = () => {
   clearTimeout(pause);
   pause = setTimeout(translate, PAUSE_MS);
 };
 $("source").onchange = $("target").onchange = () => {
   showLanguages();
+  rememberLanguages();
   translate();
 };
 $("swap").onclick = () => {
@@ -201,6 +267,74 @@ $("swap").onclick = () => {
   $("target").value = source;
   $("text").value = $("translation").textContent;
   $("source").onchange();
+};
+$("clear").onclick = () => {
+  $("text").value = "";
+  $("text").focus();
+  translate();
+};
+$("copy").onclick = latest(async () => {
+  // Only a page from localhost or HTTPS has navigator.clipboard.
+  if (navigator.clipboard) {
+    await navigator.clipboard.writeText($("translation").textContent);
+  } else {
+    getSelection().selectAllChildren($("translation"));
+    if (!document.execCommand("copy")) throw new Error("the browser does not allow copying; the text is selected");
+  }
+  $("copied").textContent = "Copied";
+});
+
+// Files
+
+const loadGlossary = latest(async () => {
+  const [file] = $("glossary-file").files;
+  if (!file) return;
+  const bytes = new Uint8Array(await file.arrayBuffer());
+  $("glossary-file").value = ""; // So that the same file can be loaded again.
+  const encoding = { 0xff: "utf-16le", 0xfe: "utf-16be" }[bytes[0]] ?? "utf-8";
+  try {
+    $("glossary").value = new TextDecoder(encoding, { fatal: true }).decode(bytes);
+  } catch {
+    throw new Error(`${file.name} is not in UTF-8; save it as "CSV UTF-8"`);
+  }
+  translate();
+});
+$("glossary-file").onchange = loadGlossary;
+
+function forgetFile() {
+  translateFile.cancel();
+  $("file-state").replaceChildren();
+  showFindings($("file-findings"), []);
+}
+
+const translateFile = latest(async (signal) => {
+  const [file] = $("file").files;
+  // A browser reads no file that has changed since it was chosen.
+  await file.slice(0, 1).arrayBuffer().catch(() => {
+    $("file").value = "";
+    throw new Error(`${file.name} has changed or is gone; choose it again`);
+  });
+  const fields = { ...chosenLanguages(), ...glossaryField(), file };
+  const form = new FormData();
+  for (const [name, value] of Object.entries(fields)) form.append(name, value);
+  $("file-state").textContent = `Translating ${file.name}…`;
+  const reply = await ask("translate_file", form, signal).catch((error) => {
+    if (!signal.aborted) forgetFile();
+    throw error;
+  });
+  // Behind a proxy, the server does not know its public address.
+  const [id, name] = reply.translatedFileUrl.split("/").slice(-2);
+  const source = nameOf(reply.detectedLanguage?.language ?? fields.source);
+  const link = element("a", `Download ${decodeURIComponent(name)}`, { href: `download_file/${id}/${name}`, download: "" });
+  $("file-state").replaceChildren(link, ` (${source} to ${nameOf(fields.target)})`);
+  showFindings($("file-findings"), reply.findings ?? []);
+});
+
+$("file").onchange = forgetFile;
+$("file-form").onsubmit = (event) => {
+  event.preventDefault();
+  forgetFile();
+  translateFile();
 };
 
 // Generating
@@ -246,8 +380,16 @@ const start = latest(async (signal) => {
   const generators = (await ask("v1/models", undefined, signal)).data.filter((model) => model.kind === "generator");
   languages = (await ask("languages", undefined, signal)).sort((a, b) => a.name.localeCompare(b.name));
   const sources = languages.filter((language) => language.targets.length > 0);
-  fill($("source"), [...sources.map((language) => [language.code, language.name]), ["auto", "Detect"]]);
+  const { filesTranslation, supportedFilesFormat } = await ask("frontend/settings", undefined, signal);
+  const remembered = rememberedLanguages();
+  fill($("source"), [["auto", "Detect"], ...sources.map((language) => [language.code, language.name])]);
+  choose($("source"), [remembered.source, "en"]);
   showLanguages();
+  choose($("target"), [remembered.target, ...navigator.languages.flatMap((tag) => [tag, tag.split("-")[0]])]);
+  showLanguages();
+  $("file-form").hidden = !filesTranslation;
+  $("file").accept = supportedFilesFormat.join(",");
+  $("formats").textContent = `Formats: ${supportedFilesFormat.join(" ")}`;
   fill($("model"), generators.map((model) => [model.id, model.id]));
   $("key-form").hidden = true;
   $("translator").hidden = sources.length === 0;
