@@ -1,7 +1,8 @@
 file(GLOB sources CONFIGURE_DEPENDS *_fuzz.cc)
 
 # The readers of the upper layers are built apart, which spares building the back ends.
-set(readers api/glossary.cc compat/marian/log.cc compat/marian/option_table.cc compat/marian/parser.cc
+set(readers api/column_titles.cc api/glossary.cc api/glossary_file.cc api/language_table.cc api/languages.cc
+  compat/marian/log.cc compat/marian/option_table.cc compat/marian/parser.cc
   compat/marian/progress_file.cc compat/marian/settings.cc compat/marian/train_options.cc distill/config.cc
   distill/plan.cc serve/fields.cc
   serve/forms.cc train/buckets.cc train/checkpoint.cc train/flat_parameters.cc)
