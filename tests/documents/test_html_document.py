@@ -7,7 +7,7 @@ import html5lib
 import pytest
 
 SAMPLES = Path(__file__).parent / "samples/html"
-PROSE = {"alt", "title", "placeholder", "label", "content", "value", "lang"}
+PROSE = {"alt", "title", "placeholder", "label", "content", "value", "summary", "aria-label", "lang"}
 
 
 def parsed(page):
@@ -75,6 +75,7 @@ def written(rewrite):
             ["a\xa0b & c – € ‹&nosuch;› AT&T 1 < 2 &div"],
         ),
         ("<img alt='a&copy=1 &copy b &nosuch;'>", ["a&copy=1 © b ‹&nosuch;›"]),
+        ('<?xml version="1.0"?><p>a <?xml:namespace prefix = o /> b', ["a ¤b"]),
         ("a <?php echo $b->c ?> d <b e='never closed", ["a ¤d"]),
     ],
 )
@@ -174,6 +175,10 @@ def test_a_page_that_comes_to_need_a_charset_gets_one(written):
 def test_a_bad_encoding_is_named(rewrite):
     rewrite("a.html", b"<p>\n\xe9").failed("line 2", "--encoding")
     rewrite("a.html", b"<meta charset=nosuch>\xe9").failed("nosuch", "--encoding")
+
+
+def test_too_many_tags_are_refused(rewrite):
+    rewrite("a.html", "<!>" * 5_000_001).failed("5000000 tags")
 
 
 def test_a_form_sends_what_it_sent(written):

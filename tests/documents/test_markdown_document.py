@@ -13,8 +13,8 @@ from mdit_py_plugins.front_matter import front_matter_plugin
 from mdit_py_plugins.tasklists import tasklists_plugin
 
 ROOT = Path(__file__).parents[2]
-FILES = [*sorted((Path(__file__).parent / "samples/markdown").iterdir()), ROOT / "README.md"]
-FILES += sorted(ROOT.glob("docs/*.md"))
+SAMPLES = Path(__file__).parent / "samples/markdown"
+DOCS = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 PARSER = MarkdownIt("gfm-like")
 PARSER.linkify.set({"fuzzy_link": False, "fuzzy_email": False})
@@ -80,7 +80,6 @@ def check(written, markdown, seeds):
     assert [text.upper() for text in capitals.tooltips] == [text.upper() for text in source.tooltips]
     for seed in seeds:
         assert Rendered(written(markdown, seed)).structure() == source.structure(), (seed, markdown)
-    return capitals
 
 
 @pytest.mark.parametrize(
@@ -103,6 +102,10 @@ def check(written, markdown, seeds):
         ("> [!TIP]\n> One[^a] two\n\n[^a]: Three\n[^b]: Four", ["One¤ two", "Three", "Four"]),
         ("## One {#id}\n\n[TOC]\n\n:::note\nTwo\n:::", ["One", "Two"]),
         ("One\na|b\n-|:-:\nc \\| d|e", ["One", "a", "b", "c | d", "e"]),
+        ("a|b\n-|-\n# One\nTwo\n---|---", ["a", "b", "One", "Two¶---|---"]),
+        ('[a]([a](b "c")\n\n[a]: d', ["a", "a", "c"]),
+        ("<!-- a --> One\n<!-- b --> Two", ["One", "Two"]),
+        ("**\\\nOne** `\na\n` two", ["One", "‹a› two"]),
         ("A <kbd>*b*</kbd> <i title=c>d</i><br>E", ["A ‹b› «d»", "c", "E"]),
         ("<details>\n<summary>One</summary>\n\nTwo\n\n</details>", ["One", "Two"]),
         ('<div translate="no">\n\nOne [a](b "c")\n\n</div>\n\nTwo <code>\n\nThree', ["Two", "Three"]),
@@ -141,16 +144,25 @@ def test_a_passage_knows_its_line(rewrite):
     assert [passage["line"] for passage in listed] == [4, 4, 7, 8]
 
 
-@pytest.mark.parametrize("file", FILES, ids=lambda file: file.name)
+@pytest.mark.parametrize("file", [*sorted(SAMPLES.iterdir()), *DOCS], ids=lambda file: file.name)
 def test_a_parser_finds_the_same_file(written, file):
     check(written, file.read_text(), range(30 if file.name == "untidy.md" else 1))
 
 
-@pytest.mark.parametrize("file", FILES[2:], ids=lambda file: file.name)
+@pytest.mark.parametrize("file", DOCS, ids=lambda file: file.name)
 def test_all_prose_is_translated(written, file):
     for block in PARSER.parse(written(file.read_text())):
         prose = " ".join(token.content for token in block.children or [] if token.type == "text")
         assert not re.search("[a-z]", re.sub(r"https?://\S+", "", prose))
+
+
+@pytest.mark.parametrize(
+    ("line_end", "encoding"), [("\r\n", "utf-8"), ("\r", "utf-8"), ("\r\n", "utf-16-le")]
+)
+def test_line_ends_and_encodings_do_not_matter(written, line_end, encoding):
+    markdown = "\ufeff" + (SAMPLES / "untidy.md").read_text().rstrip()
+    expected = written(markdown).replace("\n", line_end)
+    assert written(markdown.replace("\n", line_end).encode(encoding)) == expected
 
 
 def random_text(generator):

@@ -13,7 +13,7 @@ namespace tolka::documents::html {
 namespace {
 
 // The value after `key` and an equals sign. Empty if there is none.
-Span value_after(std::string_view source, Span span, std::string_view key) {
+TextRange value_after(std::string_view source, TextRange span, std::string_view key) {
   const std::string text = formats::lower_case(span.of(source));
   const size_t found = text.find(key);
   if (found == std::string::npos) return {};
@@ -50,10 +50,10 @@ std::string attribute_text(std::string_view name, std::string_view value) {
 }
 
 void set(std::string_view source, const Attribute& attribute, std::string_view value,
-         std::vector<Edit>& edits) {
+         std::vector<Replacement>& edits) {
   if (attribute.value.of(source) == value) return;
-  edits.push_back(attribute.quote != 0 ? Edit{attribute.value, escaped(value, true, attribute.quote)}
-                                       : Edit{attribute.whole, attribute_text(attribute.name, value)});
+  edits.push_back(attribute.quote != 0 ? Replacement{attribute.value, escaped(value, true, attribute.quote)}
+                                       : Replacement{attribute.whole, attribute_text(attribute.name, value)});
 }
 
 }  // namespace
@@ -64,7 +64,7 @@ std::string decoded_page(std::string_view bytes, const std::string& encoding) {
   if (!encoding.empty() || is_utf8) return decoded(bytes, encoding);
   std::vector<Token> tokens;
   lex(bytes, {0, bytes.size()}, false, tokens);
-  const std::vector<Span> charsets = find_charsets(bytes, tokens);
+  const std::vector<TextRange> charsets = find_charsets(bytes, tokens);
   const std::string name = charsets.empty() ? "" : iconv_name(formats::lower_case(charsets[0].of(bytes)));
   try {
     text::check_encoding(name);
@@ -75,10 +75,10 @@ std::string decoded_page(std::string_view bytes, const std::string& encoding) {
   return decoded(bytes, name);
 }
 
-std::vector<Span> find_charsets(std::string_view source, const std::vector<Token>& tokens) {
-  std::vector<Span> charsets;
+std::vector<TextRange> find_charsets(std::string_view source, const std::vector<Token>& tokens) {
+  std::vector<TextRange> charsets;
   for (const Token& token : tokens) {
-    Span label;
+    TextRange label;
     if (token.kind == Token::kComment && formats::starts_with(token.span.of(source), "<?xml ")) {
       label = value_after(source, token.span, "encoding");
     } else if (token.kind == Token::kEmpty && token.text == "meta") {
@@ -99,10 +99,10 @@ std::string language_attributes(const std::string& target) {
   return " " + attribute_text("lang", target) + (is_right_to_left(target) ? " dir=\"rtl\"" : "");
 }
 
-std::vector<Edit> language_edits(std::string_view source, const Layout& layout, size_t root, bool is_xml,
-                                 const std::string& target) {
+std::vector<Replacement> language_edits(std::string_view source, const Layout& layout, size_t root,
+                                        bool is_xml, const std::string& target) {
   const std::string_view direction = is_right_to_left(target) ? "rtl" : "ltr";
-  std::vector<Edit> edits;
+  std::vector<Replacement> edits;
   for (size_t at = root; at < layout.tokens.size(); ++at) {
     const Token& tag = layout.tokens[at];
     // On code, `lang` often names a programming language.

@@ -10,8 +10,6 @@ namespace tolka::documents {
 namespace html {
 namespace {
 
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-
 bool is_ascii(std::string_view text) {
   return std::all_of(text.begin(), text.end(), [](char c) { return static_cast<unsigned char>(c) < 0x80; });
 }
@@ -20,7 +18,7 @@ class Page final : public Document {
  public:
   Page(std::string_view bytes, const ReadOptions& options, bool is_xml)
       : source_(decoded_page(bytes, options.encoding)), is_xml_(is_xml) {
-    const Span all{formats::starts_with(source_, kByteOrderMark) ? kByteOrderMark.size() : 0, source_.size()};
+    const TextRange all{text_start(source_), source_.size()};
     is_xml_ = is_xml_ || formats::starts_with(all.of(source_), "<?xml ");
     std::vector<Token> tokens;
     lex(source_, all, is_xml_, tokens);
@@ -35,8 +33,8 @@ class Page final : public Document {
     layout_ = lay_out(source_, std::move(tokens), passages);
     declare_language(options.target);
 
-    const std::vector<Span> charsets = find_charsets(source_, layout_.tokens);
-    for (const Span label : charsets) {
+    const std::vector<TextRange> charsets = find_charsets(source_, layout_.tokens);
+    for (const TextRange label : charsets) {
       if (formats::lower_case(label.of(source_)) != "utf-8") edits_.push_back({label, "utf-8"});
     }
     const bool is_head_in_passage = std::any_of(
@@ -49,7 +47,7 @@ class Page final : public Document {
 
   std::string write(const std::vector<Inlines>& translations) const override {
     Splicer splicer(source_);
-    for (const Edit& edit : edits_) splicer.replace(edit.span, edit.text);
+    for (const Replacement& edit : edits_) splicer.replace(edit.range, edit.text);
     for (size_t i = passages.size(); i-- > 0;) {
       if (translations[i] == passages[i].content) continue;
       splice(layout_, i, translations[i], is_xml_, splicer);
@@ -107,7 +105,7 @@ class Page final : public Document {
   std::string source_;
   bool is_xml_;
   Layout layout_;
-  std::vector<Edit> edits_;
+  std::vector<Replacement> edits_;
   size_t head_ = 0;  // The byte where the contents of the head start. 0 in a fragment.
   bool may_need_charset_ = false;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/error.h"
 #include "documents/html/entities.h"
 #include "formats/ascii.h"
 
@@ -81,7 +82,9 @@ Token comment_at(std::string_view text, size_t at, bool is_xml) {
     close = "-->";
   } else if (is_xml && text.substr(at, kCdata.size()) == kCdata) {
     close = "]]>";
-  } else if (has_at(text, at, "<?php") || has_at(text, at, "<?=") || (is_xml && text[at + 1] == '?')) {
+  } else if (has_at(text, at, "<?php") || has_at(text, at, "<?=") ||
+             (is_xml && text[at + 1] == '?' &&
+              !has_at(text, at, "<?xml:"))) {  // Word ends the last with "/>".
     close = "?>";
   } else if (is_doctype && text.substr(or_end(text, text.find_first_of("[>", at)), 1) == "[") {
     from = text.find(']', at);
@@ -107,7 +110,13 @@ bool starts_tag(std::string_view text, size_t at) {
 
 }  // namespace
 
-void add_text(std::string_view text, Span span, std::vector<Token>& tokens) {
+void add_token(Token token, std::vector<Token>& tokens) {
+  require(tokens.size() < kMaxTokens, "there are more than {} tags, marks and runs of text; split the file",
+          kMaxTokens);
+  tokens.push_back(std::move(token));
+}
+
+void add_text(std::string_view text, TextRange span, std::vector<Token>& tokens) {
   const auto follows = [&](size_t back, Token::Kind kind) {
     return tokens.size() >= back && tokens[tokens.size() - back].kind == kind;
   };
@@ -121,10 +130,10 @@ void add_text(std::string_view text, Span span, std::vector<Token>& tokens) {
     tokens.pop_back();
     join(space.text, space.span.end);
   }
-  follows(1, kind) ? join(text, span.end) : tokens.push_back({kind, span, std::string(text)});
+  follows(1, kind) ? join(text, span.end) : add_token({kind, span, std::string(text)}, tokens);
 }
 
-void lex_text(std::string_view source, Span span, bool is_attribute, std::vector<Token>& tokens) {
+void lex_text(std::string_view source, TextRange span, bool is_attribute, std::vector<Token>& tokens) {
   source = source.substr(0, span.end);
   for (size_t at = span.begin, end = 0; at < span.end; at = end) {
     const Entity entity = source[at] == '&' ? entity_at(source.substr(at), is_attribute) : Entity();
@@ -136,14 +145,14 @@ void lex_text(std::string_view source, Span span, bool is_attribute, std::vector
     }
     end = at + entity.size;
     if (entity.text.empty()) {
-      tokens.push_back({Token::kObject, {at, end}, std::string(source.substr(at, entity.size))});
+      add_token({Token::kObject, {at, end}, std::string(source.substr(at, entity.size))}, tokens);
     } else {
       add_text(entity.text, {at, end}, tokens);
     }
   }
 }
 
-void lex(std::string_view source, Span span, bool is_xml, std::vector<Token>& tokens) {
+void lex(std::string_view source, TextRange span, bool is_xml, std::vector<Token>& tokens) {
   source = source.substr(0, span.end);
   size_t done = span.begin;
   for (size_t at = source.find('<', done); at != kNowhere; at = source.find('<', std::max(at + 1, done))) {
@@ -153,17 +162,17 @@ void lex(std::string_view source, Span span, bool is_xml, std::vector<Token>& to
     const Token token = is_tag ? tag_at(source, at) : comment_at(source, at, is_xml);
     done = token.span.end;
     if (is_xml && token.kind == Token::kComment && source.substr(at, kCdata.size()) == kCdata) {
-      add_text(Span{at + kCdata.size(), done - 3}.of(source), token.span, tokens);
+      add_text(TextRange{at + kCdata.size(), done - 3}.of(source), token.span, tokens);
       continue;
     }
-    tokens.push_back(token);
+    add_token(token, tokens);
     if (token.kind != Token::kOpen || !is_among(kRawText, token.text)) continue;
     if (is_xml && token.text != "script" && token.text != "style") continue;
-    const Span contents{done, raw_text_end(source, token)};
+    const TextRange contents{done, raw_text_end(source, token)};
     if (token.text == "title") {
       lex_text(source, contents, false, tokens);
     } else {
-      tokens.push_back({Token::kBreak, contents});
+      add_token({Token::kBreak, contents}, tokens);
     }
     done = contents.end;
   }

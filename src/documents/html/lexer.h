@@ -21,24 +21,29 @@ struct Token {
   };
 
   Kind kind;
-  Span span;
+  TextRange span;
   std::string text = {};     // What a reader sees, or a tag's name in lower case.
   bool is_markdown = false;  // It is in Markdown's syntax, and only stands for this HTML.
 };
 
 struct Attribute {
   std::string name;  // In lower case.
-  Span whole;
-  Span value;      // Within the quotation marks.
-  char quote = 0;  // 0 if it has none.
+  TextRange whole;
+  TextRange value;  // Within the quotation marks.
+  char quote = 0;   // 0 if it has none.
 };
 
+// Each takes a few hundred bytes on its way to a passage.
+constexpr size_t kMaxTokens = 5'000'000;
+
+// Throws an Error past kMaxTokens.
+void add_token(Token token, std::vector<Token>& tokens);
 // Adds tokens that make up all of `span`. Linear in time.
-void lex(std::string_view source, Span span, bool is_xml, std::vector<Token>& tokens);
+void lex(std::string_view source, TextRange span, bool is_xml, std::vector<Token>& tokens);
 // Adds tokens for text, with its entities decoded.
-void lex_text(std::string_view source, Span span, bool is_attribute, std::vector<Token>& tokens);
+void lex_text(std::string_view source, TextRange span, bool is_attribute, std::vector<Token>& tokens);
 // Adds `text`, which `span` spells, to the last token or as a new one.
-void add_text(std::string_view text, Span span, std::vector<Token>& tokens);
+void add_text(std::string_view text, TextRange span, std::vector<Token>& tokens);
 
 // Empty unless the token is an opening tag.
 std::vector<Attribute> attributes_of(std::string_view source, const Token& token);

@@ -261,13 +261,10 @@ Layout lay_out(std::string_view source, std::vector<Token> tokens, std::vector<P
   Layout layout;
   layout.elements = elements_of(source, tokens);
   layout.tokens = std::move(tokens);
-  Index line = 1;
-  size_t at = 0;
+  LineCounter lines(source);
   for (auto& [segment, content] : Segmenter(source, layout).find(std::move(attributes))) {
-    for (; at < segment.span.begin; ++at)
-      line += source[at] == '\n' || (source[at] == '\r' && source[at + 1] != '\n') ? 1 : 0;
     layout.segments.push_back(segment);
-    passages.push_back({std::move(content), line});
+    passages.push_back({std::move(content), lines.line_at(segment.span.begin)});
   }
   return layout;
 }

@@ -17,7 +17,7 @@ struct Range {
 
 // Where a passage is.
 struct Segment {
-  Span span;
+  TextRange span;
   Range tokens;  // Of an attribute, its tag.
   bool is_attribute = false;
   char quote = 0;  // Of an attribute, if it has any.
@@ -29,7 +29,9 @@ struct Layout {
   std::vector<Range> marks;       // By id.
   std::vector<Segment> segments;  // By passage. Each comes before those that lie within its marks.
 
-  Span span_of(Range range) const { return {tokens[range.first].span.begin, tokens[range.last].span.end}; }
+  TextRange span_of(Range range) const {
+    return {tokens[range.first].span.begin, tokens[range.last].span.end};
+  }
   // The tokens that spell a mark.
   Range range_of(const Inline& mark) const;
 };

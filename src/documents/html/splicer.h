@@ -4,15 +4,9 @@
 #include <string>
 #include <string_view>
 
+#include "documents/source_text.h"
+
 namespace tolka::documents::html {
-
-// Bytes of a source.
-struct Span {
-  size_t begin = 0;
-  size_t end = 0;
-
-  std::string_view of(std::string_view source) const { return source.substr(begin, end - begin); }
-};
 
 // A source with parts replaced. Parts may be nested, as an attribute is in a paragraph.
 class Splicer {
@@ -20,16 +14,16 @@ class Splicer {
   explicit Splicer(std::string_view source) : source_(source) {}
 
   // Supersedes the replacements within `span`, so those come first.
-  void replace(Span span, std::string text) {
+  void replace(TextRange span, std::string text) {
     parts_.erase(parts_.lower_bound(span.begin), parts_.lower_bound(span.end));
     parts_[span.begin] = {span.end, std::move(text)};
   }
 
   // With the replacements that lie within it.
-  std::string text_of(Span span) const {
+  std::string text_of(TextRange span) const {
     std::string text;
     for (auto part = parts_.lower_bound(span.begin); part != parts_.end() && part->first < span.end; ++part) {
-      text.append(Span{span.begin, part->first}.of(source_)).append(part->second.text);
+      text.append(TextRange{span.begin, part->first}.of(source_)).append(part->second.text);
       span.begin = part->second.end;
     }
     return text.append(span.of(source_));

@@ -16,7 +16,7 @@ struct Line {
   size_t next = 0;
 
   std::string_view text(std::string_view source) const {
-    return formats::trim(Span{content, end}.of(source));
+    return formats::trim(TextRange{content, end}.of(source));
   }
 };
 
@@ -28,7 +28,7 @@ Line line_at(std::string_view source, size_t begin) {
 
 // After the byte-order mark, and any front matter in YAML or TOML.
 size_t body_start(std::string_view source) {
-  const size_t start = starts_with(source, "\xEF\xBB\xBF") ? 3 : 0;
+  const size_t start = text_start(source);
   const Line first = line_at(source, skip(source, start, "\r\n"));
   const std::string_view fence = first.text(source);
   if (first.content > first.begin || (fence != "---" && fence != "+++")) return start;
@@ -91,7 +91,25 @@ Line mask_display_math(std::string_view source, const Line& first, std::string& 
 }
 
 bool is_delimiter_row(std::string_view text) {
-  return skip(text, 0, "|-: \t") == text.size() && is_any_of('|', text) && is_any_of('-', text);
+  return skip(text, 0, "|-: \t") == text.size() && is_any_of('|', text) && is_any_of('-', text) &&
+         !starts_with(text, "- ");
+}
+
+size_t count_cells(std::string_view row) {
+  size_t cells = 1;
+  for (size_t at = 1; at + 1 < row.size(); ++at) cells += row[at] == '|' && row[at - 1] != '\\' ? 1 : 0;
+  return cells;
+}
+
+bool ends_table(std::string_view text) {
+  const bool has_marker =
+      is_any_of(text[0], "#-+*") && byte_at(text, std::max<size_t>(skip(text, 0, "#"), 1)) == ' ';
+  return has_marker || !is_any_of('|', text);
+}
+
+// One that stays within the line's block quotes.
+std::string blank_line_like(std::string_view source, const Line& line) {
+  return std::string(TextRange{line.begin, line.content}.of(source)) + " \n";
 }
 
 }  // namespace
@@ -106,19 +124,28 @@ Md4cInput::Md4cInput(std::string_view source) {
 
   replace(masked, {0, start}, "");
   bool is_in_table = false;
+  size_t delimiter_row = 0;  // Where that of the table starts.
   for (Line line = line_at(source, start); line.begin < source.size(); line = line_at(source, line.next)) {
     const Line next = line_at(source, line.next);
     const size_t label = footnote_size(source, line.content);
-    if (line.text(source).empty()) {
+    const std::string_view text = line.text(source);
+    // md4c wants a blank line on both sides of a table.
+    if (is_in_table && (text.empty() || ends_table(text)) && line.begin > delimiter_row) {
       is_in_table = false;
-    } else if (label > 0 && byte_at(source, line.content + label) == ':') {
+      replace(masked, {line.begin, line.begin}, blank_line_like(source, line));
+    }
+    if (label > 0 && byte_at(source, line.content + label) == ':') {
       // A footnote holds blocks as an item of a list does.
       replace(masked, {line.content, skip(source, line.content + label + 1, " \t")}, "+   ");
-    } else if (!is_in_table && is_delimiter_row(next.text(masked))) {
-      // md4c wants a blank line before a table, and three hyphens for each column.
-      is_in_table = true;
-      replace(masked, {line.begin, line.begin},
-              std::string(Span{next.begin, next.content}.of(source)) + " \n");
+    } else if (!is_in_table && !text.empty() && is_delimiter_row(next.text(masked))) {
+      is_in_table = count_cells(text) == count_cells(next.text(source));
+      if (!is_in_table) {
+        masked[source.find('|', next.content)] = '%';
+        continue;
+      }
+      delimiter_row = next.begin;
+      replace(masked, {line.begin, line.begin}, blank_line_like(source, next));
+      // It also wants three hyphens for each column.
       for (size_t at = next.content; at < next.end; ++at) {
         if (source[at] == '-' && source[at - 1] != '-') replace(masked, {at, at}, "--");
       }
@@ -127,8 +154,8 @@ Md4cInput::Md4cInput(std::string_view source) {
   replace(masked, {source.size(), source.size()}, "\n");
 }
 
-void Md4cInput::replace(std::string_view masked, Span span, std::string_view text) {
-  text_ += Span{changes_.back().source.end, span.begin}.of(masked);
+void Md4cInput::replace(std::string_view masked, TextRange span, std::string_view text) {
+  text_ += TextRange{changes_.back().source.end, span.begin}.of(masked);
   changes_.push_back({{text_.size(), text_.size() + text.size()}, span});
   text_ += text;
 }

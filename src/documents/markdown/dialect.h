@@ -16,11 +16,11 @@ class Md4cInput {
 
  private:
   struct Change {
-    Span copy;
-    Span source;
+    TextRange copy;
+    TextRange source;
   };
 
-  void replace(std::string_view masked, Span span, std::string_view text);
+  void replace(std::string_view masked, TextRange span, std::string_view text);
 
   std::string text_;
   std::vector<Change> changes_{1};  // In order.

@@ -21,7 +21,10 @@ bool starts_entity(std::string_view text, size_t at) {
 class Escaper {
  public:
   Escaper(const Draft& draft, const Context& context)
-      : draft_(draft), text_(draft.text), context_(context), escapes_(text_.size()) {}
+      : draft_(draft), text_(draft.text), context_(context), escapes_(text_.size()) {
+    for (size_t at = text_.find('`'); at != kNowhere; at = text_.find('`', at + 1))
+      has_old_backtick_ = has_old_backtick_ || draft.origins[at] == Draft::kOld;
+  }
 
   std::string escape() && {
     for (const char delimiter : {'*', '_', '~', '$'}) escape_delimiters(delimiter);
@@ -53,6 +56,8 @@ class Escaper {
   std::string_view entity_for(size_t at) const {
     if (!is_new(at)) return "";
     if (context_.is_cell && at + 1 == text_.size() && text_[at] == '\\') return "&#92;";
+    // A backslash does not keep a backtick from closing one that the file has left open.
+    if (text_[at] == '`' && has_old_backtick_) return "&#96;";
     if (context_.is_heading && context_.starts_line && text_[at] == '|') return "&#124;";
     return context_.spells_nbsp && text_.substr(at, 2) == "\xC2\xA0" ? "&nbsp;" : "";
   }
@@ -68,7 +73,7 @@ class Escaper {
   bool is_space_at(size_t at) const { return at >= text_.size() || is_any_of(text_[at], " \t\r\n"); }
 
   struct Run {
-    Span span;
+    TextRange span;
     bool may_open = false;
     bool may_close = false;
   };
@@ -111,15 +116,16 @@ class Escaper {
     const bool is_task = open == 0 && close == 2 && is_any_of(text_[1], " xX");
     const bool starts_line = open == 0 || draft_.origins[open - 1] == Draft::kLineEnd;
     const char next = byte_at(text_, close + 1);
-    return is_task || next == '(' || (next == ':' && starts_line) || (next == '[' && !is_new(close + 1)) ||
+    return is_task || next == '(' || (next == ':' && starts_line) ||
+           (is_any_of(next, "[!") && !is_new(close + 1)) ||
            (open > 0 && text_[open - 1] == ']' && !is_new(open - 1)) ||
            (close - open <= kLongestLabel && !context_.labels->empty() &&
-            context_.labels->count(label_key(Span{open + 1, close}.of(text_))) > 0);
+            context_.labels->count(label_key(TextRange{open + 1, close}.of(text_))) > 0);
   }
 
   void escape_brackets() {
     std::vector<int> link_steps(text_.size() + 1);
-    for (const Span link : draft_.links) {
+    for (const TextRange link : draft_.links) {
       ++link_steps[link.begin];
       --link_steps[link.end];
     }
@@ -180,11 +186,11 @@ class Escaper {
     const size_t rule_end = skip(text_, at, is_any_of(c, "-|:") ? "-|: \t" : std::string{c, ' ', '\t'});
     const bool is_rule =
         is_any_of(c, "-|:=*_") && (rule_end == text_.size() || is_any_of(text_[rule_end], "\r\n"));
-    if (is_rule || c == '>' || (c == '<' && starts_tag(at)) || (is_any_of(c, "-+*") && is_space_at(at + 1)) ||
-        (c == '#' && is_space_at(run_end))) {
-      mark(at);
-    } else if (c == '~' && run_end - at >= 3) {
+    if ((is_rule && is_any_of(c, "*_")) || (c == '~' && run_end - at >= 3)) {
       for (; at < run_end; ++at) mark(at);
+    } else if (is_rule || c == '>' || (c == '<' && starts_tag(at)) ||
+               (is_any_of(c, "-+*") && is_space_at(at + 1)) || (c == '#' && is_space_at(run_end))) {
+      mark(at);
     } else if (digits_end > at && is_any_of(byte_at(text_, digits_end), ".)") &&
                is_space_at(digits_end + 1)) {
       mark(digits_end);
@@ -195,6 +201,7 @@ class Escaper {
   std::string_view text_;
   const Context& context_;
   std::vector<bool> escapes_;  // By byte.
+  bool has_old_backtick_ = false;
 };
 
 }  // namespace

@@ -25,8 +25,8 @@ struct Draft {
   };
 
   std::string text;
-  std::vector<Origin> origins;  // By byte.
-  std::vector<Span> links;      // The texts of links and images.
+  std::vector<Origin> origins;   // By byte.
+  std::vector<TextRange> links;  // The texts of links and images.
 
   void append(std::string_view more, Origin origin) {
     text += more;

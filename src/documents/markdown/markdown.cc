@@ -15,7 +15,7 @@ std::set<std::string> defined_labels(std::string_view source) {
   std::set<std::string> labels;
   for (size_t open = skip_to(source, 0, "["); open < source.size();) {
     const size_t close = skip_to(source, open + 1, "[]");
-    if (source.substr(close, 2) == "]:") labels.insert(label_key(Span{open + 1, close}.of(source)));
+    if (source.substr(close, 2) == "]:") labels.insert(label_key(TextRange{open + 1, close}.of(source)));
     open = skip_to(source, close, "[");
   }
   return labels;

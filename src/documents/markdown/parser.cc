@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <exception>
 #include <optional>
+#include <utility>
 
 #include "core/error.h"
 #include "documents/markdown/dialect.h"
@@ -33,14 +34,23 @@ size_t find_unescaped(std::string_view text, size_t at, std::string_view set) {
   return at;
 }
 
+bool has_blank_line(std::string_view text) {
+  for (size_t at = skip_to(text, 0, "\r\n"); at < text.size(); at = skip_to(text, at, "\r\n")) {
+    at = skip(text, at + (text.substr(at, 2) == "\r\n" ? 2 : 1), " \t>");
+    if (is_any_of(byte_at(text, at), "\r\n")) return true;
+  }
+  return false;
+}
+
 // What follows the text of a link.
 struct Tail {
   size_t end = 0;
-  Span title = {};
+  TextRange title = {};
 };
 
 std::optional<Tail> inline_tail_at(std::string_view text, size_t at) {
   if (byte_at(text, at) != '(') return std::nullopt;
+  const size_t start = at;
   at = skip_space(text, at + 1);
   if (byte_at(text, at) == '<') {
     at = find_unescaped(text, at + 1, "<>\r\n");
@@ -49,7 +59,10 @@ std::optional<Tail> inline_tail_at(std::string_view text, size_t at) {
     constexpr int kMaxDepth = 32;
     for (int depth = 0;; ++at) {
       at = find_unescaped(text, at, "() \t\r\n");
-      if (byte_at(text, at) == '(' ? ++depth > kMaxDepth : byte_at(text, at) != ')' || --depth < 0) break;
+      const char c = byte_at(text, at);
+      if (c != '(' && depth == 0) break;
+      depth += c == '(' ? 1 : -1;
+      if (!is_any_of(c, "()") || depth > kMaxDepth) return std::nullopt;
     }
   }
   Tail tail{skip_space(text, at)};
@@ -58,14 +71,17 @@ std::optional<Tail> inline_tail_at(std::string_view text, size_t at) {
                   find_unescaped(text, tail.end + 1, quote == '(' ? "()" : std::string(1, quote))};
     tail.end = skip_space(text, tail.title.end + 1);
   }
-  return byte_at(text, tail.end++) == ')' ? std::optional(tail) : std::nullopt;
+  if (byte_at(text, tail.end) != ')' || has_blank_line(text.substr(start, tail.end - start)))
+    return std::nullopt;
+  ++tail.end;
+  return tail;
 }
 
 Tail tail_at(std::string_view text, size_t at) {
   if (const std::optional<Tail> tail = inline_tail_at(text, at)) return *tail;
   if (byte_at(text, at) != '[') return {at};
   const size_t end = find_unescaped(text, at + 1, "[]");
-  return {byte_at(text, end) == ']' ? end + 1 : at};
+  return {byte_at(text, end) == ']' && !has_blank_line(text.substr(at, end - at)) ? end + 1 : at};
 }
 
 std::string percent_decoded(std::string_view text) {
@@ -161,6 +177,7 @@ class Parser {
     if (!parsed_.tokens.empty() && parsed_.tokens.back().kind != Token::kBreak)
       parsed_.tokens.push_back({Token::kBreak, {cursor_, cursor_}, "", true});
     first_token_ = 0;
+    may_repeat_closer_ = false;
     spans_.clear();
     placed_ = 0;
   }
@@ -180,11 +197,23 @@ class Parser {
     return last.kind == Token::kWrap || (last.kind == Token::kBreak && last.text == "br");
   }
 
-  void add(Token::Kind kind, Span span, std::string text) {
-    span.begin = std::clamp(span.begin, cursor_, source_.size());
-    cursor_ = span.end = std::clamp(span.end, span.begin, source_.size());
+  // On a few tangles of delimiters, md4c reports spans that the file does not have. To go on would corrupt
+  // it.
+  void expect(bool is_found) const {
+    if (is_found) return;
+    fail(
+        "line {}: the brackets, emphasis or code from here on are too tangled to keep; escape the delimiters "
+        "that are only text",
+        LineCounter(source_).line_at(cursor_));
+  }
+
+  // The token starts with one of `starts`.
+  void add(Token::Kind kind, TextRange span, std::string text, std::string_view starts) {
+    expect(cursor_ <= span.begin && span.begin < span.end && span.end <= source_.size() &&
+           is_any_of(source_[span.begin], starts));
+    cursor_ = span.end;
     start_token(span.begin);
-    parsed_.tokens.push_back({kind, span, std::move(text), true});
+    html::add_token({kind, span, std::move(text), true}, parsed_.tokens);
   }
 
   size_t run_start(size_t end, char c) const {
@@ -194,7 +223,7 @@ class Parser {
 
   // Adds the opening delimiters that wait for a place. The last ends at `end`.
   void place_openers(size_t end) {
-    std::vector<Span> places;
+    std::vector<TextRange> places;
     for (size_t i = spans_.size(); i-- > placed_; end = places.back().begin) {
       const MD_SPANTYPE type = spans_[i].type;
       const size_t size = type == MD_SPAN_DEL                             ? end - run_start(end, '~')
@@ -203,21 +232,24 @@ class Parser {
       places.push_back({end - std::min(size, end), end});
     }
     for (; placed_ < spans_.size(); ++placed_, places.pop_back()) {
-      add(Token::kOpen, places.back(), name_of(spans_[placed_].type));
+      add(Token::kOpen, places.back(), name_of(spans_[placed_].type),
+          is_link(spans_[placed_].type) ? "![" : "*_~");
       spans_[placed_].token = parsed_.tokens.size() - 1;
     }
   }
 
-  // The same for a link that starts with no text.
-  void place_openers_by_bracket() {
+  // The same for a span that is empty, or starts with a line break.
+  void place_openers_before_no_text() {
     if (placed_ == spans_.size()) return;
     size_t at = cursor_;
     for (; at < source_.size(); ++at) {
-      if (source_[at] != '[') continue;
+      if (!is_any_of(source_[at], is_link(spans_.back().type) ? "[" : "*_~")) continue;
+      if (source_[at] != '[' && byte_at(source_, at + 1) != '\\') continue;
       const std::string_view next = source_.substr(at + 1, 2);
       if (next == "](" || next == "][" || is_any_of(byte_at(source_, skip(source_, at + 1, " \t\\")), "\r\n"))
         break;
     }
+    expect(at < source_.size());
     place_openers(at + 1);
   }
 
@@ -251,18 +283,19 @@ class Parser {
       is_in_autolink_ = false;
       return;
     }
-    if (spans_.empty()) return;
-    place_openers_by_bracket();
+    expect(!spans_.empty());
+    place_openers_before_no_text();
     const OpenSpan open = spans_.back();
     spans_.pop_back();
     placed_ = spans_.size();
     if (!is_link(open.type)) {
-      const Span opener = parsed_.tokens[open.token].span;
-      return add(Token::kClose, {cursor_, cursor_ + opener.end - opener.begin}, name_of(open.type));
+      const TextRange opener = parsed_.tokens[open.token].span;
+      return add(Token::kClose, {cursor_, cursor_ + opener.end - opener.begin}, name_of(open.type),
+                 opener.of(source_));
     }
-    const size_t bracket = skip_to(source_, cursor_, "]");
+    const size_t bracket = follows_line_break() ? skip(source_, cursor_, " \t>") : cursor_;
     const Tail tail = tail_at(source_, bracket + 1);
-    add(Token::kClose, {bracket, tail.end}, name_of(open.type));
+    add(Token::kClose, {bracket, tail.end}, name_of(open.type), "]");
     const std::string title = unescaped(on_one_line(tail.title.of(source_)));
     if (text::is_blank(title)) return;
     parsed_.titles.push_back(
@@ -272,43 +305,52 @@ class Parser {
   void add_verbatim(char delimiter) {
     const std::string_view set(&delimiter, 1);
     size_t begin = pending_ ? pending_->begin : skip(source_, skip_to(source_, cursor_, set), set);
-    const Span contents = pending_.value_or(Span{begin, begin});
+    const TextRange contents = pending_.value_or(TextRange{begin, begin});
     pending_.reset();
     while (begin > cursor_ && source_[begin - 1] != delimiter) --begin;
     const size_t size = begin - run_start(begin, delimiter);
     place_openers(begin - size);
     add(Token::kObject, {begin - size, skip_to(source_, contents.end, set) + size},
-        on_one_line(contents.of(source_)));
+        on_one_line(contents.of(source_)), set);
+    may_repeat_closer_ =
+        delimiter == '`' && !follows_line_end_ &&
+        TextRange{contents.end, cursor_}.of(source_).find_first_of("\r\n") != std::string_view::npos;
+    follows_line_end_ = false;
   }
 
   void add_line_break(bool is_hard) {
     flush();
-    place_openers_by_bracket();
+    place_openers_before_no_text();
     if (first_token_ == 0) return;
     const size_t end = skip_to(source_, cursor_, "\r\n");
     add(is_hard ? Token::kBreak : Token::kWrap, {cursor_, end + (source_.substr(end, 2) == "\r\n" ? 2 : 1)},
-        is_hard ? "br" : "");
+        is_hard ? "br" : "", " \t\r\n\\");
   }
 
   void text(MD_TEXTTYPE type, const char* text, MD_SIZE size) {
-    if (type == MD_TEXT_BR || type == MD_TEXT_SOFTBR) return add_line_break(type == MD_TEXT_BR);
+    if (type == MD_TEXT_BR || type == MD_TEXT_SOFTBR) {
+      if (!may_repeat_closer_) add_line_break(type == MD_TEXT_BR);
+      return;
+    }
     const size_t offset =
         reinterpret_cast<uintptr_t>(text) - reinterpret_cast<uintptr_t>(input_.text().data());
     if (offset >= input_.text().size()) {  // md4c's own line end or indentation, within code or HTML.
-      continues_html_ = type == MD_TEXT_HTML;
+      follows_line_end_ = type == MD_TEXT_HTML || type == MD_TEXT_CODE;
       return;
     }
     if (is_in_autolink_ || size == 0) return;
-    Span span{std::max(input_.source_offset(offset), cursor_), input_.source_offset(offset + size)};
-    if (span.end <= span.begin || (pending_ && span.begin < pending_->end)) return;
+    TextRange span{input_.source_offset(offset), input_.source_offset(offset + size)};
+    if (std::exchange(may_repeat_closer_, false)) span.begin = std::min(cursor_, span.end);
+    if (span.empty()) return;
+    expect(span.begin >= (pending_ ? pending_->end : cursor_));
     if (block_type_ == MD_BLOCK_CODE) {
       cursor_ = span.end;
       return;
     }
     if (type == MD_TEXT_ENTITY) type = MD_TEXT_NORMAL;
-    if (type != pending_type_ || (type == MD_TEXT_HTML && !continues_html_ && block_type_ != MD_BLOCK_HTML))
+    if (type != pending_type_ || (type == MD_TEXT_HTML && !follows_line_end_ && block_type_ != MD_BLOCK_HTML))
       flush();
-    continues_html_ = false;
+    follows_line_end_ = false;
     if (pending_) {
       const size_t gap = span.begin - pending_->end;
       if (type == MD_TEXT_HTML)
@@ -327,37 +369,39 @@ class Parser {
     spans_.pop_back();
     place_openers(begin - 1);
     const size_t end = skip_to(source_, begin, ">");
-    add(Token::kObject, {begin - 1, end + 1}, std::string(Span{begin, end}.of(source_)));
+    add(Token::kObject, {begin - 1, end + 1}, std::string(TextRange{begin, end}.of(source_)), "<");
     is_in_autolink_ = true;
+  }
+
+  // The tag that starts a block of HTML must keep its place. md4c joins the blocks that comments start.
+  void add_html_block(TextRange span) {
+    std::vector<Token> tokens;
+    html::lex(parsed_.view, {skip(source_, span.begin, " \t"), span.end}, false, tokens);
+    for (size_t i = 0; i < tokens.size(); ++i) {
+      const size_t end = tokens[i].span.end;
+      html::add_token(tokens[i], parsed_.tokens);
+      if (i == 0 || (tokens[0].kind == Token::kComment && tokens[i].kind == Token::kComment))
+        parsed_.tokens.push_back({Token::kBreak, {end, end}, "", true});
+    }
+    cursor_ = span.end;
   }
 
   // Makes tokens of the text or the HTML that has gathered.
   void flush() {
     if (!pending_) return;
-    const Span span = *pending_;
+    const TextRange span = *pending_;
     pending_.reset();
+    if (block_type_ == MD_BLOCK_HTML) return add_html_block(span);
     std::vector<Token>& tokens = parsed_.tokens;
-    if (block_type_ == MD_BLOCK_HTML) {
-      const auto first = static_cast<ptrdiff_t>(tokens.size());
-      html::lex(parsed_.view, {skip(source_, span.begin, " \t"), span.end}, false, tokens);
-      // The first tag makes this a block of HTML, so it must stay alone if it is.
-      if (tokens.begin() + first != tokens.end()) {
-        const size_t end = tokens.begin()[first].span.end;
-        tokens.insert(tokens.begin() + first + 1, {Token::kBreak, {end, end}, "", true});
-      }
-      cursor_ = span.end;
-      return;
-    }
     place_openers(span.begin);
-    if (cursor_ > span.begin) return;
     const bool starts_line = first_token_ == 0 || follows_line_break();
     start_token(span.begin);
     cursor_ = span.end;
     if (pending_type_ != MD_TEXT_HTML) return lex_prose(source_, span, starts_line, tokens);
     std::vector<Token> tag;
     html::lex(parsed_.view, span, false, tag);
-    tokens.push_back(
-        tag[0].span.end == span.end && tag[0].kind > Token::kSpace ? tag[0] : Token{Token::kComment, span});
+    const bool is_one_tag = tag[0].span.end == span.end && tag[0].kind > Token::kSpace;
+    html::add_token(is_one_tag ? tag[0] : Token{Token::kComment, span}, tokens);
   }
 
   std::string_view source_;
@@ -369,9 +413,12 @@ class Parser {
   size_t first_token_ = 0;  // Of the block. 0 until it has one.
   std::vector<OpenSpan> spans_;
   size_t placed_ = 0;  // Of the spans, those whose opening delimiter is a token.
-  std::optional<Span> pending_;
+  std::optional<TextRange> pending_;
   MD_TEXTTYPE pending_type_ = MD_TEXT_NORMAL;
-  bool continues_html_ = false;
+  bool follows_line_end_ = false;  // Within code or HTML.
+  // If code drops the line end before its closing backticks, md4c 0.4.8 then gives both as if they were
+  // prose.
+  bool may_repeat_closer_ = false;
   bool is_in_autolink_ = false;
   size_t link_bytes_ = 0;
 };

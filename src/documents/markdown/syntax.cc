@@ -122,20 +122,21 @@ std::string slug_of(std::string_view heading) {
   return slug;
 }
 
-void lex_prose(std::string_view source, Span span, bool starts_line, std::vector<Token>& tokens) {
+void lex_prose(std::string_view source, TextRange span, bool starts_line, std::vector<Token>& tokens) {
   source = source.substr(0, span.end);
   for (const std::string_view admonition : {":::", "!!! ", "??? ", "???+ "}) {
     if (starts_line && starts_with(span.of(source), admonition))
-      return tokens.push_back({Token::kBreak, span, "", true});
+      return html::add_token({Token::kBreak, span, "", true}, tokens);
   }
   for (size_t at = span.begin; at < span.end; at = tokens.back().span.end) {
     const html::Entity escape = escape_at(source, at);
     if (!escape.text.empty()) {
       html::add_text(escape.text, {at, at + escape.size}, tokens);
     } else if (escape.size > 0) {
-      tokens.push_back({Token::kObject, {at, at + escape.size}, std::string(source.substr(at, escape.size))});
+      html::add_token({Token::kObject, {at, at + escape.size}, std::string(source.substr(at, escape.size))},
+                      tokens);
     } else if (Token marker = marker_at(source, at); marker.span.end > at) {
-      tokens.push_back(std::move(marker));
+      html::add_token(std::move(marker), tokens);
     } else {
       size_t end = at + 1;
       while (is_alphanumeric(source[at]) && is_alphanumeric(byte_at(source, end))) ++end;

@@ -9,7 +9,6 @@
 
 namespace tolka::documents::markdown {
 
-using html::Span;
 using html::Token;
 
 // 0 beyond either end.
@@ -54,7 +53,7 @@ std::string label_key(std::string_view label);
 std::string slug_of(std::string_view heading);
 
 // Adds tokens for a run of text that holds no span. Escapes and entities are decoded.
-void lex_prose(std::string_view source, Span span, bool starts_line, std::vector<Token>& tokens);
+void lex_prose(std::string_view source, TextRange span, bool starts_line, std::vector<Token>& tokens);
 // Only decodes.
 std::string unescaped(std::string_view text);
 

@@ -33,7 +33,7 @@ bool flanks(char32_t outer, char32_t inner) {
 // Whether this tag, at the start of a line, would end the paragraph. Other such tags never move.
 bool starts_html_block(std::string_view tag) {
   if (!starts_with(tag, "<")) return false;
-  const std::string name = formats::lower_case(Span{1, skip_to(tag, 1, " \t\r\n/>")}.of(tag));
+  const std::string name = formats::lower_case(TextRange{1, skip_to(tag, 1, " \t\r\n/>")}.of(tag));
   return is_any_of(byte_at(tag, 1), "!?") ||
          html::is_among(" basefont dialog menuitem param source textarea track ", name);
 }
@@ -78,7 +78,7 @@ void InlineWriter::add_token(std::string_view source, const Token& token, std::s
   } else if (!link_starts_.empty()) {
     const bool is_own_label = spelling == "]" || spelling == "][]";
     std::string label =
-        is_own_label ? on_one_line(Span{link_starts_.back(), token.span.begin}.of(source)) : "";
+        is_own_label ? on_one_line(TextRange{link_starts_.back(), token.span.begin}.of(source)) : "";
     link_starts_.pop_back();
     add_solid({Piece::kLinkClose, std::move(spelling), std::move(label)});
   }
@@ -242,10 +242,11 @@ Draft InlineWriter::draft() const {
         links.push_back(draft.text.size());
         break;
       case Piece::kLinkClose: {
-        const Span inner = draft.links.emplace_back(Span{links.back(), draft.text.size()});
+        const TextRange inner = draft.links.emplace_back(TextRange{links.back(), draft.text.size()});
         links.pop_back();
         bool is_same = inner.of(draft.text) == label &&
-                       (at + 1 == pieces_.size() || !is_any_of(pieces_[at + 1].text[0], "[(:"));
+                       (at + 1 == pieces_.size() ||
+                        !(is_any_of(pieces_[at + 1].text[0], "[(:") || pieces_[at + 1].text == "!["));
         // An escape would change the label.
         for (size_t i = inner.begin; i < inner.end && is_same; ++i)
           is_same = draft.origins[i] != Draft::kNew || !is_any_of(draft.text[i], "\\`*_~$<&|\xA0");
