@@ -57,20 +57,41 @@ size_t partner_of(std::string_view line, size_t at) {
   return close < line.size() && delimits(byte_at(line, close + 1), line[close - 1]) ? close : at;
 }
 
-// Hides the delimiters within URLs, and the dollar signs and tildes that have no partner.
+// Hides the characters of `set` that could pair with others outside.
+void mask(std::string_view source, TextRange range, std::string_view set, std::string& masked) {
+  for (size_t at = range.begin; at < range.end; ++at) {
+    const bool is_in_word =
+        is_alphanumeric(byte_at(source, at - 1)) && is_alphanumeric(byte_at(source, at + 1));
+    if (is_any_of(source[at], set) && !(source[at] == '_' && is_in_word)) masked[at] = '%';
+  }
+}
+
+// Hides the delimiters within URLs, links' targets and math, and the dollar signs and tildes that have no
+// partner.
 void mask_inlines(std::string_view source, const Line& line, std::string& masked) {
   source = source.substr(0, line.end);
   for (size_t at = line.content; at < line.end; ++at) {
     if (const size_t size = url_size(source, at)) {
-      for (const size_t end = at + size - 1; at < end; ++at) {
-        if (is_any_of(source[at], "*_~$")) masked[at] = '-';
-      }
+      mask(source, {at, at + size}, "*_~$", masked);
+      at += size - 1;
+    } else if (source.substr(at, 2) == "](") {
+      const size_t end = skip_to(source, at + 1, ")]");
+      mask(source, {at, end}, "*_~$", masked);
+      at = end - 1;
     } else if (source[at] == '\\') {
       ++at;
     } else if (is_any_of(source[at], "$~")) {
-      const size_t run_last = skip(source, at, source.substr(at, 1)) - 1;
-      const size_t last = run_last > at ? run_last : partner_of(source, at);
+      size_t last = skip(source, at, source.substr(at, 1)) - 1;
+      if (last == at) {
+        last = partner_of(source, at);
+      } else if (const size_t close = source[at] == '$' ? source.find("$$", last + 1) : at;
+                 close > at && close < line.end) {
+        last = close + 1;
+      }
       if (last == at) masked[at] = '%';
+      // Dollar signs in two spans of code hold no math.
+      if (source[at] == '$' && !is_any_of('`', source.substr(at, last - at)))
+        mask(source, {at, last}, "*_~[]<", masked);
       at = last;
     }
   }

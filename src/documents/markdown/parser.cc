@@ -197,6 +197,9 @@ class Parser {
     return last.kind == Token::kWrap || (last.kind == Token::kBreak && last.text == "br");
   }
 
+  // Of a token that follows the last at once.
+  size_t next_place() const { return follows_line_break() ? skip(source_, cursor_, " \t>") : cursor_; }
+
   // On a few tangles of delimiters, md4c reports spans that the file does not have. To go on would corrupt
   // it.
   void expect(bool is_found) const {
@@ -293,7 +296,7 @@ class Parser {
       return add(Token::kClose, {cursor_, cursor_ + opener.end - opener.begin}, name_of(open.type),
                  opener.of(source_));
     }
-    const size_t bracket = follows_line_break() ? skip(source_, cursor_, " \t>") : cursor_;
+    const size_t bracket = next_place();
     const Tail tail = tail_at(source_, bracket + 1);
     add(Token::kClose, {bracket, tail.end}, name_of(open.type), "]");
     const std::string title = unescaped(on_one_line(tail.title.of(source_)));
@@ -323,8 +326,8 @@ class Parser {
     place_openers_before_no_text();
     if (first_token_ == 0) return;
     const size_t end = skip_to(source_, cursor_, "\r\n");
-    add(is_hard ? Token::kBreak : Token::kWrap, {cursor_, end + (source_.substr(end, 2) == "\r\n" ? 2 : 1)},
-        is_hard ? "br" : "", " \t\r\n\\");
+    add(is_hard ? Token::kBreak : Token::kWrap,
+        {next_place(), end + (source_.substr(end, 2) == "\r\n" ? 2 : 1)}, is_hard ? "br" : "", " \t\r\n\\");
   }
 
   void text(MD_TEXTTYPE type, const char* text, MD_SIZE size) {
