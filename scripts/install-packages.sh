@@ -11,7 +11,7 @@ fetchable=(libcli11-dev libfmt-dev libhwy-dev libpcre2-dev libsentencepiece-dev 
 declare -A groups=(
   [build]="g++ cmake ninja-build pkg-config ca-certificates zlib1g-dev libcurl4-openssl-dev libboost-dev libcld2-dev
            ${fetchable[*]}"
-  [test]="libgtest-dev libgmock-dev gettext"
+  [test]="libgtest-dev libgmock-dev gettext iso-codes"
   [mpi]="libopenmpi-dev openmpi-bin iproute2"
   [python]="python3-dev python3-venv"
   [lint]="git clang-format clang-tidy"

@@ -59,8 +59,7 @@ TEST(Glossary, ReadsTablesAsSpreadsheetsSaveThem) {
            "bike,Velo",
            "English\tGerman\tNote\nbike\tVelo\tSwiss\n",
            "\uFEFFsep=;\r\nEN;de_CH;;\r\n;;;\r\nbike;Velo;;\r\n",
-           "Our terms,,\n\nEnglish (US),Deutsch,Note\nbike,Velo,\"Swiss,\nnot \"\"Rad\"\"\"\n,,a note "
-           "alone\n",
+           "Our terms,,\n\nEnglish (US),Deutsch,Note\nbike,Velo,\"Swiss,\nnot \"\"Rad\"\"\"\n,,note\n",
            "# Checked in May\n\tbike\tVelo\n",
            "Source term,Target term\nbike,Velo\nSource term,Target term\n",
            "translation,term\nVelo,bike\n",

@@ -58,7 +58,7 @@ TEST(RowReader, ReadsWhatRfc4180Writes) {
       for (std::string& field : row) {
         for (size_t count = random() % 6; count > 0; --count)
           field += kCharacters[random() % kCharacters.size()];
-        field = std::string(trim(field + "x" + field));
+        field = std::string(trim(field.insert(field.size() / 2, "x")));
         std::string written = field;
         replace_all(written, "\"", "\"\"");
         const bool needs_quotes = field.find_first_of(std::string{separator, '"', '\n'}) != std::string::npos;
