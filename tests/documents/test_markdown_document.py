@@ -103,6 +103,8 @@ def check(written, markdown, seeds):
         ("## One {#id}\n\n[TOC]\n\n:::note\nTwo\n:::", ["One", "Two"]),
         ("One\na|b\n-|:-:\nc \\| d|e", ["One", "a", "b", "c | d", "e"]),
         ("If ${a}_{1}$ or $${b}_{2}$$, [see](_c) d_", ["If ‹{a}_{1}› or ‹{b}_{2}›, «see» d_"]),
+        ('[![](a "[b")](c)', ["[b"]),
+        ("One `\n`\n`a`", ["One ‹›¶‹a›"]),
         ("a|b\n-|-\n# One\nTwo\n---|---", ["a", "b", "One", "Two¶---|---"]),
         ('[a]([a](b "c")\n\n[a]: d', ["a", "a", "c"]),
         ("<!-- a --> One\n<!-- b --> Two", ["One", "Two"]),
@@ -200,6 +202,15 @@ def test_any_text_stays_text(written, seed):
     for block, wrap in generator.choices(blocks, k=100):
         markdown += block.format(random_inlines(generator, wrap, FORMS)) + "\n\n"
     check(written, markdown + "[ref]: y\n", range(3))
+
+
+def test_spans_that_md4c_misplaces_are_refused(rewrite):
+    done = rewrite("a.md", "One\n\nTwo []![a] b\n\n[a]: c")
+    # md4c 0.4.8 reads one link with no text, and drops the image.
+    if done.status == 0:
+        assert done.output == b"ONE\n\nTWO []![A][a] B\n\n[a]: c"
+    else:
+        done.failed("line 3", "tangled")
 
 
 def test_work_that_would_outgrow_the_file_is_refused(rewrite):

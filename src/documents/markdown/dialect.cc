@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "documents/markdown/link_tail.h"
 #include "formats/ascii.h"
 
 namespace tolka::documents::markdown {
@@ -68,16 +69,15 @@ void mask(std::string_view source, TextRange range, std::string_view set, std::s
 
 // Hides the delimiters within URLs, links' targets and math, and the dollar signs and tildes that have no
 // partner.
-void mask_inlines(std::string_view source, const Line& line, std::string& masked) {
-  source = source.substr(0, line.end);
+void mask_inlines(std::string_view file, const Line& line, std::string& masked) {
+  const std::string_view source = file.substr(0, line.end);
   for (size_t at = line.content; at < line.end; ++at) {
     if (const size_t size = url_size(source, at)) {
       mask(source, {at, at + size}, "*_~$", masked);
       at += size - 1;
-    } else if (source.substr(at, 2) == "](") {
-      const size_t end = skip_to(source, at + 1, ")]");
-      mask(source, {at, end}, "*_~$", masked);
-      at = end - 1;
+    } else if (const auto tail = source[at] == ']' ? inline_tail_at(file, at + 1) : std::nullopt) {
+      mask(file, {at + 1, tail->end}, "*_~$[]", masked);
+      at = tail->end - 1;
     } else if (source[at] == '\\') {
       ++at;
     } else if (is_any_of(source[at], "$~")) {
