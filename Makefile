@@ -15,7 +15,7 @@ LINT = "$(VENV)/bin/python" scripts/lint.py --build "$(BUILD)"
 
 .NOTPARALLEL:
 .PHONY: all demo test test-peers test-sanitizers test-package test-tiers fuzz compat compat-kernels compat-compilers \
-        compat-systems bench bench-distilling bench-python bench-scaling bench-serving bench-training soak install \
+        compat-systems bench bench-distilling bench-pipeline bench-python bench-scaling bench-serving bench-training soak install \
         dist wheel test-wheel format lint lint-changed clean help tools peers everything
 
 all: ## Install what is missing, and build the program and the library
@@ -72,6 +72,9 @@ bench: peers ## Measure speed beside the peers; ARGS go to bench/run.py
 
 bench-python: everything ## Measure the Python package beside the command; ARGS go to bench/python_speed.py
 	"$(VENV)/bin/python" bench/python_speed.py --build "$(BUILD)" $(ARGS)
+
+bench-pipeline: all tools ## Measure what the default translation costs beside --raw; ARGS go to bench/pipeline.py
+	"$(VENV)/bin/python" bench/pipeline.py --build "$(BUILD)" $(ARGS)
 
 bench-serving: all tools ## Measure the server's speed and latency; ARGS go to bench/serving.py
 	"$(VENV)/bin/python" bench/serving.py --build "$(BUILD)" $(ARGS)

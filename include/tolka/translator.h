@@ -151,6 +151,10 @@ class TOLKA_API Translator {
   std::future<Score> score_async(std::string_view source, std::string_view target,
                                  const ScoreOptions& options = {}) const;
 
+  /// Reads a glossary's file. If its header names languages, the columns are those of the options' languages
+  /// or else of the model's own.
+  Glossary read_glossary(const std::string& path, const TranslateOptions& options = {}) const;
+
   /// The device and the precision in use, in words for people.
   std::string description() const;
   /// The most sentences that are decoded at once. Keep several times as many under way for full speed.

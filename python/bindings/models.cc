@@ -186,6 +186,10 @@ void bind_translator(nb::module_& module) {
                return future;
              });
            })
+      .def("read_glossary",
+           [](const Held<Translator>& self, const std::string& path, const TranslateOptions& options) {
+             return self.get().read_glossary(path, options);
+           })
       .def("translate_document",
            [](const Held<Translator>& self, const nb::bytes& bytes, const std::string& format,
               const std::string& encoding, const TranslateOptions& options) {

@@ -48,8 +48,9 @@ class Glossary:
         if isinstance(terms, Mapping):
             self._terms = _engine.Glossary(list(terms.items()))
         else:
-            source = "" if source_language == "auto" else source_language
-            self._terms = _engine.Glossary.read(os.fspath(terms), source or "", target_language or "")
+            self._terms = _engine.Glossary.read(
+                os.fspath(terms), source_language or "", target_language or ""
+            )
 
 
 class _SearchOptions(TypedDict, total=False):
@@ -91,15 +92,10 @@ def _search_options(record: Any, given: Mapping[str, Any], known: Mapping[str, o
     for name in given:
         if name not in known:
             raise TypeError(f"there is no option {name!r}; the options are {', '.join(sorted(known))}")
-    values = {name: value for name, value in given.items() if value is not None and name != "prefix"}
+    apart = ("prefix", "glossary")
+    values = {name: value for name, value in given.items() if value is not None and name not in apart}
     if "suppress" in values:
         values["suppress"] = list_of(values["suppress"], "the texts to suppress")
-    if "glossary" in values:
-        terms = values["glossary"]
-        if not isinstance(terms, Glossary):
-            languages = {name: given.get(name) for name in ("source_language", "target_language")}
-            terms = Glossary(terms, **languages)
-        values["glossary"] = terms._terms
     return filled(record, **values)
 
 
@@ -184,6 +180,15 @@ class Translator(_Model):
 
     _kind = _engine.Translator
 
+    def _options(self, given: Mapping[str, Any], known: Mapping[str, object]) -> Any:
+        record = _search_options(_engine.TranslateOptions(), given, known)
+        terms = given.get("glossary")
+        if isinstance(terms, str | os.PathLike):
+            record.glossary = self._model.read_glossary(os.fspath(terms), record)
+        elif terms is not None:
+            record.glossary = (terms if isinstance(terms, Glossary) else Glossary(terms))._terms
+        return record
+
     # A string is iterable too, so its form comes first.
     @overload
     def translate(self, texts: str, **options: Unpack[_TranslateOptions]) -> Translation: ...  # type: ignore[overload-overlap]
@@ -213,7 +218,7 @@ class Translator(_Model):
             alternatives: Those are instead the likeliest tokens after the prefix, each completed.
             token_scores, alignments: Either fills `tokens`.
         """
-        record = _search_options(_engine.TranslateOptions(), options, _TranslateOptions.__annotations__)
+        record = self._options(options, _TranslateOptions.__annotations__)
         lines = list_of(texts, "the texts")
         prefix = options.get("prefix")
         if prefix is None or isinstance(prefix, str):
@@ -238,7 +243,7 @@ class Translator(_Model):
             format: html, markdown, srt, vtt, po, json, xliff, docx, pptx, odt, epub or text.
             encoding: Of bytes in a text format that are not UTF-8 or UTF-16 and do not say so themselves.
         """
-        record = _search_options(_engine.TranslateOptions(), options, _DocumentOptions.__annotations__)
+        record = self._options(options, _DocumentOptions.__annotations__)
         if isinstance(contents, str):
             contents, encoding = list_of(contents, "the contents")[0].encode(), "utf-8"
         return _document_of(self._model.translate_document(contents, format, encoding or "", record))
@@ -253,7 +258,7 @@ class Translator(_Model):
         **options: Unpack[_DocumentOptions],
     ) -> TranslatedDocument:
         """As `translate_document`, in the format of the extension. The output appears whole or not at all."""
-        record = _search_options(_engine.TranslateOptions(), options, _DocumentOptions.__annotations__)
+        record = self._options(options, _DocumentOptions.__annotations__)
         paths = os.fspath(input), os.fspath(output)
         return _document_of(self._model.translate_file(*paths, format or "", encoding or "", record))
 

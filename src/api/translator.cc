@@ -221,6 +221,11 @@ std::vector<Score> Translator::score(const std::vector<std::string>& sources,
       sources.size(), [&](size_t i) { return score_async(sources[i], targets[i], options); });
 }
 
+Glossary Translator::read_glossary(const std::string& path, const TranslateOptions& options) const {
+  const api::Wish wish = state_->wish_of(options);
+  return Glossary::read(path, state_->routes().source_of(wish), state_->routes().target_of(wish));
+}
+
 std::string Translator::description() const {
   return state_->engines.front().description();
 }

@@ -75,9 +75,6 @@ TranslateOptions options_of(const Arguments& arguments) {
   options.seed = arguments.seed;
   options.alternatives = arguments.alternatives.has_value();
   options.n_best = arguments.n_best.value_or(arguments.alternatives.value_or(1));
-  if (!arguments.glossary.empty())
-    options.glossary =
-        Glossary::read(arguments.glossary, options.from == "auto" ? "" : options.from, options.to);
   return options;
 }
 
@@ -108,9 +105,17 @@ class Job : public LineJob {
         review_(arguments.review,
                 with_models(inputs_of(arguments, arguments.common.output), arguments.common),
                 arguments.input_name(), status()),
+        glossary_(arguments.glossary),
         // A limit of the user's own is no news under --quiet. The model's limit always is.
         warns_of_cuts_(!(arguments.common.quiet && arguments.options.max_length)) {
     on_finish = [this] { review_.close(); };
+  }
+
+  // Completes the options.
+  Translator load(TranslateOptions& options) {
+    auto translator = LineJob::load<Translator>();
+    if (!glossary_.empty()) options.glossary = translator.read_glossary(glossary_, options);
+    return translator;
   }
 
   void report(const Finding& finding) { review_.add(finding, warns_of_cuts_ || finding.kind != "cut"); }
@@ -122,18 +127,19 @@ class Job : public LineJob {
   }
 
   Review review_;
+  std::string glossary_;
   bool warns_of_cuts_;
 };
 
 void translate_document(const Arguments& arguments, const documents::Format& format,
-                        const TranslateOptions& options) {
+                        TranslateOptions options) {
   require<OptionError>(arguments.prefixes.empty() && !arguments.writes_json(),
                        "the format {} does not go with --prefixes, or with the flags that write JSON",
                        format.name);
   text::check_encoding(arguments.common.encoding);
   text::InputFile file(arguments.input);
   Job job(arguments);
-  const auto translator = job.load<Translator>();
+  const Translator translator = job.load(options);
   DocumentOptions document{std::string(format.name), arguments.common.encoding, [&](double fraction) {
                              if (job.status().wants_progress()) job.status().progress(fraction, "");
                            }};
@@ -158,7 +164,7 @@ void translate_lines(const Arguments& arguments, TranslateOptions options) {
   std::optional<text::LineReader> prefixes;
   if (!arguments.prefixes.empty()) readers.push_back(&prefixes.emplace(arguments.prefixes, common.encoding));
   Job job(arguments);
-  const auto translator = job.load<Translator>();
+  const Translator translator = job.load(options);
   translator.translate_async("", options);  // Refuses bad options before any input is awaited.
 
   std::string line;

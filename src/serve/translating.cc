@@ -40,7 +40,7 @@ void Translating::take_glossary() {
     const std::string table = *call_.fields.text("glossary");
     require(static_cast<size_t>(std::count(table.begin(), table.end(), '\n')) <= kMaxTerms + 1,
             "'glossary' may have up to {} terms", kMaxTerms);
-    options.glossary = Glossary::parse(table, wish.detects() ? "" : wish.from, wish.to);
+    options.glossary = Glossary::parse(table, routes().source_of(wish), routes().target_of(wish));
     return;
   }
   require(given.is_object() && given.size() <= kMaxTerms,

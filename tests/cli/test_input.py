@@ -140,6 +140,6 @@ def test_memory_does_not_grow_with_the_input(tolka, copier):
         words = Path(f"/proc/{process.pid}/status").read_text().split()
         return int(words[words.index("VmHWM:") + 1]) / 1024
 
-    with tolka.start("translate", "-m", copier, "--beam", 1) as process:
-        early = peak_megabytes_after(process, 20000)  # Enough to fill the window of lines under way.
+    with tolka.start("translate", "-m", copier, "--beam", 1, "--batch-size", 16) as process:
+        early = peak_megabytes_after(process, 5000)
         assert peak_megabytes_after(process, 60000) < early + 4

@@ -183,3 +183,12 @@ def test_a_translated_file_is_an_attachment_until_its_time_is_up(tolka, copier):
         assert server.get("/download_file/0123/a.html").refused(404, "3 seconds")
         assert ".html" in server.get("/frontend/settings").json["supportedFilesFormat"]
         wait_until(lambda: server.get(path).status == 404)
+
+
+def test_a_glossarys_columns_are_those_of_the_models_languages(tolka, reverse, tmp_path):
+    (tmp_path / "terms.csv").write_text("English;German;French\neagle;Adler;aigle\n")
+    assert tolka.translate(reverse, ["Un aigle."], "--glossary", tmp_path / "terms.csv").lines == [
+        "Un eagle."
+    ]
+    translator = importlib.import_module("tolka").Translator(reverse, device="cpu")
+    assert translator.translate("Un aigle.", glossary=tmp_path / "terms.csv") == "Un eagle."

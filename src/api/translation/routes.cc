@@ -15,6 +15,14 @@ std::string script_of(const std::string& code) {
   return script == "Hant" ? "Hans" : script;
 }
 
+std::string only_code(const std::vector<Pairs>& all, Pairs::Codes Pairs::*side) {
+  std::set<std::string> codes;
+  for (const Pairs& pairs : all) {
+    for (const auto& code : pairs.*side) codes.insert(code.first);
+  }
+  return codes.size() == 1 ? *codes.begin() : "";
+}
+
 }  // namespace
 
 bool Wish::detects() const {
@@ -43,10 +51,13 @@ std::string Routes::listed_code(const std::string& code) const {
   return code.empty() || targets_.count(code) > 0 ? code : api::listed_code(code, codes_);
 }
 
+std::string Routes::source_of(const Wish& wish) const {
+  if (!wish.from.empty() && !wish.detects()) return wish.from;
+  return wish.model ? only_code(models_[*wish.model].pairs, &Pairs::sources) : "";
+}
+
 std::string Routes::target_of(const Wish& wish) const {
-  if (!wish.to.empty() || !wish.model) return wish.to;
-  const std::vector<Pairs>& pairs = models_[*wish.model].pairs;
-  return pairs.size() == 1 && pairs[0].targets.size() == 1 ? pairs[0].targets.begin()->first : "";
+  return wish.to.empty() && wish.model ? only_code(models_[*wish.model].pairs, &Pairs::targets) : wish.to;
 }
 
 std::optional<Leg> Routes::leg(const std::string& from, const std::string& to,

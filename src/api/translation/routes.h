@@ -45,7 +45,8 @@ class Routes {
   const std::map<std::string, std::set<std::string>>& targets() const { return targets_; }
   // The code under which targets() would list this one.
   std::string listed_code(const std::string& code) const;
-  // The wish's, or else the only one that its model has, or else empty.
+  // Each is the wish's, or else the only one that its model has, or else empty.
+  std::string source_of(const Wish& wish) const;
   std::string target_of(const Wish& wish) const;
 
   // The first model that has the pair, or else two that meet in English. Throws an OptionError if there is
