@@ -54,6 +54,16 @@ TEST(Marks, FollowTheirWords) {
   EXPECT_EQ(placed("one two¶six ten", true), "TEN SIX¶TWO ONE");
 }
 
+TEST(Marks, LeaveNoWordOutWhereAllTextWasInPairs) {
+  const api::PreparedText passage(marked("«please read» «it»"), {});
+  const std::vector<api::Word> words{{"", "bitte", {{{0, 6}, 1}}},
+                                     {" ", "lies", {{{7, 11}, 1}}},
+                                     {" ", "doch"},
+                                     {" ", "es", {{{12, 14}, 1}}},
+                                     {"", "!"}};
+  EXPECT_EQ(spelled(api::place_marks(passage, passage.sentences, {words})), "«bitte lies doch» «es!»");
+}
+
 size_t count_of(std::string_view text, std::string_view part) {
   size_t count = 0;
   for (size_t at = text.find(part); at != std::string_view::npos; at = text.find(part, at + 1)) ++count;

@@ -136,7 +136,36 @@ class Placer {
     const auto place = [&](size_t child) { return std::pair(ranges_[child].start, ranges_[child].end); };
     std::stable_sort(children.begin(), children.end(),
                      [&](size_t a, size_t b) { return place(a) < place(b); });
+    if (!has_own_text(parent)) share_out(children, bounds);
     return children;
+  }
+
+  bool has_own_text(const Element& parent) const {
+    size_t done = parent.span.start;
+    for (const size_t child : parent.children) {
+      const Span span = passage_.elements[child].span;
+      if (!trimmed({std::exchange(done, span.end), span.start}).empty()) return true;
+    }
+    return !trimmed({done, parent.span.end}).empty();
+  }
+
+  // Where all text was in pairs, as when each run has its style, a word outside them would have no style. It
+  // joins the longer of its neighbours.
+  void share_out(const std::vector<size_t>& children, Range bounds) {
+    const auto weight = [&](size_t i) {
+      const bool has_words = i < children.size() &&
+                             passage_.elements[children[i]].open.kind == Inline::kOpen &&
+                             !ranges_[children[i]].empty();
+      return has_words ? passage_.elements[children[i]].span.size() : 0;
+    };
+    for (size_t i = 0; i <= children.size(); ++i) {
+      const size_t before = i > 0 ? weight(i - 1) : 0;
+      if (before > 0 && before >= weight(i)) {
+        ranges_[children[i - 1]].end = i < children.size() ? ranges_[children[i]].start : bounds.end;
+      } else if (weight(i) > 0) {
+        ranges_[children[i]].start = i > 0 ? ranges_[children[i - 1]].end : bounds.start;
+      }
+    }
   }
 
   bool has_wrap() const { return wrap_ < list_.wrap_places.size() && list_.wrap_places[wrap_] <= next_; }
