@@ -42,6 +42,24 @@ bool suits_flash(const ops::Attention& op, const Launcher& launcher) {
          (op.notes || op.queries.rows > 128 * op.layout->spans.rows);
 }
 
+// Whether a pass over the KV cache reads prompts, and enough of them to repay the compiling of two more
+// kernels.
+bool suits_prefill(const ops::Attention& op, const Launcher& launcher) {
+  const ops::AttentionLayout& layout = *op.layout;
+  return suits_tensor_cores(op, launcher) && layout.cells && layout.max_queries > 1 &&
+         (op.rule->causal || layout.max_queries > ops::kMaxBeam) &&
+         Index{layout.max_queries} * layout.max_keys >= Index{128} * 128;
+}
+
+// Heads with keys of their own need it only if their contexts may be long, and they are too few to fill a
+// GPU.
+bool suits_split(const ops::Attention& op, const Launcher& launcher) {
+  const ops::AttentionLayout& layout = *op.layout;
+  return suits_tensor_cores(op, launcher) && layout.max_queries == 1 && !op.notes &&
+         (op.rule->heads > op.rule->key_heads ||
+          (layout.max_keys > 1024 && layout.spans.rows * op.rule->heads <= 1024));
+}
+
 bool has_short_spans(const ops::Attention& op) {
   return op.queries.rows <= 64 * op.layout->spans.rows;
 }
@@ -50,7 +68,8 @@ void launch_flash(Launcher& launcher, FlashPass pass, const ops::Attention& op,
                   PackedAttentionArguments arguments) {
   const bool holds_keys = pass == FlashPass::kKeys;
   const Index spans = op.layout->spans.rows;
-  const FlashShape shape = FlashShape::of(pass, op.rule->head_size, has_short_spans(op));
+  FlashShape shape = FlashShape::of(pass, op.rule->head_size, has_short_spans(op));
+  shape.paged = static_cast<bool>(op.layout->cells);
   // Blocks for a span half again as long as the mean. A longer one takes turns, and a shorter one leaves some
   // idle.
   const Index mean = (holds_keys ? op.memory.rows : op.queries.rows) / spans;
@@ -96,11 +115,54 @@ void CudaBackend::run(const ops::AlignGradient& op) {
           forward.rule->head_size});
 }
 
+void CudaBackend::run_prefill(const ops::Attention& op) {
+  constexpr Index kStoreWarps = 8;
+  constexpr Index kMaxStoreBlocks = 4096;  // Of a span.
+  const PackedAttentionArguments arguments = attention_arguments(op);
+  const ops::AttentionRule& rule = *op.rule;
+  const Index spans = op.layout->spans.rows;
+  if (op.fresh) {
+    launcher_.launch(kernels::store_kv(op.fresh.cols),
+                     {spans, kStoreWarps * kWarp,
+                      std::min<Index>(ceil_div(op.queries.rows, spans * kStoreWarps), kMaxStoreBlocks)},
+                     arguments.forward);
+  }
+  if (launcher_.tier() != Tier::kHopper || rule.head_size % 64 != 0)
+    return launch_flash(launcher_, FlashPass::kForward, op, arguments);
+  const Index most_blocks = std::min(op.queries.rows / kPrefillRows + spans,
+                                     spans * ceil_div(op.layout->max_queries, kPrefillRows));
+  launcher_.launch(kernels::prefill_attention(op.queries.dtype, rule, static_cast<bool>(op.layout->cells)),
+                   {most_blocks * rule.heads, kPrefillThreads}, arguments);
+}
+
+void CudaBackend::run_split(const ops::Attention& op) {
+  const ops::AttentionRule& rule = *op.rule;
+  const Index group = rule.heads / rule.key_heads;
+  const Index tasks = op.layout->spans.rows * rule.key_heads * ceil_div(group, 8);
+  if (tasks == 0) return;
+  const Index multiprocessors = gpu_.card().multiprocessors;
+  const Index resident = resident_attention_warps(rule.head_size);
+  const Index warps = std::clamp<Index>(resident * multiprocessors / tasks, 2, kSplitAttentionWarps);
+  const Index wave = std::min(resident / warps * multiprocessors, kSplitCounters);
+  const Tensor partials =
+      temporary(tasks + wave, std::min<Index>(group, 8) * (rule.head_size + 4), DType::kFloat32);
+  // A second wave costs microseconds even if it finds no work, so where one can do, its blocks take turns.
+  launcher_.launch(kernels::split_attention(op.queries.dtype, rule, static_cast<bool>(op.layout->cells),
+                                            static_cast<bool>(op.fresh)),
+                   {tasks <= wave ? wave : tasks + wave, warps * kWarp},
+                   SplitAttentionArguments{attention_arguments(op).forward, partials.as<float>(),
+                                           counters_.as<unsigned>(), static_cast<int>(wave)});
+}
+
 void CudaBackend::run(const ops::Attention& op) {
   if (op.dropout.rate > 0) {
     return launch_plain(launcher_, kernels::dropped_attention(op.queries.dtype, *op.rule), op.rule->heads,
                         attention_arguments(op));
   }
+  // flash_attention has no wgmma for large heads.
+  if (suits_prefill(op, launcher_) || (suits_flash(op, launcher_) && !op.notes && op.rule->head_size > 64))
+    return run_prefill(op);
+  if (suits_split(op, launcher_)) return run_split(op);
   if (suits_flash(op, launcher_))
     return launch_flash(launcher_, FlashPass::kForward, op, attention_arguments(op));
   constexpr Index kFewWarps = 2048;   // Below this, the GPU is not full, and shorter warps beat fewer reads.

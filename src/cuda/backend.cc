@@ -37,6 +37,8 @@ CudaBackend::CudaBackend(int gpu, const Types& types, const Settings& settings)
       launcher_(gpu_, settings),
       blas_(open_blas(gpu_, settings)),
       arena_(Index{128} << 20, [this](Index bytes) { return gpu_.allocate(bytes); }),
+      counters_(Tensor::over(gpu_.allocate(kSplitCounters * size_of(DType::kInt32)), kSplitCounters, 1,
+                             DType::kInt32)),
       fences_{gpu_.make_event(), gpu_.make_event()} {
   const DType type = types.activations();
   const Tier tier = launcher_.tier();
@@ -63,6 +65,7 @@ CudaBackend::~CudaBackend() {
 
 // Small products take the same time at any row count near a power of two; large ones pay for each row.
 Index CudaBackend::bucket(Index rows) const {
+  if (rows == 1) return 1;
   Index power = 4;
   while (power < rows) power *= 2;
   return power <= 128 ? power : round_up(rows, std::clamp<Index>(power / 16, 128, 256));

@@ -14,6 +14,10 @@ namespace tolka::cuda {
 
 // Weights are row-major in the activation type or int8, with rows of zeros up to a multiple of this.
 constexpr Index kOutputMultiple = 64;
+// From this many weights on, reading them costs more than the launch of a kernel.
+constexpr Index kLargeMatrix = 3000 << 10;
+// For the kernels whose blocks share work; see kernels/split_work.cuh.
+constexpr Index kSplitCounters = 4096;
 
 class CudaBackend final : public ops::Backend {
  public:
@@ -86,6 +90,10 @@ class CudaBackend final : public ops::Backend {
   void sum_later(const Tensor& parts, const Tensor& target);
   void sum_now();
   bool run_on_few_rows(const ops::Linear& op);
+  bool suits_skinny(const ops::Linear& op) const;
+  bool run_skinny(const ops::Linear& op);
+  void run_prefill(const ops::Attention& op);
+  void run_split(const ops::Attention& op);
   void rank_tokens(const Tensor& input, const ops::OutputLayer& layer, const TopTokensArguments& wanted);
   void rank_part(const Tensor& logits, Index vocabulary, TopTokensArguments wanted, Index first_row);
 
@@ -94,6 +102,7 @@ class CudaBackend final : public ops::Backend {
   Launcher launcher_;
   std::unique_ptr<Blas> blas_;
   Arena arena_;
+  Tensor counters_;
   GradientQueue gradients_;
   std::vector<std::pair<Tensor, Tensor>> unsummed_;  // Parts and their target.
   std::array<Owned<Event>, 2> fences_;
@@ -103,5 +112,7 @@ class CudaBackend final : public ops::Backend {
 NormArguments arguments_of(const ops::Norm* norm);
 ProductArguments product_arguments(const Tensor& input, const Tensor& matrix, const Tensor& bias,
                                    const Tensor& residual, const Tensor& output);
+// With the norm and the scales.
+ProductArguments product_arguments(const ops::Linear& op);
 
 }  // namespace tolka::cuda

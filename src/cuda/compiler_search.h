@@ -17,6 +17,7 @@ class Toolchain {
   Toolchain(Compiler& compiler, const Target& target, const Driver& driver);
 
   const Target& target() const { return target_; }
+  int release() const { return compiler_.release(); }
   std::string image_of(const Kernel& kernel) const { return image_of(kernel, ""); }
   std::vector<std::string> images_of(const std::vector<Kernel>& kernels) const;
 

@@ -22,6 +22,7 @@ class Launcher {
   Launcher(const Gpu& gpu, const Settings& settings);
 
   Tier tier() const { return toolchain_.target().tier; }
+  int release() const { return toolchain_.release(); }  // Of NVRTC.
 
   template <typename Arguments>
   void launch(const Kernel& kernel, const Grid& grid, const Arguments& arguments) {

@@ -44,6 +44,11 @@ std::optional<FewRowsShape> divided_among_blocks(FewRowsShape shape, const ops::
   return shape;
 }
 
+// Then thousands of blocks would each stage the whole input, for a few outputs.
+bool is_large_and_wide(const ops::Linear& op) {
+  return op.input.cols > 1024 && op.input.cols * op.weights->outputs >= kLargeMatrix;
+}
+
 // How one of the kernels of few_rows.cuh would divide the op, if either can take it.
 std::optional<FewRowsShape> few_rows_shape(const ops::Linear& op, DType type, Tier tier) {
   const Index row_bytes = op.input.cols * size_of(type);
@@ -53,6 +58,7 @@ std::optional<FewRowsShape> few_rows_shape(const ops::Linear& op, DType type, Ti
   shape.rows = op.input.rows <= 4 ? 4 : op.input.rows <= 8 ? 8 : kMaxBlockRows;
   shape.inputs = static_cast<int>(op.input.cols);
   shape.staged = op.prologue.norm != nullptr || op.input.dtype != type;
+  if (shape.staged && is_large_and_wide(op)) return std::nullopt;
   shape.keeps_norm = shape.staged && shape.inputs <= 1024;
   // The shared memory that is left.
   const Index room = kUsualSharedBytes - (shape.staged ? shape.rows * (row_bytes + kStagedRowGap) : 0) -
@@ -63,26 +69,30 @@ std::optional<FewRowsShape> few_rows_shape(const ops::Linear& op, DType type, Ti
 
 }  // namespace
 
-bool CudaBackend::run_on_few_rows(const ops::Linear& op) {
-  const DType type = traits_.activation_type;
-  const std::optional<FewRowsShape> shape = few_rows_shape(op, type, launcher_.tier());
-  if (!shape) return false;
+ProductArguments product_arguments(const ops::Linear& op) {
   ProductArguments arguments =
       product_arguments(op.input, op.weights->matrix, op.weights->bias, op.epilogue.residual, op.output);
   arguments.scales = op.weights->scales.as<float>();
   arguments.norm = arguments_of(op.prologue.norm);
   arguments.normalized = rows_of(op.prologue.normalized);
+  return arguments;
+}
+
+bool CudaBackend::run_on_few_rows(const ops::Linear& op) {
+  const DType type = traits_.activation_type;
+  const std::optional<FewRowsShape> shape = few_rows_shape(op, type, launcher_.tier());
+  if (!shape) return false;
   launcher_.launch(
       kernels::few_rows_product(type, op.weights->matrix.dtype, op.output.dtype, *shape,
                                 op.epilogue.activation, op.epilogue.gated),
       {ceil_div(op.output.cols, Index{shape->on_tensor_cores ? 1 : shape->warps} * shape->columns),
        Index{shape->warps} * kWarp, ceil_div(op.input.rows, Index{shape->rows})},
-      arguments);
+      product_arguments(op));
   return true;
 }
 
 void CudaBackend::run(const ops::Linear& op) {
-  if (op.input.rows == 0 || run_on_few_rows(op)) return;
+  if (op.input.rows == 0 || run_skinny(op) || (!suits_skinny(op) && run_on_few_rows(op))) return;
   const DType type = traits_.activation_type;
   const Index rows = op.input.rows;
   Tensor input = op.input;
@@ -94,7 +104,9 @@ void CudaBackend::run(const ops::Linear& op) {
     ops::copy_rows(*this, op.input, input);
   }
   // With no input to stage, a block has room for more columns, and fewer blocks will do.
-  if (rows > kMaxBlockRows && run_on_few_rows({input, op.weights, {}, op.epilogue, op.output})) return;
+  const ops::Linear plain{input, op.weights, {}, op.epilogue, op.output};
+  if (run_skinny(plain) || ((rows > kMaxBlockRows || is_large_and_wide(op)) && run_on_few_rows(plain)))
+    return;
 
   const ops::Epilogue& epilogue = op.epilogue;
   const bool relu = epilogue.activation == ops::Activation::kRelu && !epilogue.gated &&

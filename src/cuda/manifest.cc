@@ -27,6 +27,13 @@ std::string Kernel::signature() const {
   return text;
 }
 
+int SkinnyShape::shared_bytes(int weight_bytes) const {
+  // Tiles for wgmma start on a multiple of 1024.
+  const int input_slices = norm_width > 0 ? (norm_width + depth - 1) / depth : stages;
+  return (stages * columns * weight_bytes + input_slices * rows * 2) * depth +
+         (depth_warps() - 1) * columns * std::max(rows, 8) * 4 + (rows >= 64 ? 1024 : 0);
+}
+
 int pack_size(DType type, Index count) {
   return static_cast<int>(std::gcd(16 / size_of(type), count));
 }
@@ -123,6 +130,23 @@ Kernel normalize(DType type, Index width) {
   return {"normalize", {{"TYPE", code(type)}, {"WIDTH", code(width)}}};
 }
 
+Kernel normalize_wide(DType type, Index width) {
+  return {"normalize_wide", normalize(type, width).parameters};
+}
+
+Kernel prefill_attention(DType type, const ops::AttentionRule& rule, bool paged) {
+  constexpr int kSpareBytes = 2048;  // For barriers and alignment.
+  return {"prefill_attention",
+          {{"TYPE", code(type)},
+           {"HEADS", rule.heads},
+           {"KEY_HEADS", rule.key_heads},
+           {"HEAD_SIZE", rule.head_size},
+           {"WARPS", kPrefillRows / 16},
+           {"STEP", kPrefillRows},
+           {"PAGED", code(paged)}},
+          kPrefillStages * kPrefillRows * rule.head_size * 2 + kSpareBytes};
+}
+
 Kernel product(DType type, DType output, const ProductShape& shape, Tier tier) {
   Kernel kernel{"tiled_product",
                 {{"TYPE", code(type)},
@@ -153,8 +177,32 @@ Kernel rotate(DType type, int head_size) {
   return {"rotate", {{"TYPE", code(type)}, {"HEAD_SIZE", head_size}}};
 }
 
+Kernel skinny_gemm(DType type, DType weights, DType output, const SkinnyShape& shape,
+                   ops::Activation activation, bool gated) {
+  return {"skinny_gemm",
+          {{"TYPE", code(type)},
+           {"WEIGHT_TYPE", code(weights)},
+           {"OUTPUT_TYPE", code(output)},
+           {"ROWS", shape.rows},
+           {"COLUMNS", shape.columns},
+           {"DEPTH", shape.depth},
+           {"STAGES", shape.stages},
+           {"NORM_WIDTH", shape.norm_width},
+           {"ACTIVATION", code(activation)},
+           {"GATED", code(gated)}},
+          shape.shared_bytes(static_cast<int>(size_of(weights)))};
+}
+
+Kernel split_attention(DType type, const ops::AttentionRule& rule, bool paged, bool fresh) {
+  return {"split_attention", attention(type, rule, {1, paged, fresh, false}).parameters};
+}
+
 Kernel steer() {
   return {"steer", {}};
+}
+
+Kernel store_kv(Index width) {
+  return {"store_kv", {{"WIDTH", code(width)}}};
 }
 
 Kernel search_step(bool constrained) {
@@ -176,6 +224,10 @@ std::vector<Kernel> manifest(Tier tier) {
   odd.heads = 6;
   odd.key_heads = 2;
   odd.head_size = 37;
+  ops::AttentionRule grouped;
+  grouped.heads = 32;
+  grouped.key_heads = 8;
+  grouped.head_size = 128;
   std::vector<Kernel> all{kernels::begin_step(),
                           kernels::search_step(true),
                           kernels::draw_token(),
@@ -186,7 +238,9 @@ std::vector<Kernel> manifest(Tier tier) {
                           kernels::expand_rows(DType::kBFloat16, 8),
                           kernels::quantize_rows(DType::kBFloat16),
                           kernels::recur(DType::kFloat16),
-                          kernels::rotate(DType::kBFloat16, 128)};
+                          kernels::rotate(DType::kBFloat16, 128),
+                          kernels::normalize_wide(DType::kBFloat16, 2560),
+                          kernels::store_kv(2048)};
   for (const DType type : {DType::kFloat32, DType::kFloat16, DType::kBFloat16}) {
     const bool mma = has_mma(tier, type);
     all.insert(
@@ -205,7 +259,18 @@ std::vector<Kernel> manifest(Tier tier) {
          kernels::top_tokens(type, 256)});
     if (mma) all.push_back(kernels::attention(type, usual, {8, true, true, false, true}));
   }
+  if (has_mma(tier, DType::kFloat16))
+    all.push_back(kernels::split_attention(DType::kFloat16, grouped, true, true));
+  if (tier >= Tier::kAmpere) {
+    all.push_back(kernels::skinny_gemm(DType::kBFloat16, DType::kInt8, DType::kBFloat16,
+                                       {4, 32, 512, 4, 2560}, Activation::kSwish, true));
+    all.push_back(kernels::skinny_gemm(DType::kFloat16, DType::kFloat16, DType::kFloat32, {32, 64, 128, 3, 0},
+                                       Activation::kNone, false));
+  }
   if (tier == Tier::kHopper) {
+    all.push_back(kernels::skinny_gemm(DType::kBFloat16, DType::kInt8, DType::kFloat32, {128, 128, 128, 3, 0},
+                                       Activation::kNone, false));
+    all.push_back(kernels::prefill_attention(DType::kBFloat16, grouped, true));
     all.push_back(kernels::fused_product(DType::kFloat16, false, Activation::kGeluTanh, true, false));
     all.push_back(kernels::fused_product(DType::kBFloat16, true, Activation::kNone, false, true));
     all.push_back(kernels::fused_product(DType::kBFloat16, true, Activation::kGeluTanh, false, false));

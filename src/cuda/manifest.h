@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/dtype.h"
+#include "cuda/kernels/arguments.h"
 #include "cuda/target.h"
 #include "ops/attention.h"
 
@@ -38,6 +39,20 @@ struct FewRowsShape {
   bool staged;      // The input is float32, and may need a norm.
   bool keeps_norm;  // Its parameters wait in shared memory.
   bool on_tensor_cores;
+};
+
+struct SkinnyShape {
+  int rows;        // A power of two, up to 64, or 128 on Hopper.
+  int columns;     // Of a tile: 16 to 128.
+  int depth;       // Of a slice.
+  int stages;      // Of the ring.
+  int norm_width;  // 0 unless the kernel does the norm.
+
+  static SkinnyShape of(Index rows, const Tensor& matrix, bool normed, Tier tier, Index multiprocessors);
+
+  // The warps that share the depth of a slice.
+  int depth_warps() const { return kSkinnyThreads / kWarp * 16 / columns; }
+  int shared_bytes(int weight_bytes) const;
 };
 
 struct ProductShape {
@@ -74,14 +89,20 @@ Kernel expand_rows(DType type, int pack);
 Kernel few_rows_product(DType type, DType weights, DType output, const FewRowsShape& shape,
                         ops::Activation activation, bool gated);
 Kernel normalize(DType type, Index width);
+Kernel normalize_wide(DType type, Index width);
 Kernel fused_product(DType type, bool transposed, ops::Activation activation, bool keeps_both, bool adds);
+Kernel prefill_attention(DType type, const ops::AttentionRule& rule, bool paged);
 // tensor_product or tiled_product.
 Kernel product(DType type, DType output, const ProductShape& shape, Tier tier);
 Kernel quantize_rows(DType type);
 Kernel recur(DType type);
 Kernel rotate(DType type, int head_size);
 Kernel search_step(bool constrained);
+Kernel skinny_gemm(DType type, DType weights, DType output, const SkinnyShape& shape,
+                   ops::Activation activation, bool gated);
+Kernel split_attention(DType type, const ops::AttentionRule& rule, bool paged, bool fresh);
 Kernel steer();
+Kernel store_kv(Index width);
 Kernel top_tokens(DType type, int threads);
 
 }  // namespace kernels

@@ -19,10 +19,14 @@ NormArguments arguments_of(const ops::Norm* norm) {
 void CudaBackend::normalize(const Tensor& input, const ops::Norm& norm, const Tensor& output,
                             const Tensor& wide_output) {
   constexpr Index kRowsPerBlock = 4;
+  const NormalizeArguments arguments{rows_of(input), arguments_of(&norm), rows_of(output),
+                                     rows_of(wide_output), static_cast<int>(input.rows)};
+  if (input.cols > 1024 && input.cols % 4 == 0) {
+    return launcher_.launch(kernels::normalize_wide(output.dtype, input.cols), {input.rows, kWideNormThreads},
+                            arguments);
+  }
   launcher_.launch(kernels::normalize(output.dtype, input.cols),
-                   {ceil_div(input.rows, kRowsPerBlock), kRowsPerBlock * kWarp},
-                   NormalizeArguments{rows_of(input), arguments_of(&norm), rows_of(output),
-                                      rows_of(wide_output), static_cast<int>(input.rows)});
+                   {ceil_div(input.rows, kRowsPerBlock), kRowsPerBlock * kWarp}, arguments);
 }
 
 void CudaBackend::run(const ops::Normalize& op) {

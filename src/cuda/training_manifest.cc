@@ -74,8 +74,9 @@ Kernel merge_repeats(int pack) {
 
 Kernel flash(FlashPass pass, DType type, const ops::AttentionRule& rule, const FlashShape& shape) {
   const char* gradient = pass == FlashPass::kBothSides ? "sentence_gradient" : "flash_gradient";
-  Kernel kernel = attention_kernel(pass == FlashPass::kForward ? "flash_attention" : gradient, type, rule,
-                                   {{"WARPS", shape.warps}, {"STEP", shape.step}, {"BLOCKS", shape.blocks}});
+  Kernel kernel = attention_kernel(
+      pass == FlashPass::kForward ? "flash_attention" : gradient, type, rule,
+      {{"WARPS", shape.warps}, {"STEP", shape.step}, {"BLOCKS", shape.blocks}, {"PAGED", code(shape.paged)}});
   if (pass == FlashPass::kQueries || pass == FlashPass::kKeys)
     kernel.parameters.emplace_back("KEYS", code(pass == FlashPass::kKeys));
   return kernel;
@@ -153,6 +154,8 @@ std::vector<Kernel> training_manifest(Tier tier) {
   };
   add_flash(DType::kBFloat16, 64, false);
   add_flash(DType::kFloat16, 128, true);
+  if (has_mma(tier, DType::kFloat16))
+    all.push_back(kernels::flash(FlashPass::kForward, DType::kFloat16, rule, {4, 32, 1, true}));
   rule.key_heads = rule.heads;
   rule.head_size = 64;
   if (has_mma(tier, DType::kFloat16)) {

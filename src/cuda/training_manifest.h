@@ -11,6 +11,7 @@ struct FlashShape {
   int warps;   // Of a block. Each holds 16 rows.
   int step;    // Rows of a streamed tile.
   int blocks;  // That should fit on a multiprocessor at once, which bounds their registers.
+  bool paged = false;
 
   static FlashShape of(FlashPass pass, int head_size, bool short_spans);
 };

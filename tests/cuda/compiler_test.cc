@@ -63,5 +63,27 @@ TEST(Manifest, ProductsFitTheSharedMemoryOfTheSmallestGpuInTheirTier) {
   }
 }
 
+TEST(Manifest, SkinnyGemmsFitTheirTierAndHaveARing) {
+  for (const auto& [tier, kilobytes] : {std::pair{Tier::kAmpere, 95}, {Tier::kHopper, 226}}) {
+    for (const DType type : {DType::kBFloat16, DType::kInt8}) {
+      for (Index inputs = 16; inputs <= 65536; inputs *= 2) {
+        for (const Index outputs : {64, 4096, 6144, 262144}) {
+          for (const Index rows : {1, 3, 8, 9, 32, 64, 128}) {
+            if (rows > 64 && tier != Tier::kHopper) continue;
+            const bool normed = rows <= 4 && inputs <= (rows == 1 ? 8192 : 4096);
+            const SkinnyShape shape =
+                SkinnyShape::of(rows, {nullptr, nullptr, type, outputs, inputs, inputs}, normed, tier, 132);
+            const Kernel kernel = kernels::skinny_gemm(DType::kBFloat16, type, DType::kFloat32, shape,
+                                                       ops::Activation::kNone, false);
+            EXPECT_TRUE(kernel.shared_bytes <= kilobytes << 10 && shape.stages >= 2 &&
+                        shape.depth % (32 * shape.depth_warps()) == 0)
+                << kernel.signature();
+          }
+        }
+      }
+    }
+  }
+}
+
 }  // namespace
 }  // namespace tolka::cuda

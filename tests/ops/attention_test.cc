@@ -11,6 +11,7 @@ namespace tolka::testing {
 namespace {
 
 TOLKA_ON_EVERY_BACKEND(Attention);
+TOLKA_ON_BACKENDS(LongAttention, gpu_cases());
 
 enum class Memory { kOwnRows, kPaged, kPagedWithFresh };
 
@@ -53,6 +54,60 @@ std::pair<std::vector<float>, std::vector<float>> run(ops::Backend& backend, con
   const Tensor output =
       ops::attention(backend, rule, layout, projected.columns(0, query_width), memory, fresh);
   return {get(backend, output), get(backend, memory)};
+}
+
+// No weights take part, so with int8 ones the error is that of the activations' type. Each span is judged by
+// itself, since the outputs of a long one are much smaller than those of a short one.
+void expect_spans_match(ops::Backend& backend, const std::vector<Case>& cases, double tolerance) {
+  ops::ReferenceBackend reference;
+  for (const Case& c : cases) {
+    SCOPED_TRACE(fmt::format("case {}", &c - cases.data()));
+    const auto [output, memory] = run(backend, c);
+    const auto [expected_output, expected_memory] = run(reference, c);
+    Index first = 0;
+    for (const auto& [queries, keys] : c.spans) {
+      const Index end = first + Index{queries} * c.heads * c.head_size;
+      if (queries == 0) continue;
+      EXPECT_TRUE(are_close({output.begin() + first, output.begin() + end},
+                            {expected_output.begin() + first, expected_output.begin() + end}, tolerance))
+          << queries << " queries, " << keys << " keys";
+      first = end;
+    }
+    EXPECT_TRUE(are_close(memory, expected_memory, 0));
+    EXPECT_EQ(run(backend, c).first, output) << "whichever block ends last";
+  }
+}
+
+TEST_P(LongAttention, MatchesTheReferenceInDecoding) {
+  const std::vector<std::pair<int, int>> steps{{0, 0}, {1, 1},    {1, 256}, {1, 257},
+                                               {0, 0}, {1, 1025}, {1, 5003}};
+  std::vector<std::pair<int, int>> crowd{{1, 2100}};
+  for (int i = 0; i < 300; ++i) crowd.emplace_back(1, 1 + i * 7 % 90);
+  expect_spans_match(backend(),
+                     {{8, 2, 128, Memory::kPagedWithFresh, steps, true},
+                      {4, 1, 64, Memory::kPagedWithFresh, {{1, 33001}}, true},
+                      {19, 1, 24, Memory::kPagedWithFresh, steps, true, 700},
+                      {14, 2, 72, Memory::kPagedWithFresh, crowd, true},
+                      {3, 3, 64, Memory::kPaged, {{1, 1500}, {1, 0}, {1, 1499}}},
+                      {4, 2, 32, Memory::kOwnRows, steps}},
+                     tolerance(backend().traits().activation_type));
+}
+
+TEST_P(LongAttention, MatchesTheReferenceInPrefill) {
+  const std::vector<std::pair<int, int>> chunks{{129, 129},  {0, 0},     {1, 300},
+                                                {301, 1000}, {128, 128}, {65, 66}};
+  std::vector<std::pair<int, int>> crowd(70, {3, 5});
+  crowd[67] = {260, 260};
+  expect_spans_match(backend(),
+                     {{4, 2, 128, Memory::kPagedWithFresh, chunks, true},
+                      {4, 1, 64, Memory::kPagedWithFresh, chunks, true},
+                      {2, 1, 128, Memory::kPagedWithFresh, chunks, true, 150},
+                      {2, 2, 64, Memory::kPagedWithFresh, crowd, true, 7},
+                      {3, 1, 40, Memory::kPagedWithFresh, chunks, true, 150},
+                      {2, 1, 128, Memory::kPagedWithFresh, {{5, 4001}}, true},
+                      {2, 2, 64, Memory::kPaged, {{140, 1500}, {33, 0}, {200, 3}}},
+                      {2, 1, 128, Memory::kOwnRows, {{515, 515}, {130, 7}}}},
+                     tolerance(backend().traits().activation_type));
 }
 
 TEST_P(Attention, MatchesTheReference) {

@@ -1,5 +1,6 @@
 #include "ops/linear.h"
 
+#include "cuda/open.h"
 #include "ops/layers.h"
 #include "support/scratch.h"
 
@@ -10,6 +11,7 @@ using ops::Activation;
 using ops::NormKind;
 
 TOLKA_ON_EVERY_BACKEND(Linear);
+TOLKA_ON_BACKENDS(SkinnyGemm, gpu_cases());
 
 struct Shape {
   Index rows;
@@ -81,6 +83,63 @@ TEST_P(Linear, FusesEveryPrologueAndEpilogue) {
       if (options.norm) {
         EXPECT_TRUE(are_close(actual.normalized, expected.normalized, 1e-6));
       }
+    }
+  }
+}
+
+// Matrices of over 3M weights. Few outputs make blocks share a tile, and many give each block several.
+TEST_P(SkinnyGemm, MatchesTheReferenceAtAwkwardSizes) {
+  const Options normed{NormKind::kLayer, Activation::kGelu};
+  const Options gated{NormKind::kRms, Activation::kSwish, true, false, false};
+  const Options gated_with_bias{{}, Activation::kRelu, true};
+  const Options added{{}, Activation::kNone, false, true};
+  const std::pair<Shape, Options> cases[] = {
+      {{1, 4096, 777}, normed},  {{1, 1040, 4099}, gated},   {{1, 12304, 263}, added},
+      {{1, 80, 40001}, normed},  {{2, 8208, 391}, normed},   {{3, 2576, 611}, gated},
+      {{4, 1552, 4200}, added},  {{4, 1544, 2100}, normed},  {{7, 2064, 803}, gated},
+      {{8, 50000, 65}, added},   {{13, 1168, 2731}, normed}, {{16, 272, 7001}, gated_with_bias},
+      {{17, 3088, 1030}, added}, {{32, 208, 16001}, normed}, {{33, 1296, 1225}, gated},
+      {{64, 2320, 1363}, added}, {{65, 1040, 3041}, added},  {{50, 144, 33000}, normed},
+      {{131, 528, 3000}, gated}};
+  for (const auto& [shape, options] : cases) {
+    SCOPED_TRACE(fmt::format("{} x {} x {}", shape.rows, shape.inputs, shape.outputs));
+    const Outputs actual = run(backend(), shape, options);
+    const Outputs expected = run(reference, shape, options);
+    EXPECT_TRUE(are_close(actual.result, expected.result, tolerance()));
+    if (options.norm) {
+      EXPECT_TRUE(are_close(actual.normalized, expected.normalized, 1e-6));
+    }
+    EXPECT_EQ(run(backend(), shape, options).result, actual.result) << "whichever block ends last";
+  }
+}
+
+// Weights that are whole numbers up to 127 lose nothing in int8, and neither do their sums in float32.
+TEST(SkinnyGemmInt8, ExpandsEveryWeightExactly) {
+  if (cuda::count_gpus() == 0) GTEST_SKIP() << "there is no GPU";
+  constexpr Index kInputs = 2064;
+  constexpr Index kOutputs = 1600;
+  std::mt19937 random(3);
+  const auto integers = [&](Index rows, Index cols, int most) {
+    Matrix matrix{rows, cols, {}};
+    for (const int value : random_ints(rows * cols, 2 * most + 1, random))
+      matrix.values.push_back(static_cast<float>(value - most));
+    return matrix;
+  };
+  Matrix matrix = integers(kOutputs, kInputs, 127);
+  for (Index row = 0; row < kOutputs; ++row) matrix.values[row * kInputs + row] = 127;
+  const auto product = [&](ops::Backend& backend, const Matrix& input) {
+    ops::Weights weights;
+    backend.load({{{matrix.stored()}, {}, &weights}});
+    return get(backend,
+               ops::linear(backend, put(backend, input, backend.traits().activation_type), weights, {},
+                           {Activation::kNone, false, backend.zeros(input.rows, kOutputs, DType::kFloat32)}));
+  };
+  ops::ReferenceBackend reference;
+  for (const DType type : {DType::kFloat16, DType::kBFloat16}) {
+    const auto backend = cuda::open_backend(0, {DType::kInt8, type});
+    for (const Index rows : {5, 40, 100}) {
+      const Matrix input = integers(rows, kInputs, 3);
+      EXPECT_TRUE(are_close(product(*backend, input), product(reference, input), 0)) << rows << " rows";
     }
   }
 }

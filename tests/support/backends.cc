@@ -90,6 +90,14 @@ std::vector<BackendCase> training_cases() {
   return cases;
 }
 
+std::vector<BackendCase> gpu_cases() {
+  std::vector<BackendCase> cases;
+  for (const BackendCase& value : backend_cases()) {
+    if (value.instruction_set == nullptr) cases.push_back(value);
+  }
+  return cases;
+}
+
 std::shared_ptr<ops::Backend> open_case(const BackendCase& value, std::string& reason) {
   return value.instruction_set != nullptr ? open_cpu(value, reason) : open_gpu(value, reason);
 }

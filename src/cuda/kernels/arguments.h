@@ -17,7 +17,17 @@ constexpr int kWarp = 32;
 constexpr int kDrawThreads = 1024;
 constexpr int kSteerThreads = 512;
 constexpr int kMaxAttentionWarps = 16;
-constexpr int kAttentionWarps = 4;  // Of a block, where each warp has a task of its own.
+constexpr int kAttentionWarps = 4;       // Of a block, where each warp has a task of its own.
+constexpr int kSplitAttentionWarps = 8;  // Of a block, at most.
+constexpr int kUnsplitKeys = 256;        // Merging splits costs as much as reading this many.
+
+constexpr int kPrefillRows = 128;  // The queries of a block, and the keys of a tile.
+constexpr int kPrefillThreads = 12 * kWarp;
+constexpr int kPrefillStages = 6;
+
+constexpr int kSkinnyThreads = 256;  // That multiply.
+constexpr int kSkinnyFetchers = 64;  // Of each factor.
+constexpr int kWideNormThreads = 256;
 
 constexpr int kStagedRowGap = 64;  // Bytes, which put neighbouring rows in other banks.
 
@@ -26,6 +36,11 @@ constexpr int kTensorProductDepth = 64;
 // Of one factor in shared memory. Before Turing, a line has 16 spare bytes.
 constexpr int tensor_product_slice_bytes(int tile, int tier) {
   return tile * (2 * kTensorProductDepth + (tier < 75 ? 16 : 0));
+}
+
+// Of split_attention, on one multiprocessor.
+constexpr int resident_attention_warps(int head_size) {
+  return head_size <= 64 ? 16 : 12;
 }
 
 struct Rows {
@@ -118,6 +133,13 @@ struct ProductArguments {
   int outputs;
 };
 
+struct SkinnyGemmArguments {
+  ProductArguments product;
+  float* partials;     // Two tiles of sums for each block.
+  unsigned* counters;  // Zeros, one for each warp of the grid.
+  int share;           // The slices of a block.
+};
+
 // The driver's description of a 16-bit matrix that Hopper's copy engine moves in boxes, swizzled.
 struct alignas(64) BoxedMatrix {
   unsigned long long opaque[16];
@@ -168,6 +190,13 @@ struct AttentionArguments {
   int window;
   float scale;
   int task_warps;  // If more than 1, a block has one task.
+};
+
+struct SplitAttentionArguments {
+  AttentionArguments attention;
+  float* partials;     // [tasks + wave, a task's heads, head size + 4].
+  unsigned* counters;  // `wave` zeros.
+  int wave;            // The blocks that run at once.
 };
 
 struct TopTokensArguments {

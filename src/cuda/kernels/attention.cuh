@@ -1,4 +1,4 @@
-// What the two attention kernels of decoding share: where a warp's queries and their keys lie.
+// What the attention kernels of decoding share: where a warp's queries and their keys lie.
 //
 // Keys of this very step are read from `fresh`, so no warp waits for another's store into the cache.
 #pragma once

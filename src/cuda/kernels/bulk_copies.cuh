@@ -1,37 +1,7 @@
-// Hopper's copy engine, which moves boxes of a matrix to and from shared memory, and the barriers that it
-// signals.
+// Hopper's copy engine, which moves boxes of a matrix to and from shared memory.
 #pragma once
 
-#include "cuda/kernels/tensor_cores.cuh"
-
-// In shared memory. A phase ends when enough arrivals have come, and all the bytes that they announced.
-struct Barrier {
-  unsigned address;
-
-  __device__ void start(int arrivals) const {
-    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(address), "r"(arrivals) : "memory");
-  }
-  __device__ void announce(int bytes) const {
-    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(address), "r"(bytes)
-                 : "memory");
-  }
-  // At its twin in a block of this cluster.
-  __device__ void arrive(int block) const {
-    asm volatile(
-        "{ .reg .b32 twin; mapa.shared::cluster.u32 twin, %0, %1; mbarrier.arrive.shared::cluster.b64 _, "
-        "[twin]; }" ::"r"(address),
-        "r"(block)
-        : "memory");
-  }
-  // For the end of the latest phase of this parity. A new barrier counts as having ended an odd one.
-  __device__ void wait(int parity) const {
-    asm volatile(
-        "{ .reg .pred ended; again: mbarrier.try_wait.parity.shared::cta.b64 ended, [%0], %1; @!ended bra "
-        "again; }" ::"r"(address),
-        "r"(parity)
-        : "memory");
-  }
-};
+#include "cuda/kernels/barrier.cuh"
 
 // Waits until the barriers that any block of the cluster has started may be used.
 __device__ inline void share_barriers() {

@@ -6,11 +6,12 @@
 // costs two more products than one would but needs no atomics.
 //
 // In a block of 16 x 8 sums, lane 4 g + t has columns 2 t and 2 t + 1 of rows g and g + 8. Hopper's wgmma has
-// the same layout, and reads tiles in the same swizzle, so it stands in wherever a tile is 64 x 64.
+// the same layout, and reads tiles in the same swizzle, so it stands in wherever a tile is 64 x 64, or has
+// 128 rows.
 #pragma once
 
-#include "cuda/kernels/tensor_cores.cuh"
 #include "cuda/kernels/training_arguments.h"
+#include "cuda/kernels/warpgroup.cuh"
 
 using T = Element<TYPE>;
 constexpr int kThreads = WARPS * kWarp;
@@ -19,7 +20,7 @@ constexpr int kWidth = (HEAD_SIZE + 15) / 16 * 16;
 constexpr int kGroup = HEADS / KEY_HEADS;
 constexpr int kTileBytes = (kWidth + 63) / 64 * STEP * 128;
 
-#if TIER >= 90 && HEAD_SIZE == 64 && STEP == 64 && WARPS % 4 == 0
+#if TIER >= 90 && ((HEAD_SIZE == 64 && STEP == 64) || STEP == 128) && WARPS % 4 == 0
 #define WARPGROUPS 1
 #else
 #define WARPGROUPS 0
@@ -134,10 +135,10 @@ struct Tile {
 
   __device__ unsigned chunk(int row, int index) const { return address + swizzled<STEP>(row, index); }
 
-  // Starts a copy. Rows from `count` on become zeros.
-  __device__ void fetch(const Rows& rows, int first, int count, int head) const {
+  // Starts a copy. Rows from `count` on become zeros. With PAGED, `first` is a place in the table of `cells`.
+  __device__ void fetch(const Rows& rows, int first, int count, int head, const int* cells = nullptr) const {
     constexpr int kChunks = kWidth / 8;
-    const T* corner = row_of<T>(rows, first) + head * HEAD_SIZE;
+    const T* corner = row_of<T>(rows, PAGED ? 0 : first) + head * HEAD_SIZE;
 #pragma unroll
     for (int start = 0; start < STEP * kChunks; start += kThreads) {
       const unsigned i = start + threadIdx.x;
@@ -145,8 +146,9 @@ struct Tile {
       const int row = i / kChunks;
       const int index = i % kChunks;
       const bool inside = row < count && index * 8 < HEAD_SIZE;
-      start_copy<16>(chunk(row, index),
-                     corner + (inside ? row * static_cast<int>(rows.stride) + index * 8 : 0), inside);
+      const T* source = PAGED ? corner + (inside ? cells[first + row] * rows.stride + index * 8 : 0)
+                              : corner + (inside ? row * static_cast<int>(rows.stride) + index * 8 : 0);
+      start_copy<16>(chunk(row, index), source, inside);
     }
   }
 };
@@ -173,44 +175,30 @@ struct Stages {
 
 #if WARPGROUPS
 
-#define FOUR_SUMS(b) "+f"(sums.at[b][0]), "+f"(sums.at[b][1]), "+f"(sums.at[b][2]), "+f"(sums.at[b][3])
-
-// Products run in the background, until finish_products().
-template <int kByColumns>
-__device__ inline void start_product(Sums<64>& sums, const Left<64>& left, Tile tile) {
-  const unsigned long long descriptor = describe_tile(tile.address);
+// Products run in the background, until finish_product().
+template <int kByColumns, int kCols, int kDepth>
+__device__ inline void start_product(Sums<kCols>& sums, const Left<kDepth>& left, Tile tile) {
+  const unsigned long long descriptor = describe_tile<STEP>(tile.address);
   asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
 #pragma unroll
-  for (int k = 0; k < 4; ++k) {
-    asm volatile(
-        "{ .reg .pred adds; setp.ne.b32 adds, %37, 0;\n"
-        "wgmma.mma_async.sync.aligned.m64n64k16.f32." TYPE_NAME "." TYPE_NAME
-        " {%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18, %19, %20, "
-        "%21, %22,"
-        " %23, %24, %25, %26, %27, %28, %29, %30, %31}, {%32, %33, %34, %35}, %36, adds, 1, 1, %38; }"
-        : FOUR_SUMS(0), FOUR_SUMS(1), FOUR_SUMS(2), FOUR_SUMS(3), FOUR_SUMS(4), FOUR_SUMS(5), FOUR_SUMS(6),
-          FOUR_SUMS(7)
-        : "r"(left.at[k][0]), "r"(left.at[k][1]), "r"(left.at[k][2]), "r"(left.at[k][3]),
-          "l"(descriptor + k * (kByColumns ? 128 : 2)), "r"(kByColumns + k), "n"(kByColumns));
+  for (int k = 0; k < kDepth / 16; ++k) {
+    const int offset = kByColumns ? swizzled<STEP>(16 * k, 0) : swizzled<STEP>(0, 2 * k);
+    start_step<kByColumns>(sums.at, left.at[k], descriptor + offset / 16, kByColumns + k);
   }
   asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
 }
 
-__device__ inline void multiply_by_rows(Sums<64>& sums, const Left<64>& left, Tile tile) {
+__device__ inline void multiply_by_rows(Sums<STEP>& sums, const Left<kWidth>& left, Tile tile) {
   start_product<0>(sums, left, tile);
 }
-__device__ inline void add_by_columns(Sums<64>& sums, const Left<64>& left, Tile tile) {
+__device__ inline void add_by_columns(Sums<kWidth>& sums, const Left<STEP>& left, Tile tile) {
   start_product<1>(sums, left, tile);
 }
 
 // Waits for the product into `sums`, which kLater others have followed.
-template <int kLater>
-__device__ inline void finish_product(Sums<64>& sums) {
-  asm volatile("wgmma.wait_group.sync.aligned %32;"
-               : FOUR_SUMS(0), FOUR_SUMS(1), FOUR_SUMS(2), FOUR_SUMS(3), FOUR_SUMS(4), FOUR_SUMS(5),
-                 FOUR_SUMS(6), FOUR_SUMS(7)
-               : "n"(kLater)
-               : "memory");
+template <int kLater, int kCols>
+__device__ inline void finish_product(Sums<kCols>& sums) {
+  finish_steps<kLater>(sums.at);
 }
 
 #else
@@ -317,9 +305,10 @@ __device__ inline void for_each_key_tile(const AttentionArguments& f, const Task
   const int end = sight.end(min(top + kBlockRows, task.span.queries) - 1);
   const auto fetch = [&](int stage, int start) {
     if (start >= end) return;
-    stages.tile(stage, 0).fetch(f.memory, task.span.first_key + start, end - start, task.head / kGroup);
+    stages.tile(stage, 0).fetch(f.memory, task.span.first_key + start, end - start, task.head / kGroup,
+                                f.cells);
     stages.tile(stage, 1).fetch(f.memory, task.span.first_key + start, end - start,
-                                KEY_HEADS + task.head / kGroup);
+                                KEY_HEADS + task.head / kGroup, f.cells);
   };
   int start = sight.first(top);
   fetch(0, start);

@@ -130,6 +130,12 @@ __device__ inline float warp_max(float value) {
   return value;
 }
 
+// As __syncthreads(), for only the first kThreads of the block.
+template <int kThreads>
+__device__ inline void sync_first_threads() {
+  asm volatile("bar.sync 1, %0;" ::"n"(kThreads) : "memory");
+}
+
 // From sm_90 on, a kernel may start while the one before it still runs. Until this call it may read weights
 // and nothing else. The call also lets the next kernel start.
 __device__ inline void await_inputs() {

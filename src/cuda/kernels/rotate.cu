@@ -6,13 +6,23 @@ extern "C" __global__ void rotate(RotateArguments a) {
   using T = Element<TYPE>;
   constexpr int kHalf = HEAD_SIZE / 2;
   constexpr int kPairs = (kHalf + kWarp - 1) / kWarp;
-  await_inputs();
   const int task = blockIdx.x * (blockDim.x / kWarp) + threadIdx.x / kWarp;
   const int row = task / a.all_heads;
   const int head = task % a.all_heads;
-  if (row >= a.rows) return;
-  T* x = row_of<T>(a.values, row) + head * HEAD_SIZE;
   const float* gain = head < a.query_heads ? a.query_gain : a.key_gain;
+  float gains[kPairs][2];
+  float frequencies[kPairs];
+#pragma unroll
+  for (int p = 0; p < kPairs; ++p) {
+    const int i = min(p * kWarp + static_cast<int>(threadIdx.x % kWarp), kHalf - 1);
+    gains[p][0] = gain != nullptr ? gain[i] : 1;
+    gains[p][1] = gain != nullptr ? gain[kHalf + i] : 1;
+    frequencies[p] = a.frequencies != nullptr ? a.frequencies[i] : 0;
+  }
+  await_inputs();
+  if (row >= a.rows) return;
+  const int position = a.positions[row];
+  T* x = row_of<T>(a.values, row) + head * HEAD_SIZE;
   float low[kPairs];
   float high[kPairs];
   float squares = 0;
@@ -28,13 +38,11 @@ extern "C" __global__ void rotate(RotateArguments a) {
   for (int p = 0; p < kPairs; ++p) {
     const int i = p * kWarp + threadIdx.x % kWarp;
     if (i >= kHalf) continue;
-    if (gain != nullptr) {
-      low[p] *= factor * gain[i];
-      high[p] *= factor * gain[kHalf + i];
-    }
-    float sine = 0;
-    float cosine = 1;
-    if (a.frequencies != nullptr) sincosf(a.positions[row] * a.frequencies[i], &sine, &cosine);
+    low[p] *= factor * gains[p][0];
+    high[p] *= factor * gains[p][1];
+    float sine;
+    float cosine;
+    sincosf(position * frequencies[p], &sine, &cosine);
     narrow(low[p] * cosine - high[p] * sine, x[i]);
     narrow(high[p] * cosine + low[p] * sine, x[kHalf + i]);
   }

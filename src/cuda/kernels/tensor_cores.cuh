@@ -74,10 +74,11 @@ __device__ inline float half_of_pair(unsigned pair, int half) {
   return widen(Half{static_cast<unsigned short>(pair >> 16 * half)});
 }
 
-// For wgmma: a tile that is swizzled<64>.
+// For wgmma: a tile that is swizzled<kLines>.
+template <int kLines = 64>
 __device__ inline unsigned long long describe_tile(unsigned address) {
   constexpr unsigned long long kGroupBytes = 8 * 128;
-  constexpr unsigned long long kPanelBytes = 64 * 128;
+  constexpr unsigned long long kPanelBytes = kLines * 128;
   return 1ULL << 62 | kGroupBytes / 16 << 32 | kPanelBytes / 16 << 16 | (address & 0x3ffff) / 16;
 }
 
