@@ -1,4 +1,4 @@
-foreach(program generate_speed translate_speed)
+foreach(program decoder_speed generate_speed translate_speed)
   add_executable(${program} ${program}.cc)
   target_link_libraries(${program} PRIVATE tolka_api CLI11::CLI11)
 endforeach()
@@ -8,3 +8,6 @@ target_link_libraries(tokenize_speed PRIVATE tolka_text)
 
 add_executable(cpu_limits cpu_limits.cc)
 target_link_libraries(cpu_limits PRIVATE Threads::Threads)
+
+add_executable(gpu_layer_speed gpu_layer_speed.cc)
+target_link_libraries(gpu_layer_speed PRIVATE tolka_cuda CLI11::CLI11)
