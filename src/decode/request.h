@@ -69,6 +69,8 @@ struct Request {
   // place of the alignments, one after the other.
   bool gives_logits = false;
   std::vector<Head> watched = {};
+  // It goes before the searches that wait, as a second try does, whose caller has waited once already.
+  bool is_urgent = false;
 
   void fail_with(std::exception_ptr error) const { finish({{}, 0, false, std::move(error)}); }
 };

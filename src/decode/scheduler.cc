@@ -94,6 +94,10 @@ bool Scheduler::receive() {
   }
   for (; !inbox_.empty(); inbox_.pop_front()) {
     Request& request = inbox_.front();
+    if (request.is_urgent) {
+      to_search_.push_front(std::move(request));
+      continue;
+    }
     (request.encodes_only     ? to_encode_
      : request.target.empty() ? to_search_
                               : to_score_)

@@ -9,8 +9,8 @@ namespace {
 
 constexpr size_t kNowhere = std::string::npos;
 
-// Three of a short unit in a row, or two of a long one.
-bool has_loop(const text::Tokens& tokens, const text::Tokenizer& tokenizer) {
+// Three of a short unit in a row, or two of a long one. Returns the unit twice, or nothing.
+text::Tokens find_loop(const text::Tokens& tokens, const text::Tokenizer& tokenizer) {
   constexpr size_t kLongUnit = 6;
   constexpr size_t kLongestUnit = 32;
   constexpr size_t kLongRun = 12;  // Of digits or signs, which often repeat.
@@ -22,10 +22,11 @@ bool has_loop(const text::Tokens& tokens, const text::Tokenizer& tokenizer) {
       const auto is_word = [&](int32_t token) {
         return tokenizer.bytes_of(token).size() > 1 && has_letter(tokenizer.bytes_of(token));
       };
-      if (run >= kLongRun || std::any_of(&tokens[i - unit], &tokens[i], is_word)) return true;
+      if (run >= kLongRun || std::any_of(&tokens[i - unit], &tokens[i], is_word))
+        return {&tokens[i + 1 - 2 * unit], &tokens[i] + 1};
     }
   }
-  return false;
+  return {};
 }
 
 // About the letters that English would need.
@@ -80,8 +81,8 @@ bool is_glued(std::string_view text, Span span, const Demand& demand) {
 int Faults::cost() const {
   const auto count = [](const auto& list) { return static_cast<int>(list.size()); };
   return blemishes + 2 * count(missing) + (unknown.empty() ? 0 : 2) + (is_reordered ? 3 : 0) +
-         4 * count(misplaced) + 3 * count(numbers.lost) + (is_short || is_long ? 6 : 0) + (loops ? 8 : 0) +
-         (is_cut ? 8 : 0);
+         4 * count(misplaced) + 3 * count(numbers.lost) + (is_short || is_long ? 6 : 0) +
+         (loop.empty() ? 0 : 8) + (is_cut ? 8 : 0);
 }
 
 void Checker::check_unknown_tokens(Candidate& candidate) const {
@@ -187,14 +188,15 @@ Candidate Checker::check(Hypothesis hypothesis) const {
     faults.numbers = compare_numbers(source_text(), translation);
   }
   faults.is_cut = candidate.reached_limit;
-  faults.loops = has_loop(candidate.ids, target_) && !has_loop(input_.tokens, source_);
+  faults.loop = find_loop(candidate.ids, target_);
+  if (!faults.loop.empty() && !find_loop(input_.tokens, source_).empty()) faults.loop.clear();
   // Few real translations are under half or over twice as long, once they have more than a few words.
   constexpr double kShortSlack = 5;
   constexpr double kLongSlack = 20;
   const double source = length_of(input_.text);
   const double translation = length_of(candidate.text);
   faults.is_short = !faults.is_cut && (translation == 0 || translation < source / 2 - kShortSlack);
-  faults.is_long = !faults.loops && translation > 2 * source + kLongSlack;
+  faults.is_long = faults.loop.empty() && translation > 2 * source + kLongSlack;
   return candidate;
 }
 

@@ -24,7 +24,7 @@ struct Faults {
       unknown;                  // To suppress: unknown tokens, and the broken words that they would leave.
   std::vector<Span> misplaced;  // The sources of phrases that were forced in where they do not belong.
   NumberChanges numbers;
-  bool loops = false;
+  text::Tokens loop;  // What repeats, twice.
   bool is_short = false;
   bool is_long = false;
   bool is_cut = false;

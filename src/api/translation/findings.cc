@@ -17,7 +17,7 @@ std::vector<Finding> findings_of(const Candidate& candidate, const Restorer& res
   };
   const auto shown = [&](Span seen) { return passage.shown(input.source_of(seen)); };
   if (input.is_unreadable) add("untranslated", "the model cannot read this script, so the text is copied");
-  if (faults.loops) add("loop", "the translation repeats itself");
+  if (!faults.loop.empty()) add("loop", "the translation repeats itself");
   if (candidate.reached_limit) add("cut", kCutReason);
   if (text::is_blank(candidate.text) && input.needs_model) {
     add("untranslated", "the model gave no translation, so the text is copied");

@@ -148,6 +148,7 @@ class Search : public std::enable_shared_from_this<Search> {
     const Direction& direction = searcher_->direction();
     decode::Request request{framed(model_, direction, parts[index].tokens), {}, direction.search, {}};
     request.prompt = direction.prompt;
+    request.is_urgent = constraints_.is_retry;
     request.is_cancelled = options_.is_cancelled;
     model::SearchOptions& search = request.search;
     model::Controls& controls = search.controls;

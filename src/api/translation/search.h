@@ -22,6 +22,7 @@ struct Phrase {
 // What one search has beside the options.
 struct Constraints {
   std::string prefix;
+  bool is_retry = false;
   bool gives_alternatives = false;
   bool gives_whole_beam = false;
   bool gives_alignments = false;

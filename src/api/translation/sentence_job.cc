@@ -1,6 +1,7 @@
 #include "api/translation/sentence_job.h"
 
 #include "api/search_options.h"
+#include "api/translation/characters.h"
 #include "api/translation/findings.h"
 #include "text/unicode.h"
 
@@ -92,7 +93,12 @@ void SentenceJob::check_phrases(Candidate& candidate) const {
     const auto is_twin = [&](const Phrase& other) {
       return &other != &phrase && other.tokens == phrase.tokens;
     };
-    if (text.find(spelling) != std::string::npos && std::none_of(words.begin(), words.end(), is_in_place) &&
+    const size_t at = text.find(spelling);
+    const bool runs_into_word = at != std::string::npos && has_digit(spelling) &&
+                                is_small_letter(code_at(text, at + spelling.size())) &&
+                                !text::is_letter(code_at(input_.text, phrase.source.end));
+    if (at != std::string::npos &&
+        (runs_into_word || std::none_of(words.begin(), words.end(), is_in_place)) &&
         std::none_of(constraints_.phrases.begin(), constraints_.phrases.end(), is_twin))
       faults.misplaced.push_back(phrase.source);
   }
@@ -120,6 +126,7 @@ void SentenceJob::receive(std::vector<Hypothesis> hypotheses) {
   candidates.resize(std::min<size_t>(candidates.size(), options.n_best));
   if (searches_ == 0) first_numbers_ = candidates.front().faults.numbers;
   wants_search_ = false;
+  constraints_.is_retry = true;
   if (++searches_ < kMaxSearches && chooses) {
     for (const Candidate& candidate : candidates)
       wants_search_ = constrain_against(candidate) || wants_search_;
@@ -159,13 +166,16 @@ bool SentenceJob::constrain_against(const Candidate& candidate) {
     phrases.erase(std::remove_if(phrases.begin(), phrases.end(), is_it), phrases.end());
     abandoned_.push_back(source);
   }
-  for (const text::Tokens& sequence : faults.unknown) {
+  std::vector<text::Tokens> unwanted = faults.unknown;
+  if (!faults.loop.empty()) unwanted.push_back(faults.loop);
+  for (const text::Tokens& sequence : unwanted) {
     std::vector<text::Tokens>& suppressed = constraints_.suppressed;
     if (std::count(suppressed.begin(), suppressed.end(), sequence) > 0) continue;
     suppressed.push_back(sequence);
     is_changed = true;
   }
-  const bool runs_on = faults.loops || faults.is_long || (faults.is_cut && constraints_.max_length > 0);
+  const bool runs_on =
+      !faults.loop.empty() || faults.is_long || (faults.is_cut && constraints_.max_length > 0);
   if (runs_on && constraints_.no_repeat_ngram == 0) {
     // Words of a vocabulary of characters have many tokens in common.
     constraints_.no_repeat_ngram = 2 * input_.tokens.size() > input_.text.size() ? 12 : 3;
