@@ -36,6 +36,8 @@ std::vector<Message> messages_of(const Json& list) {
     const std::string role = fields.choice("role", {"system", "developer", "user", "assistant"});
     messages.push_back({role == "developer" ? "system" : role, text_of(fields.take("content"))});
     fields.allow_only("annotations", Json::array());
+    fields.allow_only("tool_calls", Json::array());
+    fields.text("name");  // No template that Tolka knows shows it.
     fields.refuse_others();
   }
   return messages;
@@ -131,7 +133,10 @@ class Completion {
     fields.allow_only("presence_penalty", 0);
     fields.allow_only("logit_bias", Json::object());
     fields.allow_only("logprobs", false);
-    fields.take("user");
+    // These are for OpenAI's own books and queues.
+    for (const char* name : {"user", "metadata", "service_tier", "prompt_cache_key", "prompt_cache_retention",
+                             "safety_identifier"})
+      fields.take(name);
     fields.refuse_others();
   }
 
@@ -191,6 +196,7 @@ Reply complete(const Call& call) {
   if (texts.empty()) texts.emplace_back();
   fields.allow_only("echo", false);
   fields.allow_only("best_of", 1);
+  fields.allow_only("suffix", "");
   constexpr int kUsualLength = 16;  // As OpenAI's.
   Completion completion(call, /*is_chat=*/false, kUsualLength);
   Pool::Lease lease(call.pool, completion.model(), call.exchange);
@@ -205,6 +211,15 @@ Reply complete_chat(const Call& call) {
   std::vector<Message> messages = messages_of(fields.take("messages"));
   fields.allow_only("response_format", {{"type", "text"}});
   fields.allow_only("store", false);
+  fields.allow_only("top_logprobs", 0);
+  fields.allow_only("modalities", Json::array({"text"}));
+  // With no tools, a choice among them changes nothing.
+  fields.allow_only("tools", Json::array());
+  fields.allow_only("functions", Json::array());
+  for (const char* name : {"tool_choice", "function_call"}) {
+    if (fields.take(name) != "auto") fields.allow_only(name, "none");
+  }
+  fields.flag("parallel_tool_calls");
   const Index length = fields.integer("max_completion_tokens", 1, INT32_MAX).value_or(INT32_MAX);
   Completion completion(call, /*is_chat=*/true, static_cast<int>(length));
   Pool::Lease lease(call.pool, completion.model(), call.exchange);

@@ -57,7 +57,7 @@ Fields::Fields(Json object) : object_(std::move(object)) {
   require(object_.is_object(), "a JSON object is needed, not {}", object_.type_name());
 }
 
-Fields::Fields(FormFields&& form) : object_(Json::object()), is_form_(true) {
+Fields::Fields(FormFields&& form) : object_(Json::object()), is_form_(true), takes_spelled_values_(true) {
   for (auto& [name, value, file_name] : form) {
     require(!object_.contains(name), "the form has '{}' twice", printable(name));
     object_[name] = std::move(value);
@@ -75,6 +75,11 @@ Fields Fields::of_body(const Request& request) {
   return Fields(parse_url_encoded(request.body));
 }
 
+void Fields::add_query(FormFields&& query) {
+  Fields others(std::move(query));
+  for (const auto& item : others.object_.items()) object_.emplace(item.key(), std::move(item.value()));
+}
+
 const Json& Fields::take(const std::string& name) {
   taken_.insert(name);
   return object_[name];
@@ -87,7 +92,7 @@ std::string Fields::take_file(const std::string& name) {
 
 Json Fields::typed(const std::string& name) {
   const Json& value = take(name);
-  if (!is_form_ || value.is_null()) return value;
+  if (!takes_spelled_values_ || !value.is_string()) return value;
   const auto& word = value.get_ref<const std::string&>();
   if (word == "True" || word == "False") return word == "True";
   if (word.empty()) return nullptr;

@@ -25,6 +25,10 @@ class Fields {
   explicit Fields(Json object);
   explicit Fields(FormFields&& form);
   static Fields of_body(const Request& request);
+  // Those that the body lacks.
+  void add_query(FormFields&& query);
+  // From here on, a number or a flag may come as text, as LibreTranslate takes them.
+  void allow_spelled_values() { takes_spelled_values_ = true; }
 
   // Null if it is absent.
   const Json& take(const std::string& name);
@@ -52,6 +56,7 @@ class Fields {
  private:
   Json object_;
   bool is_form_ = false;
+  bool takes_spelled_values_ = false;
   std::map<std::string, std::string> file_names_;
   std::set<std::string> taken_;
 };

@@ -49,6 +49,11 @@ Reply describe_model(const Call& call) {
 Reply embed(const Call& call) {
   Fields& fields = call.fields;
   const Listing& model = call.catalog.find(fields.text("model").value_or(""), api::ModelKind::kEncoder);
+  const Json& input = fields.take("input");
+  require(
+      !input.is_array() || input.empty() || !(input[0].is_number() || input[0].is_array()),
+      "'input' must be text, since a client's token ids are those of OpenAI's tokenizer; with LangChain's "
+      "OpenAIEmbeddings, pass check_embedding_ctx_length=False");
   const std::vector<std::string> texts = fields.texts("input");
   require(!texts.empty(), "'input' is needed");
   const bool as_base64 = fields.choice("encoding_format", {"float", "base64"}) == "base64";

@@ -22,6 +22,25 @@ constexpr const char* kFilePath = "/translate_file";
 // All the translated files that wait may have this many times the limit on one.
 constexpr Index kKeptFiles = 16;
 
+constexpr const char* kDescription = "serve/openapi.json";
+
+const char* embedded_text(std::string_view path) {
+  const std::vector<SourceFile>& files = embedded_sources();
+  const auto is_it = [&](const SourceFile& file) { return file.path == path; };
+  return std::find_if(files.begin(), files.end(), is_it)->text;
+}
+
+// The part of the description that is LibreTranslate's API. Its clients know a server by that title.
+Reply describe_libretranslate(const Call& /*call*/) {
+  Json description = Json::parse(embedded_text(kDescription));
+  description["info"]["title"] = "LibreTranslate";
+  description["info"]["description"] = "LibreTranslate's API, as Tolka serves it.";
+  Json& paths = description["paths"];
+  for (auto path = paths.begin(); path != paths.end();)
+    path = formats::starts_with(path.key(), "/v1/") ? paths.erase(path) : std::next(path);
+  return json_reply(description);
+}
+
 // Every route is also in openapi.json.
 constexpr Route kRoutes[] = {
     {"POST", "/translate", translate},
@@ -40,7 +59,8 @@ constexpr Route kRoutes[] = {
     {"POST", kSoundPath, transcribe},
     {"GET", "/health", nullptr, true},
     {"GET", "/metrics"},
-    {"GET", "/openapi.json", nullptr, true, "serve/openapi.json", "application/json"},
+    {"GET", "/openapi.json", nullptr, true, kDescription, "application/json"},
+    {"GET", "/spec", describe_libretranslate, true},
     {"GET", "/", nullptr, true, "serve/page/index.html", "text/html; charset=utf-8"},
     {"GET", "/page.css", nullptr, true, "serve/page/page.css", "text/css; charset=utf-8"},
     {"GET", "/page.js", nullptr, true, "serve/page/page.js", "text/javascript; charset=utf-8"},
@@ -72,17 +92,21 @@ bool is_openai(const Request& request) {
 }
 
 Reply file_reply(const Route& route) {
-  const std::vector<SourceFile>& files = embedded_sources();
-  const auto is_it = [&](const SourceFile& file) { return std::string_view(file.path) == route.file; };
   return {kOk,
           route.type,
-          std::find_if(files.begin(), files.end(), is_it)->text,
+          embedded_text(route.file),
           {{"Content-Security-Policy",
             "default-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'"}}};
 }
 
 Fields fields_of(const Request& request) {
-  return request.method == "POST" ? Fields::of_body(request) : Fields(parse_url_encoded(request.query));
+  if (request.method != "POST") return Fields(parse_url_encoded(request.query));
+  Fields fields = Fields::of_body(request);
+  if (is_openai(request)) return fields;
+  fields.add_query(parse_url_encoded(request.query));
+  fields.allow_spelled_values();
+  fields.take("secret");  // With it, LibreTranslate's own page does without a key. Here it opens nothing.
+  return fields;
 }
 
 // Only LibreTranslate's clients, and a browser's WebSocket, have no header for it.

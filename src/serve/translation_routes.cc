@@ -68,7 +68,10 @@ Reply translate(const Call& call) {
 }
 
 Reply detect(const Call& call) {
-  const std::string text = call.fields.required_text("q");
+  // As in LibreTranslate, a list gets one answer.
+  std::string text;
+  for (const std::string& part : call.fields.texts("q")) text += part.empty() ? "" : part + '\n';
+  require(!text.empty(), "'q' is needed");
   call.fields.refuse_others();
   if (!api::can_detect_languages())
     refuse(kNotBuilt, "this server cannot detect languages, as it was built without CLD2");

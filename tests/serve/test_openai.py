@@ -210,3 +210,47 @@ def test_chats_are_those_of_transformers(tolka, tmp_path, name):
             )
             assert reply.usage.prompt_tokens == count
             assert reply.choices[0].message.content == tokenizer.decode(ids, skip_special_tokens=True)
+
+
+def test_fields_that_change_nothing_are_taken(chatter):
+    def chat(messages=({"role": "user", "content": "a"},), **fields):
+        return chatter.chat.completions.create(model="chatml", messages=messages, extra_body=fields).choices
+
+    idle = {
+        "tools": [], "tool_choice": "none", "parallel_tool_calls": True, "metadata": {"a": "b"},
+        "service_tier": "auto", "prompt_cache_key": "a", "safety_identifier": "b", "top_logprobs": 0,
+        "modalities": ["text"],
+    }  # fmt: skip
+    named = [{"role": "user", "content": "a", "name": "Anna", "tool_calls": []}]
+    assert chat(named, **idle) == chat()
+    busy = {
+        "tools": [{"type": "function"}],
+        "tool_choice": "required",
+        "top_logprobs": 1,
+        "modalities": ["audio"],
+    }
+    for name, value in busy.items():
+        with pytest.raises(openai.BadRequestError, match=name):
+            chat(**{name: value})
+
+
+@pytest.mark.parametrize("ids", [[1, 2], [[1, 2]]])
+def test_token_ids_get_the_remedy_for_langchain(server, ids):
+    assert server.post("/v1/embeddings", input=ids).refused(400, "check_embedding_ctx_length=False")
+
+
+@pytest.mark.peer
+def test_langchain(server, client, chatter):
+    from langchain_core.messages import HumanMessage
+    from langchain_openai import ChatOpenAI, OpenAI, OpenAIEmbeddings
+
+    model = ChatOpenAI(model="chatml", base_url=str(chatter.base_url), api_key="none", stream_usage=True)
+    messages = [HumanMessage("a", name="Anna")]
+    assert model.invoke(messages).content == ANSWER
+    assert "".join(chunk.content for chunk in model.bind_tools([]).stream(messages)) == ANSWER
+    place = {"base_url": server.url + "/v1", "api_key": "none"}
+    assert OpenAI(model=POET, temperature=0, max_tokens=60, **place).invoke(RECITAL[0]) == RECITAL[1:]
+    vectors = OpenAIEmbeddings(model="bert", check_embedding_ctx_length=False, **place).embed_documents(
+        ["a b"]
+    )
+    assert vectors[0] == pytest.approx(client.embeddings.create(model="bert", input="a b").data[0].embedding)

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from libretranslatepy import LibreTranslateAPI
+from openapi_spec_validator import validate
 from support import families, models
 from support.server import Server
 from websockets.exceptions import ConnectionClosed
@@ -108,7 +109,7 @@ def test_a_glossarys_term_appears(server, source):
         ({"target": None}, "'target'"),
         ({"format": "pdf"}, "'format'"),
         ({"alternatives": 17}, "'alternatives'"),
-        ({"alternatives": "2"}, "'alternatives'"),
+        ({"alternatives": "two"}, "'alternatives'"),
         ({"glossary": ["a"]}, "'glossary'"),
         ({"glossary": {"a": " "}}, "blank"),
         ({"formality": "more"}, "'formality' is not supported"),
@@ -132,6 +133,36 @@ def test_forms(server):
     assert server.send("POST", "/translate", "".join(parts), kind).refused(400, "cut short")
     for bad, word in {"q=%ff&source=en&target=de": "UTF-8", "q=%f": "%25", "q=a&q=b": "twice"}.items():
         assert server.send("POST", "/translate", bad).refused(400, word)
+
+
+def test_fields_as_libretranslates_clients_send_them(server):
+    assert server.send("POST", "/translate?q=a+b&source=en&target=de&format=text").json == {
+        "translatedText": "a b"
+    }
+    assert server.post("/translate?target=de&q=b", q="a", source="en").json == {"translatedText": "a"}
+    answer = server.post("/translate", q="a", source="en", target="de", alternatives="1", secret="x").json
+    assert len(answer["alternatives"]) == 1
+
+
+def test_a_list_is_detected_as_one_text(server, detects):
+    assert server.post("/detect", q=["Oui.", FRENCH]).json[0]["language"] == "fr"
+
+
+def test_what_gnome_dialect_asks_first(server):
+    description = server.get("/spec").json
+    validate(description)
+    assert description["info"]["title"] == "LibreTranslate"
+    assert "/translate" in description["paths"] and "/v1/models" not in description["paths"]
+    settings = server.get("/frontend/settings").json
+    assert (settings["charLimit"], settings["keyRequired"], settings["suggestions"]) == (-1, False, False)
+
+
+@pytest.mark.peer
+def test_deep_translator(server):
+    from deep_translator import LibreTranslator
+
+    client = LibreTranslator(source="en", target="de", api_key="any", custom_url=server.url + "/")
+    assert client.translate_batch(["Grüße, Welt!", "Two. Three"]) == ["Grüße, Welt!", "Two. Three"]
 
 
 def test_marians_websocket(server):
