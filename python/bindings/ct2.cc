@@ -34,6 +34,13 @@ class Running {
     return output;
   }
 
+  auto logits_of(int input, int hypothesis, int step, bool is_last) {
+    wait(input);
+    std::vector<float> logits;
+    without_lock([&] { logits = call_.logits_of({input, hypothesis, step, 0, 0, is_last}); });
+    return array_of(std::move(logits));
+  }
+
   nb::object next_step() {
     const Model& model = model_.get();
     keep_trying([&](Deadline deadline) { return call_.wait_for_step(deadline); });
@@ -106,6 +113,7 @@ void bind_decoding_options(nb::module_& module) {
       .TOLKA_FIELD(max_input_length)
       .TOLKA_FIELD(max_length)
       .TOLKA_FIELD(min_length)
+      .TOLKA_FIELD(return_logits_vocab)
       .TOLKA_FIELD(return_attention)
       .TOLKA_FIELD(return_alternatives)
       .TOLKA_FIELD(min_alternative_expansion_prob)
@@ -130,18 +138,20 @@ void bind_results(nb::module_& module) {
       .def_ro("tokens", &Hypothesis::tokens)
       .def_ro("score", &Hypothesis::score)
       .def_ro("token_scores", &Hypothesis::token_scores)
-      .def_ro("attention", &Hypothesis::attention);
+      .def_ro("attention", &Hypothesis::attention)
+      .def("take_logits", [](Hypothesis& self) { return array_of(std::move(self.logits)); });
   nb::class_<Output>(module, "Output")
       .def_ro("hypotheses", &Output::hypotheses)
       .def_ro("pooled", &Output::pooled)
       .def_ro("path", &Output::path)
       .def("take_values", [](Output& self) { return array_of(std::move(self.values)); });
-  nb::class_<Running>(module, "Call")
+  nb::class_<Running>(module, "Call", nb::is_weak_referenceable())
       .def("__len__", &Running::size)
       .def("done", &Running::done)
       .def("wait", &Running::wait)
       .def("take", &Running::take)
       .def("next_step", &Running::next_step)
+      .def("logits_of", &Running::logits_of)
       .def("stop", &Running::stop)
       .def("cancel", &Running::cancel);
 }

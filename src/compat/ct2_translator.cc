@@ -27,6 +27,7 @@ struct Arguments {
   std::string source = "-";
   std::string target;
   std::string output = "-";
+  std::string encoding;
   std::optional<int64_t> seed;
   ct2::DecodingOptions decoding;
   std::string suppressed;
@@ -78,6 +79,7 @@ void declare(const cli::Command& command, Arguments& arguments) {
   command.add("--src", "FILE", arguments.source, "The sources (default: standard input)");
   command.add("--tgt", "FILE", arguments.target, "The prefixes, or the targets to score");
   command.add("--out", "FILE", arguments.output, "Where to write (default: standard output)");
+  command.add("--encoding", "NAME", arguments.encoding, "The input's encoding, if it is not UTF-8 or UTF-16");
   command.add("--max_input_length", "N", arguments.decoding.max_input_length,
               "Longer inputs are cut; 0 is no limit");
   declare_search(command, arguments);
@@ -153,9 +155,9 @@ void run(const Arguments& arguments) {
     options.suppress_sequences.push_back(split(sequence, ' '));
   if (!arguments.end_token.empty()) options.end_token = Tokens{arguments.end_token};
   if (arguments.seed) ct2::set_random_seed(*arguments.seed);
-  text::LineReader sources(arguments.source);
+  text::LineReader sources(arguments.source, arguments.encoding);
   std::optional<text::LineReader> targets;
-  if (!arguments.target.empty()) targets.emplace(arguments.target);
+  if (!arguments.target.empty()) targets.emplace(arguments.target, arguments.encoding);
   cli::CommonArguments common;
   common.model = arguments.model.path;
   common.output = arguments.output;

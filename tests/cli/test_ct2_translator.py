@@ -25,6 +25,15 @@ def test_lines_are_translated_and_tuning_flags_get_one_notice(run):
     assert float(best[1][0]) <= float(best[0][0])
 
 
+def test_the_encoding_that_an_error_advises_is_taken(tolka):
+    def run(*flags):
+        text = text_of(EXPECTED["sources"]).decode().encode("latin-1")
+        return tolka.run("ct2-translator", "--model", SAMPLES / "ct2", *flags, text=text)
+
+    assert run().failed("--encoding")
+    assert run("--encoding", "latin1").lines == EXPECTED["translations"]
+
+
 def test_pairs_are_scored(run, tmp_path):
     (tmp_path / "targets").write_bytes(text_of(EXPECTED["targets"]))
     lines = run("--task", "score", "--tgt", tmp_path / "targets", "--with_tokens_score").lines
@@ -37,6 +46,6 @@ def test_pairs_are_scored(run, tmp_path):
 
 def test_what_is_wrong_is_named(run):
     assert run("--task", "score").failed("--tgt", status=2)
-    assert run("--device_index", "0,1").failed("no cpu device 1", status=2)
+    assert run("--device_index", "0,1").failed("no device index 1 on cpu", status=2)
     assert run("--suppress_sequences", "SKA AT,nowhere").failed("'nowhere'", status=2)
     assert run("--flash").failed("--flash", status=2)

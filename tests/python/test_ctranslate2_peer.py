@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support.models import edit_json
+from support.peer_files import SAMPLES
 from support.program import lines_of, text_of
 from support.sound import read_wav
 
@@ -302,6 +303,95 @@ def test_scores_and_logits(translator_folder, pairs, generators):
             np.array(each.forward_batch([[1, 2, 3]], return_log_probs=as_log)) for each in generators
         )
         assert mine.shape == peer.shape and np.allclose(mine, peer, atol=1e-3)
+
+
+def assert_same_logits(results):
+    mine, peer = ([np.array(steps) for steps in result.logits] for result in results)
+    assert [each.shape for each in mine] == [each.shape for each in peer] != []
+    assert all(np.allclose(first, second, atol=2e-3) for first, second in zip(mine, peer, strict=True))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"repetition_penalty": 1.3, "no_repeat_ngram_size": 1}, {"disable_unk": True, "end_token": "."}],
+    ids=str,
+)
+def test_the_logits_of_a_greedy_search(translator_folder, pairs, generators, options):
+    """After a beam search, the peer gives one empty array."""
+    options = options | {"beam_size": 1, "return_logits_vocab": True}
+    source, target = pairs[0]
+    for more in ({}, {"target_prefix": [target[:3]], "min_decoding_length": 5, "max_decoding_length": 7}):
+        assert_same_logits(
+            each.translate_batch([source], **options, **more)[0]
+            for each in both("Translator", translator_folder)
+        )
+    for more in ({}, {"include_prompt_in_result": False, "static_prompt": ["A"]}):
+        assert_same_logits(
+            each.generate_batch([["The", "Ġcat", "Ġsat"]], max_length=6, **options, **more)[0]
+            for each in generators
+        )
+
+
+@pytest.mark.parametrize("rest", [[], ["<|notimestamps|>", "ĠAnd"]], ids=str)
+def test_whispers_logits(whisper_folder, features, rest):
+    prompt = ["<|startoftranscript|>", "<|en|>", "<|transcribe|>", *rest]
+    options = {"beam_size": 1, "max_length": 16, "return_logits_vocab": True}
+    assert_same_logits(
+        model.generate(module.StorageView.from_array(features), [prompt], **options)[0]
+        for model, module in zip(both("Whisper", whisper_folder), (ours, theirs), strict=True)
+    )
+
+
+def outcome_of(action):
+    """The value, or the built-in type of the error."""
+    try:
+        return action()
+    except (TypeError, ValueError, RuntimeError) as error:
+        return next(kind for kind in (TypeError, ValueError, RuntimeError) if isinstance(error, kind))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        *({name: value} for name in ("beam_size", "max_decoding_length") for value in (0, -1, 1.5, "2")),
+        *({"batch_type": "words"}, {"max_batch_size": -1}, {"num_hypotheses": 5}, {"patience": 0}),
+        *({"end_token": "nowhere"}, {"end_token": [99999]}, {"prefix_bias_beta": 1}),
+    ],
+    ids=str,
+)
+def test_a_bad_option_raises_the_same_type_at_the_same_time(options):
+    def outcomes(translator):
+        handles = outcome_of(lambda: translator.translate_batch([["a"]], asynchronous=True, **options))
+        later = outcome_of(handles[0].result) if isinstance(handles, list) else None
+        return outcome_of(lambda: translator.translate_batch([["a"]], **options)), later
+
+    mine, peer = map(outcomes, both("Translator", SAMPLES / "ct2"))
+    assert mine == peer
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16", "int8", "int32"])
+def test_views_are_converted_and_printed_alike(dtype):
+    def text_of_view(module, array, name):
+        return outcome_of(
+            lambda: str(module.StorageView.from_array(array).to(getattr(module.DataType, name)))
+        )
+
+    for shape in ((), (6,), (7,), (2, 3, 2)):
+        array = np.random.default_rng(1).normal(0, 30, shape).astype(dtype)
+        for name in ours.DataType.__members__:
+            assert text_of_view(ours, array, name) == text_of_view(theirs, array, name)
+
+
+def test_the_extensions(translator_folder, pairs):
+    sources = [source for source, _ in pairs[:20]]
+    found = []
+    for module, translator in zip((ours, theirs), both("Translator", translator_folder), strict=True):
+        results = module.extensions.translator_translate_iterable(translator, sources[:2])
+        sizes = ((sources, 3, "examples"), (pairs[:20], 40, "tokens"), (sources, 1, "tokens"))
+        batches = [list(module.extensions._batch_iterator(*each)) for each in sizes]
+        names = [name for name in dir(module.extensions) if name.startswith(("translator_", "generator_"))]
+        found.append(([result.hypotheses for result in results], batches, names))
+    assert found[0] == found[1]
 
 
 def test_special_tokens_that_the_model_adds_or_leaves_to_its_caller(translator_folder, pairs, tmp_path):

@@ -5,16 +5,14 @@
 `stand_in()` does the same for packages that import CTranslate2 themselves.
 """
 
-import logging
 import sys
 from pathlib import Path
 
 from tolka import _engine
 from tolka._arguments import StrPath
-from tolka.ctranslate2 import models
+from tolka.ctranslate2 import extensions, logging, models
 from tolka.ctranslate2._encoder import Encoder
 from tolka.ctranslate2._generator import Generator
-from tolka.ctranslate2._model import LOG
 from tolka.ctranslate2._results import (
     AsyncGenerationResult,
     AsyncScoringResult,
@@ -28,6 +26,7 @@ from tolka.ctranslate2._results import (
 )
 from tolka.ctranslate2._storage import DataType, Device, StorageView
 from tolka.ctranslate2._translator import Translator
+from tolka.ctranslate2.logging import get_log_level, set_log_level
 
 __version__ = "4.9.4"
 """The release of CTranslate2 whose interface this follows."""
@@ -49,6 +48,7 @@ __all__ = [
     "TranslationResult",
     "Translator",
     "contains_model",
+    "extensions",
     "get_cuda_device_count",
     "get_log_level",
     "get_supported_compute_types",
@@ -64,7 +64,8 @@ def stand_in() -> None:
     own = sys.modules[__name__]
     if sys.modules.setdefault("ctranslate2", own) is not own:
         raise _engine.Error("CTranslate2 is imported already; call stand_in() before anything imports it")
-    sys.modules["ctranslate2.models"] = models
+    for module in (extensions, logging, models):
+        sys.modules[module.__name__.removeprefix("tolka.")] = module
 
 
 def contains_model(path: StrPath) -> bool:
@@ -87,18 +88,6 @@ def get_supported_compute_types(device: str, device_index: int = 0) -> set[str]:
 def set_random_seed(seed: int) -> None:
     """Makes the samples that follow repeatable. They are not those that CTranslate2 draws."""
     _engine.ct2.set_random_seed(seed)
-
-
-def set_log_level(level: int) -> None:
-    """Sets that of the logger "tolka.ctranslate2"."""
-    if not isinstance(logging.getLevelName(level), str) or logging.getLevelName(level).startswith("Level "):
-        raise _engine.OptionError(f"the log level is {level!r}, but must be one of the logging module's")
-    LOG.setLevel(level)
-
-
-def get_log_level() -> int:
-    """That of the logger "tolka.ctranslate2"."""
-    return LOG.getEffectiveLevel()
 
 
 def __getattr__(name: str) -> object:

@@ -14,8 +14,10 @@ from tolka.ctranslate2._model import (
     Model,
     Tokens,
     check_batching,
+    check_unsigned,
     decoding_options,
     generation_result_of,
+    relay_to,
     scoring_result_of,
     streamed,
     zipped,
@@ -73,10 +75,15 @@ class Generator(Model):
     ) -> list[Any]:
         """A GenerationResult for each prompt or, if `asynchronous`, an AsyncGenerationResult."""
         check_batching(max_batch_size, batch_type)
-        call = self._model.generate(start_tokens, decoding_options(locals(), gives_steps=bool(callback)))
-        handle = AsyncGenerationResult if asynchronous else None
-        return self._results(
-            call, lambda output: generation_result_of(output, return_scores), handle, callback, return_scores
+        options = decoding_options(locals(), gives_steps=bool(callback))
+        model = self._model
+        width = model.vocabulary_size()
+        return self._batch(
+            lambda: model.generate(start_tokens, options),
+            len(start_tokens),
+            lambda output: generation_result_of(output, return_scores, width),
+            AsyncGenerationResult if asynchronous else None,
+            relay_to(callback, return_scores, return_logits_vocab),
         )
 
     def generate_iterable(
@@ -115,7 +122,7 @@ class Generator(Model):
         check_batching(max_batch_size, batch_type)
         options = decoding_options(locals(), beam_size=1, gives_steps=True, include_prompt_in_result=False)
         prompts = [prompt] if prompt and isinstance(prompt[0], str) else prompt
-        return streamed(self._model.generate(prompts, options), return_log_prob, callback)
+        yield from streamed(self._begun(self._model.generate(prompts, options)), return_log_prob, callback)
 
     async def async_generate_tokens(
         self,
@@ -144,8 +151,14 @@ class Generator(Model):
     ) -> list[Any]:
         """For each sequence, a ScoringResult of all tokens but the first, or an AsyncScoringResult."""
         check_batching(max_batch_size, batch_type)
-        call = self._model.score_sequences(tokens, max_input_length)
-        return self._results(call, scoring_result_of, AsyncScoringResult if asynchronous else None)
+        check_unsigned(locals())
+        model = self._model
+        return self._batch(
+            lambda: model.score_sequences(tokens, max_input_length),
+            len(tokens),
+            scoring_result_of,
+            AsyncScoringResult if asynchronous else None,
+        )
 
     def score_iterable(
         self, tokens: Iterable[Tokens], max_batch_size: int = 64, batch_type: str = "examples", **kwargs: Any

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from threading import Lock, Thread
 from typing import Any, Generic, TypeVar
 
+from tolka._engine import Error
 from tolka.ctranslate2._storage import StorageView
 
 Result = TypeVar("Result")
@@ -21,6 +22,7 @@ class TranslationResult:
     attention: list[list[list[float]]]
     """By hypothesis, target token and source token."""
     logits: list[list[StorageView]] = field(default_factory=list)
+    """By hypothesis and step, with the step that ends it."""
 
     def __len__(self) -> int:
         return len(self.hypotheses)
@@ -90,26 +92,46 @@ class AsyncResult(Generic[Result]):
         self._call, self._index, self._read, self._steps = call, index, read, steps
         self._lock = Lock()
         self._result: Result | None = None
+        self._error: Error | None = None
 
     def done(self) -> bool:
         """Whether result() would return at once."""
         return bool(self._call.done(self._index)) and not (self._steps and self._steps.is_alive())
 
     def result(self) -> Result:
-        """Waits for it."""
+        """Waits for it. If it failed, every call raises its error."""
         if self._steps:
             self._steps.finish()
         self._call.wait(self._index)
         with self._lock:
+            if self._error:
+                raise self._error
             if self._result is None:
-                self._result = self._read(self._call.take(self._index))
+                try:
+                    self._result = self._read(self._call.take(self._index))
+                except Error as error:
+                    self._error = error
+                    raise
             return self._result
+
+
+class FailedCall:
+    """In place of an asynchronous call that could not start."""
+
+    def __init__(self, error: Error) -> None:
+        self._error = error
+
+    def done(self, index: int) -> bool:
+        return True
+
+    def wait(self, index: int) -> None:
+        raise self._error
 
 
 class StepRelay(Thread):
     """Runs an asynchronous call's callback."""
 
-    def __init__(self, relay: Callable[[], None]) -> None:
+    def __init__(self, relay: Callable[[], object]) -> None:
         super().__init__(daemon=True)
         self._relay = relay
         self._error: Exception | None = None

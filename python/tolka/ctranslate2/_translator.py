@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import itertools
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
@@ -15,7 +16,10 @@ from tolka.ctranslate2._model import (
     Model,
     Tokens,
     check_batching,
+    check_unsigned,
     decoding_options,
+    logits_of,
+    relay_to,
     scoring_result_of,
     streamed,
     zipped,
@@ -40,6 +44,30 @@ def _tokens_in(files: ExitStack, path: StrPath, tokenize: Tokenize) -> Iterator[
         raise Error(f"cannot read {path}: {error.strerror}") from None
     lines = (line.removesuffix("\n").removesuffix("\r") for line in file)
     return (tokenize(line) if tokenize else [token for token in line.split(" ") if token] for line in lines)
+
+
+def _check_together(**functions: object) -> None:
+    """Text on one side and tokens on the other is nearly always a slip, and gives nonsense."""
+    if any(functions.values()) and not all(functions.values()):
+        raise OptionError(f"{' and '.join(functions)} go together; give each, or none")
+
+
+def _in_step(
+    paths: tuple[StrPath, StrPath], sources: Iterator[Tokens], targets: Iterator[Tokens]
+) -> tuple[Iterator[Tokens], Iterator[Tokens]]:
+    """The same lines of two files, with an error that names the one that ends first."""
+
+    def pairs() -> Iterator[tuple[Tokens, Tokens]]:
+        for source, target in itertools.zip_longest(sources, targets):
+            if source is None or target is None:
+                shorter, longer = paths if source is None else paths[::-1]
+                raise Error(
+                    f"{shorter} has less examples than {longer}"
+                )  # Scripts match CTranslate2's words.
+            yield source, target
+
+    first, second = itertools.tee(pairs())
+    return (pair[0] for pair in first), (pair[1] for pair in second)
 
 
 def _write(
@@ -114,7 +142,8 @@ class Translator(Model):
         """A TranslationResult for each source or, if `asynchronous`, an AsyncTranslationResult."""
         check_batching(max_batch_size, batch_type)
         options = decoding_options(locals(), gives_steps=bool(callback))
-        call = self._model.translate(source, [prefix or [] for prefix in target_prefix or []], options)
+        model, prefixes = self._model, [prefix or [] for prefix in target_prefix or []]
+        width = model.vocabulary_size()
 
         def read(output: Any) -> TranslationResult:
             found = output.hypotheses
@@ -122,10 +151,16 @@ class Translator(Model):
                 [each.tokens for each in found],
                 [each.score for each in found] if return_scores else [],
                 [each.attention for each in found] if return_attention else [],
+                logits_of(output, width),
             )
 
-        handle = AsyncTranslationResult if asynchronous else None
-        return self._results(call, read, handle, callback, return_scores)
+        return self._batch(
+            lambda: model.translate(source, prefixes, options),
+            len(source),
+            read,
+            AsyncTranslationResult if asynchronous else None,
+            relay_to(callback, return_scores, return_logits_vocab),
+        )
 
     def translate_iterable(
         self,
@@ -153,6 +188,9 @@ class Translator(Model):
         **kwargs: Any,
     ) -> ExecutionStats:
         """Writes a line for each hypothesis. The other options are those of translate_batch()."""
+        _check_together(source_tokenize_fn=source_tokenize_fn, target_detokenize_fn=target_detokenize_fn)
+        if target_path and source_tokenize_fn:
+            _check_together(source_tokenize_fn=source_tokenize_fn, target_tokenize_fn=target_tokenize_fn)
         join = target_detokenize_fn or " ".join
 
         def lines_of(result: TranslationResult) -> tuple[int, list[str]]:
@@ -162,7 +200,10 @@ class Translator(Model):
 
         with ExitStack() as files:
             sources = _tokens_in(files, source_path, source_tokenize_fn)
-            prefixes = _tokens_in(files, target_path, target_tokenize_fn) if target_path else None
+            prefixes = None
+            if target_path:
+                prefixes = _tokens_in(files, target_path, target_tokenize_fn)
+                sources, prefixes = _in_step((source_path, target_path), sources, prefixes)
             results = self.translate_iterable(sources, prefixes, return_scores=True, **kwargs)
             return _write(output_path, (source_path, target_path or None), map(lines_of, results))
 
@@ -187,7 +228,8 @@ class Translator(Model):
     ) -> Iterator[GenerationStepResult]:
         """The steps of one translation, as they are taken. Closing the iterator ends the work."""
         options = decoding_options(locals(), beam_size=1, gives_steps=True)
-        return streamed(self._model.translate([source], [target_prefix or []], options), return_log_prob)
+        call = self._model.translate([source], [target_prefix or []], options)
+        yield from streamed(self._begun(call), return_log_prob)
 
     def score_batch(
         self,
@@ -202,8 +244,14 @@ class Translator(Model):
     ) -> list[Any]:
         """For each pair, a ScoringResult of the target and its end token, or an AsyncScoringResult."""
         check_batching(max_batch_size, batch_type)
-        call = self._model.score_pairs(source, target, max_input_length, offset)
-        return self._results(call, scoring_result_of, AsyncScoringResult if asynchronous else None)
+        check_unsigned(locals())
+        model = self._model
+        return self._batch(
+            lambda: model.score_pairs(source, target, max_input_length, offset),
+            len(source),
+            scoring_result_of,
+            AsyncScoringResult if asynchronous else None,
+        )
 
     def score_iterable(
         self,
@@ -231,6 +279,11 @@ class Translator(Model):
         **kwargs: Any,
     ) -> ExecutionStats:
         """Writes each pair's mean log-probability and target. Other options are those of score_batch()."""
+        _check_together(
+            source_tokenize_fn=source_tokenize_fn,
+            target_tokenize_fn=target_tokenize_fn,
+            target_detokenize_fn=target_detokenize_fn,
+        )
 
         def lines_of(result: ScoringResult) -> tuple[int, list[str]]:
             scores = result.log_probs
@@ -245,5 +298,5 @@ class Translator(Model):
         with ExitStack() as files:
             sources = _tokens_in(files, source_path, source_tokenize_fn)
             targets = _tokens_in(files, target_path, target_tokenize_fn)
-            results = self.score_iterable(sources, targets, **kwargs)
+            results = self.score_iterable(*_in_step((source_path, target_path), sources, targets), **kwargs)
             return _write(output_path, (source_path, target_path), map(lines_of, results))

@@ -13,7 +13,7 @@ from tolka import _engine
 from tolka._engine import Error, OptionError
 from tolka.ctranslate2._model import Model, Tokens, decoding_options, generation_result_of
 from tolka.ctranslate2._results import AsyncResult, GenerationResult
-from tolka.ctranslate2._storage import StorageView, padded
+from tolka.ctranslate2._storage import DataType, StorageView, padded
 
 __all__ = ["Whisper", "WhisperAlignmentResult", "WhisperGenerationResult", "WhisperGenerationResultAsync"]
 
@@ -40,6 +40,8 @@ class WhisperAlignmentResult:
 
 
 def _batch_of(view: StorageView) -> NDArray[np.float32]:
+    if isinstance(view, StorageView) and view.dtype == DataType.bfloat16:
+        view = view.to(DataType.float32)
     array = np.ascontiguousarray(view, np.float32)
     if array.ndim != 3:
         raise OptionError(f"the features have {array.ndim} dimensions, but must have 3")
@@ -107,13 +109,15 @@ class Whisper(Model):
     ) -> list[Any]:
         """A WhisperGenerationResult for each sound or, if `asynchronous`, a WhisperGenerationResultAsync."""
         options = decoding_options(locals(), min_length=0)
-        call = self._model.transcribe(self._encoded(features), self._ids_of(prompts), options)
+        model, sounds, ids = self._model, self._encoded(features), self._ids_of(prompts)
+        width = model.vocabulary_size()
 
         def read(output: Any) -> WhisperGenerationResult:
-            result = generation_result_of(output, return_scores)
+            result = generation_result_of(output, return_scores, width)
             return WhisperGenerationResult(**vars(result), no_speech_prob=float(output.take_values()[0]))
 
-        return self._results(call, read, WhisperGenerationResultAsync if asynchronous else None)
+        handle = WhisperGenerationResultAsync if asynchronous else None
+        return self._batch(lambda: model.transcribe(sounds, ids, options), len(sounds), read, handle)
 
     def detect_language(self, features: StorageView) -> list[list[tuple[str, float]]]:
         """For each sound, every language's token and its probability, the likeliest first."""

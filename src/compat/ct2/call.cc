@@ -60,8 +60,9 @@ void Call::submit(decode::Request request, const std::function<void(decode::Requ
   send ? send(std::move(request)) : model_.scheduler().submit(std::move(request));
 }
 
-void Call::submit_streaming(decode::Request request, const Ids& forced) {
+void Call::submit_streaming(decode::Request request, const Ids& forced, Replay replay) {
   const size_t index = shared_->slots.size();
+  if (replay) replays_[index] = std::move(replay);
   const Step start{
       static_cast<int>(inputs_.size()), static_cast<int>(index - requests_before()), 0, 0, 0, false};
   const int limit = static_cast<int>(forced.size()) + request.search.max_length;
@@ -127,6 +128,22 @@ std::optional<Step> Call::take_step() {
   const Step step = shared_->steps.front();
   shared_->steps.pop_front();
   return step;
+}
+
+std::vector<float> Call::logits_of(const Step& step) {
+  const size_t index = inputs_.at(step.input).first_request + step.hypothesis;
+  std::vector<float>& all = replayed_[index];
+  if (all.empty()) {
+    std::unique_lock lock(shared_->mutex);
+    const decode::Result result = shared_->slots.at(index).result.value();
+    lock.unlock();
+    if (result.error) std::rethrow_exception(result.error);
+    all = replays_.at(index)(result);
+  }
+  const Index width = model_.config().decoder.vocabulary;
+  std::vector<float> row(all.begin() + step.step * width, all.begin() + (step.step + 1) * width);
+  if (step.is_last) replayed_.erase(index);
+  return row;
 }
 
 void Call::stop(const Step& step) {

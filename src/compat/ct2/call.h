@@ -12,6 +12,7 @@ struct Hypothesis {
   float score = 0;
   std::vector<float> token_scores;
   std::vector<std::vector<float>> attention;  // [target, source].
+  std::vector<float> logits = {};             // [steps, vocabulary].
 };
 
 // What one input gave. Each kind of call says which parts it fills.
@@ -39,6 +40,8 @@ class Call {
   using Deadline = std::chrono::steady_clock::time_point;
   // Gets the results of an input's requests, in their order.
   using Finish = std::function<Output(std::vector<decode::Result>)>;
+  // Gives the logits of a finished search, as a Hypothesis has them.
+  using Replay = std::function<std::vector<float>(const decode::Result&)>;
 
   explicit Call(const Model& model);
   Call(Call&&) = default;
@@ -48,8 +51,8 @@ class Call {
   // Each input is its requests, if it has any, and then add_input().
   void submit(decode::Request request, const std::function<void(decode::Request)>& send = {});
   // The same for a search with a beam of 1, which gives steps. The `forced` tokens, from its prompt, come
-  // first.
-  void submit_streaming(decode::Request request, const Ids& forced);
+  // first. logits_of() needs a `replay`.
+  void submit_streaming(decode::Request request, const Ids& forced, Replay replay);
   void add_input(Finish finish);
 
   size_t size() const { return inputs_.size(); }
@@ -62,6 +65,8 @@ class Call {
   bool wait_for_step(Deadline deadline) const;
   // Nothing if the call is over, or would have to wait.
   std::optional<Step> take_step();
+  // Only once the step's input is done, and before take().
+  std::vector<float> logits_of(const Step& step);
   // Ends a hypothesis with this step.
   void stop(const Step& step);
   void cancel();
@@ -79,6 +84,8 @@ class Call {
   const Model& model_;
   std::shared_ptr<Shared> shared_;
   std::vector<Input> inputs_;
+  std::map<size_t, Replay> replays_;  // By request.
+  std::map<size_t, std::vector<float>> replayed_;
 };
 
 }  // namespace tolka::compat::ct2

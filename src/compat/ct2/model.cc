@@ -91,19 +91,19 @@ void Vocabulary::truncate(Ids& ids, int limit) const {
 Model::Model(ModelOptions options, api::ModelKind kind) {
   const std::string device = resolve_device(options.device);
   const std::set<int> indices(options.device_indices.begin(), options.device_indices.end());
-  require<OptionError>(!indices.empty(), "device_index names no device");
+  require<OptionError>(!indices.empty(), "device_index is empty, but must have a device index");
   for (const int index : indices)
     require<OptionError>(index == 0 || (device == "cuda" && index > 0),
-                         "there is no {} device {}; see device_index", device, index);
+                         "there is no device index {} on {}; see device_index", index, device);
   const formats::ct2::Bundle folder = options.files.empty()
                                           ? formats::ct2::Bundle(options.path)
                                           : formats::ct2::Bundle(options.path, std::move(options.files));
-  require(folder.has("model.bin"), "there is no model.bin in '{}'; give the folder of a CTranslate2 model",
-          options.path);
+  require(folder.has("model.bin"),
+          "cannot open file model.bin in '{}'; give the folder of a CTranslate2 model", options.path);
   files_ = formats::ct2::read_token_model(folder);
   const api::ModelKind found = api::kind_of(files_.model.config);
-  require(found == kind, "the model in '{}' needs the class {}, not {}", options.path, class_for(found),
-          class_for(kind));
+  require(found == kind, "the model in '{}' cannot be used by {}; it needs the class {}", options.path,
+          class_for(kind), class_for(found));
   if (kind == api::ModelKind::kTranslator && folder.has("vmap.txt"))
     vocabulary_map_ = formats::parse_shortlist(folder.open("vmap.txt"), files_.model);
 

@@ -49,6 +49,7 @@ class Model {
   Model(ModelOptions options, api::ModelKind kind);
 
   const model::Config& config() const { return loaded_->stored.config; }
+  const model::TokenRules& rules() const { return loaded_->stored.rules; }
   const formats::ct2::TokenModel& files() const { return files_; }
   decode::Scheduler& scheduler() const { return loaded_->replicas.least_busy(); }
   Index batch_size() const { return loaded_->replicas.batch_size(); }

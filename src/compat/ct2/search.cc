@@ -5,6 +5,7 @@
 #include <cmath>
 #include <random>
 
+#include "compat/ct2/logits.h"
 #include "decode/alternatives.h"
 
 namespace tolka::compat::ct2 {
@@ -39,10 +40,12 @@ void check(const DecodingOptions& options, bool samples) {
   require<OptionError>(options.num_hypotheses >= 1 && options.num_hypotheses <= 16 * ops::kMaxBeam,
                        "num_hypotheses is {}, but must be from 1 to {}", options.num_hypotheses,
                        16 * ops::kMaxBeam);
-  require<OptionError>(
-      options.max_length >= 1 && options.min_length >= 0 && options.min_length <= options.max_length,
-      "the lengths are from {} to {}, but the maximum must be at least 1 and at least the minimum",
-      options.min_length, options.max_length);
+  require<OptionError>(options.max_length >= 1 && options.min_length >= 0,
+                       "the decoding lengths are from {} to {}, but must be at least 0 and 1",
+                       options.min_length, options.max_length);
+  require<OptionError>(options.min_length <= options.max_length,
+                       "the minimum decoding length, {}, is greater than the maximum, {}", options.min_length,
+                       options.max_length);
   require<OptionError>(options.sampling_topp > 0 && options.sampling_topp <= 1,
                        "sampling_topp is {}, but must be above 0 and at most 1", options.sampling_topp);
   require<OptionError>(
@@ -60,13 +63,17 @@ void check(const DecodingOptions& options, bool samples) {
                        "a callback needs beam_size 1, no prefix_bias_beta and no return_alternatives");
 }
 
-// `forced` went into the prompt, and so is not in the result.
+// With the end token. `forced` went into the prompt, and so is not in the result.
+Ids steps_of(const decode::Result& result, Ids forced) {
+  forced.insert(forced.end(), result.tokens.begin(), result.tokens.end());
+  if (result.end_token != ops::kNone) forced.push_back(result.end_token);
+  return forced;
+}
+
 Hypothesis hypothesis_of(const Model& model, const decode::Result& result, Ids forced,
                          const Ids& hidden_ends) {
   Hypothesis hypothesis;
-  hypothesis.ids = std::move(forced);
-  hypothesis.ids.insert(hypothesis.ids.end(), result.tokens.begin(), result.tokens.end());
-  if (result.end_token != ops::kNone) hypothesis.ids.push_back(result.end_token);
+  hypothesis.ids = steps_of(result, std::move(forced));
   while (!hypothesis.ids.empty() &&
          std::count(hidden_ends.begin(), hidden_ends.end(), hypothesis.ids.back()) > 0)
     hypothesis.ids.pop_back();
@@ -88,7 +95,7 @@ void set_random_seed(std::uint64_t seed) {
 }
 
 Search::Search(const Model& model, const DecodingOptions& options)
-    : model_(model), gives_steps_(options.gives_steps) {
+    : model_(model), gives_steps_(options.gives_steps), gives_logits_(options.return_logits_vocab) {
   const bool samples = options.sampling_topk != 1 && options.sampling_temperature != 0;
   check(options, samples);
   search.beam = options.beam_size;
@@ -143,6 +150,8 @@ Search::Reader Search::start(Call& call, decode::Request request, Ids prefix) co
   controls.forgotten = static_cast<int>(prompt.size()) + (least_alternative_ ? length + 1 : 0);
   controls.shuns_weak_end = length > 0 && own.beam > 1 && controls.prefix_bias == 0 && !least_alternative_;
 
+  const auto searched = gives_logits_ ? std::make_shared<const decode::Request>(request) : nullptr;
+
   // A prefix is read in one pass, as part of the prompt, unless its steps matter.
   Ids forced;
   if (controls.prefix_bias > 0 ||
@@ -156,6 +165,13 @@ Search::Reader Search::start(Call& call, decode::Request request, Ids prefix) co
     own.max_length -= length;
   }
 
+  Call::Replay replay;
+  if (searched) {
+    replay = [&model = model_, searched, forced, length](const decode::Result& result) {
+      return logits_of_steps(model, *searched, steps_of(result, forced), length);
+    };
+  }
+
   const int count = std::max(samples_, 1);
   for (int i = 0; i < count && own.max_length > 0; ++i) {
     if (own.sampling.temperature > 0) own.sampling.seed = next_seed()++;
@@ -164,24 +180,27 @@ Search::Reader Search::start(Call& call, decode::Request request, Ids prefix) co
         decode::submit_alternatives(model_.scheduler(), std::move(sent), *least_alternative_);
       });
     } else if (gives_steps_) {
-      call.submit_streaming(request, forced);
+      call.submit_streaming(request, forced, replay);
     } else {
       call.submit(request);
     }
   }
-  return [&model = model_, forced, ends = hidden_ends_, is_sorted = samples_ == 0,
+  return [&model = model_, forced, replay, ends = hidden_ends_, is_sorted = samples_ == 0,
           wanted = std::max(samples_, own.hypotheses), power = own.length_penalty,
           streams = gives_steps_](std::vector<decode::Result> results) {
     if (results.empty()) results.resize(wanted);
     std::vector<Hypothesis> all;
+    const auto add = [&](const decode::Result& result) {
+      all.push_back(hypothesis_of(model, result, forced, ends));
+      if (replay) all.back().logits = replay(result);
+    };
     for (decode::Result& result : results) {
       const bool was_stopped = streams && !result.reached_limit && result.end_token == ops::kNone;
       if (was_stopped)
         result.score = result.log_probability /
                        std::pow(static_cast<float>(forced.size() + result.tokens.size()), power);
-      all.push_back(hypothesis_of(model, result, forced, ends));
-      for (const decode::Result& other : result.runners_up)
-        all.push_back(hypothesis_of(model, other, forced, ends));
+      add(result);
+      for (const decode::Result& other : result.runners_up) add(other);
     }
     const auto is_better = [](const Hypothesis& a, const Hypothesis& b) { return a.score > b.score; };
     if (!is_sorted) std::stable_sort(all.begin(), all.end(), is_better);

@@ -24,6 +24,7 @@ struct DecodingOptions {
   int max_input_length = 1024;
   int max_length = 256;
   int min_length = 1;
+  bool return_logits_vocab = false;
   bool return_attention = false;
   bool return_alternatives = false;
   float min_alternative_expansion_prob = 0;
@@ -70,6 +71,7 @@ class Search {
   const Model& model_;
   Ids hidden_ends_;  // A hypothesis never ends with one of these.
   bool gives_steps_;
+  bool gives_logits_;
   std::optional<float> least_alternative_;  // If alternatives are asked for.
   int samples_ = 0;                         // The searches of their own that the hypotheses come from.
 };

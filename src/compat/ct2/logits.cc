@@ -1,0 +1,77 @@
+#include "compat/ct2/logits.h"
+
+#include <limits>
+#include <numeric>
+
+#include "decode/sources.h"
+#include "decode/steering.h"
+#include "ops/reference_backend.h"
+#include "ops/steering.h"
+
+namespace tolka::compat::ct2 {
+namespace {
+
+// With it, RowSteering::add() leaves the logits on their own scale.
+struct UnnormalizingTeam : ops::PlainTeam {
+  static float log_sum_exp(const float* /*values*/, int /*count*/) { return 0; }
+};
+
+std::vector<float> raw_logits(const Model& model, decode::Request request, const Ids& tokens) {
+  request.target = tokens;
+  request.search = {};
+  request.shared_length = 0;
+  request.gives_logits = true;
+  return std::move(model.scheduler().run_together({std::move(request)}).front().logits);
+}
+
+}  // namespace
+
+std::vector<float> logits_of_steps(const Model& model, const decode::Request& searched, const Ids& tokens,
+                                   size_t forced) {
+  if (tokens.empty()) return {};
+  std::vector<float> logits = raw_logits(model, searched, tokens);
+
+  // A prefix decides the choice and leaves the logits alone. The rules for a text's start hold after it.
+  model::Controls controls = searched.search.controls;
+  controls.prefix_bias = 0;
+  controls.shuns_weak_end = false;
+  ops::ReferenceBackend host;
+  Arena programs(1 << 16, [&](Index bytes) { return host.allocate(bytes); });
+  const Memory after_prefix = decode::Steering::upload(host, controls, controls.shortlist, programs);
+  controls.suppressed_first.clear();
+  controls.timestamps = {};
+  const Memory in_prefix = decode::Steering::upload(host, controls, controls.shortlist, programs);
+
+  const model::TokenRules& rules = model.rules();
+  Ids inputs = decode::prompt_of(searched, model.config(), rules.start);
+  const auto first_position = static_cast<int>(inputs.size()) - 1;
+  inputs.insert(inputs.end(), tokens.begin(), tokens.end());
+  Ids history(inputs.size());
+  std::iota(history.begin(), history.end(), 0);
+  ops::SteeringContext context{};
+  context.history = history.data();
+  context.cell_tokens = inputs.data();
+  context.banned = rules.banned.data();
+  context.banned_count = static_cast<int>(rules.banned.size());
+  context.count = model.config().decoder.vocabulary;
+
+  std::vector<float> scores(context.count);
+  for (int step = 0; step < static_cast<int>(tokens.size()); ++step) {
+    const int chosen = step - static_cast<int>(forced);
+    ops::SteeredRow row{};
+    row.program = static_cast<const int*>((chosen < 0 ? in_prefix : after_prefix).get());
+    row.position = first_position + step;
+    row.chosen = std::max(chosen, 0);
+    row.steps_left = 1;
+    row.ends = decode::ends_of(rules, searched.search);
+    float* own = logits.data() + step * scores.size();
+    ops::Progress progress{};
+    ops::RowSteering(UnnormalizingTeam(), context, row).add(own, 1, /*first=*/true, scores.data(), nullptr);
+    ops::RowSteering(ops::PlainTeam(), context, row)
+        .finish(scores.data(), /*bans_ends=*/step < searched.search.min_length, progress);
+    for (const float score : scores) *own++ = std::max(score, std::numeric_limits<float>::lowest());
+  }
+  return logits;
+}
+
+}  // namespace tolka::compat::ct2
