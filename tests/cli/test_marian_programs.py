@@ -185,7 +185,7 @@ def test_sampling(decoder):
         ("--force-decode", "two files"),
         ("--force-decode -i - stdin", "standard input"),
         ("--tsv --tsv-fields 3", "tsv-fields"),
-        ("--fp16", "CPU"),
+        ("--dump-quantmult -m model.npz", "one model"),
         ("--gemm-precision int4", "gemm-precision"),
         ("--log-level loud", "log-level"),
         ("--interpolate-env-vars -i ${TOLKA_NO_SUCH}", "TOLKA_NO_SUCH"),
@@ -318,6 +318,42 @@ def test_vocab(tolka):
     expected = ["</s>: 0", "<unk>: 1", "a: 2", "b: 3", '"\\"q": 4', '"-": 5', "1: 6", '":": 7']
     assert tolka.run("marian-vocab", text=text).lines == [*expected, '"null\\tx": 8', "é: 9"]
     assert tolka.run("marian-vocab", "--max-size", 3, text=text).lines == expected[:3]
+
+
+def test_vocab_escapes_what_yaml_takes_for_a_line_end_or_refuses(tolka):
+    lines = tolka.run("marian-vocab", text='a\x85 b\u2028" c\u2029 d\x7f e\uffffé'.encode()).lines
+    assert lines[2:] == [r'"a\x85": 2', r'"b\u2028\"": 3', r'"c\u2029": 4', r'"d\x7f": 5', r'"e\uffffé": 6']
+
+
+@pytest.mark.parametrize("command", ["marian-decoder -m model.npz", "marian-scorer --tsv", "marian-vocab"])
+def test_the_encoding_that_an_error_advises_is_taken(tolka, folder, command):
+    def run(encoding, *flags):
+        files = [] if command == "marian-vocab" else [*FILES, "--quiet"]
+        text = f"{SOURCES[0]}\t{TARGETS[0]}\n".encode(encoding)
+        return tolka.run(*command.split(), *files, *flags, text=text, cwd=folder)
+
+    assert run("cp1252").failed("--encoding")
+    assert run("cp1252", "--encoding", "windows-1252").lines == run("utf-8").lines != []
+
+
+@pytest.mark.parametrize("program", ["marian", "marian-decoder", "marian-scorer"])
+def test_build_info_is_on_standard_error(tolka, program):
+    basic, full = (tolka.run(program, "--build-info", *level) for level in ([], ["all"]))
+    assert basic.lines == full.lines == []
+    assert (
+        {"COMPILE_CPU=ON", "USE_SENTENCEPIECE=ON"}
+        < set(basic.error.splitlines())
+        < set(full.error.splitlines())
+    )
+
+
+def test_float16_on_a_cpu_is_float32_with_a_notice(tolka, decoder, scorer, folder):
+    expected = decoder("--n-best").lines
+    flags = ["-v", "src.yml", "trg.yml", "-m", "model.npz", "-i", "sources", "--n-best", "--fp16"]
+    with_no_gpu = tolka.run("marian-decoder", *flags, cwd=folder, env={"CUDA_VISIBLE_DEVICES": ""})
+    for done in (decoder("--n-best --fp16"), decoder("--n-best --precision float16"), with_no_gpu):
+        assert done.lines == expected and "the CPU computes in float32" in done.error
+    assert scorer("-t sources targets --fp16").lines == scorer("-t sources targets").lines
 
 
 def test_conv(tolka, decoder, folder):

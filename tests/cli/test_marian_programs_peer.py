@@ -116,10 +116,22 @@ def test_rescoring(compare, folder, flags):
 
 @pytest.mark.parametrize("flags", [[], ["--max-size", 30]])
 def test_vocab(tolka, flags):
-    lines = [*SOURCES[:40], *TARGETS[:40], "no ~ 1.5 [a] {b} &c *d !e |f >g %h @i `j k: \x01 a\x85b 日本"]
+    lines = [*SOURCES[:40], *TARGETS[:40], "no ~ 1.5 [a] {b} &c *d !e |f >g %h @i `j k: \x01 a\x84b 日本"]
     assert tolka.run("marian-vocab", *flags, text=text_of(lines)).lines == pymarian(
         "vocab", *flags, lines=lines
     )
+
+
+def test_marian_and_pyyaml_read_a_vocabulary_of_odd_characters(tolka, tmp_path):
+    words = ["a\x85b", "\u2028", 'c\u2029"', "\x7f", "\uffff", "\x85" + "d" * 2000]
+    done = tolka.run("marian-vocab", text=text_of([" ".join(words)]))
+    assert set(yaml.safe_load(done.output)) == {"</s>", "<unk>", *words}
+    (tmp_path / "vocab.yml").write_bytes(done.output)
+    (tmp_path / "text").write_bytes(text_of(words))
+    flags = ["-t", "text", "text", "-v", "vocab.yml", "vocab.yml", "--type", "transformer", "--dim-emb", 16]
+    pymarian("train", *flags, "--after", "1u", cwd=tmp_path)
+    flags = ["-c", "model.npz.decoder.yml", "-i", "text", "text", "--force-decode", "-b", 1]
+    assert [line.split(" ")[0] for line in pymarian("decode", *flags, cwd=tmp_path)] == words
 
 
 @pytest.mark.parametrize("gemm_type", ["float32", "intgemm8"])

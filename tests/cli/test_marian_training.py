@@ -64,6 +64,27 @@ def test_it_learns_and_leaves_marians_files(tolka, folder, device):
     assert sum(a == b for a, b in zip(lines, targets, strict=True)) > 30
 
 
+def test_a_tsv_file_with_no_vocabs_gets_a_joint_one(tolka, folder):
+    flags = [*TINY[:8], "--tsv", "--after", "2u"]
+    marian(tolka, folder, *flags, "-t", "valid.tsv")
+    words = (folder / "valid.tsv").read_bytes().replace(b"\t", b" ")
+    assert (folder / "valid.tsv.yml").read_bytes() == tolka.run("marian-vocab", text=words).output
+    assert (folder / "model.npz.decoder.yml").read_text().count("valid.tsv.yml") == 2
+    assert refused(tolka, folder, *flags, "-m", "other.npz", text=b"a\tb\n").failed("vocabs", status=2)
+
+
+def test_another_encoding_and_float16_on_a_cpu_train_the_same_model(tolka, folder):
+    def numbers(*flags):
+        log = marian(tolka, folder, *FILES, *VALID, "--after", "3u", "--valid-freq", 3, "--seed", 1, *flags)
+        return [line["cost"] for line in costs(log)], validations(log)
+
+    expected = numbers()
+    assert numbers("-m", "half.npz", "--fp16") == expected
+    for file in (folder / "src", folder / "trg"):
+        file.write_bytes(file.read_text().encode("latin-1"))
+    assert numbers("-m", "latin.npz", "--encoding", "latin1") == expected
+
+
 def test_a_firefox_student_trains_on_a_pipe_and_is_rounded(tolka, folder):
     flags = [*firefox_flags(folder), "--dim-emb", 32, "--transformer-dim-ffn", 32]
     log = marian(

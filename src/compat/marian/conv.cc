@@ -63,7 +63,7 @@ Path convert_model(const Settings& settings) {
   const bool is_binary = to.extension() == ".bin";
   if (!is_binary && to.extension() != ".npz") settings.refuse("to", "must end in .bin or .npz");
   if (type != "float32" && (type != "intgemm8" || !is_binary))
-    settings.refuse("gemm-type", "only float32, and for a .bin the portable intgemm8, are supported");
+    settings.refuse("gemm-type", "only float32, and for a .bin intgemm8, are supported");
   const formats::FileBytes bytes = formats::FileBytes::open(settings.text("from"));
   const files::TensorFile file = bytes.read([&] { return files::parse_tensor_file(bytes); });
   std::vector<files::OutputTensor> tensors;
@@ -76,9 +76,13 @@ Path convert_model(const Settings& settings) {
         {entry.first, tensor.shape[0], tensor.shape[1], [&tensor] { return tensor.read_all(); }});
   }
   require(!tensors.empty(), "{} has no weights", bytes.name);
+  for (const auto& [name, alpha] : file.alphas)
+    tensors.push_back({name, 1, 1, [value = alpha] { return std::vector<float>{value}; }});
+  // Only Bergamot's Marian uses alphas, and it does not read the portable form.
+  const auto write_int8 = file.alphas.empty() ? files::write_int8_binary : files::write_bergamot_binary;
   const auto write = !is_binary          ? files::write_npz
                      : type == "float32" ? files::write_float_binary
-                                         : files::write_int8_binary;
+                                         : write_int8;
   write(to, tensors, file.options);
   return to;
 }

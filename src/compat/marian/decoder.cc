@@ -39,6 +39,8 @@ OptionTable decoder_options() {
       {"skip-cost", K::kSwitch, "", "With a beam of 1, where it changes no translation"},
       {"no-spm-encode", K::kSwitch, "", "The input is pieces between spaces"},
       {"no-spm-decode", K::kSwitch, "", "The output is pieces between spaces"},
+      {"dump-quantmult", K::kSwitch, "",
+       "Describe each product's inputs on standard error, for extract_stats.py"},
   };
   table.ignored = {{"model-mmap"}, {"stat-freq", K::kValue, "0"}, {"bergamot-mode", K::kValue}};
   table.refused = {
@@ -179,13 +181,32 @@ class Decoder {
   }
 
   void run() {
-    records_.run<Parts>(
-        32 * engine_.batch_size(), output_, [this] { return start(); },
-        [this](const Parts& parts, Index number) { write(parts, number); });
+    if (engine_.dump() != nullptr) {
+      run_in_batches();
+    } else {
+      records_.run<Parts>(
+          32 * engine_.batch_size(), output_, [this] { return start(); },
+          [this](const Parts& parts, Index number) { write(parts, number); });
+    }
     output_.close();
   }
 
  private:
+  // A dump depends on which lines share a product, so that must not depend on timing.
+  void run_in_batches() {
+    std::vector<std::future<Parts>> batch;
+    Index number = 0;
+    const auto finish = [&] {
+      engine_.dump()->run_held();
+      for (std::future<Parts>& result : std::exchange(batch, {})) write(result.get(), number++);
+    };
+    while (auto item = start()) {
+      batch.push_back(std::move(item->result));
+      if (static_cast<Index>(batch.size()) == engine_.batch_size()) finish();
+    }
+    finish();
+  }
+
   // Marian loses a line that is too long, and all the lines after it. Here it is translated in parts.
   std::vector<text::Tokens> cut(text::Tokens tokens) {
     if (crops_) tokens.resize(std::min(tokens.size(), max_length_ - 1));

@@ -43,4 +43,14 @@ LoadOptions device_options(const Settings& settings) {
   return options;
 }
 
+LoadOptions usable_device_options(const Settings& settings, Log& log) {
+  LoadOptions options = device_options(settings);
+  if (options.precision == Precision::kFloat16 &&
+      (options.device == "cpu" || (options.device == "auto" && cuda::count_gpus_apart() == 0))) {
+    log.warn("[tolka] float16 needs a GPU, so the CPU computes in float32");
+    options.precision = Precision::kFloat32;
+  }
+  return options;
+}
+
 }  // namespace tolka::compat::marian

@@ -28,19 +28,27 @@ bool wants_int8(const Settings& settings, bool is_stored_so) {
          !settings.flag("fp16") && !settings.flag("int16");
 }
 
-LoadOptions load_options(const Settings& settings, bool is_stored_in_int8) {
-  LoadOptions options = device_options(settings);
-  if (wants_int8(settings, is_stored_in_int8)) options.precision = Precision::kInt8;
+LoadOptions load_options(const Settings& settings, bool is_stored_in_int8, Log& log) {
+  const bool is_int8 = wants_int8(settings, is_stored_in_int8);
+  LoadOptions options = is_int8 ? device_options(settings) : usable_device_options(settings, log);
+  if (is_int8) options.precision = Precision::kInt8;
   api::check_load_options(options);
   return options;
 }
 
-formats::StoredModel read_member(const Path& path, const Settings& settings, bool& is_int8) {
+// What the models' files say beside the models.
+struct FileFacts {
+  bool is_int8 = false;
+  std::map<std::string, std::string> names;  // Of the last one's parameters.
+};
+
+formats::StoredModel read_member(const Path& path, const Settings& settings, FileFacts& facts) {
   const formats::marian::Options options = settings.given_options();
   const formats::FileBytes bytes = formats::FileBytes::open(path);
   const auto file = bytes.read([&] { return formats::marian::parse_tensor_file(bytes); });
   formats::StoredModel model = bytes.read([&] { return formats::marian::read_architecture(file, options); });
-  for (const auto& entry : file.tensors) is_int8 = is_int8 || entry.second.dtype == DType::kInt8;
+  for (const auto& entry : file.tensors) facts.is_int8 |= entry.second.dtype == DType::kInt8;
+  facts.names = formats::marian::names_in_file(file, options, model.config);
   const Settings::Words& vocabularies = settings.list("vocabs");
   formats::marian::read_text_files({}, vocabularies[0], vocabularies[1], options, model);
   model.config.max_positions = static_cast<int>(std::clamp<Index>(
@@ -78,7 +86,7 @@ OptionTable engine_options() {
       {"quantize-range", K::kValue, "0"},
       {"use-legacy-batching"},
   };
-  table.refused = {{"dump-quantmult", K::kSwitch, "", "int8 needs no calibration here"}};
+  table.refused = {{"dump-quantmult", K::kSwitch, "", "give it to marian-decoder"}};
   table.unlisted = {"gemm-precision", "int16", "use-legacy-batching", "dump-quantmult"};
   table.unlisted.insert(table.unlisted.end(), std::begin(kIntegerProducts), std::end(kIntegerProducts));
   return table.include(general_options()).include(model_options());
@@ -91,21 +99,29 @@ Engine::Engine(const Settings& settings, const std::string& key, const std::vect
     settings.refuse(key, fmt::format("must name from 1 to {} models", ops::kMaxMembers));
   if (settings.list("vocabs").size() != 2)
     settings.refuse("vocabs", "must name a source and a target vocabulary");
-  bool is_int8 = false;
+  const bool dumps = settings.flag("dump-quantmult");
+  if (dumps && files.size() > 1) settings.refuse(key, "--dump-quantmult calibrates one model at a time");
+  FileFacts facts;
   for (const std::string& file : files) {
     log.info("Loading model from " + file);
-    stored_.push_back(read_member(file, settings, is_int8));
+    stored_.push_back(read_member(file, settings, facts));
     const model::Config& config = stored_.back().config;
     require(config.encoder.vocabulary == model().config.encoder.vocabulary &&
                 config.decoder.vocabulary == model().config.decoder.vocabulary,
             "{} cannot join the ensemble: its vocabularies are not of the first model's sizes", file);
+  }
+  if (dumps) {
+    dump_.emplace(model(), std::move(facts.names), device_options(settings).threads);
+    log.info("[tolka] Calibrating on the CPU, in float32");
+    return;
   }
   std::vector<api::Replicas::Member> members;
   for (formats::StoredModel& stored : stored_) {
     members.push_back({stored.config, std::exchange(stored.parameters, nullptr),
                        weights.empty() ? 1 : weights[members.size()]});
   }
-  replicas_.emplace(members, model().rules, load_options(settings, is_int8), /*prefers_bfloat16=*/false);
+  replicas_.emplace(members, model().rules, load_options(settings, facts.is_int8, log),
+                    /*prefers_bfloat16=*/false);
   log.info("[tolka] Running on " + replicas_->description());
   if (!replicas_->remark().empty()) log.warn("[tolka] The GPU is not used, as " + replicas_->remark());
 }
@@ -121,13 +137,14 @@ void Engine::submit(std::vector<decode::Request> requests,
   const size_t count = requests.size();
   const auto all =
       std::make_shared<Gathered>(Gathered{std::vector<decode::Result>(count), count, std::move(finish)});
-  decode::Scheduler& scheduler = replicas_->least_busy();  // One, so that one thread gathers.
+  // One, so that one thread gathers.
+  decode::Scheduler* scheduler = dump_ ? nullptr : &replicas_->least_busy();
   for (size_t i = 0; i < count; ++i) {
     requests[i].finish = [all, i](decode::Result result) {
       all->results[i] = std::move(result);
       if (--all->missing == 0) all->finish(std::move(all->results));
     };
-    scheduler.submit(std::move(requests[i]));
+    dump_ ? dump_->hold(std::move(requests[i])) : scheduler->submit(std::move(requests[i]));
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include "api/replicas.h"
 #include "compat/marian/log.h"
+#include "compat/marian/quantmult.h"
 #include "formats/stored_model.h"
 
 namespace tolka::compat::marian {
@@ -18,7 +19,9 @@ class Engine {
 
   // The first model, without its parameters.
   const formats::StoredModel& model() const { return stored_.front(); }
-  Index batch_size() const { return replicas_->batch_size(); }
+  Index batch_size() const { return dump_ ? QuantMultDump::kBatchLines : replicas_->batch_size(); }
+  // Null without --dump-quantmult. With it, submitted requests wait there.
+  QuantMultDump* dump() { return dump_ ? &*dump_ : nullptr; }
 
   // Calls `finish` once with all the results, on a scheduler's thread, under the rules of Request::finish.
   // Throws if a request does not suit the models. It may be called from a `finish`.
@@ -27,6 +30,7 @@ class Engine {
  private:
   std::vector<formats::StoredModel> stored_;
   std::optional<api::Replicas> replicas_;
+  std::optional<QuantMultDump> dump_;
 };
 
 }  // namespace tolka::compat::marian

@@ -42,16 +42,19 @@ OptionTable general_options() {
           {"num-devices", K::kValue, "0", "Take the first GPUs, this many"},
           {"cpu-threads", K::kValue, "0", "Compute on the CPU, with this many threads", 0, "1"},
           {"fp16", K::kSwitch, "", "The same as --precision float16"},
-          {"precision", K::kList, "float32", "float32, or on a GPU float16"},
+          {"precision", K::kList, "float32", "float32 or float16; a CPU computes in float32 for either"},
+          {"build-info", K::kValue, "", "Print the build's settings on standard error and stop: basic or all",
+           0, "basic"},
+          kEncodingOption,
       },
       {
           {"workspace", K::kValue, "512", "", 'w'},
           {"data-threads", K::kValue, "8"},
           {"check-nan"},
       },
-      {{"authors"}, {"cite"}, {"build-info", K::kValue, "", "run `tolka doctor`", 0, "basic"}},
+      {{"authors"}, {"cite"}},
       {},
-      {"devices", "precision"},
+      {"devices", "precision", "encoding"},
   };
 }
 

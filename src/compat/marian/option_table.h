@@ -39,9 +39,13 @@ struct OptionTable {
   OptionTable& include(const OptionTable& other);
 };
 
+// Tolka's own, for the programs that read text.
+constexpr Option kEncodingOption{"encoding", Kind::kValue, "",
+                                 "The text's encoding, if it is not UTF-8 or UTF-16"};
+
 // config, relative-paths, interpolate-env-vars, dump-config, log, log-level, log-time-zone, quiet,
-// quiet-translation, seed, devices, cpu-threads, fp16 and precision; and workspace, data-threads and
-// check-nan, which are ignored.
+// quiet-translation, seed, devices, cpu-threads, fp16, precision, build-info and encoding; and workspace,
+// data-threads and check-nan, which are ignored.
 OptionTable general_options();
 // Marian's "Model options", without `model` and `models`. The supported ones are for formats/marian, which
 // refuses the values that it cannot run.

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "compat/marian/build_info.h"
 #include "compat/marian/log.h"
 #include "compat/marian/words.h"
 #include "core/error.h"
@@ -235,9 +236,16 @@ std::optional<Settings> parse_settings(const std::string& program, const OptionT
     settings.refuse(option.name, std::string("this option is not supported") +
                                      (*option.help != '\0' ? "; " : "") + option.help);
   }
+  const auto asked = [&](const std::string& key) {
+    return settings.find(key) == nullptr || settings.text(key) == "false" ? "" : settings.text(key);
+  };
+  if (const std::string level = asked("build-info"); !level.empty()) {
+    write_all(STDERR_FILENO, build_info(level == "all"), "standard error");
+    return std::nullopt;
+  }
   const std::string key = "dump-config";
-  const std::string dump = settings.find(key) != nullptr ? settings.text(key) : "";
-  if (dump.empty() || dump == "false") return settings;
+  const std::string dump = asked(key);
+  if (dump.empty()) return settings;
   if (dump != "full" && dump != "minimal" && dump != "expand")
     settings.refuse(key, "must be full, minimal or expand");
   print((dump == "minimal" ? spelled_out : settings).yaml(dump != "full"));

@@ -6,6 +6,7 @@
 
 #include "compat/marian/words.h"
 #include "core/error.h"
+#include "formats/marian/vocabulary.h"
 
 namespace tolka::compat::marian {
 namespace {
@@ -50,13 +51,7 @@ std::string yaml_word(const std::string& word) {
   };
   const bool is_special = word.empty() || word == "-" || formats::lower_case(word) == "null";
   if (!is_special && std::all_of(word.begin(), word.end(), is_plain)) return word;
-  std::string quoted = "\"";
-  for (const char c : word) {
-    if (c == '"' || c == '\\') quoted += '\\';
-    const auto byte = static_cast<unsigned char>(c);
-    quoted += byte < ' ' || byte == 0x7F ? fmt::format("\\x{:02x}", byte) : std::string(1, c);
-  }
-  return quoted + '"';
+  return formats::marian::yaml_quoted(word);
 }
 
 }  // namespace

@@ -25,7 +25,7 @@ Records::Records(const Settings& settings, const std::string& key, size_t fields
     settings.refuse(key, "standard input can be only one of the two; or use --tsv");
   if (const size_t stated = settings.integer("tsv-fields", 0, INT32_MAX); stated != 0 && stated != fields)
     settings.refuse("tsv-fields", fmt::format("the input must have {}", fields));
-  for (const std::string& path : paths) files_.emplace_back(input_path(path));
+  for (const std::string& path : paths) files_.emplace_back(input_path(path), settings.text("encoding"));
 }
 
 bool Records::next(std::vector<std::string>& fields) {

@@ -32,7 +32,7 @@ class Training : public train::Front {
   Training(Settings& settings, Log& log)
       : settings_(settings),
         log_(log),
-        device_(device_options(settings), spreading_of(settings)),
+        device_(usable_device_options(settings, log), spreading_of(settings)),
         lines_(settings),
         saves_on_signal_(
             choice<bool>(settings, "sigterm", {{"save-and-exit", true}, {"exit-immediately", false}})) {}

@@ -36,8 +36,9 @@ corpus::ParallelFiles text_files(const Settings& settings, const std::string& ke
       settings.refuse(key, "no command is run for its output; pipe that to -t stdin");
     if (is_standard_input(path)) path = "-";
   }
-  if (!is_tsv(settings)) return {paths[0], paths[1], "", "", ""};
-  return {"", "", paths[0], "", "", "", corpus::TsvFields()};
+  const std::string encoding = settings.text("encoding");
+  if (!is_tsv(settings)) return {paths[0], paths[1], "", "", encoding};
+  return {"", "", paths[0], "", encoding, "", corpus::TsvFields()};
 }
 
 // Calls visit(line) for the text of the sides whose vocabulary is `path`.
@@ -142,8 +143,13 @@ std::optional<corpus::ParallelFiles> validation_files(const Settings& settings) 
 
 void provide_vocabularies(Settings& settings, Log& log) {
   const corpus::ParallelFiles files = training_files(settings);
-  if (settings.list("vocabs").empty() && files.tsv.empty())
-    settings.set("vocabs", {files.source + ".yml", files.target + ".yml"}, "the names of train-sets");
+  if (settings.list("vocabs").empty() && files.tsv != "-") {
+    // The two sides of a TSV file share one.
+    const auto beside = [&](const std::string& side) {
+      return (files.tsv.empty() ? side : files.tsv) + ".yml";
+    };
+    settings.set("vocabs", {beside(files.source), beside(files.target)}, "the names of train-sets");
+  }
   if (settings.list("vocabs").size() != 2)
     settings.refuse("vocabs", "must name a source and a target vocabulary");
   for (size_t side = 0; side < 2; ++side) {

@@ -216,6 +216,13 @@ std::string norm_name(const Config& config, const std::string& stem, bool is_bia
   return stem + (is_rms ? "_rms_scale" : is_bias ? "_ln_bias" : "_ln_scale") + (is_before ? "_pre" : "");
 }
 
+Options options_of(const TensorFile& file, const Options& outer) {
+  const bool has_own = !file.options.empty() && !outer.flag("ignore-model-config");
+  Options options = has_own ? Options(file.options, "special:model.yml") : Options();
+  options.fall_back_on(outer);
+  return options;
+}
+
 }  // namespace
 
 std::string stored_name(const Config& config, const std::string& parameter) {
@@ -255,9 +262,7 @@ Config new_config(const Options& options) {
 }
 
 StoredModel read_architecture(const TensorFile& file, const Options& outer) {
-  const bool has_own = !file.options.empty() && !outer.flag("ignore-model-config");
-  Options options = has_own ? Options(file.options, "special:model.yml") : Options();
-  options.fall_back_on(outer);
+  const Options options = options_of(file, outer);
   Tensors tensors(file.tensors);
   StoredModel model;
   const Config& config = model.config = stored_config(options, tensors);
@@ -266,6 +271,16 @@ StoredModel read_architecture(const TensorFile& file, const Options& outer) {
   });
   tensors.refuse_rest();
   return model;
+}
+
+std::map<std::string, std::string> names_in_file(const TensorFile& file, const Options& outer,
+                                                 const Config& config) {
+  const Options options = options_of(file, outer);
+  std::map<std::string, std::string> names;
+  for (const model::Parameter& parameter : model::list_parameters(config))
+    names[parameter.name] = stored_name(config, untied(parameter.name, options, config));
+  if (file.tensors.count("decoder_ff_logit_out_W") != 0) names["output.weight"] = "decoder_ff_logit_out_W";
+  return names;
 }
 
 }  // namespace tolka::formats::marian

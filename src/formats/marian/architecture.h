@@ -18,5 +18,8 @@ model::Config new_config(const Options& options);
 // A model with its config and parameters alone. `outer` holds the options of a config file, which those in
 // the model overrule. Errors do not name the model's file.
 StoredModel read_architecture(const TensorFile& file, const Options& outer);
+// For each parameter of that model, the name of the file's tensor that holds it.
+std::map<std::string, std::string> names_in_file(const TensorFile& file, const Options& outer,
+                                                 const model::Config& config);
 
 }  // namespace tolka::formats::marian

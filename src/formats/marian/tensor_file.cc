@@ -71,7 +71,11 @@ void add_array(std::string_view name, const FileBytes& array, TensorFile& result
     std::reverse(tensor.shape.begin(), tensor.shape.end());
     std::reverse(tensor.strides.begin(), tensor.strides.end());
   }
-  result.tensors.emplace(name, std::move(tensor));
+  if (!ends_with(name, kAlphaSuffix)) {
+    result.tensors.emplace(name, std::move(tensor));
+  } else if (const std::vector<float> values = tensor.read_all(); values.size() == 1) {
+    result.alphas.emplace(name, values.front());
+  }
 }
 
 TensorFile parse_npz(const FileBytes& file) {
@@ -140,6 +144,15 @@ StoredTensor tensor_of(const Item& item, const FileBytes& file) {
   }
 }
 
+// One with Wemb in its name is quantised, and in some released models holds no usable value.
+float alpha_of(const Item& item) {
+  const size_t offset = item.type == kBergamotInt8 ? 1 : 0;
+  if ((item.type != kFloat32 && offset == 0) || item.payload.size() < offset + sizeof(float)) return 0;
+  float value = 0;
+  to_float(item.payload.data() + offset, DType::kFloat32, 1, &value);
+  return offset == 0 ? value : static_cast<float>(static_cast<int8_t>(item.payload.front())) / value;
+}
+
 TensorFile parse_binary(const FileBytes& file) {
   constexpr size_t kHeaderBytes = 32;
   ByteReader reader(file.bytes, "the model");
@@ -168,9 +181,9 @@ TensorFile parse_binary(const FileBytes& file) {
     Item& item = items[i];
     item.payload = reader.take(payload_sizes[i]);
     result.is_bergamot |= item.type == kBergamotInt8 || item.type == kBergamotInt16;
-    // The alphas are fixed scales for activations, which Tolka scales row by row.
-    if (ends_with(item.name, "_QuantMultA")) continue;
-    if (item.name == kOptionsName) {
+    if (ends_with(item.name, kAlphaSuffix)) {
+      if (const float alpha = alpha_of(item); std::isnormal(alpha)) result.alphas.emplace(item.name, alpha);
+    } else if (item.name == kOptionsName) {
       result.options = until_nul(item.payload);
     } else if (!result.tensors.emplace(item.name, tensor_of(item, file)).second) {
       fail_damaged("the tensor {} appears twice", printable(item.name));

@@ -7,8 +7,12 @@
 
 namespace tolka::formats::marian {
 
+constexpr std::string_view kAlphaSuffix = "_QuantMultA";
+
 struct TensorFile {
-  StoredTensors tensors;     // In Marian's names and shapes. Quantised matrices are int8 or float32.
+  StoredTensors tensors;  // In Marian's names and shapes. Quantised matrices are int8 or float32.
+  // Bergamot's fixed multipliers of each matrix's inputs, named MATRIX_QuantMultA. Tolka scales row by row.
+  std::map<std::string, float> alphas;
   std::string options;       // The YAML text of special:model.yml.
   bool is_bergamot = false;  // It has the integer types of Bergamot's Marian, as Firefox's models do.
 };

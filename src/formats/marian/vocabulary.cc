@@ -124,14 +124,8 @@ class MapParser {
   std::string_view rest_;
 };
 
-std::string in_quotes(std::string_view piece) {
-  std::string text = "\"";
-  for (const char c : piece) {
-    if (c == '"' || c == '\\') text += '\\';
-    const auto byte = static_cast<unsigned char>(c);
-    text += byte < 0x20 || byte == 0x7f ? fmt::format("\\x{:02x}", byte) : std::string(1, c);
-  }
-  return text + '"';
+bool is_hazard(char32_t code) {
+  return (code >= 0x7f && code <= 0x9f) || text::is_one_of(code, U"\u2028\u2029\ufeff\ufffe\uffff");
 }
 
 }  // namespace
@@ -151,10 +145,39 @@ Pieces parse_vocabulary_list(std::string_view text, int size) {
   return pieces;
 }
 
+bool has_yaml_hazard(std::string_view text) {
+  for (size_t i = 0; i < text.size(); i += text::character_at(text, i).size) {
+    if (is_hazard(text::character_at(text, i).code)) return true;
+  }
+  return false;
+}
+
+std::string yaml_quoted(std::string_view text) {
+  std::string quoted = "\"";
+  for (size_t i = 0; i < text.size();) {
+    const auto [code, size] = text::character_at(text, i);
+    if (code == '"' || code == '\\') quoted += '\\';
+    if (code < 0x20 || is_hazard(code)) {
+      const std::uint32_t number = code;
+      quoted += number <= 0xff ? fmt::format("\\x{:02x}", number) : fmt::format("\\u{:04x}", number);
+    } else {
+      quoted += text.substr(i, size);
+    }
+    i += size;
+  }
+  return quoted + '"';
+}
+
+std::string vocabulary_entry(std::string_view piece, size_t id) {
+  constexpr size_t kMaxSimpleKey = 1024;  // YAML's limit for a key with no `?` before it.
+  const std::string key = yaml_quoted(piece);
+  return key.size() < kMaxSimpleKey ? fmt::format("{}: {}\n", key, id) : fmt::format("? {}\n: {}\n", key, id);
+}
+
 std::string vocabulary_map_text(const Pieces& pieces) {
   std::string text;
   for (size_t id = 0; id < pieces.size(); ++id) {
-    if (!pieces[id].empty()) text += fmt::format("{}: {}\n", in_quotes(pieces[id]), id);
+    if (!pieces[id].empty()) text += vocabulary_entry(pieces[id], id);
   }
   return text;
 }

@@ -15,6 +15,12 @@ using Pieces = std::vector<std::string>;
 Pieces parse_vocabulary_map(std::string_view text, int size);
 Pieces parse_vocabulary_list(std::string_view text, int size);
 
+// Whether it has a character beyond the C0 controls that YAML parsers refuse, or take for a line end.
+bool has_yaml_hazard(std::string_view text);
+// In double quotes, with escapes for those and for the controls.
+std::string yaml_quoted(std::string_view text);
+// `piece: id`, with the piece in quotes and a line end.
+std::string vocabulary_entry(std::string_view piece, size_t id);
 std::string vocabulary_map_text(const Pieces& pieces);
 
 // What the preprocess.sh of an OPUS-MT release does to characters, as the text of source_replacements.json.

@@ -26,12 +26,19 @@ Pieces WordCounts::pieces(size_t size) const {
 }
 
 std::string WordCounts::yaml(size_t size) const {
-  YAML::Emitter text;
-  text << YAML::BeginMap;
-  int id = 0;
-  for (const std::string& piece : pieces(size)) text << YAML::Key << piece << YAML::Value << id++;
-  text << YAML::EndMap;
-  return std::string(text.c_str(), text.size()) + '\n';
+  std::string text;
+  size_t id = 0;
+  for (const std::string& piece : pieces(size)) {
+    // yaml-cpp spells the rest as Marian does, but leaves some line ends of YAML 1.1 bare.
+    if (has_yaml_hazard(piece)) {
+      text += vocabulary_entry(piece, id++);
+      continue;
+    }
+    YAML::Emitter entry;
+    entry << YAML::BeginMap << YAML::Key << piece << YAML::Value << id++ << YAML::EndMap;
+    text.append(entry.c_str(), entry.size()) += '\n';
+  }
+  return text;
 }
 
 }  // namespace tolka::formats::marian

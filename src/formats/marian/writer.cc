@@ -203,7 +203,7 @@ void add_alphas(const Config& config, const std::map<std::string, float>& input_
     require(std::isfinite(limit), "the inputs of {} are not finite", parameter);
     const auto alpha = [value = 127 / std::max(limit, 1e-3F)] { return std::vector<float>{value}; };
     const std::string name = stored_name(config, parameter);
-    tensors.push_back({name + "_QuantMultA", 1, 1, alpha});
+    tensors.push_back({name + std::string(kAlphaSuffix), 1, 1, alpha});
     // The output layer has no name once a shortlist has cut it.
     if (name == "Wemb") tensors.push_back({"none_QuantMultA", 1, 1, alpha});
   }
