@@ -166,6 +166,13 @@ def test_directives_are_objects_and_help_is_unwrapped(passages):
 
 
 @pytest.mark.parametrize(
+    "options", ["-b, --binary", "-n, --quiet, --silent", "-e script, --expression=script"]
+)
+def test_options_on_a_line_of_their_own_are_no_part_of_their_explanation(passages, options):
+    assert passages("a.pot", entry(f"  {options}\n          do it so\n")) == ["do it so"]
+
+
+@pytest.mark.parametrize(
     ("label", "seen", "written"),
     [
         ("_Open", "Open", "_OPEN"),

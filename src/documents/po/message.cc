@@ -22,7 +22,7 @@ size_t label_size(std::string_view line) {
   static const text::Pattern label = text::regex_pattern(
       R"(\A(?:[ \t]*+--?[\w?#%][^\t]{0,60}?(?: {2}|\t)[ \t]*+(?!-))"
       R"(|[ \t]++(?:\* )?(?!\p{Lu}\p{Ll})[^ \t]{1,30}(?: [A-Z<\[][^a-z \t]*+){0,3}(?<![.:?!])(?: {2}|\t)[ \t]*+)"
-      R"(|[ \t]++--?\w[^ ]*+(?:(?:,| \|) -[^ ]++| [A-Z<\[][^a-z ]*+| <[^ ]++){0,6}(?:\z| (?=[a-z]))))");
+      R"(|[ \t]++--?\w[^ ]*+(?:(?: \|)? -[^ ]++| [a-z-]++,(?= -)| [A-Z<\[][^a-z ]*+| <[^ ]++){0,6}(?:\z| (?=[a-z]))))");
   const std::vector<TextRange> found = find_matches(label, line);
   return found.empty() ? 0 : found[0].end;
 }
