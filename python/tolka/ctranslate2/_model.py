@@ -205,8 +205,7 @@ class Model:
         contents = _contents_of(files or {})
         place = (device, self._indices, compute_type, self._workers * intra_threads)
         self._arguments = (self._kind, os.fspath(model_path), contents, *place)
-        self._loaded: Any = None
-        self.load_model()
+        self._loaded: Any = self._load()
         self._device: str = self._loaded.device()
         self._compute_type: str = self._loaded.compute_type()
         self._calls: weakref.WeakSet[Any] = weakref.WeakSet()
@@ -257,10 +256,13 @@ class Model:
     def load_model(self, keep_cache: bool = False) -> None:
         """Reads the model again after unload_model()."""
         if self._loaded is None:
-            model = _engine.ct2.Model(*self._arguments)
-            self._loaded = model
-            _log(logging.INFO, f"Loaded model {self._arguments[1]} on device {model.device()}")
-            _log(logging.INFO, f" - Selected compute type: {model.compute_type()}")
+            self._loaded = self._load()
+
+    def _load(self) -> Any:
+        model = _engine.ct2.Model(*self._arguments)
+        _log(logging.INFO, f"Loaded model {self._arguments[1]} on device {model.device()}")
+        _log(logging.INFO, f" - Selected compute type: {model.compute_type()}")
+        return model
 
     @property
     def _model(self) -> Any:
