@@ -139,7 +139,8 @@ class TOLKA_API Translator {
   /// Only the text for readers changes. Prefixes, n-best lists, tokens and `raw` are refused.
   TranslatedDocument translate_document(std::string_view contents, const DocumentOptions& document,
                                         const TranslateOptions& options = {}) const;
-  /// The output appears whole, or not at all. It may not be the input.
+  /// An old output stays until the new one is whole. It may not be the input, or a file that this object has
+  /// read.
   TranslatedDocument translate_file(const std::string& input, const std::string& output,
                                     const TranslateOptions& options = {},
                                     const DocumentOptions& document = {}) const;

@@ -57,5 +57,6 @@ class Held {
 
 void bind_models(nb::module_& module);
 void bind_ct2(nb::module_& module);
+void bind_destination(nb::module_& module);
 
 }  // namespace tolka::python

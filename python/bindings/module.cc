@@ -95,4 +95,5 @@ NB_MODULE(_engine, module) {  // NOLINT(performance-unnecessary-value-param)
   tolka::python::bind_models(module);
   nanobind::module_ ct2 = module.def_submodule("ct2");
   tolka::python::bind_ct2(ct2);
+  tolka::python::bind_destination(ct2);
 }

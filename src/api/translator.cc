@@ -5,6 +5,7 @@
 
 #include "api/translation/model_names.h"
 #include "api/translation/pipeline.h"
+#include "core/destination.h"
 #include "core/error.h"
 #include "core/job_queue.h"
 #include "core/thread_pool.h"
@@ -39,6 +40,7 @@ struct Request {
 
 struct Translator::State : api::Translators {
   State(const std::string& first, LoadOptions options) {
+    const ReadLog reads;
     std::vector<std::string> arguments = options.other_models;
     arguments.insert(arguments.begin(), first);
     for (const std::string& argument : arguments) {
@@ -59,6 +61,7 @@ struct Translator::State : api::Translators {
       options.shortlist.reset();
     }
     helpers.emplace(count_helpers(engines.front().replicas));
+    files_read = ReadLog::files();
   }
   State(const State&) = delete;
   State& operator=(const State&) = delete;
@@ -117,6 +120,8 @@ struct Translator::State : api::Translators {
     is_first&& engine.replicas.least_busy().load() >= kBusyLoad ? helpers->add(std::move(start)) : start();
   }
 
+  std::mutex files_mutex;
+  FileSet files_read;  // Of the models and the glossaries.
   std::deque<api::Engine> engines;
   std::optional<JobQueue> helpers;
 
@@ -171,11 +176,13 @@ TranslatedDocument Translator::translate_file(const std::string& input, const st
                                               const DocumentOptions& document) const {
   DocumentOptions own = document;
   own.format = documents::find_format(document.format, input).name;
-  std::error_code ignored;
-  require(!std::filesystem::equivalent(input, output, ignored),
-          "{} is also the input, and writing would destroy it; choose another output file", output);
   const std::string contents = read_file(input, documents::kMaxDocumentBytes);
-  AtomicFile file(output);
+  Destination file(output);
+  file.refuse_if_among({std::filesystem::absolute(input)});
+  {
+    const std::lock_guard lock(state_->files_mutex);
+    file.refuse_if_among(state_->files_read);
+  }
   TranslatedDocument result;
   try {
     result = translate_document(contents, own, options);
@@ -223,7 +230,12 @@ std::vector<Score> Translator::score(const std::vector<std::string>& sources,
 
 Glossary Translator::read_glossary(const std::string& path, const TranslateOptions& options) const {
   const api::Wish wish = state_->wish_of(options);
-  return Glossary::read(path, state_->routes().source_of(wish), state_->routes().target_of(wish));
+  const ReadLog reads;
+  Glossary glossary =
+      Glossary::read(path, state_->routes().source_of(wish), state_->routes().target_of(wish));
+  const std::lock_guard lock(state_->files_mutex);
+  state_->files_read.merge(ReadLog::files());
+  return glossary;
 }
 
 std::string Translator::description() const {

@@ -1,5 +1,10 @@
+#include <fcntl.h>
+
+#include <algorithm>
+
 #include "cli/commands.h"
 #include "cli/status.h"
+#include "core/drafts.h"
 #include "core/temporary_folder.h"
 #include "formats/hf/writer.h"
 #include "formats/llmc/folder.h"
@@ -20,6 +25,7 @@ struct Format {
   Write bfloat16;
 };
 
+constexpr const char* kDraftName = "model";
 constexpr Format kTolka{formats::write_model, formats::write_int8_model, nullptr};
 
 struct Arguments {
@@ -53,6 +59,28 @@ void declare(const Command& command, Arguments& arguments) {
   command.add_switch("-q,--quiet", arguments.quiet, "Show no notes and no progress");
 }
 
+// The draft that a killed conversion left does not count.
+void require_empty(const Path& folder) {
+  const auto is_draft = [](const fs::directory_entry& entry) { return drafted_name(entry) == kDraftName; };
+  require(!fs::exists(folder) ||
+              (fs::is_directory(folder) && std::all_of(fs::directory_iterator(folder), {}, is_draft)),
+          "{} is there already, and converting overwrites nothing; give a new or empty folder",
+          folder.string());
+}
+
+// Makes the folder, empty. It is this process's for as long as the descriptor is open.
+Descriptor claim(const Path& folder) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  require(!error, "cannot create {}: {}", folder.string(), error.message());
+  Descriptor lock(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  require(try_lock(lock), "another conversion is writing to {}; wait for it, or give another folder",
+          folder.string());
+  require_empty(folder);
+  remove_unfinished_files(folder, {kDraftName});
+  return lock;
+}
+
 void run(const Arguments& arguments) {
   const Write write = arguments.format.*arguments.precision;
   require<OptionError>(write != nullptr,
@@ -60,17 +88,13 @@ void run(const Arguments& arguments) {
   require<OptionError>(!arguments.approximate || arguments.format.exact == formats::marian::write_folder,
                        "--approximate is for the format marian");
   const Path folder = arguments.output;
-  require(!fs::exists(folder) || (fs::is_directory(folder) && fs::is_empty(folder)),
-          "{} is there already, and converting overwrites nothing; give a new or empty folder",
-          folder.string());
+  require_empty(folder);
   Status status(arguments.quiet);
   formats::StoredModel model = formats::read_model(arguments.model, status.on_download());
   if (arguments.approximate) model = formats::marian::approximate(std::move(model));
-  std::error_code error;
-  fs::create_directories(folder, error);
-  require(!error, "cannot create {}: {}", folder.string(), error.message());
+  const Descriptor lock = claim(folder);
   // A failure leaves the folder empty, for the next try.
-  const TemporaryFolder draft(folder / "model");
+  const TemporaryFolder draft(folder / kDraftName);
   write(draft.path(), model);
   for (const Path& file : std::vector<Path>(fs::directory_iterator(draft.path()), {})) {
     fs::rename(file, folder / file.filename());

@@ -50,7 +50,7 @@ void run(const Arguments& arguments) {
       distill::plan_stages(config, arguments.folder, arguments.machine);
   for (const distill::Stage& stage : stages) check(stage, arguments);
   if (arguments.dry_run) {
-    OutputFile output("-", {});
+    OutputFile output("-");
     for (const distill::Stage& stage : stages) output.write_line(stage.shell_line());
     return output.close();
   }

@@ -24,7 +24,7 @@ void run(const Arguments& arguments) {
     if (status.wants_progress()) status.progress(std::nullopt, step);
   });
   status.clear();
-  OutputFile output("-", {});
+  OutputFile output("-");
   output.write(arguments.json ? as_json(report) : as_text(report));
   output.close();
   require(!report.working_devices().empty(), "no device passes its self-test");

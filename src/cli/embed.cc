@@ -1,6 +1,7 @@
 #include <fmt/ranges.h>
 
 #include "cli/commands.h"
+#include "cli/good_models.h"
 #include "cli/line_job.h"
 #include "core/error.h"
 #include "tolka/embedder.h"
@@ -15,12 +16,13 @@ struct Arguments {
 
 void declare(const Command& command, Arguments& arguments) {
   add_common_flags(command, arguments.common);
-  command.add("-i,--input", "FILE", arguments.input, "The texts, one a line (default: standard input)");
+  command.advise_model(good_embedder);
+  command.add("-i,--input,input", "FILE", arguments.input, "The texts, one a line (default: standard input)");
 }
 
 void run(const Arguments& arguments) {
   text::LineReader reader(arguments.input, arguments.common.encoding);
-  LineJob job(arguments.common, {arguments.input});
+  LineJob job(arguments.common);
   const auto embedder = job.load<Embedder>();
 
   std::string line;

@@ -26,7 +26,7 @@ struct Scores {
 };
 
 void declare(const Command& command, Arguments& arguments) {
-  command.add("-i,--input", "FILE", arguments.input,
+  command.add("-i,--input,input", "FILE", arguments.input,
               "The translations, one a line (default: standard input)");
   command
       .add("--reference", "FILE", arguments.references,
@@ -70,7 +70,7 @@ void run(const Arguments& arguments) {
   require<OptionError>(std::count(references.begin(), references.end(), "-") + (arguments.input == "-") <= 1,
                        "only one of the files can be standard input; name the translations with -i");
   const auto [bleu, chrf, lines] = score(arguments);
-  OutputFile output("-", {});
+  OutputFile output("-");
   if (arguments.json) {
     output.write_line(fmt::format(
         R"({{"bleu":{:.4f},"chrf":{:.4f},"lines":{},"precisions":[{:.4f}],"brevity_penalty":{:.6f},)"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -16,11 +17,23 @@ class Option;
 
 namespace tolka::cli {
 
+// How to complete a command that lacks a model.
+struct Advice {
+  std::vector<std::string> words;  // To go after the command's name.
+  std::string purpose;             // What the model does, as in "translates English into German".
+
+  Advice with(const std::vector<std::string>& more) const;
+};
+
+using Adviser = std::function<Advice()>;
+
 class Flag {
  public:
   explicit Flag(CLI::Option* option) : option_(option) {}
 
   void required() const;
+  // For a list: each item needs the flag anew, so that a plain argument may follow.
+  Flag one_at_a_time() const;
 
  private:
   CLI::Option* option_;
@@ -28,10 +41,10 @@ class Flag {
 
 class Command {
  public:
-  explicit Command(CLI::App& app) : app_(&app) {}
+  Command(CLI::App& app, Adviser& adviser) : app_(&app), adviser_(&adviser) {}
 
   // A flag with a value, which the help calls `kind`. T is std::string, int, int64_t, float or an optional of
-  // one of these, or a vector of strings or floats.
+  // one of these, or a vector of strings or floats. A name with no dash lets a plain argument stand for it.
   template <typename T>
   Flag add(const char* names, const char* kind, T& value, const char* help) const;
   void add_switch(const char* names, bool& value, const char* help) const;
@@ -48,17 +61,22 @@ class Command {
   // --device, --precision and --threads.
   void add_device(LoadOptions& options, const char* precision_help) const;
 
+  // `adviser` is asked if --model is missing, when the other flags have their values.
+  void advise_model(Adviser adviser) const { *adviser_ = std::move(adviser); }
+  bool is_given(const char* name) const;
+
  private:
   Flag add_words(const char* names, const std::vector<std::string>& words, const char* help,
                  const std::function<void(size_t)>& choose) const;
 
   CLI::App* app_;
+  Adviser* adviser_;
 };
 
 class Program {
  public:
-  // `footer` ends the list of commands.
-  explicit Program(std::string footer);
+  // `footer` ends the list of commands. It tells of `other_commands`, which the caller runs by itself.
+  explicit Program(std::string footer, std::vector<std::string> other_commands = {});
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
   ~Program();
@@ -77,16 +95,21 @@ class Program {
   }
   void add_group(const char* name, const char* help);
 
-  // Both throw an OptionError for wrong usage. The second runs nothing, and takes no program's name.
-  void run(int argc, char** argv);
+  // Both take the words after the program's name, and throw an OptionError for wrong usage. The second runs
+  // nothing.
+  void run(const std::vector<std::string>& arguments);
   void check(std::vector<std::string> arguments);
 
  private:
   Command add_command(const std::string& name, const char* help, const std::function<void()>& action);
+  // The command that the first words name. Throws for a word that should name one and does not.
+  const CLI::App& find_command(const std::vector<std::string>& arguments) const;
 
   bool only_checks_ = false;
   std::unique_ptr<CLI::App> app_;
   std::string footer_;  // CLI11 would reflow it, from 2.5 on.
+  std::vector<std::string> other_commands_;
+  std::map<const CLI::App*, Adviser> advisers_;
 };
 
 }  // namespace tolka::cli

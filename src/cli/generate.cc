@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "cli/good_models.h"
 #include "cli/line_job.h"
 #include "cli/search_flags.h"
 #include "core/error.h"
@@ -16,6 +17,10 @@ struct Arguments {
 void declare(const Command& command, Arguments& arguments) {
   GenerateOptions& options = arguments.options;
   add_model_flags(command, arguments.common);
+  command.advise_model([command] {
+    return command.is_given("--prompt") ? good_language_model()
+                                        : good_language_model().with({"-p", "Once upon a time"});
+  });
   arguments.common.load.batch_size = 1;
   command.add("-p,--prompt", "TEXT", arguments.prompt, "The text to continue; it may be empty").required();
   command.add("--max-length", "N", options.max_length, "The most tokens to add (default: all that fit)");
@@ -24,7 +29,7 @@ void declare(const Command& command, Arguments& arguments) {
 }
 
 void run(const Arguments& arguments) {
-  LineJob job(arguments.common, {});
+  LineJob job(arguments.common);
   const auto generator = job.load<Generator>();
   GenerateOptions options = arguments.options;
   options.seed = arguments.seed;

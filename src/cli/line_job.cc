@@ -2,24 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "api/translation/model_names.h"
 #include "core/error.h"
 
 namespace tolka::cli {
-
-std::vector<std::string> with_models(std::vector<std::string> inputs, const CommonArguments& arguments) {
-  std::vector<std::string> models = arguments.load.ensemble;
-  models.push_back(arguments.model);
-  models.insert(models.end(), arguments.load.other_models.begin(), arguments.load.other_models.end());
-  for (const std::string& argument : models) {
-    const std::string model = api::named_model(argument).source;
-    std::error_code ignored;
-    inputs.push_back(model);
-    if (std::filesystem::is_regular_file(model, ignored))
-      inputs.push_back(std::filesystem::absolute(model, ignored).parent_path());
-  }
-  return inputs;
-}
 
 void add_model_flags(const Command& command, CommonArguments& common, std::vector<std::string>* models) {
   if (models == nullptr) {
@@ -29,6 +14,7 @@ void add_model_flags(const Command& command, CommonArguments& common, std::vecto
     command
         .add("-m,--model", "MODEL", *models,
              "A model's folder, or its name on the Hugging Face hub; repeat it for more languages")
+        .one_at_a_time()
         .required();
   }
   command.add("-o,--output", "FILE", common.output, "Where to write (default: standard output)");
@@ -69,10 +55,8 @@ bool next_pair(text::LineReader& first, std::string& first_line, text::LineReade
        shorter.line_number(), (has_first ? first : second).name());
 }
 
-LineJob::LineJob(const CommonArguments& arguments, std::vector<std::string> inputs)
-    : arguments_(arguments),
-      status_(arguments.quiet),
-      output_(arguments.output, with_models(std::move(inputs), arguments)) {}
+LineJob::LineJob(const CommonArguments& arguments)
+    : arguments_(arguments), status_(arguments.quiet), output_(arguments.output) {}
 
 LoadOptions LineJob::load_options() {
   LoadOptions options = arguments_.load;
@@ -81,6 +65,7 @@ LoadOptions LineJob::load_options() {
 }
 
 void LineJob::begin(int batch_size) {
+  output_.refuse_if_read();
   batch_size_ = batch_size;
   load_seconds_ = seconds_since(started_);
   started_ = Clock::now();

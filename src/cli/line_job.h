@@ -25,8 +25,6 @@ void add_model_flags(const Command& command, CommonArguments& common,
 // Those, and the ones for reading lines.
 void add_common_flags(const Command& command, CommonArguments& common,
                       std::vector<std::string>* models = nullptr);
-// The files and folders that an output may not be: these, and the models.
-std::vector<std::string> with_models(std::vector<std::string> inputs, const CommonArguments& arguments);
 void add_language_flags(const Command& command, std::string& from, std::string& to);
 
 // Runs `action`, and puts a file and a line in front of the message of an Error that it throws.
@@ -40,7 +38,7 @@ bool next_pair(text::LineReader& first, std::string& first_line, text::LineReade
 // and the statistics.
 class LineJob {
  public:
-  LineJob(const CommonArguments& arguments, std::vector<std::string> inputs);
+  explicit LineJob(const CommonArguments& arguments);
 
   // A Translator or a Generator.
   template <typename Model>
@@ -57,6 +55,7 @@ class LineJob {
   std::function<void()> on_finish;
 
   Status& status() { return status_; }
+  const OutputFile& output() const { return output_; }
   double tokens_per_second() const { return static_cast<double>(tokens_) / seconds_since(started_); }
 
   // `start` reads and starts the next line, on another thread; `format` makes a result's line, on this one.

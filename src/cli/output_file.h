@@ -1,32 +1,31 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "core/files.h"
+#include "core/destination.h"
 
 namespace tolka::cli {
 
-// Buffered lines to a file, or to standard output for "-". An existing file keeps its contents until there is
-// something to put in their place.
+// Buffered lines to a Destination, or to standard output for "-". It refuses to be any file in its thread's
+// ReadLog, and looks again before the first byte goes out.
 class OutputFile {
  public:
-  // Refuses to be one of `inputs`, under whatever name. Those are paths, folders of files, or "-".
-  OutputFile(const std::string& path, const std::vector<std::string>& inputs);
+  // It also refuses to be one of `others`.
+  explicit OutputFile(const std::string& path, const std::vector<std::string>& others = {});
 
-  bool is_terminal() const;
+  // For a refusal that need not wait for the first result.
+  void refuse_if_read() const { destination_.refuse_if_among(ReadLog::files()); }
+
+  bool is_terminal() const { return destination_.is_terminal(); }
   void write(std::string_view text) { buffer_ += text; }
   void write_line(std::string_view line);
   void flush();
-  // Flushes, and reports what some file systems report only on closing.
+  // Flushes, and puts the result in place of an old file.
   void close();
 
  private:
-  void truncate_once();
+  void send(std::string_view bytes);
 
-  std::string name_;
-  Descriptor file_;
-  bool must_truncate_ = false;
+  Destination destination_;
+  bool has_begun_ = false;
   std::string buffer_;
 };
 

@@ -27,10 +27,15 @@ std::string cell_of(const std::string& text) {
 
 }  // namespace
 
-Review::Review(const std::string& path, const std::vector<std::string>& others, std::string input,
-               Status& status)
+Review::Review(const std::string& path, const std::string& output, std::string input, Status& status)
     : path_(path), input_(std::move(input)), status_(status) {
-  if (!path.empty()) file_.emplace(path, others).write_line("line\treason\tsource\ttranslation");
+  if (path.empty()) return;
+  const std::vector<std::string> others{output == "-" ? "/dev/stdout" : output};
+  file_.emplace(path, others).write_line("line\treason\tsource\ttranslation");
+}
+
+void Review::refuse_if_read() const {
+  if (file_) file_->refuse_if_read();
 }
 
 void Review::add(const Finding& finding, bool warns) {

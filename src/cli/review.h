@@ -11,9 +11,10 @@ namespace tolka::cli {
 // Tells what the checks have found: the first few as warnings, and all in the review file, if there is one.
 class Review {
  public:
-  // `path` may be empty. `others` are the files that it may not be.
-  Review(const std::string& path, const std::vector<std::string>& others, std::string input, Status& status);
+  // `path` may be empty. It may not be `output`, where the translation goes.
+  Review(const std::string& path, const std::string& output, std::string input, Status& status);
 
+  void refuse_if_read() const;
   void add(const Finding& finding, bool warns = true);
   void close();
 

@@ -1,6 +1,7 @@
 #include <fmt/ranges.h>
 
 #include "cli/commands.h"
+#include "cli/good_models.h"
 #include "cli/line_job.h"
 #include "cli/search_flags.h"
 #include "core/error.h"
@@ -13,12 +14,23 @@ struct Arguments {
   std::string source;
   std::string target;
   std::string text;
+  std::vector<std::string> files;
   ScoreOptions options;
   bool token_scores = false;
 };
 
+Advice good_model(const Arguments& arguments) {
+  if (!arguments.text.empty() || arguments.files.size() == 1) return good_language_model();
+  const Advice advice = good_translator(arguments.options.from, arguments.options.to, false);
+  const bool has_files = !arguments.files.empty() || !(arguments.source + arguments.target).empty();
+  return has_files ? advice : advice.with({"--source", "source.txt", "--target", "target.txt"});
+}
+
 void declare(const Command& command, Arguments& arguments) {
   add_common_flags(command, arguments.common);
+  command.advise_model([&arguments] { return good_model(arguments); });
+  command.add("input", "FILE", arguments.files,
+              "One file stands for --text, and two for --source and --target");
   command.add("--source", "FILE", arguments.source, "The source lines, for a translator");
   command.add("--target", "FILE", arguments.target, "Their translations");
   command.add("--text", "FILE", arguments.text, "In place of those two, lines for a language model");
@@ -37,7 +49,7 @@ auto line_writer(const Arguments& arguments) {
 
 void score_texts(const Arguments& arguments) {
   text::LineReader reader(arguments.text, arguments.common.encoding);
-  LineJob job(arguments.common, {arguments.text});
+  LineJob job(arguments.common);
   const auto generator = job.load<Generator>();
   std::string text;
   const auto start = [&]() -> std::optional<Pipeline<Score>::Item> {
@@ -55,7 +67,7 @@ void score_pairs(const Arguments& arguments) {
                        "--source and --target cannot both be standard input");
   text::LineReader sources(arguments.source, common.encoding);
   text::LineReader targets(arguments.target, common.encoding);
-  LineJob job(common, {arguments.source, arguments.target});
+  LineJob job(common);
   const auto translator = job.load<Translator>();
 
   std::string source;
@@ -71,7 +83,22 @@ void score_pairs(const Arguments& arguments) {
   job.run<Score>({&sources, &targets}, start, line_writer(arguments));
 }
 
-void run(const Arguments& arguments) {
+Arguments with_files_named(Arguments arguments) {
+  const std::vector<std::string>& files = arguments.files;
+  if (files.empty()) return arguments;
+  require<OptionError>(files.size() <= 2 && (arguments.source + arguments.target + arguments.text).empty(),
+                       "give a text, or a source and a target, either all with their flags or all without");
+  if (files.size() == 1) {
+    arguments.text = files[0];
+  } else {
+    arguments.source = files[0];
+    arguments.target = files[1];
+  }
+  return arguments;
+}
+
+void run(const Arguments& given) {
+  const Arguments arguments = with_files_named(given);
   if (arguments.text.empty()) {
     require<OptionError>(!arguments.source.empty() && !arguments.target.empty(),
                          "give --source and --target for a translator, or --text for a language model");

@@ -2,6 +2,7 @@
 #include <sstream>
 
 #include "cli/commands.h"
+#include "cli/good_models.h"
 #include "cli/status.h"
 #include "core/error.h"
 #include "core/ranges.h"
@@ -26,6 +27,7 @@ void declare(const Command& command, Arguments& arguments) {
       .add("-m,--model", "[NAME=]MODEL", settings.models,
            "A model; repeat it for more. A NAME such as en-de gives its languages")
       .required();
+  command.advise_model([] { return good_translator(); });
   command.add("--host", "ADDRESS", settings.host, "Where to listen (default: 127.0.0.1, this machine only)");
   command.add("--port", "N", settings.port, "0 takes any that is free (default: 5000)");
   command.add_device(settings.load,

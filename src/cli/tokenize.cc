@@ -21,7 +21,7 @@ struct Arguments {
 
 void declare(const Command& command, Arguments& arguments) {
   command
-      .add("-i,--input", "FILE", arguments.input.paths,
+      .add("-i,--input,input", "FILE", arguments.input.paths,
            "Text or JSON Lines, perhaps gzipped; - is standard input")
       .required();
   command

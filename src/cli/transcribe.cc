@@ -1,5 +1,6 @@
 #include "api/subtitles.h"
 #include "cli/commands.h"
+#include "cli/good_models.h"
 #include "cli/line_job.h"
 #include "core/error.h"
 #include "tolka/transcriber.h"
@@ -18,8 +19,11 @@ struct Arguments {
 
 void declare(const Command& command, Arguments& arguments) {
   TranscribeOptions& options = arguments.options;
-  command.add("audio", "FILE", arguments.audio, "A WAV file, or - for standard input").required();
+  command.add("-i,--input,input", "FILE", arguments.audio, "A WAV file, or - for standard input").required();
   add_model_flags(command, arguments.common);
+  command.advise_model([&arguments] {
+    return arguments.audio.empty() ? good_transcriber().with({"speech.wav"}) : good_transcriber();
+  });
   arguments.common.load.batch_size = 1;
   command.add("--from", "CODE", options.from, "The spoken language, such as de (default: detected)");
   command.add("--to", "CODE", options.to, "en translates the speech into English");
@@ -39,7 +43,8 @@ std::string entry(const Segment& segment, Index number, const Arguments& argumen
 }
 
 void run(const Arguments& arguments) {
-  LineJob job(arguments.common, {arguments.audio});
+  ReadLog::note(arguments.audio);  // It is opened only once the model is loaded.
+  LineJob job(arguments.common);
   const auto transcriber = job.load<Transcriber>();
   TranscribeOptions options = arguments.options;
   options.timestamps = options.timestamps || arguments.format != Format::kText;

@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "cli/good_models.h"
 #include "cli/line_job.h"
 #include "cli/review.h"
 #include "cli/search_flags.h"
@@ -31,7 +32,8 @@ struct Arguments {
 void declare(const Command& command, Arguments& arguments) {
   TranslateOptions& options = arguments.options;
   add_common_flags(command, arguments.common, &arguments.models);
-  command.add("-i,--input", "FILE", arguments.input, "What to translate (default: standard input)");
+  command.advise_model([&options] { return good_translator(options.from, options.to, true); });
+  command.add("-i,--input,input", "FILE", arguments.input, "What to translate (default: standard input)");
   command.add(
       "--format", "NAME", arguments.format,
       "text, html, markdown, srt, vtt, po, json, xliff, docx, pptx, odt or epub (default: by extension)");
@@ -101,10 +103,8 @@ std::string read_whole(text::InputFile& file) {
 class Job : public LineJob {
  public:
   explicit Job(const Arguments& arguments)
-      : LineJob(arguments.common, inputs_of(arguments)),
-        review_(arguments.review,
-                with_models(inputs_of(arguments, arguments.common.output), arguments.common),
-                arguments.input_name(), status()),
+      : LineJob(arguments.common),
+        review_(arguments.review, arguments.common.output, arguments.input_name(), status()),
         glossary_(arguments.glossary),
         // A limit of the user's own is no news under --quiet. The model's limit always is.
         warns_of_cuts_(!(arguments.common.quiet && arguments.options.max_length)) {
@@ -115,17 +115,14 @@ class Job : public LineJob {
   Translator load(TranslateOptions& options) {
     auto translator = LineJob::load<Translator>();
     if (!glossary_.empty()) options.glossary = translator.read_glossary(glossary_, options);
+    output().refuse_if_read();
+    review_.refuse_if_read();
     return translator;
   }
 
   void report(const Finding& finding) { review_.add(finding, warns_of_cuts_ || finding.kind != "cut"); }
 
  private:
-  static std::vector<std::string> inputs_of(const Arguments& arguments, const std::string& output = "-") {
-    return {arguments.input, arguments.prefixes, arguments.glossary,
-            arguments.common.load.shortlist.value_or(""), output == "-" ? "" : output};
-  }
-
   Review review_;
   std::string glossary_;
   bool warns_of_cuts_;

@@ -161,7 +161,7 @@ void run(const Arguments& arguments) {
   cli::CommonArguments common;
   common.model = arguments.model.path;
   common.output = arguments.output;
-  cli::LineJob job(common, {arguments.source, arguments.target});
+  cli::LineJob job(common);
   note_flags_without_effect(arguments, job.status());
   const ct2::Model model(model_options(arguments), api::ModelKind::kTranslator);
   ct2::translate(model, {}, {}, options);  // Refuses bad options before any input is awaited.
@@ -194,14 +194,11 @@ void run(const Arguments& arguments) {
 }  // namespace
 
 int ct2_translator(const std::vector<std::string>& arguments) {
-  std::vector<std::string> words{"tolka", "ct2-translator"};
+  std::vector<std::string> words{"ct2-translator"};
   words.insert(words.end(), arguments.begin(), arguments.end());
-  std::vector<char*> pointers;
-  pointers.reserve(words.size());
-  for (std::string& word : words) pointers.push_back(word.data());
   cli::Program program("");
   program.add("ct2-translator", "Translate or score lines of tokens with a CTranslate2 model", declare, run);
-  program.run(static_cast<int>(pointers.size()), pointers.data());
+  program.run(words);
   return 0;
 }
 

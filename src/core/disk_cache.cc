@@ -9,6 +9,7 @@
 #include <tuple>
 #include <vector>
 
+#include "core/drafts.h"
 #include "core/error.h"
 
 namespace tolka {
@@ -38,6 +39,11 @@ bool is_private(const Path& folder) {
   struct stat status {};
   return lstat(folder.c_str(), &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
          (status.st_mode & (S_IRWXG | S_IRWXO)) == 0;
+}
+
+// Where locks do not reach other machines, a live writer's draft may go too. That only drops its entry.
+void remove_drafts(const Path& folder) {
+  remove_abandoned_drafts(folder, [](const Path& name) { return name.extension() == ".entry"; });
 }
 
 std::optional<DiskCache::Entry> read_entry(const Path& path, std::string_view version) {
@@ -77,10 +83,12 @@ DiskCache::DiskCache(const std::string& folder, Index max_bytes, Fallback fallba
   } else if (const Path cache = user_cache_folder(); !cache.empty()) {
     folder_ = cache / "tolka" / folder;
   }
+  remove_drafts(folder_);
   if (fallback == Fallback::kNone) return;
   std::error_code error;
   const Path temporary = fs::temp_directory_path(error);
   if (!error) temporary_folder_ = temporary / fmt::format("tolka-{}-{}", folder, geteuid());
+  if (is_private(temporary_folder_)) remove_drafts(temporary_folder_);
 }
 
 std::optional<DiskCache::Entry> DiskCache::find(std::string_view name, std::string_view version) const {
@@ -119,7 +127,7 @@ void DiskCache::store(std::string_view name, std::string_view version, std::stri
 void DiskCache::make_room(const Path& folder, Index bytes) const {
   std::vector<std::tuple<fs::file_time_type, Index, Path>> entries;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    // Entries, and what a killed writer left of one. Other files are not ours to remove.
+    // Entries, and their drafts. Other files are not ours to remove.
     if (entry.path().filename().string().find(".entry") != 16) continue;
     std::error_code gone;  // Another process may rename or remove it at any time.
     const auto size = static_cast<Index>(entry.file_size(gone));

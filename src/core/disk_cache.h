@@ -25,7 +25,7 @@ class DiskCache {
   // Where entries go if the user's folder cannot be written. Those in it are still read.
   enum class Fallback { kNone, kTemporaryFolder };
 
-  // Past `max_bytes`, the entries that were written first are removed.
+  // Past `max_bytes`, the entries that were written first are removed. What killed writers left goes at once.
   DiskCache(const std::string& folder, Index max_bytes, Fallback fallback = Fallback::kNone);
 
   // There is one entry for each `name`, and it serves only the `version` that it was stored with.

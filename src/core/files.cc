@@ -11,7 +11,9 @@
 #include <random>
 #include <utility>
 
+#include "core/drafts.h"
 #include "core/error.h"
+#include "core/read_log.h"
 
 namespace tolka {
 
@@ -36,6 +38,7 @@ MappedFile::MappedFile(Path path) : path_(std::move(path)) {
     fail("cannot open {}: {}", path_.string(), system_message(errno));
   }
   require(S_ISREG(status.st_mode), "{} is not a regular file", path_.string());
+  ReadLog::note(path_);
   identity_ = fmt::format("{}:{}:{}.{}:{}.{}", status.st_ino, status.st_size, status.st_mtim.tv_sec,
                           status.st_mtim.tv_nsec, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
   if (status.st_size == 0) return;
@@ -79,6 +82,7 @@ AtomicFile::AtomicFile(Path path)
       temporary_(fmt::format("{}.{}-{:x}.tmp", path_.string(), getpid(), std::random_device()())),
       file_(open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) {
   if (file_.get() < 0) fail("cannot create {}: {}", path_.string(), system_message(errno));
+  try_lock(file_);  // Tells others that the draft is not abandoned.
 }
 
 AtomicFile::~AtomicFile() {
@@ -99,7 +103,8 @@ void AtomicFile::commit() {
 void remove_unfinished_files(const Path& folder, const std::vector<std::string>& names) {
   std::error_code ignored;
   for (const Path& file : std::vector<Path>(std::filesystem::directory_iterator(folder, ignored), {})) {
-    if (file.extension() == ".tmp" && std::count(names.begin(), names.end(), file.stem().stem().string()) > 0)
+    const std::string name = drafted_name(file);
+    if (!name.empty() && std::count(names.begin(), names.end(), name) > 0)
       std::filesystem::remove_all(file, ignored);
   }
 }

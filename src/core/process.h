@@ -15,4 +15,7 @@ struct Finished {
 // killed, with its children. With `shows_errors`, its standard error is this process's.
 Finished run_program(std::vector<std::string> command, std::chrono::seconds limit, bool shows_errors = false);
 
+// As one word of a shell's command.
+std::string shell_word(const std::string& text);
+
 }  // namespace tolka

@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <utility>
 
+#include "core/drafts.h"
 #include "core/error.h"
 #include "corpus/packing.h"
 #include "formats/ascii.h"
@@ -127,11 +128,10 @@ ShardWriter::ShardWriter(const ShardOptions& options, int width) : options_(opti
   }
   open_.emplace(folder_);
   refuse_old_shards();
-}
-
-ShardWriter::~ShardWriter() {
-  std::error_code ignored;
-  for (const Path& path : written_) fs::remove(path, ignored);
+  const Path stem = prefix_ + "shards";
+  remove_abandoned_drafts(folder_.empty() ? "." : folder_, [&](const Path& name) { return name == stem; });
+  draft_lock_ = Descriptor(open(draft_.emplace(folder_ / stem).path().c_str(), O_RDONLY | O_CLOEXEC));
+  try_lock(draft_lock_);
 }
 
 std::string ShardWriter::pattern(const char* kind) const {
@@ -166,6 +166,9 @@ std::vector<Path> ShardWriter::finish() {
           "the text has {} tokens, so --valid-tokens {} leaves none for training; lower it", tokens_,
           options_.valid_tokens);
   if (open_->size() > 0) close_shard();
+  refuse_old_shards();
+  for (const Path& path : written_) fs::rename(draft_->path() / path.filename(), path);
+  draft_.reset();
   return std::exchange(written_, {});
 }
 
@@ -179,7 +182,7 @@ void ShardWriter::close_shard() {
     pack(slot, bytes);
   }
   bytes.resize(kHeaderBytes);
-  AtomicFile file(path);
+  AtomicFile file(draft_->path() / path.filename());
   file.write(bytes);
   open_->flush();
   for (Index offset = 0; offset < open_->size(); offset += kChunkBytes) {

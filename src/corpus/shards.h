@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/temporary_folder.h"
 #include "corpus/scratch_file.h"
 
 namespace tolka::corpus {
@@ -39,15 +40,12 @@ struct ShardOptions {
   Index valid_tokens = 0;  // How many of the first tokens go to validation shards.
 };
 
-// Writes PREFIX_val_000000.bin, PREFIX_train_000001.bin and so on. Each appears whole. Shards that are there
-// already are refused, and unless finish() succeeds the new ones are removed, so that two sets never mix.
+// Writes PREFIX_val_000000.bin, PREFIX_train_000001.bin and so on. They appear together, in finish(). Shards
+// that are there already are refused, so that two sets never mix.
 class ShardWriter {
  public:
   // `width` is the bytes of an id: 2 or 4.
   ShardWriter(const ShardOptions& options, int width);
-  ShardWriter(const ShardWriter&) = delete;
-  ShardWriter& operator=(const ShardWriter&) = delete;
-  ~ShardWriter();
 
   void write(std::string_view packed_tokens);
   // Returns the files.
@@ -65,6 +63,8 @@ class ShardWriter {
   std::string prefix_;
   std::optional<ScratchFile> open_;  // The tokens of the next shard, whose header needs their count.
   Index tokens_ = 0;
+  std::optional<TemporaryFolder> draft_;
+  Descriptor draft_lock_;
   std::vector<Path> written_;
 };
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <deque>
 
+#include "core/process.h"
 #include "distill/stage_files.h"
 #include "formats/ascii.h"
 #include "text/split.h"
-#include "text/unicode.h"
 
 namespace tolka::distill {
 namespace {
@@ -331,16 +331,6 @@ class Planner {
   std::deque<Stage> stages_;
 };
 
-std::string for_shell(std::string word) {
-  const auto is_plain = [](char letter) {
-    return formats::is_word_character(letter) ||
-           std::string_view("-=./:,+").find(letter) != std::string_view::npos;
-  };
-  if (std::all_of(word.begin(), word.end(), is_plain)) return word;
-  text::replace_all(word, "'", R"('\'')");
-  return "'" + word + "'";
-}
-
 }  // namespace
 
 std::vector<std::string> Stage::command() const {
@@ -353,7 +343,7 @@ std::vector<std::string> Stage::command() const {
 
 std::string Stage::shell_line() const {
   std::string line = "tolka";
-  for (const std::string& word : command()) line += " " + for_shell(word);
+  for (const std::string& word : command()) line += " " + shell_word(word);
   return line;
 }
 

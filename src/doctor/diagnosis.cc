@@ -1,7 +1,6 @@
 #include "doctor/diagnosis.h"
 
 #include <algorithm>
-#include <cctype>
 
 #include "core/error.h"
 
@@ -27,29 +26,20 @@ void diagnose_self_tests(const Report& report, Problems& problems) {
 
 }  // namespace
 
-std::string quoted(const std::string& text) {
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 ||
-           std::string_view("/._-+:=").find(static_cast<char>(c)) != std::string_view::npos;
-  };
-  if (!text.empty() && std::all_of(text.begin(), text.end(), is_plain)) return text;
-  std::string word = "'";
-  for (const char c : text) word += c == '\'' ? std::string("'\\''") : std::string(1, c);
-  return word + "'";
-}
-
 std::vector<Problem> diagnose(const Report& report) {
   Problems problems;
   for (const BadVariable& bad : report.bad_variables)
     problems.push_back({bad.message, "Correct it, or remove it", "unset " + bad.names});
-  diagnose_driver(report, problems);
+  // What is amiss with CUDA's software harms nothing where there is no card to use.
+  const bool may_use_cuda = !report.system.lacks_gpu || !report.gpus.empty();
+  if (may_use_cuda) diagnose_driver(report, problems);
   for (const GpuReport& gpu : report.gpus) diagnose_libraries(report, gpu, problems);
   if (!report.gpus.empty() && report.kernel_cache.empty()) {
     problems.push_back({"there is no folder in which to keep kernels, so every start compiles them again",
                         "Name one that you can write to", "export TOLKA_CACHE=\"$PWD/.tolka-cache\""});
   }
   diagnose_self_tests(report, problems);
-  diagnose_nvccs(report, problems);
+  if (may_use_cuda) diagnose_nvccs(report, problems);
 
   // GPUs of one kind have the same problems.
   Problems distinct;

@@ -28,10 +28,10 @@ Problem with_intruder(const cuda::Candidate& intruder, const std::string& cause)
   if (intruder.origin != "LD_LIBRARY_PATH") {
     // Links may lead to it, which the loader's cache then drops.
     const std::string path = intruder.path;
-    return {
-        cause, "Move it out of the loader's way",
-        fmt::format("sudo mv {} {} && sudo ldconfig", quoted(path),
-                    quoted(intruder.path.parent_path() / ("unused-" + intruder.path.filename().string())))};
+    return {cause, "Move it out of the loader's way",
+            fmt::format(
+                "sudo mv {} {} && sudo ldconfig", shell_word(path),
+                shell_word(intruder.path.parent_path() / ("unused-" + intruder.path.filename().string())))};
   }
   std::vector<std::string> others;
   for (const Path& folder : cuda::folders_in("LD_LIBRARY_PATH")) {
@@ -40,7 +40,7 @@ Problem with_intruder(const cuda::Candidate& intruder, const std::string& cause)
   }
   return {cause, "Take its folder off the library path",
           others.empty() ? "unset LD_LIBRARY_PATH"
-                         : "export LD_LIBRARY_PATH=" + quoted(fmt::format("{}", fmt::join(others, ":")))};
+                         : "export LD_LIBRARY_PATH=" + shell_word(fmt::format("{}", fmt::join(others, ":")))};
 }
 
 Problem without_device(const System& system, const std::string& cause) {
@@ -69,12 +69,6 @@ Problem with_mismatch(const System& system, const cuda::Candidate& library, std:
             "apt-get remove 'libnvidia-compute-*' libcuda1"};
   }
   return {cause, "The driver was updated after the machine started", "sudo reboot"};
-}
-
-bool expects_gpu(const Report& report) {
-  // A container hides the hardware on some hosts, but its image shows what it is meant for.
-  const System& system = report.system;
-  return system.has_gpu || ((system.container || system.wsl) && !report.idle_libraries.nvrtc.empty());
 }
 
 }  // namespace
@@ -106,20 +100,20 @@ void diagnose_driver(const Report& report, Problems& problems) {
   }
   const std::string cause = search.cause();
   if (search.fault == DriverFault::kMissing) {
-    if (expects_gpu(report)) problems.push_back(without_driver(system, cause));
+    if (system.has_gpu) problems.push_back(without_driver(system, cause));
     return;
   }
   const cuda::Candidate& culprit = search.candidates[search.culprit];
   switch (search.fault) {
     case DriverFault::kStub:
       problems.push_back(with_intruder(culprit, cause));
-      if (expects_gpu(report))
+      if (system.has_gpu)
         problems.push_back(without_driver(system, "there is no real NVIDIA driver behind it"));
       break;
     case DriverFault::kCompatibility: problems.push_back(with_intruder(culprit, cause)); break;
     case DriverFault::kMismatch: problems.push_back(with_mismatch(system, culprit, cause)); break;
     case DriverFault::kNoDevice:
-      if (expects_gpu(report)) problems.push_back(without_device(system, cause));
+      if (system.has_gpu) problems.push_back(without_device(system, cause));
       break;
     case DriverFault::kNotReady:
       problems.push_back({cause, "Start it", "sudo systemctl enable --now nvidia-fabricmanager"});

@@ -21,8 +21,8 @@ std::string toolkit_command(int release) {
 }
 
 std::string switch_command(const Nvcc& nvcc) {
-  return fmt::format("export CUDA_HOME={} PATH={}:\"$PATH\"", quoted(nvcc.path.parent_path().parent_path()),
-                     quoted(nvcc.path.parent_path()));
+  return fmt::format("export CUDA_HOME={} PATH={}:\"$PATH\"",
+                     shell_word(nvcc.path.parent_path().parent_path()), shell_word(nvcc.path.parent_path()));
 }
 
 // The newest one with nothing against it but, perhaps, the host's compiler.

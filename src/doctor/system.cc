@@ -55,8 +55,10 @@ System System::of(const cuda::Host& host) {
   system.wsl = text_of(host.root / "proc/sys/kernel/osrelease").find("microsoft") != std::string::npos;
   system.jetson = has("etc/nv_tegra_release") || has("sys/module/nvgpu");
   const std::vector<Path> devices = cuda::expand(host.root, "sys/bus/pci/devices/*");
-  system.has_gpu = system.jetson || !system.kernel_module.empty() ||
+  system.has_gpu = system.jetson || !system.kernel_module.empty() || has("dev/nvidiactl") ||
+                   (system.wsl && has("usr/lib/wsl/lib/libcuda.so*")) ||
                    std::any_of(devices.begin(), devices.end(), is_nvidia_display);
+  system.lacks_gpu = !system.has_gpu && !system.wsl && !devices.empty();
   const Path device = host.root / "dev" / (system.jetson ? "nvmap" : system.wsl ? "dxg" : "nvidiactl");
   system.device_denied = access(device.c_str(), F_OK) == 0 && access(device.c_str(), R_OK | W_OK) != 0;
   return system;

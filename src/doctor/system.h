@@ -15,6 +15,8 @@ struct System {
   bool wsl = false;
   bool jetson = false;
   bool has_gpu = false;  // NVIDIA's hardware shows, whether or not it can be used.
+  bool lacks_gpu =
+      false;  // The machine's own PCI bus shows, with no such card. WSL and some sandboxes hide it.
   bool device_denied =
       false;  // The file through which the driver is reached is there, but not for this user.
 

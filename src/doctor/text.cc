@@ -63,6 +63,16 @@ void add_machine(Page& page, const Report& report) {
     page.line("  Compiled kernels are kept in {}", report.kernel_cache.string());
 }
 
+void add_hidden_hardware(Page& page, const System& system) {
+  if (system.has_gpu || system.lacks_gpu) return;
+  if (system.container) {
+    page.line("  If the host has an NVIDIA card, start this container with: docker run --gpus all IMAGE");
+  } else if (system.wsl) {
+    page.line(
+        "  If the machine has an NVIDIA card, install its driver in Windows, and run: wsl.exe --update");
+  }
+}
+
 void add_gpu(Page& page, const GpuReport& gpu) {
   const cuda::Card& card = gpu.card;
   page.heading(fmt::format("GPU {}: {}, sm_{}, {} GiB", gpu.number, card.name, card.capability,
@@ -132,6 +142,7 @@ std::string as_text(const Report& report) {
   for (const GpuReport& gpu : report.gpus) add_gpu(page, gpu);
   if (report.gpus.empty()) {
     page.heading("GPU: none");
+    add_hidden_hardware(page, report.system);
     add_libraries(page, report.idle_libraries);
   }
   if (!report.nvccs.empty()) page.heading("Compilers for other CUDA software; Tolka needs none");

@@ -10,6 +10,7 @@
 #include <cerrno>
 
 #include "core/error.h"
+#include "core/read_log.h"
 
 namespace tolka::text {
 
@@ -23,6 +24,7 @@ InputFile::InputFile(const std::string& path)
     fail("cannot open {}: {}", name_, system_message(errno));
   }
   require(!S_ISDIR(status.st_mode), "{} is a folder; name a file", name_);
+  ReadLog::note(path);
   if (S_ISREG(status.st_mode)) size_ = status.st_size - lseek(file_.get(), 0, SEEK_CUR);
   wakeup_ = Descriptor(eventfd(0, EFD_CLOEXEC));
   if (wakeup_.get() < 0) fail("cannot open {}: {}", name_, system_message(errno));

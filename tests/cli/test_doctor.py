@@ -10,6 +10,8 @@ from support.program import text_of
 
 NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
 STUB = next(Path("/usr/local").glob("cuda*/**/stubs/libcuda.so"), None)
+VENDORS = {file.read_text().strip() for file in Path("/sys/bus/pci/devices").glob("*/vendor")}
+LACKS_CARD = bool(VENDORS) and "0x10de" not in VENDORS and not Path("/dev/nvidiactl").exists()
 
 
 def examine(tolka, **environment):
@@ -39,6 +41,11 @@ def test_names_features_that_the_kernel_reports_too(tolka):
         assert (ours in cpu["features"]) == (theirs in flags)
 
 
+@pytest.mark.skipif(not LACKS_CARD, reason="the machine may have an NVIDIA card")
+def test_no_card_is_no_problem(tolka):
+    assert examine(tolka)["problems"] == []
+
+
 def test_fails_only_when_nothing_runs(tolka):
     assert tolka.run("doctor", env=NO_GPU).lines[-1] == "Tolka runs on the CPU."
     done = tolka.run("doctor", env=NO_GPU | {"TOLKA_CPU_ISA": "mmx"})
@@ -58,7 +65,7 @@ def test_a_false_driver_is_explained_and_stops_nothing(tolka, copier, gpu_proble
     environment = {"LD_LIBRARY_PATH": str(tmp_path)}
     report = examine(tolka, **environment)
     assert kind in report["driver"]["libraries"][0]["reason"]
-    assert any(kind in problem["cause"] for problem in report["problems"])
+    assert any(kind in problem["cause"] for problem in report["problems"]) == (not LACKS_CARD)
     assert report["devices"][0] == ("cpu" if gpu_problem else "cuda:0")
 
     done = tolka.run("translate", "-m", copier, "--device", "auto", text=b"a b\n", env=environment)

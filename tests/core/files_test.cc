@@ -1,6 +1,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
+
 #include "core/disk_cache.h"
 #include "support/scratch.h"
 
@@ -61,6 +63,24 @@ TEST_F(Cache, ADamagedEntryIsAMiss) {
       ASSERT_TRUE(!found || found->bytes == contents) << "byte " << i;
     }
   }
+}
+
+TEST_F(Cache, RemovesTheDraftsOfKilledWritersOnly) {
+  cache.store("name", "1", "contents");
+  const Path entry = files_in(folder.path() / "things").at(0);
+  const pid_t child = fork();
+  if (child == 0) {
+    const AtomicFile draft(entry);
+    raise(SIGKILL);
+  }
+  waitpid(child, nullptr, 0);
+  AtomicFile living(entry);
+  folder.write("things/notes.1-a.tmp", "");
+  ASSERT_EQ(files_in(entry.parent_path()).size(), 4U);
+
+  EXPECT_TRUE(DiskCache("things", 10000).find("name", "1"));
+  EXPECT_EQ(files_in(entry.parent_path()).size(), 3U);
+  EXPECT_NO_THROW(living.commit());
 }
 
 TEST_F(Cache, StaysWithinItsSize) {

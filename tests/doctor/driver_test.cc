@@ -15,6 +15,26 @@ TEST_F(Driver, AMachineWithoutAGpuHasNoProblem) {
   EXPECT_TRUE(diagnose(report).empty());
 }
 
+TEST_F(Driver, CudaSoftwareWithoutACardIsNoProblem) {
+  write(".dockerenv", "");
+  add_toolkit(12040);
+  examine();
+  EXPECT_TRUE(says("If the host has an NVIDIA card, start this container with: docker run --gpus all"));
+  EXPECT_TRUE(diagnose(report).empty());
+
+  write("sys/bus/pci/devices/0000:00:02.0/vendor", "0x8086\n");
+  write(Path(kSystem) / "libcuda.so.1", "");
+  add_gcc("100.1.0");
+  examine();
+  EXPECT_FALSE(says("docker"));
+  EXPECT_TRUE(says("empty placeholder"));
+  EXPECT_TRUE(diagnose(report).empty());
+
+  add_gpu_hardware();
+  examine();
+  EXPECT_EQ(commands(), Commands{"docker run --gpus all IMAGE"});
+}
+
 TEST_F(Driver, MissingBesideAGpuIsInstalledTheDistributionsWay) {
   add_gpu_hardware();
   examine();

@@ -68,6 +68,24 @@ def test_every_way_to_call_gives_the_same(translator, tmp_path):
         assert path.read_text()
 
 
+def test_a_file_costs_neither_the_model_nor_an_old_result(tmp_path):
+    model = shutil.copytree(MODEL, tmp_path / "model")
+    translator = ctranslate2.Translator(model, intra_threads=1)
+    source, output = tmp_path / "in", tmp_path / "out"
+    source.write_bytes(text_of(EXPECTED["sources"]))
+    for name in ("model.bin", "source_vocabulary.json"):
+        with pytest.raises(ValueError, match="both an input"):
+            translator.translate_file(source, model / name)
+        assert (model / name).read_bytes() == (MODEL / name).read_bytes()
+
+    output.write_text("old")
+    once = {"source_tokenize_fn": str.split, "target_detokenize_fn": lambda _, left=["first"]: left.pop()}
+    with pytest.raises(IndexError) as caught:
+        translator.translate_file(source, output, **once)
+    assert caught.value.__notes__ == [f"the output so far is in {output}.partial"]
+    assert (output.read_text(), (tmp_path / "out.partial").read_text()) == ("old", "first\n")
+
+
 def test_a_model_comes_from_memory_and_back_after_unloading():
     files = {file.name: file.read_bytes() for file in MODEL.iterdir()}
     with (MODEL / "model.bin").open("rb") as weights:

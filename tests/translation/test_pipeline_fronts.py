@@ -5,6 +5,7 @@ import gzip
 import importlib
 import json
 import random
+import shutil
 import urllib.parse
 from pathlib import Path
 
@@ -114,6 +115,26 @@ def test_a_bad_document_is_named_and_costs_no_file(tolka, copier, tmp_path):
         package.Translator(copier, device="cpu").translate_file(tmp_path / "old.json", tmp_path / "old.json")
     assert sorted(file.name for file in tmp_path.iterdir()) == ["bad.json", "old.json"]
     assert (tmp_path / "old.json").read_text() == "old"
+
+
+def test_translate_file_spares_what_the_translator_has_read(copier, tmp_path):
+    package = importlib.import_module("tolka")
+    model = shutil.copytree(copier, tmp_path / "model")
+    first, second, terms = tmp_path / "first.txt", tmp_path / "second.txt", tmp_path / "terms.tsv"
+    first.write_text("a cat\n")
+    terms.write_text("dog\thound\n")
+    translator = package.Translator(model, device="cpu")
+    for file in (model / "model.safetensors", model / "source.spm", terms):
+        before = file.read_bytes()
+        with pytest.raises(package.Error, match="destroy"):
+            translator.translate_file(first, file, glossary=terms)
+        assert file.read_bytes() == before
+
+    (tmp_path / "link").symlink_to(first)
+    translator.translate_file(first, second)
+    second.write_text("a cow\n")
+    translator.translate_file(second, tmp_path / "link")  # An earlier call's input is none of this one's.
+    assert first.read_text() == "a cow\n"
 
 
 def test_the_review_lists_what_is_still_wrong(tolka, copier, tmp_path):

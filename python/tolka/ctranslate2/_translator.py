@@ -24,6 +24,7 @@ from tolka.ctranslate2._model import (
     streamed,
     zipped,
 )
+from tolka.ctranslate2._output import writing
 from tolka.ctranslate2._results import (
     AsyncScoringResult,
     AsyncTranslationResult,
@@ -71,25 +72,16 @@ def _in_step(
 
 
 def _write(
-    path: StrPath, inputs: Iterable[StrPath | None], results: Iterator[tuple[int, list[str]]]
+    path: StrPath, inputs: Iterable[StrPath | None], model: Any, results: Iterator[tuple[int, list[str]]]
 ) -> ExecutionStats:
     """Each result is an input's number of tokens, and its lines."""
-    output = Path(path)
-    if output.is_file() and any(each is not None and output.samefile(each) for each in inputs):
-        raise OptionError(f"{path} is both an input and the output")
     stats = ExecutionStats(0, 0, 0)
     started = time.perf_counter()
-    result = next(results, None)  # An old file outlives a bad option.
-    try:
-        file = output.open("w", encoding="utf-8")
-    except OSError as error:
-        raise Error(f"cannot write {path}: {error.strerror}") from None
-    with file:
-        while result is not None:
-            file.writelines(line + "\n" for line in result[1])
-            stats.num_tokens += result[0]
+    with writing(path, inputs, model) as write:
+        for tokens, lines in results:
+            write("".join(line + "\n" for line in lines))
+            stats.num_tokens += tokens
             stats.num_examples += 1
-            result = next(results, None)
     stats.total_time_in_ms = 1000 * (time.perf_counter() - started)
     return stats
 
@@ -205,7 +197,7 @@ class Translator(Model):
                 prefixes = _tokens_in(files, target_path, target_tokenize_fn)
                 sources, prefixes = _in_step((source_path, target_path), sources, prefixes)
             results = self.translate_iterable(sources, prefixes, return_scores=True, **kwargs)
-            return _write(output_path, (source_path, target_path or None), map(lines_of, results))
+            return _write(output_path, (source_path, target_path), self._model, map(lines_of, results))
 
     def generate_tokens(
         self,
@@ -299,4 +291,4 @@ class Translator(Model):
             sources = _tokens_in(files, source_path, source_tokenize_fn)
             targets = _tokens_in(files, target_path, target_tokenize_fn)
             results = self.score_iterable(*_in_step((source_path, target_path), sources, targets), **kwargs)
-            return _write(output_path, (source_path, target_path), map(lines_of, results))
+            return _write(output_path, (source_path, target_path), self._model, map(lines_of, results))

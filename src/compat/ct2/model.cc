@@ -89,6 +89,7 @@ void Vocabulary::truncate(Ids& ids, int limit) const {
 }
 
 Model::Model(ModelOptions options, api::ModelKind kind) {
+  const ReadLog reads;
   const std::string device = resolve_device(options.device);
   const std::set<int> indices(options.device_indices.begin(), options.device_indices.end());
   require<OptionError>(!indices.empty(), "device_index is empty, but must have a device index");
@@ -120,6 +121,7 @@ Model::Model(ModelOptions options, api::ModelKind kind) {
   loaded_ = std::make_unique<api::LoadedModel>(std::move(files_.model), load);
   source_.emplace(*loaded_->stored.source_tokenizer, files_.special);
   target_.emplace(*loaded_->stored.target_tokenizer, files_.special);
+  files_read_ = ReadLog::files();
 }
 
 std::string Model::device() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "api/loaded_model.h"
+#include "core/read_log.h"
 #include "formats/ct2/token_model.h"
 
 namespace tolka::compat::ct2 {
@@ -51,6 +52,7 @@ class Model {
   const model::Config& config() const { return loaded_->stored.config; }
   const model::TokenRules& rules() const { return loaded_->stored.rules; }
   const formats::ct2::TokenModel& files() const { return files_; }
+  const FileSet& files_read() const { return files_read_; }
   decode::Scheduler& scheduler() const { return loaded_->replicas.least_busy(); }
   Index batch_size() const { return loaded_->replicas.batch_size(); }
   // Null if the folder has no vmap.txt.
@@ -62,6 +64,7 @@ class Model {
 
  private:
   formats::ct2::TokenModel files_;  // Its StoredModel has moved on.
+  FileSet files_read_;
   std::optional<model::Shortlist> vocabulary_map_;
   std::unique_ptr<api::LoadedModel> loaded_;
   std::optional<Vocabulary> source_;

@@ -1,6 +1,7 @@
 #include "compat/marian/commands.h"
 #include "compat/marian/log.h"
 #include "compat/marian/parser.h"
+#include "core/destination.h"
 #include "formats/marian/decoding.h"
 #include "formats/marian/tensor_file.h"
 #include "formats/marian/text_files.h"
@@ -33,10 +34,8 @@ OptionTable conv_options() {
 Path output_of(const Settings& settings, const std::string& key, const Settings::Words& inputs) {
   const std::string path = settings.text(key);
   if (path.empty()) settings.refuse(key, "must name a file");
-  for (const std::string& input : inputs) {
-    std::error_code ignored;
-    if (std::filesystem::equivalent(path, input, ignored)) settings.refuse(key, "that is also an input");
-  }
+  if (is_among(path, {inputs.begin(), inputs.end()}) || is_among(path, ReadLog::files()))
+    settings.refuse(key, "that is also an input");
   return path;
 }
 

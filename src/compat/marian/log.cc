@@ -10,6 +10,7 @@
 #include <ctime>
 
 #include "compat/marian/parser.h"
+#include "compat/marian/streams.h"
 #include "compat/marian/words.h"
 #include "core/error.h"
 #include "parallel/launch.h"
@@ -21,8 +22,12 @@ std::string text_or_empty(const Settings& settings, const std::string& key) {
   return settings.find(key) != nullptr ? settings.text(key) : "";
 }
 
-Descriptor open_log(const std::string& path) {
+Descriptor open_log(const Settings& settings, const std::string& key) {
+  const std::string path = text_or_empty(settings, key);
   if (path.empty()) return Descriptor();
+  FileSet inputs = ReadLog::files();
+  for (const std::string& input : named_inputs(settings)) inputs.insert(input);
+  if (is_among(path, inputs)) settings.refuse(key, "that is also an input");
   Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
   if (file.get() < 0) fail("cannot write the log {}: {}", path, system_message(errno));
   return file;
@@ -59,8 +64,8 @@ Log::Log(const Settings& settings, bool is_silent) : quiet_(text_or_empty(settin
     setenv("TZ", zone.c_str(), 1);
     tzset();
   }
-  file_ = open_log(text_or_empty(settings, "log"));
-  valid_file_ = open_log(text_or_empty(settings, "valid-log"));
+  file_ = open_log(settings, "log");
+  valid_file_ = open_log(settings, "valid-log");
 }
 
 void Log::write(Level level, std::string_view text, bool is_validation) {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "cli/nearest_word.h"
 #include "compat/marian/build_info.h"
 #include "compat/marian/log.h"
 #include "compat/marian/words.h"
@@ -78,8 +79,13 @@ const Option& option_of(const Settings& settings, const std::string& flag, Words
   const size_t end = is_long ? flag.find('=') : 2;
   const Option* option =
       is_long ? settings.find(flag.substr(2, end - 2)) : by_letter(settings.table(), flag[1]);
-  require<OptionError>(option != nullptr, "there is no option {}; see --help",
-                       printable(flag.substr(0, end)));
+  if (option == nullptr) {
+    std::vector<std::string> flags;
+    for (const Option& known : settings.table().supported) flags.push_back(std::string("--") + known.name);
+    const std::string guess = cli::did_you_mean(flag.substr(0, end), flags);
+    fail<OptionError>("there is no option {}{}", printable(flag.substr(0, end)),
+                      guess.empty() ? "; see --help" : guess);
+  }
   if (end < flag.size()) words.push_back(flag.substr(flag[end] == '=' ? end + 1 : end));
   return *option;
 }

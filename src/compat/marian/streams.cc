@@ -41,16 +41,20 @@ bool Records::next(std::vector<std::string>& fields) {
   return true;
 }
 
-cli::OutputFile open_output(const Settings& settings) {
+std::vector<std::string> named_inputs(const Settings& settings) {
   std::vector<std::string> inputs;
   for (const Option& option : settings.table().supported) {
     const std::string name = option.name;
-    if ((option.kind != Kind::kPath && option.kind != Kind::kPaths) || name == "output" || name == "log")
-      continue;
+    if (option.kind != Kind::kPath && option.kind != Kind::kPaths) continue;
+    if (name == "output" || name == "log" || name == "valid-log") continue;
     for (const std::string& word : settings.list(name)) inputs.push_back(input_path(word));
   }
+  return inputs;
+}
+
+cli::OutputFile open_output(const Settings& settings) {
   const std::string path = settings.text("output");
-  return {path.empty() || path == "stdout" ? "-" : path, inputs};
+  return cli::OutputFile(path.empty() || path == "stdout" ? "-" : path, named_inputs(settings));
 }
 
 }  // namespace tolka::compat::marian

@@ -46,7 +46,9 @@ class Records {
   bool has_tabs_;
 };
 
-// It refuses to be any file that another option names.
+// What the options name, but for the output and the logs.
+std::vector<std::string> named_inputs(const Settings& settings);
+// It refuses to be any of those, or any file that is read.
 cli::OutputFile open_output(const Settings& settings);
 
 // A program's body, for run_program(). As in Marian, the time that it logs leaves out the loading.
