@@ -1,6 +1,7 @@
 #include "parallel/launch.h"
 
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <charconv>
 
@@ -15,6 +16,20 @@ int number_in(const char* variable) {
   int number = -1;
   std::from_chars(text.data(), text.data() + text.size(), number);
   return number;
+}
+
+// `srun --pty -n 4 bash` tells its shell that it is rank 0 of 4, and the other three shells end at once. A
+// command that is typed there inherits that, but has a process group of its own. The tasks of an srun that is
+// typed there inherit SLURM_PTY_PORT too, but have no terminal.
+bool is_typed_in_slurm_shell() {
+  if (environment("SLURM_PTY_PORT").empty() || number_in("SLURM_PROCID") != 0) return false;
+  const pid_t task = number_in("SLURM_TASK_PID");
+  if (task <= 0) return true;
+  if (getpgid(task) == getpgrp()) return false;
+  std::error_code error;
+  const Path input = std::filesystem::read_symlink(fmt::format("/proc/{}/fd/0", task), error);
+  // A container may hide the task.
+  return error ? isatty(STDIN_FILENO) == 1 : input.parent_path() == "/dev/pts";
 }
 
 // Null if there is no module, or this machine lacks the MPI that it was built for.
@@ -32,10 +47,13 @@ OpenMpi* find_mpi() {
 }  // namespace
 
 Launch launch_of_environment() {
-  const Launch known[] = {
-      {number_in("OMPI_COMM_WORLD_RANK"), number_in("OMPI_COMM_WORLD_SIZE"), true},
-      {number_in("PMI_RANK"), number_in("PMI_SIZE"), true},
-      {number_in("SLURM_PROCID"), number_in("SLURM_STEP_NUM_TASKS"), number_in("PMIX_RANK") >= 0}};
+  const bool is_typed = is_typed_in_slurm_shell();
+  // Slurm sets PMI's variables too. MPICH's mpirun sets this one beside them.
+  const bool has_stale_pmi = is_typed && environment("MPI_LOCALNRANKS").empty();
+  const Launch known[] = {{number_in("OMPI_COMM_WORLD_RANK"), number_in("OMPI_COMM_WORLD_SIZE"), true},
+                          {number_in("PMI_RANK"), has_stale_pmi ? 0 : number_in("PMI_SIZE"), true},
+                          {number_in("SLURM_PROCID"), is_typed ? 0 : number_in("SLURM_STEP_NUM_TASKS"),
+                           number_in("PMIX_RANK") >= 0}};
   for (const Launch& launch : known) {
     if (launch.size < 1) continue;
     require(launch.rank >= 0 && launch.rank < launch.size && launch.size <= kMaxRanks,

@@ -13,7 +13,7 @@ struct Launch {
   bool offers_mpi = false;
 };
 
-// As mpirun or srun tells it. Without either, the process is alone.
+// As mpirun or srun tells it. Without either, or in the shell of `srun --pty`, the process is alone.
 Launch launch_of_environment();
 
 // Through MPI if the launcher offers it and this build has it, else by the meeting.

@@ -140,10 +140,41 @@ def test_a_checkpoint_of_two_ranks_resumes_on_any_number(tolka, tmp_path, option
     assert follows(tmp_path, alone)
 
 
-def test_the_ranks_of_srun_meet_in_the_folder(tolka, tmp_path, options, alone):
+@pytest.fixture
+def terminal():
+    ends = os.openpty()
+    yield ends[1]
+    for end in ends:
+        os.close(end)
+
+
+def start_slurm_task(tolka, arguments, rank, script, env=(), **process_options):
+    """`script` runs the program as "$@". With `set -m` it does so as an interactive shell does."""
+    task = {"SLURM_PROCID": str(rank), "SLURM_STEP_NUM_TASKS": "2", "SLURM_JOB_ID": "77"} | dict(env)
+    shell = ["bash", "-c", f"export SLURM_TASK_PID=$$; {script}", "bash"]
+    return tolka.start(*arguments, env=task, launcher=shell, start_new_session=True, **process_options)
+
+
+@pytest.mark.parametrize("mpi", [{}, {"PMI_RANK": "0", "PMI_SIZE": "2"}])
+def test_a_command_typed_in_the_shell_of_srun_is_alone(tolka, tmp_path, options, terminal, mpi):
+    arguments = ["train", "-o", tmp_path, *flags(**options)]
+    env = {"SLURM_PTY_PORT": "45418"} | mpi
+    with start_slurm_task(tolka, arguments, 0, 'set -m; "$@"; exit', env, stdin=terminal) as shell:
+        error = shell.communicate(timeout=2 * PATIENCE)[1]
+    assert shell.returncode == 0 and b"ranks" not in error, error
+
+
+@pytest.mark.parametrize("way", ["batch", "pty", "from the shell of a pty"])
+def test_the_ranks_of_srun_meet_in_the_folder(tolka, tmp_path, options, alone, terminal, way):
     def start(rank):
-        task = {"SLURM_PROCID": str(rank), "SLURM_STEP_NUM_TASKS": "2", "SLURM_JOB_ID": "77"}
-        return tolka.start("train", "-o", tmp_path, *flags(**options), env=task)
+        return start_slurm_task(
+            tolka,
+            ["train", "-o", tmp_path, *flags(**options)],
+            rank,
+            '"$@"; exit' if way == "pty" else 'set -m; "$@"; exit',
+            {} if way == "batch" else {"SLURM_PTY_PORT": "45418"},
+            stdin=terminal if (way, rank) == ("pty", 0) else subprocess.DEVNULL,
+        )
 
     with start(1) as second, start(0) as first:
         assert b"2 ranks over sockets" in first.communicate(timeout=PATIENCE)[1]
