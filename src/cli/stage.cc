@@ -35,6 +35,8 @@ void add_flags(const Command& command, distill::Cleaning& stage, LoadOptions& /*
   command.add("--source", "FILE", stage.sources, "The source lines of one corpus or several");
   command.add("--target", "FILE", stage.targets, "Their translations");
   command.add("--tsv", "FILE", stage.tsvs, "Corpora with both in one file, and a tab between");
+  command.add("--from", "CODE", stage.from, "The source language, if a header of those names languages");
+  command.add("--to", "CODE", stage.to, "The target language, likewise");
   command.add("--text", "FILE", stage.texts, "In place of pairs, lines of one language");
   command.add("--encoding", "NAME", stage.encoding, "The encoding of those, if it is not UTF-8 or UTF-16");
   command.add("--exclude", "FILE", stage.excluded, "Lines that are held out, such as a test set's");

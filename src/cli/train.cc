@@ -1,6 +1,7 @@
 #include <csignal>
 
 #include "api/directions.h"
+#include "api/pair_columns.h"
 #include "cli/commands.h"
 #include "cli/document_flags.h"
 #include "cli/status.h"
@@ -132,6 +133,12 @@ class Terminal : public train::Host {
           "start with its tag");
     }
     return direction.prefix;
+  }
+
+  std::optional<std::pair<size_t, size_t>> pair_columns(const std::vector<std::string>& row,
+                                                        const std::string& from,
+                                                        const std::string& to) override {
+    return api::pair_columns(row, from, to);
   }
 
   void note(const std::string& text) override { status.note(text); }

@@ -1,7 +1,7 @@
 tolka_layer(corpus
   SOURCES
     hashing.cc ordered_workers.cc prefetch.cc scratch_file.cc
-    pair_batches.cc pair_reader.cc parallel_corpus.cc tokenized_pairs.cc vocabulary.cc
+    pair_batches.cc pair_reader.cc pair_table.cc parallel_corpus.cc tokenized_pairs.cc tsv_rows.cc vocabulary.cc
     pair_encoder.cc pair_stream.cc sorted_batches.cc shard_batches.cc
     documents.cc hellaswag.cc json_lines.cc language_tokenizer.cc shards.cc token_source.cc
     tokenize_documents.cc windows.cc

@@ -7,6 +7,7 @@
 
 #include "core/error.h"
 #include "corpus/packing.h"
+#include "corpus/pair_table.h"
 #include "formats/ascii.h"
 #include "text/line_reader.h"
 #include "text/unicode.h"
@@ -18,8 +19,7 @@ std::string name_of(const std::string& path) {
   return path == "-" ? "standard input" : path;
 }
 
-// `numbers` is the end of the line that `reader` last returned.
-void parse_weights(const char* numbers, const text::LineReader& reader, const char* advice,
+void parse_weights(const std::string& numbers, const std::string& file, Index line, const char* advice,
                    std::vector<float>& weights) {
   for (std::string_view rest = text::trim(numbers); !rest.empty();) {
     const std::string_view word = rest.substr(0, rest.find_first_of(" \t"));
@@ -27,7 +27,7 @@ void parse_weights(const char* numbers, const text::LineReader& reader, const ch
     const float weight = std::strtof(word.data(), &end);
     if (end != word.data() + word.size() || !std::isfinite(weight) || weight < 0) {
       fail("{}, line {}: \"{}\" is not a weight, which is a finite number such as 0.5 and not negative{}",
-           reader.name(), reader.line_number(), printable(word), advice);
+           file, line, printable(word), advice);
     }
     weights.push_back(weight);
     rest = text::trim(rest.substr(word.size()));
@@ -99,25 +99,44 @@ PairReader::PairReader(const ParallelFiles& files)
     readers_.push_back(std::make_unique<text::LineReader>(path, files.encoding));
   }
   lines_.resize(readers_.size());
+  counts_.resize(readers_.size());
+  if (!is_tsv_ || named_fields_) return;
+  // One program may be feeding several pipes in turns, so none of those can be read ahead.
+  const bool reads_ahead = readers_.size() == 1 || readers_[0]->fraction_read().has_value();
+  table_ = std::make_unique<PairTable>(*readers_[0], files.read_header, reads_ahead);
 }
 
 PairReader::~PairReader() = default;
 
 bool PairReader::next(TextPair& pair) {
-  if (!next_lines()) return false;
+  if (!next_lines(pair)) return false;
   pair.weights.clear();
   pair.links.clear();
-  if (is_tsv_) {
-    named_fields_ ? split_fields(*named_fields_, pair) : split_fields(pair);
+  pair.line = table_ ? table_->line_number() : readers_[0]->line_number();
+  const text::LineReader& last = *readers_.back();
+  if (table_) {
+    require(!has_weights_file_ || text::is_blank(lines_[0]),
+            "{}, line {}: found a third field, but the weights come from {}; give them in one place only",
+            readers_[0]->name(), pair.line, last.name());
+    parse_weights(lines_[0], readers_[0]->name(), pair.line,
+                  has_header() ? ""
+                               : "; if the third field is something else, name the columns in a header, such "
+                                 "as id, source and target",
+                  pair.weights);
+  } else if (named_fields_ && is_tsv_) {
+    split_fields(*named_fields_, pair);
   } else {
     pair.source = lines_[0];
     pair.target = lines_[1];
   }
-  if (has_weights_file_) parse_weights(lines_.back().c_str(), *readers_.back(), "", pair.weights);
+  if (has_weights_file_) parse_weights(lines_.back(), last.name(), last.line_number(), "", pair.weights);
   if (const size_t index = is_tsv_ ? 1 : 2; has_links_file_)
     parse_links(lines_[index], *readers_[index], pair.links);
-  pair.line = readers_[0]->line_number();
   return true;
+}
+
+bool PairReader::has_header() const {
+  return table_ && table_->has_header();
 }
 
 void PairReader::interrupt() {
@@ -133,55 +152,28 @@ std::optional<double> PairReader::fraction_read() const {
   return readers_[0]->fraction_read();
 }
 
-bool PairReader::next_lines() {
-  size_t found = 0;
-  for (size_t i = 0; i < readers_.size(); ++i) found += readers_[i]->next(lines_[i]) ? 1 : 0;
+bool PairReader::next_of(size_t reader, TextPair& pair) {
+  const bool found = reader == 0 && table_ ? table_->next(pair.source, pair.target, lines_[0])
+                                           : readers_[reader]->next(lines_[reader]);
+  if (found) ++counts_[reader];
+  return found;
+}
+
+bool PairReader::next_lines(TextPair& pair) {
+  const auto read_each = [&] {
+    size_t found = 0;
+    for (size_t i = 0; i < readers_.size(); ++i) found += next_of(i, pair) ? 1 : 0;
+    return found;
+  };
+  size_t found = read_each();
   if (found == 0 || found == readers_.size()) return found > 0;
 
   // In turns, since one program may be feeding all the pipes.
-  while (found > 0) {
-    found = 0;
-    for (const auto& reader : readers_) found += reader->next(lines_[0]) ? 1 : 0;
-  }
-  const text::LineReader& first = *readers_[0];
-  const auto differs = [&](const auto& reader) { return reader->line_number() != first.line_number(); };
-  const auto found_other = std::find_if(readers_.begin(), readers_.end(), differs);
-  if (found_other == readers_.end()) return false;  // They were interrupted.
-  const text::LineReader& other = **found_other;
-  fail("{} has {} lines, but {} has {}; the two must have a line for each pair", first.name(),
-       first.line_number(), other.name(), other.line_number());
-}
-
-void PairReader::split_fields(TextPair& pair) {
-  const text::LineReader& reader = *readers_[0];
-  const std::string& line = lines_[0];
-  if (text::is_blank(line)) {
-    pair = {};
-    return;
-  }
-  const Index fields = std::count(line.begin(), line.end(), '\t') + 1;
-  if (fields_ == 0) {
-    require(fields != 3 || !has_weights_file_,
-            "{}, line {}: found a third field, but the weights come from {}; give them in one place only",
-            reader.name(), reader.line_number(), readers_.back()->name());
-    require(fields == 2 || fields == 3,
-            "{}, line {}: found {} tabs, but a line is a source, a tab and a target, and perhaps a tab and "
-            "weights",
-            reader.name(), reader.line_number(), fields - 1);
-    fields_ = fields;
-  }
-  require(
-      fields == fields_,
-      "{}, line {}: found {} tabs, but the lines before have {}; tabs belong between fields and nowhere else",
-      reader.name(), reader.line_number(), fields - 1, fields_ - 1);
-  const size_t first_tab = line.find('\t');
-  const size_t second_tab = line.find('\t', first_tab + 1);
-  pair.source.assign(line, 0, first_tab);
-  pair.target.assign(line, first_tab + 1, second_tab - first_tab - 1);
-  if (fields == 3) {
-    parse_weights(line.c_str() + second_tab + 1, reader,
-                  "; if the third field is something else, remove it with `cut -f1,2`", pair.weights);
-  }
+  while (found > 0) found = read_each();
+  const auto other = std::find_if(counts_.begin(), counts_.end(), [&](Index n) { return n != counts_[0]; });
+  if (other == counts_.end()) return false;  // They were interrupted.
+  fail("{} has {} {}, but {} has {}; the two must have a line for each pair", readers_[0]->name(), counts_[0],
+       has_header() ? "rows beside its header" : "lines", readers_[other - counts_.begin()]->name(), *other);
 }
 
 void PairReader::split_fields(const TsvFields& fields, TextPair& pair) const {
@@ -197,7 +189,7 @@ void PairReader::split_fields(const TsvFields& fields, TextPair& pair) const {
     const std::string_view field = rest.substr(0, rest.find('\t'));
     rest.remove_prefix(std::min(field.size() + 1, rest.size()));
     if (index == fields.weights) {
-      parse_weights(std::string(field).c_str(), reader, "", pair.weights);
+      parse_weights(std::string(field), reader.name(), reader.line_number(), "", pair.weights);
     } else if (index == fields.links) {
       parse_links(field, reader, pair.links);
     } else {

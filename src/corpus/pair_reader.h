@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -20,6 +21,9 @@ struct TsvFields {
   int links = -1;
 };
 
+// The source's and the target's column, if the row is a header. It may throw an Error.
+using ReadHeader = std::function<std::optional<std::pair<size_t, size_t>>(const std::vector<std::string>&)>;
+
 // Either `source` and `target`, or `tsv`. One file may be "-", standard input.
 struct ParallelFiles {
   std::string source;
@@ -28,8 +32,10 @@ struct ParallelFiles {
   std::string weights;  // Optional: a line of numbers for each pair.
   std::string encoding;
   std::string links = {};  // Optional: a line such as "0-0 1-2" for each pair.
-  // If given, a line may lack its last fields. Otherwise the first line shows whether a third has weights.
+  // If given, TSV is read as Marian does: a line may lack its last fields, and there is no header and no
+  // quoting. Otherwise it is a PairTable.
   std::optional<TsvFields> fields = {};
+  ReadHeader read_header = {};
 
   // For messages: "A and B", or the TSV file.
   std::string name() const;
@@ -47,6 +53,8 @@ struct TextPair {
 void pack_pair(const TextPair& pair, std::string& bytes);
 void unpack_pair(const char*& bytes, TextPair& pair);
 
+class PairTable;
+
 // Reads a parallel corpus once. Throws on a malformed line, and at the end of files of unequal length.
 class PairReader {
  public:
@@ -54,6 +62,8 @@ class PairReader {
   ~PairReader();
 
   bool next(TextPair& pair);
+  // Of the TSV file, once a pair has been read.
+  bool has_header() const;
   // Whether the files can be opened and read again, as pipes cannot.
   bool is_repeatable() const;
   std::optional<double> fraction_read() const;
@@ -61,8 +71,8 @@ class PairReader {
   void interrupt();
 
  private:
-  bool next_lines();
-  void split_fields(TextPair& pair);
+  bool next_of(size_t reader, TextPair& pair);
+  bool next_lines(TextPair& pair);
   void split_fields(const TsvFields& fields, TextPair& pair) const;
 
   bool is_tsv_;
@@ -72,7 +82,8 @@ class PairReader {
   bool reads_standard_input_ = false;
   std::vector<std::unique_ptr<text::LineReader>> readers_;  // Of the text, the links and the weights.
   std::vector<std::string> lines_;                          // By reader.
-  Index fields_ = 0;                                        // In each TSV line; 0 until one is seen.
+  std::vector<Index> counts_;                               // Of each reader's lines or rows.
+  std::unique_ptr<PairTable> table_;  // Over the first reader, whose entry in `lines_` then has the weights.
 };
 
 // A whole corpus in memory, such as a validation set. Blank pairs are kept; a set of nothing else is refused.

@@ -1,7 +1,9 @@
 #include "corpus/parallel_corpus.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
+#include <set>
 
 #include "core/error.h"
 #include "corpus/hashing.h"
@@ -91,6 +93,35 @@ void read_copy(const ScratchFile& file, const std::function<void(const TextPair&
   }
 }
 
+// Tells whether a TSV file's third column may be ids, counts or years. Weights that are all whole numbers are
+// few, small, and repeated.
+class WholeNumbers {
+ public:
+  void add(const std::vector<float>& weights) {
+    if (weights.empty()) return;
+    all_are_whole_ = all_are_whole_ && weights.size() == 1 && weights[0] == std::floor(weights[0]);
+    ++count_;
+    largest_ = std::max(largest_, weights[0]);
+    if (values_.size() <= kMaxValues) values_.insert(weights[0]);
+  }
+
+  bool may_be_ids() const {
+    constexpr float kMaxWeight = 1000;
+    return all_are_whole_ &&
+           (values_.size() > kMaxValues || largest_ > kMaxWeight || (count_ > 2 && values_.size() == count_));
+  }
+
+  float largest() const { return largest_; }
+
+ private:
+  static constexpr size_t kMaxValues = 10;
+
+  bool all_are_whole_ = true;
+  size_t count_ = 0;
+  float largest_ = 0;
+  std::set<float> values_;
+};
+
 void add_pair(const TextPair& pair, Fingerprint& fingerprint) {
   fingerprint.add(pair.source);
   fingerprint.add(pair.target);
@@ -108,9 +139,11 @@ ParallelCorpus::ParallelCorpus(ParallelFiles files, const SurveyOptions& options
   if (!reader.is_repeatable()) copier.emplace(copy_.emplace(options.work_folder));
   LineSample sample(options.seed, options.sample_bytes);
   Fingerprint fingerprint;
+  WholeNumbers numbers;
   bool has_text = false;
   for (TextPair pair; reader.next(pair);) {
     add_pair(pair, fingerprint);
+    numbers.add(pair.weights);
     sample.offer(pair.source);
     sample.offer(pair.target);
     if (copier) copier->add(pair);
@@ -119,6 +152,12 @@ ParallelCorpus::ParallelCorpus(ParallelFiles files, const SurveyOptions& options
     if (++pairs_ % kPairsPerReport == 0 && progress) progress(pairs_, reader.fraction_read());
   }
   require(has_text, "found no pair with text on both sides in {}", files_.name());
+  const bool has_untitled_weights = files_.weights.empty() && !files_.fields && !reader.has_header();
+  require(
+      !has_untitled_weights || !numbers.may_be_ids(),
+      "the third column of {} has whole numbers up to {}, which may be ids or weights; put a header above "
+      "the first line, with source, target, and id or weight",
+      files_.name(), numbers.largest());
   if (copier) copier->flush();
   fingerprint_ = fingerprint.text();
   sample_ = sample.take();

@@ -53,7 +53,8 @@ std::vector<float> weights_for(const TextPair& pair, Index line, size_t labels,
   require(weights.size() <= labels,
           "{}, line {}: found {} weights, but the target has {} tokens with its end; give one weight for the "
           "line, or one for each token of this vocabulary",
-          files.weights.empty() ? files.name() : files.weights, line, weights.size(), labels);
+          files.weights.empty() ? files.name() : files.weights, files.weights.empty() ? pair.line : line,
+          weights.size(), labels);
   weights.resize(labels, 1);
   return weights;
 }

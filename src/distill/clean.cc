@@ -2,6 +2,7 @@
 #include <array>
 #include <utility>
 
+#include "api/pair_columns.h"
 #include "corpus/hashing.h"
 #include "distill/stage_files.h"
 #include "distill/stages.h"
@@ -135,7 +136,8 @@ class Cleaner {
     group.clear();
     size_t bytes = 0;
     for (corpus::TextPair pair; bytes < kGroupBytes && reader.next(pair);) {
-      require(pair.weights.empty(), "{} has weights, which cleaning would lose; remove them with `cut -f1,2`",
+      require(pair.weights.empty(),
+              "{} has a column of ids or weights, which cleaning would lose; remove it with `cut -f1,2`",
               files.name());
       group.emplace_back(Line(pair.source), Line(pair.target));
       bytes += sizeof group.back() + pair.source.size() + pair.target.size();
@@ -214,7 +216,11 @@ Summary Cleaning::run(const Workplace& place) const {
   PairWriter writer(place.folder);
   for (size_t i = 0; i < sources.size(); ++i)
     cleaner.clean_pairs({sources[i], targets[i], "", "", encoding}, writer);
-  for (const std::string& path : tsvs) cleaner.clean_pairs({"", "", path, "", encoding}, writer);
+  for (const std::string& path : tsvs) {
+    corpus::ParallelFiles files{"", "", path, "", encoding};
+    files.read_header = [&](const std::vector<std::string>& row) { return api::pair_columns(row, from, to); };
+    cleaner.clean_pairs(files, writer);
+  }
   Summary summary = cleaner.summary();
   writer.commit();
   return summary;

@@ -158,6 +158,7 @@ class Planner {
       config_.refuse("train", "needs a source and a target, or a tsv");
     for (const std::string key : {"source", "target", "tsv"})
       add(stage, key, config_.paths("train." + key), Bearing::kFileContents);
+    if (!config_.list("train.tsv").empty()) add_languages(stage, forward_);
     pass_on(stage, "train", "encoding");
     return pairs_of(stage);
   }

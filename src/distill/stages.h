@@ -28,6 +28,8 @@ struct Cleaning {
   std::vector<std::string> texts;  // Of one language, in place of pairs.
   std::vector<std::string> excluded;
   std::string encoding;
+  std::string from;  // With `to`, it chooses among the columns of a header.
+  std::string to;
   int max_characters = 1000;
   float max_ratio = 2.5F;
   float min_letters = 0.5F;

@@ -15,6 +15,11 @@ class Host {
   virtual std::vector<int> source_prefix(const formats::StoredModel& model, const std::string& from,
                                          const std::string& to) = 0;
 
+  // The source's and the target's column, if `row` is a header. The languages may be empty.
+  virtual std::optional<std::pair<size_t, size_t>> pair_columns(const std::vector<std::string>& row,
+                                                                const std::string& from,
+                                                                const std::string& to) = 0;
+
   virtual void note(const std::string& text) = 0;
   virtual formats::OnDownload on_download() = 0;
   // Called often. `text` is asked for only if it will be shown.

@@ -17,6 +17,20 @@ corpus::Progress progress_of(Host& host, const char* doing) {
   };
 }
 
+// Where no language is given, those of the model to be tuned choose a header's columns, if it has them.
+corpus::ParallelFiles with_header(corpus::ParallelFiles files, const Options& options,
+                                  const formats::Languages& own, Host& host) {
+  files.read_header = [&options, own, &host](const std::vector<std::string>& row) {
+    try {
+      return host.pair_columns(row, options.from.empty() ? own.source : options.from,
+                               options.to.empty() ? own.target : options.to);
+    } catch (const Error&) {
+      return host.pair_columns(row, options.from, options.to);
+    }
+  };
+  return files;
+}
+
 formats::StoredModel new_model(const Options& options, const Preset& preset, corpus::ParallelCorpus& corpus,
                                bool resumes, Host& host) {
   formats::StoredModel model;
@@ -91,10 +105,12 @@ Task translation_task(const Options& options, bool resumes, Host& host) {
   const bool is_new = options.from_model.empty();
   if (!is_new) task.model = read_model_to_tune(options, host);
   std::vector<corpus::TextPair> valid_pairs;
-  if (options.has_valid_pairs()) valid_pairs = corpus::read_pairs(options.valid_pairs);
+  if (options.has_valid_pairs())
+    valid_pairs = corpus::read_pairs(with_header(options.valid_pairs, options, task.model.languages, host));
   corpus::SurveyOptions survey{options.folder, static_cast<uint64_t>(options.seed)};
   if (resumes || !is_new || !options.vocabulary.empty()) survey.sample_bytes = 0;
-  corpus::ParallelCorpus corpus(options.pairs, survey, progress_of(host, "reading"));
+  corpus::ParallelCorpus corpus(with_header(options.pairs, options, task.model.languages, host), survey,
+                                progress_of(host, "reading"));
   std::optional<Preset> preset;
   if (is_new)
     task.model =

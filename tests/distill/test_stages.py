@@ -237,3 +237,10 @@ def test_wrong_flags_for_a_student_are_named(tolka, distilled, tmp_path, more, w
     files = flags(**written(tmp_path, [("cat", "gato"), ("dog", "perro")]))
     done = tolka.run("train", "-o", "model", *files, *more.split(), cwd=tmp_path)
     assert done.failed(words, status=status)
+
+
+def test_cleaning_reads_a_spreadsheet(tolka, tmp_path):
+    (tmp_path / "table").write_text('id\tSpanish\tEnglish\n1\t"el ""gato"" rojo"\tthe red cat\n')
+    stage(tolka, "clean", tmp_path / "out", **{"tsv": tmp_path / "table", "from": "en", "to": "es"})
+    written = [(tmp_path / "out" / name).read_text() for name in ("source.txt", "target.txt")]
+    assert written == ["the red cat\n", 'el "gato" rojo\n']
