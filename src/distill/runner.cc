@@ -15,6 +15,7 @@
 #include "distill/fingerprints.h"
 #include "distill/stage_files.h"
 #include "formats/file_bytes.h"
+#include "formats/peer_model.h"
 #include "formats/safetensors_writer.h"
 #include "formats/settings.h"
 
@@ -35,6 +36,7 @@ Descriptor lock_folder(const Path& folder) {
     require(fs::exists(file) || !fs::exists(folder / name),
             "{} has a {}, which distilling would overwrite; choose another folder", folder.string(), name);
   }
+  if (!fs::exists(file)) formats::refuse_to_hide_peer_model(folder);
   std::error_code error;
   fs::create_directories(file.parent_path(), error);
   require(!error, "cannot create {}: {}", folder.string(), error.message());
@@ -135,6 +137,14 @@ void publish(const std::vector<Path>& files, const Path& folder) {
   }
 }
 
+// The settings of a student that is there already may have been edited.
+std::vector<Path> files_to_publish(const Path& student, const Path& folder) {
+  std::vector<Path> files = formats::files_in(student);
+  if (fs::exists(folder / "config.json") && has_copy_in(folder, student / "model.safetensors"))
+    files.erase(std::remove(files.begin(), files.end(), student / "config.json"), files.end());
+  return files;
+}
+
 // Firefox's files are named by the settings, so new ones need not replace the old.
 void withdraw(const Path& old, const Path& folder) {
   if (!fs::is_directory(old)) return;
@@ -175,7 +185,7 @@ void run_stages(const std::vector<Stage>& stages, const Path& folder,
     run(stage, signature);
   }
   const Path exported = folder / kStagesFolder / "export";
-  publish(formats::files_in(exported / kTolkaFolder), folder);
+  publish(files_to_publish(exported / kTolkaFolder, folder), folder);
   publish(formats::files_in(exported / kFirefoxFolder), folder / kFirefoxFolder);
   publish({stages.back().folder / kReportFile}, folder);
   note(fmt::format("done; {} is the student, and {} the report", folder.string(),

@@ -103,6 +103,19 @@ std::string vocabulary_fingerprint(const formats::StoredModel& model) {
   return vocabulary.text();
 }
 
+std::string weights_fingerprint(const formats::StoredModel& model) {
+  corpus::Fingerprint weights;
+  for (const auto& [name, shape] : model::list_parameters(model.config)) {
+    const StoredTensor tensor = model.parameters(name, shape);
+    std::vector<float> values(shape.back());
+    for (Index row = 0; row < (shape.size() == 1 ? 1 : shape.front()); ++row) {
+      tensor.read_row(row, values.data());
+      weights.add({reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float)});
+    }
+  }
+  return weights.text();
+}
+
 void refuse_changes(const Identity& old, const Identity& identity, const std::string& place,
                     const char* other) {
   std::string changes;

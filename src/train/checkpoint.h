@@ -34,6 +34,8 @@ struct RunState {
 // The parameters' shapes, and the numbers of heads.
 Identity identity_of(const model::Config& config);
 std::string vocabulary_fingerprint(const formats::StoredModel& model);
+// Of the parameters' values, whatever their files and types.
+std::string weights_fingerprint(const formats::StoredModel& model);
 // Throws unless all that both know of is the same. `place` is where the run is, and `other` names a remedy.
 void refuse_changes(const Identity& old, const Identity& identity, const std::string& place,
                     const char* other);

@@ -95,9 +95,10 @@ Summary Loop::run(Front& front) {
     summary.labels += step.totals.labels;
     summary.seconds += step.seconds;
     front.stepped(step);
-    conclude(front, step.before, has_reached_limit());
+    if (!is_diverging(state_.optimizer)) conclude(front, step.before, has_reached_limit());
   }
   batches_.reset();
+  if (is_diverging(state_.optimizer)) fail_as_diverged(state_.optimizer, traits().activation_type);
   if (!summary.stopped) {
     conclude(front, state_.tally(), /*is_last=*/true);
   } else if (state_.step > 0) {
@@ -112,16 +113,33 @@ Summary Loop::run(Front& front) {
 void Loop::match_standings(Front& front) {
   if (plan_.criteria.empty()) return;
   const std::vector<Standing> old = std::exchange(state_.standings, {});
-  bool forgets = false;
+  bool has_changed = false;
   for (const Criterion& criterion : plan_.criteria) {
     const std::string yardstick = criterion.name + " " + criterion.data;
     const auto found = std::find_if(
         old.begin(), old.end(), [&](const Standing& standing) { return standing.yardstick == yardstick; });
-    forgets = forgets || (found == old.end() && old.front().best_score);
+    has_changed = has_changed || found == old.end();
     state_.standings.push_back(found != old.end() ? *found
                                                   : Standing{yardstick, {}, old.front().best_step, 0});
   }
-  if (forgets) front.note("the validation set or metric has changed, so the best model is chosen afresh");
+  if (has_changed && !score_kept_model(front) && old.front().best_score)
+    front.note("the validation set or metric has changed, so the best model is chosen afresh");
+}
+
+// Makes the front's model the one to beat. False if there is none.
+bool Loop::score_kept_model(Front& front) {
+  const model::ParameterSource kept = plan_.exams.empty() ? nullptr : front.kept_parameters();
+  if (!kept) return false;
+  const Scores scores = score(front, {0}, kept).front();
+  for (size_t i = 0; i < plan_.criteria.size(); ++i) {
+    Standing& standing = state_.standings[i];
+    const std::string& name = plan_.criteria[i].name;
+    if (std::isfinite(scores.at(name))) standing.best_score = scores.at(name);
+    front.note(
+        fmt::format("the validation set or metric has changed; the model of step {} now has a {} of {:.4f}",
+                    standing.best_step, name, scores.at(name)));
+  }
+  return true;
 }
 
 bool Loop::has_reached_limit() const {
@@ -175,20 +193,23 @@ void Loop::conclude(Front& front, const Tally& before, bool is_last) {
   if (failure) std::rethrow_exception(failure);
 }
 
+std::vector<Scores> Loop::score(Front& front, const std::vector<size_t>& exams,
+                                const model::ParameterSource& weights) {
+  if (!exam_backend_) exam_backend_ = front.open_backend();
+  const model::Transformer model(*exam_backend_, model_.config, weights);
+  decode::BatchLimits limits = plan_.exam_limits;
+  if (limits.requests == 0) limits.requests = std::min<Index>(exam_backend_->traits().batch_size, 256);
+  decode::Scheduler scheduler(model, model_.rules, limits);
+  std::vector<Scores> scores;
+  scores.reserve(exams.size());
+  for (const size_t exam : exams) scores.push_back(front.examine(exam, scheduler));
+  return scores;
+}
+
 void Loop::examine(Front& front, const std::vector<size_t>& exams) {
   if (exams.empty()) return;
-  if (!exam_backend_) exam_backend_ = front.open_backend();
-  std::vector<Scores> scores;
-  {
-    const model::Transformer model(*exam_backend_, model_.config, judged_model().parameters);
-    decode::BatchLimits limits = plan_.exam_limits;
-    if (limits.requests == 0) limits.requests = std::min<Index>(exam_backend_->traits().batch_size, 256);
-    decode::Scheduler scheduler(model, model_.rules, limits);
-    for (const size_t exam : exams) {
-      scores.push_back(front.examine(exam, scheduler));
-      examined_steps_[exam] = state_.step;
-    }
-  }
+  const std::vector<Scores> scores = score(front, exams, judged_model().parameters);
+  for (const size_t exam : exams) examined_steps_[exam] = state_.step;
   if (exams.front() != 0 || plan_.criteria.empty()) return;
   judge(scores.front());
   front.judged(scores.front());

@@ -46,6 +46,9 @@ class Front {
   virtual Scores examine(size_t exam, decode::Scheduler& scheduler) = 0;
   // After the first exam, when the standings have taken its scores in. One with no stalls has a new best.
   virtual void judged(const Scores& /*scores*/) {}
+  // The weights that the front has kept as the best, if it has any. They are put to the first exam when a run
+  // resumes with other criteria.
+  virtual model::ParameterSource kept_parameters() { return nullptr; }
   // `is_periodic` is false at an end of the run that falls between the plan's saves.
   virtual void save(bool is_periodic) = 0;
 };
@@ -62,6 +65,8 @@ class Loop {
   const ops::BackendTraits& traits() const { return traits_; }
   const Plan& plan() const { return plan_; }
   const RunState& state() const { return state_; }
+  // Without parameters.
+  const formats::StoredModel& description() const { return model_; }
   // With the average of the weights, if there is one. They are valid until the next step.
   formats::StoredModel judged_model() const;
   void write_checkpoint(const Path& file) const;
@@ -72,10 +77,13 @@ class Loop {
   FlatParameters& parameters() { return learner_.parameters(); }
   void start_afresh(const Start& start);
   void match_standings(Front& front);
+  bool score_kept_model(Front& front);
   bool has_reached_limit() const;
   bool has_stalled() const;
   Step take_step(const corpus::Batch& batch, Clock::time_point start);
   void conclude(Front& front, const Tally& before, bool is_last);
+  std::vector<Scores> score(Front& front, const std::vector<size_t>& exams,
+                            const model::ParameterSource& weights);
   void examine(Front& front, const std::vector<size_t>& exams);
   void judge(const Scores& scores);
   void save(Front& front, bool is_periodic);

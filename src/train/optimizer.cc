@@ -10,6 +10,7 @@ namespace {
 
 constexpr size_t kOutlierWindow = 128;
 constexpr Index kMaxFailures = 50;
+constexpr Index kTellingFailures = 3;  // Fewer may be the fault of their batches.
 constexpr Index kStepsBeforeDoubling = 2000;
 constexpr float kFirstLossScale = 65536;
 
@@ -76,6 +77,23 @@ OptimizerState first_state(DType activation_type) {
   return state;
 }
 
+bool is_diverging(const OptimizerState& state) {
+  return state.updates == 0 ? state.failures > 0
+                            : state.failures >= kTellingFailures && state.loss_scale == 1;
+}
+
+void fail_as_diverged(const OptimizerState& state, DType activation_type) {
+  const char* other = activation_type == DType::kFloat16 ? ", or use another --precision" : "";
+  require(state.updates > 0,
+          "training has diverged from the start: the loss or its gradient was not finite in any step; check "
+          "the starting model and the corpus's weights{}",
+          other);
+  fail(
+      "training has diverged: the loss or its gradient was not finite for {} steps in a row; lower the "
+      "learning rate{}",
+      state.failures, other);
+}
+
 Update update(FlatParameters& parameters, const OptimizerSettings& settings, OptimizerState& state,
               const Tally& done, double mean_loss, Index labels, DType activation_type) {
   const double loss_scale = state.loss_scale;
@@ -83,10 +101,7 @@ Update update(FlatParameters& parameters, const OptimizerSettings& settings, Opt
   const bool finite = std::isfinite(mean_loss) && std::isfinite(result.gradient_norm);
   if (activation_type == DType::kFloat16) adapt_loss_scale(state, finite);
   state.failures = finite ? 0 : state.failures + 1;
-  require(state.failures < kMaxFailures,
-          "training has diverged: the loss or its gradient was not finite for {} steps in a row; lower "
-          "the learning rate{}",
-          kMaxFailures, activation_type == DType::kFloat16 ? ", or use another --precision" : "");
+  if (state.failures >= kMaxFailures) fail_as_diverged(state, activation_type);
   if (!finite) {
     result.outcome = Outcome::kNotFinite;
   } else {

@@ -79,6 +79,11 @@ struct Update {
 // The state to start from. Only float16 scales its loss.
 OptimizerState first_state(DType activation_type);
 
+// Whether the latest steps were not finite, and float16's search for a loss scale does not explain it or has
+// yet to let any step through. Such weights are neither judged nor saved.
+bool is_diverging(const OptimizerState& state);
+[[noreturn]] void fail_as_diverged(const OptimizerState& state, DType activation_type);
+
 // Applies the gradients, which are those of `mean_loss` over `labels`, or discards them. Throws when training
 // has diverged beyond hope.
 Update update(FlatParameters& parameters, const OptimizerSettings& settings, OptimizerState& state,

@@ -16,7 +16,7 @@ struct Exam {
 // One of the first exam's scores, whose best is kept track of.
 struct Criterion {
   std::string name;
-  std::string data;  // A fingerprint. When it changes, the best is chosen afresh.
+  std::string data;  // A fingerprint. When it changes, the best score no longer counts.
   bool lower_is_better = false;
   double margin = 0;           // By which a score must beat the best.
   bool waits_at_zero = false;  // While the best is 0, any score beats it.

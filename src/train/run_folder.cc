@@ -6,6 +6,10 @@
 #include <cerrno>
 
 #include "core/error.h"
+#include "formats/own/folder.h"
+#include "formats/peer_model.h"
+#include "formats/safetensors_writer.h"
+#include "model/parameters.h"
 
 namespace tolka::train {
 namespace {
@@ -13,10 +17,18 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kLockFile = "train.lock";
+constexpr const char* kStartFile = "starting_model.safetensors";
 constexpr const char* kWrittenFiles[] = {"checkpoint.safetensors", "model.safetensors", "config.json",
                                          "metrics.jsonl",          "source.spm",        "target.spm",
                                          "spiece.model",           "vocab.json",        "target_vocab.json",
-                                         "tokenizer.json",         "merges.txt"};
+                                         "tokenizer.json",         "merges.txt",        kStartFile};
+
+void write_parameters(const Path& file, const formats::StoredModel& model) {
+  StoredTensors tensors;
+  for (const auto& [name, shape] : model::list_parameters(model.config))
+    tensors[name] = model.parameters(name, shape);
+  formats::write_safetensors(file, tensors);
+}
 
 }  // namespace
 
@@ -24,7 +36,8 @@ RunFolder::RunFolder(Path path) : path_(std::move(path)) {
   std::error_code error;
   fs::create_directories(path_, error);
   require(!error, "cannot create {}: {}", path_.string(), error.message());
-  // A run that was killed before its first checkpoint leaves its lock file, and never any weights.
+  if (!has_checkpoint()) formats::refuse_to_hide_peer_model(path_);
+  // A run that was killed before its first checkpoint leaves its lock file, and never a model.
   const bool is_ours = has_checkpoint() || (fs::exists(path_ / kLockFile) && !has_model());
   for (const char* name : kWrittenFiles) {
     require(
@@ -38,6 +51,36 @@ RunFolder::RunFolder(Path path) : path_(std::move(path)) {
   require(flock(lock_.get(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK,
           "another process is training in {}; end it, or choose another folder", path_.string());
   remove_unfinished_files(path_, {std::begin(kWrittenFiles), std::end(kWrittenFiles)});
+  if (!has_checkpoint() || has_model()) fs::remove(path_ / kStartFile, error);
+}
+
+void RunFolder::describe(const formats::StoredModel& model) const {
+  if (!has_checkpoint() || !formats::own::is_folder(path_)) return formats::write_description(path_, model);
+  formats::StoredModel described = formats::read_description(path_);
+  require(formats::architecture_text(described.config) == formats::architecture_text(model.config),
+          "cannot resume the run in {}, as its config.json has another architecture than this command gives; "
+          "restore either, or choose another folder",
+          path_.string());
+  if (!model.trained_in_bfloat16 || described.trained_in_bfloat16) return;
+  described.trained_in_bfloat16 = true;
+  formats::write_description(path_, described);
+}
+
+void RunFolder::write_weights(const formats::StoredModel& model) const {
+  write_parameters(weights_file(), model);
+  fs::remove(path_ / kStartFile);
+}
+
+model::ParameterSource RunFolder::read_weights() const {
+  return formats::own::read_folder(path_, {}).parameters;
+}
+
+void RunFolder::set_aside(const formats::StoredModel& start) const {
+  write_parameters(path_ / kStartFile, start);
+}
+
+void RunFolder::adopt_start() const {
+  if (fs::exists(path_ / kStartFile)) fs::rename(path_ / kStartFile, weights_file());
 }
 
 }  // namespace tolka::train

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "core/error.h"
-#include "formats/own/folder.h"
 #include "report/metrics_log.h"
 #include "train/initial_weights.h"
 #include "train/loop.h"
@@ -31,6 +30,33 @@ Identity identity_of_run(const Task& task, const Options& options) {
   return identity;
 }
 
+// The run's own folder may stand for the model that it started from. A checkpoint that did not record that
+// model never does, as the one given now may be another.
+void identify_start(const Task& task, const Options& options, const Identity& old, Identity& identity) {
+  constexpr const char* kKey = "--from-model";
+  const auto known = old.find(kKey);
+  if (options.from_model.empty() || (!old.empty() && known == old.end())) return;
+  std::error_code ignored;
+  const bool is_own =
+      known != old.end() && std::filesystem::equivalent(options.from_model, options.folder, ignored);
+  identity[kKey] = is_own ? known->second : weights_fingerprint(task.model);
+}
+
+// Makes the standing that of the folder's model, and refuses to go on if that could only be lost.
+void reconcile(const RunFolder& folder, const Plan& plan, const Options& options, RunState& state) {
+  Standing& standing = state.standings.front();
+  if (standing.best_step == 0) folder.adopt_start();
+  if (folder.has_model()) {
+    require<OptionError>(
+        !standing.best_score || !plan.exams.empty(),
+        "cannot resume the run in {} without validation, which chose its model, that of step {}; give the "
+        "--valid-* flags again, or move model.safetensors away to have the latest weights instead",
+        options.folder.string(), standing.best_step);
+  } else if (standing.best_step != state.step || plan.exams.empty()) {
+    standing = {"", {}, state.step, 0};
+  }
+}
+
 Plan plan_of(const Task& task, const Options& options) {
   const Recipe& recipe = task.recipe;
   Plan plan;
@@ -46,7 +72,8 @@ Plan plan_of(const Task& task, const Options& options) {
   plan.pass_tokens = options.pass_tokens;
   plan.limits = {{recipe.optimizer.steps}};
   if (options.save_every) plan.save_every = Amount{*options.save_every};
-  if (task.validate && recipe.valid_every > 0) plan.exams = {{{recipe.valid_every}}};
+  if (task.validate && recipe.valid_every > 0)
+    plan.exams = {{{recipe.valid_every}, /*at_start=*/!options.from_model.empty()}};
   plan.exam_limits = task.validation_limits;
   const Metric metric = options.metric.value_or(options.translates() ? Metric::kBleu : Metric::kLoss);
   const bool is_loss = metric == Metric::kLoss;
@@ -71,22 +98,23 @@ class OwnFront : public Front {
         saved_step_(folder.has_checkpoint() ? step() : -1) {}
 
   Summary run() {
-    if (saved_step_ < 0) formats::write_description(options_.folder, task_.model);
+    folder_.describe(loop_.description());
     note(fmt::format("training {}", task_.description));
     note(fmt::format("{} steps of {} tokens{}, on {}", steps_, task_.recipe.batch_tokens,
                      step() > 0 ? fmt::format(", resumed after step {}", step()) : "",
                      loop_.traits().description));
     // The first checkpoint comes just before the first model, and the run may have died between them.
-    if (saved_step_ >= 0 && !folder_.has_model() && standing().best_step == step()) keep_model();
+    if (saved_step_ >= 0 && !folder_.has_model()) keep_model();
     const Summary summary = loop_.run(*this);
     if (summary.stopped) {
       note(fmt::format("saved after step {}; the same command goes on from there", step()));
     } else {
       note(fmt::format(
-          "{}; the model in {} is that of step {}",
+          "{}; the model in {} is that of step {}{}",
           step() < steps_ ? fmt::format("stopped early, after {} validations with no gain", standing().stalls)
                           : "done",
-          options_.folder.string(), standing().best_step));
+          options_.folder.string(), standing().best_step,
+          step() > 0 && standing().best_step == 0 ? ", as no step did better than the starting model" : ""));
     }
     return summary;
   }
@@ -126,13 +154,22 @@ class OwnFront : public Front {
       log_.text(step(), "sample", sample_);
       note("sample: " + printable(sample_));
     }
-    if (is_best) keep_model();
+    if (!is_best) return;
+    if (step() == 0 && saved_step_ < 0) return folder_.set_aside(loop_.judged_model());
+    keep_model();
+    // A checkpoint that did not know of this model would let a worse one replace it.
+    if (saved_step_ != step()) save_checkpoint();
+  }
+
+  model::ParameterSource kept_parameters() override {
+    return folder_.has_model() ? folder_.read_weights() : nullptr;
   }
 
   // Until validation has chosen a model, the latest one is kept.
   void save(bool /*is_periodic*/) override {
     if (!standing().best_score) keep_model();
     if (saved_step_ != step()) save_checkpoint();
+    folder_.adopt_start();
   }
 
  private:
@@ -142,7 +179,7 @@ class OwnFront : public Front {
   // A folder never has a model and no checkpoint, since a new run would refuse it.
   void keep_model() {
     if (saved_step_ < 0) save_checkpoint();
-    formats::write_model(options_.folder, loop_.judged_model());
+    folder_.write_weights(loop_.judged_model());
   }
 
   void save_checkpoint() {
@@ -171,13 +208,16 @@ Summary train(const Options& options, Host& host, const Team* team) {
   const bool resumes = folder.has_checkpoint();
   RunState state = resumes ? read_run_state(folder.checkpoint()) : RunState();
   Task task = options.translates() ? translation_task(options, resumes, host) : language_task(options, host);
-  const Identity identity = identity_of_run(task, options);
+  Identity identity = identity_of_run(task, options);
+  identify_start(task, options, state.identity, identity);
   refuse_changes(state.identity, identity, options.folder, "choose another folder");
   state.identity = identity;
+  Plan plan = plan_of(task, options);
+  if (resumes) reconcile(folder, plan, options, state);
   formats::StoredModel& model = task.model;
   if (!model.parameters)
     model.parameters = initial_weights(model.config, options.seed, frozen_token(model.rules));
-  Loop loop(std::move(backend), team, plan_of(task, options),
+  Loop loop(std::move(backend), team, std::move(plan),
             {model, std::move(state), resumes ? folder.checkpoint() : Path()});
   model.parameters = nullptr;
   return OwnFront(options, host, folder, task, loop).run();

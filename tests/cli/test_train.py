@@ -1,8 +1,10 @@
 """Training learns, repeats, and survives. Most runs fine-tune a very small model, to be quick."""
 
+import csv
 import gzip
 import json
 import resource
+import shutil
 import signal
 
 import numpy as np
@@ -222,6 +224,81 @@ def test_resuming_refuses_what_has_changed(tolka, tmp_path, language):
         assert tolka.run(*command(folder, language)).failed("checkpoint.safetensors")
 
 
+def test_resuming_refuses_another_starting_model(tolka, tmp_path, data, tuning):
+    folder = tmp_path / "run"
+    train(tolka, folder, tuning | {"steps": 1})
+    other = write_random_t5(tmp_path, deviation=0.2)
+    assert tolka.run(*command(folder, tuning | {"from_model": other})).failed("cannot resume", "--from-model")
+    moved = shutil.copytree(data / "t5", tmp_path / "moved")
+    for step, start in enumerate([moved, folder, data / "t5"], 1):
+        done = train(tolka, folder, tuning | {"from_model": start, "steps": step + 1})
+        assert f"resumed after step {step}" in done.error
+
+
+@pytest.fixture
+def misled(tmp_path, tuning, validation):
+    """A run that is validated on other targets than it learns, and so soon gets worse."""
+    (tmp_path / "wrong").write_bytes(text_of(["qrstuvw" * 5] * len(SOURCES)))
+    rest = {"valid_target": tmp_path / "wrong", "valid_metric": "loss", "valid_every": 10, "patience": 0}
+    return tuning | validation | rest | {"learning_rate": 0.01, "steps": 20}
+
+
+def test_fine_tuning_keeps_the_starting_model_unless_a_step_beats_it(tolka, tmp_path, data, misled):
+    folder = tmp_path / "run"
+    done = train(tolka, folder, misled)
+    losses = metrics(folder, "valid_loss")
+    assert losses[0] < min(losses[10], losses[20])
+    assert "step 0, as no step did better than the starting model" in done.error
+    assert tolka.run("convert", "-m", data / "t5", "-o", tmp_path / "start").status == 0
+    assert files_of(folder)["model"] == (tmp_path / "start/model.safetensors").read_bytes()
+    assert len(list(folder.glob("*.safetensors"))) == 2
+
+
+def test_resuming_never_trades_the_best_model_for_a_worse_one(tolka, tmp_path, tuning, misled):
+    folder = tmp_path / "run"
+    train(tolka, folder, misled)
+    before = files_of(folder)
+    for options in (tuning, misled | {"valid_every": 0}):
+        done = tolka.run(*command(folder, options | {"steps": 30}))
+        assert done.failed("without validation", "step 0", status=2)
+    assert files_of(folder) == before
+
+    (tmp_path / "wrong").write_bytes(text_of(["wvutsrq" * 5] * len(SOURCES)))
+    done = train(tolka, folder, misled | {"steps": 30, "save_every": 3})
+    assert "the model of step 0 now has a loss of" in done.error
+    assert files_of(folder)["model"] == before["model"]
+
+    (folder / "model.safetensors").unlink()
+    assert "is that of step 31" in train(tolka, folder, tuning | {"steps": 31}).error
+    assert files_of(folder)["model"] != before["model"]
+
+
+def test_resuming_keeps_edits_to_the_config(tolka, tmp_path, tuning):
+    train(tolka, tmp_path, tuning | {"steps": 1})
+    before = files_of(tmp_path)
+    config = json.loads((tmp_path / "config.json").read_text())
+    config["search"]["beam"] = 7
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    train(tolka, tmp_path, tuning | {"steps": 2})
+    assert files_of(tmp_path)["model"] != before["model"]
+    assert json.loads((tmp_path / "config.json").read_text()) == config
+
+
+@pytest.mark.parametrize(
+    ("engine", "files"),
+    [
+        ("CTranslate2", {"model.bin": b"", "shared_vocabulary.txt": b"a\n"}),
+        ("Marian", {"model.npz": b""}),
+        ("llm.c", {"gpt2.bin": np.array([20240326, 3] + [0] * 254, "<i4").tobytes()}),
+    ],
+)
+def test_a_folder_with_another_engines_model_is_refused(tolka, tmp_path, tuning, engine, files):
+    for name, contents in files.items():
+        (tmp_path / name).write_bytes(contents)
+    assert tolka.run(*command(tmp_path, tuning | {"steps": 1})).failed(f"holds a model of {engine}")
+    assert {file.name for file in tmp_path.iterdir()} == files.keys()
+
+
 def test_a_folder_that_is_in_use_or_holds_a_model_is_refused(tolka, tmp_path, data, tuning):
     with start_and_await_reports(tolka, tmp_path, tuning | {"steps": 10**9}, 1) as process:
         try:
@@ -242,6 +319,30 @@ def test_every_form_of_a_corpus_trains_the_same_model(tolka, tmp_path, data, tun
     train(tolka, tmp_path / "gzip", rest | {"tsv": tmp_path / "pairs.gz"}, "--recompute")
     train(tolka, tmp_path / "pipe", rest | {"tsv": "-"}, text=tsv.decode().encode("utf-16"))
     assert files_of(tmp_path / "plain") == files_of(tmp_path / "gzip") == files_of(tmp_path / "pipe")
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+def test_a_spreadsheet_trains_the_same_model_as_its_text(tolka, tmp_path, tuning, quoting):
+    sources = ['"ae"', 'a "f"', *SOURCES[2:]]
+    (tmp_path / "source").write_bytes(text_of(sources))
+    with (tmp_path / "table").open("w", newline="", encoding="utf-8-sig") as file:
+        writer = csv.writer(file, "excel-tab", quoting=quoting)
+        writer.writerow(["id", "German", "French", "English"])
+        writer.writerows(zip(range(16), TARGETS, TARGETS[::-1], sources, strict=True))
+    rest = {"steps": 2, "from": "en", "to": "de", "valid_metric": "loss", "learning_rate": 0.01}
+    sides = {"source": tmp_path / "source", "valid_source": tmp_path / "source"}
+    train(tolka, tmp_path / "plain", tuning | rest | sides | {"valid_target": tuning["target"]})
+    table = {key: tuning[key] for key in ("from_model", "batch_tokens")} | {"tsv": tmp_path / "table"}
+    train(tolka, tmp_path / "sheet", table | rest | {"valid_tsv": tmp_path / "table"})
+    assert files_of(tmp_path / "sheet") == files_of(tmp_path / "plain")
+    assert tolka.run(*command(tmp_path / "open", table)).failed("table, line 1", "several languages", "--to")
+
+
+def test_a_third_column_of_ids_is_refused(tolka, tmp_path, data):
+    tsv = text_of(f"{source}\t{source}\t{number}" for number, source in enumerate(SOURCES))
+    options = {"from_model": data / "t5", "tsv": "-", "steps": 1}
+    assert tolka.run(*command(tmp_path, options), text=tsv).failed("may be ids or weights", "header")
+    train(tolka, tmp_path, options, text=b"source\ttarget\tid\n" + tsv)
 
 
 def test_shards_train_the_same_model_as_their_text(tolka, tmp_path, language):
@@ -276,14 +377,16 @@ def test_weights_multiply_the_loss(tolka, tmp_path, tuning):
         )
 
 
-def test_divergence_is_an_error_and_writes_no_model(tolka, tmp_path, tuning):
+@pytest.mark.parametrize("steps", [10, 99])
+def test_divergence_is_an_error_and_writes_no_model(tolka, tmp_path, tuning, validation, steps):
     weights = load_file(write_random_t5(tmp_path) / "model.safetensors")
     weights["decoder.final_layer_norm.weight"][0] = np.inf
     save_file(weights, tmp_path / "model.safetensors")
-    options = tuning | {"from_model": tmp_path, "steps": 99}
+    options = tuning | {"from_model": tmp_path, "steps": steps, "save_every": 4}
+    assert tolka.run(*command(tmp_path / "run", options | validation)).failed("weights are damaged")
     assert tolka.run(*command(tmp_path / "run", options)).failed("diverged")
     assert metrics(tmp_path / "run", "skipped_steps")[10] == 10
-    assert not (tmp_path / "run/model.safetensors").exists()
+    assert not list(tmp_path.glob("run/*.safetensors"))
 
 
 @pytest.mark.parametrize(

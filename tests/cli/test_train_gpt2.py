@@ -169,3 +169,12 @@ def test_sigterm_leaves_a_checkpoint(tolka, folder):
 )
 def test_wrong_usage_is_named(tolka, folder, flags, words, status):
     assert tolka.run(*command(flags), cwd=folder).failed(words, status=status)
+
+
+def test_a_run_with_no_finite_step_fails_and_saves_nothing(tolka, folder):
+    train_gpt2(tolka, folder, "-x 1 -o first -n 1")
+    model = (folder / "first/model_00000001.bin").read_bytes()
+    (folder / "nan.bin").write_bytes(model[:1024].ljust(len(model), b"\xff"))
+    done = tolka.run(*command("-e nan.bin -x 4 -v 0 -s 0 -o log -n 2"), cwd=folder)
+    assert done.failed("diverged")
+    assert names_in(folder / "log") == ["main.log"]

@@ -236,3 +236,17 @@ def test_a_folder_is_not_taken_over(tolka, toy, copier, tmp_path):
 def test_a_stage_that_fails_is_named(tolka, toy, tmp_path):
     config = edited(toy, tmp_path, ("train.es", "test.es"))
     assert tolka.run(*command(config, tmp_path / "out")).failed("1200 lines", "the stage clean has failed")
+
+
+def test_a_finished_run_keeps_edits_to_the_students_config(tolka, toy, distilled, tmp_path):
+    folder = shutil.copytree(distilled, tmp_path / "run")
+    config = json.loads((folder / "config.json").read_text())
+    config["search"]["beam"] = 3
+    (folder / "config.json").write_text(json.dumps(config))
+    distill(tolka, toy / "toy.yml", folder)
+    assert json.loads((folder / "config.json").read_text()) == config
+
+
+def test_a_folder_with_another_engines_model_is_refused(tolka, toy, tmp_path):
+    (tmp_path / "model.npz").touch()
+    assert tolka.run(*command(toy / "toy.yml", tmp_path)).failed("holds a model of Marian")
