@@ -290,6 +290,7 @@ def test_tolka_train_tunes_a_student_of_marians(tolka, folder):
         ("--model model.bin", ".npz"),
         ("--transformer-dropout 0.1 --transformer-postprocess-emb nd", "transformer-postprocess-emb"),
         ("--valid-sets src trg --valid-metrics comet", "comet"),
+        ("--valid-sets src trg --valid-translation-output ./trg", "also an input"),
         ("--tsv -t [] -t cat|", "no command is run"),
         ("-t [] -t stdin", "shuffle"),
         ("-t [] -t train.tsv --tsv --guided-alignment 3", "from 0 to 2"),

@@ -5,7 +5,7 @@
 #include "formats/marian/decoding.h"
 #include "formats/marian/tensor_file.h"
 #include "formats/marian/text_files.h"
-#include "formats/safetensors_writer.h"
+#include "formats/shortlist_file.h"
 
 namespace tolka::compat::marian {
 namespace {
@@ -51,8 +51,9 @@ Path convert_shortlist(const Settings& settings) {
   model.config.decoder.vocabulary = static_cast<int>(files::read_vocabulary(vocabularies[1]).size());
   files::read_text_files({}, vocabularies[0], vocabularies[1], {}, model);
   const formats::ShortlistPruning pruning = files::read_pruning(settings.given_options());
-  formats::write_whole_file(
-      to, formats::marian_shortlist_bytes(*formats::read_shortlist(from, model, pruning), pruning));
+  Destination file(to);
+  file.write(formats::marian_shortlist_bytes(*formats::read_shortlist(from, model, pruning), pruning));
+  file.commit();
   return to;
 }
 

@@ -25,9 +25,7 @@ std::string text_or_empty(const Settings& settings, const std::string& key) {
 Descriptor open_log(const Settings& settings, const std::string& key) {
   const std::string path = text_or_empty(settings, key);
   if (path.empty()) return Descriptor();
-  FileSet inputs = ReadLog::files();
-  for (const std::string& input : named_inputs(settings)) inputs.insert(input);
-  if (is_among(path, inputs)) settings.refuse(key, "that is also an input");
+  refuse_if_input(settings, key);
   Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
   if (file.get() < 0) fail("cannot write the log {}: {}", path, system_message(errno));
   return file;

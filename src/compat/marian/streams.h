@@ -46,9 +46,9 @@ class Records {
   bool has_tabs_;
 };
 
-// What the options name, but for the output and the logs.
-std::vector<std::string> named_inputs(const Settings& settings);
-// It refuses to be any of those, or any file that is read.
+// Refuses the file that `key` names for writing, if another option names it too or it has been read.
+void refuse_if_input(const Settings& settings, const std::string& key);
+// It refuses the same files, and any that is read later.
 cli::OutputFile open_output(const Settings& settings);
 
 // A program's body, for run_program(). As in Marian, the time that it logs leaves out the loading.

@@ -1,16 +1,15 @@
 #include "compat/marian/train_validation.h"
 
-#include <fcntl.h>
 #include <fmt/ranges.h>
 #include <unistd.h>
 
+#include "compat/marian/streams.h"
 #include "compat/marian/train_data.h"
 #include "compat/marian/train_files.h"
 #include "compat/marian/train_words.h"
 #include "compat/marian/words.h"
 #include "core/process.h"
 #include "core/temporary_folder.h"
-#include "formats/safetensors_writer.h"
 #include "text/metrics.h"
 #include "text/unicode.h"
 #include "train/task.h"
@@ -70,6 +69,7 @@ Validator::Validator(const Settings& settings, const corpus::ParallelFiles& file
   }
   if (settings.text("valid-translation-output").find("{B}") != std::string::npos)
     settings.refuse("valid-translation-output", "{B} is not supported; use {U}");
+  refuse_if_input(settings, "valid-translation-output");
   plan.exams = {{intervals(settings, "valid-freq").front()}};
 
   corpus::PairEncoder::Options encoding = plain_encoding(model, length_limit(settings, "valid-max-length"));
@@ -177,11 +177,9 @@ double Validator::score_by_script(const std::string& last_argument) const {
 void Validator::write_lines(const Path& path, const Sentences& translations) const {
   std::string text;
   for (const std::string& line : texts_of(translations, false)) text += line + '\n';
-  std::error_code ignored;
-  if (!std::filesystem::exists(path, ignored) || std::filesystem::is_regular_file(path, ignored))
-    return formats::write_whole_file(path, text);
-  // Such as /dev/null, which must not be replaced.
-  write_all(Descriptor(open(path.c_str(), O_WRONLY | O_CLOEXEC)).get(), text, path);
+  Destination file(path);
+  file.write(text);
+  file.commit();
 }
 
 }  // namespace tolka::compat::marian
