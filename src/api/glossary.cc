@@ -120,7 +120,7 @@ Glossary::Glossary(const std::vector<Term>& terms) {
 }
 
 Glossary Glossary::read(const std::string& path, const std::string& from, const std::string& to) {
-  text::LineReader reader(path, "");
+  text::LineReader reader(path);
   std::string text;
   for (std::string line; reader.next(line);) text += line + '\n';
   try {

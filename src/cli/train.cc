@@ -108,7 +108,7 @@ void declare(const Command& command, Arguments& arguments) {
   command.add("--save-every", "N", o.save_every, "Steps between checkpoints (default: ten minutes' worth)");
   command.add("--log-every", "N", o.log_every, "Steps between reports");
   command.add_device(arguments.load,
-                     "auto is float32 on a CPU, bfloat16 on a GPU, and float16 on one before Ampere");
+                     "auto is float32 on a CPU, bfloat16 on a GPU, and before Ampere float16 (float32 for T5)");
   command.add_switch("--shard", arguments.shards,
                      "On several devices, let each keep only its part of the optimizer's state");
   command.add_switch("-q,--quiet", arguments.quiet, "Show no notes and no progress");
@@ -120,8 +120,8 @@ class Terminal : public train::Host {
  public:
   Terminal(bool quiet, TrainingDevice& device) : status(quiet), device_(device) {}
 
-  std::unique_ptr<ops::Backend> open_backend() override {
-    return device_.open([this](const std::string& text) { note(text); });
+  std::unique_ptr<ops::Backend> open_backend(bool needs_range) override {
+    return device_.open([this](const std::string& text) { note(text); }, needs_range);
   }
 
   std::vector<int> source_prefix(const formats::StoredModel& model, const std::string& from,

@@ -82,7 +82,7 @@ void TrainingDevice::take_own_device(const std::vector<std::string>& devices) {
 bool TrainingDevice::follow() {
   if (!team_ || team_->leads()) return false;
   try {
-    train::follow(*team_, *open([](const std::string& /*note*/) {}));
+    train::follow(*team_, [this](bool needs_range) { return open([](const std::string& /*note*/) {}, needs_range); });
   } catch (const std::exception& error) {
     const bool lacks_memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
     fail("rank {}, on {}: {}", team_->ranks->rank(), parallel::host_name(),
@@ -91,15 +91,17 @@ bool TrainingDevice::follow() {
   return true;
 }
 
-std::unique_ptr<ops::Backend> TrainingDevice::open(const std::function<void(const std::string&)>& note) {
+std::unique_ptr<ops::Backend> TrainingDevice::open(const std::function<void(const std::string&)>& note, bool needs_range) {
   api::Device device = api::open_device(options_, /*prefers_bfloat16=*/true, DType::kFloat32);
   if (!device.remark.empty()) note("not on the GPU, as " + device.remark);
   const ops::BackendTraits& traits = device.backend->traits();
   if (!traits.queued) options_.device = "cpu";
   if (!traits.queued || options_.precision != Precision::kAuto || traits.multiplies_bfloat16)
     return std::move(device.backend);
-  options_.precision = Precision::kFloat16;
-  return open(note);
+  device.backend = nullptr;
+  LoadOptions older = options_;
+  older.precision = needs_range ? Precision::kFloat32 : Precision::kFloat16;
+  return api::open_device(older, /*prefers_bfloat16=*/true, DType::kFloat32).backend;
 }
 
 }  // namespace tolka::cli

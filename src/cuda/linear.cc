@@ -109,8 +109,7 @@ void CudaBackend::run(const ops::Linear& op) {
     return;
 
   const ops::Epilogue& epilogue = op.epilogue;
-  const bool relu = epilogue.activation == ops::Activation::kRelu && !epilogue.gated &&
-                    !(epilogue.saturates && type == DType::kFloat16);
+  const bool relu = epilogue.activation == ops::Activation::kRelu && !epilogue.gated;
   const Tensor result = epilogue.gated ? temporary(rows, op.weights->outputs, type) : op.output;
   ops::Multiply product = ops::product_of(input, *op.weights, result);
   product.relu = relu;

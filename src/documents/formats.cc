@@ -60,13 +60,20 @@ const std::vector<Format>& formats() {
   return all;
 }
 
-const Format& find_format(std::string_view name, std::string_view file) {
-  const std::string extension =
-      formats::lower_case(name.empty() ? Path(file).extension().string() : "." + std::string(name));
+const Format* format_of_extension(std::string_view file) {
+  const std::string extension = formats::lower_case(Path(file).extension().string());
   for (const Format& format : formats()) {
-    if (extension == "." + std::string(format.name) && !name.empty()) return format;
-    if (std::count(format.extensions.begin(), format.extensions.end(), extension) > 0) return format;
+    if (std::count(format.extensions.begin(), format.extensions.end(), extension) > 0) return &format;
   }
+  return nullptr;
+}
+
+const Format& find_format(std::string_view name, std::string_view file) {
+  for (const Format& format : formats()) {
+    if (format.name == formats::lower_case(name)) return format;
+  }
+  if (const Format* format = format_of_extension(name.empty() ? file : "a." + std::string(name))) return *format;
+  const std::string extension = formats::lower_case(Path(file).extension().string());
   require<OptionError>(name.empty(), "the format is '{}', but must be one of {}", printable(name),
                        list_names());
   require<OptionError>(

@@ -15,6 +15,9 @@ struct Format {
 // The first is plain text.
 const std::vector<Format>& formats();
 
+// Null if no format has it.
+const Format* format_of_extension(std::string_view file);
+
 // The format called `name` or, if that is empty, the one of the file's extension. An unknown extension is
 // plain text. Throws an OptionError for an unknown name, and for a kind of file that is not supported.
 const Format& find_format(std::string_view name, std::string_view file);

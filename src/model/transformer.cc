@@ -89,7 +89,7 @@ Tensor Transformer::embed_sound(const Pass& pass) const {
 Tensor Transformer::forward(const Stack& stack, const Pass& pass) const {
   const Index query_width = Index{stack.self_rule.heads} * stack.self_rule.head_size;
   // With no bias to centre them, some of such a model's hidden values grow huge.
-  const ops::Epilogue activation{config_.activation, config_.gated, {}, config_.norm == ops::NormKind::kRms};
+  const ops::Epilogue activation{config_.activation, config_.gated, {}};
   Tensor x = embed(stack, pass);
   for (size_t i = 0; i < stack.layers.size(); ++i) {
     const Layer& layer = stack.layers[i];

@@ -4,7 +4,7 @@
 
 namespace tolka::ops {
 
-// target[places[i]] = source[i]. Floating-point types convert, and float16 saturates.
+// target[places[i]] = source[i]. Floating-point types convert. What is too large for float16 becomes infinite.
 struct CopyRows {
   Tensor source;
   Tensor target;

@@ -15,8 +15,6 @@ struct Epilogue {
   Activation activation = Activation::kNone;
   bool gated = false;  // The first half of the outputs is activated, then multiplies the second half.
   Tensor residual;     // Optional: float32, added last. It comes with no activation.
-  // The activation may pass the range of float16, and must then stop at its end. Gated ones always do.
-  bool saturates = false;
 };
 
 struct Linear {

@@ -51,9 +51,9 @@ bool is_too_long(std::string_view line) {
 
 }  // namespace
 
-LineReader::LineReader(const std::string& path, const std::string& encoding)
+LineReader::LineReader(const std::string& path, const std::optional<std::string>& encoding)
     : encoding_(encoding), file_(path) {
-  check_encoding(encoding);
+  check_encoding(encoding.value_or(""));
 }
 
 bool LineReader::next(std::string& line) {
@@ -95,7 +95,7 @@ void LineReader::open_text() {
       require(!text_->starts_with(format.magic), "this is {}, not text; {}", format.description,
               format.advice);
     }
-    decoder_ = open_decoder(*text_, encoding_);
+    decoder_ = open_decoder(*text_, encoding_.value_or(""));
     if (decoder_) text_ = decoder_.get();
   } catch (const Error& error) {
     text_->consume(text_->pending().size());
@@ -139,6 +139,8 @@ bool LineReader::switch_to_cr() {
 }
 
 void LineReader::check_bytes(std::string_view line) const {
+  if (!encoding_ && (line.find('\0') != kNotFound || !is_valid_utf8(line)))
+    refuse("the text is not valid UTF-8; save the file as UTF-8 (in a spreadsheet, as 'CSV UTF-8')");
   if (const size_t nul = line.find('\0'); nul != kNotFound) {
     refuse(
         fmt::format("byte {} is NUL, so this looks like a binary file and not text; if it is UTF-16 or "

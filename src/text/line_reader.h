@@ -26,8 +26,8 @@ constexpr Index kMaxLineBytes = 16 << 20;
 // line.
 class LineReader {
  public:
-  // "-" is standard input. `encoding` is an iconv name, or empty to detect it. Reads nothing yet.
-  explicit LineReader(const std::string& path, const std::string& encoding = "");
+  // "-" is standard input. `encoding` is an iconv name, or empty to detect it. It is absent for a file that no --encoding applies to. Reads nothing yet.
+  explicit LineReader(const std::string& path, const std::optional<std::string>& encoding = {});
 
   // The next line in UTF-8, without its line end; false at the end. Throws an Error on reaching a bad line.
   bool next(std::string& line);
@@ -50,7 +50,7 @@ class LineReader {
   void note_progress();
   [[noreturn]] void refuse(const std::string& reason) const;
 
-  std::string encoding_;
+  std::optional<std::string> encoding_;
   InputFile file_;
   std::unique_ptr<ByteStream> gzip_;
   std::unique_ptr<ByteStream> decoder_;

@@ -115,13 +115,15 @@ void dismiss(const Team& team) {
   team.ranks->leave();
 }
 
-void follow(Team& team, ops::Backend& backend) {
+void follow(Team& team, const std::function<std::unique_ptr<ops::Backend>(bool)>& open_backend) {
   using Buffer = FlatParameters::Buffer;
   using Kind = Order::Kind;
   caught_signal();  // From here on, the leader decides what a signal ends.
   Message first(team.ranks->receive(0));
   require(first.take<size_t>() == sizeof(Enlistment), "all ranks must run the same build of Tolka");
   const auto enlistment = first.take<Enlistment>();
+  const std::unique_ptr<ops::Backend> opened = open_backend(model::may_outgrow_float16(enlistment.config));
+  ops::Backend& backend = *opened;
   const std::string own = kind_of(backend.traits().queued, backend.traits().activation_type);
   const std::string wanted = kind_of(enlistment.is_on_gpu, enlistment.activation_type);
   require(own == wanted, "it would train in {}, but rank 0 in {}; give --device and --precision", own,

@@ -15,7 +15,7 @@ Learner::Totals learn_together(const Team& team, Learner& learner,
                                float loss_scale);
 void dismiss(const Team& team);
 
-// All that any other rank does.
-void follow(Team& team, ops::Backend& backend);
+// All that any other rank does. `open_backend` is as in Host.
+void follow(Team& team, const std::function<std::unique_ptr<ops::Backend>(bool needs_range)>& open_backend);
 
 }  // namespace tolka::train

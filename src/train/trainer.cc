@@ -203,7 +203,7 @@ class OwnFront : public Front {
 
 Summary train(const Options& options, Host& host, const Team* team) {
   check_options(options);
-  std::unique_ptr<ops::Backend> backend = host.open_backend();
+  std::unique_ptr<ops::Backend> backend = host.open_backend(/*needs_range=*/false);
   const RunFolder folder(options.folder);
   const bool resumes = folder.has_checkpoint();
   RunState state = resumes ? read_run_state(folder.checkpoint()) : RunState();

@@ -88,11 +88,12 @@ def test_t5_agrees_when_its_residual_stream_passes_the_range_of_float16(tolka, p
     check_on_gpu(tolka, tmp_path, peer.results_of(tmp_path), precision)
 
 
-@pytest.mark.parametrize("precision", ["float16", "int8"])
-def test_t5_gives_numbers_when_its_hidden_layer_passes_that_range(tolka, peer, tmp_path, precision):
+def test_t5_is_right_by_default_when_its_hidden_layer_passes_that_range(tolka, peer, tmp_path):
     assert save_large_t5(peer, tmp_path, "wi_1") > 65504
     inputs = peer.results_of(tmp_path)
-    flags = ("--device", "cuda", "--precision", precision)
-    assert np.isfinite(outputs_of(tolka, tmp_path, inputs, "cuda", precision)).all()
-    assert np.isfinite(families.scores_of(tolka, tmp_path, inputs, flags)).all()
-    assert len(families.continuations_of(tolka, tmp_path, inputs, flags)) == len(TEXTS)
+    check_on_gpu(tolka, tmp_path, inputs, "bfloat16")
+    for precision in ("auto", "int8"):
+        done = tolka.translate_raw(tmp_path, TEXTS, "--device", "cuda", "--precision", precision, "--max-length", 4)
+        assert len(done.lines) == len(TEXTS)
+        assert precision == "int8" or "bfloat16" in done.error
+    assert tolka.translate_raw(tmp_path, TEXTS, "--device", "cuda", "--precision", "float16").failed("overflow")

@@ -69,7 +69,7 @@ TEST(InstructionSet, NoneTurnsANaNIntoANumber) {
     simd::store_row(values.data(), 7, DType::kFloat16, halves.data());
     to_float(halves.data(), DType::kFloat16, 7, values.data());
     EXPECT_TRUE(std::isnan(values[5]));
-    EXPECT_EQ(values[6], -65504);
+    EXPECT_EQ(values[6], -INFINITY);
   }
 }
 

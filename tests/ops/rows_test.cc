@@ -60,10 +60,10 @@ TEST_P(Rows, CopyRowsKeepsTheBitsOfIntegers) {
   EXPECT_EQ(get_records<int>(backend(), target), values);
 }
 
-TEST_P(Rows, CopyRowsSaturatesFloat16) {
+TEST_P(Rows, CopyRowsLetsAnOverflowOfFloat16Show) {
   const Tensor target = backend().zeros(1, 2, DType::kFloat16);
   ops::copy_rows(backend(), put(backend(), {1, 2, {1e6F, -1e6F}}), target);
-  EXPECT_EQ(get(backend(), target), (std::vector<float>{65504, -65504}));
+  EXPECT_EQ(get(backend(), target), (std::vector<float>{INFINITY, -INFINITY}));
 }
 
 }  // namespace

@@ -50,6 +50,10 @@ TEST(ProtectedSpans, Placeholders) {
                    "⟨{name}.txt⟩ is ⟨v{version}⟩.", "Up 50% or 5 % for $5, 10%off and #1 (see [1])."});
 }
 
+TEST(ProtectedSpans, ABraceThatIsNeverClosedIsText) {
+  expect_brackets({"{a {" + std::string(300, 'b')});
+}
+
 TEST(ProtectedSpans, Addresses) {
   expect_brackets(
       {"See ⟨https://example.org/a?b=1&c=2#d⟩.", "(At ⟨www.example.org/a_(b)⟩), or ⟨example.org⟩!",

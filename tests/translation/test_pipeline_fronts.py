@@ -98,6 +98,7 @@ def test_the_format_is_named_or_goes_by_an_extension(tolka, copier, tmp_path):
     assert tolka.run(*flags, "-i", tmp_path / "page.htm.gz").output == expected
     assert tolka.run(*flags, "-o", tmp_path / "out.html", text=page).status == 0
     assert (tmp_path / "out.html").read_bytes() == expected
+    assert tolka.run(*flags, "-o", tmp_path / "out.tsv", text=b"Ab\tCd\n").status == 0
     assert tolka.run(*flags, "--format", "doc", text=page).failed("docx", status=2)
     assert tolka.run(*flags, "--format", "html", "--n-best", 2, text=page).failed("JSON", status=2)
 
@@ -213,3 +214,8 @@ def test_a_glossarys_columns_are_those_of_the_models_languages(tolka, reverse, t
     ]
     translator = importlib.import_module("tolka").Translator(reverse, device="cpu")
     assert translator.translate("Un aigle.", glossary=tmp_path / "terms.csv") == "Un eagle."
+
+
+def test_a_glossary_in_an_old_encoding_gets_advice_that_applies(tolka, copier, tmp_path):
+    (tmp_path / "terms.csv").write_text("door;Tür\n", "cp1252")
+    assert tolka.translate(copier, ["a"], "--glossary", tmp_path / "terms.csv").failed("line 1", "CSV UTF-8")

@@ -11,6 +11,9 @@ constexpr std::string_view kObjectMark = "\uFFFC";
 
 bool is_capital(char32_t code);
 bool is_small_letter(char32_t code);
+inline bool is_cased(char32_t code) {
+  return is_capital(code) || is_small_letter(code);
+}
 // A letter, digit or accent of a script that puts spaces between its words.
 bool is_in_spaced_word(char32_t code);
 // Part of an emoji, or a like pictograph.

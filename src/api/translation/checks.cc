@@ -67,12 +67,9 @@ size_t find_spelling(std::string_view text, std::string_view spelling, size_t at
 bool is_glued(std::string_view text, Span span, const Demand& demand) {
   constexpr size_t kLongestEnding = 3;
   const char32_t before = code_before(text, span.start);
-  const size_t ending =
-      skip_forward(text, span.end, [](char32_t code) { return is_capital(code) || is_small_letter(code); }) -
-      span.end;
+  const size_t ending = skip_forward(text, span.end, is_cased) - span.end;
   if (demand.is_number) return false;
-  if ((is_small_letter(before) || is_capital(before)) && is_in_spaced_word(code_at(text, span.start)))
-    return true;
+  if (is_cased(before) && is_in_spaced_word(code_at(text, span.start))) return true;
   return ending > (demand.has_stand_in ? 0 : kLongestEnding) || is_capital(code_at(text, span.end));
 }
 
@@ -82,7 +79,7 @@ int Faults::cost() const {
   const auto count = [](const auto& list) { return static_cast<int>(list.size()); };
   return blemishes + 2 * count(missing) + (unknown.empty() ? 0 : 2) + (is_reordered ? 3 : 0) +
          4 * count(misplaced) + 3 * count(numbers.lost) + (is_short || is_long ? 6 : 0) +
-         (loop.empty() ? 0 : 8) + (is_cut ? 8 : 0);
+         (loop.empty() ? 0 : 8) + (is_cut ? 20 : 0);
 }
 
 void Checker::check_unknown_tokens(Candidate& candidate) const {
@@ -196,6 +193,8 @@ Candidate Checker::check(Hypothesis hypothesis) const {
   const double source = length_of(input_.text);
   const double translation = length_of(candidate.text);
   faults.is_short = !faults.is_cut && (translation == 0 || translation < source / 2 - kShortSlack);
+  faults.lacks_a_clause =
+      translation < 0.8 * source - kShortSlack && !(faults.numbers.lost.empty() && faults.missing.empty());
   faults.is_long = faults.loop.empty() && translation > 2 * source + kLongSlack;
   return candidate;
 }

@@ -24,7 +24,8 @@ struct Faults {
       unknown;                  // To suppress: unknown tokens, and the broken words that they would leave.
   std::vector<Span> misplaced;  // The sources of phrases that were forced in where they do not belong.
   NumberChanges numbers;
-  text::Tokens loop;  // What repeats, twice.
+  text::Tokens loop;            // What repeats, twice.
+  bool lacks_a_clause = false;  // It seems so, as it is short and has lost a number or a demand.
   bool is_short = false;
   bool is_long = false;
   bool is_cut = false;

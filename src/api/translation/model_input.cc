@@ -218,9 +218,7 @@ class ModelInput::Builder {
       input_.needs_model =
           has_letter(Span{i > 0 ? demands[i - 1].span.end : 0, demands[i].span.start}.of(sentence_));
     // Korean and its like put their endings right after a foreign word.
-    const auto would_join = [](char32_t code) {
-      return is_capital(code) || is_small_letter(code) || text::is_digit(code);
-    };
+    const auto would_join = [](char32_t code) { return is_cased(code) || text::is_digit(code); };
     for (Demand& demand : demands) {
       copy_until(demand.span.start);
       if (demand.has_stand_in) {

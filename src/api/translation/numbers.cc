@@ -142,7 +142,7 @@ bool is_among(const Number& number, const std::vector<Number>& others) {
 
 // "10,000" would be ten in German, and a number within a name keeps its letters.
 NumberChanges::Lost lost_at(std::string_view source, const Number& number) {
-  const Span span{skip_back(source, number.span.start, is_capital), number.span.end};
+  const Span span{skip_back(source, number.span.start, is_cased), number.span.end};
   const std::string digits = all_digits(span.of(source));
   const bool is_whole =
       span.start == number.span.start && number.readings.front() == digits && digits[0] != '0';

@@ -19,10 +19,6 @@ bool has_wordy(std::string_view text) {
   return skip_forward(text, 0, [](char32_t code) { return !is_wordy(code); }) < text.size();
 }
 
-bool is_cased(char32_t code) {
-  return is_capital(code) || is_small_letter(code);
-}
-
 // Its origins are in the model's text.
 struct Slot : Word {
   size_t demand = kNoDemand;

@@ -184,7 +184,9 @@ bool SentenceJob::constrain_against(const Candidate& candidate) {
   // A model that leaves out a clause does translate it alone.
   const auto size = static_cast<Index>(input_.tokens.size());
   const Index part_tokens = std::min(size * 2 / 3, constraints_.part_tokens * 2 / 3);
-  const bool is_split = (faults.is_short || (faults.is_cut && !runs_on)) && part_tokens >= kFewestPartTokens;
+  const bool is_split =
+      (faults.is_short || (faults.lacks_a_clause && searches_ == 1) || (faults.is_cut && !runs_on)) &&
+      part_tokens >= kFewestPartTokens;
   if (is_split) {
     constraints_.part_tokens = part_tokens;
     return true;

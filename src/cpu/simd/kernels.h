@@ -24,7 +24,7 @@ struct Moments {
   float inverse_deviation;
 };
 Moments normalize_row(const float* input, Index width, const ops::Norm& norm, float* output);
-// `type` is float32 or float16, which saturates.
+// `type` is float32 or float16, in which too large a value becomes infinite.
 void store_row(const float* input, Index width, DType type, void* output);
 
 // One step of ops::Recur.

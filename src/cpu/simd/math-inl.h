@@ -58,7 +58,7 @@ HWY_INLINE void store(Vector v, float* values) {
   hn::StoreU(v, kFloats, values);
 }
 HWY_INLINE void store(Vector v, hwy::float16_t* values) {
-  hn::StoreU(hn::DemoteTo(kHalves, smaller(splat(65504), larger(splat(-65504), v))), kHalves, values);
+  hn::StoreU(hn::DemoteTo(kHalves, v), kHalves, values);
 }
 
 // Loads and stores of the first `count` lanes. The other lanes load as 0.

@@ -14,7 +14,6 @@ extern "C" __global__ void activate(ActivateArguments a) {
   const Pack<T, PACK> factors = GATED ? load_pack<PACK>(input + a.cols) : Pack<T, PACK>{};
 #pragma unroll
   for (int i = 0; i < PACK; ++i)
-    values.at[i] = saturated<TYPE>(activated<ACTIVATION>(saturated<TYPE>(values.at[i])) *
-                                   (GATED ? saturated<TYPE>(widen(factors.at[i])) : 1));
+    values.at[i] = activated<ACTIVATION>(values.at[i]) * (GATED ? widen(factors.at[i]) : 1);
   store_pack(convert<T>(values), row_of<T>(a.output, row) + column);
 }

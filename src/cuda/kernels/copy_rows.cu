@@ -16,9 +16,6 @@ extern "C" __global__ void copy_rows(CopyRowsArguments a) {
 #if SOURCE_TYPE == TARGET_TYPE
   store_pack(pack, row_of<Target>(a.target, place) + column);
 #else
-  Pack<float, PACK> values = convert<float>(pack);
-#pragma unroll
-  for (float& value : values.at) value = saturated<TARGET_TYPE>(value);
-  store_pack(convert<Target>(values), row_of<Target>(a.target, place) + column);
+  store_pack(convert<Target>(convert<float>(pack)), row_of<Target>(a.target, place) + column);
 #endif
 }

@@ -89,7 +89,7 @@ class Result {
   __device__ void store(float sum, float gate_sum) const {
     const float value = activated<ACTIVATION>(biases_[0] + sum * scales_[0]) *
                         (GATED ? biases_[1] + gate_sum * scales_[1] : 1);
-    narrow(saturated<OUTPUT_TYPE>(value + residual_), row_of<Element<OUTPUT_TYPE>>(a_.output, row_)[column_]);
+    narrow(value + residual_, row_of<Element<OUTPUT_TYPE>>(a_.output, row_)[column_]);
   }
 
  private:

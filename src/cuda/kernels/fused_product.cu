@@ -137,8 +137,7 @@ __device__ inline void finish_forward(const FusedProductArguments& a, const Stri
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
       const auto value = [&](int half) {
-        return saturated<TYPE>(
-            activated<ACTIVATION>(saturated<TYPE>(half_of_pair(rounded[4 * index + i], half))));
+        return activated<ACTIVATION>(half_of_pair(rounded[4 * index + i], half));
       };
       pairs[i] = pack_pair(value(0), value(1));
     }

@@ -80,12 +80,6 @@ __device__ inline void narrow(float value, BFloat16& result) {
 #endif
 }
 
-// A value that stops at the ends of kType's range. What is not a number stays so.
-template <int kType>
-__device__ inline float saturated(float value) {
-  return kType == kFloat16 && fabsf(value) > 65504 ? copysignf(65504, value) : value;
-}
-
 // kCount elements that move in as few accesses as can be.
 template <typename T, int kCount>
 struct alignas(sizeof(T) * kCount < 16 ? sizeof(T) * kCount : 16) Pack {

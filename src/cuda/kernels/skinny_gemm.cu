@@ -232,7 +232,7 @@ class Epilogue {
     for (int i = 0; i < 4 * kRowGroups; ++i) {
       if ((GATED && i % 4 >= 2) || !inside(i)) continue;
       const float value = activated<ACTIVATION>(biased(i)) * (GATED ? biased(i | 2) : 1) + residuals_[i];
-      narrow(saturated<OUTPUT_TYPE>(value), row_of<Element<OUTPUT_TYPE>>(a_.output, row(i))[column(i)]);
+      narrow(value, row_of<Element<OUTPUT_TYPE>>(a_.output, row(i))[column(i)]);
     }
   }
 
