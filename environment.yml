@@ -19,6 +19,7 @@ dependencies:
   - libutf8proc
   - libzip >=1.7.3
   - nlohmann_json >=3.9
+  - openssl
   - pcre2
   - pugixml >=1.10
   - yaml-cpp >=0.7

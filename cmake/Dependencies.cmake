@@ -47,6 +47,7 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(CURL REQUIRED)
+find_package(OpenSSL 1.1 REQUIRED COMPONENTS Crypto)
 
 # glibc has iconv. But where GNU libiconv is installed, as in many conda environments, its header may come first.
 add_library(tolka::iconv INTERFACE IMPORTED)

@@ -10,7 +10,7 @@ fetchable=(libcli11-dev libfmt-dev libhwy-dev libpcre2-dev libsentencepiece-dev 
 # On Debian 11, GoogleTest's CMake package is broken without GoogleMock.
 declare -A groups=(
   [build]="g++ cmake ninja-build pkg-config ca-certificates zlib1g-dev libcurl4-openssl-dev libboost-dev libcld2-dev
-           ${fetchable[*]}"
+           libssl-dev ${fetchable[*]}"
   [test]="libgtest-dev libgmock-dev gettext iso-codes"
   [mpi]="libopenmpi-dev openmpi-bin iproute2"
   [python]="python3-dev python3-venv"

@@ -21,8 +21,8 @@ struct Embedding {
   bool truncated = false;
 };
 
-/// A loaded encoder, which gives a vector for each text. It pools as the model's files say, and else takes
-/// the mean over all tokens. Any number of threads may use it at once, and their requests share batches.
+/// A loaded encoder, which gives a vector for each text. It pools as LoadOptions::pooling says. Any number
+/// of threads may use it at once, and their requests share batches.
 /// Texts are UTF-8. Failures are thrown as Error, by the call or by the future that it returned.
 class TOLKA_API Embedder {
  public:

@@ -20,6 +20,17 @@ enum class Precision {
   kInt8,
 };
 
+/// How an encoder's states, one for each token of a text, become one vector.
+enum class Pooling {
+  /// As the model's files say. If they do not, a plain pretrained encoder gets the mean, and any other is
+  /// refused.
+  kAuto,
+  kCls,
+  kMean,
+  kMax,
+  kLast,
+};
+
 /// Where and how a model runs. Set members by name: later releases add more.
 struct LoadOptions {
   /// "auto" (a GPU if one is usable at the precision, else the CPU), "cpu", "cuda" or "cuda:N". A list such
@@ -43,6 +54,10 @@ struct LoadOptions {
   /// For a translator: more models, for other pairs of languages. A pair goes to the first model that has it,
   /// or else through English by two. The ensemble and the shortlist are the first model's alone.
   std::vector<std::string> other_models;
+  /// For an encoder.
+  Pooling pooling = Pooling::kAuto;
+  /// Called each second of a wait that the hub has asked for, as at its rate limit; first with `waited` at 0.
+  std::function<void(std::int64_t waited, std::int64_t seconds)> on_wait;
 };
 
 }  // namespace tolka

@@ -93,6 +93,13 @@ nb::class_<Held<Model>> bind_model(nb::module_& module, const char* name) {
                                 std::int64_t /*total*/) {
         if (is_cancelled()) throw Error("the download was cancelled");
       };
+      options.on_wait = [&](std::int64_t waited, std::int64_t seconds) {
+        if (is_cancelled()) throw Error("the download was cancelled");
+        if (waited > 0) return;
+        const nb::gil_scoped_acquire lock;
+        const nb::object logger = nb::module_::import_("logging").attr("getLogger")("tolka");
+        logger.attr("warning")("the hub is limiting requests; waiting %d s", seconds);
+      };
       model = std::make_unique<Model>(path, options);
     });
     new (self) Held<Model>(std::move(model));
@@ -109,6 +116,12 @@ void bind_load_options(nb::module_& module) {
       .value("float16", Precision::kFloat16)
       .value("bfloat16", Precision::kBFloat16)
       .value("int8", Precision::kInt8);
+  nb::enum_<Pooling>(module, "Pooling")
+      .value("auto", Pooling::kAuto)
+      .value("cls", Pooling::kCls)
+      .value("mean", Pooling::kMean)
+      .value("max", Pooling::kMax)
+      .value("last", Pooling::kLast);
   using Bound = LoadOptions;
   nb::class_<Bound>(module, "LoadOptions")
       .def(nb::init<>())
@@ -119,7 +132,8 @@ void bind_load_options(nb::module_& module) {
       .TOLKA_FIELD(ensemble)
       .TOLKA_FIELD(weights)
       .TOLKA_FIELD(shortlist)
-      .TOLKA_FIELD(other_models);
+      .TOLKA_FIELD(other_models)
+      .TOLKA_FIELD(pooling);
 }
 
 template <typename Bound>

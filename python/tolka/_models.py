@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 Precision = Literal["auto", "float32", "float16", "bfloat16", "int8"]
+Pooling = Literal["auto", "cls", "mean", "max", "last"]
 
 
 class Glossary:
@@ -120,6 +121,13 @@ def _continuation_of(fields: tuple[Any, ...]) -> Continuation:
     return result
 
 
+def _member(enum: Any, name: str) -> Any:
+    if name not in enum.__members__:
+        choices = ", ".join(enum.__members__)
+        raise OptionError(f"the {enum.__name__.lower()} is {name!r}, but must be one of {choices}")
+    return enum[name]
+
+
 class _Model:
     _kind: ClassVar[Any]
 
@@ -135,6 +143,7 @@ class _Model:
         weights: Sequence[float] = (),
         shortlist: StrPath | None = None,
         other_models: Sequence[StrPath] = (),
+        pooling: Pooling = "auto",
     ) -> None:
         """Loads a model.
 
@@ -148,14 +157,13 @@ class _Model:
             weights: One for each of these, the first included. By default they are equal and sum to 1.
             shortlist: For a translator, a Marian shortlist or a CTranslate2 vocabulary map; "" for none.
             other_models: For a translator, models of other pairs. Two may meet in English.
+            pooling: For an encoder, how the tokens' states become one vector. "auto" is as its files say.
         """
-        precisions = _engine.Precision.__members__
-        if precision not in precisions:
-            raise OptionError(f"the precision is {precision!r}, but must be one of {', '.join(precisions)}")
         options = filled(
             _engine.LoadOptions(),
             device=device,
-            precision=precisions[precision],
+            precision=_member(_engine.Precision, precision),
+            pooling=_member(_engine.Pooling, pooling),
             threads=threads,
             batch_size=batch_size,
             ensemble=paths_of(ensemble),
@@ -319,7 +327,7 @@ class Generator(_Model):
 
 
 class Embedder(_Model):
-    """An encoder. It pools as its files say, and else takes the mean over all tokens."""
+    """An encoder. Unless it is a plain pretrained one, its files or `pooling` must say how to pool."""
 
     _kind = _engine.Embedder
 

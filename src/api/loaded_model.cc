@@ -4,6 +4,7 @@
 #include <tuple>
 #include <utility>
 
+#include "api/pooling.h"
 #include "text/unicode.h"
 
 namespace tolka::api {
@@ -74,17 +75,26 @@ formats::StoredModel read_model(const std::string& name, const LoadOptions& opti
                        "only a translator takes other models");
   require<OptionError>(kind != ModelKind::kEncoder || (options.ensemble.empty() && options.weights.empty()),
                        "encoders cannot form an ensemble");
-  formats::StoredModel model = formats::read_model(name, options.on_download);
-  const KindWords found = words_for(kind_of(model.config));
-  require<OptionError>(kind_of(model.config) == kind, "{} is {}, not {}; use {} (in C++, {})", name,
-                       found.noun, words_for(kind).noun, found.commands, found.type);
-  return model;
+  require<OptionError>(kind == ModelKind::kEncoder || options.pooling == Pooling::kAuto,
+                       "only an encoder takes a pooling");
+  const auto check_kind = [&](ModelKind found) {
+    const KindWords words = words_for(found);
+    require<OptionError>(found == kind, "{} is {}, not {}; use {} (in C++, {})", name, words.noun,
+                         words_for(kind).noun, words.commands, words.type);
+  };
+  return read_with_pooling(name, options, options.pooling, check_kind);
 }
 
-ModelKind kind_of(const model::Config& config) {
-  if (!config.has_encoder()) return ModelKind::kLanguageModel;
-  if (!config.has_decoder()) return ModelKind::kEncoder;
-  return config.mel_bins > 0 ? ModelKind::kTranscriber : ModelKind::kTranslator;
+formats::StoredModel read_with_pooling(const std::string& name, const LoadOptions& options, Pooling pooling,
+                                       const std::function<void(ModelKind)>& check_kind) {
+  const auto check_pooling = [&](const formats::StoredModel& model) {
+    if (kind_of(model.config) == ModelKind::kEncoder) choose_poolings(name, model.embedding, pooling);
+  };
+  formats::StoredModel model =
+      formats::read_model(name, {options.on_download, options.on_wait}, {check_kind, check_pooling});
+  if (kind_of(model.config) == ModelKind::kEncoder)
+    model.embedding.poolings = choose_poolings(name, model.embedding, pooling);
+  return model;
 }
 
 const char* noun_of(ModelKind kind) {

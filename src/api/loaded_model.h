@@ -11,12 +11,14 @@
 
 namespace tolka::api {
 
-enum class ModelKind { kTranslator, kLanguageModel, kEncoder, kTranscriber };
-
-ModelKind kind_of(const model::Config& config);
+using formats::kind_of;
+using formats::ModelKind;
 
 // Refuses a model of another kind, and options that its kind does not take.
 formats::StoredModel read_model(const std::string& name, const LoadOptions& options, ModelKind kind);
+// Takes any kind that `check_kind`, which may be empty, lets pass. `pooling` is for an encoder.
+formats::StoredModel read_with_pooling(const std::string& name, const LoadOptions& options, Pooling pooling,
+                                       const std::function<void(ModelKind)>& check_kind = {});
 
 // Such as "a translator".
 const char* noun_of(ModelKind kind);

@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/good_models.h"
 #include "cli/line_job.h"
+#include "cli/pooling_flag.h"
 #include "core/error.h"
 #include "tolka/embedder.h"
 
@@ -18,6 +19,8 @@ void declare(const Command& command, Arguments& arguments) {
   add_common_flags(command, arguments.common);
   command.advise_model(good_embedder);
   command.add("-i,--input,input", "FILE", arguments.input, "The texts, one a line (default: standard input)");
+  command.add_choice("--pooling", arguments.common.load.pooling, pooling_words(),
+                     "How the tokens' states become one vector (default: as the model's files say)");
 }
 
 void run(const Arguments& arguments) {

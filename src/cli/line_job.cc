@@ -60,7 +60,7 @@ LineJob::LineJob(const CommonArguments& arguments)
 
 LoadOptions LineJob::load_options() {
   LoadOptions options = arguments_.load;
-  options.on_download = status_.on_download();
+  status_.follow_downloads(options);
   return options;
 }
 

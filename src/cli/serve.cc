@@ -1,8 +1,10 @@
+#include <algorithm>
 #include <mutex>
 #include <sstream>
 
 #include "cli/commands.h"
 #include "cli/good_models.h"
+#include "cli/pooling_flag.h"
 #include "cli/status.h"
 #include "core/error.h"
 #include "core/ranges.h"
@@ -17,6 +19,7 @@ constexpr const char* kKeysVariable = "TOLKA_API_KEYS";
 
 struct Arguments {
   serve::Settings settings;
+  std::vector<std::string> poolings;
   std::optional<std::string> key_file;
   bool quiet = false;
 };
@@ -28,6 +31,8 @@ void declare(const Command& command, Arguments& arguments) {
            "A model; repeat it for more. A NAME such as en-de gives its languages")
       .required();
   command.advise_model([] { return good_translator(); });
+  command.add("--pooling", "[NAME=]MODE", arguments.poolings,
+              "cls, mean, max or last, for the encoder NAME or for all (default: as their files say)");
   command.add("--host", "ADDRESS", settings.host, "Where to listen (default: 127.0.0.1, this machine only)");
   command.add("--port", "N", settings.port, "0 takes any that is free (default: 5000)");
   command.add_device(settings.load,
@@ -66,6 +71,16 @@ void check(const serve::Settings& settings) {
   check_range("--idle-timeout", settings.idle_seconds, 1, 1 << 20);
 }
 
+void add_pooling(const std::string& argument, serve::Settings& settings) {
+  const size_t start = argument.rfind('=') + 1;  // 0 if there is no name.
+  const auto words = pooling_words();
+  const auto word = std::find_if(words.begin(), words.end(),
+                                 [&](const auto& entry) { return entry.first == argument.substr(start); });
+  require<OptionError>(word != words.end(), "--pooling is '{}', but its mode must be cls, mean, max or last",
+                       printable(argument));
+  (start == 0 ? settings.load.pooling : settings.poolings[argument.substr(0, start - 1)]) = word->second;
+}
+
 // A file or a variable with no key is refused, as the server would then be open to all.
 std::vector<std::string> keys_of(const Arguments& arguments) {
   std::vector<std::string> keys;
@@ -94,6 +109,7 @@ std::vector<std::string> keys_of(const Arguments& arguments) {
 void run(const Arguments& arguments) {
   serve::Settings settings = arguments.settings;
   check(settings);
+  for (const std::string& pooling : arguments.poolings) add_pooling(pooling, settings);
   settings.keys = keys_of(arguments);
   Status status(arguments.quiet);
   std::mutex mutex;
@@ -105,7 +121,7 @@ void run(const Arguments& arguments) {
     const std::lock_guard lock(mutex);
     status.say("tolka: warning: " + text);
   };
-  settings.load.on_download = status.on_download();
+  status.follow_downloads(settings.load);
   serve::run_server(settings, [&](const std::string& address) { settings.note("listening on " + address); });
 }
 

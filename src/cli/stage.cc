@@ -135,7 +135,7 @@ void run(const Arguments<Stage>& arguments) {
   place.progress = [&](Index lines, std::optional<double> fraction) {
     if (status.wants_progress()) status.progress(fraction, fmt::format("{} lines", lines));
   };
-  place.load.on_download = status.on_download();
+  status.follow_downloads(place.load);
   const distill::Summary summary = arguments.stage.run(place);
   const auto text = [&](int indent) {
     return summary.dump(indent, ' ', false, distill::Summary::error_handler_t::replace);

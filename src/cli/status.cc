@@ -32,8 +32,17 @@ void Status::say(const std::string& text) {
   put(text + "\n");
 }
 
-formats::OnDownload Status::on_download() {
-  return [this](const std::string& file, Index received, Index total) { download(file, received, total); };
+hub::Progress Status::on_download() {
+  return {[this](const std::string& file, Index received, Index total) { download(file, received, total); },
+          [this](Index waited, Index seconds) {
+            if (waited == 0) say(fmt::format("tolka: the hub is limiting requests; waiting {} s", seconds));
+          }};
+}
+
+void Status::follow_downloads(LoadOptions& options) {
+  const hub::Progress callbacks = on_download();
+  options.on_download = callbacks.on_download;
+  options.on_wait = callbacks.on_wait;
 }
 
 void Status::download(const std::string& file, Index received, Index total) {

@@ -4,7 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "formats/hub.h"
+#include "hub/progress.h"
+#include "tolka/load_options.h"
 
 namespace tolka::cli {
 
@@ -27,7 +28,8 @@ class Status {
   // Never left out.
   void say(const std::string& text);
 
-  formats::OnDownload on_download();
+  hub::Progress on_download();
+  void follow_downloads(LoadOptions& options);
   // Whether a progress bar should be drawn now: on a terminal, a few times a second, once work has lasted.
   bool wants_progress() const { return shows_progress_ && Clock::now() >= next_drawing_; }
   void progress(std::optional<double> fraction, const std::string& text);

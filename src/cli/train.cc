@@ -142,7 +142,7 @@ class Terminal : public train::Host {
   }
 
   void note(const std::string& text) override { status.note(text); }
-  formats::OnDownload on_download() override { return status.on_download(); }
+  hub::Progress on_download() override { return status.on_download(); }
   void progress(std::optional<double> fraction, const std::function<std::string()>& text) override {
     if (status.wants_progress()) status.progress(fraction, text());
   }

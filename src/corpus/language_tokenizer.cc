@@ -2,29 +2,11 @@
 
 #include "core/error.h"
 #include "formats/settings.h"
+#include "hub/repository.h"
 #include "text/byte_pair_tokenizer.h"
 
 namespace tolka::corpus {
 namespace {
-
-Path find_folder(const std::string& name, const formats::OnDownload& progress) {
-  std::error_code error;
-  const std::filesystem::file_status status = std::filesystem::status(name, error);
-  if (std::filesystem::is_directory(status)) return name;
-  if (std::filesystem::exists(status)) return std::filesystem::absolute(name).parent_path();
-  require(formats::is_hub_name(name),
-          "cannot open the tokenizer '{}': {}; give a model's folder, or a Hugging Face name (owner/name)",
-          printable(name), error.message());
-  return formats::download_model(name,
-                                 {{"config.json"},
-                                  {"tokenizer.json"},
-                                  {"tokenizer_config.json"},
-                                  {"vocab.json"},
-                                  {"merges.txt"},
-                                  {"special_tokens_map.json"},
-                                  {"added_tokens.json"}},
-                                 progress);
-}
 
 int find_end_of_text(const text::Tokenizer& tokenizer, const Path& folder) {
   for (const char* file : {"tokenizer_config.json", "special_tokens_map.json"}) {
@@ -44,13 +26,36 @@ int find_end_of_text(const text::Tokenizer& tokenizer, const Path& folder) {
   return config.integer("eos_token_id", 0, static_cast<int>(tokenizer.pieces().size()) - 1);
 }
 
+LanguageTokenizer read_folder(const Path& folder) {
+  LanguageTokenizer result;
+  result.folder = folder;
+  result.tokenizer = text::BytePairTokenizer::read(folder);
+  result.end_of_text = find_end_of_text(*result.tokenizer, folder);
+  return result;
+}
+
 }  // namespace
 
-LanguageTokenizer load_language_tokenizer(const std::string& name, const formats::OnDownload& progress) {
+LanguageTokenizer load_language_tokenizer(const std::string& name, const hub::Progress& progress) {
+  std::error_code error;
+  const std::filesystem::file_status status = std::filesystem::status(name, error);
+  if (std::filesystem::is_directory(status)) return read_folder(name);
+  if (std::filesystem::exists(status)) return read_folder(std::filesystem::absolute(name).parent_path());
+  const std::optional<hub::ModelName> remote = hub::parse_model_name(name);
+  if (!remote) {
+    fail("cannot open the tokenizer '{}': {}; give a model's folder, or a Hugging Face name (owner/name)",
+         printable(name), error.message());
+  }
   LanguageTokenizer result;
-  result.folder = find_folder(name, progress);
-  result.tokenizer = text::BytePairTokenizer::read(result.folder);
-  result.end_of_text = find_end_of_text(*result.tokenizer, result.folder);
+  hub::Repository::use(*remote, progress, [&](hub::Repository& repository) {
+    result = read_folder(repository.fetch({{"config.json"},
+                                           {"tokenizer.json"},
+                                           {"tokenizer_config.json"},
+                                           {"vocab.json"},
+                                           {"merges.txt"},
+                                           {"special_tokens_map.json"},
+                                           {"added_tokens.json"}}));
+  });
   return result;
 }
 

@@ -2,7 +2,8 @@
 
 #include <memory>
 
-#include "formats/hub.h"
+#include "core/files.h"
+#include "hub/progress.h"
 #include "text/tokenizer.h"
 
 namespace tolka::corpus {
@@ -17,6 +18,6 @@ struct LanguageTokenizer {
 
 // A language model's tokenizer. `name` is a folder, a file in one, or, if there is no such path, a name on
 // the Hugging Face hub, from which no weights are fetched.
-LanguageTokenizer load_language_tokenizer(const std::string& name, const formats::OnDownload& progress = {});
+LanguageTokenizer load_language_tokenizer(const std::string& name, const hub::Progress& progress = {});
 
 }  // namespace tolka::corpus

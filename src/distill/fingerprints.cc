@@ -19,7 +19,7 @@ std::string fingerprint_of_file(const Path& file) {
   return fingerprint.text();
 }
 
-std::string fingerprint_of_model(const std::string& name, const formats::OnDownload& progress) {
+std::string fingerprint_of_model(const std::string& name, const hub::Progress& progress) {
   const formats::StoredModel model = formats::read_model(name, progress);
   const model::Config& config = model.config;
   require<OptionError>(api::kind_of(config) == api::ModelKind::kTranslator, "{} is not a translator", name);

@@ -53,7 +53,7 @@ Descriptor lock_folder(const Path& folder) {
 
 class Signer {
  public:
-  explicit Signer(formats::OnDownload download) : download_(std::move(download)) {}
+  explicit Signer(hub::Progress download) : download_(std::move(download)) {}
 
   // No stage may write it afterwards.
   const std::string& of(const Stage::Argument& argument) {
@@ -79,7 +79,7 @@ class Signer {
   }
 
  private:
-  formats::OnDownload download_;
+  hub::Progress download_;
   std::map<std::pair<Bearing, std::string>, std::string> known_;
 };
 
@@ -156,7 +156,7 @@ void withdraw(const Path& old, const Path& folder) {
 }  // namespace
 
 void run_stages(const std::vector<Stage>& stages, const Path& folder,
-                const std::function<void(const std::string&)>& note, const formats::OnDownload& download) {
+                const std::function<void(const std::string&)>& note, const hub::Progress& download) {
   Signer signer(download);
   sign_users_inputs(stages, signer);
   const Descriptor lock = lock_folder(folder);

@@ -1,7 +1,8 @@
 #pragma once
 
+#include "core/files.h"
 #include "distill/plan.h"
-#include "formats/hub.h"
+#include "hub/progress.h"
 
 namespace tolka::distill {
 
@@ -9,6 +10,6 @@ namespace tolka::distill {
 // student and the report into `folder`. A stage is finished if it once ended well with the same signature:
 // that of its settings and of its inputs' contents.
 void run_stages(const std::vector<Stage>& stages, const Path& folder,
-                const std::function<void(const std::string&)>& note, const formats::OnDownload& download);
+                const std::function<void(const std::string&)>& note, const hub::Progress& download);
 
 }  // namespace tolka::distill

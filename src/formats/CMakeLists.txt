@@ -1,3 +1,3 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 tolka_layer(formats SOURCES ${sources}
-  USES tolka_model tolka_text nlohmann_json::nlohmann_json CURL::libcurl ZLIB::ZLIB tolka::yaml)
+  USES tolka_hub tolka_model tolka_text nlohmann_json::nlohmann_json ZLIB::ZLIB tolka::yaml)

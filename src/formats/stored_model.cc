@@ -3,6 +3,7 @@
 #include "formats/bad_file.h"
 #include "formats/ct2/folder.h"
 #include "formats/hf/folder.h"
+#include "formats/hub_model.h"
 #include "formats/llmc/folder.h"
 #include "formats/marian/folder.h"
 #include "formats/own/folder.h"
@@ -57,15 +58,36 @@ StoredModel read_file(const Path& file) {
 
 }  // namespace
 
-StoredModel read_model(const std::string& name, const OnDownload& progress) {
+ModelKind kind_of(const model::Config& config) {
+  if (!config.has_encoder()) return ModelKind::kLanguageModel;
+  if (!config.has_decoder()) return ModelKind::kEncoder;
+  return config.mel_bins > 0 ? ModelKind::kTranscriber : ModelKind::kTranslator;
+}
+
+void ModelChecks::operator()(const StoredModel& model) const {
+  if (of_kind) of_kind(kind_of(model.config));
+  if (of_description) of_description(model);
+}
+
+StoredModel read_model(const std::string& name, const hub::Progress& progress, const ModelChecks& checks) {
   std::error_code error;
   const std::filesystem::file_status status = std::filesystem::status(name, error);
-  if (std::filesystem::is_directory(status)) return read_folder(name);
-  if (std::filesystem::exists(status)) return read_file(name);
-  require(is_hub_name(name),
-          "cannot open the model '{}': {}; give a folder, or a Hugging Face name (owner/name)",
-          printable(name), error.message());
-  return read_folder(hf::download(name, progress));
+  StoredModel model;
+  if (std::filesystem::exists(status)) {
+    model = std::filesystem::is_directory(status) ? read_folder(name) : read_file(name);
+    checks(model);
+    return model;
+  }
+  const std::optional<hub::ModelName> remote = hub::parse_model_name(name);
+  if (!remote) {
+    fail("cannot open the model '{}': {}; give a folder, or a Hugging Face name (owner/name)",
+         printable(name), error.message());
+  }
+  hub::Repository::use(*remote, progress, [&](hub::Repository& repository) {
+    model = read_folder(fetch_model(repository, checks));
+    checks(model);
+  });
+  return model;
 }
 
 }  // namespace tolka::formats

@@ -1,11 +1,14 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 
-#include "formats/hub.h"
+#include "core/files.h"
 #include "formats/size_limits.h"
+#include "hub/progress.h"
 #include "model/generation.h"
 #include "model/parameters.h"
 #include "model/shortlist.h"
@@ -59,9 +62,11 @@ enum class Pooling {
 
 // For a model that only encodes.
 struct EmbeddingRules {
-  std::vector<Pooling> poolings = {Pooling::kMean};  // Their vectors are joined.
-  bool normalize = false;                            // To length 1.
-  int max_tokens = 0;                                // Special ones included. 0 stands for max_positions.
+  // Their vectors are joined. Empty if the files do not say, and the model is no plain pretrained encoder.
+  std::vector<Pooling> poolings;
+  bool normalize = false;  // To length 1.
+  int max_tokens = 0;      // Special ones included. 0 stands for max_positions.
+  std::string head;        // With no poolings: the architecture whose head is left out, if there is one.
 };
 
 enum class TokenizerKind {
@@ -98,11 +103,27 @@ struct StoredModel {
   Languages languages;
   std::vector<int> source_prefix;  // Goes before every source or prompt, as <s> or [CLS] does.
   bool source_has_end = true;      // The end token follows every source. It never follows a prompt.
+  // In a translation, the unknown token stands for the source token that it attended to most.
+  bool replaces_unknowns = false;
   std::shared_ptr<const model::Shortlist> shortlist;  // Optional: one that the model's files say to use.
   EmbeddingRules embedding;
 };
 
+enum class ModelKind { kTranslator, kLanguageModel, kEncoder, kTranscriber };
+
+ModelKind kind_of(const model::Config& config);
+
+// They throw if a model is of no use to the caller. Either may be empty. They see the model that is read, and
+// before that, what is known of a model whose weights are yet to be downloaded.
+struct ModelChecks {
+  std::function<void(ModelKind)> of_kind;
+  std::function<void(const StoredModel&)> of_description = {};  // The model may have no parameters.
+
+  void operator()(const StoredModel& model) const;
+};
+
 // `name` is a folder, a file in one, or, if there is no such path, a name on the Hugging Face hub.
-StoredModel read_model(const std::string& name, const OnDownload& progress = {});
+StoredModel read_model(const std::string& name, const hub::Progress& progress = {},
+                       const ModelChecks& checks = {});
 
 }  // namespace tolka::formats

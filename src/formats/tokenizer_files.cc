@@ -2,6 +2,7 @@
 
 #include <sstream>
 
+#include "formats/ascii.h"
 #include "formats/bad_file.h"
 #include "formats/json_file.h"
 #include "formats/settings.h"
@@ -96,14 +97,43 @@ text::PieceList make_list(text::PieceTable table, const std::string& unknown, Pi
   return {std::move(table), *id, std::move(special)};
 }
 
-SharedTokenizer with_sentencepiece(const FileSet& files, const std::string& name,
-                                   std::optional<text::PieceList> list, const StoredModel& model) {
-  return std::make_shared<const text::SentencePieceTokenizer>(
-      files.bytes(name), files.path(name), std::move(list), model.tokenizer_files.clean_up_spaces);
-}
-
 int source_size(const model::Config& config) {
   return config.encoder.layers > 0 ? config.encoder.vocabulary : config.decoder.vocabulary;
+}
+
+// Text never makes a special token, so those are left out.
+std::vector<text::AddedToken> read_added_pieces(const FileSet& files, int size) {
+  std::vector<text::AddedToken> tokens;
+  if (!files.has(kAddedPiecesFile)) return tokens;
+  const Settings list =
+      Settings(files.path(kAddedPiecesFile), parse(files, kAddedPiecesFile)).section("added_tokens_decoder");
+  for (const auto& item : list.values().items()) {
+    const Settings entry = list.section(item.key());
+    if (entry.flag("special", false)) continue;
+    text::AddedToken& token = tokens.emplace_back();
+    token.content = entry.text("content");
+    const Index id = parse_count(item.key()).value_or(size);
+    require(id < size && !token.content.empty(),
+            "the tokenizer in {} adds the token \"{}\" with the id {}, but the vocabulary's size in "
+            "config.json is {}; resize the model's embeddings",
+            files.folder.string(), printable(token.content), printable(item.key()), size);
+    token.id = static_cast<int32_t>(id);
+    token.is_whole_word = entry.flag("single_word", false);
+    token.takes_left_space = entry.flag("lstrip", false);
+    token.takes_right_space = entry.flag("rstrip", false);
+  }
+  return tokens;
+}
+
+SharedTokenizer with_sentencepiece(const FileSet& files, const std::string& name,
+                                   std::optional<text::PieceList> list, const StoredModel& model) {
+  const TokenizerFiles& options = model.tokenizer_files;
+  const int size = source_size(model.config);
+  // Of two vocabularies, transformers adds to the source's.
+  const bool takes_added = !options.separate_vocabularies || name != "target.spm";
+  return std::make_shared<const text::SentencePieceTokenizer>(
+      files.bytes(name), files.path(name), std::move(list), options.clean_up_spaces,
+      takes_added ? read_added_pieces(files, size) : std::vector<text::AddedToken>());
 }
 
 int target_size(const model::Config& config) {
@@ -201,10 +231,11 @@ void make_piece_lists(const FileSet& files, StoredModel& model) {
 std::vector<std::string> file_names(TokenizerKind kind) {
   switch (kind) {
     case TokenizerKind::kMarian:
-      return {"source.spm", "target.spm", "vocab.json", "target_vocab.json", kM2mPieces};
-    case TokenizerKind::kSentencePiece: return {"spiece.model"};
+      return {"source.spm", "target.spm", "vocab.json", "target_vocab.json", kM2mPieces, kAddedPiecesFile};
+    case TokenizerKind::kSentencePiece: return {"spiece.model", kAddedPiecesFile};
     case TokenizerKind::kPieceList:
-      return {"source.spm", "target.spm", "source_pieces.json", "target_pieces.json", kReplacements};
+      return {"source.spm",         "target.spm",  "source_pieces.json",
+              "target_pieces.json", kReplacements, kAddedPiecesFile};
     case TokenizerKind::kBytePairs:
     case TokenizerKind::kTokenizerJson: break;
   }

@@ -4,6 +4,9 @@
 
 namespace tolka::formats {
 
+// Optional beside a SentencePiece model. It has the part of tokenizer_config.json that lists added tokens.
+constexpr const char* kAddedPiecesFile = "added_pieces.json";
+
 // All the files that a tokenizer of this kind may have.
 std::vector<std::string> file_names(TokenizerKind kind);
 

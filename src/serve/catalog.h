@@ -13,6 +13,7 @@ struct Listing {
   std::string source;  // As -m takes it.
   api::ModelKind kind = api::ModelKind::kTranslator;
   model::Config config;
+  Pooling pooling = Pooling::kAuto;
 };
 
 // The models that are served. It never changes.
@@ -33,7 +34,5 @@ class Catalog {
   std::vector<Listing> models_;
   api::Routes routes_;
 };
-
-formats::StoredModel read_model(const std::string& source, const LoadOptions& options);
 
 }  // namespace tolka::serve

@@ -43,6 +43,7 @@ size_t Pool::Lease::share() const {
 Pool::Pool(const Catalog& catalog, const Settings& settings)
     : catalog_(catalog), settings_(settings), options_(settings.load), slots_(catalog.models().size()) {
   options_.on_download = nullptr;  // The catalog has fetched all.
+  options_.on_wait = nullptr;
   // The devices are settled once, so that a full GPU never sends a model to the CPU. Each holds every model
   // that is loaded, so the smallest sets the budget.
   Index available = std::numeric_limits<Index>::max();
@@ -138,7 +139,7 @@ void Pool::load(const Listing& model, Lock& lock) {
   std::unique_ptr<Engine> engine;
   {
     const Unlocked unlocked(lock);
-    formats::StoredModel stored = read_model(model.source, options_);
+    formats::StoredModel stored = api::read_with_pooling(model.source, options_, model.pooling);
     require(api::kind_of(stored.config) == model.kind, "{} is no longer {}", model.source,
             api::noun_of(model.kind));
     engine = std::make_unique<Engine>(std::move(stored), options_);

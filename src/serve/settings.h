@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -14,7 +15,8 @@ constexpr Index kMegabyte = 1 << 20;
 struct Settings {
   std::vector<std::string> models;  // Each is MODEL or NAME=MODEL.
   LoadOptions load;
-  Index memory_megabytes = 0;  // For the loaded models. 0 is most of what the device has free.
+  std::map<std::string, Pooling> poolings;  // By an encoder's name. They overrule that of `load`.
+  Index memory_megabytes = 0;               // For the loaded models. 0 is most of what the device has free.
 
   std::string host = "127.0.0.1";
   int port = 5000;

@@ -19,6 +19,7 @@ class PieceTable {
   explicit PieceTable(std::vector<std::string> pieces = {}, Aliases aliases = {});
 
   const std::vector<std::string>& pieces() const { return pieces_; }
+  const Aliases& aliases() const { return aliases_; }
   std::optional<int32_t> find(std::string_view piece) const;
 
  private:

@@ -34,10 +34,18 @@ std::vector<Piece> segment(const sentencepiece::SentencePieceProcessor& processo
   return pieces;
 }
 
+std::string spaced(std::string piece) {
+  replace_all(piece, kSpaceMark, " ");
+  replace_all(piece, "\r", " ");
+  replace_all(piece, "\n", " ");
+  return piece;
+}
+
 }  // namespace
 
 SentencePieceTokenizer::SentencePieceTokenizer(std::string_view model, const Path& file,
-                                               std::optional<PieceList> vocabulary, bool clean_up_spaces)
+                                               std::optional<PieceList> vocabulary, bool clean_up_spaces,
+                                               const std::vector<AddedToken>& added)
     : processor_(load_sentencepiece(model, file)),
       has_own_vocabulary_(vocabulary.has_value()),
       clean_up_spaces_(clean_up_spaces),
@@ -54,6 +62,7 @@ SentencePieceTokenizer::SentencePieceTokenizer(std::string_view model, const Pat
     const std::string& piece = processor_->IdToPiece(id);
     model_ids_[id] = has_own_vocabulary_ || list_.is_special(piece) ? list_.text_id(piece) : id;
   }
+  if (!added.empty()) add(added, file);
 }
 
 SentencePieceTokenizer::SentencePieceTokenizer(const Path& file)
@@ -62,6 +71,13 @@ SentencePieceTokenizer::SentencePieceTokenizer(const Path& file)
 Tokens SentencePieceTokenizer::encode(std::string_view text) const {
   Tokens tokens;
   if (const std::optional<int32_t> tag = take_language_tag(text)) tokens.push_back(*tag);
+  added_.split(
+      text, /*with_special=*/false, [&](std::string_view part) { encode_plain(part, tokens); },
+      [&](int32_t id) { tokens.push_back(id); });
+  return tokens;
+}
+
+void SentencePieceTokenizer::encode_plain(std::string_view text, Tokens& tokens) const {
   const std::vector<int> ids = segment<int>(*processor_, text);
   const auto is_unknown = [&](int id) { return processor_->IsUnknown(id); };
   if (has_own_vocabulary_ && std::any_of(ids.begin(), ids.end(), is_unknown)) {
@@ -69,10 +85,17 @@ Tokens SentencePieceTokenizer::encode(std::string_view text) const {
     for (const std::string& piece : segment<std::string>(*processor_, text))
       tokens.push_back(list_.text_id(piece));
   } else {
-    tokens.reserve(ids.size() + 2);
+    if (tokens.empty()) tokens.reserve(ids.size() + 2);
     for (const int id : ids) tokens.push_back(model_ids_[id]);
   }
-  return tokens;
+}
+
+std::vector<std::string> SentencePieceTokenizer::unknown_parts(std::string_view text) const {
+  std::vector<std::string> parts;
+  for (std::string& piece : segment<std::string>(*processor_, text)) {
+    if (list_.text_id(piece) == list_.unknown) parts.push_back(spaced(std::move(piece)));
+  }
+  return parts;
 }
 
 std::string SentencePieceTokenizer::decode(const Tokens& tokens) const {
@@ -93,16 +116,29 @@ std::string_view SentencePieceTokenizer::bytes_of(int32_t id) const {
   return surfaces_[id];
 }
 
+void SentencePieceTokenizer::add(const std::vector<AddedToken>& added, const Path& file) {
+  std::vector<std::string> all = pieces();
+  for (const AddedToken& token : added) {
+    all.resize(std::max<size_t>(all.size(), token.id + 1));
+    std::string& piece = all[token.id];
+    require(piece.empty() || piece == token.content,
+            "the added token \"{}\" has the id of \"{}\", {}, in the vocabulary of {}; they are not of the "
+            "same model",
+            printable(token.content), printable(piece), token.id, file.string());
+    piece = token.content;
+    surfaces_.resize(all.size());
+    surfaces_[token.id] = spaced(piece);
+    added_.add(token);
+  }
+  list_.table = PieceTable(std::move(all), list_.table.aliases());
+}
+
 std::string SentencePieceTokenizer::surface_of(const std::string& piece, int id) const {
   if (list_.is_special(piece) || processor_->IsControl(id) ||
       (!has_own_vocabulary_ && processor_->IsUnknown(id))) {
     return "";
   }
-  std::string surface = processor_->IsByte(id) ? std::string(1, fallback_byte(piece).value_or('?')) : piece;
-  replace_all(surface, kSpaceMark, " ");
-  replace_all(surface, "\r", " ");
-  replace_all(surface, "\n", " ");
-  return surface;
+  return spaced(processor_->IsByte(id) ? std::string(1, fallback_byte(piece).value_or('?')) : piece);
 }
 
 std::optional<int32_t> SentencePieceTokenizer::take_language_tag(std::string_view& text) const {

@@ -273,10 +273,17 @@ class Reader {
       return;
     }
     if (type != "BertNormalizer") refuse("normalizer", stage);
-    const bool lowers = flag(stage, "lowercase", true);
+    // transformers' BertTokenizer goes by its own file, and by its defaults for what that leaves out.
+    const std::string name = text_of(config_, "tokenizer_class", "BertTokenizer");
+    const bool is_overruled =
+        files_.has("tokenizer_config.json") &&
+        (name.rfind("BertTokenizer", 0) == 0 || name.rfind("DistilBertTokenizer", 0) == 0);
+    const Json& options = is_overruled ? config_ : stage;
+    const bool lowers = flag(options, is_overruled ? "do_lower_case" : "lowercase", true);
     if (flag(stage, "clean_text", true)) add(without_controls());
-    if (flag(stage, "handle_chinese_chars", true)) add(spaces_around_ideographs());
-    if (flag(stage, "strip_accents", lowers)) {
+    if (flag(options, is_overruled ? "tokenize_chinese_chars" : "handle_chinese_chars", true))
+      add(spaces_around_ideographs());
+    if (flag(options, "strip_accents", lowers)) {
       add(unicode_normalizer(UnicodeForm::kNfd));
       add(without_nonspacing_marks());
     }

@@ -21,7 +21,7 @@ class Host {
                                                                 const std::string& to) = 0;
 
   virtual void note(const std::string& text) = 0;
-  virtual formats::OnDownload on_download() = 0;
+  virtual hub::Progress on_download() = 0;
   // Called often. `text` is asked for only if it will be shown.
   virtual void progress(std::optional<double> fraction, const std::function<std::string()>& text) = 0;
   // From the first call on there is work to lose. True makes training save and end.

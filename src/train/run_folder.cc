@@ -18,10 +18,19 @@ namespace fs = std::filesystem;
 
 constexpr const char* kLockFile = "train.lock";
 constexpr const char* kStartFile = "starting_model.safetensors";
-constexpr const char* kWrittenFiles[] = {"checkpoint.safetensors", "model.safetensors", "config.json",
-                                         "metrics.jsonl",          "source.spm",        "target.spm",
-                                         "spiece.model",           "vocab.json",        "target_vocab.json",
-                                         "tokenizer.json",         "merges.txt",        kStartFile};
+constexpr const char* kWrittenFiles[] = {"checkpoint.safetensors",
+                                         "model.safetensors",
+                                         "config.json",
+                                         "metrics.jsonl",
+                                         "source.spm",
+                                         "target.spm",
+                                         "spiece.model",
+                                         "added_pieces.json",
+                                         "vocab.json",
+                                         "target_vocab.json",
+                                         "tokenizer.json",
+                                         "merges.txt",
+                                         kStartFile};
 
 void write_parameters(const Path& file, const formats::StoredModel& model) {
   StoredTensors tensors;

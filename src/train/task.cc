@@ -20,14 +20,15 @@ const char* untunable_part(const formats::StoredModel& model) {
 }  // namespace
 
 formats::StoredModel read_model_to_tune(const Options& options, Host& host) {
-  formats::StoredModel model = formats::read_model(options.from_model, host.on_download());
-  if (const char* part = untunable_part(model))
-    fail<OptionError>("{} can be run but not trained, as it has {}", options.from_model, part);
-  const bool translates = model.config.encoder.layers > 0;
-  require<OptionError>(translates == options.translates(), "{} is a {}", options.from_model,
-                       translates ? "translator; give it --source and --target, or --tsv"
-                                  : "language model; give it --text or --tokens");
-  return model;
+  const auto check = [&](const formats::StoredModel& model) {
+    if (const char* part = untunable_part(model))
+      fail<OptionError>("{} can be run but not trained, as it has {}", options.from_model, part);
+    const bool translates = model.config.encoder.layers > 0;
+    require<OptionError>(translates == options.translates(), "{} is a {}", options.from_model,
+                         translates ? "translator; give it --source and --target, or --tsv"
+                                    : "language model; give it --text or --tokens");
+  };
+  return formats::read_model(options.from_model, host.on_download(), {{}, check});
 }
 
 int max_length_for(const Options& options, const model::Config& config, int usual) {

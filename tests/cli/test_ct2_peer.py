@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support.families import EXACT, embed
 from support.models import character_pieces, edit_json, write_random_t5
 from support.program import lines_of, text_of
 
@@ -235,11 +236,21 @@ def test_an_argos_package(tolka, shared, real, tmp_path):
     (package / "metadata.json").write_text(json.dumps({"from_code": "en", "to_code": "de"}))
     config = package / "model/config.json"
     config.write_text(json.dumps(json.loads(config.read_text()) | {"add_source_eos": True}))
+    # It now writes the unknown token for a dog, and reads a dog for what is unknown.
+    vocabulary = package / "model/shared_vocabulary.json"
+    swaps = {"▁Hund": "<unk>", "<unk>": "▁Hund"}
+    vocabulary.write_text(
+        json.dumps([swaps.get(piece, piece) for piece in json.loads(vocabulary.read_text())])
+    )
+    sources = [*sources[:50], "A dog runs.", "A brown 犬 runs."]
     archive = shutil.make_archive(tmp_path / "en_de", "zip", package.parent)
     peer = ctranslate2.Translator(str(package / "model"), compute_type="float32", intra_threads=1)
-    results = peer.translate_batch([cut(line)[:-1] for line in sources[:50]], beam_size=4, length_penalty=0.2)
+    results = peer.translate_batch(
+        [cut(line)[:-1] for line in sources], beam_size=4, length_penalty=0.2, replace_unknowns=True
+    )
     theirs = [join(result.hypotheses[0]) for result in results]
-    assert tolka.translate_raw(archive, sources[:50], *FLOAT32).lines == theirs
+    assert tolka.translate_raw(archive, sources, *FLOAT32).lines == theirs
+    assert tolka.translate(archive, sources[-2:-1], *FLOAT32).lines == theirs[-2:-1]
 
 
 def convert_downloaded(name, folder):
@@ -256,13 +267,19 @@ def test_an_encoder(tolka, tmp_path):
     texts = ["A man plays the guitar.", "Ünknown wörds, 42!"]
     peer = ctranslate2.Encoder(model, intra_threads=1)
     tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-    for text, line in zip(
-        texts,
-        tolka.run("embed", "-m", model, "--device", "cpu", *FLOAT32, text=text_of(texts)).lines,
-        strict=True,
-    ):
-        states = np.array(peer.forward_batch([tokenizer(text).input_ids]).last_hidden_state)[0]
-        assert np.array(line.split(), float) == pytest.approx(states.mean(0), abs=1e-4)
+    assert tolka.run("embed", "-m", model, text=b"").failed("do not say how to pool", "--pooling", status=2)
+    ids = [tokenizer(text).input_ids for text in texts]
+    states = [np.array(peer.forward_batch([one]).last_hidden_state)[0] for one in ids]
+    firsts = embed(tolka, model, texts, "--pooling", "cls", *EXACT)
+    assert firsts == pytest.approx(np.array([rows[0] for rows in states]), abs=1e-4)
+    modules = [
+        {"path": path, "type": f"sentence_transformers.models.{kind}"}
+        for path, kind in (("", "Transformer"), ("1_Pooling", "Pooling"))
+    ]
+    (tmp_path / "converted/modules.json").write_text(json.dumps(modules))
+    (tmp_path / "converted/1_Pooling").mkdir()
+    (tmp_path / "converted/1_Pooling/config.json").write_text('{"pooling_mode": "mean"}')
+    assert embed(tolka, model, texts) == pytest.approx(np.array([rows.mean(0) for rows in states]), abs=1e-4)
 
 
 def test_whisper(tolka, shared, tmp_path):

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from support.families import EXACT, SAMPLES, copy_sample, embed, expected_of, outputs_of
 from support.models import edit_json
+from support.server import Server
 
 POOLINGS = {
     "cls_token": lambda states: states[0],
@@ -54,6 +55,59 @@ def test_pooling_modes_may_be_named(tolka, tmp_path, sample):
     text, states = sample
     model = with_modules(tmp_path, pooling_mode=["max", "cls"])
     assert embed(tolka, model, [text])[0] == pytest.approx(np.r_[states.max(0), states[0]], abs=1e-5)
+
+
+@pytest.mark.parametrize("architecture", ["BertForMaskedLM", "BertForPreTraining", "BertModel"])
+def test_a_plain_pretrained_encoder_gets_the_mean(tolka, tmp_path, sample, architecture):
+    text, states = sample
+    model = copy_sample("bert", tmp_path)
+    edit_json(model / "config.json", architectures=[architecture])
+    assert embed(tolka, model, [text])[0] == pytest.approx(states.mean(0), abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("architecture", "words"),
+    [
+        ("BertForSequenceClassification", "reranker or classifier (BertForSequenceClassification)"),
+        ("BertForTokenClassification", "reranker or classifier"),
+        ("HF_ColBERT", "do not say how to pool"),
+    ],
+)
+def test_any_other_needs_a_pooling_in_every_format(tolka, tmp_path, sample, architecture, words):
+    text, states = sample
+    model = copy_sample("bert", tmp_path)
+    edit_json(model / "config.json", architectures=[architecture])
+    assert tolka.run("embed", "-m", model, text=b"").failed(words, status=2)
+    assert tolka.run("convert", "-m", model, "-o", tmp_path / "own").lines == []
+    assert tolka.run("convert", "-m", tmp_path / "own", "-o", tmp_path / "hf", "--format", "hf").lines == []
+    for folder in (model, tmp_path / "own", tmp_path / "hf"):
+        assert tolka.run("embed", "-m", folder, text=b"").failed("--pooling", status=2)
+        assert embed(tolka, folder, [text], "--pooling", "cls", *EXACT)[0] == pytest.approx(
+            states[0], abs=1e-5
+        )
+
+
+@pytest.mark.parametrize(
+    ("word", "mode"),
+    [("cls", "cls_token"), ("mean", "mean_tokens"), ("max", "max_tokens"), ("last", "lasttoken")],
+)
+def test_a_given_pooling_takes_the_place_of_the_models_own(tolka, tmp_path, sample, word, mode):
+    text, states = sample
+    model = with_modules(tmp_path, "Normalize", pooling_mode="weightedmean")
+    vector = POOLINGS[mode](states)
+    found = embed(tolka, model, [text], "--pooling", word, *EXACT)[0]
+    assert found == pytest.approx(vector / np.linalg.norm(vector), abs=1e-5)
+
+
+def test_the_server_takes_a_pooling_for_each_encoder(tolka):
+    served = ["-m", f"plain={SAMPLES / 'bert'}", "-m", f"tuned={SAMPLES / 'distilbert'}", *EXACT]
+    assert tolka.run("serve", "--port", 0, *served).failed("--pooling", status=2)
+    assert tolka.run("serve", "--port", 0, *served, "--pooling=max", "--pooling=x=cls").failed("x", status=2)
+    with Server(tolka, *served, "--pooling", "tuned=cls") as server:
+        for name, folder, word in (("plain", "bert", "mean"), ("tuned", "distilbert", "cls")):
+            (found,) = server.post("/v1/embeddings", model=name, input="a b").json["data"]
+            expected = embed(tolka, SAMPLES / folder, ["a b"], "--pooling", word, *EXACT)[0]
+            assert found["embedding"] == pytest.approx(expected, abs=1e-6)
 
 
 def test_a_vector_does_not_depend_on_its_neighbours(tolka, device):

@@ -9,6 +9,7 @@ import shutil
 
 import numpy as np
 import pytest
+import sentencepiece
 from safetensors.numpy import load_file, save_file
 from support import byte_pairs, models, peer_files
 from support.peer_files import SAMPLES
@@ -266,20 +267,46 @@ def test_ct2_variables_that_are_not_supported_are_refused_by_name(tolka, ct2, ch
     assert tolka.translate_raw(ct2, []).failed("model.bin", words)
 
 
-def test_an_argos_package_packed_or_not(tolka, tmp_path):
-    package = tmp_path / "packed/xx_yy"
+def write_package(package):
     shutil.copytree(SAMPLES / "ct2", package / "model")
     rules, pieces = models.character_pieces(vocab_size=40, hard_vocab_limit=False, eos_id=0, unk_id=1)
     (package / "sentencepiece.model").write_bytes(rules)
     (package / "model/shared_vocabulary.json").write_text(json.dumps(pieces))
     models.edit_json(package / "metadata.json", from_code="sv", to_code="de")
+    return package
+
+
+def as_argos(tolka, model, tokens):
+    flags = ["--beam_size", 4, "--length_penalty", 0.2, "--replace_unknowns"]
+    (line,) = tolka.run("ct2-translator", "--model", model, *flags, text=text_of([tokens])).lines
+    return line.replace(" ", "").replace("▁", " ").strip()
+
+
+def test_an_argos_package_copies_the_source_for_unknown_tokens(tolka, tmp_path):
+    package = write_package(tmp_path / "package")
+    vocabulary = package / "model/shared_vocabulary.json"
+    pieces = json.loads(vocabulary.read_text())
+    written = pieces.index(as_argos(tolka, package / "model", "▁ a b c d e")[-1])
+    pieces[1], pieces[written] = pieces[written], pieces[1]
+    vocabulary.write_text(json.dumps(pieces))
+    assert tolka.run("convert", "-m", package, "-o", tmp_path / "own").lines == []
+    texts = ["BCDEF", "B C", "ЖЖ", "Ж BЯ", "BЖCЯDЮ", "Ж B Я C"]
+    rules = sentencepiece.SentencePieceProcessor(model_file=str(package / "sentencepiece.model"))
+    expected = [
+        as_argos(tolka, package / "model", " ".join(cut)) for cut in rules.encode(texts, out_type=str)
+    ]
+    assert not all(line.isascii() for line in expected), expected
+    for model in (package, tmp_path / "own"):
+        assert tolka.translate_raw(model, texts, *FLOAT32).lines == expected
+
+
+def test_an_argos_package_packed_or_not(tolka, tmp_path):
+    package = write_package(tmp_path / "packed/xx_yy")
     archive = tmp_path / "sv_de.argosmodel"
     shutil.move(shutil.make_archive(tmp_path / "a", "zip", package.parent), archive)
 
     tokens = shutil.copytree(package / "model", tmp_path / "tokens")
-    flags = ["--beam", 4, "--length-penalty", 0.2]
-    (expected,) = tolka.translate_raw(tokens, ["▁ A B ▁ C"], *flags).lines
-    expected = "".join(piece for piece in expected.split() if piece != "<unk>").replace("▁", " ").strip()
+    expected = as_argos(tolka, tokens, "▁ A B ▁ C")
     assert expected
     for model in (archive, package, package / "model"):
         assert tolka.translate_raw(model, ["AB C"], "--from", "sv").lines == [expected]

@@ -1,18 +1,22 @@
-#include "formats/hub.h"
+#include <sys/resource.h>
 
+#include <csignal>
 #include <future>
 #include <list>
 
-#include "formats/http.h"
-#include "formats/hub_cache.h"
-#include "formats/hub_settings.h"
 #include "formats/mock_server.h"
 #include "formats/stored_model.h"
+#include "hub/partial_blob.h"
+#include "hub/repository.h"
+#include "hub/settings.h"
 #include "support/scratch.h"
 
-namespace tolka::formats {
+namespace tolka::hub {
 namespace {
 
+using formats::ends_with;
+using formats::read_model;
+using formats::starts_with;
 namespace fs = std::filesystem;
 using testing::fails_with;
 using testing::MockReply;
@@ -23,6 +27,9 @@ using Strings = std::vector<std::string>;
 constexpr const char* kCommit = "1111111111111111111111111111111111111111";
 constexpr const char* kNextCommit = "2222222222222222222222222222222222222222";
 constexpr const char* kConfig = R"({"width": 4})";
+// From `git hash-object` and `sha256sum`.
+constexpr const char* kConfigHash = "3fbfb1609624bf7df593431836848b21aabc2f29";
+constexpr const char* kWeightsHash = "c5d9b590fd374d926a8d43c65f1fa9b47dccdb88cfca31ef2cc91949a3272bc8";
 
 // No two stretches are alike, so a piece in the wrong place shows.
 std::string weights() {
@@ -52,7 +59,8 @@ MockReply plain_hub(const MockRequest& request) {
     return bare_reply(404, {{"X-Repo-Commit", kCommit}, {"X-Error-Code", "EntryNotFound"}});
   }
   MockReply reply = bare_reply(200, {{"X-Repo-Commit", kCommit}});
-  reply.headers["ETag"] = is_for_weights(request) ? "\"beef\"" : "W/\"c0ffee\"";
+  reply.headers["ETag"] =
+      is_for_weights(request) ? fmt::format("\"{}\"", kWeightsHash) : fmt::format("W/\"{}\"", kConfigHash);
   reply.body = is_for_weights(request) ? weights() : kConfig;
   if (const auto range = request.headers.find("range"); range != request.headers.end()) {
     const size_t first = std::stoul(range->second.substr(std::string("bytes=").size()));
@@ -68,9 +76,10 @@ class Hub : public ::testing::Test {
  protected:
   Hub() {
     for (const char* name :
-         {"HF_HUB_CACHE", "HF_TOKEN", "HF_TOKEN_PATH", "HF_HUB_OFFLINE", "HF_HUB_DOWNLOAD_TIMEOUT",
-          "http_proxy", "HTTP_PROXY", "https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY", "SSL_CERT_FILE",
-          "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"}) {
+         {"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE", "HF_TOKEN", "HUGGING_FACE_HUB_TOKEN",
+          "TRANSFORMERS_OFFLINE", "HF_HUB_DISABLE_IMPLICIT_TOKEN", "HF_TOKEN_PATH", "HF_HUB_OFFLINE",
+          "HF_HUB_DOWNLOAD_TIMEOUT", "http_proxy", "HTTP_PROXY", "https_proxy", "HTTPS_PROXY", "all_proxy",
+          "ALL_PROXY", "SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"}) {
       set(name, std::nullopt);
     }
     set("HF_HOME", home_.path().string());
@@ -110,10 +119,14 @@ class Hub : public ::testing::Test {
     server_.set_handler([reply](const MockRequest&) { return reply; });
   }
 
-  static Path download(const OnDownload& progress = {}) {
-    return download_model(
-        "owner/model",
-        {{"extra.json"}, {"config.json"}, {"weights.safetensors", "weights.bin", "weights.old"}}, progress);
+  static Path download(const Progress& progress = {}, const std::string& revision = "main") {
+    Path folder;
+    Repository::use({"owner/model", revision}, progress, [&](Repository& repository) {
+      folder = repository.fetch(
+          {{"extra.json"}, {"config.json"}, {"weights.safetensors", "weights.bin", "weights.old"}});
+      require(fs::exists(folder / "config.json"), "there is no config.json");
+    });
+    return folder;
   }
 
   static ::testing::AssertionResult refused(const std::string& words) {
@@ -130,6 +143,35 @@ class Hub : public ::testing::Test {
   }
 
   Path repository() const { return home_.path() / "hub/models--owner--model"; }
+
+  // Relative to repository().
+  static std::string blob(const char* hash, const char* ending = "") {
+    return fmt::format("blobs/{}{}", hash, ending);
+  }
+
+  Strings blobs() const {
+    Strings names;
+    for (const fs::directory_entry& entry : fs::directory_iterator(repository() / "blobs"))
+      names.push_back(entry.path().filename());
+    std::sort(names.begin(), names.end());
+    return names;
+  }
+
+  static Strings whole_blobs() {
+    return {std::min<std::string>(kConfigHash, kWeightsHash),
+            std::max<std::string>(kConfigHash, kWeightsHash)};
+  }
+
+  // The seconds of the first wait, which is then cancelled.
+  static Index first_wait() {
+    Index asked = 0;
+    const auto on_wait = [&](Index, Index seconds) {
+      asked = seconds;
+      fail("enough");
+    };
+    EXPECT_TRUE(fails_with("enough", [&] { download({{}, on_wait}); }));
+    return asked;
+  }
 
   void put(const std::string& name, std::string_view bytes) const {
     fs::create_directories((repository() / name).parent_path());
@@ -158,15 +200,17 @@ class Hub : public ::testing::Test {
 };
 
 TEST_F(Hub, NamesFollowTheHubsRules) {
-  for (const char* name : {"Helsinki-NLP/opus-mt-en-de", "a/b", "a_1/v1.5_"})
-    EXPECT_TRUE(is_hub_name(name)) << name;
-  for (const char* name : {"", "t5", "/a", "a/", "/a/b", "a/b/c", "../b", "./b", "a/..", "a/b..c", "a--b/c",
-                           "a/-b", "a/b.", "a/b.git", "a/b c", "a/b?c", "~/b"}) {
-    EXPECT_FALSE(is_hub_name(name)) << name;
+  for (const char* name : {"Helsinki-NLP/opus-mt-en-de", "a/b", "a_1/v1.5_", "a/b@v1.0", "a/b@refs/pr/3"})
+    EXPECT_TRUE(parse_model_name(name)) << name;
+  for (const char* name : {"",      "t5",    "/a",     "a/",     "/a/b",     "a/b/c",   "../b",
+                           "./b",   "a/..",  "a/b..c", "a--b/c", "a/-b",     "a/b.",    "a/b.git",
+                           "a/b c", "a/b?c", "~/b",    "a/b@",   "a/b@../c", "a/b@c@d", "a@b/c"}) {
+    EXPECT_FALSE(parse_model_name(name)) << name;
   }
-  EXPECT_FALSE(is_hub_name("a/" + std::string(97, 'b')));
-  EXPECT_TRUE(fails_with("owner/name", [] { download_model("../b", {{"config.json"}}, {}); }));
-  EXPECT_TRUE(fails_with("plain file name", [] { download_model("a/b", {{"../config.json"}}, {}); }));
+  EXPECT_FALSE(parse_model_name("a/" + std::string(97, 'b')));
+  EXPECT_TRUE(fails_with("plain file name", [] {
+    Repository::use({"a/b", "main"}, {}, [](Repository& model) { model.fetch({{"../config.json"}}); });
+  }));
 }
 
 TEST_F(Hub, FillsTheStandardCacheLayout) {
@@ -174,11 +218,12 @@ TEST_F(Hub, FillsTheStandardCacheLayout) {
   const Path snapshot = repository() / "snapshots" / kCommit;
   EXPECT_EQ(download(), snapshot);
   EXPECT_EQ(read_file(repository() / "refs/main", 100), kCommit);
-  EXPECT_EQ(fs::read_symlink(snapshot / "config.json"), "../../blobs/c0ffee");
-  EXPECT_EQ(fs::read_symlink(snapshot / "weights.bin"), "../../blobs/beef");
+  EXPECT_EQ(fs::read_symlink(snapshot / "config.json"), "../../" + blob(kConfigHash));
+  EXPECT_EQ(fs::read_symlink(snapshot / "weights.bin"), "../../" + blob(kWeightsHash));
   EXPECT_TRUE(fs::exists(repository() / ".no_exist" / kCommit / "weights.safetensors"));
-  EXPECT_TRUE(fs::exists(home_.path() / "hub/.locks/models--owner--model/beef.lock"));
-  EXPECT_FALSE(fs::exists(repository() / "blobs/beef.incomplete"));
+  EXPECT_TRUE(
+      fs::exists(home_.path() / fmt::format("hub/.locks/models--owner--model/{}.lock", kWeightsHash)));
+  EXPECT_EQ(blobs(), whole_blobs());
 }
 
 TEST_F(Hub, AsksForOneCommitAndNoWorseAlternative) {
@@ -203,12 +248,12 @@ TEST_F(Hub, FetchesAnEncodersShardsAndPoolingAndNothingElse) {
     files[name] = samples / "encoder_files" / name;
   serve(files);
   Strings fetched;
-  const StoredModel model =
-      read_model("owner/model", [&](const std::string& file, Index, Index) { fetched.push_back(file); });
+  const formats::StoredModel model =
+      read_model("owner/model", {[&](const std::string& file, Index, Index) { fetched.push_back(file); }});
   fetched.erase(std::unique(fetched.begin(), fetched.end()), fetched.end());
   EXPECT_EQ(fetched, (Strings{"config.json", "modules.json", "tokenizer.json", "1_Pooling/config.json",
                               "model.safetensors.index.json", "part.safetensors"}));
-  EXPECT_EQ(model.embedding.poolings, std::vector<Pooling>{Pooling::kMax});
+  EXPECT_EQ(model.embedding.poolings, std::vector{formats::Pooling::kMax});
   EXPECT_EQ(model.parameters("encoder.embedding_norm.bias", {16}).read_all().size(), 16U);
   server_.take_requests();
   read_model("owner/model", {});
@@ -238,7 +283,7 @@ TEST_F(Hub, ReportsProgressUpToTheTotal) {
     Index total;
   };
   std::map<std::string, Counts> last;
-  download([&](const std::string& file, Index received, Index total) { last[file] = {received, total}; });
+  download({[&](const std::string& file, Index received, Index total) { last[file] = {received, total}; }});
   EXPECT_EQ(last.size(), 2U);
   EXPECT_EQ(last["weights.bin"].received, 100000);
   EXPECT_EQ(last["weights.bin"].total, 100000);
@@ -250,7 +295,7 @@ TEST_F(Hub, WorksWithAMirrorThatGivesNoSizesAndBare404s) {
     reply.with_length = false;
   });
   Index total = -1;
-  download([&](const std::string&, Index, Index given) { total = given; });
+  download({[&](const std::string&, Index, Index given) { total = given; }});
   EXPECT_EQ(total, 0);
   EXPECT_TRUE(downloads_whole_model());
 }
@@ -273,19 +318,19 @@ TEST_F(Hub, FollowsRedirectsAndKeepsTheTokenFromOtherPorts) {
     if (is_for_weights(request)) {
       reply = bare_reply(302, {{"Location", content.url() + "/weights.bin"},
                                {"X-Repo-Commit", kCommit},
-                               {"X-Linked-Etag", "\"beef\""},
+                               {"X-Linked-Etag", kWeightsHash},
                                {"X-Linked-Size", "100000"}});
     } else if (reply.status == 200 && !starts_with(request.path, "/api/")) {
       reply = bare_reply(
           307,
-          {{"Location", "/api/config.json"}, {"X-Repo-Commit", kCommit}, {"X-Linked-Etag", "\"c0ffee\""}});
+          {{"Location", "/api/config.json"}, {"X-Repo-Commit", kCommit}, {"X-Linked-Etag", kConfigHash}});
       reply.body = "Temporary redirect, with a length that is not the file's";
     }
   });
   set("HF_TOKEN", "hf_secret");
-  put("blobs/beef.incomplete", weights().substr(0, 7));
+  put(blob(kWeightsHash, ".incomplete"), weights().substr(0, 7));
   ASSERT_TRUE(downloads_whole_model());
-  EXPECT_TRUE(fs::exists(repository() / "blobs/beef"));
+  EXPECT_TRUE(fs::exists(repository() / blob(kWeightsHash)));
   for (MockRequest& request : server_.take_requests())
     EXPECT_EQ(request.headers["authorization"], "Bearer hf_secret");
   std::vector<MockRequest> requests = content.take_requests();
@@ -312,8 +357,13 @@ TEST_F(Hub, TakesTheTokenFromTheVariableElseTheFile) {
   EXPECT_EQ(sent(), "");
   home_.write("token", "hf_saved\n");
   EXPECT_EQ(sent(), "Bearer hf_saved");
+  set("HUGGING_FACE_HUB_TOKEN", "hf_older");
+  EXPECT_EQ(sent(), "Bearer hf_older");
   set("HF_TOKEN", "hf_given");
   EXPECT_EQ(sent(), "Bearer hf_given");
+  set("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1");
+  EXPECT_EQ(sent(), "");
+  set("HF_HUB_DISABLE_IMPLICIT_TOKEN", "0");
   set("HF_TOKEN", "hf_given\r\nX-Other: 1");
   EXPECT_TRUE(refused("check HF_TOKEN"));
   EXPECT_TRUE(server_.take_requests().empty());
@@ -373,7 +423,7 @@ TEST_F(Hub, StartsAgainWhenTheServerCannotResume) {
   wrong_part.body = weights().substr(1);
   for (const MockReply& answer : {whole, bare_reply(416), wrong_part}) {
     fs::remove_all(repository());
-    put("blobs/beef.incomplete", "not the start of the file");
+    put(blob(kWeightsHash, ".incomplete"), "not the start of the file");
     alter([answer](const MockRequest& request, MockReply& reply) {
       if (request.headers.count("range") != 0) reply = answer;
     });
@@ -382,11 +432,131 @@ TEST_F(Hub, StartsAgainWhenTheServerCannotResume) {
 }
 
 TEST_F(Hub, KeepsAWholePartialFileAndReplacesBlobsOfTheWrongSize) {
-  put("blobs/beef.incomplete", weights());
-  put("blobs/c0ffee", "short");
-  put("blobs/c0ffee.incomplete", std::string(100, 'x'));
+  put(blob(kWeightsHash, ".incomplete"), weights());
+  put(blob(kConfigHash), "short");
+  put(blob(kConfigHash, ".incomplete"), std::string(100, 'x'));
   EXPECT_TRUE(downloads_whole_model());
   EXPECT_TRUE(ranges().empty());
+}
+
+TEST_F(Hub, WhatHasHolesIsFetchedAgain) {
+  for (const char* ending : {".incomplete", ""}) {
+    for (const size_t size : {60000, 100000}) {
+      fs::remove_all(repository());
+      put(blob(kWeightsHash, ending), weights().replace(500, 100, 100, '\0').substr(0, size));
+      put(blob(kConfigHash, ending), std::string(kConfig).replace(2, 2, 2, '\0'));
+      EXPECT_TRUE(downloads_whole_model());
+      EXPECT_EQ(blobs(), whole_blobs());
+    }
+  }
+}
+
+TEST_F(Hub, RefusesBytesThatDoNotMatchTheirChecksum) {
+  for (const std::string file : {"config.json", "weights.bin"}) {
+    alter([file](const MockRequest& request, MockReply& reply) {
+      if (ends_with(request.path, file)) reply.body[1] = '?';
+    });
+    EXPECT_TRUE(refused(file + " of owner/model arrived twice with bytes that do not match its checksum"));
+  }
+  EXPECT_EQ(blobs(), Strings{kConfigHash});
+}
+
+TEST_F(Hub, DoesNotResumeWhatNoChecksumCouldConfirm) {
+  alter([](const MockRequest& request, MockReply& reply) {
+    if (is_for_weights(request)) reply.headers["ETag"] = "opaque";
+  });
+  put("blobs/opaque.incomplete", std::string(500, '\0'));
+  EXPECT_TRUE(downloads_whole_model());
+}
+
+TEST_F(Hub, WritersThatAllHoldTheLockDoNotShareAFile) {
+  const Path path = repository() / blob(kWeightsHash);
+  PartialBlob first(path, true);
+  first.append(weights().substr(0, 500));
+  PartialBlob second(path, true);
+  EXPECT_EQ(second.size(), 500);
+  second.clear();
+  first.append(weights().substr(500));
+  EXPECT_TRUE(first.commit());
+  second.append("some other document");
+  EXPECT_EQ(read_file(path, 1 << 20), weights());
+  EXPECT_FALSE(second.commit());
+}
+
+TEST_F(Hub, WaitsAsLongAsTheServerAsks) {
+  const std::string spent = "\"resolvers\";r=0;t=55";
+  answer_all(bare_reply(429, {{"RateLimit", spent}, {"Retry-After", "20"}}));
+  EXPECT_EQ(first_wait(), 56);
+  answer_all(bare_reply(429, {{"RateLimit", "\"resolvers\";r=10;t=55"}, {"Retry-After", "20"}}));
+  EXPECT_EQ(first_wait(), 21);
+  answer_all(bare_reply(503, {{"Retry-After", "Wed, 21 Oct 2015 07:28:00 GMT"}}));
+  EXPECT_EQ(first_wait(), 1);
+  answer_all(bare_reply(429));
+  EXPECT_EQ(first_wait(), 2);
+  answer_all(bare_reply(429, {{"Retry-After", "86400"}}));
+  EXPECT_TRUE(refused("(too many requests); try again in 86400 s"));
+
+  alter([count = 0](const MockRequest& request, MockReply& reply) mutable {
+    if (fetches_weights(request) && count++ == 0) reply = bare_reply(429, {{"Retry-After", "0"}});
+  });
+  int waits = 0;
+  download({{}, [&](Index, Index) { ++waits; }});
+  EXPECT_EQ(waits, 1);
+}
+
+TEST_F(Hub, WaitsOnlyIfTheCacheIsNotEnough) {
+  cache_unsettled_model();
+  answer_all(bare_reply(429, {{"Retry-After", "20"}}));
+  download({{}, [](Index, Index) { fail("it waits"); }});
+  fs::remove(repository() / "snapshots" / kCommit / "config.json");
+  EXPECT_EQ(first_wait(), 21);
+  answer_all(bare_reply(403));
+  EXPECT_TRUE(refused("The cached files are not enough: there is no config.json"));
+}
+
+TEST_F(Hub, CompletesTheCachedCommitThoughMainHasMoved) {
+  download();
+  server_.take_requests();
+  fs::remove(repository() / blob(kConfigHash));
+  alter([](const MockRequest& request, MockReply& reply) {
+    if (request.path.find(kCommit) == std::string::npos) reply.headers["X-Repo-Commit"] = kNextCommit;
+  });
+  EXPECT_EQ(download().filename(), kCommit);
+  EXPECT_EQ(read_file(repository() / "refs/main", 100), kCommit);
+  EXPECT_TRUE(ranges().empty());
+}
+
+TEST_F(Hub, LeavesACommitThatIsGoneOnlyIfTheCacheIsNotEnough) {
+  for (const MockReply& gone : {bare_reply(404, {{"X-Error-Code", "RevisionNotFound"}}), bare_reply(404)}) {
+    fs::remove_all(repository());
+    server_.set_handler(plain_hub);
+    cache_unsettled_model();
+    alter([gone](const MockRequest& request, MockReply& reply) {
+      reply.headers["X-Repo-Commit"] = kNextCommit;
+      if (request.path.find(kCommit) != std::string::npos) reply = gone;
+    });
+    EXPECT_EQ(download().filename(), kCommit);
+    EXPECT_FALSE(fs::exists(repository() / ".no_exist"));
+    fs::remove(repository() / "snapshots" / kCommit / "config.json");
+    EXPECT_EQ(download().filename(), kNextCommit);
+  }
+}
+
+TEST_F(Hub, TakesABranchOrACommit) {
+  EXPECT_EQ(download({}, kCommit).filename(), kCommit);
+  EXPECT_FALSE(fs::exists(repository() / "refs"));
+  server_.take_requests();
+  download({}, kCommit);
+  EXPECT_TRUE(server_.take_requests().empty());
+
+  alter([](const MockRequest&, MockReply& reply) { reply.headers["X-Repo-Commit"] = kNextCommit; });
+  EXPECT_EQ(download({}, "refs/pr/3").filename(), kNextCommit);
+  EXPECT_EQ(server_.take_requests().at(0).path, "/owner/model/resolve/refs%2Fpr%2F3/extra.json");
+  EXPECT_EQ(read_file(repository() / "refs/refs/pr/3", 100), kNextCommit);
+  EXPECT_FALSE(fs::exists(repository() / "refs/main"));
+
+  answer_all(bare_reply(404, {{"X-Error-Code", "RevisionNotFound"}}));
+  EXPECT_TRUE(fails_with("no such branch, tag or commit", [] { read_model("owner/model@v9"); }));
 }
 
 TEST_F(Hub, RefusesABodyOfTheWrongSize) {
@@ -395,7 +565,7 @@ TEST_F(Hub, RefusesABodyOfTheWrongSize) {
       if (fetches_weights(request)) reply.body.resize(size);
     });
     EXPECT_TRUE(refused("100000 bytes"));
-    EXPECT_FALSE(fs::exists(repository() / "blobs/beef"));
+    EXPECT_FALSE(fs::exists(repository() / blob(kWeightsHash)));
   }
 }
 
@@ -414,27 +584,34 @@ TEST_F(Hub, InterruptedDownloadIsNeverTakenForAModelAndResumes) {
   server_.take_requests();
   EXPECT_TRUE(downloads_whole_model());
   EXPECT_EQ(ranges(), Strings{"bytes=300-"});
+  EXPECT_EQ(blobs(), whole_blobs());
 }
 
 TEST_F(Hub, ProgressCanCancel) {
   EXPECT_TRUE(
-      fails_with("enough", [] { download([](const std::string&, Index, Index) { fail("enough"); }); }));
+      fails_with("enough", [] { download({[](const std::string&, Index, Index) { fail("enough"); }}); }));
   EXPECT_FALSE(fs::exists(repository() / "refs/main"));
 }
 
 TEST_F(Hub, FullDiskIsExplained) {
-  fs::create_directories(repository() / "blobs");
-  fs::create_symlink("/dev/full", repository() / "blobs/beef.incomplete");
-  EXPECT_TRUE(refused("No space left on device; free some space"));
+  rlimit usual{};
+  ASSERT_EQ(getrlimit(RLIMIT_FSIZE, &usual), 0);
+  const rlimit small{1000, usual.rlim_max};
+  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+  ASSERT_EQ(setrlimit(RLIMIT_FSIZE, &small), 0);
+  const ::testing::AssertionResult is_refused = refused("File too large; free some space");
+  setrlimit(RLIMIT_FSIZE, &usual);
+  std::signal(SIGXFSZ, handler);
+  EXPECT_TRUE(is_refused);
 }
 
 TEST_F(Hub, WaitsForAnotherWriterAndUsesItsBlob) {
   std::future<Path> result;
   {
-    const Descriptor lock = HubCache(home_.path() / "hub", "owner/model").lock_blob("beef");
+    const Descriptor lock = HubCache(home_.path() / "hub", "owner/model").lock_blob(kWeightsHash);
     result = std::async(std::launch::async, [] { return download(); });
     EXPECT_EQ(result.wait_for(std::chrono::milliseconds(300)), std::future_status::timeout);
-    put("blobs/beef", weights());
+    put(blob(kWeightsHash), weights());
   }
   EXPECT_TRUE(fs::exists(result.get() / "weights.bin"));
   EXPECT_TRUE(ranges().empty());
@@ -458,7 +635,7 @@ TEST_F(Hub, DeletingTheRefRefreshesAndReusesBlobs) {
 
 TEST_F(Hub, RepairsADeletedBlobAndAnInvalidRef) {
   download();
-  fs::remove(repository() / "blobs/beef");
+  fs::remove(repository() / blob(kWeightsHash));
   EXPECT_TRUE(downloads_whole_model());
   put("refs/main", fmt::format("../snapshots/{}", kCommit));
   EXPECT_EQ(download(), repository() / "snapshots" / kCommit);
@@ -470,6 +647,9 @@ TEST_F(Hub, OfflineUsesTheCacheAndNoConnection) {
   EXPECT_TRUE(downloads_whole_model());
   set("HF_HUB_CACHE", (home_.path() / "elsewhere").string());
   EXPECT_TRUE(refused("elsewhere, and HF_HUB_OFFLINE forbids"));
+  set("HF_HUB_OFFLINE", std::nullopt);
+  set("TRANSFORMERS_OFFLINE", "1");
+  EXPECT_TRUE(refused("TRANSFORMERS_OFFLINE forbids"));
   EXPECT_TRUE(server_.take_requests().empty());
 }
 
@@ -493,6 +673,8 @@ TEST_F(Hub, CacheFolderFollowsTheVariables) {
   EXPECT_EQ(hub_cache_folder(), "/home/user/.cache/huggingface/hub");
   set("HF_HOME", "~/models");
   EXPECT_EQ(hub_cache_folder(), "/home/user/models/hub");
+  set("HUGGINGFACE_HUB_CACHE", "/data/older");
+  EXPECT_EQ(hub_cache_folder(), "/data/older");
   set("HF_HUB_CACHE", "/data/cache");
   EXPECT_EQ(hub_cache_folder(), "/data/cache");
 }
@@ -508,4 +690,4 @@ TEST_F(Hub, CertificatesComeFromTheVariablesElseTheFirstBundleThatExists) {
 }
 
 }  // namespace
-}  // namespace tolka::formats
+}  // namespace tolka::hub

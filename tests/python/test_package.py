@@ -136,6 +136,17 @@ def test_embeddings_are_the_commands(program):
         embedder.embed(["a", "a b " * 999])
 
 
+def test_a_classifier_embeds_only_with_a_pooling(program):
+    model = families.SAMPLES / "distilbert"
+    with pytest.raises(package.OptionError, match="classifier"):
+        package.Embedder(model, device="cpu")
+    with pytest.raises(package.OptionError, match="the pooling is 'median'"):
+        package.Embedder(model, pooling="median")
+    expected = families.embed(program, model, families.TEXTS, "--pooling", "cls", *families.EXACT)
+    vectors = package.Embedder(model, device="cpu", pooling="cls").embed(families.TEXTS)
+    assert vectors == pytest.approx(expected, abs=1e-5)
+
+
 def test_a_transcript_is_the_commands(program, tmp_path):
     model = families.SAMPLES / "whisper"
     samples = np.round(np.sin(np.arange(6000) ** 1.2) * 9000) / 32768

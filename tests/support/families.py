@@ -82,7 +82,8 @@ def check(tolka, folder, expected):
     error = np.abs(outputs_of(tolka, folder, expected)[-len(theirs) :, : theirs.shape[1]] - theirs).max()
     assert error < 1e-3, error
     if "means" in expected:
-        np.testing.assert_allclose(embed(tolka, folder, expected["texts"]), expected["means"], 0, 1e-3)
+        means = embed(tolka, folder, expected["texts"], "--pooling", "mean", *EXACT)
+        np.testing.assert_allclose(means, expected["means"], 0, 1e-3)
     if "scores" in expected:
         np.testing.assert_allclose(scores_of(tolka, folder, expected), expected["scores"], 1e-5, 1e-3)
         np.testing.assert_equal(continuations_of(tolka, folder, expected), expected["continuations"])

@@ -39,16 +39,23 @@ const decode::Result& ranked(const decode::Result& best, size_t rank) {
   return rank == 0 ? best : best.runners_up[rank - 1];
 }
 
-Translation translation_of(const formats::StoredModel& model, const text::Tokens& source,
+int unknown_of(const formats::StoredModel& model) {
+  return model.target_tokenizer->find(model.tokenizer_files.unknown_piece).value_or(-1);
+}
+
+Translation translation_of(const formats::StoredModel& model, const TranslatedPart& part,
                            const decode::Result& result, bool gives_tokens) {
+  const text::Tokens& source = part.source;
+  const text::Tokenizer& tokenizer = *model.target_tokenizer;
   Translation translation;
-  translation.text = model.target_tokenizer->decode(result.tokens);
+  translation.text = part.copied_source ? part.copied_source->decode(tokenizer, unknown_of(model), result)
+                                        : tokenizer.decode(result.tokens);
   translation.token_count = static_cast<Index>(result.tokens.size());
   translation.log_probability = result.log_probability;
   translation.score = result.score;
   translation.reached_limit = result.reached_limit;
   if (gives_tokens) translation.tokens = described(model, result.tokens, result.token_scores);
-  if (result.alignments.empty()) return translation;
+  if (source.empty() || result.alignments.empty()) return translation;
   auto row = result.alignments.begin();
   for (Token& token : translation.tokens) {
     token.alignment.assign(row, row + static_cast<Index>(source.size()));
@@ -98,13 +105,16 @@ std::vector<Hypothesis> join(const formats::StoredModel& model, const std::vecto
     Hypothesis& whole = hypotheses.emplace_back();
     for (size_t i = 0; i < parts.size(); ++i) {
       const decode::Result& result = ranked(parts[i].result, ranks[i]);
-      const Translation part = translation_of(model, parts[i].source, result, gives_tokens);
+      const Translation part = translation_of(model, parts[i], result, gives_tokens);
       if (!whole.text.empty() && !part.text.empty() && !text::ends_without_space(whole.text))
         whole.text += ' ';
       whole.text += part.text;
       whole.ids.insert(whole.ids.end(), result.tokens.begin(), result.tokens.end());
       add_figures(part, whole);
     }
+    // What has been replaced is no fault for the checks to find.
+    if (model.replaces_unknowns)
+      whole.ids.erase(std::remove(whole.ids.begin(), whole.ids.end(), unknown_of(model)), whole.ids.end());
     // A model that can write a line break must not shift the lines after it.
     std::replace_if(
         whole.text.begin(), whole.text.end(), [](char c) { return c == '\n' || c == '\r'; }, ' ');

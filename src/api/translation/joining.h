@@ -1,6 +1,7 @@
 // Makes translations of a whole from those of its parts.
 #pragma once
 
+#include "api/translation/unknown_tokens.h"
 #include "decode/request.h"
 #include "formats/stored_model.h"
 #include "tolka/translator.h"
@@ -10,6 +11,7 @@ namespace tolka::api {
 struct TranslatedPart {
   text::Tokens source;  // If it has alignments.
   decode::Result result;
+  std::optional<CopiedSource> copied_source;  // If the model replaces unknown tokens.
 };
 
 struct Hypothesis : Translation {

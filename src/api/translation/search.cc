@@ -73,7 +73,7 @@ class Search : public std::enable_shared_from_this<Search> {
     if (count > (constraints_.part_tokens > 0 ? constraints_.part_tokens : room)) return submit(split());
     may_start_over_ = count > room / 2;
     Parts whole;
-    if (count > 0) whole.push_back({std::move(tokens), 0});
+    if (count > 0) whole.push_back({std::move(tokens), 0, text_.size()});
     submit(whole);
   }
 
@@ -81,6 +81,7 @@ class Search : public std::enable_shared_from_this<Search> {
   struct Part {
     text::Tokens tokens;
     size_t offset;  // In the text.
+    size_t size;
   };
   using Parts = std::vector<Part>;
 
@@ -93,7 +94,7 @@ class Search : public std::enable_shared_from_this<Search> {
     const Index longest = constraints_.part_tokens > 0 ? constraints_.part_tokens : searcher_->room() / 2;
     Parts parts;
     const auto add = [&](std::string_view piece, text::Tokens tokens) {
-      if (!tokens.empty()) parts.push_back({std::move(tokens), span_of(piece, text_).start});
+      if (!tokens.empty()) parts.push_back({std::move(tokens), span_of(piece, text_).start, piece.size()});
     };
     for (const std::string_view sentence : text::split_sentences(text_)) {
       if (sentence.size() <= text::kMaxPieceBytes) {
@@ -183,6 +184,12 @@ class Search : public std::enable_shared_from_this<Search> {
     for (size_t i = 0; i < parts.size(); ++i) {
       decode::Request request = request_for(parts, i);
       if (request.search.alignments) parts_[i].source = request.source;
+      if (model_.replaces_unknowns) {
+        request.search.alignments = true;
+        parts_[i].copied_source.emplace(*model_.source_tokenizer,
+                                        text_.substr(parts[i].offset, parts[i].size), parts[i].tokens,
+                                        searcher_->leading_tokens(), request.source.size());
+      }
       request.finish = [search = shared_from_this(), i](decode::Result result) {
         search->receive(i, std::move(result));
       };

@@ -1,7 +1,9 @@
 #include "formats/ct2/folder.h"
 
 #include "formats/ct2/network.h"
+#include "formats/ct2/variables.h"
 #include "formats/hf/generation.h"
+#include "formats/hf/pooling.h"
 
 namespace tolka::formats::ct2 {
 namespace {
@@ -27,6 +29,7 @@ StoredModel read(const Bundle& folder, const std::string& name, const Bundle* pa
   const SpecialTokens special = read_network(folder, name, config, model);
   read_text_files(folder, package, special, model);
   if (model.config.mel_bins > 0) read_whisper_settings(config, model);
+  if (!model.config.has_decoder() && folder.has(kPoolingFile)) hf::read_pooling(folder.path(), model);
 
   model::SearchOptions& search = model.search;
   const int positions = model.config.max_positions;
@@ -53,6 +56,7 @@ StoredModel read_argos(const Bundle& package) {
   // Argos Translate's own.
   model.search.beam = 4;
   model.search.length_penalty = 0.2F;
+  model.replaces_unknowns = true;
   return model;
 }
 
@@ -71,6 +75,15 @@ bool is_package(const Path& file) {
 }
 
 }  // namespace
+
+ModelKind kind_of(const Settings& config, std::string_view start) {
+  refuse_awq(config);
+  const FileBytes file{(config.file().parent_path() / kModelFile).string(), start, nullptr, nullptr};
+  const std::string spec = file.read([&] { return spec_of(start); });
+  if (spec == "TransformerDecoderSpec") return ModelKind::kLanguageModel;
+  if (spec == "TransformerEncoderSpec") return ModelKind::kEncoder;
+  return spec == "WhisperSpec" ? ModelKind::kTranscriber : ModelKind::kTranslator;
+}
 
 bool is_file(const Path& file) {
   return is_model_file(FileBytes::start_of(file)) || is_package(file);

@@ -38,10 +38,14 @@ Settings read_settings(const Bundle& folder, const std::string& name) {
   return {file.name, file.read([&] { return parse_json(file.bytes); })};
 }
 
-SpecialTokens read_network(const Bundle& folder, const std::string& name, const Settings& config,
-                           StoredModel& model, const std::function<void(Variables&)>& read_more) {
+void refuse_awq(const Settings& config) {
   if (config.integer("quantization_type", 0, INT32_MAX, 0) != 0)
     config.refuse("quantization_type", "AWQ is not supported");
+}
+
+SpecialTokens read_network(const Bundle& folder, const std::string& name, const Settings& config,
+                           StoredModel& model, const std::function<void(Variables&)>& read_more) {
+  refuse_awq(config);
   std::optional<float> epsilon;
   if (config.has("layer_norm_epsilon")) epsilon = config.number("layer_norm_epsilon", 0, 1, 0);
   const FileBytes file = folder.open(name);

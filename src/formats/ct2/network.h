@@ -11,6 +11,7 @@ constexpr const char* kModelFile = "model.bin";
 
 // Empty if the folder has no such file.
 Settings read_settings(const Bundle& folder, const std::string& name);
+void refuse_awq(const Settings& config);
 
 // Gives the model its config and parameters, from the file `name`. `read_more` may then take what else it
 // wants.

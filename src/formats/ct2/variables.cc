@@ -59,7 +59,33 @@ std::string modern_name(std::string name) {
   return name;
 }
 
+struct Header {
+  int version = 0;
+  std::string spec = {};
+  std::uint64_t revision = 1;
+};
+
+Header read_header(ByteReader& reader) {
+  const std::uint64_t version = reader.number(4);
+  require(
+      version >= 1 && version <= kNewestVersion,
+      "it has binary version {}, but this release reads 1 to {}; update Tolka, or download the model again",
+      version, kNewestVersion);
+  Header header{static_cast<int>(version)};
+  if (version >= 2) {
+    header.spec = read_text(reader);
+    header.revision = reader.number(4);
+  }
+  check_revision(header.spec, header.revision);
+  return header;
+}
+
 }  // namespace
+
+std::string spec_of(std::string_view start) {
+  ByteReader reader(start, "the model");
+  return read_header(reader).spec;
+}
 
 bool is_model_file(std::string_view start) {
   // Marian's and safetensors' files open with a small number too, but one of 8 bytes.
@@ -71,19 +97,10 @@ bool is_model_file(std::string_view start) {
 
 Variables::Variables(FileBytes file) : file_(std::move(file)) {
   ByteReader reader(file_.bytes, "the model");
-  const std::uint64_t version = reader.number(4);
-  require(
-      version >= 1 && version <= kNewestVersion,
-      "it has binary version {}, but this release reads 1 to {}; update Tolka, or download the model again",
-      version, kNewestVersion);
-  version_ = static_cast<int>(version);
-  std::uint64_t revision = 1;
-  if (version_ >= 2) {
-    spec_ = read_text(reader);
-    revision = reader.number(4);
-  }
-  check_revision(spec_, revision);
-  const bool has_old_names = revision == 1 && spec_ != "TransformerDecoderSpec" &&
+  const Header header = read_header(reader);
+  version_ = header.version;
+  spec_ = header.spec;
+  const bool has_old_names = header.revision == 1 && spec_ != "TransformerDecoderSpec" &&
                              spec_ != "TransformerEncoderSpec" && spec_ != "WhisperSpec";
   for (std::uint64_t count = read_count(reader); count > 0; --count) {
     const std::string name = has_old_names ? modern_name(read_text(reader)) : read_text(reader);

@@ -10,6 +10,8 @@ namespace tolka::formats::ct2 {
 
 // `start` is the first bytes of a file.
 bool is_model_file(std::string_view start);
+// The name of the model's spec. One that is not supported is refused.
+std::string spec_of(std::string_view start);
 
 // Variables have today's names, whatever the file's revision. Errors do not name the file.
 class Variables {

@@ -32,7 +32,7 @@ constexpr LayerNames kDistilBertNames{"attention.q_lin",   "attention.k_lin",  "
                                       "attention.out_lin", "sa_layer_norm",    "ffn.lin1",
                                       "ffn.lin2",          "output_layer_norm"};
 
-model::Config read_sizes(const Settings& settings, const SizeKeys& keys, int unused_positions) {
+model::Config read_bert_sizes(const Settings& settings, const SizeKeys& keys, int unused_positions) {
   require_values(
       settings,
       {{"position_embedding_type", "absolute"}, {"is_decoder", false}, {"add_cross_attention", false}});
@@ -64,7 +64,7 @@ std::vector<NameRule> names(const std::string& layer, const LayerNames& parts, c
 }
 
 Family read_with_token_types(const Settings& settings, const char* prefix, int unused_positions) {
-  model::Config config = read_sizes(settings, kBertKeys, unused_positions);
+  model::Config config = read_bert_sizes(settings, kBertKeys, unused_positions);
   config.norm_epsilon = settings.number("layer_norm_eps", 0, 1, config.norm_epsilon);
   // Every token of a single text has type 0.
   Layout positions = after_rows(unused_positions);
@@ -83,15 +83,16 @@ Family read_roberta(const Settings& settings) {
 }
 
 Family read_distilbert(const Settings& settings) {
-  return {read_sizes(settings, kDistilBertKeys, 0), names("transformer.layer.#.", kDistilBertNames, {}), "",
-          "distilbert."};
+  return {read_bert_sizes(settings, kDistilBertKeys, 0), names("transformer.layer.#.", kDistilBertNames, {}),
+          "", "distilbert."};
 }
 
-void read_text_files(const Path& folder, const Settings& /*config*/, const Settings& /*generation*/,
+void read_text_files(const Path& folder, const Settings& config, const Settings& /*generation*/,
                      StoredModel& model) {
   read_any_tokenizer(folder, {}, model);
   read_frame(folder, model);
   read_pooling(folder, model);
+  if (model.embedding.poolings.empty()) assume_pooling(folder, config, model.embedding);
 }
 
 Description describe_as(const char* architecture, const char* tokenizer, int pad, int unused_positions,
@@ -113,8 +114,13 @@ Description describe_as(const char* architecture, const char* tokenizer, int pad
 }
 
 Description describe_bert(const StoredModel& model) {
-  return describe_as("BertModel", "BertTokenizer", model.source_tokenizer->find("[PAD]").value_or(0), 0,
-                     model);
+  const text::Tokenizer& tokenizer = *model.source_tokenizer;
+  Description description =
+      describe_as("BertModel", "BertTokenizer", tokenizer.find("[PAD]").value_or(0), 0, model);
+  // BertTokenizer goes by these, whatever tokenizer.json says.
+  description.tokenizer["do_lower_case"] = tokenizer.encode("A") == tokenizer.encode("a");
+  description.tokenizer["strip_accents"] = tokenizer.encode("é") == tokenizer.encode("e");
+  return description;
 }
 
 Description describe_roberta(const StoredModel& model) {

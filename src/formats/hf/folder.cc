@@ -3,22 +3,12 @@
 #include "core/error.h"
 #include "formats/hf/generation.h"
 #include "formats/hf/named_weights.h"
-#include "formats/hf/pooling.h"
 #include "formats/hf/shards.h"
-#include "formats/own/config_file.h"
-#include "formats/own/shortlist_file.h"
-#include "formats/tokenizer_files.h"
 
 namespace tolka::formats::hf {
 namespace {
 
 namespace fs = std::filesystem;
-
-Settings read_config(const Path& folder) {
-  require(fs::exists(folder / "config.json"),
-          "{} has no config.json; give the folder of a Tolka or Hugging Face model", folder.string());
-  return Settings::read(folder / "config.json");
-}
 
 // Heads are left out of a model that only encodes. In any other they would be what the model is for.
 void check_architecture(const Settings& config, const model::Config& sizes) {
@@ -50,28 +40,17 @@ void read_text_side(const Path& folder, const FamilyFormat& format, const Settin
   format.read_text_files(folder, config, generation, model);
 }
 
-WantedFiles own_files(const Settings& config) {
-  StoredModel model;
-  own::read_config(config, model);
-  WantedFiles wanted{{"config.json"}, {"tokenizer_config.json"}, {"model.safetensors"}};
-  for (const std::string& file : file_names(model.tokenizer_files.kind)) {
-    if (file != "tokenizer_config.json") wanted.push_back({file});
-  }
-  if (model.shortlist) wanted.push_back({own::kShortlistFile});
-  return wanted;
-}
-
-WantedFiles ctranslate2_files() {
-  WantedFiles wanted{{"model.bin"},
-                     {"tokenizer.json"},
-                     {"source.spm", "sentencepiece.model", "spiece.model", "sentencepiece.bpe.model"},
-                     {"target.spm"}};
-  for (const std::string list : {"shared_vocabulary", "source_vocabulary", "target_vocabulary", "vocabulary"})
-    wanted.push_back({list + ".json", list + ".txt"});
-  return wanted;
-}
-
 }  // namespace
+
+Settings read_config(const Path& folder) {
+  require(fs::exists(folder / "config.json"),
+          "{} has no config.json; give the folder of a Tolka or Hugging Face model", folder.string());
+  return Settings::read(folder / "config.json");
+}
+
+model::Config read_sizes(const Settings& config) {
+  return checked_family(family_of(config), config).config;
+}
 
 StoredModel read_description(const Path& folder) {
   const Settings config = read_config(folder);
@@ -99,31 +78,6 @@ StoredModel read_folder(const Path& folder, const Path& weights_file) {
   model.parameters = std::move(weights);
   read_text_side(folder, format, config, model);
   return model;
-}
-
-// Each round asks for all files so far, so that the last one's folder has them from one commit.
-Path download(const std::string& name, const OnDownload& progress) {
-  WantedFiles wanted;
-  const auto fetch = [&](const WantedFiles& more) {
-    wanted.insert(wanted.end(), more.begin(), more.end());
-    return download_model(name, wanted, progress);
-  };
-  const Settings config = read_config(fetch({{"config.json"}}));
-  if (own::is_config(config)) return download_model(name, own_files(config), progress);
-  if (!config.has("model_type")) return fetch(ctranslate2_files());
-  const FamilyFormat& format = family_of(config);
-  WantedFiles rest = format.text_files();
-  rest.push_back({"tokenizer_config.json"});
-  if (checked_family(format, config).config.has_decoder()) {
-    rest.push_back({"generation_config.json"});
-  } else if (const std::string file = pooling_file(fetch(module_files())); !file.empty()) {
-    rest.push_back({file});
-  }
-  rest.push_back(weights_file_names());
-  const Path folder = fetch(rest);
-  WantedFiles shards;
-  for (const std::string& shard : shard_names(find_weights(folder))) shards.push_back({shard});
-  return shards.empty() ? folder : fetch(shards);
 }
 
 }  // namespace tolka::formats::hf

@@ -73,6 +73,12 @@ bool is_end(int token, const model::TokenRules& rules) {
   return token == rules.end || std::count(rules.other_ends.begin(), rules.other_ends.end(), token) > 0;
 }
 
+// Null if the settings name no token to start from.
+const char* start_key(const Settings& settings, const model::Config& sizes) {
+  if (sizes.has_encoder() && settings.has("decoder_start_token_id")) return "decoder_start_token_id";
+  return settings.has("bos_token_id") ? "bos_token_id" : nullptr;
+}
+
 model::TokenRules read_rules(const Settings& generation, const Settings& config, const model::Config& sizes) {
   const int vocabulary = sizes.decoder.vocabulary;
   const auto holder = [&](const std::string& key) -> const Settings& {
@@ -91,8 +97,9 @@ model::TokenRules read_rules(const Settings& generation, const Settings& config,
   for (const int token : ends) {
     if (!is_end(token, rules)) rules.other_ends.push_back(token);
   }
-  const std::string start = sizes.has_encoder() ? "decoder_start_token_id" : "bos_token_id";
-  if (holder(start).has(start)) {
+  const char* start = start_key(generation, sizes);
+  if (start == nullptr) start = start_key(config, sizes);
+  if (start != nullptr) {
     rules.start = tokens(start, 1).front();
   } else {
     rules.start = sizes.has_encoder() ? tokens("pad_token_id", 1).front() : rules.end;

@@ -1,6 +1,7 @@
 // MarianMTModel: the OPUS-MT translators.
 
 #include "core/error.h"
+#include "formats/hf/added_tokens.h"
 #include "formats/hf/bart_layers.h"
 #include "formats/hf/generation.h"
 #include "formats/tokenizer_files.h"
@@ -48,6 +49,7 @@ void read_text_files(const Path& folder, const Settings& config, const Settings&
       options.flag("clean_up_tokenization_spaces", false),
       {}};
   read_tokenizers(folder, model);
+  read_added_tokens(folder, model);
   model.languages.source = options.text("source_lang", "");
   model.languages.target = options.text("target_lang", "");
   // Marian itself has no padding token. transformers appends one, which was never trained not to be chosen.
@@ -58,7 +60,8 @@ void read_text_files(const Path& folder, const Settings& config, const Settings&
 }
 
 WantedFiles text_files() {
-  return {{"source.spm"}, {"target.spm"}, {"vocab.json"}, {"target_vocab.json"}};
+  return {{"source.spm"},        {"target.spm"},        {"vocab.json"},
+          {"target_vocab.json"}, {"added_tokens.json"}, {"special_tokens_map.json"}};
 }
 
 Description describe(const StoredModel& model) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "formats/ascii.h"
+#include "hub/names.h"
 
 namespace tolka::formats::hf {
 namespace {
@@ -45,10 +47,11 @@ Modules read_modules(const Path& folder) {
             "{}: module {} is {}, but only a Transformer, then Pooling and perhaps Normalize are supported",
             file.string(), i, printable(type));
   }
-  require(list.size() >= 2, "{} lists no Pooling module; get the file again", file.string());
+  require(!list.empty(), "{} lists no module; get the file again", file.string());
   require_values(list[0], {{"path", ""}});
+  if (list.size() == 1) return {};
   const std::string path = list[1].text("path");
-  if (!is_plain_file_name(path)) list[1].refuse("path", "must be the name of a folder beside that file");
+  if (!hub::is_plain_file_name(path)) list[1].refuse("path", "must be the name of a folder beside that file");
   return {path + "/config.json", list.size() == std::size(kOrder)};
 }
 
@@ -82,6 +85,18 @@ WantedFiles module_files() {
 
 std::string pooling_file(const Path& folder) {
   return read_modules(folder).pooling_file;
+}
+
+void assume_pooling(const Path& folder, const Settings& config, EmbeddingRules& rules) {
+  bool is_plain = !std::filesystem::exists(folder / kModulesFile);
+  for (const std::string& name : config.texts("architectures")) {
+    const bool is_bare = name == "BertModel" || name == "RobertaModel" || name == "XLMRobertaModel" ||
+                         name == "DistilBertModel";
+    if (is_bare || ends_with(name, "ForMaskedLM") || ends_with(name, "ForPreTraining")) continue;
+    is_plain = false;
+    if (name.find("For") != std::string::npos) rules.head = name;
+  }
+  if (is_plain) rules.poolings = {Pooling::kMean};
 }
 
 void read_pooling(const Path& folder, StoredModel& model) {
@@ -120,6 +135,7 @@ std::map<std::string, json> pooling_files(const StoredModel& model) {
                        {"type", "sentence_transformers.models." + type}});
   };
   add("Transformer");
+  if (rules.poolings.empty()) return {{kModulesFile, modules}};
   add("Pooling");
   if (rules.normalize) add("Normalize");
 

@@ -2,9 +2,9 @@
 
 #include "core/error.h"
 #include "formats/ascii.h"
-#include "formats/hub.h"
 #include "formats/settings.h"
 #include "formats/weights_file.h"
+#include "hub/names.h"
 
 namespace tolka::formats::hf {
 namespace {
@@ -26,7 +26,8 @@ std::map<std::string, std::vector<std::string>> read_index(const Path& file) {
   std::map<std::string, std::vector<std::string>> shards;
   for (const auto& item : places.values().items()) {
     const std::string shard = places.text(item.key());
-    if (!is_plain_file_name(shard)) places.refuse(item.key(), "must be the name of a file beside the index");
+    if (!hub::is_plain_file_name(shard))
+      places.refuse(item.key(), "must be the name of a file beside the index");
     shards[shard].push_back(item.key());
   }
   require(shards.size() <= kMaxShards,

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "core/error.h"
-#include "formats/hf/family.h"
+#include "formats/hf/added_tokens.h"
 #include "formats/hf/generation.h"
 #include "formats/tokenizer_files.h"
 
@@ -99,15 +99,16 @@ void read_text_files(const Path& folder, const Settings& config, const Settings&
       !std::filesystem::exists(folder / "spiece.model") && std::filesystem::exists(folder / "tokenizer.json");
   model.tokenizer_files = {has_whole ? TokenizerKind::kTokenizerJson : TokenizerKind::kSentencePiece,
                            false,
-                           options.flag("clean_up_tokenization_spaces", true),
+                           options.flag("clean_up_tokenization_spaces", false),
                            {}};
   read_tokenizers(folder, model);
+  if (!has_whole) read_added_tokens(folder, model);
   model.languages.chosen_by_prefix = true;
   model.languages.tasks = read_tasks(config, generation, model);
 }
 
 WantedFiles text_files() {
-  return {{"spiece.model", "tokenizer.json"}};
+  return {{"spiece.model"}, {"tokenizer.json"}, {"added_tokens.json"}, {"special_tokens_map.json"}};
 }
 
 Description describe(const StoredModel& model) {

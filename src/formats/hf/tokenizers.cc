@@ -5,7 +5,9 @@
 
 #include "formats/ascii.h"
 #include "formats/bad_file.h"
+#include "formats/hf/added_tokens.h"
 #include "formats/tokenizer_files.h"
+#include "text/stages/description.h"
 #include "text/unicode.h"
 
 namespace tolka::formats::hf {
@@ -17,6 +19,9 @@ using nlohmann::json;
 constexpr const char* kWhole = "tokenizer.json";
 constexpr const char* kOptions = "tokenizer_config.json";
 constexpr const char* kFairseqPieces = "sentencepiece.bpe.model";
+// Without it, transformers ignores clean_up_tokenization_spaces for BPE.
+constexpr const char* kCleansUpBytePairs =
+    "clean_up_tokenization_spaces_for_bpe_even_though_it_will_corrupt_output";
 constexpr Index kMaxFileBytes = 64 << 20;
 
 std::string read_checked(const Path& file) {
@@ -137,6 +142,16 @@ text::Frame frame_of(const Path& folder, const StoredModel& model) {
   return {{*first}, {*last}};
 }
 
+std::map<std::string, std::string> fairseq_files_of(const StoredModel& model) {
+  const TokenizerFiles& files = model.tokenizer_files;
+  const auto source = files.contents.find("source.spm");
+  const auto target = files.contents.find("target.spm");
+  require(source != files.contents.end() && target != files.contents.end() &&
+              source->second == target->second && model.source_tokenizer->find("<pad>") == 1,
+          "the tokenizer would be of another kind");
+  return {{kFairseqPieces, source->second}};
+}
+
 }  // namespace
 
 void read_any_tokenizer(const Path& folder, const std::string& languages, StoredModel& model) {
@@ -144,10 +159,17 @@ void read_any_tokenizer(const Path& folder, const std::string& languages, Stored
   const Settings options = Settings::read_optional(folder / kOptions);
   TokenizerFiles& files = model.tokenizer_files;
   files = {TokenizerKind::kTokenizerJson, false, options.flag("clean_up_tokenization_spaces", false), {}};
-  if (has(kWhole)) return read_tokenizers(folder, model);
-  if (has("vocab.json")) {
-    if (has(kFairseqPieces)) files.kind = TokenizerKind::kMarian;
-    return read_tokenizers(folder, model);
+  if (!has(kWhole) && has("vocab.json") && has(kFairseqPieces)) {
+    files.kind = TokenizerKind::kMarian;
+    read_tokenizers(folder, model);
+    return read_added_tokens(folder, model);
+  }
+  if (has(kWhole) || has("vocab.json")) {
+    files.contents = text::read_files(folder, file_names(files.kind));
+    // A model without a decoder writes no text, so its tokenizer need not be parsed twice to know.
+    if (files.clean_up_spaces && model.config.has_decoder() && !options.flag(kCleansUpBytePairs, false))
+      files.clean_up_spaces = !text::describe_tokenizer({files.contents, folder}).has_merges;
+    return make_tokenizers(model, folder);
   }
   if (has("vocab.txt")) {
     files.contents = {{kWhole, word_pieces_of(folder, options).dump()}, {kOptions, options.values().dump()}};
@@ -158,6 +180,7 @@ void read_any_tokenizer(const Path& folder, const std::string& languages, Stored
     use_fairseq_pieces(folder, languages, files);
   }
   make_tokenizers(model, folder);
+  if (files.kind == TokenizerKind::kPieceList) read_added_tokens(folder, model);
 }
 
 WantedFiles any_tokenizer_files() {
@@ -192,13 +215,15 @@ void read_frame(const Path& folder, StoredModel& model) {
 
 std::map<std::string, std::string> tokenizer_files_of(const StoredModel& model) {
   const TokenizerFiles& files = model.tokenizer_files;
-  if (files.kind != TokenizerKind::kPieceList) return files.contents;
-  const auto source = files.contents.find("source.spm");
-  const auto target = files.contents.find("target.spm");
-  require(source != files.contents.end() && target != files.contents.end() &&
-              source->second == target->second && model.source_tokenizer->find("<pad>") == 1,
-          "the tokenizer would be of another kind");
-  return {{kFairseqPieces, source->second}};
+  std::map<std::string, std::string> contents =
+      files.kind == TokenizerKind::kPieceList ? fairseq_files_of(model) : files.contents;
+  json options = text::read_settings({contents, {}}, kOptions);
+  options.update(text::read_settings({files.contents, {}}, kAddedPiecesFile));
+  contents.erase(kAddedPiecesFile);
+  options["clean_up_tokenization_spaces"] = files.clean_up_spaces;
+  if (files.clean_up_spaces && model.config.has_decoder()) options[kCleansUpBytePairs] = true;
+  contents[kOptions] = options.dump();
+  return contents;
 }
 
 }  // namespace tolka::formats::hf

@@ -160,7 +160,6 @@ std::map<std::string, std::string> files_of(const StoredModel& model, Descriptio
   if (model.config.has_decoder()) describe_generation(model, description);
   json& options = description.tokenizer;
   options["model_max_length"] = model.config.max_positions;
-  options["clean_up_tokenization_spaces"] = model.tokenizer_files.clean_up_spaces;
   // Settings that came with the tokenizer overrule these.
   const std::string options_file = "tokenizer_config.json";
   if (files.count(options_file) > 0)

@@ -9,6 +9,7 @@
 #include "formats/marian/vocabulary.h"
 #include "formats/safetensors_writer.h"
 #include "formats/shortlist_file.h"
+#include "formats/tokenizer_files.h"
 #include "text/sentencepiece_tokenizer.h"
 
 namespace tolka::formats::marian {
@@ -153,6 +154,7 @@ std::string add_vocabulary(const std::string& side, const text::Tokenizer& token
   Pieces pieces = tokenizer.pieces();
   pieces.resize(size);
   const TokenizerFiles& given = model.tokenizer_files;
+  require(given.contents.count(kAddedPiecesFile) == 0, "its tokenizer has added tokens");
   const auto rules =
       given.contents.find(given.kind == TokenizerKind::kSentencePiece ? "spiece.model" : side + ".spm");
   if (rules != given.contents.end()) {

@@ -385,8 +385,7 @@ void visit_embedding(Keys& keys, Rules& rules, const model::Config& config) {
                {"weighted_mean", Pooling::kWeightedMean}});
   });
   const std::set<Pooling> kinds(rules.poolings.begin(), rules.poolings.end());
-  keys.check("poolings", !kinds.empty() && kinds.size() == rules.poolings.size(),
-             "must list one kind or more, with no repeats");
+  keys.check("poolings", kinds.size() == rules.poolings.size(), "must have no repeats");
   keys.flag("normalize", rules.normalize);
   optional_integer(keys, "max_tokens", rules.max_tokens, 0, 1, config.max_positions);
 }
@@ -401,7 +400,9 @@ void visit_model(Keys& keys, Model& model) {
     visit_rules(part, model.rules, config);
     optional_tokens(part, "source_prefix", model.source_prefix,
                     (config.has_encoder() ? config.encoder : config.decoder).vocabulary);
-    if (config.has_encoder()) optional_flag(part, "source_has_end", model.source_has_end, true);
+    if (!config.has_encoder()) return;
+    optional_flag(part, "source_has_end", model.source_has_end, true);
+    if (config.has_decoder()) optional_flag(part, "replace_unknowns", model.replaces_unknowns);
   });
   if (!config.has_decoder())
     return keys.section("embedding", [&](Keys& part) { visit_embedding(part, model.embedding, config); });

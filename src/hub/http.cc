@@ -1,16 +1,22 @@
-#include "formats/http.h"
+#include "hub/http.h"
 
 #include <curl/curl.h>
 
 #include <algorithm>
 #include <chrono>
+#include <ctime>
 #include <exception>
 #include <memory>
 
 #include "formats/ascii.h"
 
-namespace tolka::formats {
+namespace tolka::hub {
 namespace {
+
+using formats::lower_case;
+using formats::parse_count;
+using formats::starts_with;
+using formats::trim;
 
 using Clock = std::chrono::steady_clock;
 using Url = std::unique_ptr<CURLU, decltype(&curl_url_cleanup)>;
@@ -172,6 +178,22 @@ std::string HttpResponse::header(const std::string& name) const {
   return found != headers.end() ? found->second : "";
 }
 
+std::optional<Index> HttpResponse::retry_after() const {
+  // Such as "resolvers";r=0;t=55, with the requests that remain and the seconds until there are more.
+  std::string limits = header("ratelimit");
+  limits.erase(std::remove(limits.begin(), limits.end(), ' '), limits.end());
+  constexpr std::string_view kSpent = ";r=0;t=";
+  if (const size_t at = limits.find(kSpent); status == 429 && at != std::string::npos) {
+    limits.erase(0, at + kSpent.size());
+    if (const auto seconds = parse_count(limits.substr(0, limits.find_first_of(";,")))) return seconds;
+  }
+  const std::string after = header("retry-after");
+  if (const auto seconds = parse_count(after)) return seconds;
+  const time_t date = curl_getdate(after.c_str(), nullptr);
+  if (date < 0) return std::nullopt;
+  return std::max<Index>(date - std::time(nullptr), 0);
+}
+
 struct HttpClient::Request {
   Index first_byte = 0;
   BodySink sink;  // Empty for HEAD.
@@ -243,4 +265,4 @@ Path find_ca_bundle(const std::vector<Path>& usual) {
   return {};
 }
 
-}  // namespace tolka::formats
+}  // namespace tolka::hub

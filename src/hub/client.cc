@@ -1,4 +1,4 @@
-#include "formats/hub_client.h"
+#include "hub/client.h"
 
 #include <algorithm>
 #include <chrono>
@@ -6,17 +6,27 @@
 #include <utility>
 
 #include "formats/ascii.h"
-#include "formats/hub_settings.h"
+#include "hub/names.h"
+#include "hub/settings.h"
 
-namespace tolka::formats {
+namespace tolka::hub {
 namespace {
+
+using formats::parse_count;
+using formats::starts_with;
 
 constexpr int kMaxFailuresInARow = 4;
 constexpr std::chrono::milliseconds kFirstPause(250);
+constexpr int kMaxWaitsInARow = 5;
+constexpr Index kMaxWaitSeconds = 900;  // The hub counts requests in windows of 300.
 
-void pause_after(int failures) {
-  if (failures > 0) std::this_thread::sleep_for(kFirstPause * (1 << (failures - 1)));
-}
+// The server has refused a request for now.
+struct RateLimited : NetworkError {
+  RateLimited(const std::string& message, std::optional<Index> wait)
+      : NetworkError(message, true), seconds(wait) {}
+
+  std::optional<Index> seconds;  // If it has said for how long.
+};
 
 // Takes in one response of a chain of redirects. The hub's own answer comes first and describes the file
 // with X-Linked- headers; a content server's ETag is its own, and counts only if there were none.
@@ -41,7 +51,7 @@ bool means_no_such_file(const HttpResponse& response) {
 
 std::string bare_etag(std::string_view etag) {
   if (starts_with(etag, "W/")) etag.remove_prefix(2);
-  return std::string(trim(etag, "\""));
+  return std::string(formats::trim(etag, "\""));
 }
 
 [[noreturn]] void start_again(PartialBlob& blob, const std::string& reason) {
@@ -60,33 +70,59 @@ void align(const HttpResponse& response, PartialBlob& blob) {
 
 }  // namespace
 
-HubClient::HubClient(std::string model, bool patient)
-    : model_(std::move(model)), patient_(patient), http_(hub_connection()) {}
+HubClient::HubClient(std::string model, Progress progress)
+    : model_(std::move(model)), progress_(std::move(progress)), http_(hub_connection()) {}
 
 std::string HubClient::path_of(const std::string& revision, const std::string& file) const {
-  return fmt::format("{}/resolve/{}/{}", model_, revision, file);
+  std::string escaped;
+  for (const char c : revision) escaped += c == '/' ? "%2F" : std::string(1, c);
+  return fmt::format("{}/resolve/{}/{}", model_, escaped, file);
 }
 
-void HubClient::fail_with_status(int status) const {
+void HubClient::fail_with(const HttpResponse& response) const {
+  const int status = response.status;
   const std::string answer = fmt::format("{} answered with status {}", http_.origin(), status);
+  require<NoSuchRevision>(response.header("x-error-code") != "RevisionNotFound",
+                          "{}, so the model has no such branch, tag or commit", answer);
   if (status == 401 || status == 403 || status == 404) {
     fail<NetworkError>(
-        "{}, so it has no such model or does not give access to it. Check the name, or the path if "
-        "you meant a local folder; for a private or gated model, set HF_TOKEN to a valid token "
+        "{}, so it has no such model or revision, or gives no access to it. Check the name, or the path if "
+        "you meant a local folder; for a private or gated model, {}set HF_TOKEN to a valid token "
         "that has access",
-        answer);
+        answer, withholds_token() ? "unset HF_HUB_DISABLE_IMPLICIT_TOKEN and " : "");
   }
-  const bool transient = status == 408 || status == 429 || status >= 500;
-  throw NetworkError(answer + (transient ? "; try again later" : "; check HF_ENDPOINT and any proxy"),
-                     transient);
+  if (status != 408 && status != 429 && status < 500)
+    throw NetworkError(answer + "; check HF_ENDPOINT and any proxy");
+  const std::optional<Index> seconds = response.retry_after();
+  const std::string advice = "; try again " + (seconds ? fmt::format("in {} s", *seconds) : "later");
+  if (status == 429) throw RateLimited(answer + " (too many requests)" + advice, seconds);
+  if (seconds) throw RateLimited(answer + advice, seconds);
+  throw NetworkError(answer + advice, true);
 }
 
-RemoteFile HubClient::look_up(const std::string& revision, const std::string& file) {
-  for (int failures = 0;; pause_after(failures)) {
+bool HubClient::wait_after(const NetworkError& error, int failures) const {
+  const auto* limit = dynamic_cast<const RateLimited*>(&error);
+  if (limit == nullptr) {
+    if (failures >= kMaxFailuresInARow) return false;
+    if (failures > 0) std::this_thread::sleep_for(kFirstPause * (1 << (failures - 1)));
+    return true;
+  }
+  if (failures > kMaxWaitsInARow || limit->seconds > kMaxWaitSeconds) return false;
+  // The server rounds its seconds down.
+  const Index seconds = limit->seconds ? *limit->seconds + 1 : Index{1} << failures;
+  for (Index waited = 0; waited < seconds; ++waited) {
+    if (progress_.on_wait) progress_.on_wait(waited, seconds);
+    std::this_thread::sleep_for(std::chrono::seconds(1));
+  }
+  return true;
+}
+
+RemoteFile HubClient::look_up(const std::string& revision, const std::string& file, bool patient) {
+  for (int failures = 1;; ++failures) {
     try {
       return look_up_once(revision, file);
     } catch (const NetworkError& error) {
-      if (!patient_ || !error.transient() || ++failures == kMaxFailuresInARow) throw;
+      if (!patient || !error.transient() || !wait_after(error, failures)) throw;
     }
   }
 }
@@ -102,7 +138,7 @@ RemoteFile HubClient::look_up_once(const std::string& revision, const std::strin
   remote.exists = !remote.etag.empty() || !means_no_such_file(response);
   describe(response, remote);
   const bool described_by_redirect = response.status / 100 == 3 && is_described(remote);
-  if (remote.exists && !response.ok() && !described_by_redirect) fail_with_status(response.status);
+  if (remote.exists && !response.ok() && !described_by_redirect) fail_with(response);
 
   remote.etag = bare_etag(remote.etag);
   const bool valid_commit = is_commit_hash(remote.commit) || (!remote.exists && remote.commit.empty());
@@ -117,25 +153,43 @@ RemoteFile HubClient::look_up_once(const std::string& revision, const std::strin
   return remote;
 }
 
-void HubClient::fetch(const RemoteFile& file, PartialBlob& blob, const std::function<void()>& on_progress) {
+std::string HubClient::start_of(const std::string& commit, const std::string& file, size_t size) {
+  struct Enough : std::exception {};
+  for (int failures = 1;; ++failures) {
+    std::string start;
+    try {
+      const HttpResponse response =
+          http_.get(path_of(commit, file), 0, [&](const HttpResponse& /*response*/, std::string_view bytes) {
+            start += bytes.substr(0, size - start.size());
+            if (start.size() == size) throw Enough();
+          });
+      if (!response.ok()) fail_with(response);
+      return start;
+    } catch (const Enough&) {
+      return start;
+    } catch (const NetworkError& error) {
+      if (!error.transient() || !wait_after(error, failures)) throw;
+    }
+  }
+}
+
+void HubClient::fetch(const RemoteFile& file, PartialBlob& blob) {
   if (file.size && blob.size() > *file.size) blob.clear();
   Index furthest = blob.size();
   int failures = 0;
   for (bool resuming = false; blob.size() != file.size; resuming = true) {
     try {
-      return fetch_once(file, blob, on_progress);
+      return fetch_once(file, blob);
     } catch (const NetworkError& error) {
       failures = blob.size() > furthest ? 0 : failures + 1;
       furthest = std::max(furthest, blob.size());
       // A network that has just dropped a connection may refuse the next for a moment.
-      if (!(error.transient() || resuming) || failures == kMaxFailuresInARow) throw;
+      if (!(error.transient() || resuming) || !wait_after(error, failures)) throw;
     }
-    pause_after(failures);
   }
 }
 
-void HubClient::fetch_once(const RemoteFile& file, PartialBlob& blob,
-                           const std::function<void()>& on_progress) {
+void HubClient::fetch_once(const RemoteFile& file, PartialBlob& blob) {
   if (!file.size) blob.clear();  // Nothing could confirm that the pieces add up.
   bool aligned = false;
   const auto sink = [&](const HttpResponse& response, std::string_view bytes) {
@@ -144,11 +198,11 @@ void HubClient::fetch_once(const RemoteFile& file, PartialBlob& blob,
       start_again(blob, fmt::format("the server sent more than the {} bytes that it announced", *file.size));
     }
     blob.append(bytes);
-    on_progress();
+    if (progress_.on_download) progress_.on_download(file.name, blob.size(), file.size.value_or(0));
   };
   const HttpResponse response = http_.get(path_of(file.commit, file.name), blob.size(), sink);
   if (response.status == 416) start_again(blob, "the server refused to continue the file");
-  if (!response.ok()) fail_with_status(response.status);
+  if (!response.ok()) fail_with(response);
   if (file.size && blob.size() != *file.size) {
     // A whole response of the wrong size is some other document, and must not be continued.
     const std::string reason = fmt::format("the server sent {} of {} bytes", blob.size(), *file.size);
@@ -157,4 +211,4 @@ void HubClient::fetch_once(const RemoteFile& file, PartialBlob& blob,
   }
 }
 
-}  // namespace tolka::formats
+}  // namespace tolka::hub

@@ -1,19 +1,31 @@
-#include "formats/hub_settings.h"
+#include "hub/settings.h"
 
 #include <algorithm>
 
 #include "formats/ascii.h"
 
-namespace tolka::formats {
+namespace tolka::hub {
 namespace {
+
+using formats::trim;
 
 constexpr Index kDefaultStallSeconds = 30;
 constexpr Index kMaxStallSeconds = 86'400;
 constexpr Index kMaxTokenBytes = 16 << 10;
 
+// The first that is set and not empty; else the last.
+const char* first_set(const char* name, const char* older_name) {
+  return environment(name).empty() ? older_name : name;
+}
+
+bool is_on(const char* name) {
+  const std::string value = formats::lower_case(environment(name));
+  return value == "1" || value == "true" || value == "yes" || value == "on";
+}
+
 Path path_variable(const char* name) {
   const std::string value = environment(name);
-  return starts_with(value, "~/") ? environment("HOME") + value.substr(1) : value;
+  return formats::starts_with(value, "~/") ? environment("HOME") + value.substr(1) : value;
 }
 
 // `variable` if it is set, else `name` in HF_HOME; empty if there is no home folder either.
@@ -33,7 +45,8 @@ std::string saved_token() {
 }
 
 std::string token() {
-  std::string text(trim(environment("HF_TOKEN")));
+  if (withholds_token()) return "";
+  std::string text(trim(environment(first_set("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"))));
   if (text.empty()) text = trim(saved_token());
   require(std::all_of(text.begin(), text.end(), [](char c) { return c > ' ' && c <= '~'; }),
           "the Hugging Face token has a space or a character that no token has; check HF_TOKEN and the token "
@@ -42,21 +55,25 @@ std::string token() {
 }
 
 Index stall_seconds() {
-  const Index seconds = parse_count(environment("HF_HUB_DOWNLOAD_TIMEOUT")).value_or(0);
+  const Index seconds = formats::parse_count(environment("HF_HUB_DOWNLOAD_TIMEOUT")).value_or(0);
   return seconds > 0 ? std::min(seconds, kMaxStallSeconds) : kDefaultStallSeconds;
 }
 
 }  // namespace
 
 Path hub_cache_folder() {
-  Path folder = in_hub_home("HF_HUB_CACHE", "hub");
+  Path folder = in_hub_home(first_set("HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"), "hub");
   require(!folder.empty(), "there is no home folder to keep downloads in; set HF_HOME");
   return folder;
 }
 
-bool hub_is_offline() {
-  const std::string value = lower_case(environment("HF_HUB_OFFLINE"));
-  return value == "1" || value == "true" || value == "yes" || value == "on";
+const char* offline_variable() {
+  const char* name = first_set("HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE");
+  return is_on(name) ? name : nullptr;
+}
+
+bool withholds_token() {
+  return is_on("HF_HUB_DISABLE_IMPLICIT_TOKEN");
 }
 
 HttpClient::Options hub_connection() {
@@ -64,4 +81,4 @@ HttpClient::Options hub_connection() {
   return {endpoint.empty() ? "https://huggingface.co" : endpoint, token(), stall_seconds()};
 }
 
-}  // namespace tolka::formats
+}  // namespace tolka::hub

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,7 +10,7 @@
 #include "core/error.h"
 #include "core/files.h"
 
-namespace tolka::formats {
+namespace tolka::hub {
 
 // A request that got no complete answer.
 class NetworkError : public Error {
@@ -31,6 +32,8 @@ struct HttpResponse {
   bool ok() const { return status >= 200 && status < 300; }
   // Empty if there is no such header.
   std::string header(const std::string& name) const;
+  // The seconds that RateLimit or Retry-After asks the client to wait.
+  std::optional<Index> retry_after() const;
 };
 
 // Requests over http and https. Redirects are followed here and not by libcurl, whose older releases pass
@@ -73,4 +76,4 @@ class HttpClient {
 // an empty path.
 Path find_ca_bundle(const std::vector<Path>& usual);
 
-}  // namespace tolka::formats
+}  // namespace tolka::hub

@@ -2,19 +2,14 @@
 
 #include <optional>
 #include <string>
-#include <string_view>
 
 #include "core/files.h"
 
-namespace tolka::formats {
-
-// Commits and etags come from the server and become parts of paths, so they must pass these first.
-bool is_commit_hash(std::string_view text);
-bool is_etag(std::string_view text);
+namespace tolka::hub {
 
 // One model's part of the cache that huggingface_hub keeps:
 //
-//   models--OWNER--NAME/refs/main              the commit
+//   models--OWNER--NAME/refs/REVISION          the commit of a branch or a tag
 //                       blobs/ETAG             a file's bytes
 //                       snapshots/COMMIT/FILE  a relative link to its blob
 //                       .no_exist/COMMIT/FILE  an empty file: the commit has no FILE
@@ -23,11 +18,13 @@ class HubCache {
  public:
   HubCache(const Path& root, const std::string& model);
 
-  std::optional<std::string> main_commit() const;
-  void set_main_commit(const std::string& commit) const;
+  std::optional<std::string> commit_of(const std::string& revision) const;
+  void set_commit(const std::string& revision, const std::string& commit) const;
 
   Path snapshot(const std::string& commit) const { return folder_ / "snapshots" / commit; }
   bool has_file(const std::string& commit, const std::string& file) const;
+  // One of the snapshot's files; empty if it has none.
+  std::string any_file(const std::string& commit) const;
   void add_file(const std::string& commit, const std::string& file, const std::string& etag) const;
 
   bool known_absent(const std::string& commit, const std::string& file) const;
@@ -42,23 +39,9 @@ class HubCache {
   Path locks_;
 };
 
-// A blob on its way into the cache, kept as ETAG.incomplete from one run to the next.
-class PartialBlob {
- public:
-  explicit PartialBlob(Path blob);
+// Creates the file and its folders, if need be.
+Descriptor open_in_cache(const Path& path);
+// `code` is an errno value.
+[[noreturn]] void fail_in_cache(const Path& path, int code);
 
-  Index size() const { return size_; }
-  void append(std::string_view bytes);
-  void clear();
-  void commit();
-
- private:
-  [[noreturn]] void fail_to_write() const;
-
-  Path blob_;
-  Path path_;
-  Descriptor file_;
-  Index size_ = 0;
-};
-
-}  // namespace tolka::formats
+}  // namespace tolka::hub

@@ -1,0 +1,73 @@
+#include "formats/hub_model.h"
+
+#include "formats/ct2/folder.h"
+#include "formats/hf/folder.h"
+#include "formats/hf/pooling.h"
+#include "formats/hf/shards.h"
+#include "formats/own/config_file.h"
+#include "formats/own/folder.h"
+#include "formats/own/shortlist_file.h"
+#include "formats/tokenizer_files.h"
+
+namespace tolka::formats {
+namespace {
+
+using hub::Repository;
+using hub::WantedFiles;
+
+Path fetch_own(Repository& repository, const Settings& config, const ModelChecks& checks) {
+  StoredModel model;
+  own::read_config(config, model);
+  WantedFiles wanted{{"tokenizer_config.json"}};
+  for (const std::string& file : file_names(model.tokenizer_files.kind)) wanted.push_back({file});
+  if (model.shortlist) wanted.push_back({own::kShortlistFile});
+  const Path folder = repository.fetch(wanted);
+  return repository.fetch({{"model.safetensors"}}, [&] { checks(read_description(folder)); });
+}
+
+// Only the start of model.bin says what it holds.
+Path fetch_ctranslate2(Repository& repository, const Settings& config, const ModelChecks& checks) {
+  WantedFiles wanted = hf::module_files();
+  wanted.insert(wanted.end(),
+                {{ct2::kPoolingFile},
+                 {"tokenizer.json"},
+                 {"source.spm", "sentencepiece.model", "spiece.model", "sentencepiece.bpe.model"},
+                 {"target.spm"}});
+  for (const std::string list : {"shared_vocabulary", "source_vocabulary", "target_vocabulary", "vocabulary"})
+    wanted.push_back({list + ".json", list + ".txt"});
+  repository.fetch(wanted);
+  return repository.fetch({{"model.bin"}}, [&] {
+    constexpr size_t kHeaderBytes = 256;
+    const ModelKind kind = ct2::kind_of(config, repository.start_of("model.bin", kHeaderBytes));
+    if (checks.of_kind) checks.of_kind(kind);
+  });
+}
+
+Path fetch_transformers(Repository& repository, const Settings& config, const ModelChecks& checks) {
+  const model::Config sizes = hf::read_sizes(config);
+  if (checks.of_kind) checks.of_kind(kind_of(sizes));
+  WantedFiles wanted = hf::family_of(config).text_files();
+  wanted.push_back({"tokenizer_config.json"});
+  if (sizes.has_decoder()) {
+    wanted.push_back({"generation_config.json"});
+  } else if (const std::string file = hf::pooling_file(repository.fetch(hf::module_files())); !file.empty()) {
+    wanted.push_back({file});
+  }
+  const Path folder = repository.fetch(wanted);
+  const auto check = [&] { checks(hf::read_description(folder)); };
+  repository.fetch({hf::weights_file_names()}, check);
+  WantedFiles shards;
+  for (const std::string& shard : hf::shard_names(hf::find_weights(folder))) shards.push_back({shard});
+  return repository.fetch(shards, check);
+}
+
+}  // namespace
+
+Path fetch_model(Repository& repository, const ModelChecks& checks) {
+  const Settings config = hf::read_config(repository.fetch({{"config.json"}}));
+  if (own::is_config(config)) return fetch_own(repository, config, checks);
+  return config.has("model_type") ? fetch_transformers(repository, config, checks)
+                                  : fetch_ctranslate2(repository, config, checks);
+}
+
+}  // namespace tolka::formats

@@ -1,0 +1,100 @@
+"""The commands against a hub of the test's own. tests/formats/hub_test.cc has the protocol and the cache."""
+
+import hashlib
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from support import peer_files
+from support.families import EXACT, SAMPLES, copy_sample
+from support.models import edit_json
+
+COMMIT = "1" * 40
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_HEAD(self):
+        *_, revision, name = self.path.split("/", 5)
+        file = self.server.folder / name
+        body = file.read_bytes() if file.is_file() else b""
+        self.server.revisions.add(revision)
+        is_refused = self.server.refusals > 0
+        self.server.refusals -= 1
+        self.send_response(429 if is_refused else 200 if body else 404)
+        self.send_header("Retry-After", "0")
+        self.send_header("X-Repo-Commit", COMMIT)
+        self.send_header("Content-Length", str(len(body)))
+        if body:
+            self.send_header("ETag", hashlib.sha256(body).hexdigest())
+        self.end_headers()
+        return body
+
+    def do_GET(self):
+        self.wfile.write(self.do_HEAD())
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def hub(tolka, tmp_path):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.refusals, server.revisions = 0, set()
+        url = f"http://127.0.0.1:{server.server_port}"
+        cache = tmp_path / "hub"
+        env = {"HF_ENDPOINT": url, "HF_HUB_CACHE": str(cache), "HF_HUB_OFFLINE": "0", "no_proxy": "*"}
+
+        def run(folder, *arguments):
+            server.folder = folder
+            return tolka.run(*arguments, text=b"a\n", env=env | {"HF_HUB_DISABLE_IMPLICIT_TOKEN": "1"})
+
+        server.run = run
+        server.cached = lambda: {file.name for file in cache.glob("*/snapshots/*/*")}
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.mark.parametrize(
+    ("command", "name", "change", "words"),
+    [
+        (["translate"], "llama", {}, "is a language model"),
+        (["generate", "-p", "a"], "whisper", {}, "is a speech recogniser"),
+        (["embed"], "distilbert", {}, "reranker or classifier"),
+        (["serve", "--port", 0], "distilbert", {}, "--pooling"),
+        (["translate"], "bart", {"config.json": {"model_type": "pegasus"}}, "model_type"),
+        (["translate"], "bart", {"generation_config.json": {"num_beam_groups": 2}}, "num_beam_groups"),
+        (["embed"], "bert", {"tokenizer.json": {"normalizer": {"type": "Nmt"}}}, "Nmt"),
+    ],
+)
+def test_a_model_of_no_use_is_refused_before_its_weights(hub, tmp_path, command, name, change, words):
+    model = copy_sample(name, tmp_path)
+    for file, keys in change.items():
+        edit_json(model / file, **keys)
+    assert words in hub.run(model, *command, "-m", "owner/model").error
+    assert "config.json" in hub.cached()
+    assert "model.safetensors" not in hub.cached()
+
+
+def test_a_model_that_cannot_be_trained_is_refused_before_its_weights(hub, tmp_path):
+    (tmp_path / "text").write_text("a\n")
+    flags = ["--from-model", "owner/model", "--text", tmp_path / "text", "-o", tmp_path / "run"]
+    assert hub.run(SAMPLES / "whisper", "train", *flags).failed("not trained", status=2)
+    assert "model.safetensors" not in hub.cached()
+
+
+@pytest.mark.parametrize("weights", ["model.safetensors", "model.bin"])
+def test_the_other_formats_are_refused_before_their_weights(hub, weights):
+    model = peer_files.SAMPLES / "ct2" if weights == "model.bin" else SAMPLES.parent / "version1"
+    assert hub.run(model, "embed", "-m", "owner/model").failed("is a translator", status=2)
+    assert weights not in hub.cached()
+    assert len(hub.run(model, "translate", "-m", "owner/model", "--raw").lines) == 1
+    assert weights in hub.cached()
+
+
+def test_a_revision_is_fetched_and_a_wait_is_announced(hub, tolka):
+    hub.refusals = 1
+    done = hub.run(SAMPLES / "bert", "embed", "-m", "owner/model@v1.0", "--quiet", *EXACT)
+    assert done.lines == tolka.run("embed", "-m", SAMPLES / "bert", *EXACT, text=b"a\n").lines
+    assert done.error == "tolka: the hub is limiting requests; waiting 1 s\n"
+    assert hub.revisions == {"v1.0", COMMIT}
