@@ -47,7 +47,7 @@ test-tiers: tools ## Run the GPU tests in every kernel tier, with cuBLASLt and w
 	@scripts/build.sh "$(BUILD)" all $(WITH_TESTS)
 	@scripts/test-tiers.sh "$(BUILD)" "$(VENV)" $(ARGS)
 
-fuzz: ## Fuzz each reader for FUZZ_SECONDS under sanitizers; ARGS such as wav pick a few
+fuzz: ## Fuzz each reader for FUZZ_SECONDS under sanitizers; ARGS such as sound pick a few
 	@scripts/install-packages.sh build fuzz python
 	@CXX=clang++ CC=clang scripts/build.sh "$(BUILD)-fuzz" fuzz_targets -DTOLKA_FUZZ=ON
 	@"$${PYTHON:-python3}" scripts/fuzz.py --build "$(BUILD)-fuzz" --seconds $(FUZZ_SECONDS) $(ARGS)

@@ -16,14 +16,17 @@ dependencies:
   - libcurl
   - libhwy >=1.0.3
   - libsentencepiece >=0.1.97
+  - libsndfile
   - libutf8proc
   - libzip >=1.7.3
   - nlohmann_json >=3.9
   - openssl
   - pcre2
   - pugixml >=1.10
+  - soxr
   - yaml-cpp >=0.7
   - zlib
   - benchmark
+  - ffmpeg
   - gtest
   - python >=3.11

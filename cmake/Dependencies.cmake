@@ -49,6 +49,10 @@ find_package(ZLIB REQUIRED)
 find_package(CURL REQUIRED)
 find_package(OpenSSL 1.1 REQUIRED COMPONENTS Crypto)
 
+# These two are under the LGPL, so they are never fetched and linked statically.
+pkg_check_modules(sndfile REQUIRED IMPORTED_TARGET sndfile>=1.0.28)
+pkg_check_modules(soxr REQUIRED IMPORTED_TARGET soxr)
+
 # glibc has iconv. But where GNU libiconv is installed, as in many conda environments, its header may come first.
 add_library(tolka::iconv INTERFACE IMPORTED)
 find_library(TOLKA_ICONV iconv)

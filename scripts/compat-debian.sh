@@ -121,7 +121,8 @@ check_debian_11() {
 build_for_aarch64() {
   make_debian_11
   in_root 11 dpkg --add-architecture arm64
-  install_in_root 11 g++-9-aarch64-linux-gnu {libcurl4-openssl-dev,libgmock-dev,libssl-dev,libstdc++6,zlib1g-dev}:arm64
+  install_in_root 11 g++-9-aarch64-linux-gnu \
+    {libcurl4-openssl-dev,libgmock-dev,libsndfile1-dev,libsoxr-dev,libssl-dev,libstdc++6,zlib1g-dev}:arm64
   enter+=(PKG_CONFIG_LIBDIR=/usr/lib/aarch64-linux-gnu/pkgconfig)
   build "$1" "${offline[@]}" \
     -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_DISABLE_FIND_PACKAGE_nlohmann_json=ON \

@@ -176,11 +176,11 @@ def make_seeds(name: str) -> Iterable[bytes]:
         ],
         "token_shard": [shard(20240520, 1, "H"), shard(20240801, 7, "I")],
         "tokenizer_json": [bundle(files | text) for files in [older, *tokenizers, *folders]],
-        "wav": [
+        "sound": [
             wav(1, 1, 16, 16000),
             wav(3, 2, 32, 44100),
             wav(0xFFFE, 2, 24, 8000),
-            wav(7, 1, 8, 8000, 0xFFFFFFFF),
+            wav(7, 1, 8, 1000, 0xFFFFFFFF),
         ],
     }
     # libFuzzer keeps only the seeds that reach new code, so any other target can be given every sample.

@@ -10,8 +10,8 @@ fetchable=(libcli11-dev libfmt-dev libhwy-dev libpcre2-dev libsentencepiece-dev 
 # On Debian 11, GoogleTest's CMake package is broken without GoogleMock.
 declare -A groups=(
   [build]="g++ cmake ninja-build pkg-config ca-certificates zlib1g-dev libcurl4-openssl-dev libboost-dev libcld2-dev
-           libssl-dev ${fetchable[*]}"
-  [test]="libgtest-dev libgmock-dev gettext iso-codes"
+           libsndfile1-dev libsoxr-dev libssl-dev ${fetchable[*]}"
+  [test]="libgtest-dev libgmock-dev ffmpeg gettext iso-codes"
   [mpi]="libopenmpi-dev openmpi-bin iproute2"
   [python]="python3-dev python3-venv"
   [lint]="git clang-format clang-tidy"
@@ -29,9 +29,10 @@ is_present() {
     clang) command -v clang++ ;;
     libclang-rt-dev) clang++ -fsanitize=fuzzer -x c++ -o /dev/null - <<<'extern "C" int LLVMFuzzerTestOneInput() { return 0; }' ;;
     ninja-build) command -v ninja ;;
-    cmake | pkg-config | git | clang-format | clang-tidy | patchelf) command -v "$1" ;;
+    cmake | ffmpeg | pkg-config | git | clang-format | clang-tidy | patchelf) command -v "$1" ;;
     libboost-dev) [[ -f /usr/include/boost/beast.hpp ]] ;;
     libcurl4-openssl-dev) command -v curl-config ;;
+    libsndfile1-dev) pkg-config --exists sndfile ;;
     python3-dev) [[ -f $("${PYTHON:-python3}" -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h ]] ;;
     python3-venv) "${PYTHON:-python3}" -c 'import ensurepip' ;;
     *) [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$1") == installed* ]] ;;

@@ -25,7 +25,7 @@ struct Segment {
 
 /// What is not set comes from the model's files. Set members by name: later releases add more.
 struct TranscribeOptions {
-  /// The spoken language, such as "de". By default it is detected in the first 30 seconds.
+  /// The spoken language, such as "de". By default it is detected in the first 30 seconds of speech.
   std::string from;
   /// "en" translates the speech into English.
   std::string to;
@@ -34,6 +34,8 @@ struct TranscribeOptions {
   /// Has the model cut the speech into timed segments. A sound of over 30 seconds is cut in any case; a
   /// shorter one is otherwise one segment.
   bool timestamps = false;
+  /// Gives the whole sound to the model, pauses included, and takes its first answer.
+  bool raw = false;
   /// Gets each segment as it is found, on the calling thread. Returning false ends the transcript there.
   std::function<bool(const Segment&)> on_segment;
   /// Gets the seconds done so far, and those of the whole sound, or 0 if they are unknown.
@@ -45,7 +47,7 @@ struct TranscribeOptions {
 
 struct Transcript {
   std::vector<Segment> segments;
-  /// The model's code for the spoken language. It may be empty if there was no sound.
+  /// The model's code for the spoken language. It may be empty if there was no speech.
   std::string language;
   /// In some part the search stopped at the maximum length, so the text may be incomplete or repeat itself.
   bool reached_limit = false;
@@ -65,7 +67,8 @@ class TOLKA_API Transcriber {
   /// One channel, with full scale at 1, and from 1,000 to 1,536,000 samples a second.
   Transcript transcribe(const std::vector<float>& samples, int sample_rate,
                         const TranscribeOptions& options = {}) const;
-  /// A WAV file of any length, which is read as the work goes on. "-" is standard input.
+  /// A sound or video file of any length, which is read as the work goes on. "-" is standard input. Some
+  /// formats need the ffmpeg program.
   Transcript transcribe_file(const std::string& path, const TranscribeOptions& options = {}) const;
 
   /// The device and the precision in use, in words for people.

@@ -332,7 +332,8 @@ void bind_transcriber(nb::module_& module) {
       .def_rw("source_language", &Bound::from)
       .def_rw("target_language", &Bound::to)
       .TOLKA_FIELD(beam)
-      .TOLKA_FIELD(timestamps);
+      .TOLKA_FIELD(timestamps)
+      .TOLKA_FIELD(raw);
   bind_model<Transcriber>(module, "Transcriber")
       .def("transcribe_file",
            [](const Held<Transcriber>& self, const std::string& path, const TranscribeOptions& options) {

@@ -367,16 +367,18 @@ class Transcriber(_Model):
         target_language: str | None = None,
         beam: int | None = None,
         timestamps: bool = False,
+        raw: bool = False,
     ) -> Transcript:
         """Writes down speech of any length.
 
         Args:
-            sound: A WAV file, or one channel of samples with full scale at 1.
+            sound: A sound or video file, or one channel of samples with full scale at 1.
             sample_rate: Of those samples; by default 16,000 a second.
             source_language: The spoken language, such as "de". By default it is detected.
             target_language: "en" translates the speech into English.
             beam: From 1 (greedy search) to 32.
             timestamps: Cut the speech into timed segments. A sound of over 30 seconds is cut in any case.
+            raw: Give the model the whole sound, pauses included, and take its first answer.
         """
         options = filled(
             _engine.TranscribeOptions(),
@@ -384,6 +386,7 @@ class Transcriber(_Model):
             target_language=target_language,
             beam=beam,
             timestamps=timestamps,
+            raw=raw,
         )
         if isinstance(sound, str | os.PathLike):
             if sample_rate is not None:

@@ -115,4 +115,4 @@ class Transcript(_Text):
 
     segments: list[Segment]
     language: str
-    """The model's code for the spoken language. It may be empty if there was no sound."""
+    """The model's code for the spoken language. It may be empty if there was no speech."""

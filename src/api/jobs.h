@@ -2,10 +2,8 @@
 #pragma once
 
 #include "api/loaded_model.h"
-#include "formats/sound/samples.h"
 #include "tolka/embedder.h"
 #include "tolka/generator.h"
-#include "tolka/transcriber.h"
 
 namespace tolka::api {
 
@@ -20,9 +18,5 @@ std::future<Continuation> generate(LoadedModel& model, Prompt prompt, const Gene
 
 std::future<Embedding> embed(LoadedModel& model, std::string_view text,
                              const std::function<bool()>& is_cancelled = {});
-
-// `seconds` is 0 if unknown.
-Transcript transcribe(LoadedModel& model, formats::SampleSource source, int sample_rate, double seconds,
-                      const TranscribeOptions& options);
 
 }  // namespace tolka::api

@@ -4,6 +4,7 @@
 
 #include "api/languages.h"
 #include "core/error.h"
+#include "formats/ascii.h"
 
 namespace tolka::api {
 namespace {
@@ -11,7 +12,17 @@ namespace {
 constexpr int kEnglishVocabulary =
     51864;  // Such models have the other languages' tokens, but never saw them.
 
+// The names that transformers takes, where find_language() lacks them or means another code.
+constexpr std::pair<std::string_view, const char*> kWhisperNames[] = {
+    {"cantonese", "yue"},     {"castilian", "es"}, {"flemish", "nl"},       {"haitian", "ht"},
+    {"haitian creole", "ht"}, {"hawaiian", "haw"}, {"letzeburgesch", "lb"}, {"mandarin", "zh"},
+    {"moldavian", "ro"},      {"moldovan", "ro"},  {"myanmar", "my"},       {"nynorsk", "nn"},
+    {"panjabi", "pa"},        {"pushto", "ps"},    {"sinhalese", "si"},     {"valencian", "ca"}};
+
 std::string whisper_code(const std::string& code) {
+  for (const auto& [name, its_code] : kWhisperNames) {
+    if (name == formats::lower_case(code)) return its_code;
+  }
   const Language* language = find_language(code);
   if (language == nullptr || language->two_letters.empty() || code == "yue") return code;
   return language->two_letters == "jv" ? "jw" : std::string(language->two_letters);

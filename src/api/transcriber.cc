@@ -3,33 +3,22 @@
 #include <algorithm>
 #include <utility>
 
-#include "api/jobs.h"
 #include "api/speech_prompts.h"
 #include "api/timed_spans.h"
+#include "api/transcription.h"
+#include "audio/resample.h"
+#include "audio/speech_stretches.h"
 #include "core/ranges.h"
-#include "formats/sound/log_mel.h"
-#include "formats/sound/resample.h"
-#include "formats/sound/wav.h"
-#include "text/input_file.h"
 #include "text/unicode.h"
 
 namespace tolka {
 namespace {
 
-using formats::LogMelWindows;
+using audio::LogMelWindows;
 using Features = std::shared_ptr<const std::vector<float>>;
 
 double seconds_of(Index frames) {
   return static_cast<double>(frames * LogMelWindows::kHop) / LogMelWindows::kSampleRate;
-}
-
-template <typename Action>
-auto naming(const text::InputFile& file, const Action& action) {
-  try {
-    return action();
-  } catch (const Error& error) {
-    fail("{}: {}", file.name(), error.what());
-  }
 }
 
 // Transcribes one sound. Each window starts where the last whole segment of the one before it ended.
@@ -49,25 +38,60 @@ class Transcription {
     decode::check_options(search_, room);
   }
 
-  Transcript run(formats::SampleSource source, int sample_rate, double seconds) && {
-    LogMelWindows windows(formats::resample(std::move(source), sample_rate, LogMelWindows::kSampleRate),
-                          stored_.config.mel_bins, Index{2} * stored_.config.sound_positions);
-    for (Index start = 0, frames = 0; is_wanted_ && (frames = windows.frames_with_sound(start)) > 0;) {
-      const Features features = std::make_shared<const std::vector<float>>(windows.window(start));
-      if (prompts_.needs_language()) detect_language(features);
-      const bool timestamps = options_.timestamps || !windows.ends_in(0);
-      const api::TimedSpans found =
-          api::cut_at_timestamps(write(features, timestamps), prompts_.first_timestamp(), frames);
-      for (const api::TimedSpan& span : found.spans) add(span, start);
-      start += found.next_start;
-      if (options_.on_progress) options_.on_progress(seconds_of(start), seconds);
+  Transcript run(audio::SampleSource source, int sample_rate, double seconds) && {
+    seconds_ = seconds;
+    source = audio::resample(std::move(source), sample_rate, LogMelWindows::kSampleRate);
+    if (options_.raw) {
+      transcribe_stretch(std::move(source), 0);
+    } else {
+      transcribe_speech(source);
     }
     transcript_.language = prompts_.language();
     return std::move(transcript_);
   }
 
+  Transcript run(audio::SoundFile& file) && {
+    return std::move(*this).run([&](std::vector<float>& samples) { return file.read(samples); },
+                                file.sample_rate(), file.seconds());
+  }
+
  private:
   static constexpr size_t kLongestPrompt = 4;
+
+  void transcribe_speech(const audio::SampleSource& source) {
+    audio::SpeechStretches& speech = speech_.emplace([&](std::vector<float>& samples) {
+      // A long pause makes no request, which would notice this.
+      require(!options_.is_cancelled || !options_.is_cancelled(), "the request was cancelled");
+      return source(samples);
+    });
+    while (is_wanted_) {
+      const std::optional<Index> start = speech.next();
+      if (!start) break;
+      transcribe_stretch([&](std::vector<float>& samples) { return speech.read(samples); }, *start);
+    }
+  }
+
+  // `offset` is its first frame in the whole sound.
+  void transcribe_stretch(audio::SampleSource source, Index offset) {
+    LogMelWindows windows(std::move(source), stored_.config.mel_bins,
+                          Index{2} * stored_.config.sound_positions);
+    for (Index start = 0, frames = 0; is_wanted_ && (frames = windows.frames_with_sound(start)) > 0;) {
+      const audio::FrameRange window{offset + start, offset + start + frames};
+      if (speech_) speech_->forget_before(window.start);
+      if (speech_ && speech_->active_frames(window) == 0) {
+        start += frames;
+        continue;
+      }
+      const Features features = std::make_shared<const std::vector<float>>(windows.window(start));
+      if (prompts_.needs_language()) detect_language(features);
+      const bool timestamps = options_.timestamps || !windows.ends_in(0);
+      const api::TimedSpans found =
+          api::cut_at_timestamps(write(features, timestamps), prompts_.first_timestamp(), frames);
+      for (const api::TimedSpan& span : found.spans) add(span, window.start);
+      start += found.next_start;
+      if (options_.on_progress) options_.on_progress(seconds_of(offset + start), seconds_);
+    }
+  }
 
   decode::Result ask(const Features& features, std::vector<int> prompt, const model::SearchOptions& search) {
     decode::Request request;
@@ -113,15 +137,16 @@ class Transcription {
   const TranscribeOptions& options_;
   api::SpeechPrompts prompts_;
   model::SearchOptions search_;
+  std::optional<audio::SpeechStretches> speech_;  // None for a raw pass.
+  double seconds_ = 0;
   Transcript transcript_;
   bool is_wanted_ = true;
 };
 
 }  // namespace
 
-Transcript api::transcribe(LoadedModel& model, formats::SampleSource source, int sample_rate, double seconds,
-                           const TranscribeOptions& options) {
-  return Transcription(model, options).run(std::move(source), sample_rate, seconds);
+Transcript api::transcribe(LoadedModel& model, audio::SoundFile& file, const TranscribeOptions& options) {
+  return Transcription(model, options).run(file);
 }
 
 struct Transcriber::State : api::LoadedModel {
@@ -138,8 +163,8 @@ Transcriber::~Transcriber() = default;
 
 Transcript Transcriber::transcribe(const std::vector<float>& samples, int sample_rate,
                                    const TranscribeOptions& options) const {
-  check_range("the sample rate", sample_rate, formats::kMinSampleRate, formats::kMaxSampleRate);
-  const auto bad = std::find_if_not(samples.begin(), samples.end(), formats::is_usable_sample);
+  check_range("the sample rate", sample_rate, audio::kMinSampleRate, audio::kMaxSampleRate);
+  const auto bad = std::find_if_not(samples.begin(), samples.end(), audio::is_usable_sample);
   if (bad != samples.end()) fail("sample {} is {}, but full scale is 1", bad - samples.begin() + 1, *bad);
   auto source = [&, next = samples.begin()](std::vector<float>& output) mutable {
     const auto end = next + std::min<Index>(samples.end() - next, sample_rate);
@@ -147,18 +172,14 @@ Transcript Transcriber::transcribe(const std::vector<float>& samples, int sample
     next = end;
     return end != samples.end();
   };
-  return api::transcribe(*state_, source, sample_rate, static_cast<double>(samples.size()) / sample_rate,
-                         options);
+  return Transcription(*state_, options)
+      .run(source, sample_rate, static_cast<double>(samples.size()) / sample_rate);
 }
 
 Transcript Transcriber::transcribe_file(const std::string& path, const TranscribeOptions& options) const {
   Transcription transcription(*state_, options);
-  text::InputFile file(path);
-  formats::WavReader wav = naming(file, [&] { return formats::WavReader(file); });
-  const auto source = [&](std::vector<float>& samples) {
-    return naming(file, [&] { return wav.read(samples); });
-  };
-  return std::move(transcription).run(source, wav.sample_rate(), wav.seconds().value_or(0));
+  audio::SoundFile file = audio::SoundFile::open(path);
+  return std::move(transcription).run(file);
 }
 
 std::string Transcriber::description() const {

@@ -1,9 +1,8 @@
 #include "api/language_pairs.h"
 #include "api/subtitles.h"
+#include "api/transcription.h"
 #include "formats/ascii.h"
-#include "formats/sound/wav.h"
 #include "serve/routes.h"
-#include "text/memory_stream.h"
 #include "text/spacing.h"
 
 namespace tolka::serve {
@@ -46,8 +45,7 @@ Reply transcribe(const Call& call) {
   fields.choice("timestamp_granularities[]", {"segment"});
   fields.refuse_others();
 
-  text::MemoryStream bytes(file);
-  formats::WavReader wav(bytes);
+  audio::SoundFile sound = audio::SoundFile::of_bytes(file, "'file'");
   Pool::Lease lease(call.pool, model, call.exchange);
   std::string text;
   options.is_cancelled = call.exchange.cancellation();
@@ -58,15 +56,8 @@ Reply transcribe(const Call& call) {
     if (streams) call.exchange.send_event(to_text({{"type", "transcript.text.delta"}, {"delta", delta}}));
     return true;
   };
-  double seconds = 0;
-  const auto source = [&](std::vector<float>& samples) {
-    const size_t before = samples.size();
-    const bool goes_on = wav.read(samples);
-    seconds += static_cast<double>(samples.size() - before) / wav.sample_rate();
-    return goes_on;
-  };
-  const Transcript transcript = api::transcribe(lease.engine(), source, wav.sample_rate(), 0, options);
-  if (!streams) return reply_in(format, transcript, text, seconds);
+  const Transcript transcript = api::transcribe(lease.engine(), sound, options);
+  if (!streams) return reply_in(format, transcript, text, sound.seconds_read());
   call.exchange.send_event(to_text({{"type", "transcript.text.done"}, {"text", text}}));
   return {};
 }

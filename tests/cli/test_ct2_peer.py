@@ -297,7 +297,7 @@ def test_whisper(tolka, shared, tmp_path):
     for ending, flags, first_word in ((["<|notimestamps|>"], [], 0), ([], ["--format", "srt"], 4)):
         (result,) = peer.generate(sound, [prompt + ending], beam_size=1)
         expected = processor.decode(result.sequences_ids[0], skip_special_tokens=True)
-        ours = tolka.run("transcribe", "-m", model, clip, "--device", "cpu", *flags, *FLOAT32).lines
+        ours = tolka.run("transcribe", "-m", model, clip, "--raw", "--device", "cpu", *flags, *FLOAT32).lines
         assert " ".join(ours).split()[first_word:] == expected.split()
 
 

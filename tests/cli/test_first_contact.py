@@ -74,7 +74,7 @@ def test_help_is_a_command(tolka, command):
 def test_an_input_may_be_a_plain_argument(tolka, copier, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "score").write_text("a cat\n")  # A command's name is a good file name too.
-    (tmp_path / "sound").write_bytes(wav_of(chirp(0.2)))
+    (tmp_path / "sound").write_bytes(wav_of(chirp(0.5)))
     whisper = families.copy_short_whisper(tmp_path)
     for start, plain, flagged in [
         (["translate", "-m", copier], "score", "-i score"),

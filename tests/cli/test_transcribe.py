@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pytest
 from support import families
+from support.models import edit_json
 from support.sound import chirp, wav_of
 
 TIME = r"\d\d:\d\d:\d\d[.,]\d\d\d"
@@ -61,12 +62,55 @@ def test_no_sound_gives_no_text(transcribe):
     assert transcribe(wav_of(np.zeros(0)), "--format", "vtt").lines == ["WEBVTT"]
 
 
+def test_only_a_raw_pass_gives_silence_to_the_model(transcribe):
+    assert transcribe(wav_of(np.zeros(8000))).lines == []
+    assert transcribe(wav_of(np.zeros(8000)), "--raw").lines != []
+
+
+def test_a_long_pause_is_skipped_and_the_times_after_it_hold(transcribe):
+    first, second = transcribe(
+        wav_of(np.r_[chirp(0.5), np.zeros(60 * 16000), chirp(0.5)]), "--format", "vtt"
+    ).lines[2::3]
+    assert first.startswith("00:00:00.")
+    assert second.startswith("00:01:00.")
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "format"),
+    [("a.srt", (), "srt"), ("a.VTT", (), "vtt"), ("a.srt", ("--format", "text"), "text")],
+)
+def test_the_outputs_extension_names_the_format(transcribe, tmp_path, name, flags, format):
+    sound = wav_of(chirp(0.8))
+    assert transcribe(sound, "-o", tmp_path / name, *flags).lines == []
+    assert (tmp_path / name).read_bytes() == transcribe(sound, "--format", format).output
+
+
+@pytest.mark.parametrize("file", ["generation_config.json", "config.json"])
+def test_a_fine_tunes_forced_prompt_is_obeyed(model, transcribe, file):
+    sound = wav_of(chirp(0.8))
+    for token, language in ((260, "en"), (261, "de")):
+        edit_json(model / file, forced_decoder_ids=[[1, token], [2, 263]])
+        assert f"the language is {language}" in transcribe(sound).error
+    translated = transcribe(sound, "--to", "en").lines
+    edit_json(model / file, forced_decoder_ids=[[1, 261], [2, 262]])
+    assert transcribe(sound).lines == translated
+    edit_json(model / file, forced_decoder_ids=[[1, 99999]])
+    assert transcribe(sound).failed("forced_decoder_ids")
+
+
+@pytest.mark.parametrize(("name", "code"), [("Cantonese", "yue"), ("castilian", "es"), ("myanmar", "my")])
+def test_the_names_that_transformers_takes(model, transcribe, name, code):
+    tokenizer = model / "tokenizer.json"
+    tokenizer.write_text(tokenizer.read_text().replace("<|de|>", f"<|{code}|>"))
+    assert transcribe(wav_of(chirp(0.8)), "--from", name).lines != []
+
+
 def test_what_is_wrong_is_named(tolka, model, copier, transcribe, tmp_path):
     sound = wav_of(chirp(0.5))
     assert transcribe(sound, "--from", "fr").failed("'fr'", status=2)
     assert transcribe(sound, "--to", "de").failed("only into English", status=2)
     assert transcribe(sound, "--beam", "0").failed("beam", status=2)
-    assert transcribe(b"ID3").failed("standard input", "not a WAV file")
+    assert transcribe(b"ID3").failed("standard input", "damaged")
     assert transcribe(sound[:8044]).failed("standard input", "0.25 of its 0.50 seconds")
     assert tolka.run("transcribe", "-m", model, tmp_path / "absent.wav").failed("absent.wav")
     assert tolka.run("transcribe", "-m", copier, "-", text=sound).failed("translator", status=2)

@@ -31,7 +31,7 @@ def speech(shared):
 
 
 def transcribe(tolka, device, sound, *flags):
-    flags = ("--device", device, "--precision", "float32", *flags)
+    flags = ("--device", device, "--precision", "float32", "--raw", *flags)
     return tolka.run("transcribe", "-m", MODEL, "-", *flags, text=sound).lines
 
 

@@ -17,7 +17,7 @@ set(readers compat/marian/log.cc compat/marian/option_table.cc compat/marian/par
 list(TRANSFORM readers PREPEND ${PROJECT_SOURCE_DIR}/src/)
 add_library(fuzzed_readers STATIC EXCLUDE_FROM_ALL ${readers})
 target_compile_definitions(fuzzed_readers PRIVATE TOLKA_VERSION="${PROJECT_VERSION}")
-target_link_libraries(fuzzed_readers PUBLIC fuzzed_text tolka_corpus tolka_formats tolka_parallel)
+target_link_libraries(fuzzed_readers PUBLIC fuzzed_text tolka_audio tolka_corpus tolka_formats tolka_parallel)
 
 if(NOT TOLKA_FUZZ)
   # Gives clang-tidy their compile commands.

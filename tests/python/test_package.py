@@ -158,6 +158,11 @@ def test_a_transcript_is_the_commands(program, tmp_path):
     transcript = transcriber.transcribe(tmp_path / "sound.wav", source_language="en")
     assert [segment.text for segment in transcript.segments] == expected != []
     assert transcriber.transcribe(samples, sample_rate=8000, source_language="en") == transcript
+    assert (
+        transcriber.transcribe(np.zeros(8000))
+        == ""
+        != transcriber.transcribe(np.zeros(8000), source_language="en", raw=True)
+    )
     with pytest.raises(package.OptionError, match="one channel of floats"):
         transcriber.transcribe(np.zeros((2, 100)))
 

@@ -6,7 +6,7 @@ import pytest
 from support import chat, families, models
 from support.models import RECITAL
 from support.server import Server
-from support.sound import chirp, wav_of
+from support.sound import chirp, encode, wav_of
 
 # The package calls /v1/completions deprecated.
 pytestmark = pytest.mark.filterwarnings("ignore:deprecated:DeprecationWarning")
@@ -149,6 +149,14 @@ def test_embeddings_are_the_commands(tolka, client):
             client.embeddings.create(model="bert", **options)
 
 
+@pytest.mark.parametrize(("name", "codec"), [("a.flac", "flac"), ("a.m4a", "alac")])
+def test_an_upload_may_have_any_format(client, tmp_path, name, codec):
+    (tmp_path / "a.wav").write_bytes(wav_of(chirp(2.5)))
+    files = (tmp_path / "a.wav", encode(tmp_path / "a.wav", tmp_path / name, "-codec:a", codec))
+    expected, actual = (client.audio.transcriptions.create(model="whisper", file=file).text for file in files)
+    assert actual == expected != ""
+
+
 def test_transcriptions_are_the_commands(tolka, client, whisper):
     sound = wav_of(chirp(2.5))
 
@@ -167,7 +175,7 @@ def test_transcriptions_are_the_commands(tolka, client, whisper):
     *deltas, done = served(stream=True)
     assert "".join(event.delta for event in deltas) == done.text == text
     for options, word in [
-        ({"file": b"ID3" * 99}, "WAV"),
+        ({"file": b"ID3" * 99}, "damaged"),
         ({"prompt": "a"}, "'prompt'"),
         ({"language": "xx"}, "'xx'"),
     ]:

@@ -1,7 +1,10 @@
 import io
+import shutil
+import subprocess
 import wave
 
 import numpy as np
+import pytest
 
 
 def wav_of(samples, rate=16000, streamed=False):
@@ -22,3 +25,11 @@ def read_wav(path):
 def chirp(seconds, rate=16000):
     time = np.arange(int(seconds * rate)) / rate
     return 0.5 * np.sin(2 * np.pi * (300 + 900 * time) * time) * np.sin(np.pi * time / seconds)
+
+
+def encode(source, target, *options):
+    """With ffmpeg, in the format that the target's extension names."""
+    if not shutil.which("ffmpeg"):
+        pytest.skip("ffmpeg is not installed")
+    subprocess.run(["ffmpeg", "-nostdin", "-v", "error", "-i", source, *options, target], check=True)
+    return target

@@ -12,4 +12,4 @@ target_link_libraries(run_tokenizer PRIVATE tolka_text)
 
 # For cli/test_transcribe_peer.py.
 add_executable(print_features print_features.cc)
-target_link_libraries(print_features PRIVATE tolka_formats)
+target_link_libraries(print_features PRIVATE tolka_audio)

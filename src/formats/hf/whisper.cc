@@ -37,7 +37,32 @@ Family read_config(const Settings& settings) {
   return {config, rules, "", "model."};
 }
 
-void read_text_files(const Path& folder, const Settings& /*config*/, const Settings& generation,
+// "hi" for "<|hi|>".
+std::string without_marks(const std::string& piece) {
+  return piece.size() > 4 && piece.rfind("<|", 0) == 0 ? piece.substr(2, piece.size() - 4) : piece;
+}
+
+// Older fine-tunes fix their language and task as [position, token] pairs. A null token is left open.
+void read_forced_prompt(const Settings& settings, StoredModel& model) {
+  constexpr const char* kKey = "forced_decoder_ids";
+  if (!settings.has(kKey)) return;
+  const auto& pieces = model.target_tokenizer->pieces();
+  for (const nlohmann::json& pair : settings.values()[kKey]) {
+    if (!pair.is_array() || pair.size() != 2)
+      settings.refuse(kKey, "must be pairs of a position and a token id");
+    if (pair[1].is_null()) continue;
+    if (!pair[1].is_number_unsigned() || pair[1].get<size_t>() >= pieces.size())
+      settings.refuse(kKey, "has a token id that the vocabulary lacks");
+    const std::string name = without_marks(pieces[pair[1].get<size_t>()]);
+    if (name == "translate") {
+      model.languages.target = "en";
+    } else if (pair[0] == 1 && name != "transcribe" && name != "notimestamps") {
+      model.languages.source = name;
+    }
+  }
+}
+
+void read_text_files(const Path& folder, const Settings& config, const Settings& generation,
                      StoredModel& model) {
   require_values(Settings::read_optional(folder / kFeaturesFile), {{"feature_size", model.config.mel_bins},
                                                                    {"sampling_rate", kSampleRate},
@@ -54,10 +79,11 @@ void read_text_files(const Path& folder, const Settings& /*config*/, const Setti
       generation.integer("max_initial_timestamp_index", 0, vocabulary - 1, -1);
 
   // A model that was tuned for one language names it, as "hindi", "hi" or "<|hi|>".
-  std::string language = generation.text("language", "");
-  if (language.size() > 4 && language.rfind("<|", 0) == 0) language = language.substr(2, language.size() - 4);
-  model.languages.source =
-      generation.flag("is_multilingual", vocabulary != kEnglishVocabulary) ? language : "en";
+  const std::string language = without_marks(generation.text("language", ""));
+  const bool is_multilingual = generation.flag("is_multilingual", vocabulary != kEnglishVocabulary);
+  model.languages.source = is_multilingual ? language : "en";
+  if (is_multilingual && language.empty() && !generation.has("task"))
+    read_forced_prompt(generation.has("forced_decoder_ids") ? generation : config, model);
   const std::string task = generation.text("task", "transcribe");
   if (task != "transcribe" && task != "translate")
     generation.refuse("task", "must be transcribe or translate");

@@ -1,9 +1,9 @@
 #pragma once
 
+#include "audio/samples.h"
 #include "core/dtype.h"
-#include "formats/sound/samples.h"
 
-namespace tolka::formats {
+namespace tolka::audio {
 
 // Whisper's features of a sound, a window at a time. Only about a window of samples is in memory.
 class LogMelWindows {
@@ -42,4 +42,4 @@ class LogMelWindows {
   float loudest_;
 };
 
-}  // namespace tolka::formats
+}  // namespace tolka::audio

@@ -2,13 +2,15 @@
 #include <random>
 
 #include "api/timed_spans.h"
-#include "formats/sound/log_mel.h"
-#include "formats/sound/resample.h"
-#include "formats/sound/wav.h"
+#include "audio/decoder.h"
+#include "audio/log_mel.h"
+#include "audio/resample.h"
+#include "audio/sound_file.h"
+#include "audio/speech_stretches.h"
 #include "support/scratch.h"
 #include "text/memory_stream.h"
 
-namespace tolka::formats {
+namespace tolka::audio {
 namespace {
 
 using namespace std::string_literals;
@@ -42,8 +44,7 @@ Samples drain(const SampleSource& source) {
 }
 
 Samples read(const std::string& file) {
-  text::MemoryStream bytes(file, 5);
-  WavReader reader(bytes);
+  SoundFile reader = SoundFile::of_bytes(file, "a.wav");
   return drain([&](Samples& samples) { return reader.read(samples); });
 }
 
@@ -64,7 +65,8 @@ TEST(Wav, ReadsEachSampleFormat) {
   EXPECT_EQ(read(wav(format(1, 1, 32), bytes_of(INT32_MIN, 1 << 30))), expected);
   EXPECT_EQ(read(wav(format(3, 1, 64), bytes_of(-1.0, 0.5))), expected);
   EXPECT_EQ(read(wav(format(3, 2, 32), bytes_of(-1.0F, -1.0F, 0.25F, 0.75F))), expected);
-  const std::string extension = bytes_of<uint16_t, uint16_t>(22, 32) + bytes_of(4, 3) + std::string(12, 'x');
+  const std::string extension =
+      bytes_of<uint16_t, uint16_t>(22, 32) + bytes_of(4, 3) + "\0\0\x10\0\x80\0\0\xAA\0\x38\x9B\x71"s;
   EXPECT_EQ(read(wav(format(0xFFFE, 1, 32) + extension, bytes_of(-1.0F, 0.5F))), expected);
   // From G.711's tables.
   EXPECT_EQ(read(wav(format(6, 1, 8), "\xD5\x2A")), (Samples{8 / 32768.0, -32256 / 32768.0}));
@@ -85,16 +87,14 @@ TEST(Wav, ReadsToTheEndIfTheLengthIsUnknown) {
 TEST(Wav, SaysWhatIsWrong) {
   const std::string whole = wav(format(1, 2, 16), std::string(40, 'a'));
   const std::vector<std::pair<std::string, std::string>> cases{
-      {"ID3", "not a WAV file; convert it"},
-      {wav(format(2, 1, 4), ""), "format 0x0002 and 4 bits"},
-      {wav(format(1, 0, 16), ""), "0 channels"},
-      {wav(format(1, 1, 16, 0), ""), "0 samples a second"},
-      {wav("\1", ""), "only 1 bytes"},
+      {"", "a.wav: the file is empty"},
+      {"ID3", "damaged"},
+      {wav(format(1, 0, 16), ""), "damaged"},
+      {wav(format(1, 1, 16, 10), ""), "10 samples a second"},
       {wav(format(3, 1, 32), bytes_of(0.0F, NAN)), "sample 2 is nan"},
-      {chunk("RIFF", "WAVE" + chunk("data", "ab")), "before their format"},
   };
   for (const auto& c : cases) EXPECT_TRUE(fails_with(c.second, [&] { read(c.first); }));
-  for (size_t size = 4; size < whole.find("LIST"); ++size) {
+  for (size_t size = whole.find("data") + 8; size < whole.find("LIST"); ++size) {
     EXPECT_TRUE(fails_with("truncated", [&] { read(whole.substr(0, size)); })) << size;
   }
 }
@@ -104,11 +104,67 @@ TEST(Wav, SurvivesDamage) {
   for (int round = 0; round < 3000; ++round) {
     std::string file = wav(format(1, 2, 24), std::string(60, 'a'));
     file[random() % 56] = static_cast<char>(random() >> random() % 32);
+    text::MemoryStream bytes(std::string_view(file).substr(0, round), 5);
     try {
-      EXPECT_LE(read(file).size(), file.size());
+      const std::unique_ptr<Decoder> decoder = Decoder::of_wav_stream(bytes);
+      if (!decoder) continue;
+      Samples frames(Index{1000} * decoder->channels());
+      EXPECT_LE(decoder->read(frames.data(), 1000), static_cast<Index>(file.size()));
     } catch (const Error&) {
       continue;
     }
+  }
+}
+
+TEST(Wav, ChannelsInOppositePhaseDoNotCancel) {
+  EXPECT_EQ(read(wav(format(3, 2, 32), bytes_of(0.5F, -0.5F, -0.25F, 0.25F))), (Samples{0.5, -0.25}));
+  EXPECT_EQ(read(wav(format(3, 2, 32), bytes_of(0.0F, -0.5F, 0.0F, 0.25F))), (Samples{-0.25, 0.125}));
+}
+
+// Each part is seconds and the amplitude of steady noise. Four syllables a second are added to a negative
+// one.
+std::vector<FrameRange> stretches_of(const std::vector<std::pair<int, float>>& parts, float gain = 1) {
+  std::mt19937 random(2);
+  std::normal_distribution<float> noise;
+  Samples sound;
+  for (const auto& [seconds, amplitude] : parts) {
+    for (int i = 0; i < seconds * 16000; ++i) {
+      const bool speaks = amplitude < 0 && i % 4000 < 2000;
+      sound.push_back(
+          gain * (amplitude * noise(random) + (speaks ? 0.1F * std::sin(0.2F * static_cast<float>(i)) : 0)));
+    }
+  }
+  SpeechStretches speech([&, next = sound.begin()](Samples& samples) mutable {
+    const auto end = next + std::min<Index>(sound.end() - next, 1 + static_cast<Index>(random() % 9000));
+    samples.insert(samples.end(), next, end);
+    next = end;
+    return end != sound.end();
+  });
+  std::vector<FrameRange> found;
+  while (const std::optional<Index> start = speech.next()) {
+    const Samples samples = drain([&](Samples& output) { return speech.read(output); });
+    EXPECT_TRUE(std::equal(samples.begin(), samples.end(), sound.begin() + *start * 160));
+    found.push_back({*start, *start + static_cast<Index>(samples.size()) / 160});
+  }
+  return found;
+}
+
+TEST(SpeechStretches, SteadyNoiseIsNoSpeechEvenWhereItChanges) {
+  EXPECT_TRUE(stretches_of({}).empty());
+  EXPECT_TRUE(stretches_of({{1, 0.1F}}).empty());
+  EXPECT_TRUE(stretches_of({{5, 0}, {60, 0.3F}, {5, 0.001F}, {5, 0.02F}, {5, 0}}).empty());
+}
+
+TEST(SpeechStretches, AreCutAtLongPausesAtAnyVolume) {
+  for (const float gain : {1.0F, 0.002F}) {
+    const std::vector<FrameRange> found =
+        stretches_of({{3, -0.05F}, {2, 0.05F}, {3, -0.05F}, {20, 0.05F}, {2, -0.05F}, {9, 0.05F}}, gain);
+    ASSERT_EQ(found.size(), 2U);
+    EXPECT_EQ(found[0].start, 0);
+    // Within half a second outside the speech.
+    EXPECT_NEAR(found[0].end, 825, 25);
+    EXPECT_NEAR(found[1].start, 2775, 25);
+    EXPECT_NEAR(found[1].end, 3025, 25);
   }
 }
 
@@ -171,4 +227,4 @@ TEST(TimedSpans, LeaveAnUnfinishedOneToTheNextWindow) {
 }
 
 }  // namespace
-}  // namespace tolka::formats
+}  // namespace tolka::audio

@@ -3,7 +3,7 @@
 #include <functional>
 #include <vector>
 
-namespace tolka::formats {
+namespace tolka::audio {
 
 // Appends the next samples of one channel, perhaps none. False at the end, which may come with the last ones.
 using SampleSource = std::function<bool(std::vector<float>& samples)>;
@@ -16,4 +16,4 @@ inline bool is_usable_sample(double sample) {
   return sample > -1e10 && sample < 1e10;
 }
 
-}  // namespace tolka::formats
+}  // namespace tolka::audio

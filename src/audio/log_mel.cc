@@ -1,4 +1,4 @@
-#include "formats/sound/log_mel.h"
+#include "audio/log_mel.h"
 
 #include <algorithm>
 #include <array>
@@ -6,7 +6,7 @@
 #include <complex>
 #include <utility>
 
-namespace tolka::formats {
+namespace tolka::audio {
 namespace {
 
 using Complex = std::complex<double>;
@@ -114,4 +114,4 @@ std::vector<float> LogMelWindows::window(Index start) {
   return features;
 }
 
-}  // namespace tolka::formats
+}  // namespace tolka::audio
