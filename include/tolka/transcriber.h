@@ -23,9 +23,15 @@ struct Segment {
   std::int64_t token_count = 0;
 };
 
+/// Seconds from the start of the sound.
+struct TimeRange {
+  double start = 0;
+  double end = 0;
+};
+
 /// What is not set comes from the model's files. Set members by name: later releases add more.
 struct TranscribeOptions {
-  /// The spoken language, such as "de". By default it is detected in the first 30 seconds of speech.
+  /// The spoken language, such as "de". By default it is detected, and may change along the sound.
   std::string from;
   /// "en" translates the speech into English.
   std::string to;
@@ -47,10 +53,12 @@ struct TranscribeOptions {
 
 struct Transcript {
   std::vector<Segment> segments;
-  /// The model's code for the spoken language. It may be empty if there was no speech.
+  /// The model's code for the first spoken language. It may be empty if there was no speech.
   std::string language;
   /// In some part the search stopped at the maximum length, so the text may be incomplete or repeat itself.
   bool reached_limit = false;
+  /// Where there seemed to be speech, but the model wrote nothing. It may be music or clatter.
+  std::vector<TimeRange> missed;
 };
 
 /// A loaded speech model. Any number of threads may use it at once, and their requests share batches.

@@ -321,7 +321,9 @@ nb::tuple transcribe(TranscribeOptions options,
   nb::list segments;
   for (const Segment& segment : transcript.segments)
     segments.append(nb::make_tuple(segment.start, segment.end, segment.text));
-  return nb::make_tuple(segments, transcript.language, transcript.reached_limit);
+  nb::list missed;
+  for (const TimeRange& range : transcript.missed) missed.append(nb::make_tuple(range.start, range.end));
+  return nb::make_tuple(segments, transcript.language, transcript.reached_limit, missed);
 }
 
 void bind_transcriber(nb::module_& module) {

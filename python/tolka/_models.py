@@ -404,4 +404,5 @@ class Transcriber(_Model):
         segments = [Segment(*segment) for segment in fields[0]]
         result = Transcript(" ".join(segment.text for segment in segments))
         result.segments, result.language, result.reached_limit = segments, fields[1], fields[2]
+        result.missed = fields[3]
         return result

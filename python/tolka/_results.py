@@ -115,4 +115,6 @@ class Transcript(_Text):
 
     segments: list[Segment]
     language: str
-    """The model's code for the spoken language. It may be empty if there was no speech."""
+    """The model's code for the first spoken language. It may be empty if there was no speech."""
+    missed: list[tuple[float, float]]
+    """Starts and ends, in seconds, of what seemed to be speech but gave no text."""

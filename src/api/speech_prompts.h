@@ -13,11 +13,13 @@ class SpeechPrompts {
   bool needs_language() const { return is_multilingual_ && !language_; }
   // The tokens of all the languages, rising.
   std::vector<int> languages() const;
-  void set_language(int token) { language_ = token; }
+  std::optional<int> language_token() const { return language_; }
+  void set_language(std::optional<int> token) { language_ = token; }
   // A code such as "de"; empty while it is needed.
   std::string language() const;
 
   std::vector<int> prompt(bool timestamps) const;
+  int no_speech() const { return no_timestamps_ - 1; }
   // All later tokens are timestamps too.
   int first_timestamp() const { return no_timestamps_ + 1; }
 

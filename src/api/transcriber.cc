@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "api/speech_prompts.h"
 #include "api/timed_spans.h"
 #include "api/transcription.h"
+#include "api/window_decoder.h"
 #include "audio/resample.h"
 #include "audio/speech_stretches.h"
 #include "core/ranges.h"
@@ -15,7 +15,10 @@ namespace tolka {
 namespace {
 
 using audio::LogMelWindows;
-using Features = std::shared_ptr<const std::vector<float>>;
+
+// The active frames without text that are reported. Beside text it takes more, since timestamps are rough.
+constexpr Index kMissedAlone = 30;
+constexpr Index kMissedBesideText = 200;
 
 double seconds_of(Index frames) {
   return static_cast<double>(frames * LogMelWindows::kHop) / LogMelWindows::kSampleRate;
@@ -25,18 +28,7 @@ double seconds_of(Index frames) {
 class Transcription {
  public:
   Transcription(api::LoadedModel& model, const TranscribeOptions& options)
-      : model_(model),
-        stored_(model.stored),
-        options_(options),
-        prompts_(stored_, options.from, options.to),
-        search_(stored_.search) {
-    search_.beam = options.beam.value_or(search_.beam);
-    if (options.beam) search_.sampling = {};
-    const int room = stored_.config.max_positions - static_cast<int>(kLongestPrompt);
-    search_.max_length = std::min(search_.max_length, room);
-    search_.min_length = std::min(search_.min_length, search_.max_length);
-    decode::check_options(search_, room);
-  }
+      : stored_(model.stored), options_(options), decoder_(model, options) {}
 
   Transcript run(audio::SampleSource source, int sample_rate, double seconds) && {
     seconds_ = seconds;
@@ -46,7 +38,7 @@ class Transcription {
     } else {
       transcribe_speech(source);
     }
-    transcript_.language = prompts_.language();
+    if (transcript_.language.empty()) transcript_.language = decoder_.language();
     return std::move(transcript_);
   }
 
@@ -56,8 +48,6 @@ class Transcription {
   }
 
  private:
-  static constexpr size_t kLongestPrompt = 4;
-
   void transcribe_speech(const audio::SampleSource& source) {
     audio::SpeechStretches& speech = speech_.emplace([&](std::vector<float>& samples) {
       // A long pause makes no request, which would notice this.
@@ -78,65 +68,63 @@ class Transcription {
     for (Index start = 0, frames = 0; is_wanted_ && (frames = windows.frames_with_sound(start)) > 0;) {
       const audio::FrameRange window{offset + start, offset + start + frames};
       if (speech_) speech_->forget_before(window.start);
-      if (speech_ && speech_->active_frames(window) == 0) {
+      if (speech_ && speech_->activity_in(window).frames == 0) {
         start += frames;
         continue;
       }
-      const Features features = std::make_shared<const std::vector<float>>(windows.window(start));
-      if (prompts_.needs_language()) detect_language(features);
-      const bool timestamps = options_.timestamps || !windows.ends_in(0);
-      const api::TimedSpans found =
-          api::cut_at_timestamps(write(features, timestamps), prompts_.first_timestamp(), frames);
-      for (const api::TimedSpan& span : found.spans) add(span, window.start);
-      start += found.next_start;
+      const api::WindowDecoder::Answer answer = decoder_.decode(
+          {windows.window(start), seconds_of(frames), options_.timestamps || !windows.ends_in(0)});
+      if (transcript_.language.empty()) transcript_.language = decoder_.language();
+      transcript_.reached_limit = transcript_.reached_limit || answer.reached_limit;
+      const api::TimedSpans found = api::cut_at_timestamps(answer.tokens, decoder_.first_timestamp(), frames);
+      Index written_until = window.start;
+      for (const api::TimedSpan& span : found.spans) {
+        if (!add(span, window.start)) continue;
+        note_if_missed({written_until, window.start + span.start}, kMissedBesideText);
+        written_until = window.start + span.end;
+      }
+      const audio::FrameRange rest{written_until, window.start + found.next_start};
+      if (written_until == window.start) {
+        note_if_missed(rest, kMissedAlone);
+        start += found.next_start;
+      } else if (speech_ && speech_->activity_in(rest).frames >= kMissedBesideText) {
+        start = written_until - offset;  // The model stopped before the speech did.
+      } else {
+        start += found.next_start;
+      }
       if (options_.on_progress) options_.on_progress(seconds_of(offset + start), seconds_);
     }
   }
 
-  decode::Result ask(const Features& features, std::vector<int> prompt, const model::SearchOptions& search) {
-    decode::Request request;
-    request.sound = features;
-    request.prompt = std::move(prompt);
-    request.search = search;
-    request.is_cancelled = options_.is_cancelled;
-    return std::move(model_.replicas.least_busy().run_together({std::move(request)}).front());
+  void note_if_missed(audio::FrameRange without_text, Index min_frames) {
+    if (!speech_ || !is_wanted_) return;
+    const audio::SpeechStretches::Activity activity = speech_->activity_in(without_text);
+    if (activity.frames < min_frames) return;
+    const TimeRange range{seconds_of(activity.extent.start), seconds_of(activity.extent.end)};
+    std::vector<TimeRange>& missed = transcript_.missed;
+    if (!missed.empty() && missed.back().end == range.start) {
+      missed.back().end = range.end;
+    } else {
+      missed.push_back(range);
+    }
   }
 
-  void detect_language(const Features& features) {
-    model::SearchOptions search;
-    search.beam = search.min_length = search.max_length = 1;
-    search.controls.shortlist = prompts_.languages();
-    const std::vector<int> tokens = ask(features, {stored_.rules.start}, search).tokens;
-    require(!tokens.empty(), "the model names no language for this sound; give the spoken language");
-    prompts_.set_language(tokens.front());
-  }
-
-  std::vector<int> write(const Features& features, bool timestamps) {
-    search_.controls.timestamps.first = timestamps ? prompts_.first_timestamp() : 0;
-    decode::Result result = ask(features, prompts_.prompt(timestamps), search_);
-    transcript_.reached_limit = transcript_.reached_limit || result.reached_limit;
-    std::vector<int>& tokens = result.tokens;
-    const auto is_stray = [&](int token) { return !timestamps && token >= prompts_.first_timestamp(); };
-    tokens.erase(std::remove_if(tokens.begin(), tokens.end(), is_stray), tokens.end());
-    return std::move(tokens);
-  }
-
-  void add(const api::TimedSpan& span, Index window_start) {
+  // False if it is blank.
+  bool add(const api::TimedSpan& span, Index window_start) {
     std::string words = stored_.target_tokenizer->decode(span.tokens);
-    if (!is_wanted_ || text::is_blank(words)) return;
+    if (!is_wanted_ || text::is_blank(words)) return false;
     std::replace_if(
         words.begin(), words.end(), [](char c) { return c == '\r' || c == '\n'; }, ' ');
     transcript_.segments.push_back({seconds_of(window_start + span.start),
                                     seconds_of(window_start + span.end), std::string(text::trim(words)),
                                     static_cast<Index>(span.tokens.size())});
     if (options_.on_segment) is_wanted_ = options_.on_segment(transcript_.segments.back());
+    return true;
   }
 
-  api::LoadedModel& model_;
   const formats::StoredModel& stored_;
   const TranscribeOptions& options_;
-  api::SpeechPrompts prompts_;
-  model::SearchOptions search_;
+  api::WindowDecoder decoder_;
   std::optional<audio::SpeechStretches> speech_;  // None for a raw pass.
   double seconds_ = 0;
   Transcript transcript_;

@@ -35,11 +35,15 @@ bool SpeechStretches::read(std::vector<float>& samples) {
   return true;
 }
 
-Index SpeechStretches::active_frames(FrameRange range) const {
-  Index count = 0;
-  for (const FrameRange& run : activity_.runs())
-    count += std::max<Index>(std::min(run.end, range.end) - std::max(run.start, range.start), 0);
-  return count;
+SpeechStretches::Activity SpeechStretches::activity_in(FrameRange range) const {
+  Activity result;
+  for (const FrameRange& run : activity_.runs()) {
+    const FrameRange part{std::max(run.start, range.start), std::min(run.end, range.end)};
+    if (part.start >= part.end) continue;
+    result.extent = {result.frames == 0 ? part.start : result.extent.start, part.end};
+    result.frames += part.end - part.start;
+  }
+  return result;
 }
 
 void SpeechStretches::fetch() {

@@ -17,8 +17,13 @@ class SpeechStretches {
   // A SampleSource of that stretch.
   bool read(std::vector<float>& samples);
 
-  // How many frames of a range that has been read are active.
-  Index active_frames(FrameRange range) const;
+  struct Activity {
+    FrameRange extent;  // From the first active frame to the last.
+    Index frames = 0;   // That are active.
+  };
+
+  // In a range that has been read.
+  Activity activity_in(FrameRange range) const;
   // No later range starts before `frame`.
   void forget_before(Index frame) { activity_.forget_before(frame); }
 

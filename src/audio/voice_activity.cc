@@ -13,6 +13,7 @@ constexpr Index kContextFrames = 200;
 constexpr double kRise = 4;
 // A click raises the level for little more than kLevelFrames.
 constexpr Index kMinRunFrames = 16;
+constexpr Index kShortSoundFrames = 100;
 // -100 dB, about the rounding noise of 16 bits.
 constexpr double kLowestPower = 1e-10;
 
@@ -102,8 +103,11 @@ void VoiceActivity::judge_next() {
 
   ++judged_;
   run_length_ = is_active ? run_length_ + 1 : 0;
-  if (run_length_ == kMinRunFrames) runs_.push_back({judged_ - run_length_, judged_});
-  if (run_length_ > kMinRunFrames) runs_.back().end = judged_;
+  // A short sound may be one word with nothing around it, whose level is low only at its ends.
+  const bool is_short = is_near_end && level_count() < kShortSoundFrames;
+  const Index min_run = is_short ? 1 : kMinRunFrames;
+  if (run_length_ == min_run) runs_.push_back({judged_ - run_length_, judged_});
+  if (run_length_ > min_run) runs_.back().end = judged_;
   if (judged_ - first_level_ > kContextFrames) {
     levels_.pop_front();
     ++first_level_;

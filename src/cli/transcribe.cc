@@ -74,7 +74,9 @@ void run(const Arguments& arguments) {
   };
   const Transcript transcript = transcriber.transcribe_file(arguments.audio, options);
   if (count == 0 && format == Format::kVtt) job.write_now(api::kVttHeader);
-  if (count == 0) job.status().note("no speech was found");
+  for (const TimeRange& range : transcript.missed)
+    job.status().note("no text for what may be speech at " + api::times_of({range.start, range.end, "", 0}));
+  if (count == 0 && transcript.missed.empty()) job.status().note("no speech was found");
   if (options.from.empty() && !transcript.language.empty())
     job.status().note("the language is " + transcript.language);
   if (transcript.reached_limit)

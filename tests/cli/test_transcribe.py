@@ -1,6 +1,7 @@
 """With a random Whisper whose window is one second."""
 
 import re
+import string
 
 import numpy as np
 import pytest
@@ -103,6 +104,30 @@ def test_the_names_that_transformers_takes(model, transcribe, name, code):
     tokenizer = model / "tokenizer.json"
     tokenizer.write_text(tokenizer.read_text().replace("<|de|>", f"<|{code}|>"))
     assert transcribe(wav_of(chirp(0.8)), "--from", name).lines != []
+
+
+def test_a_looping_window_is_decoded_again_and_the_same_each_time(model, transcribe):
+    end, letters = 258, string.ascii_letters.encode()
+    others = [token for token in range(271) if token not in (end, *letters)]
+    settings = {"max_length": 21, "min_new_tokens": 20, "language": "de", "suppress_tokens": others}
+    edit_json(model / "generation_config.json", **settings)
+    sound = wav_of(chirp(0.8))
+
+    def variety(line):
+        return len({line[i : i + 4] for i in range(len(line) - 3)}) / (len(line) - 3)
+
+    assert variety(*transcribe(sound, "--raw").lines) < 0.5 <= variety(*transcribe(sound).lines)
+    assert transcribe(sound).lines == transcribe(sound).lines
+
+
+def test_speech_that_gives_no_text_is_reported(model, transcribe):
+    edit_json(model / "generation_config.json", suppress_tokens=list(range(258)), begin_suppress_tokens=[])
+    done = transcribe(wav_of(np.r_[np.zeros(9 * 16000), chirp(2)]))
+    assert done.lines == []
+    assert re.findall(r"no text for what may be speech at 00:00:(..)\.... --> 00:00:(..)", done.error) in (
+        [("08", "10")],
+        [("09", "10")],
+    )
 
 
 def test_what_is_wrong_is_named(tolka, model, copier, transcribe, tmp_path):

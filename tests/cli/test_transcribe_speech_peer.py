@@ -92,6 +92,33 @@ def test_speech_as_loud_as_the_noise_is_kept_whole(transcribe, clip):
     assert words_of([line]).endswith("for your country")
 
 
+def test_one_word_with_nothing_around_it_is_kept(transcribe, clip):
+    word = read_wav(clip)[int(5.85 * 16000) : int(6.4 * 16000)]
+    assert transcribe(word, "--from", "en").lines == transcribe(word, "--from", "en", "--raw").lines != []
+
+
+def test_what_is_really_said_three_times_is_no_loop(transcribe, clip):
+    phrase = read_wav(clip)[8 * 16000 :]
+    assert words_of(transcribe(np.tile(phrase, 3)).lines).count("for your country") == 3
+
+
+def test_each_part_is_written_in_its_language(tolka, shared):
+    file = shared / "data/speech/multilingual.mp3"
+    done = tolka.run("transcribe", "-m", download("openai/whisper-base"), "--device", "cpu", file)
+    text = " ".join(done.lines)
+    for words in ("free of charge", "included in all copies", "die Genehmigung erteilt", "zu übertragen"):
+        assert words in text
+    assert "the language is en" in done.error
+    assert "no text" not in done.error
+
+
+def test_speech_after_the_model_stops_early_is_not_lost(tolka, shared):
+    """Told that it is English, whisper-base ends a window where the German starts, at 0:31."""
+    flags = ("--device", "cpu", "--from", "en", "--timestamps", shared / "data/speech/multilingual.mp3")
+    lines = tolka.run("transcribe", "-m", download("openai/whisper-base"), *flags).lines
+    assert any(start < 45 <= end + 2 for start, end in map(times_of, lines))
+
+
 def test_every_name_that_transformers_takes(tolka, tmp_path):
     from transformers.models.whisper.tokenization_whisper import TO_LANGUAGE_CODE
 

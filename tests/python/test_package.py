@@ -158,6 +158,7 @@ def test_a_transcript_is_the_commands(program, tmp_path):
     transcript = transcriber.transcribe(tmp_path / "sound.wav", source_language="en")
     assert [segment.text for segment in transcript.segments] == expected != []
     assert transcriber.transcribe(samples, sample_rate=8000, source_language="en") == transcript
+    assert transcript.missed == []
     assert (
         transcriber.transcribe(np.zeros(8000))
         == ""
