@@ -11,10 +11,11 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-import documents
 import serving
 import table
 import workloads
+
+import documents
 
 Cost = tuple[float, float]  # Seconds and peak megabytes.
 

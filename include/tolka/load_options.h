@@ -12,7 +12,7 @@ namespace tolka {
 /// arithmetic beside int8 weights.
 enum class Precision {
   /// On a CPU int8 for a translator and float32 for a language model. On a GPU float16, or bfloat16 for a
-  /// model that was trained in it.
+  /// model that needs its range, such as T5.
   kAuto,
   kFloat32,
   kFloat16,

@@ -1,12 +1,31 @@
 #include "api/replicas.h"
 
+#include <algorithm>
+
 #include "cpu/open.h"
+#include "model/parameters.h"
+#include "model/range.h"
 
 namespace tolka::api {
+namespace {
+
+// One that was published in float16 has been run in that. T5's were too, with their largest layers in
+// float32.
+bool needs_bfloat16(const Replicas::Member& member) {
+  if (!model::may_outgrow_float16(member.config)) return false;
+  if (member.config.positions == model::Positions::kRelativeBias) return true;
+  const std::vector<model::Parameter> all = model::list_parameters(member.config);
+  const auto vector =
+      std::find_if(all.begin(), all.end(), [](const model::Parameter& one) { return one.shape.size() == 1; });
+  return vector == all.end() || member.parameters(vector->name, vector->shape).dtype != DType::kFloat16;
+}
+
+}  // namespace
 
 Replicas::Replicas(const std::vector<Member>& members, const model::TokenRules& rules,
                    const LoadOptions& options, bool prefers_bfloat16, DType cpu_choice) {
   const std::vector<std::string> devices = split_devices(options.device);
+  prefers_bfloat16 = prefers_bfloat16 || std::any_of(members.begin(), members.end(), needs_bfloat16);
   LoadOptions own = options;
   if (own.threads == 0) own.threads = std::max(cpu::default_threads() / static_cast<int>(devices.size()), 1);
   // Opening a GPU makes it this thread's, so each replica is finished before the next is begun.

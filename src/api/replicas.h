@@ -14,7 +14,7 @@ class Replicas {
     float weight;
   };
 
-  // The last two are as for open_device().
+  // The last two are as for open_device(), but a model that may outgrow float16 prefers bfloat16 in any case.
   Replicas(const std::vector<Member>& members, const model::TokenRules& rules, const LoadOptions& options,
            bool prefers_bfloat16, DType cpu_choice = DType::kInt8);
 

@@ -3,6 +3,7 @@
 #include <csignal>
 #include <utility>
 
+#include "model/range.h"
 #include "train/signals.h"
 
 namespace tolka::train {

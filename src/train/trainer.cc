@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "model/range.h"
 #include "report/metrics_log.h"
 #include "train/initial_weights.h"
 #include "train/loop.h"
@@ -119,7 +120,9 @@ class OwnFront : public Front {
     return summary;
   }
 
-  std::unique_ptr<ops::Backend> open_backend() override { return host_.open_backend(); }
+  std::unique_ptr<ops::Backend> open_backend() override {
+    return host_.open_backend(model::may_outgrow_float16(loop_.description().config));
+  }
   bool wants_to_stop() override { return host_.wants_to_stop(); }
   void note(const std::string& text) override { host_.note(text); }
 
@@ -217,6 +220,10 @@ Summary train(const Options& options, Host& host, const Team* team) {
   formats::StoredModel& model = task.model;
   if (!model.parameters)
     model.parameters = initial_weights(model.config, options.seed, frozen_token(model.rules));
+  if (backend->traits().activation_type == DType::kFloat16 && model::may_outgrow_float16(model.config)) {
+    backend = nullptr;
+    backend = host.open_backend(/*needs_range=*/true);
+  }
   Loop loop(std::move(backend), team, std::move(plan),
             {model, std::move(state), resumes ? folder.checkpoint() : Path()});
   model.parameters = nullptr;

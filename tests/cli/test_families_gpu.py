@@ -1,5 +1,7 @@
 """A random model of each family on a GPU, against the CPU. It needs transformers, but no network."""
 
+import json
+
 import numpy as np
 import pytest
 from support import families
@@ -11,6 +13,7 @@ WIDTH = 128
 # Bounds on the errors of outputs whose deviation is near 1: some 30 roundings, each of 2^-11 in float16 and
 # 2^-8 in bfloat16. With int8 both devices get the same rounded weights, so float16's roundings remain.
 BOUNDS = {"float32": 1e-3, "float16": 0.015, "bfloat16": 0.12, "int8": 0.015}
+WIDE = ("t5", "llama", "mistral", "qwen2", "qwen3")  # Beside int8 weights, these compute in bfloat16.
 
 
 @pytest.fixture(scope="module")
@@ -34,6 +37,8 @@ def check_on_gpu(tolka, folder, inputs, precision):
     if precision == "int8":
         exact, folder = folder, folder / f"{folder.name}-rounded"
         assert tolka.run("convert", "-m", exact, "-o", folder, "--precision", "int8").lines == []
+        if json.loads((exact / "config.json").read_text())["model_type"] in WIDE:
+            bound = BOUNDS["bfloat16"]
     flags = ("--device", "cuda", "--precision", precision)
     error = np.abs(
         outputs_of(tolka, folder, inputs, "cuda", precision) - outputs_of(tolka, folder, inputs)
@@ -93,7 +98,11 @@ def test_t5_is_right_by_default_when_its_hidden_layer_passes_that_range(tolka, p
     inputs = peer.results_of(tmp_path)
     check_on_gpu(tolka, tmp_path, inputs, "bfloat16")
     for precision in ("auto", "int8"):
-        done = tolka.translate_raw(tmp_path, TEXTS, "--device", "cuda", "--precision", precision, "--max-length", 4)
+        done = tolka.translate_raw(
+            tmp_path, TEXTS, "--device", "cuda", "--precision", precision, "--max-length", 4
+        )
         assert len(done.lines) == len(TEXTS)
         assert precision == "int8" or "bfloat16" in done.error
-    assert tolka.translate_raw(tmp_path, TEXTS, "--device", "cuda", "--precision", "float16").failed("overflow")
+    assert tolka.translate_raw(tmp_path, TEXTS, "--device", "cuda", "--precision", "float16").failed(
+        "overflow"
+    )

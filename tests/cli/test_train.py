@@ -406,3 +406,19 @@ def test_divergence_is_an_error_and_writes_no_model(tolka, tmp_path, tuning, val
 )
 def test_wrong_usage_has_status_2(tolka, tmp_path, tuning, change, words):
     assert tolka.run(*command(tmp_path, tuning | change)).failed(words, status=2)
+
+
+def test_t5_is_fine_tuned_in_float32_on_a_gpu_without_bfloat16(tolka, tuning, gpu_problem, tmp_path):
+    if gpu_problem:
+        pytest.skip(gpu_problem.strip())
+    (tmp_path / "t5").mkdir()
+    large = write_random_t5(tmp_path / "t5", deviation=0.1)
+    weights = load_file(large / "model.safetensors")
+    for name in [name for name in weights if "DenseReluDense" in name]:
+        weights[name] *= 3000  # The outputs of the feed-forward layers then pass float16's range.
+    save_file(weights, large / "model.safetensors")
+    options = tuning | {"from_model": large, "device": "cuda", "steps": 4}
+    older = {"TOLKA_CUDA_TIER": "turing"}
+    done = tolka.run(*command(tmp_path / "default", options), env=older)
+    assert done.status == 0 and "float32" in done.error, done.error
+    assert tolka.run(*command(tmp_path / "half", options | {"precision": "float16"}), env=older).status == 1

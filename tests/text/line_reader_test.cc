@@ -169,7 +169,7 @@ TEST(LineReader, FindsUnmarkedUtf16InOtherScripts) {
 TEST(LineReader, DeliversGoodLinesBeforeABadOne) {
   const ScratchFolder folder;
   const auto check = [&](const std::string& bytes, const std::string& words) {
-    LineReader reader(folder.write("input.txt", bytes));
+    LineReader reader(folder.write("input.txt", bytes), "");
     std::string line;
     ASSERT_TRUE(reader.next(line)) << words;
     EXPECT_EQ(line, "good");

@@ -16,8 +16,12 @@ def outline(markdown):
     """The blocks in their order, with code as it is, and for each the links and the code within it."""
     found = []
     for token in MarkdownIt("commonmark").enable("table").parse(markdown):
-        kept = [child for child in token.children or [] if child.type in ("link_open", "image", "code_inline")]
-        inner = [(child.type, child.attrGet("href") or child.attrGet("src") or child.content) for child in kept]
+        kept = [
+            child for child in token.children or [] if child.type in ("link_open", "image", "code_inline")
+        ]
+        inner = [
+            (child.type, child.attrGet("href") or child.attrGet("src") or child.content) for child in kept
+        ]
         found.append((token.type, token.content if token.type in ("fence", "code_block") else sorted(inner)))
     return found
 
