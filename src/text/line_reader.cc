@@ -140,7 +140,7 @@ bool LineReader::switch_to_cr() {
 
 void LineReader::check_bytes(std::string_view line) const {
   if (!encoding_ && (line.find('\0') != kNotFound || !is_valid_utf8(line)))
-    refuse("the text is not valid UTF-8; save the file as UTF-8 (in a spreadsheet, as 'CSV UTF-8')");
+    refuse("this is binary, or not valid UTF-8; save the file as UTF-8 (in a spreadsheet, as 'CSV UTF-8')");
   if (const size_t nul = line.find('\0'); nul != kNotFound) {
     refuse(
         fmt::format("byte {} is NUL, so this looks like a binary file and not text; if it is UTF-16 or "

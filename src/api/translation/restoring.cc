@@ -110,9 +110,9 @@ void mend_gaps(std::string_view source, Span sentence, const Demand& demand, siz
     const char32_t before = code_before(slots[i - 1].text, slots[i - 1].text.size());
     constexpr std::u32string_view kOpening = U"([\"'„“‘‚";
     const bool is_opened = text::is_one_of(source_before, kOpening) && text::is_one_of(before, kOpening);
-    if (demand.has_stand_in && clings(source_before) && clings(before) && slots[i - 1].demand == kNoDemand) {
-      slots[i].gap.clear();
-    } else if (is_opened || (source_before == before && text::is_one_of(before, U"-/"))) {
+    const bool clung =
+        demand.has_stand_in && clings(source_before) && clings(before) && slots[i - 1].demand == kNoDemand;
+    if (clung || is_opened || (source_before == before && text::is_one_of(before, U"-/"))) {
       slots[i].gap.clear();
     } else if (slots[i].gap.empty() && clings(before)) {
       slots[i].gap = " ";

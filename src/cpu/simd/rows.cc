@@ -92,6 +92,8 @@ void recur_row(const float* gates, Index width, float* state, float* stream) {
 
 HWY_EXPORT(store_halves);
 void store_row(const float* input, Index width, DType type, void* output) {
+  // Where Highway emulates the conversion, too large a value wraps around.
+  if (type == DType::kFloat16 && !target().converts_halves) return from_float(input, width, type, output);
   if (type == DType::kFloat16) return HWY_DYNAMIC_DISPATCH(store_halves)(input, width, output);
   std::memcpy(output, input, width * sizeof(float));
 }
