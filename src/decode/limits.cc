@@ -13,6 +13,12 @@ Index affordable_lanes(const model::Config& config) {
   return std::max<Index>((Index{1} << 26) / config.max_positions, ops::kMaxBeam);
 }
 
+Index usual_lanes(Index requests, const model::Config& config) {
+  constexpr Index kUsualBeam = 4;
+  return std::max<Index>(
+      {std::min(requests * kUsualBeam, affordable_lanes(config)), requests, ops::kMaxBeam});
+}
+
 Index wanted_cells(Index requests, const model::Config& config) {
   const Index positions = config.max_positions;
   // A language model's cells are larger and its positions more, but it is seldom searched with a wide beam.
@@ -22,16 +28,16 @@ Index wanted_cells(Index requests, const model::Config& config) {
                     PagePool::kPageCells);
   }
   // Room for sentences of about 60 tokens in every lane, or for one request of the greatest possible size.
-  return std::max(lanes_for(requests, config) * 80 + requests * config.sound_positions,
+  return std::max(usual_lanes(requests, config) * 80 + requests * config.sound_positions,
                   (ops::kMaxBeam + 1) * positions + config.source_positions());
 }
 
 }  // namespace
 
+// A beam takes lanes that lie side by side. Without spare ones, a wide beam among narrow ones holds up the
+// queue until the batch has all but drained.
 Index lanes_for(Index requests, const model::Config& config) {
-  constexpr Index kUsualBeam = 4;
-  return std::max<Index>(
-      {std::min(requests * kUsualBeam, affordable_lanes(config)), requests, ops::kMaxBeam});
+  return usual_lanes(requests, config) + (config.has_encoder() ? ops::kMaxBeam : 0);
 }
 
 BatchLimits settle(BatchLimits limits, const Ensemble& models) {

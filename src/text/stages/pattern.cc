@@ -31,8 +31,8 @@ std::string to_pcre2_syntax(std::string_view expression) {
   for (std::string_view rest = expression; !rest.empty();) {
     const auto refuse_any = [&](std::initializer_list<std::string_view> forms) {
       for (const std::string_view form : forms) {
-        require(rest.substr(0, form.size()) != form,
-                "the pattern \"{}\" has \"{}\" where it is not supported", printable(expression), form);
+        if (rest.substr(0, form.size()) == form)
+          fail("the pattern \"{}\" has \"{}\" where it is not supported", printable(expression), form);
       }
     };
     refuse_any({"\\h", "\\H", "\\K", "\\Q", "\\v"});
