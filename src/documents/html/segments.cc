@@ -181,15 +181,16 @@ class Segmenter {
     Inlines content;
     std::vector<size_t> open;
     bool follows_space = false;
+    bool follows_anchor = false;  // Then a second space counts, to set the anchor off on both sides.
     for (auto item = first; item != end; ++item) {
       const Range range = item->tokens;
       switch (item->role) {
         case Element::kText: append_text(content, collapsed(layout_.tokens[range.first].text)); break;
         case Element::kSpace:
-          if (!follows_space) {
+          if (!follows_space || follows_anchor) {
             append_text(content, " ");
-          } else if (item[-1].role == Element::kAnchor || item[-1].role == Element::kWrap) {
-            layout_.marks.back().last = range.last;  // So that the mark is set off on both sides again.
+          } else if (item[-1].role == Element::kWrap) {
+            layout_.marks.back().last = range.last;  // The next line keeps its indent.
           }
           break;
         case Element::kWrap:
@@ -204,10 +205,14 @@ class Segmenter {
           content.push_back({Inline::kClose, "", open.back()});
           open.pop_back();
           continue;
-        case Element::kAnchor: add_mark(content, Inline::kAnchor, range); continue;
+        case Element::kAnchor:
+          add_mark(content, Inline::kAnchor, range);
+          follows_anchor = true;
+          continue;
         default: add_mark(content, Inline::kObject, range, visible_text(range));
       }
       follows_space = item->role == Element::kSpace || item->role == Element::kWrap;
+      follows_anchor = false;
     }
     return content;
   }
