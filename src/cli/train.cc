@@ -107,8 +107,9 @@ void declare(const Command& command, Arguments& arguments) {
               "Stop after N validations with no gain; 0 for never (default: 10)");
   command.add("--save-every", "N", o.save_every, "Steps between checkpoints (default: ten minutes' worth)");
   command.add("--log-every", "N", o.log_every, "Steps between reports");
-  command.add_device(arguments.load,
-                     "auto is float32 on a CPU, bfloat16 on a GPU, and before Ampere float16 (float32 for T5)");
+  command.add_device(
+      arguments.load,
+      "auto is float32 on a CPU, bfloat16 on a GPU, and before Ampere float16 (float32 for T5)");
   command.add_switch("--shard", arguments.shards,
                      "On several devices, let each keep only its part of the optimizer's state");
   command.add_switch("-q,--quiet", arguments.quiet, "Show no notes and no progress");

@@ -82,7 +82,8 @@ void TrainingDevice::take_own_device(const std::vector<std::string>& devices) {
 bool TrainingDevice::follow() {
   if (!team_ || team_->leads()) return false;
   try {
-    train::follow(*team_, [this](bool needs_range) { return open([](const std::string& /*note*/) {}, needs_range); });
+    train::follow(*team_,
+                  [this](bool needs_range) { return open([](const std::string& /*note*/) {}, needs_range); });
   } catch (const std::exception& error) {
     const bool lacks_memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
     fail("rank {}, on {}: {}", team_->ranks->rank(), parallel::host_name(),
@@ -91,7 +92,8 @@ bool TrainingDevice::follow() {
   return true;
 }
 
-std::unique_ptr<ops::Backend> TrainingDevice::open(const std::function<void(const std::string&)>& note, bool needs_range) {
+std::unique_ptr<ops::Backend> TrainingDevice::open(const std::function<void(const std::string&)>& note,
+                                                   bool needs_range) {
   api::Device device = api::open_device(options_, /*prefers_bfloat16=*/true, DType::kFloat32);
   if (!device.remark.empty()) note("not on the GPU, as " + device.remark);
   const ops::BackendTraits& traits = device.backend->traits();

@@ -18,7 +18,8 @@ struct Spreading {
 void check_training_device(const LoadOptions& options);
 
 // This process's device, and its place among the ranks if there are several. Precision::kAuto is float32 on a
-// CPU, and on a GPU bfloat16, or, if it cannot multiply that, float16, or float32 for a model that needs the range.
+// CPU, and on a GPU bfloat16, or, if it cannot multiply that, float16, or float32 for a model that needs the
+// range.
 class TrainingDevice {
  public:
   // For a list of devices and no launcher it forks, and
@@ -32,7 +33,8 @@ class TrainingDevice {
   // On any rank but 0, does all of that rank's work and returns true.
   bool follow();
   // Each call opens the device anew. `note` hears why a GPU was passed over.
-  std::unique_ptr<ops::Backend> open(const std::function<void(const std::string&)>& note, bool needs_range = false);
+  std::unique_ptr<ops::Backend> open(const std::function<void(const std::string&)>& note,
+                                     bool needs_range = false);
 
  private:
   void take_own_device(const std::vector<std::string>& devices);

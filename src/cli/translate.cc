@@ -85,7 +85,8 @@ const documents::Format& format_of(const Arguments& arguments) {
   if (arguments.format.empty() && arguments.options.raw) return documents::formats().front();
   std::string_view file = arguments.input;
   if (formats::ends_with(file, ".gz")) file.remove_suffix(3);
-  if (file != "-" || !arguments.format.empty() || arguments.writes_json()) return documents::find_format(arguments.format, file);
+  if (file != "-" || !arguments.format.empty() || arguments.writes_json())
+    return documents::find_format(arguments.format, file);
   const documents::Format* format = documents::format_of_extension(arguments.common.output);
   return format != nullptr ? *format : documents::formats().front();
 }

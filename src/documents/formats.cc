@@ -72,7 +72,8 @@ const Format& find_format(std::string_view name, std::string_view file) {
   for (const Format& format : formats()) {
     if (format.name == formats::lower_case(name)) return format;
   }
-  if (const Format* format = format_of_extension(name.empty() ? file : "a." + std::string(name))) return *format;
+  if (const Format* format = format_of_extension(name.empty() ? file : "a." + std::string(name)))
+    return *format;
   const std::string extension = formats::lower_case(Path(file).extension().string());
   require<OptionError>(name.empty(), "the format is '{}', but must be one of {}", printable(name),
                        list_names());

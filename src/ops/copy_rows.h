@@ -4,7 +4,8 @@
 
 namespace tolka::ops {
 
-// target[places[i]] = source[i]. Floating-point types convert. What is too large for float16 becomes infinite.
+// target[places[i]] = source[i]. Floating-point types convert. What is too large for float16 becomes
+// infinite.
 struct CopyRows {
   Tensor source;
   Tensor target;

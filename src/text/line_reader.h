@@ -26,7 +26,8 @@ constexpr Index kMaxLineBytes = 16 << 20;
 // line.
 class LineReader {
  public:
-  // "-" is standard input. `encoding` is an iconv name, or empty to detect it. It is absent for a file that no --encoding applies to. Reads nothing yet.
+  // "-" is standard input. `encoding` is an iconv name, or empty to detect it. It is absent for a file that
+  // no --encoding applies to. Reads nothing yet.
   explicit LineReader(const std::string& path, const std::optional<std::string>& encoding = {});
 
   // The next line in UTF-8, without its line end; false at the end. Throws an Error on reaching a bad line.
