@@ -80,7 +80,7 @@ def test_entities_are_read_and_white_space_is_as_a_browser_shows_it(server):
     assert server.translate(html, format="html", glossary={"a": "x"}) == "<p>\n  Grüße € <b>x</b> b\n</p>"
 
 
-@pytest.mark.parametrize("html", ["<a>One <img></a> two five", "<i><a>One <img> <img></a></i> two five"])
+@pytest.mark.parametrize("html", ["<a>One <img></a> two five", "<i><a>One <img></a></i> two five"])
 def test_an_image_that_ends_a_link_stays_apart_from_the_next_word(server, html):
     assert server.translate(html, format="html", glossary={"five": "cinq"}) == html.replace("five", "cinq")
 

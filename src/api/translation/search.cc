@@ -18,7 +18,7 @@ namespace {
 constexpr Index kFragmentTokens = 64;
 
 // Hypotheses that have come different ways into the phrases each need room in the beam.
-constexpr int kBeamPerPhraseToken = 2;
+constexpr int kBeamPerPhraseToken = 1;
 
 void append(text::Tokens& tokens, const text::Tokens& more) {
   tokens.insert(tokens.end(), more.begin(), more.end());

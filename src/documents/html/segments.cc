@@ -181,16 +181,16 @@ class Segmenter {
     Inlines content;
     std::vector<size_t> open;
     bool follows_space = false;
-    bool follows_anchor = false;  // Then a second space counts, to set the anchor off on both sides.
+    bool follows_anchor = false;  // With only tags between. Then a second space counts.
     for (auto item = first; item != end; ++item) {
       const Range range = item->tokens;
       switch (item->role) {
         case Element::kText: append_text(content, collapsed(layout_.tokens[range.first].text)); break;
         case Element::kSpace:
-          if (!follows_space || follows_anchor) {
+          if (follows_space && (item[-1].role == Element::kAnchor || item[-1].role == Element::kWrap)) {
+            layout_.marks.back().last = range.last;  // So that the mark is set off on both sides again.
+          } else if (!follows_space || follows_anchor) {
             append_text(content, " ");
-          } else if (item[-1].role == Element::kWrap) {
-            layout_.marks.back().last = range.last;  // The next line keeps its indent.
           }
           break;
         case Element::kWrap:
