@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "api/timed_spans.h"
-#include "api/transcription.h"
-#include "api/window_decoder.h"
+#include "api/speech/timed_spans.h"
+#include "api/speech/transcription.h"
+#include "api/speech/window_decoder.h"
 #include "audio/resample.h"
 #include "audio/speech_stretches.h"
 #include "core/ranges.h"
@@ -168,6 +168,16 @@ Transcript Transcriber::transcribe_file(const std::string& path, const Transcrib
   Transcription transcription(*state_, options);
   audio::SoundFile file = audio::SoundFile::open(path);
   return std::move(transcription).run(file);
+}
+
+std::vector<Transcript> Transcriber::transcribe_files(const std::vector<std::string>& paths,
+                                                      const TranscribeOptions& options) const {
+  std::vector<Transcript> transcripts;
+  for (const std::string& path : paths) {
+    transcripts.push_back(transcribe_file(path, options));
+    if (options.on_transcript) options.on_transcript(transcripts.size() - 1, transcripts.back());
+  }
+  return transcripts;
 }
 
 std::string Transcriber::description() const {

@@ -1,4 +1,4 @@
-#include "api/subtitles.h"
+#include "api/speech/subtitles.h"
 #include "cli/commands.h"
 #include "cli/good_models.h"
 #include "cli/line_job.h"

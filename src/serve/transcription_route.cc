@@ -1,6 +1,6 @@
 #include "api/language_pairs.h"
-#include "api/subtitles.h"
-#include "api/transcription.h"
+#include "api/speech/subtitles.h"
+#include "api/speech/transcription.h"
 #include "formats/ascii.h"
 #include "serve/routes.h"
 #include "text/spacing.h"

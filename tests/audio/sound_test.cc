@@ -1,7 +1,7 @@
 #include <cmath>
 #include <random>
 
-#include "api/timed_spans.h"
+#include "api/speech/timed_spans.h"
 #include "audio/decoder.h"
 #include "audio/log_mel.h"
 #include "audio/resample.h"

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "api/loaded_model.h"
-#include "api/speech_prompts.h"
+#include "api/speech/speech_prompts.h"
 #include "tolka/transcriber.h"
 
 namespace tolka::api {

@@ -1,4 +1,4 @@
-#include "api/subtitles.h"
+#include "api/speech/subtitles.h"
 
 #include <fmt/format.h>
 

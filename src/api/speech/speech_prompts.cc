@@ -1,4 +1,4 @@
-#include "api/speech_prompts.h"
+#include "api/speech/speech_prompts.h"
 
 #include <numeric>
 

@@ -1,4 +1,4 @@
-#include "api/window_decoder.h"
+#include "api/speech/window_decoder.h"
 
 #include <algorithm>
 #include <array>
