@@ -88,8 +88,8 @@ struct TranscribeOptions {
   std::function<void(std::size_t file, const Transcript&)> on_transcript;
   /// Gets the seconds done so far, and those of the whole sound, or 0 if they are unknown.
   std::function<void(double done, double total)> on_progress;
-  /// Asked often, on the model's thread, so it should be quick and must not throw. Once it returns true, the
-  /// request soon fails with an Error.
+  /// Asked often, on one thread at a time, so it should be quick and must not throw. Once it returns true,
+  /// the request soon fails with an Error.
   std::function<bool()> is_cancelled;
 };
 

@@ -46,6 +46,7 @@ struct LoadedModel {
 
   formats::StoredModel stored;
   Replicas replicas;
+  std::atomic<Index> windows_under_way{0};  // Of sound, in all transcriptions together.
 };
 
 // Makes a LoadedModel's subclass, and throws only Errors.

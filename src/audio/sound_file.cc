@@ -142,6 +142,14 @@ double SoundFile::seconds_read() const {
   return static_cast<double>(state_->frames_read) / sample_rate();
 }
 
+bool SoundFile::is_pipe() const {
+  return state_->pipe != nullptr;
+}
+
+void SoundFile::interrupt() {
+  if (is_pipe()) state_->pipe->interrupt();
+}
+
 bool SoundFile::read(std::vector<float>& samples) {
   return state_->naming([&] { return state_->read(samples); });
 }

@@ -23,6 +23,10 @@ class SoundFile {
   // 0 if it is unknown.
   double seconds() const;
   double seconds_read() const;
+  // Whether it can be read only once, and may be recorded as it is read.
+  bool is_pipe() const;
+  // From any thread: ends a pipe, and any wait for it.
+  void interrupt();
   // A SampleSource.
   bool read(std::vector<float>& samples);
 

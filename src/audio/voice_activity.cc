@@ -7,111 +7,127 @@ namespace tolka::audio {
 namespace {
 
 constexpr double kBandEdges[] = {150, 550, 1100, 2000, 3400, 6000};  // Hertz.
-constexpr size_t kLevelFrames = 10;
+constexpr Index kLevelFrames = 10;
 constexpr Index kContextFrames = 200;
 // 6 dB. In the narrowest band, the level of steady noise has a standard deviation of 0.7 dB.
-constexpr double kRise = 4;
+constexpr float kRise = 4;
 // A click raises the level for little more than kLevelFrames.
 constexpr Index kMinRunFrames = 16;
 constexpr Index kShortSoundFrames = 100;
 // -100 dB, about the rounding noise of 16 bits.
-constexpr double kLowestPower = 1e-10;
+constexpr float kLowestPower = 1e-10F;
 
 }  // namespace
 
-double VoiceActivity::BandPass::filter(double sample) {
-  for (auto& state : states) {
-    const double input = gain * sample;
-    sample = input + state[0];
-    state = {state[1] - feedback[0] * sample, -input - feedback[1] * sample};
-  }
-  return sample;
-}
-
-VoiceActivity::VoiceActivity() {
+VoiceActivity::FilterBank::FilterBank() {
   const auto warped = [](double hertz) { return std::tan(M_PI * hertz / LogMelWindows::kSampleRate); };
   for (int band = 0; band < kBands; ++band) {
     // The bilinear transform of width * s / (s^2 + width * s + product).
     const double width = warped(kBandEdges[band + 1]) - warped(kBandEdges[band]);
     const double product = warped(kBandEdges[band + 1]) * warped(kBandEdges[band]);
     const double scale = 1 / (1 + width + product);
-    filters_[band].gain = width * scale;
-    filters_[band].feedback = {2 * (product - 1) * scale, (1 - width + product) * scale};
+    gain_[band] = static_cast<float>(width * scale);
+    feedback_[0][band] = static_cast<float>(2 * (product - 1) * scale);
+    feedback_[1][band] = static_cast<float>((1 - width + product) * scale);
   }
 }
 
-void VoiceActivity::add(const float* samples, size_t count) {
-  for (size_t i = 0; i < count; ++i) {
-    for (int band = 0; band < kBands; ++band) {
-      const double output = filters_[band].filter(samples[i]);
-      energies_[band] += output * output;
+VoiceActivity::Powers VoiceActivity::FilterBank::energies(const float* samples, int count) {
+  // In silence the filters would fade into denormal numbers, which are slow. This faint tone prevents that.
+  constexpr float kDither[] = {1e-9F, 0, -1e-9F, 0};
+  auto states = states_;
+  Lanes sums{};
+  for (int i = 0; i < count; ++i) {
+    const float sample = samples[i] + kDither[i % 4];
+#pragma GCC unroll 1
+    for (size_t band = 0; band < sums.size(); ++band) {
+      float value = sample;
+      for (auto& state : states) {
+        const float input = gain_[band] * value;
+        value = input + state[0][band];
+        state[0][band] = state[1][band] - feedback_[0][band] * value;
+        state[1][band] = -input - feedback_[1][band] * value;
+      }
+      sums[band] += value * value;
     }
-    if (++frame_samples_ == LogMelWindows::kHop) end_frame();
   }
+  states_ = states;
+  Powers result;
+  std::copy_n(sums.begin(), kBands, result.begin());
+  return result;
+}
+
+void VoiceActivity::SlidingMinimum::push(Index frame, const Powers& level) {
+  for (int band = 0; band < kBands; ++band) {
+    auto& rising = rising_[band];
+    while (!rising.empty() && rising.back().second >= level[band]) rising.pop_back();
+    rising.emplace_back(frame, level[band]);
+  }
+}
+
+VoiceActivity::Powers VoiceActivity::SlidingMinimum::lowest_from(Index frame) {
+  Powers result;
+  for (int band = 0; band < kBands; ++band) {
+    while (rising_[band].front().first < frame) rising_[band].pop_front();
+    result[band] = rising_[band].front().second;
+  }
+  return result;
+}
+
+void VoiceActivity::add_frame(const float* samples) {
+  recent_.push_back(filters_.energies(samples, LogMelWindows::kHop));
+  if (++frames_ < kLevelFrames) return;
+  Powers level{};
+  for (const Powers& frame : recent_) {
+    for (int band = 0; band < kBands; ++band) level[band] += frame[band];
+  }
+  for (float& power : level) power = power / (kLevelFrames * LogMelWindows::kHop) + kLowestPower;
+  recent_.pop_front();
+  after_.push(frames_ - kLevelFrames, level);
+  levels_.push_back(level);
+  if (static_cast<Index>(levels_.size()) > kContextFrames + 1) judge_next();
 }
 
 void VoiceActivity::finish() {
-  while (judged_ < level_count()) judge_next();
+  while (!levels_.empty()) judge_next();
+  settle(frames_, false);
 }
 
-void VoiceActivity::forget_before(Index frame) {
-  while (runs_.size() > 1 && runs_.front().end <= frame) runs_.pop_front();
-}
-
-void VoiceActivity::end_frame() {
-  // In silence the filters would fade into denormal numbers, which are slow.
-  for (BandPass& filter : filters_) {
-    for (auto& state : filter.states) {
-      if (std::abs(state[0]) + std::abs(state[1]) < 1e-30) state = {};
-    }
-  }
-  recent_.push_back(energies_);
-  energies_ = {};
-  frame_samples_ = 0;
-  if (recent_.size() < kLevelFrames) return;
-  Powers level;
-  level.fill(kLowestPower);
-  for (const Powers& frame : recent_) {
-    for (int band = 0; band < kBands; ++band)
-      level[band] += frame[band] / (kLevelFrames * LogMelWindows::kHop);
-  }
-  recent_.pop_front();
-  levels_.push_back(level);
-  if (level_count() > judged_ + kContextFrames) judge_next();
+std::optional<bool> VoiceActivity::take_verdict() {
+  if (verdicts_.empty()) return std::nullopt;
+  const bool is_active = verdicts_.front();
+  verdicts_.pop_front();
+  return is_active;
 }
 
 void VoiceActivity::judge_next() {
-  const auto here = levels_.begin() + (judged_ - first_level_);
-  const auto lowest = [&](auto first, auto last) {
-    Powers result = *here;
-    for (; first != last; ++first) {
-      for (int band = 0; band < kBands; ++band) result[band] = std::min(result[band], (*first)[band]);
-    }
-    return result;
-  };
-  const Powers before = lowest(levels_.begin(), here);
-  const Powers after = lowest(here, levels_.end());
+  const Powers here = levels_.front();
+  before_.push(judged_, here);
+  const Powers before = before_.lowest_from(judged_ - kContextFrames);
+  const Powers after = after_.lowest_from(judged_);
   // A sound may start or end in the middle of a word, so a side that it cuts short cannot rule speech out.
   const bool is_near_start = judged_ < kContextFrames;
-  const bool is_near_end = level_count() <= judged_ + kContextFrames;
+  const bool is_near_end = static_cast<Index>(levels_.size()) <= kContextFrames;
   bool is_active = false;
   for (int band = 0; band < kBands; ++band) {
-    const bool rose = (*here)[band] > kRise * before[band];
-    const bool falls = (*here)[band] > kRise * after[band];
+    const bool rose = here[band] > kRise * before[band];
+    const bool falls = here[band] > kRise * after[band];
     is_active = is_active || (rose && (falls || is_near_end)) || (falls && is_near_start);
   }
+  levels_.pop_front();
 
-  ++judged_;
+  // A level stands for the frame in its middle.
+  const Index frame = judged_++ + kLevelFrames / 2;
   run_length_ = is_active ? run_length_ + 1 : 0;
+  settle(frame + 1 - run_length_, false);
   // A short sound may be one word with nothing around it, whose level is low only at its ends.
-  const bool is_short = is_near_end && level_count() < kShortSoundFrames;
-  const Index min_run = is_short ? 1 : kMinRunFrames;
-  if (run_length_ == min_run) runs_.push_back({judged_ - run_length_, judged_});
-  if (run_length_ > min_run) runs_.back().end = judged_;
-  if (judged_ - first_level_ > kContextFrames) {
-    levels_.pop_front();
-    ++first_level_;
-  }
+  const bool is_short = is_near_end && frames_ < kShortSoundFrames + kLevelFrames;
+  if (run_length_ >= (is_short ? 1 : kMinRunFrames)) settle(frame + 1, true);
+}
+
+// Gives the verdict to those of the first `count` frames that have none.
+void VoiceActivity::settle(Index count, bool is_active) {
+  for (; settled_ < count; ++settled_) verdicts_.push_back(is_active);
 }
 
 }  // namespace tolka::audio

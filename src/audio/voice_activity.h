@@ -6,57 +6,63 @@
 
 #include <array>
 #include <deque>
+#include <optional>
 
 #include "audio/log_mel.h"
 
 namespace tolka::audio {
 
-// Frames are those of LogMelWindows, counted from the start of the sound.
-struct FrameRange {
-  Index start = 0;
-  Index end = 0;
-};
-
+// Frames are those of LogMelWindows.
 class VoiceActivity {
  public:
-  VoiceActivity();
-
-  // Samples at LogMelWindows::kSampleRate.
-  void add(const float* samples, size_t count);
+  // LogMelWindows::kHop samples.
+  void add_frame(const float* samples);
   void finish();
 
-  // Runs of active frames, in order. The last may still grow.
-  const std::deque<FrameRange>& runs() const { return runs_; }
-  // No run that is not yet listed starts before this frame.
-  Index settled() const { return judged_ - run_length_; }
-  void forget_before(Index frame);
+  // Whether the oldest frame that has not been asked about is active. None until that is settled, which takes
+  // two more seconds of sound, or finish().
+  std::optional<bool> take_verdict();
 
  private:
   static constexpr int kBands = 5;
-  using Powers = std::array<double, kBands>;
+  using Powers = std::array<float, kBands>;
 
-  // Two equal biquads in a row.
-  struct BandPass {
-    double gain = 0;
-    std::array<double, 2> feedback{};
-    std::array<std::array<double, 2>, 2> states{};
+  // Two equal biquads in a row for each band. Bands are in lanes, so that the compiler vectorizes the loop.
+  class FilterBank {
+   public:
+    FilterBank();
+    Powers energies(const float* samples, int count);
 
-    double filter(double sample);
+   private:
+    using Lanes = std::array<float, 8>;
+    Lanes gain_{};
+    std::array<Lanes, 2> feedback_{};
+    std::array<std::array<Lanes, 2>, 2> states_{};
   };
 
-  void end_frame();
-  void judge_next();
-  Index level_count() const { return first_level_ + static_cast<Index>(levels_.size()); }
+  // The lowest level of each band over a range that only moves forward.
+  class SlidingMinimum {
+   public:
+    void push(Index frame, const Powers& level);
+    Powers lowest_from(Index frame);
 
-  std::array<BandPass, kBands> filters_;
-  Powers energies_{};  // Of the frame under way.
-  int frame_samples_ = 0;
+   private:
+    std::array<std::deque<std::pair<Index, float>>, kBands> rising_;
+  };
+
+  void judge_next();
+  void settle(Index count, bool is_active);
+
+  FilterBank filters_;
+  Index frames_ = 0;
   std::deque<Powers> recent_;  // The last frames' energies.
-  std::deque<Powers> levels_;  // Mean powers over a tenth of a second, from frame first_level_ on.
-  Index first_level_ = 0;
+  std::deque<Powers> levels_;  // Mean powers over a tenth of a second, from the first that is not yet judged.
+  SlidingMinimum before_;
+  SlidingMinimum after_;
   Index judged_ = 0;
-  Index run_length_ = 0;
-  std::deque<FrameRange> runs_;
+  Index run_length_ = 0;  // Of active levels, up to the last that was judged.
+  Index settled_ = 0;
+  std::deque<bool> verdicts_;
 };
 
 }  // namespace tolka::audio

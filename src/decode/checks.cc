@@ -62,6 +62,7 @@ void check_control_tokens(const model::Controls& controls, const model::Config& 
 }
 
 void check_source(const Request& request, const model::Config& config) {
+  if (request.kept_states) return;
   if (request.encoded) {
     const int length = source_length(request, config);
     return require(config.has_encoder() && length >= 1 && length <= config.source_positions() &&
@@ -142,7 +143,7 @@ void check_request(const Request& request, const model::Config& config) {
     }
   } else {
     check_tokens("target", request.target, config.decoder.vocabulary, config.max_positions);
-    for (const Head& head : request.watched) {
+    for (const model::Head& head : request.watched) {
       require(has_encoder && head.layer >= 0 && head.layer < config.decoder.layers && head.head >= 0 &&
                   head.head < config.decoder.heads,
               "the model has no head {} in layer {} that attends to a source", head.head, head.layer);

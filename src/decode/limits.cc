@@ -41,12 +41,13 @@ Index lanes_for(Index requests, const model::Config& config) {
 }
 
 BatchLimits settle(BatchLimits limits, const Ensemble& models) {
-  constexpr Index kUsualSounds = 32;
   ops::Backend& backend = models.backend();
   const model::Config& config = models.config();
+  // Each window of sound has a large KV cache of its own, so on a CPU a wider batch saves little.
+  const Index usual_sounds = backend.traits().queued ? 32 : 8;
   if (limits.requests == 0)
     limits.requests =
-        std::min(backend.traits().batch_size, config.mel_bins > 0 ? kUsualSounds : affordable_lanes(config));
+        std::min(backend.traits().batch_size, config.mel_bins > 0 ? usual_sounds : affordable_lanes(config));
   if (!config.has_decoder()) return limits;
   const Index positions = std::max(config.max_positions, config.source_positions());
   require<OptionError>(lanes_for(limits.requests, config) * positions <= INT32_MAX,

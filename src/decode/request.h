@@ -6,6 +6,7 @@
 #include <memory>
 #include <vector>
 
+#include "core/tensor.h"
 #include "model/generation.h"
 #include "tolka/error.h"
 
@@ -25,14 +26,7 @@ struct Result {
   int end_token = ops::kNone;             // That a search ended with.
   std::vector<float> member_scores = {};  // Of a scored target: each model's own log-probability.
   std::vector<float> logits = {};         // [token_scores.size(), vocabulary], if asked for.
-};
-
-// Of the decoder's cross-attention.
-struct Head {
-  int layer;
-  int head;
-
-  bool operator==(const Head& other) const { return layer == other.layer && head == other.head; }
+  std::shared_ptr<const Tensor> kept_states = {};  // In place of `states`, if asked for.
 };
 
 // With a decoder-only model the source is a prompt of at least one token, and no token is added to it or to
@@ -63,12 +57,16 @@ struct Request {
   std::function<bool()> is_cancelled = {};
   // In place of the source or the sound: what the encoder gave for it, [source positions, width].
   std::shared_ptr<const std::vector<float>> encoded = {};
+  // Leaves the encoder's output on the device, as Result::kept_states. Later requests to the same scheduler
+  // may take that in place of the source or the sound.
+  bool keeps_states = false;
+  std::shared_ptr<const Tensor> kept_states = {};
   // Optional: for each token of the source, its row in a table of learned positions.
   std::vector<int> position_rows = {};
   // When a target is scored: whether to give its logits, and the heads whose own attention is to take the
   // place of the alignments, one after the other.
   bool gives_logits = false;
-  std::vector<Head> watched = {};
+  std::vector<model::Head> watched = {};
   // It goes before the searches that wait, as a second try does, whose caller has waited once already.
   bool is_urgent = false;
 

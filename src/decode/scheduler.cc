@@ -4,7 +4,6 @@
 
 #include "core/error.h"
 #include "core/thread_pool.h"
-#include "decode/scoring.h"
 
 namespace tolka::decode {
 namespace {
@@ -112,7 +111,7 @@ void Scheduler::work() {
          queue->pop_front())
       queue->front().fail_with(cancelled());
   }
-  if (!to_encode_.empty()) encode_chunk(models_.first(), to_encode_);
+  if (!to_encode_.empty()) encode_chunk(models_.first(), to_encode_, kept_states_);
   if (!to_score_.empty()) score_chunk(models_, start_token_, to_score_);
   if (batch_ && searching()) batch_->advance(to_search_);
 }

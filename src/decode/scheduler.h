@@ -7,6 +7,7 @@
 
 #include "decode/batch.h"
 #include "decode/checks.h"
+#include "decode/scoring.h"
 
 namespace tolka::decode {
 
@@ -49,6 +50,7 @@ class Scheduler {
   Queue to_search_;
   Queue to_score_;
   Queue to_encode_;
+  KeptStates kept_states_;
 
   std::mutex mutex_;  // Guards the inbox and the flag.
   std::condition_variable wake_;

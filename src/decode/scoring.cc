@@ -17,7 +17,8 @@ template <typename Rows, typename Compute>
 void finish_chunk(const ops::Backend& backend, Queue& waiting, const Rows& rows_of, const Compute& compute) {
   size_t count = 0;
   const auto is_alike = [&](const Request& request) {
-    return have_like_sources(request, waiting.front()) && request.watched == waiting.front().watched;
+    return have_like_sources(request, waiting.front()) && request.watched == waiting.front().watched &&
+           request.keeps_states == waiting.front().keeps_states;
   };
   for (Index rows = 0;
        count < waiting.size() && rows < backend.traits().chunk_tokens && is_alike(waiting[count]); ++count)
@@ -66,7 +67,7 @@ struct Scores {
 };
 
 Scores score_tokens(const model::Transformer& model, const Packed& packed, bool aligns,
-                    const std::vector<Head>& heads) {
+                    const std::vector<model::Head>& heads) {
   ops::Backend& backend = model.backend();
   model::Pass pass = packed.inputs.stage(backend);
   std::vector<Tensor> attentions;
@@ -77,7 +78,7 @@ Scores score_tokens(const model::Transformer& model, const Packed& packed, bool 
       return attentions.emplace_back(
           backend.temporary(pass.tokens.rows, pass.cross.max_keys, DType::kFloat32));
     };
-    for (const Head& head : heads) pass.watched.push_back({head.layer, head.head, add_attention()});
+    for (const model::Head& head : heads) pass.watched.push_back({head.layer, head.head, add_attention()});
     if (aligns && heads.empty()) pass.alignments = add_attention();
   }
   Scores scores{{}, {}, pass.cross.max_keys, model.decode(pass)};
@@ -148,9 +149,28 @@ std::vector<Result> score(const Ensemble& models, int start_token, const Queue& 
   return results;
 }
 
-std::vector<Result> encode(const model::Transformer& model, const Queue& requests, size_t count) {
+std::vector<Result> keep_states(const model::Transformer& model, const Sources& sources, KeptStates& kept) {
+  const Tensor encoded = sources.encode(model);
+  std::vector<Result> results;
+  for (const ops::AttentionSpan& span : sources.packed().spans()) {
+    auto unused = std::find_if(kept.begin(), kept.end(), [&](const auto& states) {
+      return states.use_count() == 1 && states->rows == span.queries;
+    });
+    if (unused == kept.end()) {
+      const Tensor states = model.backend().zeros(span.queries, encoded.cols, encoded.dtype);
+      unused = kept.insert(kept.end(), std::make_shared<const Tensor>(states));
+    }
+    ops::copy_rows(model.backend(), encoded.slice(span.first_query, span.queries), **unused);
+    results.emplace_back().kept_states = *unused;
+  }
+  return results;
+}
+
+std::vector<Result> encode(const model::Transformer& model, const Queue& requests, size_t count,
+                           KeptStates& kept) {
   Sources sources;
   for (size_t i = 0; i < count; ++i) sources.add(requests[i], model.config());
+  if (requests.front().keeps_states) return keep_states(model, sources, kept);
   const Tensor encoded = sources.encode(model, DType::kFloat32);
   const std::vector<float> all = model.backend().floats_of(encoded.slice(0, sources.packed().rows()));
   std::vector<Result> results(count);
@@ -180,11 +200,11 @@ void score_chunk(const Ensemble& models, int start_token, Queue& waiting) {
                [&](size_t count) { return score(models, start_token, waiting, count); });
 }
 
-void encode_chunk(const model::Transformer& model, Queue& waiting) {
+void encode_chunk(const model::Transformer& model, Queue& waiting, KeptStates& kept) {
   finish_chunk(
       model.backend(), waiting,
       [&](const Request& request) { return source_length(request, model.config()); },
-      [&](size_t count) { return encode(model, waiting, count); });
+      [&](size_t count) { return encode(model, waiting, count, kept); });
 }
 
 }  // namespace tolka::decode

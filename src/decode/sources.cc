@@ -1,8 +1,11 @@
 #include "decode/sources.h"
 
+#include "ops/copy_rows.h"
+
 namespace tolka::decode {
 
 int source_length(const Request& request, const model::Config& config) {
+  if (request.kept_states) return static_cast<int>(request.kept_states->rows);
   if (request.encoded) return static_cast<int>(request.encoded->size() / config.width);
   return request.sound ? config.sound_positions : static_cast<int>(request.source.size());
 }
@@ -13,11 +16,15 @@ std::vector<int> prompt_of(const Request& request, const model::Config& config, 
 }
 
 bool have_like_sources(const Request& first, const Request& second) {
-  return !first.encoded == !second.encoded && first.position_rows.empty() == second.position_rows.empty();
+  return !first.encoded == !second.encoded && !first.kept_states == !second.kept_states &&
+         first.position_rows.empty() == second.position_rows.empty();
 }
 
 void Sources::add(const Request& request, const model::Config& config) {
-  if (request.encoded) {
+  if (request.kept_states) {
+    packed_.add(std::vector<int>(source_length(request, config)));
+    kept_.push_back(*request.kept_states);
+  } else if (request.encoded) {
     packed_.add(std::vector<int>(source_length(request, config)));
     encoded_.insert(encoded_.end(), request.encoded->begin(), request.encoded->end());
   } else if (request.sound) {
@@ -28,8 +35,20 @@ void Sources::add(const Request& request, const model::Config& config) {
   }
 }
 
+Tensor Sources::join_kept(ops::Backend& backend) const {
+  const Index rows = packed_.rows();
+  if (kept_.size() == 1 && backend.bucket(rows) == rows) return kept_.front();
+  Tensor states = backend.temporary(backend.bucket(rows), kept_.front().cols, kept_.front().dtype);
+  for (size_t i = 0; i < kept_.size(); ++i)
+    ops::copy_rows(backend, kept_[i], states.slice(packed_.spans()[i].first_query, kept_[i].rows));
+  if (states.rows > rows)
+    backend.clear(states.row(rows), (states.rows - rows) * states.cols * size_of(states.dtype));
+  return states;
+}
+
 Tensor Sources::encode(const model::Transformer& model, std::optional<DType> type) const {
   ops::Backend& backend = model.backend();
+  if (!kept_.empty()) return join_kept(backend);
   if (encoded_.empty()) {
     model::Pass pass = packed_.stage(backend);
     if (!position_rows_.empty()) pass.positions = model::stage_by_row(backend, position_rows_, 0);

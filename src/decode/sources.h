@@ -24,7 +24,10 @@ class Sources {
   Tensor encode(const model::Transformer& model, std::optional<DType> type = {}) const;
 
  private:
+  Tensor join_kept(ops::Backend& backend) const;
+
   model::PackedSequences packed_;
+  std::vector<Tensor> kept_;
   std::vector<float> encoded_;
   std::vector<int> position_rows_;
 };

@@ -107,6 +107,8 @@ struct StoredModel {
   bool replaces_unknowns = false;
   std::shared_ptr<const model::Shortlist> shortlist;  // Optional: one that the model's files say to use.
   EmbeddingRules embedding;
+  // Those whose attention follows the speech in time. Empty if the files do not say.
+  std::vector<model::Head> timing_heads;
 };
 
 enum class ModelKind { kTranslator, kLanguageModel, kEncoder, kTranscriber };

@@ -20,6 +20,14 @@ struct TokenRules {
   std::vector<int> other_ends = {};  // They end a text as `end` does. At most ops::kMaxEnds - 1.
 };
 
+// Of the decoder's cross-attention.
+struct Head {
+  int layer;
+  int head;
+
+  bool operator==(const Head& other) const { return layer == other.layer && head == other.head; }
+};
+
 constexpr float kMaxTemperature = 100;
 
 // The logits are divided by the temperature, then cut to the top k, then to the top p. Ties stay together.

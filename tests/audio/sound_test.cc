@@ -6,7 +6,6 @@
 #include "audio/log_mel.h"
 #include "audio/resample.h"
 #include "audio/sound_file.h"
-#include "audio/speech_stretches.h"
 #include "support/scratch.h"
 #include "text/memory_stream.h"
 
@@ -119,53 +118,6 @@ TEST(Wav, SurvivesDamage) {
 TEST(Wav, ChannelsInOppositePhaseDoNotCancel) {
   EXPECT_EQ(read(wav(format(3, 2, 32), bytes_of(0.5F, -0.5F, -0.25F, 0.25F))), (Samples{0.5, -0.25}));
   EXPECT_EQ(read(wav(format(3, 2, 32), bytes_of(0.0F, -0.5F, 0.0F, 0.25F))), (Samples{-0.25, 0.125}));
-}
-
-// Each part is seconds and the amplitude of steady noise. Four syllables a second are added to a negative
-// one.
-std::vector<FrameRange> stretches_of(const std::vector<std::pair<int, float>>& parts, float gain = 1) {
-  std::mt19937 random(2);
-  std::normal_distribution<float> noise;
-  Samples sound;
-  for (const auto& [seconds, amplitude] : parts) {
-    for (int i = 0; i < seconds * 16000; ++i) {
-      const bool speaks = amplitude < 0 && i % 4000 < 2000;
-      sound.push_back(
-          gain * (amplitude * noise(random) + (speaks ? 0.1F * std::sin(0.2F * static_cast<float>(i)) : 0)));
-    }
-  }
-  SpeechStretches speech([&, next = sound.begin()](Samples& samples) mutable {
-    const auto end = next + std::min<Index>(sound.end() - next, 1 + static_cast<Index>(random() % 9000));
-    samples.insert(samples.end(), next, end);
-    next = end;
-    return end != sound.end();
-  });
-  std::vector<FrameRange> found;
-  while (const std::optional<Index> start = speech.next()) {
-    const Samples samples = drain([&](Samples& output) { return speech.read(output); });
-    EXPECT_TRUE(std::equal(samples.begin(), samples.end(), sound.begin() + *start * 160));
-    found.push_back({*start, *start + static_cast<Index>(samples.size()) / 160});
-  }
-  return found;
-}
-
-TEST(SpeechStretches, SteadyNoiseIsNoSpeechEvenWhereItChanges) {
-  EXPECT_TRUE(stretches_of({}).empty());
-  EXPECT_TRUE(stretches_of({{1, 0.1F}}).empty());
-  EXPECT_TRUE(stretches_of({{5, 0}, {60, 0.3F}, {5, 0.001F}, {5, 0.02F}, {5, 0}}).empty());
-}
-
-TEST(SpeechStretches, AreCutAtLongPausesAtAnyVolume) {
-  for (const float gain : {1.0F, 0.002F}) {
-    const std::vector<FrameRange> found =
-        stretches_of({{3, -0.05F}, {2, 0.05F}, {3, -0.05F}, {20, 0.05F}, {2, -0.05F}, {9, 0.05F}}, gain);
-    ASSERT_EQ(found.size(), 2U);
-    EXPECT_EQ(found[0].start, 0);
-    // Within half a second outside the speech.
-    EXPECT_NEAR(found[0].end, 825, 25);
-    EXPECT_NEAR(found[1].start, 2775, 25);
-    EXPECT_NEAR(found[1].end, 3025, 25);
-  }
 }
 
 TEST(Resampling, KeepsSpeechAndDampsWhatWouldAlias) {

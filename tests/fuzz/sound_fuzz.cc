@@ -3,7 +3,7 @@
 #include "audio/decoder.h"
 #include "audio/resample.h"
 #include "audio/sound_file.h"
-#include "audio/speech_stretches.h"
+#include "audio/speech_windows.h"
 #include "fuzz/fuzz.h"
 #include "text/memory_stream.h"
 
@@ -16,11 +16,14 @@ void read(std::string_view input) {
   if (!bytes.starts_with("RIFF") || !audio::Decoder::of_wav_stream(bytes)) return;
   audio::SoundFile file = audio::SoundFile::of_bytes(input, "input");
   const auto source = [&](std::vector<float>& samples) { return file.read(samples); };
-  audio::SpeechStretches speech(audio::resample(source, file.sample_rate(), 16000));
-  if (!speech.next()) return;
-  audio::LogMelWindows windows([&](std::vector<float>& samples) { return speech.read(samples); }, 80, 4);
-  for (Index start = 0; start < 20 && windows.frames_with_sound(start) > 0; start += 3) {
-    for (const float feature : windows.window(start)) expect(std::isfinite(feature));
+  constexpr Index kFrames = 22;
+  audio::SpeechWindows windows(audio::resample(source, file.sample_rate(), 16000), kFrames,
+                               input.size() % 2 == 0);
+  for (int count = 0; count < 8; ++count) {
+    const std::optional<audio::SpeechWindow> window = windows.next();
+    if (!window) return;
+    expect(window->size() <= kFrames);
+    for (const float feature : audio::log_mel(*window, 80, kFrames)) expect(std::isfinite(feature));
   }
 }
 

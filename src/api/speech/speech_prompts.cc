@@ -5,6 +5,7 @@
 #include "api/languages.h"
 #include "core/error.h"
 #include "formats/ascii.h"
+#include "text/unicode.h"
 
 namespace tolka::api {
 namespace {
@@ -23,19 +24,28 @@ std::string whisper_code(const std::string& code) {
   for (const auto& [name, its_code] : kWhisperNames) {
     if (name == formats::lower_case(code)) return its_code;
   }
-  const Language* language = find_language(code);
+  const auto* language = find_language(code);
   if (language == nullptr || language->two_letters.empty() || code == "yue") return code;
   return language->two_letters == "jv" ? "jw" : std::string(language->two_letters);
 }
 
 }  // namespace
 
-SpeechPrompts::SpeechPrompts(const formats::StoredModel& model, const std::string& from,
-                             const std::string& to)
+SpeechPrompts::SpeechPrompts(const formats::StoredModel& model, const TranscribeOptions& options)
     : model_(model),
       is_multilingual_(model.config.decoder.vocabulary != kEnglishVocabulary),
       no_timestamps_(token("notimestamps")) {
-  const std::string source = from.empty() ? model.languages.source : from;
+  require<OptionError>(text::is_valid_utf8(options.prompt), "the prompt is not UTF-8");
+  if (!text::is_blank(options.prompt)) {
+    // As in training, it takes at most half of the positions, and its end counts.
+    context_ = model.target_tokenizer->encode(" " + std::string(text::trim(options.prompt)));
+    const auto kept =
+        std::min<Index>(static_cast<Index>(context_.size()), model.config.max_positions / 2 - 1);
+    context_.erase(context_.begin(), context_.end() - kept);
+    context_.insert(context_.begin(), token("startofprev"));
+  }
+  const std::string& to = options.to;
+  const std::string source = options.from.empty() ? model.languages.source : options.from;
   const std::string target = whisper_code(to.empty() ? model.languages.target : to);
   translates_ = target == "en";
   require<OptionError>(translates_ || target.empty() || target == whisper_code(source),
@@ -46,10 +56,10 @@ SpeechPrompts::SpeechPrompts(const formats::StoredModel& model, const std::strin
                          printable(source));
     return;
   }
-  language_ = find_language_token(source);
-  if (!language_) language_ = find_language_token(whisper_code(source));
+  given_language_ = find_language_token(source);
+  if (!given_language_) given_language_ = find_language_token(whisper_code(source));
   require<OptionError>(
-      language_.has_value(),
+      given_language_.has_value(),
       "the model does not know the language '{}'; give a code such as de, or none to have it detected",
       printable(source));
 }
@@ -62,15 +72,15 @@ std::vector<int> SpeechPrompts::languages() const {
   return tokens;
 }
 
-std::string SpeechPrompts::language() const {
-  if (!language_) return is_multilingual_ ? "" : "en";
-  const std::string& piece = model_.target_tokenizer->pieces().at(*language_);
+std::string SpeechPrompts::code_of(Language language) const {
+  if (!language) return is_multilingual_ ? "" : "en";
+  const std::string& piece = model_.target_tokenizer->pieces().at(*language);
   return piece.size() > 4 ? piece.substr(2, piece.size() - 4) : piece;
 }
 
-std::vector<int> SpeechPrompts::prompt(bool timestamps) const {
+std::vector<int> SpeechPrompts::task(Language language, bool timestamps) const {
   std::vector<int> tokens{model_.rules.start};
-  if (language_) tokens.insert(tokens.end(), {*language_, token(translates_ ? "translate" : "transcribe")});
+  if (language) tokens.insert(tokens.end(), {*language, token(translates_ ? "translate" : "transcribe")});
   if (!timestamps) tokens.push_back(no_timestamps_);
   return tokens;
 }

@@ -1,24 +1,31 @@
 #pragma once
 
 #include "formats/stored_model.h"
+#include "tolka/transcriber.h"
 
 namespace tolka::api {
 
 // Whisper's tokens, which tell it the language and the task.
 class SpeechPrompts {
  public:
-  // Throws an OptionError for languages that the model lacks. Empty ones are as in the model's files.
-  SpeechPrompts(const formats::StoredModel& model, const std::string& from, const std::string& to);
+  // A language's token. None for a model that knows only English, or while the language is unknown.
+  using Language = std::optional<int>;
 
-  bool needs_language() const { return is_multilingual_ && !language_; }
+  // Throws an OptionError for options that the model cannot follow. Empty languages are as in its files.
+  SpeechPrompts(const formats::StoredModel& model, const TranscribeOptions& options);
+
+  bool detects_language() const { return is_multilingual_ && !given_language_; }
+  Language given_language() const { return given_language_; }
+  bool translates() const { return translates_; }
   // The tokens of all the languages, rising.
   std::vector<int> languages() const;
-  std::optional<int> language_token() const { return language_; }
-  void set_language(std::optional<int> token) { language_ = token; }
-  // A code such as "de"; empty while it is needed.
-  std::string language() const;
+  // Such as "de"; empty if it is unknown.
+  std::string code_of(Language language) const;
 
-  std::vector<int> prompt(bool timestamps) const;
+  // From the start token on.
+  std::vector<int> task(Language language, bool timestamps) const;
+  // The user's prompt, which goes before that.
+  const std::vector<int>& context() const { return context_; }
   int no_speech() const { return no_timestamps_ - 1; }
   // All later tokens are timestamps too.
   int first_timestamp() const { return no_timestamps_ + 1; }
@@ -30,7 +37,8 @@ class SpeechPrompts {
   const formats::StoredModel& model_;
   bool is_multilingual_;
   int no_timestamps_;
-  std::optional<int> language_;
+  Language given_language_;
+  std::vector<int> context_;
   bool translates_ = false;
 };
 

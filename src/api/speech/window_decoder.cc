@@ -6,10 +6,16 @@
 #include <numeric>
 #include <set>
 
+#include "api/speech/token_times.h"
+#include "ops/steering.h"
+#include "text/unicode.h"
+
 namespace tolka::api {
 namespace {
 
-constexpr int kLongestPrompt = 4;
+constexpr int kLongestTask = 4;  // In tokens.
+constexpr int kMostGuessedHeads = 40;
+constexpr int kMedianWidth = 7;
 
 // These are from section 4.5 of the Whisper paper.
 constexpr double kUnlikely = -1;  // A mean log-probability.
@@ -17,6 +23,11 @@ constexpr double kNoSpeech = 0.6;
 constexpr float kTemperatures[] = {0.2F, 0.4F, 0.6F, 0.8F, 1};
 
 constexpr double kSureOfLanguage = 0.5;
+
+// The seed is fixed, so that a file always gives the same text.
+model::Sampling sampling_at(float temperature) {
+  return {temperature, 0, 1, static_cast<uint64_t>(std::clamp(100 * temperature, 0.0F, 1e4F))};
+}
 
 // People repeat themselves too, but not faster than they can speak.
 bool loops(std::vector<int> tokens, int first_timestamp, double seconds, bool reached_limit) {
@@ -57,7 +68,7 @@ FirstSegment first_segment(const WindowDecoder::Answer& answer, int first_timest
 }
 
 // A window in a new language may start with the end of a sentence in the old one. If so, `old` is cut to that
-// segment, and the next window starts after it.
+// segment, and the rest becomes a window of its own.
 bool keep_first_segment(WindowDecoder::Answer& old, const WindowDecoder::Answer& other, int first_timestamp) {
   const FirstSegment ours = first_segment(old, first_timestamp);
   const FirstSegment theirs = first_segment(other, first_timestamp);
@@ -74,117 +85,146 @@ bool keep_first_segment(WindowDecoder::Answer& old, const WindowDecoder::Answer&
 
 }  // namespace
 
-WindowDecoder::WindowDecoder(LoadedModel& model, const TranscribeOptions& options)
-    : model_(model),
-      options_(options),
-      prompts_(model.stored, options.from, options.to),
-      detects_language_(prompts_.needs_language()),
-      search_(model.stored.search) {
-  search_.beam = options.beam.value_or(search_.beam);
-  if (options.beam) search_.sampling = {};
-  const int room = model.stored.config.max_positions - kLongestPrompt;
-  search_.max_length = std::min(search_.max_length, room);
-  search_.min_length = std::min(search_.min_length, search_.max_length);
-  decode::check_options(search_, room);
+SpeechTask::SpeechTask(LoadedModel& model, const TranscribeOptions& options)
+    : model(model),
+      prompts(model.stored, options),
+      search(model.stored.search),
+      timing_heads(model.stored.timing_heads),
+      timestamps(options.timestamps || options.word_timestamps),
+      word_timestamps(options.word_timestamps),
+      is_cancelled(options.is_cancelled) {
+  const model::Config& config = model.stored.config;
+  search.beam = options.beam.value_or(search.beam);
+  if (options.beam) search.sampling = {};
+  if (options.temperature != 0) {
+    search.beam = options.beam.value_or(1);
+    search.sampling = sampling_at(options.temperature);
+  }
+  // The alignment's pass has the end token as one more input.
+  const int room =
+      config.max_positions - kLongestTask - std::max(static_cast<int>(prompts.context().size()), 1);
+  search.max_length = std::min(search.max_length, room);
+  search.min_length = std::min(search.min_length, search.max_length);
+  decode::check_options(search, room);
+  if (!timing_heads.empty()) return;
+  // Whisper's own default is the upper half of the layers. Of a large model, that would take gigabytes.
+  const int layers = config.decoder.layers;
+  const int count = (layers - layers / 2) * config.decoder.heads;
+  for (int i = 0; i < count; i += static_cast<int>(ceil_div(count, kMostGuessedHeads)))
+    timing_heads.push_back({layers / 2 + i / config.decoder.heads, i % config.decoder.heads});
 }
 
-WindowDecoder::Answer WindowDecoder::decode(Window window) {
-  decode::Request features;
-  features.sound = std::make_shared<const std::vector<float>>(std::move(window.features));
-  if (options_.raw) return decode_raw(window, features);
+WindowDecoder::WindowDecoder(const SpeechTask& task, std::vector<float> features, Index frames,
+                             bool timestamps)
+    : task_(task), scheduler_(task.model.replicas.least_busy()), frames_(frames), timestamps_(timestamps) {
+  decode::Request request;
+  request.sound = std::make_shared<const std::vector<float>>(std::move(features));
+  request.encodes_only = request.keeps_states = true;
+  encoded_ = run(std::move(request)).kept_states;
 
-  // The encoder is most of the work, so it runs once for all the searches.
-  features.encodes_only = true;
-  decode::Request sound;
-  sound.encoded = std::make_shared<const std::vector<float>>(run(std::move(features)).states);
-  const Guess guessed = guess(sound);
-  const std::optional<int> earlier_language = prompts_.language_token();
-  if (prompts_.needs_language()) prompts_.set_language(guessed.language);
-  Answer best = search(window, sound);
+  const SpeechPrompts& prompts = task.prompts;
+  request = {};
+  request.prompt = {task.model.stored.rules.start};
+  request.target = {task.model.stored.rules.end};
+  request.gives_logits = true;
+  const std::vector<float> logits = run(std::move(request)).logits;
+  const float total = ops::PlainTeam::log_sum_exp(logits.data(), static_cast<int>(logits.size()));
+  guess_.no_speech_probability = std::exp(logits.at(prompts.no_speech()) - total);
+  guess_.language = prompts.given_language();
+  if (!prompts.detects_language()) return;
+  const std::vector<int> languages = prompts.languages();
+  guess_.language = *std::max_element(languages.begin(), languages.end(),
+                                      [&](int a, int b) { return logits.at(a) < logits.at(b); });
+  guess_.language_probability = std::exp(logits[*guess_.language] - total);
+}
 
+WindowDecoder::Answer WindowDecoder::decode(Language earlier,
+                                            const std::function<void(Language)>& on_language) {
+  const bool is_sure = guess_.language_probability > kSureOfLanguage;
+  const bool may_change = is_sure && guess_.language != earlier;
+  const bool may_be_silent = guess_.no_speech_probability > kNoSpeech;
+  const bool is_settled = !may_change || (!earlier && !may_be_silent);
+  if (is_settled) on_language(may_change ? guess_.language : earlier);
+
+  Answer best = search(earlier ? earlier : guess_.language);
   // An accent can fool the guess, so the other language must also give the likelier text.
-  if (detects_language_ && earlier_language && guessed.language != earlier_language &&
-      guessed.language_probability > kSureOfLanguage) {
-    prompts_.set_language(guessed.language);
-    if (Answer other = search(window, sound); is_better(other, best)) {
-      if (keep_first_segment(best, other, first_timestamp())) {
-        prompts_.set_language(earlier_language);
+  if (may_change && earlier) {
+    if (Answer other = search(guess_.language); is_better(other, best)) {
+      if (keep_first_segment(best, other, task_.prompts.first_timestamp())) {
+        on_language(guess_.language);
         return best;
       }
       best = std::move(other);
-    } else {
-      prompts_.set_language(earlier_language);
     }
   }
-
-  if (!is_good(best) && guessed.no_speech_probability > kNoSpeech) {
-    // What is not speech does not choose the language.
-    prompts_.set_language(earlier_language);
-    return {};
-  }
+  const bool is_silent = !is_good(best) && may_be_silent;
+  if (!is_settled) on_language(is_silent ? earlier : best.language);
+  if (is_silent) return {};
   for (const float temperature : kTemperatures) {
     if (is_good(best)) break;
-    if (Answer other = search(window, sound, temperature); is_better(other, best)) best = std::move(other);
+    if (temperature <= task_.search.sampling.temperature) continue;
+    if (Answer other = search(best.language, temperature); is_better(other, best)) best = std::move(other);
   }
   return best;
 }
 
-WindowDecoder::Answer WindowDecoder::decode_raw(const Window& window, const decode::Request& sound) {
-  if (prompts_.needs_language()) {
-    decode::Request request = sound;
-    request.prompt = {model_.stored.rules.start};
-    request.search.beam = request.search.min_length = request.search.max_length = 1;
-    request.search.controls.shortlist = prompts_.languages();
-    const std::vector<int> tokens = run(std::move(request)).tokens;
-    require(!tokens.empty(), "the model names no language for this sound; give the spoken language");
-    prompts_.set_language(tokens.front());
+WindowDecoder::Answer WindowDecoder::search(Language language, std::optional<float> temperature) {
+  const int first_timestamp = task_.prompts.first_timestamp();
+  decode::Request request;
+  request.prompt = task_.prompts.context();
+  for (const int token : task_.prompts.task(language, timestamps_)) request.prompt.push_back(token);
+  request.search = task_.search;
+  request.search.controls.timestamps.first = timestamps_ ? first_timestamp : 0;
+  if (temperature) {
+    request.search.beam = 1;
+    request.search.sampling = sampling_at(*temperature);
   }
-  return search(window, sound);
-}
-
-WindowDecoder::Guess WindowDecoder::guess(decode::Request sound) {
-  sound.prompt = {model_.stored.rules.start};
-  sound.target = {model_.stored.rules.end};
-  sound.gives_logits = true;
-  const std::vector<float> logits = run(std::move(sound)).logits;
-  const double largest = *std::max_element(logits.begin(), logits.end());
-  double total = 0;
-  for (const float logit : logits) total += std::exp(logit - largest);
-  const auto probability = [&](int token) { return std::exp(logits.at(token) - largest) / total; };
-
-  Guess result;
-  result.no_speech_probability = probability(prompts_.no_speech());
-  if (!detects_language_) return result;
-  const std::vector<int> languages = prompts_.languages();
-  result.language = *std::max_element(languages.begin(), languages.end(),
-                                      [&](int a, int b) { return logits.at(a) < logits.at(b); });
-  result.language_probability = probability(result.language);
-  return result;
-}
-
-WindowDecoder::Answer WindowDecoder::search(const Window& window, decode::Request sound, float temperature) {
-  sound.prompt = prompts_.prompt(window.timestamps);
-  sound.search = search_;
-  sound.search.controls.timestamps.first = window.timestamps ? first_timestamp() : 0;
-  if (temperature > 0) {
-    sound.search.beam = 1;
-    // The seed is fixed, so that a file always gives the same text.
-    sound.search.sampling = {temperature, 0, 1, static_cast<uint64_t>(100 * temperature)};
-  }
-  decode::Result result = run(std::move(sound));
   Answer answer;
+  answer.language = language;
+  answer.temperature = request.search.sampling.temperature;
+  decode::Result result = run(std::move(request));
   answer.reached_limit = result.reached_limit;
-  answer.loops = loops(result.tokens, first_timestamp(), window.seconds, result.reached_limit);
+  answer.loops = loops(result.tokens, first_timestamp, seconds_of(frames_), result.reached_limit);
   answer.mean_log_probability = result.log_probability / static_cast<double>(result.tokens.size() + 1);
-  const auto is_kept = [&](int token) { return window.timestamps || token < first_timestamp(); };
+  const auto is_kept = [&](int token) { return timestamps_ || token < first_timestamp; };
   std::copy_if(result.tokens.begin(), result.tokens.end(), std::back_inserter(answer.tokens), is_kept);
-  if (window.timestamps) answer.token_scores = std::move(result.token_scores);
+  if (timestamps_) answer.token_scores = std::move(result.token_scores);
   return answer;
 }
 
+std::vector<TimedToken> WindowDecoder::align(const std::vector<int>& text, Language language) {
+  if (text.empty()) return {};
+  const std::vector<int> prompt = task_.prompts.task(language, false);
+  const decode::Result result =
+      run(alignment_request(prompt, text, task_.model.stored.rules.end, task_.timing_heads));
+  const auto path = alignment_path(result, static_cast<Index>(task_.timing_heads.size()),
+                                   static_cast<Index>(text.size()), frames_, kMedianWidth);
+  std::vector<Index> starts(text.size() + 1);
+  for (auto step = path.rbegin(); step != path.rend(); ++step) starts[step->first] = Index{2} * step->second;
+  std::vector<TimedToken> tokens;
+  tokens.reserve(text.size());
+  for (size_t i = 0; i < text.size(); ++i)
+    tokens.push_back(
+        {text[i], starts[i], starts[i + 1], std::exp(result.token_scores[prompt.size() - 1 + i])});
+  return tokens;
+}
+
+Segment WindowDecoder::segment_of(const Answer& answer, std::vector<int> tokens) const {
+  Segment segment;
+  segment.text = text::trim(on_one_line(task_.model.stored.target_tokenizer->decode(tokens)));
+  segment.token_count = static_cast<Index>(tokens.size());
+  segment.language = task_.prompts.code_of(answer.language);
+  segment.tokens = std::move(tokens);
+  segment.mean_log_probability = answer.mean_log_probability;
+  segment.no_speech_probability = guess_.no_speech_probability;
+  segment.temperature = answer.temperature;
+  return segment;
+}
+
 decode::Result WindowDecoder::run(decode::Request request) {
-  request.is_cancelled = options_.is_cancelled;
-  return std::move(model_.replicas.least_busy().run_together({std::move(request)}).front());
+  request.kept_states = encoded_;
+  request.is_cancelled = task_.is_cancelled;
+  return std::move(scheduler_.run_together({std::move(request)}).front());
 }
 
 }  // namespace tolka::api

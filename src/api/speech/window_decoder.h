@@ -2,54 +2,72 @@
 
 #include "api/loaded_model.h"
 #include "api/speech/speech_prompts.h"
-#include "tolka/transcriber.h"
+#include "api/speech/words.h"
 
 namespace tolka::api {
 
-// Has Whisper write the tokens for the windows of one sound, and keeps the language from one to the next.
+// What the windows of one transcription share.
+struct SpeechTask {
+  // Throws an OptionError for options that the model cannot follow.
+  SpeechTask(LoadedModel& model, const TranscribeOptions& options);
+
+  Index window_frames() const { return Index{2} * model.stored.config.sound_positions; }
+
+  LoadedModel& model;
+  SpeechPrompts prompts;
+  model::SearchOptions search;
+  std::vector<model::Head> timing_heads;
+  bool timestamps;
+  bool word_timestamps;
+  std::function<bool()> is_cancelled;
+};
+
+// The model's passes over one window. The encoder is most of the work, so it runs once for all of them.
 class WindowDecoder {
  public:
-  struct Window {
-    std::vector<float> features;
-    double seconds = 0;  // Of sound in it.
-    bool timestamps = false;
-  };
+  using Language = SpeechPrompts::Language;
 
   struct Answer {
     std::vector<int> tokens;  // None if the window holds no speech.
+    Language language;
+    float temperature = 0;
     bool reached_limit = false;
     bool loops = false;
     double mean_log_probability = 0;
     std::vector<float> token_scores;  // With timestamps, each token's log-probability.
   };
 
-  // Throws an OptionError for options that the model cannot follow.
-  WindowDecoder(LoadedModel& model, const TranscribeOptions& options);
+  // `frames` of the features have sound.
+  WindowDecoder(const SpeechTask& task, std::vector<float> features, Index frames, bool timestamps);
 
-  Answer decode(Window window);
-
-  int first_timestamp() const { return prompts_.first_timestamp(); }
-  // The code of the language that was given or last used; empty until there is one.
-  std::string language() const { return prompts_.language(); }
+  // The one that was given, or else the likeliest.
+  Language language() const { return guess_.language; }
+  // One search, with no checks. By default its temperature is the task's.
+  Answer search(Language language, std::optional<float> temperature = {});
+  // The best of as many searches as the checks call for. `earlier` is the language of the sound before, and
+  // `on_language` gets that for the sound after, once, as soon as it is known.
+  Answer decode(Language earlier, const std::function<void(Language)>& on_language);
+  // `text` has no timestamps.
+  std::vector<TimedToken> align(const std::vector<int>& text, Language language);
+  // Of some of the answer's tokens, without times and words.
+  Segment segment_of(const Answer& answer, std::vector<int> tokens) const;
 
  private:
   // What the model expects right after its start token.
   struct Guess {
-    int language = 0;  // The likeliest one's token.
-    double language_probability = 0;
+    Language language;
+    double language_probability = 1;
     double no_speech_probability = 0;
   };
 
-  Answer decode_raw(const Window& window, const decode::Request& sound);
-  Guess guess(decode::Request sound);
-  Answer search(const Window& window, decode::Request sound, float temperature = 0);
   decode::Result run(decode::Request request);
 
-  LoadedModel& model_;
-  const TranscribeOptions& options_;
-  SpeechPrompts prompts_;
-  const bool detects_language_;
-  model::SearchOptions search_;
+  const SpeechTask& task_;
+  decode::Scheduler& scheduler_;
+  Index frames_;
+  bool timestamps_;
+  std::shared_ptr<const Tensor> encoded_;
+  Guess guess_;
 };
 
 }  // namespace tolka::api

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "api/speech/token_times.h"
 #include "compat/ct2/methods.h"
-#include "decode/word_times.h"
 #include "ops/steering.h"
 
 namespace tolka::compat::ct2 {
@@ -127,25 +127,21 @@ Call align(const Model& model, const std::vector<Sound>& sounds, const Ids& star
   check_count(sounds, frames.size(), "numbers of frames");
   require<OptionError>(median_width > 0 && median_width % 2 == 1,
                        "median_filter_width is {}, but must be odd", median_width);
-  std::vector<decode::Head> heads;
-  for (const Ids& pair : model.files().whisper.aligned_heads) heads.push_back({pair[0], pair[1]});
+  const std::vector<model::Head>& heads = model.files().model.timing_heads;
   require(!heads.empty(), "the model's config.json lists no alignment_heads; convert it again");
   const int end = model.target().end;
   Call call(model);
   for (size_t i = 0; i < sounds.size(); ++i) {
     const Ids& text = texts[i];
-    // The end token is an input too, so something must follow it.
-    Ids tokens = start;
-    tokens.push_back(special_id(model, "<|notimestamps|>"));
-    tokens.insert(tokens.end(), text.begin(), text.end());
-    tokens.insert(tokens.end(), {end, end});
-    decode::Request request = scoring(sounds[i], {tokens.front()}, {tokens.begin() + 1, tokens.end()});
+    Ids prompt = start;
+    prompt.push_back(special_id(model, "<|notimestamps|>"));
+    decode::Request request = api::alignment_request(prompt, text, end, heads);
+    request.encoded = sounds[i];
     request.gives_logits = true;
-    request.watched = heads;
     call.submit(std::move(request));
     call.add_input([&model, text, end, median_width, first = static_cast<Index>(start.size()),
                     head_count = static_cast<Index>(heads.size()),
-                    heard = frames[i] / 2](const std::vector<decode::Result>& results) {
+                    heard = frames[i]](const std::vector<decode::Result>& results) {
       const decode::Result& result = results[0];
       Output output;
       for (size_t j = 0; j < text.size(); ++j) {
@@ -153,11 +149,8 @@ Call align(const Model& model, const std::vector<Sound>& sounds, const Ids& star
         output.values.push_back(
             text[j] < end ? std::exp(logits[text[j]] - ops::PlainTeam::log_sum_exp(logits, end)) : 0);
       }
-      const auto rows = static_cast<Index>(result.token_scores.size());
-      const Index positions = static_cast<Index>(result.alignments.size()) / head_count / rows;
       output.path =
-          decode::path_through_time({result.alignments.data(), head_count, rows, positions}, first,
-                                    rows - first - 1, std::clamp<Index>(heard, 0, positions), median_width);
+          api::alignment_path(result, head_count, static_cast<Index>(text.size()), heard, median_width);
       return output;
     });
   }

@@ -20,6 +20,7 @@ void read_whisper_settings(const Settings& config, StoredModel& model) {
   for (const int token : config.tokens("suppress_ids", vocabulary)) hf::ban(token, model.rules);
   model.search.controls.suppressed_first = config.tokens("suppress_ids_begin", vocabulary);
   model.search.controls.timestamps.latest_start = std::min(kLatestStart, vocabulary - 1);
+  model.timing_heads = hf::read_timing_heads(config, model.config);
   if (vocabulary == kEnglishVocabulary) model.languages.source = "en";
 }
 

@@ -2,6 +2,7 @@
 
 #include "formats/ct2/network.h"
 #include "formats/gathered_weights.h"
+#include "formats/hf/generation.h"
 
 namespace tolka::formats::ct2 {
 namespace {
@@ -51,13 +52,8 @@ Pooler read_pooler(Variables& variables, Index width) {
 }
 
 WhisperLists read_whisper_lists(const Settings& config, int vocabulary) {
-  WhisperLists lists{config.tokens("suppress_ids", vocabulary),
-                     config.tokens("suppress_ids_begin", vocabulary), config.tokens("lang_ids", vocabulary),
-                     config.token_lists("alignment_heads", kMaxLayers)};
-  for (const std::vector<int>& pair : lists.aligned_heads) {
-    if (pair.size() != 2) config.refuse("alignment_heads", "each entry must be a layer and a head");
-  }
-  return lists;
+  return {config.tokens("suppress_ids", vocabulary), config.tokens("suppress_ids_begin", vocabulary),
+          config.tokens("lang_ids", vocabulary)};
 }
 
 }  // namespace
@@ -76,7 +72,9 @@ TokenModel read_token_model(const Bundle& folder) {
   });
   model.trained_in_bfloat16 = result.float_type == DType::kBFloat16;
   read_vocabularies(folder, result.special, model);
-  if (model.config.mel_bins > 0) result.whisper = read_whisper_lists(config, model.config.decoder.vocabulary);
+  if (model.config.mel_bins == 0) return result;
+  result.whisper = read_whisper_lists(config, model.config.decoder.vocabulary);
+  model.timing_heads = hf::read_timing_heads(config, model.config);
   return result;
 }
 

@@ -15,7 +15,6 @@ struct WhisperLists {
   std::vector<int> suppressed;
   std::vector<int> suppressed_first;
   std::vector<int> languages;
-  std::vector<std::vector<int>> aligned_heads;  // Pairs of a layer and a head.
 };
 
 struct TokenModel {

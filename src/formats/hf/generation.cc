@@ -150,6 +150,18 @@ json controls_of(const model::Controls& controls) {
 
 }  // namespace
 
+std::vector<model::Head> read_timing_heads(const Settings& settings, const model::Config& config) {
+  std::vector<model::Head> heads;
+  for (const std::vector<int>& pair : settings.token_lists("alignment_heads", kMaxWidth)) {
+    if (pair.size() != 2) settings.refuse("alignment_heads", "each entry must be a layer and a head");
+    const model::Head head{pair[0], pair[1]};
+    // A distilled model often has its teacher's list, which then says nothing of its own heads.
+    if (head.layer >= config.decoder.layers || head.head >= config.decoder.heads) return {};
+    if (std::find(heads.begin(), heads.end(), head) == heads.end()) heads.push_back(head);
+  }
+  return heads;
+}
+
 void ban(int token, model::TokenRules& rules) {
   const auto place = std::lower_bound(rules.banned.begin(), rules.banned.end(), token);
   if (!is_end(token, rules) && (place == rules.banned.end() || *place != token))

@@ -17,6 +17,9 @@ model::SearchOptions with_beam_settings(const Settings& settings, model::SearchO
 nlohmann::json generation_of(const StoredModel& model);
 nlohmann::json beam_settings_of(const model::SearchOptions& search);
 
+// Whisper's "alignment_heads", which CTranslate2's files have too.
+std::vector<model::Head> read_timing_heads(const Settings& settings, const model::Config& config);
+
 void ban(int token, model::TokenRules& rules);
 
 }  // namespace tolka::formats::hf

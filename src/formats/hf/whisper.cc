@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "formats/hf/bart_layers.h"
+#include "formats/hf/generation.h"
 #include "formats/hf/tokenizers.h"
 
 namespace tolka::formats::hf {
@@ -77,6 +78,7 @@ void read_text_files(const Path& folder, const Settings& config, const Settings&
   const int vocabulary = model.config.decoder.vocabulary;
   model.search.controls.timestamps.latest_start =
       generation.integer("max_initial_timestamp_index", 0, vocabulary - 1, -1);
+  model.timing_heads = read_timing_heads(generation, model.config);
 
   // A model that was tuned for one language names it, as "hindi", "hi" or "<|hi|>".
   const std::string language = without_marks(generation.text("language", ""));
@@ -108,6 +110,8 @@ nlohmann::json describe_prompts(const StoredModel& model) {
                       {"is_multilingual", is_multilingual}};
   if (const int latest = model.search.controls.timestamps.latest_start; latest >= 0)
     keys["max_initial_timestamp_index"] = latest;
+  for (const model::Head& head : model.timing_heads)
+    keys["alignment_heads"].push_back({head.layer, head.head});
   if (!is_multilingual) return keys;
   const int translate = id_of("<|translate|>");
   keys["task_to_id"] = {{"translate", translate}, {"transcribe", id_of("<|transcribe|>")}};

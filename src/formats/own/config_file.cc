@@ -410,6 +410,12 @@ void visit_model(Keys& keys, Model& model) {
   if (!config.has_encoder()) return;
   if (keys.optional("languages", true))
     keys.section("languages", [&](Keys& part) { visit_languages(part, model.languages, config); });
+  if (keys.optional("timing_heads", !model.timing_heads.empty())) {
+    keys.list("timing_heads", model.timing_heads, [&](Keys& item, auto& head) {
+      item.integer("layer", head.layer, 0, config.decoder.layers - 1);
+      item.integer("head", head.head, 0, config.decoder.heads - 1);
+    });
+  }
   bool has_shortlist = model.shortlist != nullptr;
   optional_flag(keys, "shortlist", has_shortlist);
   if (has_shortlist) keys.imply(model.shortlist, std::make_shared<const model::Shortlist>());
