@@ -57,12 +57,9 @@ std::optional<SpeechWindow> SpeechWindows::next() {
     const auto cut = held_.begin() + (held <= max_frames_ ? held : best_cut());
     SpeechWindow window(held_.begin(), cut);
     held_.erase(held_.begin(), cut);
+    was_full_ = held >= max_frames_ + kLookahead || has_speech(held_);
     if (has_speech(window)) return window;
   }
-}
-
-bool SpeechWindows::has_ended() const {
-  return source_has_ended_ && unjudged_.empty() && !has_speech(held_);
 }
 
 // Places one more frame. False at the end.

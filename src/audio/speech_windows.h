@@ -32,8 +32,8 @@ class SpeechWindows {
 
   // It has an active frame. None at the end of the sound.
   std::optional<SpeechWindow> next();
-  // Whether the last window was the last.
-  bool has_ended() const;
+  // Whether the last window ended for lack of room.
+  bool was_full() const { return was_full_; }
 
  private:
   bool read_frame();
@@ -52,6 +52,7 @@ class SpeechWindows {
   std::deque<Frame> pause_;  // What is kept of the pause under way, if speech follows.
   Index pause_length_ = kLongPause;
   SpeechWindow held_;
+  bool was_full_ = false;
 };
 
 }  // namespace tolka::audio

@@ -46,7 +46,9 @@ void BatchedTranscription::read(const std::function<Sound()>& open) {
   const Replicas& replicas = task_.model.replicas;
   // A GPU must not wait while the host makes features and aligns words.
   const Index most = replicas.batch_size() * (replicas.traits().queued ? 2 : 1);
-  for (bool is_first = true; std::optional<audio::SpeechWindow> window = windows.next(); is_first = false) {
+  bool follows_full = false;
+  while (std::optional<audio::SpeechWindow> window = windows.next()) {
+    const bool is_whole = !std::exchange(follows_full, windows.was_full()) && !follows_full;
     lock.lock();
     // One window may always run, so that no sound starves, and none waits for another's windows to end.
     changed_.wait(lock, [&] {
@@ -54,7 +56,7 @@ void BatchedTranscription::read(const std::function<Sound()>& open) {
                               static_cast<Index>(jobs_.size()) < kBatchesAhead * most);
     });
     if (is_stopping_) return;
-    start(std::move(*window), task_.timestamps || !is_first || !windows.has_ended());
+    start(std::move(*window), task_.timestamps || !is_whole);
     lock.unlock();
   }
 }

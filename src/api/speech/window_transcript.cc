@@ -116,6 +116,8 @@ class WindowTranscript {
       return append(std::move(nothing), transcript_);
     }
     const audio::SpeechWindow part(window_.begin() + gap.start, window_.begin() + gap.end);
+    append(WindowTranscript(task_, part, timestamps_, depth_ + 1).run(later_language_, [](Language) {}),
+           transcript_);
   }
 
   const SpeechTask& task_;
