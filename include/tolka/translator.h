@@ -13,6 +13,7 @@
 #include "tolka/load_options.h"
 #include "tolka/score.h"
 #include "tolka/token.h"
+#include "tolka/transcriber.h"
 
 namespace tolka {
 
@@ -113,6 +114,16 @@ struct TranslatedDocument {
   std::int64_t token_count = 0;
 };
 
+struct TranslatedTranscript {
+  /// A translated sentence is one segment, with the times of its speech and no tokens. If the speech had
+  /// timed words, its words are spread over those times, for subtitles.
+  Transcript transcript;
+  /// Their lines count those segments.
+  std::vector<Finding> findings;
+  /// The spoken languages that no model translates from. That speech is copied, and is among the findings.
+  std::vector<std::string> missing_languages;
+};
+
 struct ScoreOptions {
   /// As in TranslateOptions.
   std::string from;
@@ -144,6 +155,10 @@ class TOLKA_API Translator {
   TranslatedDocument translate_file(const std::string& input, const std::string& output,
                                     const TranslateOptions& options = {},
                                     const DocumentOptions& document = {}) const;
+  /// Translates whole sentences, each from the language of its segments. Speech in the target language stays
+  /// as it is. Languages in the options that no model has are refused, even for an empty transcript.
+  TranslatedTranscript translate_transcript(const Transcript& transcript,
+                                            const TranslateOptions& options = {}) const;
 
   /// One score for each pair, of the target given the source. A pair that is too long for the model is an
   /// error.

@@ -1,37 +1,28 @@
 // The public C++ classes. python/tolka gives them their signatures, and makes objects of the tuples from
 // here.
 
-#include <atomic>
 #include <condition_variable>
 #include <deque>
 
-#include "bindings/bindings.h"
+#include "bindings/models.h"
 #include "core/gathering.h"
 #include "tolka/embedder.h"
 #include "tolka/generator.h"
-#include "tolka/transcriber.h"
 #include "tolka/translator.h"
 
 namespace tolka::python {
+
+nb::list list_of(const std::vector<Finding>& findings) {
+  nb::list list;
+  for (const Finding& finding : findings)
+    list.append(nb::make_tuple(finding.kind, finding.reason, finding.source, finding.translation,
+                               finding.line, finding.part));
+  return list;
+}
+
 namespace {
 
 using Texts = std::vector<std::string>;
-
-// Ends the requests that it was given to, when it goes.
-class Canceller {
- public:
-  Canceller() = default;
-  Canceller(const Canceller&) = delete;
-  Canceller& operator=(const Canceller&) = delete;
-  ~Canceller() { *cancelled_ = true; }
-
-  std::function<bool()> question() const {
-    return [cancelled = cancelled_] { return cancelled->load(); };
-  }
-
- private:
-  std::shared_ptr<std::atomic<bool>> cancelled_ = std::make_shared<std::atomic<bool>>(false);
-};
 
 nb::list python_of(const std::vector<Token>& tokens) {
   nb::list list;
@@ -40,20 +31,12 @@ nb::list python_of(const std::vector<Token>& tokens) {
   return list;
 }
 
-nb::list python_of(const std::vector<Finding>& findings) {
-  nb::list list;
-  for (const Finding& finding : findings)
-    list.append(nb::make_tuple(finding.kind, finding.reason, finding.source, finding.translation,
-                               finding.line, finding.part));
-  return list;
-}
-
 nb::tuple python_of(const Translation& translation) {
   nb::list others;
   for (const Translation& other : translation.others) others.append(python_of(other));
   return nb::make_tuple(translation.text, translation.token_count, translation.log_probability,
                         translation.reached_limit, python_of(translation.tokens), translation.score,
-                        translation.source_pieces, others, python_of(translation.findings),
+                        translation.source_pieces, others, list_of(translation.findings),
                         translation.language);
 }
 
@@ -83,31 +66,6 @@ nb::list gather(size_t count, size_t window, const Start& start) {
 // Searches can be cancelled, so many may wait. What else is under way at Ctrl-C runs to its end.
 constexpr size_t kSearchedBatches = 32;
 constexpr size_t kOtherBatches = 4;
-
-template <typename Model>
-nb::class_<Held<Model>> bind_model(nb::module_& module, const char* name) {
-  const auto load = [](Held<Model>* self, const std::string& path, LoadOptions options) {
-    std::unique_ptr<Model> model;
-    run_interruptibly([&](const std::function<bool()>& is_cancelled) {
-      options.on_download = [&](const std::string& /*file*/, std::int64_t /*received*/,
-                                std::int64_t /*total*/) {
-        if (is_cancelled()) throw Error("the download was cancelled");
-      };
-      options.on_wait = [&](std::int64_t waited, std::int64_t seconds) {
-        if (is_cancelled()) throw Error("the download was cancelled");
-        if (waited > 0) return;
-        const nb::gil_scoped_acquire lock;
-        const nb::object logger = nb::module_::import_("logging").attr("getLogger")("tolka");
-        logger.attr("warning")("the hub is limiting requests; waiting %d s", seconds);
-      };
-      model = std::make_unique<Model>(path, options);
-    });
-    new (self) Held<Model>(std::move(model));
-  };
-  return nb::class_<Held<Model>>(module, name)
-      .def("__init__", load)
-      .def("description", [](const Held<Model>& self) { return self.get().description(); });
-}
 
 void bind_load_options(nb::module_& module) {
   nb::enum_<Precision>(module, "Precision")
@@ -154,12 +112,8 @@ nb::class_<Bound> bind_search_options(nb::module_& module, const char* name) {
 
 nb::tuple translate_document(TranslateOptions options,
                              const std::function<TranslatedDocument(const TranslateOptions&)>& run) {
-  TranslatedDocument result;
-  run_interruptibly([&](const std::function<bool()>& is_cancelled) {
-    options.is_cancelled = is_cancelled;
-    result = run(options);
-  });
-  return nb::make_tuple(nb::bytes(result.contents.data(), result.contents.size()), python_of(result.findings),
+  const TranslatedDocument result = interruptibly(std::move(options), run);
+  return nb::make_tuple(nb::bytes(result.contents.data(), result.contents.size()), list_of(result.findings),
                         result.language, result.token_count);
 }
 
@@ -219,6 +173,7 @@ void bind_translator(nb::module_& module) {
                return self.get().translate_file(input, output, own, {format, encoding, {}});
              });
            })
+      .def("translate_transcript", translate_transcript)
       .def("score", [](const Held<Translator>& self, const Texts& sources, const Texts& targets,
                        const std::string& from, const std::string& to) {
         const Translator& translator = self.get();
@@ -311,45 +266,6 @@ void bind_embedder(nb::module_& module) {
       });
 }
 
-nb::tuple transcribe(TranscribeOptions options,
-                     const std::function<Transcript(const TranscribeOptions&)>& run) {
-  Transcript transcript;
-  run_interruptibly([&](const std::function<bool()>& is_cancelled) {
-    options.is_cancelled = is_cancelled;
-    transcript = run(options);
-  });
-  nb::list segments;
-  for (const Segment& segment : transcript.segments)
-    segments.append(nb::make_tuple(segment.start, segment.end, segment.text));
-  nb::list missed;
-  for (const TimeRange& range : transcript.missed) missed.append(nb::make_tuple(range.start, range.end));
-  return nb::make_tuple(segments, transcript.language, transcript.reached_limit, missed);
-}
-
-void bind_transcriber(nb::module_& module) {
-  using Bound = TranscribeOptions;
-  using Samples = nb::ndarray<const float, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
-  nb::class_<Bound>(module, "TranscribeOptions")
-      .def(nb::init<>())
-      .def_rw("source_language", &Bound::from)
-      .def_rw("target_language", &Bound::to)
-      .TOLKA_FIELD(beam)
-      .TOLKA_FIELD(timestamps)
-      .TOLKA_FIELD(raw);
-  bind_model<Transcriber>(module, "Transcriber")
-      .def("transcribe_file",
-           [](const Held<Transcriber>& self, const std::string& path, const TranscribeOptions& options) {
-             return transcribe(options,
-                               [&](const auto& own) { return self.get().transcribe_file(path, own); });
-           })
-      .def("transcribe", [](const Held<Transcriber>& self, const Samples& array, int rate,
-                            const TranscribeOptions& options) {
-        const std::vector<float> samples(array.data(), array.data() + array.size());
-        return transcribe(options,
-                          [&](const auto& own) { return self.get().transcribe(samples, rate, own); });
-      });
-}
-
 }  // namespace
 
 void bind_models(nb::module_& module) {
@@ -357,7 +273,6 @@ void bind_models(nb::module_& module) {
   bind_translator(module);
   bind_generator(module);
   bind_embedder(module);
-  bind_transcriber(module);
 }
 
 }  // namespace tolka::python

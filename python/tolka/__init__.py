@@ -12,6 +12,7 @@ from tolka._engine import version as __version__
 from tolka._models import Embedder, Generator, Glossary, Transcriber, Translator
 from tolka._results import (
     Continuation,
+    Cue,
     Finding,
     Score,
     Segment,
@@ -19,11 +20,13 @@ from tolka._results import (
     Transcript,
     TranslatedDocument,
     Translation,
+    Word,
 )
 from tolka._training import TrainingSummary, train
 
 __all__ = [
     "Continuation",
+    "Cue",
     "Embedder",
     "Error",
     "Finding",
@@ -39,6 +42,7 @@ __all__ = [
     "TranslatedDocument",
     "Translation",
     "Translator",
+    "Word",
     "__version__",
     "train",
 ]

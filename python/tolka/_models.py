@@ -20,6 +20,9 @@ from tolka._results import (
     Transcript,
     TranslatedDocument,
     Translation,
+    record_of,
+    segment_of,
+    transcript_of,
 )
 
 if TYPE_CHECKING:
@@ -87,6 +90,17 @@ class _TranslateOptions(_DocumentOptions, total=False):
 
 class _GenerateOptions(_SearchOptions, total=False):
     shared_prompt: str | None
+
+
+class _SpeechOptions(TypedDict, total=False):
+    source_language: str | None
+    target_language: str | None
+    beam: int | None
+    timestamps: bool
+    word_timestamps: bool
+    prompt: str | None
+    temperature: float | None
+    raw: bool
 
 
 def _search_options(record: Any, given: Mapping[str, Any], known: Mapping[str, object]) -> Any:
@@ -270,6 +284,21 @@ class Translator(_Model):
         paths = os.fspath(input), os.fspath(output)
         return _document_of(self._model.translate_file(*paths, format or "", encoding or "", record))
 
+    def translate_transcript(self, transcript: Transcript, **options: Unpack[_DocumentOptions]) -> Transcript:
+        """Translates whole sentences, each from its spoken language. The options are those of `translate`.
+
+        A sentence becomes a segment with the times of its speech. If that had timed words, the sentence's
+        words are spread over their times, for subtitles. Speech in the target language stays as it is, and
+        so does, with a warning, speech that no model translates.
+        """
+        record = self._options(options, _DocumentOptions.__annotations__)
+        translated, findings, missing = self._model.translate_transcript(record_of(transcript), record)
+        if missing:
+            warnings.warn(f"no model translates the speech in {', '.join(missing)}", stacklevel=2)
+        result = transcript_of(translated)
+        result.findings = [Finding(*finding) for finding in findings]
+        return result
+
     def score(
         self,
         sources: Iterable[str],
@@ -353,6 +382,42 @@ class Embedder(_Model):
         return rows.reshape(-1) if isinstance(texts, str) else rows
 
 
+def _sound_of(sound: StrPath | ArrayLike, sample_rate: int | None) -> Any:
+    if isinstance(sound, str | os.PathLike):
+        if sample_rate is not None:
+            raise OptionError("a file has its own sample rate")
+        return _engine.Sound(os.fspath(sound))
+    import numpy as np
+
+    samples = np.asarray(sound)
+    if samples.ndim != 1 or samples.dtype.kind != "f":
+        found = f"{samples.dtype} of shape {samples.shape}"
+        raise OptionError(f"the samples are {found}, but must be one channel of floats")
+    rate = 16000 if sample_rate is None else sample_rate
+    return _engine.Sound(np.ascontiguousarray(samples, np.float32), rate)
+
+
+class _SpeechTask:
+    """The options of a call, divided between the speech model and any translator."""
+
+    def __init__(self, options: _SpeechOptions, translator: Translator | None = None) -> None:
+        self.record = _search_options(_engine.TranscribeOptions(), options, _SpeechOptions.__annotations__)
+        self._translator = translator
+        self._languages: _DocumentOptions = {
+            "source_language": options.get("source_language"),
+            "target_language": options.get("target_language"),
+        }
+        if translator is not None:
+            self.record.target_language = ""
+            self.result(_engine.Transcript())  # Refuses a pair that no model has, before any work.
+
+    def result(self, record: Any) -> Transcript:
+        transcript = transcript_of(record)
+        if self._translator is None:
+            return transcript
+        return self._translator.translate_transcript(transcript, **self._languages)
+
+
 class Transcriber(_Model):
     """A speech model."""
 
@@ -363,46 +428,55 @@ class Transcriber(_Model):
         sound: StrPath | ArrayLike,
         *,
         sample_rate: int | None = None,
-        source_language: str | None = None,
-        target_language: str | None = None,
-        beam: int | None = None,
-        timestamps: bool = False,
-        raw: bool = False,
+        translator: Translator | None = None,
+        **options: Unpack[_SpeechOptions],
     ) -> Transcript:
         """Writes down speech of any length.
 
         Args:
             sound: A sound or video file, or one channel of samples with full scale at 1.
             sample_rate: Of those samples; by default 16,000 a second.
+            translator: The result goes through its `translate_transcript`.
             source_language: The spoken language, such as "de". By default it is detected.
-            target_language: "en" translates the speech into English.
+            target_language: What to translate the speech into. Any but "en" needs a translator.
             beam: From 1 (greedy search) to 32.
             timestamps: Cut the speech into timed segments. A sound of over 30 seconds is cut in any case.
+            word_timestamps: Also give each segment its words, with their times. Subtitles are timed by them.
+            prompt: Names and terms that may be spoken, as they are to be spelled.
+            temperature: Above 0, the text is sampled.
             raw: Give the model the whole sound, pauses included, and take its first answer.
         """
-        options = filled(
-            _engine.TranscribeOptions(),
-            source_language=source_language,
-            target_language=target_language,
-            beam=beam,
-            timestamps=timestamps,
-            raw=raw,
-        )
-        if isinstance(sound, str | os.PathLike):
-            if sample_rate is not None:
-                raise OptionError("a file has its own sample rate")
-            fields = self._model.transcribe_file(os.fspath(sound), options)
-        else:
-            import numpy as np
+        task = _SpeechTask(options, translator)
+        return task.result(self._model.transcribe(_sound_of(sound, sample_rate), task.record))
 
-            samples = np.asarray(sound)
-            if samples.ndim != 1 or samples.dtype.kind != "f":
-                found = f"{samples.dtype} of shape {samples.shape}"
-                raise OptionError(f"the samples are {found}, but must be one channel of floats")
-            rate = 16000 if sample_rate is None else sample_rate
-            fields = self._model.transcribe(np.ascontiguousarray(samples, np.float32), rate, options)
-        segments = [Segment(*segment) for segment in fields[0]]
-        result = Transcript(" ".join(segment.text for segment in segments))
-        result.segments, result.language, result.reached_limit = segments, fields[1], fields[2]
-        result.missed = fields[3]
-        return result
+    def transcribe_files(
+        self,
+        files: Iterable[StrPath],
+        *,
+        translator: Translator | None = None,
+        **options: Unpack[_SpeechOptions],
+    ) -> list[Transcript]:
+        """As `transcribe`, in shared batches. A file that cannot be read gets an `error` and a warning."""
+        task = _SpeechTask(options, translator)
+        results = [
+            task.result(record) for record in self._model.transcribe_files(paths_of(files), task.record)
+        ]
+        if errors := [result.error for result in results if result.error]:
+            warnings.warn(f"{len(errors)} files could not be read; the first: {errors[0]}", stacklevel=2)
+        return results
+
+    def stream(
+        self, sound: StrPath | ArrayLike, *, sample_rate: int | None = None, **options: Unpack[_SpeechOptions]
+    ) -> Steps[Segment, None, Transcript]:
+        """Gives the segments of `transcribe` as they are found, and returns the transcript.
+
+        Closing or dropping the iterator ends the work.
+        """
+        task = _SpeechTask(options)
+
+        def segments(work: Any) -> Steps[Segment, None, Transcript]:
+            for record in iter(work.next, None):
+                yield segment_of(record)
+            return task.result(work.transcript())
+
+        return segments(_engine.SegmentStream(self._model, _sound_of(sound, sample_rate), task.record))

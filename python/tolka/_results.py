@@ -1,6 +1,10 @@
 """What the models give. A text is a `str` that also tells how it came about."""
 
 from dataclasses import dataclass, field
+from typing import Any
+
+from tolka import _engine
+from tolka._arguments import filled
 
 
 @dataclass(frozen=True)
@@ -60,12 +64,41 @@ class TranslatedDocument:
 
 
 @dataclass(frozen=True)
+class Word:
+    """A word, with the punctuation that touches it. In a language without spaces, a character or a few."""
+
+    start: float
+    end: float
+    text: str
+    """It starts with a space if one comes before it."""
+    probability: float = 0
+
+
+@dataclass(frozen=True)
 class Segment:
     """A stretch of speech. Its times are seconds from the start of the sound."""
 
     start: float
     end: float
     text: str
+    words: tuple[Word, ...] = field(default=(), compare=False, repr=False)
+    """Only with `word_timestamps`."""
+    language: str = field(default="", compare=False)
+    tokens: tuple[int, ...] = field(default=(), compare=False, repr=False)
+    """The ids, without timestamps."""
+    mean_log_probability: float = field(default=0, compare=False, repr=False)
+    """This and the next two are of the window of up to 30 seconds that the segment is from."""
+    no_speech_probability: float = field(default=0, compare=False, repr=False)
+    temperature: float = field(default=0, compare=False, repr=False)
+
+
+@dataclass(frozen=True)
+class Cue:
+    """A subtitle. It lasts up to 7 seconds, and has one or two lines of up to 42 characters."""
+
+    start: float
+    end: float
+    lines: tuple[str, ...]
 
 
 class _Text(str):
@@ -111,10 +144,68 @@ class Translation(_Text):
 
 
 class Transcript(_Text):
-    """The text of all segments, with spaces between them."""
+    """The text of all segments, with spaces between them where the language has those."""
 
     segments: list[Segment]
     language: str
     """The model's code for the first spoken language. It may be empty if there was no speech."""
     missed: list[tuple[float, float]]
     """Starts and ends, in seconds, of what seemed to be speech but gave no text."""
+    seconds: float
+    """The length of the sound."""
+    error: str
+    """Only from `transcribe_files`: why the file could not be read to its end."""
+    findings: list[Finding]
+    """Of a translation: what is still wrong after the checks. Their lines count the segments."""
+
+    def cues(self) -> list[Cue]:
+        """The subtitles. They are timed best if the segments have words."""
+        return [Cue(start, end, tuple(lines)) for start, end, lines in record_of(self).cues()]
+
+    def to_srt(self) -> str:
+        """The cues as the text of a file."""
+        return str(record_of(self).format(_engine.TranscriptFormat.srt))
+
+    def to_vtt(self) -> str:
+        """The cues as the text of a file."""
+        return str(record_of(self).format(_engine.TranscriptFormat.vtt))
+
+    def to_json(self) -> str:
+        """As `tolka transcribe --format json` writes it."""
+        return str(record_of(self).format(_engine.TranscriptFormat.json))
+
+
+def segment_of(record: Any) -> Segment:
+    """From the extension's record."""
+    words = tuple(Word(word.start, word.end, word.text, word.probability) for word in record.words)
+    window = record.mean_log_probability, record.no_speech_probability, record.temperature
+    return Segment(
+        record.start, record.end, record.text, words, record.language, tuple(record.tokens), *window
+    )
+
+
+def transcript_of(record: Any) -> Transcript:
+    """From the extension's record."""
+    result = Transcript(record.text())
+    result.segments = [segment_of(segment) for segment in record.segments]
+    result.missed = [(gap.start, gap.end) for gap in record.missed]
+    result.language, result.reached_limit = record.language, record.reached_limit
+    result.seconds, result.error, result.findings = record.seconds, record.error, []
+    return result
+
+
+def record_of(transcript: Transcript) -> Any:
+    """The extension's record, with any edits to the segments."""
+    segments = []
+    for segment in transcript.segments:
+        words = [filled(_engine.TimedWord(), **vars(word)) for word in segment.words]
+        # Words that no longer spell the text would undo a correction of it.
+        if "".join(word.text for word in segment.words).split() != segment.text.split():
+            words = []
+        segments.append(filled(_engine.Segment(), **(vars(segment) | {"words": words})))
+    return filled(
+        _engine.Transcript(),
+        segments=segments,
+        missed=[filled(_engine.TimeRange(), start=start, end=end) for start, end in transcript.missed],
+        **{name: getattr(transcript, name) for name in ("language", "reached_limit", "seconds", "error")},
+    )

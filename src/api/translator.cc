@@ -3,6 +3,7 @@
 #include <deque>
 #include <utility>
 
+#include "api/speech/transcript_translation.h"
 #include "api/translation/model_names.h"
 #include "api/translation/pipeline.h"
 #include "core/destination.h"
@@ -194,6 +195,11 @@ TranslatedDocument Translator::translate_file(const std::string& input, const st
   file.write(result.contents);
   file.commit();
   return result;
+}
+
+TranslatedTranscript Translator::translate_transcript(const Transcript& transcript,
+                                                      const TranslateOptions& options) const {
+  return api::translate_transcript(*state_, state_->wish_of(options), transcript, options);
 }
 
 std::future<Score> Translator::score_async(std::string_view source, std::string_view target,

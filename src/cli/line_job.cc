@@ -93,6 +93,11 @@ void LineJob::write_document(std::string_view contents, Index tokens) {
   tokens_ += tokens;
 }
 
+void LineJob::count(Index lines, Index tokens) {
+  lines_ += lines;
+  tokens_ += tokens;
+}
+
 void LineJob::write(const std::string& line, Index tokens, std::optional<double> fraction) {
   output_.write_line(line);
   ++lines_;

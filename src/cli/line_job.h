@@ -87,6 +87,8 @@ class LineJob {
   void end_line(Index tokens);
   // Or a whole file.
   void write_document(std::string_view contents, Index tokens);
+  // For the statistics: lines that were written in another way.
+  void count(Index lines, Index tokens);
   void finish();
 
  private:

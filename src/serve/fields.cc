@@ -59,6 +59,10 @@ Fields::Fields(Json object) : object_(std::move(object)) {
 
 Fields::Fields(FormFields&& form) : object_(Json::object()), is_form_(true), takes_spelled_values_(true) {
   for (auto& [name, value, file_name] : form) {
+    if (formats::ends_with(name, "[]")) {
+      object_[name].push_back(std::move(value));
+      continue;
+    }
     require(!object_.contains(name), "the form has '{}' twice", printable(name));
     object_[name] = std::move(value);
     file_names_[name] = std::move(file_name);

@@ -23,6 +23,7 @@ class Fields {
   static constexpr size_t kMaxTexts = 4096;
 
   explicit Fields(Json object);
+  // A name that ends in [] is a list, and may come several times.
   explicit Fields(FormFields&& form);
   static Fields of_body(const Request& request);
   // Those that the body lacks.

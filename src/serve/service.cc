@@ -16,7 +16,7 @@ struct Route {
   const char* type = nullptr;
 };
 
-constexpr const char* kSoundPath = "/v1/audio/transcriptions";
+constexpr const char* kSoundPaths = "/v1/audio/";
 constexpr const char* kFilePath = "/translate_file";
 
 // All the translated files that wait may have this many times the limit on one.
@@ -56,7 +56,8 @@ constexpr Route kRoutes[] = {
     {"POST", "/v1/completions", complete},
     {"POST", "/v1/chat/completions", complete_chat},
     {"POST", "/v1/embeddings", embed},
-    {"POST", kSoundPath, transcribe},
+    {"POST", "/v1/audio/transcriptions", transcribe},
+    {"POST", "/v1/audio/translations", translate_speech},
     {"GET", "/health", nullptr, true},
     {"GET", "/metrics"},
     {"GET", "/openapi.json", nullptr, true, kDescription, "application/json"},
@@ -176,7 +177,7 @@ std::optional<Reply> Service::screen(const Request& head, const Metrics::Load& l
 
 Index Service::max_body_bytes(const Request& head) const {
   if (formats::starts_with(head.path, kFilePath)) return settings_.max_file_bytes;
-  return formats::starts_with(head.path, kSoundPath) ? settings_.max_sound_bytes : settings_.max_body_bytes;
+  return formats::starts_with(head.path, kSoundPaths) ? settings_.max_sound_bytes : settings_.max_body_bytes;
 }
 
 Reply Service::answer(Exchange& exchange) {

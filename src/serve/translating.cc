@@ -23,6 +23,10 @@ Translating::Translating(const Call& call, bool needs_languages) : call_(call) {
   options.is_cancelled = call.exchange.cancellation();
 }
 
+Translating::Translating(const Call& call, api::Wish given) : wish(std::move(given)), call_(call) {
+  options.is_cancelled = call.exchange.cancellation();
+}
+
 void Translating::use(size_t model, const Work& work) {
   Pool::Lease lease(call_.pool, call_.catalog.models()[model], call_.exchange);
   try {

@@ -11,6 +11,7 @@ class Translating final : public api::Translators {
  public:
   // Takes the fields `model`, `source` and `target`.
   Translating(const Call& call, bool needs_languages);
+  Translating(const Call& call, api::Wish given);
 
   const api::Routes& routes() const override { return call_.catalog.routes(); }
   void use(size_t model, const Work& work) override;

@@ -1,8 +1,11 @@
 """OpenAI's routes, through its own package."""
 
+import json
+
 import numpy as np
 import openai
 import pytest
+from openai.types.audio import TranscriptionVerbose, TranslationVerbose
 from support import chat, families, models
 from support.models import RECITAL
 from support.server import Server
@@ -176,11 +179,70 @@ def test_transcriptions_are_the_commands(tolka, client, whisper):
     assert "".join(event.delta for event in deltas) == done.text == text
     for options, word in [
         ({"file": b"ID3" * 99}, "damaged"),
-        ({"prompt": "a"}, "'prompt'"),
+        ({"temperature": 2}, "'temperature'"),
+        ({"timestamp_granularities": ["word"]}, "verbose_json"),
+        ({"timestamp_granularities": ["letter"]}, "'letter'"),
         ({"language": "xx"}, "'xx'"),
     ]:
         with pytest.raises(openai.BadRequestError, match=word):
             served(**options)
+
+
+def test_verbose_json_is_the_commands_json(tolka, client, whisper):
+    sound = wav_of(chirp(2.5))
+    flags = "--format", "json", "--word-timestamps", "--prompt", "ab", "--temperature", 0.5
+    expected = json.loads(
+        tolka.run("transcribe", "-m", whisper, "--device", "cpu", "-", *flags, text=sound).output
+    )
+    found = client.audio.transcriptions.create(
+        model="whisper",
+        file=("a.wav", sound),
+        prompt="ab",
+        temperature=0.5,
+        response_format="verbose_json",
+        timestamp_granularities=["word", "segment"],
+    ).to_dict()
+    TranscriptionVerbose.model_validate(found, strict=True)
+    words = [word for segment in expected["segments"] for word in segment.pop("words")]
+    assert found["segments"] == expected["segments"] != []
+    assert found["words"] == [word | {"word": word["word"].strip()} for word in words]
+
+
+def test_speech_is_translated_as_by_the_command(tolka, client, whisper, copier):
+    sound = wav_of(chirp(2.5))
+
+    def command(*flags):
+        return tolka.run("transcribe", "-m", whisper, "--device", "cpu", "-", *flags, text=sound).lines
+
+    def served(**options):
+        return client.audio.translations.create(model="whisper", file=("a.wav", sound), **options)
+
+    assert served().text == " ".join(command("--to", "en")) != ""
+    verbose = TranslationVerbose.model_validate(served(response_format="verbose_json").to_dict(), strict=True)
+    assert verbose.language == "english"
+    german = served(response_format="srt", extra_body={"language": "en", "target": "de"})
+    expected = command("-m", f"en-de={copier}", "--from", "en", "--to", "de", "--format", "srt")
+    assert german.split("\n")[:-1] == expected != []
+    for fields, word in [({"target": "it"}, "'it'"), ({"language": "de", "target": "en"}, "'de' to 'en'")]:
+        with pytest.raises(openai.BadRequestError, match=word):
+            served(extra_body=fields)
+
+
+def test_speech_that_gives_no_text_is_reported(tolka, tmp_path):
+    mute = families.copy_short_whisper(tmp_path)
+    models.edit_json(
+        mute / "generation_config.json", suppress_tokens=list(range(258)), begin_suppress_tokens=[]
+    )
+    request = {"model": "whisper", "file": ("a.wav", wav_of(chirp(2)))}
+    with Server(tolka, "-m", f"whisper={mute}") as server, client_of(server) as client:
+        transcriptions = client.audio.transcriptions
+        assert transcriptions.create(**request).missed[0]["end"] > 0.5
+        assert list(transcriptions.create(**request, stream=True))[-1].missed
+        assert transcriptions.with_raw_response.create(**request, response_format="srt").headers[
+            "Tolka-Missed"
+        ]
+        with pytest.raises(openai.BadRequestError, match="needs a translator"):
+            client.audio.translations.create(**request, extra_body={"target": "de"})
 
 
 @pytest.mark.peer

@@ -12,6 +12,7 @@ from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.select import Select
 from support.models import RECITAL, write_random_t5
 from support.server import Server, wait_until
+from support.sound import chirp, wav_of
 
 MARKUP = "<img src=x onerror=\"document.title='run'\"><b>bold</b><script>document.title='run'</script>"
 
@@ -170,6 +171,39 @@ def test_a_glossary_is_loaded_from_a_file(page, real, tmp_path, encoding):
     assert page.text("error") == ""
     page["glossary"].send_keys("cat")
     wait_until(lambda: "line 3" in page.text("error"))
+
+
+def test_a_sound_is_transcribed_and_downloaded(page, server, tolka, whisper, tmp_path):
+    sound = tmp_path / "<b>talk.wav"
+    sound.write_bytes(wav_of(chirp(2.5)))
+
+    def command(*flags):
+        return tolka.run("transcribe", "-m", whisper, "--device", "cpu", sound, *flags).lines
+
+    page.open(server, "transcriber")
+    page["sound"].send_keys(str(sound))
+    page["transcribe"].click()
+    page.await_text("sound-state", "Download <b>talk.txt")
+    assert page.text("transcript") == " ".join(command())
+
+    Select(page["speech-format"]).select_by_value("srt")
+    Select(page["speech-target"]).select_by_visible_text("English")
+    page["speech-prompt"].send_keys("ab", Keys.ENTER)
+    page.await_text("sound-state", "Download <b>talk.srt")
+    downloads = tmp_path / "downloads"
+    page.driver.execute_cdp_cmd(
+        "Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(downloads)}
+    )
+    page["sound-state"].find_element("tag name", "a").click()
+    wait_until(lambda: any(downloads.glob("*.srt")))
+    expected = command("--format", "srt", "--to", "en", "--prompt", "ab")
+    assert next(downloads.glob("*.srt")).read_text().split("\n")[:-1] == expected != []
+
+    (tmp_path / "bad.wav").write_bytes(b"ID3" * 99)
+    page["sound"].send_keys(str(tmp_path / "bad.wav"))
+    page["transcribe"].click()
+    wait_until(lambda: "damaged" in page.text("error"))
+    assert page.text("sound-state") == page.text("transcript") == ""
 
 
 def test_a_file_is_translated_and_downloaded(page, tolka, copier, tmp_path):

@@ -5,6 +5,7 @@ tolka_test(text
   USES tolka_text)
 
 tolka_test(transcriber SOURCES transcriber_test.cc USES tolka_api)
+tolka_test(subtitles SOURCES subtitles_test.cc USES tolka_api)
 
 # For test_tokenizer_json.py.
 add_executable(run_tokenizer run_tokenizer.cc)

@@ -7,11 +7,6 @@
 namespace tolka::documents::subtitles {
 namespace {
 
-// Spaces that do not break, and those of other scripts, stay within their words.
-bool separates_words(char32_t code) {
-  return code <= ' ' || text::is_one_of(code, U"\u0085\u2028\u2029");
-}
-
 void append_run(std::vector<StyledText>& runs, Style style, std::string_view text) {
   if (runs.empty() || runs.back().style != style) runs.push_back({style, ""});
   runs.back().text += text;
@@ -35,7 +30,7 @@ std::vector<Words> words_by_wrap(const Inlines& translation, Style base,
       const bool is_visible = !text::is_space(code) && !text::is_zero_width(code);
       const bool is_directional = text::is_one_of(code, U"\u200e\u200f") && item.text.size() > at + size &&
                                   text::is_letter(text::character_at(item.text, at + size).code);
-      if (separates_words(code) || (after_space && !is_visible && !is_directional)) {
+      if (text::separates_words(code) || (after_space && !is_visible && !is_directional)) {
         after_space = true;
       } else {
         if (after_space || (text::is_unspaced(code) && text::is_letter(code))) {

@@ -307,18 +307,27 @@ function forgetFile() {
   showFindings($("file-findings"), []);
 }
 
-const translateFile = latest(async (signal) => {
-  const [file] = $("file").files;
-  // A browser reads no file that has changed since it was chosen.
+// A browser reads no file that has changed since it was chosen.
+async function chosenFile(input) {
+  const [file] = input.files;
   await file.slice(0, 1).arrayBuffer().catch(() => {
-    $("file").value = "";
+    input.value = "";
     throw new Error(`${file.name} has changed or is gone; choose it again`);
   });
-  const fields = { ...chosenLanguages(), ...glossaryField(), file };
+  return file;
+}
+
+function formOf(fields) {
   const form = new FormData();
   for (const [name, value] of Object.entries(fields)) form.append(name, value);
+  return form;
+}
+
+const translateFile = latest(async (signal) => {
+  const file = await chosenFile($("file"));
+  const fields = { ...chosenLanguages(), ...glossaryField(), file };
   $("file-state").textContent = `Translating ${file.name}…`;
-  const reply = await ask("translate_file", form, signal).catch((error) => {
+  const reply = await ask("translate_file", formOf(fields), signal).catch((error) => {
     if (!signal.aborted) forgetFile();
     throw error;
   });
@@ -348,7 +357,6 @@ async function* events(reply) {
   }
 }
 
-let generating = false;
 const generate = latest(async (signal) => {
   const request = {
     model: $("model").value,
@@ -364,20 +372,78 @@ const generate = latest(async (signal) => {
   }
 });
 
-$("generator-form").onsubmit = async (event) => {
-  event.preventDefault();
-  if (generating) return generate.cancel();
-  generating = true;
-  $("generate").textContent = "Stop";
-  await generate();
-  generating = false;
-  $("generate").textContent = "Continue";
-};
+// While the task runs, the form's button stops it.
+function runOnSubmit(form, button, task) {
+  const label = button.textContent;
+  let isRunning = false;
+  // The form need not be valid to be stopped.
+  button.onclick = (event) => {
+    if (!isRunning) return;
+    event.preventDefault();
+    task.cancel();
+  };
+  form.onsubmit = async (event) => {
+    event.preventDefault();
+    isRunning = true;
+    button.textContent = "Stop";
+    await task();
+    isRunning = false;
+    button.textContent = label;
+  };
+}
+
+runOnSubmit($("generator-form"), $("generate"), generate);
+
+// Transcribing
+
+const WHISPER_ENGLISH = "whisper"; // The speech model's own translation.
+const clock = (seconds) => new Date(1000 * seconds).toISOString().slice(11, 19);
+
+// Returns the text, and the times of what gave none.
+async function writeDown(fields, signal) {
+  const { value: target } = $("speech-target");
+  const { value: format } = $("speech-format");
+  if (!target && format === "txt") {
+    for await (const event of events(await call("v1/audio/transcriptions", formOf({ ...fields, stream: true }), signal))) {
+      if (event.error) throw new Error(event.error.message);
+      if (event.type === "transcript.text.done") return [event.text, (event.missed ?? []).map(({ start, end }) => [start, end])];
+      $("transcript").append(event.delta);
+      $("transcript").hidden = false;
+    }
+    throw new Error("the server's answer ended early");
+  }
+  const form = formOf({ ...fields, response_format: format === "txt" ? "text" : format });
+  if (target && target !== WHISPER_ENGLISH) form.append("target", target);
+  const reply = await call(`v1/audio/${target ? "translations" : "transcriptions"}`, form, signal);
+  return [await reply.text(), reply.headers.get("Tolka-Missed")?.split(", ").map((range) => range.split("-")) ?? []];
+}
+
+const transcribe = latest(async (signal) => {
+  const file = await chosenFile($("sound"));
+  const name = `${file.name.replace(/\.[^.]*$/, "")}.${$("speech-format").value}`;
+  URL.revokeObjectURL($("sound-state").querySelector("a")?.href);
+  for (const id of ["transcript", "missed"]) $(id).replaceChildren();
+  $("transcript").hidden = true;
+  $("sound-state").textContent = `Transcribing ${file.name}…`;
+  const fields = { file, model: $("speech-model").value, prompt: $("speech-prompt").value };
+  const [text, missed] = await writeDown(fields, signal).finally(() => $("sound-state").replaceChildren());
+  if (missed.length > 0) {
+    $("missed").textContent = `No text for what may be speech at ${missed.map((range) => range.map(clock).join("–")).join(", ")}`;
+  }
+  if (!text.replace(/^WEBVTT/, "").trim()) return $("sound-state").append(missed.length > 0 ? "" : "No speech was found.");
+  $("transcript").textContent = text;
+  $("transcript").hidden = false;
+  const href = URL.createObjectURL(new Blob([text], { type: "application/octet-stream" }));
+  $("sound-state").append(element("a", `Download ${name}`, { href, download: name }));
+});
+
+runOnSubmit($("sound-form"), $("transcribe"), transcribe);
 
 // Starting
 
 const start = latest(async (signal) => {
-  const generators = (await ask("v1/models", undefined, signal)).data.filter((model) => model.kind === "generator");
+  const models = (await ask("v1/models", undefined, signal)).data;
+  const [generators, transcribers] = ["generator", "transcriber"].map((kind) => models.filter((model) => model.kind === kind));
   languages = (await ask("languages", undefined, signal)).sort((a, b) => a.name.localeCompare(b.name));
   const sources = languages.filter((language) => language.targets.length > 0);
   const { filesTranslation, supportedFilesFormat } = await ask("frontend/settings", undefined, signal);
@@ -391,10 +457,14 @@ const start = latest(async (signal) => {
   $("file").accept = supportedFilesFormat.join(",");
   $("formats").textContent = `Formats: ${supportedFilesFormat.join(" ")}`;
   fill($("model"), generators.map((model) => [model.id, model.id]));
+  fill($("speech-model"), transcribers.map((model) => [model.id, model.id]));
+  const targets = languages.filter(({ code }) => code !== "en" && sources.some((source) => source.targets.includes(code)));
+  fill($("speech-target"), [["", "As spoken"], [WHISPER_ENGLISH, "English"], ...targets.map(({ code, name }) => [code, name])]);
   $("key-form").hidden = true;
+  $("transcriber").hidden = transcribers.length === 0;
   $("translator").hidden = sources.length === 0;
   $("generator").hidden = generators.length === 0;
-  $("nothing").hidden = sources.length + generators.length > 0;
+  $("nothing").hidden = sources.length + generators.length + transcribers.length > 0;
   if (sources.length > 0 && $("text").value) translate();
 });
 
