@@ -86,12 +86,15 @@ auto hearing(Call (*method)(const Model&, const std::vector<Sound>&, Arguments..
 
 Running encode_features(const Held<Model>& self, const Batch& features) {
   const model::Config& config = self.get().config();
-  require<OptionError>(features.shape(1) == static_cast<size_t>(config.mel_bins) &&
-                           features.shape(2) == 2 * static_cast<size_t>(config.sound_positions),
-                       "the features are {} bins of {} frames, but must be {} of {}; pad a shorter sound",
-                       features.shape(1), features.shape(2), config.mel_bins, 2 * config.sound_positions);
-  return start(self,
-               [&](const Model& model) { return encode_sounds(model, features.data(), features.shape(0)); });
+  const auto frames = static_cast<Index>(features.shape(2));
+  const Index most = Index{2} * config.sound_positions;
+  require<OptionError>(
+      features.shape(1) == static_cast<size_t>(config.mel_bins) && frames >= 1 && frames <= most,
+      "the features are {} bins of {} frames, but must be {} bins of 1 to {}", features.shape(1), frames,
+      config.mel_bins, most);
+  return start(self, [&](const Model& model) {
+    return encode_sounds(model, features.data(), features.shape(0), frames);
+  });
 }
 
 void bind_decoding_options(nb::module_& module) {
@@ -188,7 +191,6 @@ void bind_ct2(nb::module_& module) {
       .def("batch_size", [](Self self) { return self.get().batch_size(); })
       .def("width", [](Self self) { return self.get().config().width; })
       .def("mel_bins", [](Self self) { return self.get().config().mel_bins; })
-      .def("sound_positions", [](Self self) { return self.get().config().sound_positions; })
       .def("vocabulary_size", [](Self self) { return self.get().config().decoder.vocabulary; })
       .def("find", [](Self self, const std::string& token) { return self.get().target().find(token); })
       .def("ids_of", [](Self self, const Tokens& tokens) { return self.get().target().ids_of(tokens); })

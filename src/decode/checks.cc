@@ -79,9 +79,10 @@ void check_source(const Request& request, const model::Config& config) {
                         (config.has_encoder() ? config.encoder : config.decoder).vocabulary,
                         config.max_positions);
   }
-  require(request.sound && static_cast<Index>(request.sound->size()) ==
-                               Index{2} * config.sound_positions * config.mel_bins,
-          "this model reads sound, as {} frames of {} bins", 2 * config.sound_positions, config.mel_bins);
+  const Index values = request.sound ? static_cast<Index>(request.sound->size()) : 0;
+  require(
+      values > 0 && values % config.mel_bins == 0 && values / config.mel_bins <= 2 * config.sound_positions,
+      "this model reads sound, as up to {} frames of {} bins", 2 * config.sound_positions, config.mel_bins);
 }
 
 }  // namespace

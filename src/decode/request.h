@@ -46,7 +46,7 @@ struct Request {
 
   // For a model with an encoder: the decoder's first inputs, in place of the start token.
   std::vector<int> prompt = {};
-  // For an encoder of sound, in place of the source: [2 * sound_positions, mel_bins].
+  // For an encoder of sound, in place of the source: [up to 2 * sound_positions, mel_bins].
   std::shared_ptr<const std::vector<float>> sound = {};
   // Asks only for the encoder's output.
   bool encodes_only = false;

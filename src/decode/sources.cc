@@ -7,7 +7,8 @@ namespace tolka::decode {
 int source_length(const Request& request, const model::Config& config) {
   if (request.kept_states) return static_cast<int>(request.kept_states->rows);
   if (request.encoded) return static_cast<int>(request.encoded->size() / config.width);
-  return request.sound ? config.sound_positions : static_cast<int>(request.source.size());
+  if (request.sound) return static_cast<int>((request.sound->size() / config.mel_bins + 1) / 2);
+  return static_cast<int>(request.source.size());
 }
 
 std::vector<int> prompt_of(const Request& request, const model::Config& config, int start_token) {
@@ -28,7 +29,7 @@ void Sources::add(const Request& request, const model::Config& config) {
     packed_.add(std::vector<int>(source_length(request, config)));
     encoded_.insert(encoded_.end(), request.encoded->begin(), request.encoded->end());
   } else if (request.sound) {
-    packed_.add_sound(*request.sound, config.sound_positions);
+    packed_.add_sound(*request.sound, config);
   } else {
     packed_.add(request.source);
     position_rows_.insert(position_rows_.end(), request.position_rows.begin(), request.position_rows.end());

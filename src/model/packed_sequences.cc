@@ -1,6 +1,7 @@
 #include "model/packed_sequences.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace tolka::model {
 
@@ -13,8 +14,9 @@ void PackedSequences::add(const std::vector<int>& tokens) {
   longest_ = std::max(longest_, length);
 }
 
-void PackedSequences::add_sound(const std::vector<float>& frames, int positions) {
-  add(std::vector<int>(positions));
+void PackedSequences::add_sound(const std::vector<float>& frames, const Config& config) {
+  sound_frames_.push_back(static_cast<Index>(frames.size()) / config.mel_bins);
+  add(std::vector<int>(ceil_div(sound_frames_.back(), Index{2})));
   sound_.insert(sound_.end(), frames.begin(), frames.end());
 }
 
@@ -24,7 +26,8 @@ Pass PackedSequences::stage(ops::Backend& backend) const {
   pass.positions = stage_by_row(backend, positions_, 0);
   pass.self = attending_to(backend, *this);
   if (!sound_.empty()) {
-    const Index frames = 2 * rows();
+    const Index frames = std::accumulate(sound_frames_.begin(), sound_frames_.end(), Index{0});
+    pass.sound_frames = sound_frames_;
     pass.sound = Tensor::over(backend.staged(sound_).owner, frames,
                               static_cast<Index>(sound_.size()) / frames, DType::kFloat32);
   }

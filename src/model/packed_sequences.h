@@ -8,8 +8,8 @@ namespace tolka::model {
 class PackedSequences {
  public:
   void add(const std::vector<int>& tokens);
-  // All sequences are of one kind. `frames` has two rows for each position.
-  void add_sound(const std::vector<float>& frames, int positions);
+  // All sequences are of one kind. `frames` is [frames, mel bins].
+  void add_sound(const std::vector<float>& frames, const Config& config);
 
   Index rows() const { return static_cast<Index>(tokens_.size()); }
   const std::vector<ops::AttentionSpan>& spans() const { return spans_; }
@@ -22,6 +22,7 @@ class PackedSequences {
  private:
   std::vector<int> tokens_;
   std::vector<float> sound_;
+  std::vector<Index> sound_frames_;
   std::vector<int> positions_;
   std::vector<ops::AttentionSpan> spans_;
   int longest_ = 0;

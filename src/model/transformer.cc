@@ -11,12 +11,13 @@ namespace {
 // A convolution over three neighbouring rows, with zeros beyond the ends, and a GELU.
 Tensor convolve(ops::Backend& backend, const Tensor& input, const ops::Weights& weights, Index stride) {
   const DType type = backend.traits().activation_type;
-  const Index rows = input.rows / stride;
+  const Index rows = ceil_div(input.rows, stride);
   const Tensor taps = backend.temporary(rows, 3 * input.cols, type);
   backend.clear(taps.data, rows * taps.cols * size_of(type));
   for (Index tap = 0; tap < 3; ++tap) {
     const Index first = tap == 0 ? 1 : 0;
     const Index count = std::min(rows, ceil_div(input.rows + 1 - tap, stride)) - first;
+    if (count == 0) continue;
     Tensor source = input.slice(first * stride + tap - 1, count);
     source.stride *= stride;
     ops::copy_rows(backend, source, taps.slice(first, count).columns(tap * input.cols, input.cols));
@@ -69,19 +70,23 @@ Tensor Transformer::embed(const Stack& stack, const Pass& pass) const {
 }
 
 Tensor Transformer::embed_sound(const Pass& pass) const {
-  const Index positions = config_.sound_positions;
   Tensor x = backend_.temporary(pass.tokens.rows, config_.width, DType::kFloat32);
   backend_.clear(x.data, x.rows * x.cols * size_of(x.dtype));
-  for (Index first = 0; 2 * first < pass.sound.rows; first += positions) {
+  Index first_frame = 0;
+  Index first = 0;
+  for (const Index count : pass.sound_frames) {
+    const Index positions = ceil_div(count, Index{2});
     const Tensor frames =
-        convolve(backend_, pass.sound.slice(2 * first, 2 * positions), *parameters_.convolutions[0], 1);
+        convolve(backend_, pass.sound.slice(first_frame, count), *parameters_.convolutions[0], 1);
     ops::Join join;
-    join.stream = parameters_.encoder.embedding.positions;
+    join.stream = parameters_.encoder.embedding.positions.slice(0, positions);
     join.branch = convolve(backend_, frames, *parameters_.convolutions[1], 2);
     join.sum = x.slice(first, positions);
     join.output = backend_.temporary(positions, x.cols, join.branch.dtype);
     join.moments = backend_.temporary(positions, 2, DType::kFloat32);
     backend_.run(join);
+    first_frame += count;
+    first += positions;
   }
   return x;
 }

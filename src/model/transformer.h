@@ -26,8 +26,10 @@ struct Pass {
   // Attention reads from the cache if there is one, else from this pass's own rows and from `encoded`.
   const Cache* cache = nullptr;
   Tensor encoded;
-  Tensor sound;  // For an encoder of sound, in place of the tokens: float32 [2 * rows, mel bins], without
-                 // spare rows.
+  // For an encoder of sound, in place of the tokens: float32 [frames, mel bins], and each sequence's number
+  // of frames. Two frames make a row, and so does an odd last one.
+  Tensor sound;
+  std::vector<Index> sound_frames;
   // Optional: where the cross-attention of some spans, or all, is to go. See ops::Align.
   ops::AttentionLayout aligned;
   Tensor alignments;

@@ -57,8 +57,10 @@ std::vector<decode::Request> requests_for(const model::Config& config) {
     if (config.has_encoder())
       request.prompt = random_ints(static_cast<Index>(random() % 3 * 7), kVocabulary, random);
     if (config.mel_bins > 0) {
-      request.sound = std::make_shared<std::vector<float>>(
-          random_matrix(Index{2} * config.sound_positions, config.mel_bins, 1, random).values);
+      std::vector<float> sound =
+          random_matrix(Index{2} * config.sound_positions, config.mel_bins, 1, random).values;
+      sound.resize(sound.size() - (&request - requests.data()) % 4 * config.mel_bins);
+      request.sound = std::make_shared<std::vector<float>>(std::move(sound));
     }
   }
   return requests;

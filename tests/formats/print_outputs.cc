@@ -33,7 +33,7 @@ model::PackedSequences source_of(const std::string& argument, const model::Confi
   std::vector<float> frames(size_t{2} * config.sound_positions * config.mel_bins);
   const std::string bytes = read_file(argument, static_cast<Index>(frames.size() * sizeof(float)));
   std::memcpy(frames.data(), bytes.data(), bytes.size());
-  source.add_sound(frames, config.sound_positions);
+  source.add_sound(frames, config);
   return source;
 }
 

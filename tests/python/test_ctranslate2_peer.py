@@ -265,6 +265,28 @@ def test_whispers_languages_and_alignments(whisper_folder, features):
         assert mine == pytest.approx(peer, abs=1e-3)
 
 
+@pytest.mark.parametrize("frames", [1, 2, 3, 160, 384, 1101, 2999])
+def test_whisper_with_fewer_frames(whisper_folder, features, frames):
+    batch = np.ascontiguousarray(np.concatenate([features[:, :, :frames], features[:, :, 1 : frames + 1]]))
+    prompts = [[50258, 50259, 50359, 50363]] * 2
+    mine, peer = both("Whisper", whisper_folder)
+    sounds = [module.StorageView.from_array(batch) for module in (ours, theirs)]
+    encoded = mine.encode(sounds[0])
+    np.testing.assert_allclose(encoded, peer.encode(sounds[1]), atol=1e-2)
+    found = [
+        [result.sequences_ids for result in model.generate(sound, prompts, beam_size=1, max_length=24)]
+        for model, sound in ((mine, sounds[0]), (mine, encoded), (peer, sounds[1]))
+    ]
+    assert found[0] == found[1] == found[2]
+    if frames > 100:
+        start, texts = [50258, 50259, 50359], [[400, 370, 452]] * 2
+        paths = [
+            [result.alignments for result in model.align(sound, start, texts, frames)]
+            for model, sound in zip((mine, peer), sounds, strict=True)
+        ]
+        assert paths[0] == paths[1]
+
+
 def fields_of(step):
     return step.step, step.batch_id, step.token_id, step.token, step.is_last, round(step.log_prob or 0, 2)
 

@@ -48,8 +48,12 @@ def _batch_of(view: StorageView) -> NDArray[np.float32]:
     return array
 
 
+class _Encoded(StorageView):
+    """An encoder's output, whose shape may also be that of features."""
+
+
 class Whisper(Model):
-    """A speech model. Its methods take log-mel features, [sounds, bins, 3000], or what encode() gave."""
+    """A speech model. Its methods take log-mel features, [sounds, bins, frames], or what encode() gave."""
 
     _kind = _engine.ct2.Kind.whisper
 
@@ -75,14 +79,15 @@ class Whisper(Model):
         return int((find("<|nospeech|>") or find("<|nocaptions|>")) - find("<|startoftranscript|>") - 5)
 
     def encode(self, features: StorageView, to_cpu: bool = False) -> StorageView:
-        """The encoder's output, [sounds, 1500, width]. It is always on the CPU."""
+        """The encoder's output, [sounds, half the frames, width]. It is always on the CPU."""
         model = self._model
         rows = self._results(model.encode_features(_batch_of(features)), lambda output: output.take_values())
-        return StorageView(padded(rows, model.width()))
+        return _Encoded(padded(rows, model.width()))
 
     def _encoded(self, features: StorageView) -> NDArray[np.float32]:
         array, model = _batch_of(features), self._model
-        is_encoded = array.shape[1:] == (model.sound_positions(), model.width())
+        has_its_shape = array.shape[2] == model.width() and array.shape[1] != model.mel_bins()
+        is_encoded = isinstance(features, _Encoded) or has_its_shape
         return array if is_encoded else np.asarray(self.encode(features))
 
     def generate(

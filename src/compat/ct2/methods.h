@@ -23,8 +23,8 @@ Call encode_tokens(const Model& model, const std::vector<Ids>& sequences, const 
 // Whisper. A Sound is the encoder's output, [positions, width].
 using Sound = std::shared_ptr<const std::vector<float>>;
 
-// `features` is [count, mel bins, 2 * positions]. Values: a Sound's.
-Call encode_sounds(const Model& model, const float* features, size_t count);
+// `features` is [count, mel bins, frames]. Values: a Sound's.
+Call encode_sounds(const Model& model, const float* features, size_t count, Index frames);
 // Values: the probability of no speech, if it is asked for.
 Call transcribe(const Model& model, const std::vector<Sound>& sounds, const std::vector<Ids>& prompts,
                 const DecodingOptions& options);

@@ -39,9 +39,8 @@ void suppress(const Model& model, const DecodingOptions& options, model::Control
 
 }  // namespace
 
-Call encode_sounds(const Model& model, const float* features, size_t count) {
+Call encode_sounds(const Model& model, const float* features, size_t count, Index frames) {
   const Index bins = model.config().mel_bins;
-  const Index frames = Index{2} * model.config().sound_positions;
   Call call(model);
   for (size_t i = 0; i < count; ++i, features += bins * frames) {
     std::vector<float> sound(frames * bins);
