@@ -51,6 +51,7 @@ class Model {
 
   const model::Config& config() const { return loaded_->stored.config; }
   const model::TokenRules& rules() const { return loaded_->stored.rules; }
+  const std::vector<model::Head>& timing_heads() const { return loaded_->stored.timing_heads; }
   const formats::ct2::TokenModel& files() const { return files_; }
   const FileSet& files_read() const { return files_read_; }
   decode::Scheduler& scheduler() const { return loaded_->replicas.least_busy(); }

@@ -126,7 +126,7 @@ Call align(const Model& model, const std::vector<Sound>& sounds, const Ids& star
   check_count(sounds, frames.size(), "numbers of frames");
   require<OptionError>(median_width > 0 && median_width % 2 == 1,
                        "median_filter_width is {}, but must be odd", median_width);
-  const std::vector<model::Head>& heads = model.files().model.timing_heads;
+  const std::vector<model::Head>& heads = model.timing_heads();
   require(!heads.empty(), "the model's config.json lists no alignment_heads; convert it again");
   const int end = model.target().end;
   Call call(model);
