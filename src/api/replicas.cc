@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/thread_pool.h"
 #include "cpu/open.h"
 #include "model/parameters.h"
 #include "model/range.h"
@@ -65,6 +66,18 @@ decode::Scheduler& Replicas::least_busy() const {
     if (other.load() * best->batch_size() < best->load() * other.batch_size()) best = &other;
   }
   return *best;
+}
+
+bool Replicas::is_busy() const {
+  constexpr Index kBusyLoad = 8;
+  return least_busy().load() >= kBusyLoad;
+}
+
+int Replicas::tokenizing_threads() const {
+  constexpr int kMostThreads = 4;
+  // Two cores are left to the caller and the scheduler.
+  const int count = std::min(usable_cores() - 2, kMostThreads);
+  return traits().queued && count > 1 ? count : 0;
 }
 
 void Replicas::stop() const {

@@ -28,6 +28,10 @@ class Replicas {
 
   // The one with the fewest requests for its size. Safe from any thread.
   decode::Scheduler& least_busy() const;
+  // Whether so many requests are under way that the lines a second count for more than a line's wait.
+  bool is_busy() const;
+  // How many threads should then tokenize beside the caller's. One cannot keep up with a GPU.
+  int tokenizing_threads() const;
   void warm_up(const model::SearchOptions& search) const;
   void stop() const;
 

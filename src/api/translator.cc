@@ -9,21 +9,10 @@
 #include "core/destination.h"
 #include "core/error.h"
 #include "core/job_queue.h"
-#include "core/thread_pool.h"
 #include "formats/shortlist_file.h"
 
 namespace tolka {
 namespace {
-
-// With fewer requests under way, a line's wait counts for more than the lines a second.
-constexpr Index kBusyLoad = 8;
-
-// One thread cannot tokenize as fast as a GPU translates. Two cores are left to the caller and the scheduler.
-int count_helpers(const api::Replicas& replicas) {
-  constexpr int kMostHelpers = 4;
-  const int count = std::min(usable_cores() - 2, kMostHelpers);
-  return replicas.traits().queued && count > 1 ? count : 0;
-}
 
 // Enough to keep the batch full while the oldest sentence runs to its length limit.
 api::Pace pace_of(const api::Engine& engine) {
@@ -61,7 +50,8 @@ struct Translator::State : api::Translators {
       options.weights.clear();
       options.shortlist.reset();
     }
-    helpers.emplace(count_helpers(engines.front().replicas));
+    helpers.emplace(engines.front().replicas.tokenizing_threads());
+    for (api::Engine& engine : engines) engine.helpers = &*helpers;
     files_read = ReadLog::files();
   }
   State(const State&) = delete;
@@ -118,7 +108,7 @@ struct Translator::State : api::Translators {
       api::start_batch(searcher, request->trip.take_passages(), pace_of(searcher->engine()), done);
     };
     const bool is_first = leg == &request->trip.route().legs.front();
-    is_first&& engine.replicas.least_busy().load() >= kBusyLoad ? helpers->add(std::move(start)) : start();
+    is_first&& engine.replicas.is_busy() ? helpers->add(std::move(start)) : start();
   }
 
   std::mutex files_mutex;

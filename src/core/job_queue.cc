@@ -16,10 +16,11 @@ JobQueue::JobQueue(int threads) {
 
 void JobQueue::add(std::function<void()> job) {
   if (threads_.empty()) return job();
-  {
-    const std::lock_guard lock(mutex_);
-    waiting_.push_back(std::move(job));
-  }
+  std::unique_lock lock(mutex_);
+  waiting_.push_back(std::move(job));
+  // A wake-up costs the caller microseconds, so it makes only the first, and each thread wakes the next.
+  if (waiting_.size() > 1) return;
+  lock.unlock();
   wake_.notify_one();
 }
 
@@ -30,7 +31,9 @@ void JobQueue::work() {
     if (waiting_.empty()) return;
     const std::function<void()> job = std::move(waiting_.front());
     waiting_.pop_front();
+    const bool has_more = !waiting_.empty();
     lock.unlock();
+    if (has_more) wake_.notify_one();
     job();
   }
 }

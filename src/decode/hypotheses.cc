@@ -23,6 +23,8 @@ Hypotheses::Hypotheses(const Request& request, const model::TokenRules& rules, i
   const int added = request.search.added_length + static_cast<int>(request.progress.tokens.size());
   added_if_ended_ = added - (request.search.counts_end ? 0 : 1);
   added_if_cut_ = added + (rules.appends_end ? 1 : 0);
+  constexpr int kUsualSteps = 32;
+  links_.reserve(Index{kUsualSteps} * beam_);
 }
 
 template <typename Visit>

@@ -3,6 +3,7 @@
 #include "api/directions.h"
 #include "api/loaded_model.h"
 #include "api/translation/missing_capitals.h"
+#include "core/job_queue.h"
 
 namespace tolka::api {
 
@@ -19,6 +20,8 @@ struct Engine : LoadedModel {
 
   Directions directions;
   MissingCapitals missing_capitals;
+  // Optional. While the model is busy, they relieve the scheduler's thread of the work after a search.
+  JobQueue* helpers = nullptr;
 };
 
 }  // namespace tolka::api

@@ -190,8 +190,9 @@ class Search : public std::enable_shared_from_this<Search> {
                                         text_.substr(parts[i].offset, parts[i].size), parts[i].tokens,
                                         searcher_->leading_tokens(), request.source.size());
       }
-      request.finish = [search = shared_from_this(), i](decode::Result result) {
-        search->receive(i, std::move(result));
+      request.finish = [search = shared_from_this(), i](decode::Result result) mutable {
+        // The scheduler keeps a request for another step, and should not be the one to free the search.
+        std::exchange(search, nullptr)->receive(i, std::move(result));
       };
       if (constraints_.gives_alternatives && i == 0) {
         decode::submit_alternatives(scheduler, std::move(request));
@@ -206,6 +207,12 @@ class Search : public std::enable_shared_from_this<Search> {
   void receive(size_t part, decode::Result result) {
     parts_[part].result = std::move(result);
     if (--missing_ > 0) return;
+    const Engine& engine = searcher_->engine();
+    if (engine.helpers == nullptr || !engine.replicas.is_busy()) return finish();
+    engine.helpers->add([search = shared_from_this()] { search->finish(); });
+  }
+
+  void finish() {
     std::vector<Hypothesis> hypotheses;
     try {
       throw_any_error();
