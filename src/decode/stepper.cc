@@ -209,6 +209,16 @@ void Stepper::choose(const Run& run, Index rows, const std::vector<Tensor>& stat
   backend_.run(op);
 }
 
+// For the sake of few graphs: all rows take one way, or a fixed number of the last ones are steered.
+std::vector<Stepper::Run> Stepper::recorded_runs(Index rows) const {
+  constexpr Index kSteeredRows = 512;
+  const auto first = static_cast<int>(rows - kSteeredRows);
+  const bool are_few =
+      plan_.runs.size() == 2 && plan_.runs.back().steered && plan_.runs.back().first_row >= first;
+  if (are_few && first >= kSteeredRows) return {{0, false, nullptr}, {first, true, nullptr}};
+  return {{0, plan_.steers, nullptr}};
+}
+
 void Stepper::launch() {
   const bool recorded = backend_.traits().queued;
   const Index rows = backend_.bucket(static_cast<Index>(plan_.rows.size()));
@@ -216,7 +226,7 @@ void Stepper::launch() {
   const Index requests = std::min(rows, power_of_two_from(static_cast<Index>(plan_.requests.size())));
   const int beam = plan_.widest_beam;
   const bool aligns = !plan_.aligned_spans.empty();
-  if (recorded) plan_.runs = {{0, plan_.steers, nullptr}};
+  if (recorded) plan_.runs = recorded_runs(rows);
 
   host_plan_.clear();
   Choosing choosing;
@@ -235,8 +245,9 @@ void Stepper::launch() {
   const Tensor step_requests = append(plan_.requests, requests, {});
   backend_.upload(device_plan_.data, host_plan_.data(), static_cast<Index>(host_plan_.size() * sizeof(int)));
 
-  const Index form = (plan_.samples ? 1 : 0) + (plan_.steers ? 2 : 0) + (aligns ? 4 << slot_ : 0);
-  backend_.repeat({rows, requests, 16 * Index{beam} + form}, [&] {
+  const Index form = (plan_.samples ? 1 : 0) + (plan_.steers ? 2 : 0) + (aligns ? 4 << slot_ : 0) +
+                     (plan_.runs.size() > 1 ? 16 : 0);
+  backend_.repeat({rows, requests, 32 * Index{beam} + form}, [&] {
     model::Pass own = pass;
     own.tokens = ops::begin_step(backend_, state_, step_rows, pass.positions);
     std::vector<Tensor> states;

@@ -95,6 +95,7 @@ class Stepper {
 
   template <typename T>
   Tensor append(const std::vector<T>& records, Index count, const T& spare);
+  std::vector<Run> recorded_runs(Index rows) const;
   void choose(const Run& run, Index rows, const std::vector<Tensor>& states, const Choosing& all);
   Tensor flat_history() const;
 

@@ -128,6 +128,28 @@ TEST_P(Controls, LeaveNoMarkOnNeighbours) {
   }
 }
 
+// A GPU then takes only the batch's last rows through the controls.
+TEST_P(Controls, HoldForAFewRequestsInALargeBatch) {
+  constexpr int kCount = 300;
+  const model::Config config = marian_config(kVocabulary);
+  std::vector<decode::Request> requests = random_requests(kCount, kVocabulary, 4);
+  for (int i = 0; i < kCount; ++i) {
+    requests[i].source.resize(1 + requests[i].source.size() / 8);
+    requests[i].search = {4, 5, 5};
+    if (i % 30 == 0) requests[i].search.controls.required = {{4, 8}};
+    if (i % 30 == 1) requests[i].search.controls.no_repeat_ngram = 1;
+  }
+  const std::vector<decode::Result> results = Engine(backend(), config, {kCount, 0}).run(requests);
+  Engine plain(reference, config);
+  for (int i = 0; i < kCount; ++i) {
+    const Tokens& tokens = results[i].tokens;
+    ASSERT_EQ(tokens.size(), 5U);
+    EXPECT_TRUE(i % 30 != 0 || holds(tokens, {4, 8})) << i;
+    EXPECT_TRUE(i % 30 != 1 || std::set<int>(tokens.begin(), tokens.end()).size() == 5) << i;
+    EXPECT_NEAR(results[i].log_probability, plain.score(requests[i].source, tokens), 20 * tolerance()) << i;
+  }
+}
+
 TEST_P(Controls, AHeavyRepetitionPenaltyRepeatsNothing) {
   // Every logit is negative, so a penalty can only lower it.
   const model::ParameterSource source = random_parameters(3);
