@@ -1,10 +1,8 @@
 #include "tolka/embedder.h"
 
-#include <algorithm>
-#include <cmath>
-
 #include "api/jobs.h"
 #include "api/pooling.h"
+#include "core/job_queue.h"
 #include "text/unicode.h"
 
 namespace tolka {
@@ -39,48 +37,53 @@ int dimensions_of(const formats::StoredModel& model) {
   return model.config.width * static_cast<int>(model.embedding.poolings.size());
 }
 
-}  // namespace
+using Promise = std::shared_ptr<std::promise<Embedding>>;
 
-std::future<Embedding> api::embed(LoadedModel& model, std::string_view text,
-                                  const std::function<bool()>& is_cancelled) {
-  check_text(text);
+// If it throws, the promise is untouched.
+void submit(api::LoadedModel& model, std::string_view text, const std::function<bool()>& is_cancelled,
+            const Promise& promise) {
   const formats::StoredModel& stored = model.stored;
   const Index room = room_of(stored);
   const text::Tokens tokens = leading_tokens(*stored.source_tokenizer, text, room);
   const bool truncated = static_cast<Index>(tokens.size()) > room;
   decode::Request request;
   request.encodes_only = true;
+  request.poolings = stored.embedding.poolings;
   request.is_cancelled = is_cancelled;
   request.source = stored.source_prefix;
   request.source.insert(request.source.end(), tokens.begin(),
                         truncated ? tokens.begin() + room : tokens.end());
   if (stored.source_has_end) request.source.push_back(stored.rules.end);
 
-  const auto promise = std::make_shared<std::promise<Embedding>>();
-  std::future<Embedding> future = promise->get_future();
-  if (request.source.empty()) {
-    promise->set_value({std::vector<float>(dimensions_of(stored)), 0, false});
-    return future;
-  }
-  // `stored` outlives the scheduler.
-  request.finish = [promise, &stored, truncated](const decode::Result& result) {
+  const auto count = static_cast<Index>(request.source.size());
+  if (count == 0) return promise->set_value({std::vector<float>(dimensions_of(stored)), 0, false});
+  request.finish = [promise, count, truncated,
+                    normalizes = stored.embedding.normalize](decode::Result result) {
     if (result.error) return promise->set_exception(result.error);
-    const std::vector<float>& states = result.states;
-    if (!std::all_of(states.begin(), states.end(), [](float value) { return std::isfinite(value); }))
-      return promise->set_exception(decode::not_a_number());
-    const Index width = stored.config.width;
-    promise->set_value(
-        {pool(states, width, stored.embedding), static_cast<Index>(states.size()) / width, truncated});
+    if (normalizes) api::scale_to_unit_length(result.states);
+    promise->set_value({std::move(result.states), count, truncated});
   };
   model.replicas.least_busy().submit(std::move(request));
+}
+
+}  // namespace
+
+std::future<Embedding> api::embed(LoadedModel& model, std::string_view text,
+                                  const std::function<bool()>& is_cancelled) {
+  check_text(text);
+  const auto promise = std::make_shared<std::promise<Embedding>>();
+  std::future<Embedding> future = promise->get_future();
+  submit(model, text, is_cancelled, promise);
   return future;
 }
 
 struct Embedder::State : api::LoadedModel {
   State(const std::string& name, const LoadOptions& options)
-      : LoadedModel(name, options, api::ModelKind::kEncoder) {
+      : LoadedModel(name, options, api::ModelKind::kEncoder), tokenizers(replicas.tokenizing_threads()) {
     room_of(stored);  // Refuses a model that has none.
   }
+
+  JobQueue tokenizers;
 };
 
 Embedder::Embedder(const std::string& model, const LoadOptions& options)
@@ -91,7 +94,19 @@ Embedder& Embedder::operator=(Embedder&& other) noexcept = default;
 Embedder::~Embedder() = default;
 
 std::future<Embedding> Embedder::embed_async(std::string_view text) const {
-  return api::embed(*state_, text);
+  State& state = *state_;
+  if (state.tokenizers.threads() == 0 || !state.replicas.is_busy()) return api::embed(state, text);
+  api::check_text(text);
+  const auto promise = std::make_shared<std::promise<Embedding>>();
+  std::future<Embedding> future = promise->get_future();
+  state.tokenizers.add([&state, promise, own = std::string(text)] {
+    try {
+      submit(state, own, {}, promise);
+    } catch (...) {
+      promise->set_exception(std::current_exception());
+    }
+  });
+  return future;
 }
 
 std::vector<Embedding> Embedder::embed(const std::vector<std::string>& texts) const {

@@ -1,40 +1,10 @@
 #include "api/pooling.h"
 
-#include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "core/error.h"
 
 namespace tolka::api {
-namespace {
-
-// Every pooling but the maximum is a weighted sum.
-double weight_of(formats::Pooling pooling, Index token, Index tokens) {
-  const auto count = static_cast<double>(tokens);
-  switch (pooling) {
-    case formats::Pooling::kFirst: return token == 0 ? 1 : 0;
-    case formats::Pooling::kLast: return token == tokens - 1 ? 1 : 0;
-    case formats::Pooling::kSumOverRoot: return 1 / std::sqrt(count);
-    case formats::Pooling::kWeightedMean: return 2 * static_cast<double>(token + 1) / (count * (count + 1));
-    default: return 1 / count;
-  }
-}
-
-void pool_once(const std::vector<float>& states, Index width, formats::Pooling pooling, double* pooled) {
-  const Index tokens = static_cast<Index>(states.size()) / width;
-  for (Index token = 0; token < tokens; ++token) {
-    const float* state = states.data() + token * width;
-    if (pooling == formats::Pooling::kMax) {
-      for (Index i = 0; i < width; ++i)
-        pooled[i] = token == 0 ? state[i] : std::max<double>(pooled[i], state[i]);
-    } else if (const double weight = weight_of(pooling, token, tokens); weight != 0) {
-      for (Index i = 0; i < width; ++i) pooled[i] += weight * state[i];
-    }
-  }
-}
-
-}  // namespace
 
 std::vector<formats::Pooling> choose_poolings(const std::string& name, const formats::EmbeddingRules& rules,
                                               Pooling wanted) {
@@ -56,15 +26,12 @@ std::vector<formats::Pooling> choose_poolings(const std::string& name, const for
   return rules.poolings;
 }
 
-std::vector<float> pool(const std::vector<float>& states, Index width, const formats::EmbeddingRules& rules) {
-  std::vector<double> pooled(rules.poolings.size() * width);
-  for (size_t i = 0; i < rules.poolings.size(); ++i)
-    pool_once(states, width, rules.poolings[i], pooled.data() + i * width);
-  if (rules.normalize) {
-    const double length = std::sqrt(std::inner_product(pooled.begin(), pooled.end(), pooled.begin(), 0.0));
-    for (double& value : pooled) value /= length > 0 ? length : 1;
-  }
-  return {pooled.begin(), pooled.end()};
+void scale_to_unit_length(std::vector<float>& values) {
+  double squares = 0;
+  for (const double value : values) squares += value * value;
+  if (squares == 0) return;
+  const double length = std::sqrt(squares);
+  for (float& value : values) value = static_cast<float>(value / length);
 }
 
 }  // namespace tolka::api

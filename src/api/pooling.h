@@ -9,7 +9,7 @@ namespace tolka::api {
 std::vector<formats::Pooling> choose_poolings(const std::string& name, const formats::EmbeddingRules& rules,
                                               Pooling wanted);
 
-// One vector from `states`, which is [tokens, width] with at least one token.
-std::vector<float> pool(const std::vector<float>& states, Index width, const formats::EmbeddingRules& rules);
+// Zeros stay zeros.
+void scale_to_unit_length(std::vector<float>& values);
 
 }  // namespace tolka::api

@@ -1,10 +1,13 @@
-#include <fmt/ranges.h>
+#include <fmt/compile.h>
+
+#include <utility>
 
 #include "cli/commands.h"
 #include "cli/good_models.h"
 #include "cli/line_job.h"
 #include "cli/pooling_flag.h"
 #include "core/error.h"
+#include "core/job_queue.h"
 #include "tolka/embedder.h"
 
 namespace tolka::cli {
@@ -23,27 +26,53 @@ void declare(const Command& command, Arguments& arguments) {
                      "How the tokens' states become one vector (default: as the model's files say)");
 }
 
+struct PrintedEmbedding {
+  std::string text;
+  Index token_count = 0;
+  bool truncated = false;
+};
+
+PrintedEmbedding printed(const Embedding& embedding) {
+  constexpr size_t kMostBytes = 24;  // Of a float and its space.
+  std::vector<char> text(embedding.values.size() * kMostBytes);
+  char* end = text.data();
+  for (const float value : embedding.values) {
+    if (end != text.data()) *end++ = ' ';
+    end = fmt::format_to(end, FMT_COMPILE("{}"), value);
+  }
+  return {{text.data(), end}, embedding.token_count, embedding.truncated};
+}
+
 void run(const Arguments& arguments) {
   text::LineReader reader(arguments.input, arguments.common.encoding);
   LineJob job(arguments.common);
+  // One thread cannot print numbers as fast as a GPU makes them. These outlive the embedder, whose end fails
+  // what they wait for.
+  JobQueue printers(std::clamp(usable_cores() / 3, 1, 4));
   const auto embedder = job.load<Embedder>();
 
   std::string line;
-  const auto start = [&]() -> std::optional<Pipeline<Embedding>::Item> {
+  const auto start = [&]() -> std::optional<Pipeline<PrintedEmbedding>::Item> {
     if (!reader.next(line)) return std::nullopt;
-    std::future<Embedding> embedding;
+    std::shared_future<Embedding> embedding;
     at_line(reader, reader.line_number(), [&] { embedding = embedder.embed_async(line); });
-    return {{std::move(embedding), static_cast<Index>(line.size()), reader.fraction_read()}};
+    const auto print = std::make_shared<std::packaged_task<PrintedEmbedding()>>(
+        [embedding]() mutable { return printed(std::exchange(embedding, {}).get()); });
+    std::future<PrintedEmbedding> result = print->get_future();
+    printers.add([print] { (*print)(); });
+    // Long vectors count too, so that fewer of them wait for a slow reader.
+    return {
+        {std::move(result), static_cast<Index>(line.size()) + embedder.dimensions(), reader.fraction_read()}};
   };
   constexpr Index kMaxWarnings = 10;
   Index warnings = 0;
-  job.run<Embedding>({&reader}, start, [&](const Embedding& embedding, Index number) {
+  job.run<PrintedEmbedding>({&reader}, start, [&](const PrintedEmbedding& embedding, Index number) {
     if (embedding.truncated && ++warnings <= kMaxWarnings) {
       job.status().say(fmt::format("tolka: warning: {}, line {}: the model reads only the first {} tokens{}",
                                    reader.name(), number, embedder.max_tokens(),
                                    warnings == kMaxWarnings ? "; further such lines are not listed" : ""));
     }
-    return fmt::format("{}", fmt::join(embedding.values, " "));
+    return embedding.text;
   });
 }
 

@@ -55,6 +55,7 @@ class CudaBackend final : public ops::Backend {
   void run(const ops::Embed& op) override;
   void run(const ops::Linear& op) override;
   void run(const ops::Normalize& op) override;
+  void run(const ops::Pool& op) override;
   void run(const ops::Recur& op) override;
   void run(const ops::Rotate& op) override;
   void run(const ops::SearchStep& op) override;
@@ -82,6 +83,8 @@ class CudaBackend final : public ops::Backend {
 
  private:
   void load_matrix(const StoredTensor& stored, const ops::Weights& weights, Index first_output);
+  // See Blas::multiply().
+  void multiply(const ops::Multiply& op, Index tuned_rows);
   void multiply_by_integers(const ops::Multiply& whole, const ops::Weights& weights);
   void normalize(const Tensor& input, const ops::Norm& norm, const Tensor& output, const Tensor& wide_output);
   Index cluster_count() const { return gpu_.card().multiprocessors / 2; }

@@ -134,6 +134,10 @@ Kernel normalize_wide(DType type, Index width) {
   return {"normalize_wide", normalize(type, width).parameters};
 }
 
+Kernel pool() {
+  return {"pool", {}};
+}
+
 Kernel prefill_attention(DType type, const ops::AttentionRule& rule, bool paged) {
   constexpr int kSpareBytes = 2048;  // For barriers and alignment.
   return {"prefill_attention",
@@ -233,6 +237,7 @@ std::vector<Kernel> manifest(Tier tier) {
                           kernels::draw_token(),
                           kernels::copy_rows(DType::kInt32, DType::kInt32, 1),
                           kernels::steer(),
+                          kernels::pool(),
                           kernels::align(DType::kFloat16, usual, 8),
                           kernels::embed(DType::kInt8),
                           kernels::expand_rows(DType::kBFloat16, 8),
@@ -272,6 +277,7 @@ std::vector<Kernel> manifest(Tier tier) {
                                        Activation::kNone, false));
     all.push_back(kernels::prefill_attention(DType::kBFloat16, grouped, true));
     all.push_back(kernels::fused_product(DType::kFloat16, false, Activation::kGeluTanh, true, false));
+    all.push_back(kernels::fused_product(DType::kFloat16, false, Activation::kGelu, false, false));
     all.push_back(kernels::fused_product(DType::kBFloat16, true, Activation::kNone, false, true));
     all.push_back(kernels::fused_product(DType::kBFloat16, true, Activation::kGeluTanh, false, false));
   }

@@ -91,6 +91,7 @@ Kernel few_rows_product(DType type, DType weights, DType output, const FewRowsSh
 Kernel normalize(DType type, Index width);
 Kernel normalize_wide(DType type, Index width);
 Kernel fused_product(DType type, bool transposed, ops::Activation activation, bool keeps_both, bool adds);
+Kernel pool();
 Kernel prefill_attention(DType type, const ops::AttentionRule& rule, bool paged);
 // tensor_product or tiled_product.
 Kernel product(DType type, DType output, const ProductShape& shape, Tier tier);

@@ -5,6 +5,7 @@
 #include "cuda/backend.h"
 #include "ops/copy_rows.h"
 #include "ops/embed.h"
+#include "ops/pool.h"
 #include "ops/recur.h"
 #include "ops/rotate.h"
 
@@ -52,6 +53,13 @@ void CudaBackend::run(const ops::Rotate& op) {
       RotateArguments{rows_of(op.values), op.positions.as<int>(), rotation.query_gain.as<float>(),
                       rotation.key_gain.as<float>(), rotation.frequencies.as<float>(), rotation.epsilon,
                       static_cast<int>(op.values.rows), rotation.heads, heads});
+}
+
+void CudaBackend::run(const ops::Pool& op) {
+  constexpr Index kThreads = 128;
+  launcher_.launch(kernels::pool(), {op.spans.rows, kThreads, ceil_div(op.states.cols, kThreads)},
+                   PoolArguments{rows_of(op.states), rows_of(op.output), op.spans.as<ops::AttentionSpan>(),
+                                 op.pooling, static_cast<int>(op.states.cols)});
 }
 
 void CudaBackend::run(const ops::Recur& op) {

@@ -69,6 +69,8 @@ struct Request {
   std::vector<model::Head> watched = {};
   // It goes before the searches that wait, as a second try does, whose caller has waited once already.
   bool is_urgent = false;
+  // Optional, with `encodes_only`: the result's states are these poolings' vectors, end to end.
+  std::vector<ops::Pooling> poolings = {};
 
   void fail_with(std::exception_ptr error) const { finish({{}, 0, false, std::move(error)}); }
 };

@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "core/thread_pool.h"
+#include "decode/pooling.h"
 
 namespace tolka::decode {
 namespace {
@@ -111,7 +112,10 @@ void Scheduler::work() {
          queue->pop_front())
       queue->front().fail_with(cancelled());
   }
-  if (!to_encode_.empty()) encode_chunk(models_.first(), to_encode_, kept_states_);
+  if (!to_encode_.empty()) {
+    to_encode_.front().poolings.empty() ? encode_chunk(models_.first(), to_encode_, kept_states_)
+                                        : pool_chunks(models_.first(), to_encode_);
+  }
   if (!to_score_.empty()) score_chunk(models_, start_token_, to_score_);
   if (batch_ && searching()) batch_->advance(to_search_);
 }

@@ -50,15 +50,7 @@ struct Languages {
   LanguageTokens tokens = LanguageTokens::kNone;  // With these, `source` and `target` are only defaults.
 };
 
-// How the states of a text's tokens become one vector.
-enum class Pooling {
-  kFirst,
-  kLast,
-  kMean,
-  kMax,
-  kSumOverRoot,   // The sum over the square root of the count.
-  kWeightedMean,  // Token i, from 1, has weight i.
-};
+using ops::Pooling;
 
 // For a model that only encodes.
 struct EmbeddingRules {

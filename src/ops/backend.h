@@ -17,6 +17,7 @@ struct CopyRows;
 struct Embed;
 struct Linear;
 struct Normalize;
+struct Pool;
 struct Recur;
 struct Rotate;
 struct SearchStep;
@@ -109,6 +110,7 @@ class Backend {
   virtual void run(const Embed& op) = 0;
   virtual void run(const Linear& op) = 0;
   virtual void run(const Normalize& op) = 0;
+  virtual void run(const Pool& op) = 0;
   virtual void run(const Recur& op) = 0;
   virtual void run(const Rotate& op) = 0;
   virtual void run(const SearchStep& op) = 0;

@@ -9,6 +9,16 @@ enum class Activation { kNone, kRelu, kGelu, kGeluTanh, kSwish };
 
 enum class NormKind { kLayer, kRms };
 
+// How the states of a text's tokens become one vector.
+enum class Pooling {
+  kFirst,
+  kLast,
+  kMean,
+  kMax,
+  kSumOverRoot,   // The sum over the square root of the count.
+  kWeightedMean,  // Token i, from 1, has weight i.
+};
+
 // Consecutive query rows that attend to the same keys. Where positions matter, the queries are the last of
 // the keys: query i sits at position keys - queries + i.
 struct AttentionSpan {

@@ -14,6 +14,7 @@
 #include "ops/multiply.h"
 #include "ops/optimizer.h"
 #include "ops/output.h"
+#include "ops/pool.h"
 #include "ops/recur.h"
 #include "ops/rotate.h"
 #include "ops/search.h"
@@ -89,6 +90,10 @@ void ReferenceBackend::run(const Linear& op) {
 }
 
 void ReferenceBackend::run(const Normalize& op) {
+  reference(op);
+}
+
+void ReferenceBackend::run(const Pool& op) {
   reference(op);
 }
 

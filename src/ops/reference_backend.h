@@ -26,6 +26,7 @@ class ReferenceBackend : public Backend {
   void run(const Embed& op) override;
   void run(const Linear& op) override;
   void run(const Normalize& op) override;
+  void run(const Pool& op) override;
   void run(const Recur& op) override;
   void run(const Rotate& op) override;
   void run(const SearchStep& op) override;

@@ -105,6 +105,24 @@ TEST_P(Variants, AnEncoderAloneGivesItsStates) {
   }
 }
 
+TEST_P(Variants, EachRequestGetsItsOwnPoolings) {
+  model::Config config = marian_config(kVocabulary);
+  config.decoder = {};
+  std::vector<decode::Request> requests = random_requests(9, kVocabulary, 6);
+  for (decode::Request& request : requests) request.encodes_only = true;
+  const std::vector<decode::Result> whole = Engine(reference, config).run(requests);
+  for (size_t i = 0; i < requests.size(); ++i) {
+    if (i % 4 != 3) requests[i].poolings = {ops::Pooling::kLast, ops::Pooling::kFirst};
+  }
+  const std::vector<decode::Result> results = Engine(backend(), config).run(requests);
+  for (size_t i = 0; i < requests.size(); ++i) {
+    const std::vector<float>& states = whole[i].states;
+    std::vector<float> ends(states.end() - config.width, states.end());
+    ends.insert(ends.end(), states.begin(), states.begin() + config.width);
+    EXPECT_TRUE(are_close(results[i].states, i % 4 != 3 ? ends : states, 2 * tolerance())) << i;
+  }
+}
+
 TEST_P(Variants, ASharedPromptChangesNothing) {
   model::Config config = rotary_config();
   config.window = 0;

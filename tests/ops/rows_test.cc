@@ -1,9 +1,13 @@
 // The ops that only stream rows.
 
+#include <cmath>
+
 #include "core/error.h"
 #include "ops/copy_rows.h"
 #include "ops/embed.h"
 #include "ops/layers.h"
+#include "ops/pool.h"
+#include "ops/spans.h"
 
 namespace tolka::testing {
 namespace {
@@ -38,6 +42,33 @@ TEST_P(Rows, EmbedMatchesTheReference) {
     };
     EXPECT_TRUE(are_close(run(backend()), run(reference), tolerance())) << "width " << width;
   }
+}
+
+const std::vector<ops::Pooling> kPoolings{ops::Pooling::kFirst,       ops::Pooling::kLast,
+                                          ops::Pooling::kMean,        ops::Pooling::kMax,
+                                          ops::Pooling::kSumOverRoot, ops::Pooling::kWeightedMean};
+
+TEST_P(Rows, PoolMatchesTheReference) {
+  for (const Index width : {3, 128, 300}) {
+    const auto run = [&](ops::Backend& backend) {
+      std::mt19937 random(width);
+      const PackedSpans spans(backend, {{1, 1}, {17, 17}, {2, 2}, {513, 513}});
+      const Tensor states = put(backend, random_matrix(spans.rows, width, 1, random));
+      return get(backend, ops::pool(backend, kPoolings, spans.layout.spans, states));
+    };
+    EXPECT_TRUE(are_close(run(backend()), run(reference), tolerance(DType::kFloat32))) << "width " << width;
+  }
+}
+
+TEST_P(Rows, PoolGivesKnownValuesAndHidesNoNan) {
+  const PackedSpans spans(backend(), {{4, 4}});
+  const auto pooled = [&](const std::vector<float>& column) {
+    return get(backend(),
+               ops::pool(backend(), kPoolings, spans.layout.spans, put(backend(), {4, 1, column})));
+  };
+  EXPECT_TRUE(are_close(pooled({-4, -1, -2, -3}), {-4, -3, -2.5F, -1, -5, -2.4F}, 1e-6));
+  const std::vector<float> damaged = pooled({1, NAN, 3, 2});
+  for (size_t i = 2; i < damaged.size(); ++i) EXPECT_TRUE(std::isnan(damaged[i])) << i;
 }
 
 TEST_P(Rows, CopyRowsScattersAndConverts) {

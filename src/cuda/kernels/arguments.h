@@ -103,6 +103,14 @@ struct RotateArguments {
   int all_heads;
 };
 
+struct PoolArguments {
+  Rows states;
+  Rows output;
+  const ops::AttentionSpan* spans;
+  ops::Pooling pooling;
+  int width;
+};
+
 struct RecurArguments {
   Rows gates;
   Rows states;
