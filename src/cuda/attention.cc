@@ -36,10 +36,12 @@ bool suits_tensor_cores(const ops::Attention& op, const Launcher& launcher) {
   return has_mma(launcher.tier(), op.queries.dtype) && op.rule->head_size % 8 == 0 && !op.rule->bias;
 }
 
-// In decoding, sentences are too short to repay the compiling of one more kernel.
+// In decoding, sentences repay the compiling of one more kernel only in great numbers.
 bool suits_flash(const ops::Attention& op, const Launcher& launcher) {
+  constexpr Index kManyQueries = 150000;
   return suits_tensor_cores(op, launcher) && op.dropout.rate == 0 && !op.layout->cells && !op.fresh &&
-         (op.notes || op.queries.rows > 128 * op.layout->spans.rows);
+         (op.notes || op.queries.rows > 128 * op.layout->spans.rows ||
+          op.queries.rows * op.rule->heads >= kManyQueries);
 }
 
 // Whether a pass over the KV cache reads prompts, and enough of them to repay the compiling of two more
@@ -160,7 +162,8 @@ void CudaBackend::run(const ops::Attention& op) {
                         attention_arguments(op));
   }
   // flash_attention has no wgmma for large heads.
-  if (suits_prefill(op, launcher_) || (suits_flash(op, launcher_) && !op.notes && op.rule->head_size > 64))
+  if (suits_prefill(op, launcher_) ||
+      (suits_flash(op, launcher_) && !op.notes && op.rule->head_size > 64 && !has_short_spans(op)))
     return run_prefill(op);
   if (suits_split(op, launcher_)) return run_split(op);
   if (suits_flash(op, launcher_))

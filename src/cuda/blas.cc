@@ -44,6 +44,7 @@ Blas::Blas(const Gpu& gpu, const Library& library) : gpu_(gpu) {
   library.get("cublasLtMatrixLayoutCreate", create_layout_);
   library.get("cublasLtMatrixLayoutDestroy", destroy_layout_);
   library.get("cublasLtMatmulAlgoGetHeuristic", find_algorithms_);
+  library.get("cublasLtMatmulAlgoCheck", check_algorithm_);
   library.get("cublasLtMatmul", multiply_);
   const auto make = [&](const std::string& prefix) {
     int (*create)(void**) = nullptr;
@@ -71,7 +72,16 @@ Memory Blas::layout(const Tensor& tensor) const {
   return {layout, destroy_layout_};
 }
 
-Blas::Plan Blas::make_plan(const ops::Multiply& product, const void* bias) const {
+std::optional<Blas::Heuristic> Blas::suggestion(const Plan& plan, const Memory& input,
+                                                const Memory& output) const {
+  Heuristic choice{};
+  int found = 0;
+  const int status = find_algorithms_(handle_.get(), plan.operation.get(), plan.weights.get(), input.get(),
+                                      output.get(), output.get(), preference_.get(), 1, &choice, &found);
+  return status == 0 && found > 0 ? std::optional(choice) : std::nullopt;
+}
+
+Blas::Plan Blas::make_plan(const ops::Multiply& product, const void* bias, Index tuned_rows) const {
   void* operation = nullptr;
   check_blas(create_operation_(&operation, kComputeFloat32, data_type(DType::kFloat32)),
              "describe a product");
@@ -89,16 +99,25 @@ Blas::Plan Blas::make_plan(const ops::Multiply& product, const void* bias) const
   plan.weights = layout(product.right.stored);
   plan.input = layout(product.left.stored);
   plan.output = layout(product.output);
-  Heuristic choice{};
-  int found = 0;
-  const int status =
-      find_algorithms_(handle_.get(), operation, plan.weights.get(), plan.input.get(), plan.output.get(),
-                       plan.output.get(), preference_.get(), 1, &choice, &found);
-  if (status == 0 && found > 0) plan.choice = choice;
+  if (tuned_rows != product.output.rows) {
+    const auto tuned = [&](Tensor tensor) {
+      tensor.rows = tuned_rows;
+      return layout(tensor);
+    };
+    plan.choice = suggestion(plan, tuned(product.left.stored), tuned(product.output));
+    Heuristic needs{};
+    if (plan.choice &&
+        check_algorithm_(handle_.get(), operation, plan.weights.get(), plan.input.get(), plan.output.get(),
+                         plan.output.get(), plan.choice->algorithm.data(), &needs) == 0 &&
+        needs.workspace_bytes <= kWorkspaceBytes) {
+      return plan;
+    }
+  }
+  plan.choice = suggestion(plan, plan.input, plan.output);
   return plan;
 }
 
-bool Blas::multiply(const ops::Multiply& product) {
+bool Blas::multiply(const ops::Multiply& product, Index tuned_rows) {
   const Tensor& input = product.left.stored;
   const Tensor& output = product.output;
   const Tensor& matrix = product.right.stored;
@@ -114,12 +133,12 @@ bool Blas::multiply(const ops::Multiply& product) {
   const void* bias = (output.dtype == DType::kFloat32 ? product.bias : product.narrow_bias).data;
   const Index form =
       4 * epilogue_of(product) + (product.left.transposed ? 2 : 0) + (product.right.transposed ? 1 : 0);
-  const std::array<Index, 9> key{
+  const std::array<Index, 10> key{
       output.rows,   output.cols,   product.left.depth(),   input.stride,
       matrix.stride, output.stride, data_type(input.dtype), data_type(output.dtype),
-      form};
+      form,          tuned_rows};
   auto found = plans_.find(key);
-  if (found == plans_.end()) found = plans_.emplace(key, make_plan(product, bias)).first;
+  if (found == plans_.end()) found = plans_.emplace(key, make_plan(product, bias, tuned_rows)).first;
   const Plan& plan = found->second;
   if (!plan.choice) return false;
   check_blas(set_operation_(plan.operation.get(), kAttributeBias, &bias, sizeof bias), "take a bias");

@@ -15,8 +15,10 @@ class Blas {
  public:
   Blas(const Gpu& gpu, const Library& library);
 
-  // False, with nothing done, if the library has no kernel for the product.
-  bool multiply(const ops::Multiply& product);
+  // False, with nothing done, if the library has no kernel for the product. The kernel is the one that it
+  // suggests for `tuned_rows`. A count other than the product's own needs a left factor that is not
+  // transposed.
+  bool multiply(const ops::Multiply& product, Index tuned_rows);
 
  private:
   struct Heuristic {
@@ -35,7 +37,8 @@ class Blas {
   };
 
   Memory layout(const Tensor& tensor) const;
-  Plan make_plan(const ops::Multiply& product, const void* bias) const;
+  std::optional<Heuristic> suggestion(const Plan& plan, const Memory& input, const Memory& output) const;
+  Plan make_plan(const ops::Multiply& product, const void* bias, Index tuned_rows) const;
 
   const Gpu& gpu_;
   int (*create_operation_)(void**, int, int) = nullptr;
@@ -44,12 +47,13 @@ class Blas {
   int (*create_layout_)(void**, int, uint64_t, uint64_t, int64_t) = nullptr;
   int (*destroy_layout_)(void*) = nullptr;
   int (*find_algorithms_)(void*, void*, void*, void*, void*, void*, void*, int, Heuristic*, int*) = nullptr;
+  int (*check_algorithm_)(void*, void*, void*, void*, void*, void*, const void*, Heuristic*) = nullptr;
   int (*multiply_)(void*, void*, const float*, const void*, void*, const void*, void*, const float*,
                    const void*, void*, void*, void*, const void*, void*, size_t, Stream) = nullptr;
   Memory handle_;
   Memory preference_;
   Memory workspace_;
-  std::map<std::array<Index, 9>, Plan> plans_;
+  std::map<std::array<Index, 10>, Plan> plans_;
 };
 
 }  // namespace tolka::cuda

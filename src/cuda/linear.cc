@@ -67,6 +67,15 @@ std::optional<FewRowsShape> few_rows_shape(const ops::Linear& op, DType type, Ti
   return on_tensor_cores ? on_tensor_cores : divided_among_warps(shape, op, room);
 }
 
+// cuBLASLt takes some 5 ms to load a kernel, as long as hundreds of a narrow model's products, and it has one
+// for nearly every count of rows. So those share the kernels of a few counts, which a warm-up meets.
+Index tuned_rows(const ops::Linear& op) {
+  constexpr Index kNarrow = 768;
+  const Index rows = op.input.rows;
+  if (std::min(op.input.cols, op.output.cols) > kNarrow || rows <= kMaxFewRows) return rows;
+  return rows <= 256 ? 256 : rows <= 1024 ? 1024 : rows <= 8192 ? 4096 : 16384;
+}
+
 }  // namespace
 
 ProductArguments product_arguments(const ops::Linear& op) {
@@ -114,10 +123,12 @@ void CudaBackend::run(const ops::Linear& op) {
   ops::Multiply product = ops::product_of(input, *op.weights, result);
   product.relu = relu;
   product.addend = epilogue.residual;
-  op.weights->scales ? multiply_by_integers(product, *op.weights) : run(product);
-  if (epilogue.gated || (epilogue.activation != ops::Activation::kNone && !relu)) {
-    run(ops::Activate{result, epilogue.activation, epilogue.gated, op.output});
-  }
+  const bool activates = epilogue.activation != ops::Activation::kNone && !relu;
+  if (activates && !epilogue.gated && !op.weights->scales &&
+      try_run({product, epilogue.activation, result, {}, {}}))
+    return;
+  op.weights->scales ? multiply_by_integers(product, *op.weights) : multiply(product, tuned_rows(op));
+  if (epilogue.gated || activates) run(ops::Activate{result, epilogue.activation, epilogue.gated, op.output});
 }
 
 }  // namespace tolka::cuda

@@ -63,6 +63,7 @@ bool suits_fusing(const ops::FusedProduct& op, Index blocks) {
   const Index tiles =
       2 * ceil_div(output.rows, 2 * FusedTiles::kRows) * ceil_div(output.cols, FusedTiles::kColumns);
   const Index covered = round_up(tiles, blocks) * FusedTiles::kRows * FusedTiles::kColumns;
+  // With less depth, a tile would also have too few slices for the activation of the one before.
   return product.left.depth() >= 512 && 100 * output.rows * output.cols >= 80 * covered;
 }
 
@@ -82,7 +83,8 @@ bool CudaBackend::try_run(const ops::FusedProduct& op) {
   const ops::Activation lone = product.relu ? ops::Activation::kRelu : ops::Activation::kNone;
   launcher_.launch(
       kernels::fused_product(product.left.stored.dtype, product.right.transposed,
-                             other ? op.activation : lone, static_cast<bool>(op.activated), adds),
+                             other ? op.activation : lone, op.activated && op.activated.data != output.data,
+                             adds),
       {blocks, FusedTiles::kThreads},
       FusedProductArguments{
           boxed(product.left.stored, FusedTiles::kBoxRows), boxed(product.right.stored, FusedTiles::kBoxRows),
@@ -142,8 +144,12 @@ ProductArguments product_arguments(const Tensor& input, const Tensor& matrix, co
 }
 
 void CudaBackend::run(const ops::Multiply& op) {
+  multiply(op, op.output.rows);
+}
+
+void CudaBackend::multiply(const ops::Multiply& op, Index tuned_rows) {
   if (try_run({op, ops::Activation::kNone, {}, {}, {}}) ||
-      (blas_ && (launcher_.is_rehearsing() || blas_->multiply(op))))
+      (blas_ && (launcher_.is_rehearsing() || blas_->multiply(op, tuned_rows))))
     return;
   const Tensor& output = op.output;
   ProductArguments arguments = product_arguments(op.left.stored, op.right.stored, op.bias, op.addend, output);

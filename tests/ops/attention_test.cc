@@ -110,6 +110,14 @@ TEST_P(LongAttention, MatchesTheReferenceInPrefill) {
                      tolerance(backend().traits().activation_type));
 }
 
+TEST_P(LongAttention, MatchesTheReferenceOnManySentences) {
+  std::vector<std::pair<int, int>> sentences{{0, 0}, {150, 150}, {9, 0}};
+  for (int i = 0; i < 320; ++i) sentences.emplace_back(1 + i * 7 % 60, 1 + i * 7 % 60);
+  expect_spans_match(backend(),
+                     {{16, 16, 64, Memory::kOwnRows, sentences}, {16, 4, 80, Memory::kOwnRows, sentences}},
+                     tolerance(backend().traits().activation_type));
+}
+
 TEST_P(Attention, MatchesTheReference) {
   const std::vector<std::pair<int, int>> whole{{1, 1}, {17, 17}, {0, 0}, {5, 5}, {67, 67}};
   const std::vector<std::pair<int, int>> steps{{1, 1}, {1, 2}, {1, 16}, {0, 0}, {1, 33}, {1, 130}, {1, 601}};

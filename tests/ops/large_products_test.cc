@@ -1,8 +1,9 @@
-// The products of training that are large enough for kernels of their own on a GPU.
+// The products that are large enough for kernels of their own on a GPU.
 
 #include "core/error.h"
 #include "ops/activate.h"
 #include "ops/layers.h"
+#include "ops/linear.h"
 #include "ops/multiply.h"
 
 namespace tolka::testing {
@@ -100,6 +101,27 @@ TEST_P(LargeProducts, AddsALargeProductToWhatIsThere) {
       ops::Multiply{{put(reference, sampled(left))}, {put(reference, right), true}, plain, plain, {}, {}});
   EXPECT_TRUE(are_close(sampled_rows(get(backend(), output), output.cols), get(reference, plain),
                         tolerance(DType::kFloat32)));
+}
+
+// Each block has two tiles or three, so that activations are applied both beside a later tile and at the end.
+TEST_P(LargeProducts, ALargeLayerActivatesOrAddsItsResidual) {
+  if (!backend().traits().queued) GTEST_SKIP() << "only a GPU has a kernel for large ones";
+  constexpr Index kCols = 1000;
+  std::mt19937 random(1);
+  const Matrix input = random_matrix(12100, 520, 2, random);
+  const Matrix residual = random_matrix(input.rows, kCols, 1, random);
+  const RandomWeights weights(kCols, input.cols, true, random);
+  for (const Activation activation : {Activation::kNone, Activation::kGelu, Activation::kSwish}) {
+    const auto run = [&](ops::Backend& backend, const Matrix& rows, const Matrix& stream) {
+      ops::Epilogue epilogue{activation, false, {}};
+      if (activation == Activation::kNone) epilogue.residual = put(backend, stream);
+      return get(backend,
+                 ops::linear(backend, put(backend, rows), weights.load(backend), {}, std::move(epilogue)));
+    };
+    EXPECT_TRUE(are_close(sampled_rows(run(backend(), input, residual), kCols),
+                          run(reference, sampled(input), sampled(residual)), tolerance()))
+        << "activation " << static_cast<int>(activation);
+  }
 }
 
 TEST_P(LargeProducts, AddsManyMatricesGradients) {

@@ -15,11 +15,19 @@ __device__ inline float sigmoid(float x) {
 #endif
 }
 
+__device__ inline float gelu(float x) {
+  if (TYPE == kFloat32) return 0.5F * x * erfcf(-0.70710678F * x);
+  // Far cheaper, and within 2e-6. The polynomial is fitted to log2 of the normal distribution's tail.
+  const float a = fabsf(x);
+  const float high = (-0.000456408894F * a + 0.00699625909F) * a - 0.0517092981F;
+  return fmaxf(x, 0) - a * power_of_two(((high * a - 0.459970206F) * a - 1.15088753F) * a - 1.00000893F);
+}
+
 template <int kActivation>
 __device__ inline float activated(float x) {
   switch (static_cast<ops::Activation>(kActivation)) {
     case ops::Activation::kRelu: return x < 0 ? 0 : x;
-    case ops::Activation::kGelu: return 0.5F * x * erfcf(-0.70710678F * x);
+    case ops::Activation::kGelu: return gelu(x);
     case ops::Activation::kGeluTanh: return x * sigmoid(x * (1.59576912F + 0.0713548163F * (x * x)));
     case ops::Activation::kSwish: return x * sigmoid(x);
     default: return x;

@@ -1,5 +1,6 @@
-// A large product on Hopper, with what comes just before or after it in training; see ops::FusedProduct.
-// A warp's 16 rows leave through its own part of shared memory, while the next tile is under way.
+// A large product on Hopper, with what comes just before or after it; see ops::FusedProduct. A warp's 16 rows
+// leave through its own part of shared memory, while the next tile is under way. An activation that replaces
+// the output is applied there in that time, so that the tensor cores do not wait for it.
 
 #include "cuda/kernels/activations.cuh"
 #include "cuda/kernels/product_ring.cuh"
@@ -7,6 +8,10 @@
 using T = Element<TYPE>;
 constexpr int kPanels = Tiles::kColumns / kBoxColumns;
 constexpr int kPanelBytes = Tiles::kWarpRows * 2 * kBoxColumns;
+
+constexpr bool kRectifies = ACTIVATION == static_cast<int>(ops::Activation::kRelu) && !KEEPS_BOTH;
+constexpr bool kActivatesLater =
+    ACTIVATION != static_cast<int>(ops::Activation::kNone) && !TRANSPOSED && !KEEPS_BOTH && !kRectifies;
 
 using Ring = ProductRing<Tiles::kStages, false, TRANSPOSED>;
 
@@ -69,6 +74,12 @@ __device__ inline void sum_columns(const FusedProductArguments& a, unsigned box,
     row_of<float>(a.left_sums, part)[column] = total;
 }
 
+// From the rounded values, as activate.cu would compute them.
+__device__ inline unsigned activated_pair(unsigned pair) {
+  return pack_pair(activated<ACTIVATION>(half_of_pair(pair, 0)),
+                   activated<ACTIVATION>(half_of_pair(pair, 1)));
+}
+
 // A warp's 16 rows of a tile, in shared memory.
 struct Strip {
   unsigned address;
@@ -80,12 +91,12 @@ struct Strip {
     return address + swizzled<Tiles::kWarpRows>(threadIdx.x % 16, 2 * index + threadIdx.x % kWarp / 16);
   }
 
-  // Writes each square as make(index, pairs) fills it.
+  // Writes each square as make(index, pairs) fills it. With kActivatesLater, activate() sends them.
   template <typename Make>
   __device__ void store(const BoxedMatrix& matrix, const Make& make) const {
 #pragma unroll
     for (int panel = 0; panel < kPanels; ++panel) {
-      finish_stores<kPanels - 1>();
+      finish_stores<kActivatesLater ? 0 : kPanels - 1>();
 #pragma unroll
       for (int index = 4 * panel; index < 4 * panel + 4; ++index) {
         unsigned pairs[4];
@@ -93,8 +104,32 @@ struct Strip {
         asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(square(index)),
                      "r"(pairs[0]), "r"(pairs[1]), "r"(pairs[2]), "r"(pairs[3]));
       }
-      store_box(matrix, row, column + panel * kBoxColumns, address + panel * kPanelBytes);
+      if (!kActivatesLater)
+        store_box(matrix, row, column + panel * kBoxColumns, address + panel * kPanelBytes);
     }
+    if (kActivatesLater) __syncwarp();
+  }
+
+  // Half a panel at each step.
+  static constexpr int kActivationSteps = 2 * kPanels;
+  __device__ void activate(const BoxedMatrix& matrix, int step) const {
+    const unsigned own = address + step * (kPanelBytes / 2) + threadIdx.x % kWarp * 16;
+    unsigned pairs[2][4];
+#pragma unroll
+    for (int i = 0; i < 2; ++i) {
+      asm volatile("ld.shared.v4.b32 {%0, %1, %2, %3}, [%4];"
+                   : "=r"(pairs[i][0]), "=r"(pairs[i][1]), "=r"(pairs[i][2]), "=r"(pairs[i][3])
+                   : "r"(own + i * kWarp * 16));
+    }
+#pragma unroll
+    for (int i = 0; i < 2; ++i) {
+#pragma unroll
+      for (unsigned& pair : pairs[i]) pair = activated_pair(pair);
+      asm volatile("st.shared.v4.b32 [%0], {%1, %2, %3, %4};" ::"r"(own + i * kWarp * 16), "r"(pairs[i][0]),
+                   "r"(pairs[i][1]), "r"(pairs[i][2]), "r"(pairs[i][3]));
+    }
+    if (step % 2 == 1)
+      store_box(matrix, row, column + step / 2 * kBoxColumns, address + step / 2 * kPanelBytes);
   }
 
   __device__ void fetch(const BoxedMatrix& matrix, Barrier barrier) const {
@@ -109,7 +144,6 @@ struct Strip {
 
 __device__ inline void finish_forward(const FusedProductArguments& a, const Strip& strip, unsigned bias,
                                       const Sums& sums) {
-  constexpr bool kActivatesAtOnce = ACTIVATION == static_cast<int>(ops::Activation::kRelu) && !KEEPS_BOTH;
   finish_copies();
   unsigned rounded[Tiles::kColumns / 4];
   strip.store(a.output, [&](int index, unsigned(&pairs)[4]) {
@@ -126,21 +160,15 @@ __device__ inline void finish_forward(const FusedProductArguments& a, const Stri
         const float low = sums[8 * index + 2 * j] + offsets[0];
         const float high = sums[8 * index + 2 * j + 1] + offsets[1];
         pairs[j] = rounded[4 * index + j] =
-            kActivatesAtOnce ? pack_pair(activated<ACTIVATION>(low), activated<ACTIVATION>(high))
-                             : pack_pair(low, high);
+            kRectifies ? pack_pair(activated<ACTIVATION>(low), activated<ACTIVATION>(high))
+                       : pack_pair(low, high);
       }
     }
   });
   if (!KEEPS_BOTH) return;
-  // From the rounded values, as activate.cu would compute them.
   strip.store(a.other, [&](int index, unsigned(&pairs)[4]) {
 #pragma unroll
-    for (int i = 0; i < 4; ++i) {
-      const auto value = [&](int half) {
-        return activated<ACTIVATION>(half_of_pair(rounded[4 * index + i], half));
-      };
-      pairs[i] = pack_pair(value(0), value(1));
-    }
+    for (int i = 0; i < 4; ++i) pairs[i] = activated_pair(rounded[4 * index + i]);
   });
 }
 
@@ -163,6 +191,7 @@ __device__ inline void multiply(const FusedProductArguments& a, Ring& ring, cons
   const int lane = threadIdx.x % kWarp;
   const int slices = (a.inputs + kBoxColumns - 1) / kBoxColumns;
   int tile_parity = 0;
+  Strip waiting{shared.outputs(warp), -1, 0};  // For its activation.
   for_each_tile(a, [&](int row, int column) {
     const Strip strip{shared.outputs(warp), row + warp * Tiles::kWarpRows, column};
 #pragma unroll
@@ -174,18 +203,23 @@ __device__ inline void multiply(const FusedProductArguments& a, Ring& ring, cons
     int next_sum = TRANSPOSED && a.left_sums.data != nullptr ? column / Tiles::kColumns : slices;
     Sums sums;
     ring.multiply(sums, warp, slices, [&](int slice, unsigned left) {
+      if (kActivatesLater && waiting.row >= 0 && slice < Strip::kActivationSteps)
+        waiting.activate(a.output, slice);
       if (kUndoes && slice == slices / 3) strip.fetch(a.other, shared.slopes_came(warp));
       if (TRANSPOSED && slice == next_sum) {
         sum_columns(a, left, strip.row / Tiles::kBoxRows, slice * kBoxColumns);
         next_sum += count_across(a);
       }
     });
+    waiting = strip;
     if (ADDS) return add_tile(sums, a.wide_output, row, column, a.rows, a.outputs);
     if (!kUndoes) return finish_forward(a, strip, shared.bias(warp), sums);
     shared.slopes_came(warp).wait(tile_parity);
     tile_parity ^= 1;
     finish_backward(a, strip, sums);
   });
+  for (int step = 0; kActivatesLater && waiting.row >= 0 && step < Strip::kActivationSteps; ++step)
+    waiting.activate(a.output, step);
   finish_stores<0>();
 }
 
