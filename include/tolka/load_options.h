@@ -11,7 +11,7 @@ namespace tolka {
 /// The type of weights and arithmetic. A CPU takes float32 and int8. A GPU takes all, and has 16-bit
 /// arithmetic beside int8 weights.
 enum class Precision {
-  /// On a CPU int8 for a translator and float32 for a language model. On a GPU float16, or bfloat16 for a
+  /// On a CPU int8 for a translator or a transcriber, and else float32. On a GPU float16, or bfloat16 for a
   /// model that needs its range, such as T5.
   kAuto,
   kFloat32,

@@ -28,7 +28,7 @@ KindWords words_for(ModelKind kind) {
 
 // Large models often have a few huge activations, which leave a row's others too few of int8's steps.
 DType cpu_type_for(const model::Config& config) {
-  return kind_of(config) == ModelKind::kTranslator ? DType::kInt8 : DType::kFloat32;
+  return config.has_encoder() && config.has_decoder() ? DType::kInt8 : DType::kFloat32;
 }
 
 void check_member(const std::string& name, const formats::StoredModel& member,

@@ -14,7 +14,7 @@ class SpeechPrompts {
   // Throws an OptionError for options that the model cannot follow. Empty languages are as in its files.
   SpeechPrompts(const formats::StoredModel& model, const TranscribeOptions& options);
 
-  bool detects_language() const { return is_multilingual_ && !given_language_; }
+  bool is_multilingual() const { return is_multilingual_; }
   Language given_language() const { return given_language_; }
   bool translates() const { return translates_; }
   // The tokens of all the languages, rising.

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "api/speech/token_times.h"
+#include "audio/speech_windows.h"
 #include "ops/steering.h"
 #include "text/unicode.h"
 
@@ -23,6 +24,9 @@ constexpr double kNoSpeech = 0.6;
 constexpr float kTemperatures[] = {0.2F, 0.4F, 0.6F, 0.8F, 1};
 
 constexpr double kSureOfLanguage = 0.5;
+constexpr double kSureOfSpeech = 0.8;
+// The log of how many times as likely a text is for its sound as for silence. One clear word has 7 to 11.
+constexpr double kLeastEvidence = 6;
 
 // The seed is fixed, so that a file always gives the same text.
 model::Sampling sampling_at(float temperature) {
@@ -123,27 +127,27 @@ WindowDecoder::WindowDecoder(const SpeechTask& task, std::vector<float> features
   encoded_ = run(std::move(request)).kept_states;
 
   const SpeechPrompts& prompts = task.prompts;
-  request = {};
-  request.prompt = {task.model.stored.rules.start};
-  request.target = {task.model.stored.rules.end};
-  request.gives_logits = true;
-  const std::vector<float> logits = run(std::move(request)).logits;
-  const float total = ops::PlainTeam::log_sum_exp(logits.data(), static_cast<int>(logits.size()));
-  guess_.no_speech_probability = std::exp(logits.at(prompts.no_speech()) - total);
+  const std::vector<float> probabilities = next_probabilities({task.model.stored.rules.start});
+  guess_.no_speech_probability = probabilities.at(prompts.no_speech());
   guess_.language = prompts.given_language();
-  if (!prompts.detects_language()) return;
+  guess_.certainty = 1 - guess_.no_speech_probability;
+  if (!prompts.is_multilingual()) return;
   const std::vector<int> languages = prompts.languages();
-  guess_.language = *std::max_element(languages.begin(), languages.end(),
-                                      [&](int a, int b) { return logits.at(a) < logits.at(b); });
-  guess_.language_probability = std::exp(logits[*guess_.language] - total);
+  int likeliest = languages.front();
+  double total = 0;
+  for (const int language : languages) {
+    total += probabilities.at(language);
+    if (probabilities[language] > probabilities[likeliest]) likeliest = language;
+  }
+  guess_.certainty *= total > 0 ? probabilities[likeliest] / total : 0;
+  if (!guess_.language) guess_.language = likeliest;
 }
 
 WindowDecoder::Answer WindowDecoder::decode(Language earlier,
                                             const std::function<void(Language)>& on_language) {
-  const bool is_sure = guess_.language_probability > kSureOfLanguage;
-  const bool may_change = is_sure && guess_.language != earlier;
-  const bool may_be_silent = guess_.no_speech_probability > kNoSpeech;
-  const bool is_settled = !may_change || (!earlier && !may_be_silent);
+  const bool may_change = guess_.certainty > kSureOfLanguage && guess_.language != earlier;
+  const bool is_speech = guess_.certainty > kSureOfSpeech;
+  const bool is_settled = !may_change || (!earlier && is_speech);
   if (is_settled) on_language(may_change ? guess_.language : earlier);
 
   Answer best = search(earlier ? earlier : guess_.language);
@@ -157,15 +161,63 @@ WindowDecoder::Answer WindowDecoder::decode(Language earlier,
       best = std::move(other);
     }
   }
-  const bool is_silent = !is_good(best) && may_be_silent;
-  if (!is_settled) on_language(is_silent ? earlier : best.language);
-  if (is_silent) return {};
+  const bool is_rejected = !is_speech && is_invented(best);
+  if (!is_settled) on_language(is_rejected ? earlier : best.language);
+  if (is_rejected) return {};
   for (const float temperature : kTemperatures) {
     if (is_good(best)) break;
     if (temperature <= task_.search.sampling.temperature) continue;
     if (Answer other = search(best.language, temperature); is_better(other, best)) best = std::move(other);
   }
   return best;
+}
+
+// For music and clatter Whisper writes stock phrases, such as "Thank you for watching", which it finds about
+// as likely in silence. Its no-speech probability cannot tell: that of large-v3-turbo is 0 for any sound.
+bool WindowDecoder::is_invented(const Answer& answer) {
+  std::vector<int> text;
+  std::copy_if(answer.tokens.begin(), answer.tokens.end(), std::back_inserter(text),
+               [&](int token) { return token < task_.prompts.first_timestamp(); });
+  if (text.empty()) return false;
+  decode::Request request;
+  request.prompt = task_.prompts.task(answer.language, false);
+  request.target = text;
+  const double heard = run(request).log_probability;
+  request.encoded = encoded_silence();
+  const double evidence = heard - run(std::move(request)).log_probability;
+  if (evidence < kLeastEvidence) return true;
+  return evidence < 2 * kLeastEvidence &&
+         guess_.no_speech_probability + annotation_probability(answer.language) > kNoSpeech;
+}
+
+// That the text would start as "[Music]" and "(applause)" do. Such tokens are banned from the search.
+double WindowDecoder::annotation_probability(Language language) {
+  const std::vector<float> probabilities = next_probabilities(task_.prompts.task(language, false));
+  double sum = 0;
+  for (const int token : task_.model.stored.rules.banned) sum += probabilities.at(token);
+  return sum;
+}
+
+std::shared_ptr<const std::vector<float>> WindowDecoder::encoded_silence() {
+  SpeechTask::Silence& silence = *task_.silence;
+  const std::lock_guard lock(silence.mutex);
+  if (silence.encoded) return silence.encoded;
+  decode::Request request;
+  request.sound = std::make_shared<const std::vector<float>>(
+      audio::log_mel({}, task_.model.stored.config.mel_bins, task_.window_frames()));
+  request.encodes_only = true;
+  return silence.encoded = std::make_shared<const std::vector<float>>(run(std::move(request)).states);
+}
+
+std::vector<float> WindowDecoder::next_probabilities(std::vector<int> prompt) {
+  decode::Request request;
+  request.prompt = std::move(prompt);
+  request.target = {task_.model.stored.rules.end};
+  request.gives_logits = true;
+  std::vector<float> values = run(std::move(request)).logits;
+  const float total = ops::PlainTeam::log_sum_exp(values.data(), static_cast<int>(values.size()));
+  for (float& value : values) value = std::exp(value - total);
+  return values;
 }
 
 WindowDecoder::Answer WindowDecoder::search(Language language, std::optional<float> temperature) {
@@ -222,7 +274,7 @@ Segment WindowDecoder::segment_of(const Answer& answer, std::vector<int> tokens)
 }
 
 decode::Result WindowDecoder::run(decode::Request request) {
-  request.kept_states = encoded_;
+  if (!request.sound && !request.encoded) request.kept_states = encoded_;
   request.is_cancelled = task_.is_cancelled;
   return std::move(scheduler_.run_together({std::move(request)}).front());
 }

@@ -20,6 +20,12 @@ struct SpeechTask {
   bool timestamps;
   bool word_timestamps;
   std::function<bool()> is_cancelled;
+  // The encoder's output for a window of silence, once one of the windows has needed it.
+  struct Silence {
+    std::mutex mutex;
+    std::shared_ptr<const std::vector<float>> encoded;
+  };
+  std::shared_ptr<Silence> silence = std::make_shared<Silence>();
 };
 
 // The model's passes over one window. The encoder is most of the work, so it runs once for all of them.
@@ -56,10 +62,15 @@ class WindowDecoder {
   // What the model expects right after its start token.
   struct Guess {
     Language language;
-    double language_probability = 1;
+    double certainty = 0;  // The probability of speech in the likeliest language, even if another was given.
     double no_speech_probability = 0;
   };
 
+  bool is_invented(const Answer& answer);
+  double annotation_probability(Language language);
+  std::shared_ptr<const std::vector<float>> encoded_silence();
+  std::vector<float> next_probabilities(std::vector<int> prompt);
+  // On this window's sound, unless the request has its own.
   decode::Result run(decode::Request request);
 
   const SpeechTask& task_;

@@ -13,6 +13,8 @@ using Words = std::vector<SpokenWord>;
 
 // How deep the parts of a window that are decoded again may nest.
 constexpr int kMaxDepth = 6;
+constexpr Index kMostStrayWords = 6;
+constexpr double kUnlikelyWord = 0.2;
 constexpr Index kWorthReporting = 100;  // Active frames.
 
 bool ends_phrase(const SpokenWord& word) {
@@ -34,7 +36,7 @@ class WindowTranscript {
   Transcript run(Language earlier, const std::function<void(Language)>& on_language) && {
     answer_ = decoder_.decode(earlier, [&](Language language) { on_language(later_language_ = language); });
     transcript_.reached_limit = answer_.reached_limit;
-    const Words words = find_words();
+    const Words words = without_strays(find_words());
     auto word = words.begin();
     for (const FrameRange gap : gaps_in(words)) {
       const auto after =
@@ -79,6 +81,25 @@ class WindowTranscript {
     SpokenWord all;
     all.end = std::max(written_until_, words.back().end);
     return activity_.without_words({all}, is_cut_short_);
+  }
+
+  // A few unlikely words amid sound that has no others may be invented, as for the music between two talks.
+  // Without them that sound is one gap, which is decoded and checked by itself.
+  Words without_strays(const Words& words) const {
+    std::vector<FrameRange> gaps = gaps_in(words);
+    if (gaps.empty() || depth_ == kMaxDepth) return words;
+    gaps.push_back({frames(), frames()});
+    Words kept;
+    auto first = words.begin();
+    for (const FrameRange gap : gaps) {
+      const auto end =
+          std::find_if(first, words.end(), [&](const SpokenWord& word) { return word.start >= gap.end; });
+      const auto is_unlikely = [](const SpokenWord& word) { return word.probability < kUnlikelyWord; };
+      if (end - first > kMostStrayWords || std::none_of(first, end, is_unlikely))
+        kept.insert(kept.end(), first, end);
+      first = end;
+    }
+    return kept.empty() ? words : kept;
   }
 
   void add_segments(Words::const_iterator first, Words::const_iterator end) {
