@@ -15,7 +15,7 @@ LINT = "$(VENV)/bin/python" scripts/lint.py --build "$(BUILD)"
 
 .NOTPARALLEL:
 .PHONY: all demo test test-peers test-sanitizers test-package test-tiers fuzz compat compat-kernels compat-compilers \
-        compat-systems bench bench-distilling bench-pipeline bench-python bench-scaling bench-serving bench-training soak install \
+        compat-systems bench bench-distilling bench-pipeline bench-python bench-scaling bench-serving bench-speech bench-training soak install \
         dist wheel test-wheel format lint lint-changed clean help tools peers everything
 
 all: ## Install what is missing, and build the program and the library
@@ -75,6 +75,10 @@ bench-python: everything ## Measure the Python package beside the command; ARGS 
 
 bench-pipeline: all tools ## Measure what the default translation costs beside --raw; ARGS go to bench/pipeline.py
 	"$(VENV)/bin/python" bench/pipeline.py --build "$(BUILD)" $(ARGS)
+
+bench-speech: all peers ## Measure transcription beside faster-whisper; ARGS go to bench/speech.py
+	@scripts/install-packages.sh speech
+	"$(VENV)/bin/python" bench/speech.py --build "$(BUILD)" $(ARGS)
 
 bench-serving: all tools ## Measure the server's speed and latency; ARGS go to bench/serving.py
 	"$(VENV)/bin/python" bench/serving.py --build "$(BUILD)" $(ARGS)

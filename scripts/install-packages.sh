@@ -19,6 +19,7 @@ declare -A groups=(
   [browser]="chromium chromium-driver fonts-dejavu-core"
   [dist]="patchelf"
   [bench]="libbenchmark-dev"
+  [speech]="espeak-ng ffmpeg"
   [compat]="bsdextrautils ccache debian-archive-keyring debootstrap qemu-user-static rsync"
 )
 

@@ -34,7 +34,7 @@ struct Segment {
   std::int64_t token_count = 0;
   /// Only with `word_timestamps`.
   std::vector<TimedWord> words = {};
-  /// The model's code for the spoken language.
+  /// The model's code for the language of the text.
   std::string language = {};
   std::vector<int> tokens = {};
   /// These three are of the window of up to 30 seconds that the segment is from.
@@ -76,7 +76,8 @@ struct TranscribeOptions {
   bool timestamps = false;
   /// Gives each segment its words, with their times. It implies `timestamps`.
   bool word_timestamps = false;
-  /// Names and terms that may be spoken, as they are to be spelled. The model reads it before each window.
+  /// Names and terms that may be spoken, as they are to be spelled. The model reads its last 223 tokens
+  /// before each window.
   std::string prompt;
   /// Above 0, the text is sampled, with a beam of 1. The seed is fixed.
   float temperature = 0;

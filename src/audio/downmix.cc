@@ -8,6 +8,7 @@ void Downmix::append(const float* frames, Index count, std::vector<float>& sampl
   constexpr double kFading = 0.97;
   constexpr double kOppositeCorrelation = -0.5;
   const auto width = static_cast<Index>(channels_.size());
+  if (width == 1) return static_cast<void>(samples.insert(samples.end(), frames, frames + count));
   for (Index c = 0; c < width; ++c) {
     Channel& channel = channels_[c];
     channel.energy *= kFading;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <functional>
 #include <vector>
 
@@ -11,9 +13,13 @@ using SampleSource = std::function<bool(std::vector<float>& samples)>;
 constexpr int kMinSampleRate = 1000;
 constexpr int kMaxSampleRate = 1536000;
 
-// Full scale is 1, but some programs write floats with the scale of integers. False if it is not a number.
-inline bool is_usable_sample(double sample) {
-  return sample > -1e10 && sample < 1e10;
+// The first that is not a number, or is huge. Full scale is 1, but some programs write floats with the scale
+// of integers.
+inline const float* find_unusable(const float* first, const float* last) {
+  const auto is_unusable = [](float sample) { return !(std::abs(sample) < 1e10F); };
+  int any = 0;  // A loop with no exit vectorizes.
+  for (const float* sample = first; sample != last; ++sample) any |= static_cast<int>(is_unusable(*sample));
+  return any == 0 ? last : std::find_if(first, last, is_unusable);
 }
 
 }  // namespace tolka::audio

@@ -90,9 +90,9 @@ struct SoundFile::State {
     const Index wanted = std::min<Index>(decoder->sample_rate() / 10, kMaxBlockSamples / channels);
     std::vector<float> frames(wanted * channels);
     const Index count = decoder->read(frames.data(), wanted);
-    const auto bad = std::find_if_not(frames.begin(), frames.begin() + count * channels, is_usable_sample);
-    if (bad != frames.begin() + count * channels)
-      fail("the file is damaged: sample {} is {}", frames_read + (bad - frames.begin()) / channels + 1, *bad);
+    const float* bad = find_unusable(frames.data(), frames.data() + count * channels);
+    if (bad != frames.data() + count * channels)
+      fail("the file is damaged: sample {} is {}", frames_read + (bad - frames.data()) / channels + 1, *bad);
     downmix.append(frames.data(), count, samples);
     frames_read += count;
     if (count == wanted) return true;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace tolka::audio {
 namespace {
@@ -26,35 +27,38 @@ VoiceActivity::FilterBank::FilterBank() {
     const double width = warped(kBandEdges[band + 1]) - warped(kBandEdges[band]);
     const double product = warped(kBandEdges[band + 1]) * warped(kBandEdges[band]);
     const double scale = 1 / (1 + width + product);
-    gain_[band] = static_cast<float>(width * scale);
-    feedback_[0][band] = static_cast<float>(2 * (product - 1) * scale);
-    feedback_[1][band] = static_cast<float>((1 - width + product) * scale);
+    Bands& group = groups_[band / 4];
+    group.gain[band % 4] = static_cast<float>(width * scale);
+    group.feedback[0][band % 4] = static_cast<float>(2 * (product - 1) * scale);
+    group.feedback[1][band % 4] = static_cast<float>((1 - width + product) * scale);
   }
 }
 
-VoiceActivity::Powers VoiceActivity::FilterBank::energies(const float* samples, int count) {
-  // In silence the filters would fade into denormal numbers, which are slow. This faint tone prevents that.
-  constexpr float kDither[] = {1e-9F, 0, -1e-9F, 0};
-  auto states = states_;
-  Lanes sums{};
-  for (int i = 0; i < count; ++i) {
-    const float sample = samples[i] + kDither[i % 4];
-#pragma GCC unroll 1
-    for (size_t band = 0; band < sums.size(); ++band) {
-      float value = sample;
-      for (auto& state : states) {
-        const float input = gain_[band] * value;
-        value = input + state[0][band];
-        state[0][band] = state[1][band] - feedback_[0][band] * value;
-        state[1][band] = -input - feedback_[1][band] * value;
+VoiceActivity::Powers VoiceActivity::FilterBank::energies(const float* samples) {
+  Lanes sums[2]{};
+  for (int group = 0; group < 2; ++group) {
+    Bands bands = groups_[group];
+    // `now` is the older of each pair of past values, which this sample's replace.
+    const auto step = [&](float sample, int now) {
+      Lanes value = Lanes{} + sample;
+      for (int stage = 0; stage < 2; ++stage) {
+        const Lanes* outputs = bands.past[stage + 1];
+        const Lanes change = value - std::exchange(bands.past[stage][now], value);
+        value =
+            (bands.gain * change - bands.feedback[1] * outputs[now]) - bands.feedback[0] * outputs[1 - now];
       }
-      sums[band] += value * value;
+      bands.past[2][now] = value;
+      sums[group] += value * value;
+    };
+    // In silence the filters would fade into denormal numbers, which are slow. A faint tone prevents that.
+    float tone = 1e-9F;
+    for (int i = 0; i < LogMelWindows::kHop; i += 2, tone = -tone) {
+      step(samples[i] + tone, 0);
+      step(samples[i + 1], 1);
     }
+    groups_[group] = bands;
   }
-  states_ = states;
-  Powers result;
-  std::copy_n(sums.begin(), kBands, result.begin());
-  return result;
+  return {sums[0][0], sums[0][1], sums[0][2], sums[0][3], sums[1][0]};
 }
 
 void VoiceActivity::SlidingMinimum::push(Index frame, const Powers& level) {
@@ -75,7 +79,7 @@ VoiceActivity::Powers VoiceActivity::SlidingMinimum::lowest_from(Index frame) {
 }
 
 void VoiceActivity::add_frame(const float* samples) {
-  recent_.push_back(filters_.energies(samples, LogMelWindows::kHop));
+  recent_.push_back(filters_.energies(samples));
   if (++frames_ < kLevelFrames) return;
   Powers level{};
   for (const Powers& frame : recent_) {

@@ -27,17 +27,20 @@ class VoiceActivity {
   static constexpr int kBands = 5;
   using Powers = std::array<float, kBands>;
 
-  // Two equal biquads in a row for each band. Bands are in lanes, so that the compiler vectorizes the loop.
+  // Two equal biquads in a row for each band, in direct form I. The bands are the lanes of two vectors.
   class FilterBank {
    public:
     FilterBank();
-    Powers energies(const float* samples, int count);
+    Powers energies(const float* samples);
 
    private:
-    using Lanes = std::array<float, 8>;
-    Lanes gain_{};
-    std::array<Lanes, 2> feedback_{};
-    std::array<std::array<Lanes, 2>, 2> states_{};
+    using Lanes = float __attribute__((vector_size(16)));
+    struct Bands {
+      Lanes gain{};
+      Lanes feedback[2]{};
+      Lanes past[3][2]{};  // The last two inputs, outputs of the first biquad, and outputs of the second.
+    };
+    std::array<Bands, 2> groups_;
   };
 
   // The lowest level of each band over a range that only moves forward.

@@ -2,6 +2,7 @@
 
 #include "cpu/backend.h"
 #include "cpu/simd/kernels.h"
+#include "cpu/simd/training.h"
 #include "ops/align.h"
 
 namespace tolka::cpu {
@@ -27,9 +28,31 @@ void for_each_query(ThreadPool& pool, const ops::AttentionLayout& layout, Index 
 }  // namespace
 
 void CpuBackend::run(const ops::Align& op) {
-  for_each_query(
-      pool_, *op.layout, op.queries.cols,
-      [&](const ops::AttentionSpan& span, int query, int /*thread*/) { ops::reference(op, span, query); });
+  // A GEMM pays for one head over a source as long as a sound.
+  constexpr int kLeastKeys = 512;
+  const auto takes_gemm = [&](const ops::AttentionSpan& span) {
+    return span.keys >= kLeastKeys && op.heads == 1 && !op.layout->cells &&
+           op.memory.dtype == DType::kFloat32;
+  };
+  for_each_query(pool_, *op.layout, op.queries.cols,
+                 [&](const ops::AttentionSpan& span, int query, int /*thread*/) {
+                   if (!takes_gemm(span)) ops::reference(op, span, query);
+                 });
+  for (Index i = 0; i < op.layout->spans.rows; ++i) {
+    const ops::AttentionSpan& span = *op.layout->spans.row<ops::AttentionSpan>(i);
+    if (!takes_gemm(span)) continue;
+    const Tensor scratch = temporary(1, simd::kProductScratch, DType::kFloat32);
+    simd::multiply({{op.queries.row<float>(span.first_query), op.queries.stride, false},
+                    {op.memory.row<float>(span.first_key), op.memory.stride, false},
+                    op.output.row<float>(span.first_query),
+                    op.output.stride,
+                    span.queries,
+                    span.keys,
+                    op.rule->head_size},
+                   scratch.as<float>());
+    for (Index row = span.first_query; row < span.first_query + span.queries; ++row)
+      simd::softmax_row(op.output.row<float>(row), 0, span.keys, span.keys, op.rule->scale);
+  }
 }
 
 void CpuBackend::run(const ops::Attention& op) {

@@ -61,8 +61,7 @@ struct Packed {
 struct Scores {
   std::vector<float> by_target;
   // [inputs, longest source] of each watched head, or of the alignments.
-  std::vector<std::vector<float>> attentions;
-  Index longest_source = 0;
+  std::vector<Tensor> attentions;
   Tensor states;  // By target.
 };
 
@@ -81,7 +80,7 @@ Scores score_tokens(const model::Transformer& model, const Packed& packed, bool 
     for (const model::Head& head : heads) pass.watched.push_back({head.layer, head.head, add_attention()});
     if (aligns && heads.empty()) pass.alignments = add_attention();
   }
-  Scores scores{{}, {}, pass.cross.max_keys, model.decode(pass)};
+  Scores scores{{}, attentions, model.decode(pass)};
   const auto targets = static_cast<Index>(packed.targets.size());
   if (packed.inputs.rows() > targets) {
     const Tensor wanted = backend.temporary(backend.bucket(targets), scores.states.cols, scores.states.dtype);
@@ -91,7 +90,6 @@ Scores score_tokens(const model::Transformer& model, const Packed& packed, bool 
   const Tensor by_target = ops::token_scores(backend, scores.states, model.output_layer(),
                                              model::stage_by_row(backend, packed.targets, 0));
   scores.by_target = backend.floats_of(by_target.slice(0, targets));
-  for (const Tensor& attention : attentions) scores.attentions.push_back(backend.floats_of(attention));
   return scores;
 }
 
@@ -109,6 +107,21 @@ std::vector<float> logits_of(const model::Transformer& model, const Tensor& stat
       all.insert(all.end(), row, row + vocabulary);
   }
   return all;
+}
+
+// [attentions, rows, keys]. Those of a sound take megabytes, so each is downloaded straight to its place.
+std::vector<float> cut_attentions(ops::Backend& backend, const std::vector<Tensor>& attentions,
+                                  Index first_row, Index rows, Index keys) {
+  const Index cols = attentions.front().cols;
+  const Index all_rows = static_cast<Index>(attentions.size()) * rows;
+  std::vector<float> values(all_rows * cols);
+  for (size_t i = 0; i < attentions.size(); ++i)
+    backend.download(&values[i * rows * cols], attentions[i].row(first_row),
+                     rows * cols * Index{sizeof(float)});
+  for (Index row = 1; keys < cols && row < all_rows; ++row)
+    std::copy_n(&values[row * cols], keys, &values[row * keys]);
+  values.resize(all_rows * keys);
+  return values;
 }
 
 std::vector<Result> score(const Ensemble& models, int start_token, const Queue& requests, size_t count) {
@@ -137,12 +150,10 @@ std::vector<Result> score(const Ensemble& models, int start_token, const Queue& 
     result.log_probability = static_cast<float>(std::accumulate(next - length, next, 0.0));
     if (models.config().has_encoder()) result.tokens.pop_back();
     const ops::AttentionSpan& span = packed.inputs.spans()[i];
-    const bool attends = requests[i].search.alignments || !requests[i].watched.empty();
-    for (const std::vector<float>& attention : scores.attentions) {
-      for (Index j = span.queries - length; attends && j < span.queries; ++j) {
-        const auto row = attention.begin() + (span.first_query + j) * scores.longest_source;
-        result.alignments.insert(result.alignments.end(), row, row + packed.sources.packed().spans()[i].keys);
-      }
+    if (requests[i].search.alignments || !requests[i].watched.empty()) {
+      result.alignments =
+          cut_attentions(models.backend(), scores.attentions, span.first_query + span.queries - length,
+                         length, packed.sources.packed().spans()[i].keys);
     }
     if (std::isnan(result.log_probability)) result = {{}, 0, false, not_a_number()};
   }

@@ -17,7 +17,7 @@ void PackedSequences::add(const std::vector<int>& tokens) {
 void PackedSequences::add_sound(const std::vector<float>& frames, const Config& config) {
   sound_frames_.push_back(static_cast<Index>(frames.size()) / config.mel_bins);
   add(std::vector<int>(ceil_div(sound_frames_.back(), Index{2})));
-  sound_.insert(sound_.end(), frames.begin(), frames.end());
+  sounds_.push_back(&frames);
 }
 
 Pass PackedSequences::stage(ops::Backend& backend) const {
@@ -25,11 +25,15 @@ Pass PackedSequences::stage(ops::Backend& backend) const {
   pass.tokens = stage_by_row(backend, tokens_, 0);
   pass.positions = stage_by_row(backend, positions_, 0);
   pass.self = attending_to(backend, *this);
-  if (!sound_.empty()) {
-    const Index frames = std::accumulate(sound_frames_.begin(), sound_frames_.end(), Index{0});
-    pass.sound_frames = sound_frames_;
-    pass.sound = Tensor::over(backend.staged(sound_).owner, frames,
-                              static_cast<Index>(sound_.size()) / frames, DType::kFloat32);
+  if (sounds_.empty()) return pass;
+  const Index frames = std::accumulate(sound_frames_.begin(), sound_frames_.end(), Index{0});
+  const Index bins = static_cast<Index>(sounds_.front()->size()) / sound_frames_.front();
+  pass.sound_frames = sound_frames_;
+  pass.sound = backend.temporary(frames, bins, DType::kFloat32);
+  float* place = pass.sound.as<float>();
+  for (const std::vector<float>* sound : sounds_) {
+    backend.upload(place, sound->data(), static_cast<Index>(sound->size() * sizeof(float)));
+    place += sound->size();
   }
   return pass;
 }

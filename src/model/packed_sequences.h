@@ -8,7 +8,7 @@ namespace tolka::model {
 class PackedSequences {
  public:
   void add(const std::vector<int>& tokens);
-  // All sequences are of one kind. `frames` is [frames, mel bins].
+  // All sequences are of one kind. `frames` is [frames, mel bins], and must last until stage().
   void add_sound(const std::vector<float>& frames, const Config& config);
 
   Index rows() const { return static_cast<Index>(tokens_.size()); }
@@ -21,7 +21,7 @@ class PackedSequences {
 
  private:
   std::vector<int> tokens_;
-  std::vector<float> sound_;
+  std::vector<const std::vector<float>*> sounds_;
   std::vector<Index> sound_frames_;
   std::vector<int> positions_;
   std::vector<ops::AttentionSpan> spans_;

@@ -1,5 +1,6 @@
 """Real speech in untidy recordings, with whisper-tiny."""
 
+import json
 import re
 
 import numpy as np
@@ -117,6 +118,87 @@ def test_speech_after_the_model_stops_early_is_not_lost(tolka, shared):
     flags = ("--device", "cpu", "--from", "en", "--timestamps", shared / "data/speech/multilingual.mp3")
     lines = tolka.run("transcribe", "-m", download("openai/whisper-base"), *flags).lines
     assert any(start < 45 <= end + 2 for start, end in map(times_of, lines))
+
+
+def tune(seconds):
+    """Plucked notes, three a second."""
+    random, time = np.random.default_rng(2), np.arange(16000) / 16000
+    sound = np.zeros((seconds + 1) * 16000)
+    for start in range(0, seconds * 16000, 5333):
+        pitch = 220 * 2 ** (random.choice([0, 2, 4, 7, 9, 12]) / 12)
+        note = sum(np.sin(2 * np.pi * pitch * k * time) / k for k in range(1, 6))
+        sound[start : start + 16000] += 0.1 * note * np.exp(-5 * time)
+    return sound
+
+
+def clatter(seconds):
+    random = np.random.default_rng(3)
+    sound = np.zeros((seconds + 1) * 16000)
+    for start in random.integers(0, seconds * 16000, 2 * seconds):
+        sound[start : start + 6000] += random.normal(0, 0.1, 6000) * np.exp(-np.arange(6000) / 900)
+    return sound
+
+
+@pytest.mark.parametrize("other", [tune, clatter])
+def test_music_and_clatter_give_no_words_and_hide_none(transcribe, clip, other):
+    assert transcribe(other(12), "--raw").lines != []
+    assert transcribe(other(12)).lines == []
+    assert words_of(transcribe(np.r_[read_wav(clip), other(15)]).lines) == WORDS
+
+
+def test_a_model_with_no_use_for_the_no_speech_token_invents_nothing(tolka, clip, tmp_path):
+    flags = ("-m", download("openai/whisper-large-v3-turbo"), "--device", "cpu", "--format", "json")
+    files = [tmp_path / "tune.wav", tmp_path / "speech.wav"]
+    files[0].write_bytes(wav_of(tune(12)))
+    files[1].write_bytes(wav_of(np.r_[noise(35, 0.001), read_wav(clip)]))
+    music, speech = map(json.loads, tolka.run("transcribe", *flags, *files).lines)
+    assert music["text"] == ""
+    assert words_of([speech["text"]]) == WORDS
+
+
+def test_speech_between_long_pauses_keeps_its_language_and_its_times(tolka, shared, clip, tmp_path):
+    german = read_wav(
+        encode(shared / "data/speech/multilingual.mp3", tmp_path / "a.wav", "-ar", "16000", "-ac", "1")
+    )
+    speech = read_wav(clip)
+    file = tmp_path / "b.wav"
+    file.write_bytes(
+        wav_of(np.r_[speech, noise(19, 0), german[30 * 16000 : 42 * 16000], noise(18, 0), speech])
+    )
+    command = ("transcribe", "-m", download("openai/whisper-base"), "--device", "cpu", file)
+    output = tolka.run(*command, "--format", "json", "--word-timestamps").output
+    assert tolka.run(*command, "--format", "json", "--word-timestamps", "--batch-size", "1").output == output
+    turns = {(0, 11): [], (30, 42): [], (60, 71): []}
+    for segment in json.loads(output)["segments"]:
+        for word in segment["words"]:
+            (turn,) = [
+                (start, end) for start, end in turns if start <= word["start"] <= word["end"] <= end + 0.2
+            ]
+            assert segment["language"] == ("de" if turn == (30, 42) else "en")
+            turns[turn].append(word["word"])
+    assert words_of(turns[0, 11]) == words_of(turns[60, 71]) == WORDS
+    assert "Genehmigung" in "".join(turns[30, 42])
+
+
+def test_a_prompt_spells_a_name(transcribe, shared):
+    file = shared / "data/speech/hotwords.mp3"
+    assert "ComfyUI" not in " ".join(transcribe(file).lines)
+    assert "ComfyUI" in " ".join(transcribe(file, "--prompt", "ComfyUI").lines)
+
+
+def test_word_times_are_those_of_transformers_also_after_conversion(tolka, clip, tmp_path):
+    import transformers
+
+    model = download("openai/whisper-tiny")
+    peer = transformers.pipeline("automatic-speech-recognition", model)
+    expected = [word["timestamp"][0] for word in peer(read_wav(clip), return_timestamps="word")["chunks"]]
+    tolka.run("convert", "-m", model, "-o", tmp_path / "own")
+    flags = ("--device", "cpu", "--format", "json", "--word-timestamps", clip)
+    output = tolka.run("transcribe", "-m", model, *flags).output
+    assert tolka.run("transcribe", "-m", tmp_path / "own", *flags).output == output
+    starts = [word["start"] for segment in json.loads(output)["segments"] for word in segment["words"]]
+    # Theirs run back into the pauses, of which the clip has four.
+    assert sum(abs(ours - theirs) > 0.2 for ours, theirs in zip(starts, expected, strict=True)) <= 4
 
 
 def test_every_name_that_transformers_takes(tolka, tmp_path):

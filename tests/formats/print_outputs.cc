@@ -30,7 +30,8 @@ model::PackedSequences source_of(const std::string& argument, const model::Confi
     source.add(ids_in(argument));
     return source;
   }
-  std::vector<float> frames(size_t{2} * config.sound_positions * config.mel_bins);
+  static std::vector<float> frames;  // It must outlast the source.
+  frames.resize(size_t{2} * config.sound_positions * config.mel_bins);
   const std::string bytes = read_file(argument, static_cast<Index>(frames.size() * sizeof(float)));
   std::memcpy(frames.data(), bytes.data(), bytes.size());
   source.add_sound(frames, config);

@@ -110,5 +110,23 @@ TEST_P(Sequence, AlignsAsAttentionAttends) {
   }
 }
 
+TEST_P(Sequence, AlignsOneHeadToASoundAsTheReferenceDoes) {
+  const auto run = [&](ops::Backend& device) {
+    ops::AttentionRule rule;
+    rule.heads = rule.key_heads = 2;
+    rule.head_size = 64;
+    rule.scale = 0.125F;
+    std::mt19937 random(3);
+    const PackedSpans spans(device, {{101, 1500}, {3, 511}, {13, 513}});
+    const DType type = device.traits().activation_type;
+    const Tensor queries = put(device, random_matrix(spans.rows, 128, 1, random), type);
+    const Tensor memory = put(device, random_matrix(spans.cells, 256, 1, random), type);
+    const Tensor output = device.zeros(spans.rows, 1500, DType::kFloat32);
+    ops::align(device, {&rule, &spans.layout, queries.columns(64, 64), memory.columns(64, 64), 1, output});
+    return get(device, output);
+  };
+  EXPECT_TRUE(are_close(run(backend()), run(reference), 1e-5));
+}
+
 }  // namespace
 }  // namespace tolka::testing

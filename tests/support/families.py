@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 
 from support.drivers import find_driver
-from support.models import edit_json
 from support.program import PATIENCE, ROOT, text_of
 
 SAMPLES = ROOT / "tests/formats/samples/families"
@@ -91,10 +90,5 @@ def check(tolka, folder, expected):
 
 
 def copy_short_whisper(folder):
-    """It writes a few tokens for each window of one second, and has timestamps."""
-    folder = copy_sample("whisper", folder)
-    settings = folder / "generation_config.json"
-    banned = json.loads(settings.read_text())["suppress_tokens"]
-    kept = [token for token in banned if token < FIRST_TIMESTAMP and token not in (260, 261)]
-    edit_json(settings, suppress_tokens=kept, max_length=12)
-    return folder
+    """It is random, but for being sure that it hears German. Each window of one second gets a few tokens."""
+    return shutil.copytree(Path(__file__).parents[1] / "audio/samples/whisper", folder / "whisper")

@@ -4,13 +4,8 @@ tolka_test(text
     sentencepiece_tokenizer_test.cc tokenizer_json_test.cc unicode_test.cc
   USES tolka_text)
 
-tolka_test(transcriber SOURCES transcriber_test.cc USES tolka_api)
 tolka_test(subtitles SOURCES subtitles_test.cc USES tolka_api)
 
 # For test_tokenizer_json.py.
 add_executable(run_tokenizer run_tokenizer.cc)
 target_link_libraries(run_tokenizer PRIVATE tolka_text)
-
-# For cli/test_transcribe_peer.py.
-add_executable(print_features print_features.cc)
-target_link_libraries(print_features PRIVATE tolka_audio)

@@ -15,8 +15,9 @@ Sound::Sound(std::shared_ptr<audio::SoundFile> file) : file_(std::move(file)), s
 
 Sound::Sound(const std::vector<float>& samples, int sample_rate) {
   check_range("the sample rate", sample_rate, audio::kMinSampleRate, audio::kMaxSampleRate);
-  const auto bad = std::find_if_not(samples.begin(), samples.end(), audio::is_usable_sample);
-  if (bad != samples.end()) fail("sample {} is {}, but full scale is 1", bad - samples.begin() + 1, *bad);
+  const Index bad = audio::find_unusable(samples.data(), samples.data() + samples.size()) - samples.data();
+  if (bad < static_cast<Index>(samples.size()))
+    fail("sample {} is {}, but full scale is 1", bad + 1, samples[bad]);
   auto source = [&samples, sample_rate, next = samples.begin()](std::vector<float>& output) mutable {
     const auto end = next + std::min<Index>(samples.end() - next, sample_rate);
     output.insert(output.end(), next, end);

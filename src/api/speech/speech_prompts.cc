@@ -48,8 +48,10 @@ SpeechPrompts::SpeechPrompts(const formats::StoredModel& model, const Transcribe
   const std::string source = options.from.empty() ? model.languages.source : options.from;
   const std::string target = whisper_code(to.empty() ? model.languages.target : to);
   translates_ = target == "en";
-  require<OptionError>(translates_ || target.empty() || target == whisper_code(source),
-                       "the model translates speech only into English (en), not into '{}'", printable(to));
+  require<OptionError>(
+      translates_ || target.empty() || target == whisper_code(source),
+      "the model translates speech only into English (en), not into '{}'; other languages need a translator",
+      printable(to));
   if (source.empty()) return;
   if (!is_multilingual_) {
     require<OptionError>(whisper_code(source) == "en", "the model knows only English, not '{}'",

@@ -265,7 +265,7 @@ Segment WindowDecoder::segment_of(const Answer& answer, std::vector<int> tokens)
   Segment segment;
   segment.text = text::trim(on_one_line(task_.model.stored.target_tokenizer->decode(tokens)));
   segment.token_count = static_cast<Index>(tokens.size());
-  segment.language = task_.prompts.code_of(answer.language);
+  segment.language = task_.prompts.translates() ? "en" : task_.prompts.code_of(answer.language);
   segment.tokens = std::move(tokens);
   segment.mean_log_probability = answer.mean_log_probability;
   segment.no_speech_probability = guess_.no_speech_probability;

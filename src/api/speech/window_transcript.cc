@@ -123,6 +123,7 @@ class WindowTranscript {
                        first->text, first->probability});
     }
     Segment& segment = transcript_.segments.emplace_back(decoder_.segment_of(answer_, std::move(tokens)));
+    if (transcript_.language.empty()) transcript_.language = task_.prompts.code_of(answer_.language);
     set_words(std::move(words), segment);
     if (!task_.word_timestamps) segment.words.clear();
   }
@@ -165,7 +166,7 @@ Transcript transcribe_window(const SpeechTask& task, const audio::SpeechWindow& 
 
 void append(Transcript part, Transcript& whole) {
   whole.reached_limit = whole.reached_limit || part.reached_limit;
-  if (whole.language.empty() && !part.segments.empty()) whole.language = part.segments.front().language;
+  if (whole.language.empty()) whole.language = part.language;
   std::move(part.segments.begin(), part.segments.end(), std::back_inserter(whole.segments));
   for (const TimeRange& range : part.missed) {
     if (!whole.missed.empty() && whole.missed.back().end == range.start) {

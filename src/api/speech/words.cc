@@ -41,7 +41,7 @@ Piece next_piece(const TimedToken* first, const TimedToken* end, const text::Tok
 
 bool starts_word(const Piece& piece, const SpokenWord& word, bool word_is_spoken) {
   const char32_t code = text::character_at(piece.text, 0).code;
-  if (text::is_space(code)) return !text::is_blank(word.text) && !text::is_blank(piece.text);
+  if (text::is_space(code)) return !text::is_blank(word.text);
   const char32_t before = text::character_before(word.text, word.text.size()).code;
   return word_is_spoken && text::is_letter(code) &&
          (is_in_unspaced_script(code) || is_in_unspaced_script(before));

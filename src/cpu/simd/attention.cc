@@ -11,6 +11,10 @@ HWY_BEFORE_NAMESPACE();
 namespace tolka::cpu::simd::HWY_NAMESPACE {
 
 constexpr Index kKeysAtOnce = 4;
+// Up to this size of the KV cache, values are prefetched with their keys. Beyond it they would be evicted, so
+// they are read afterwards, for all heads a few rows at a time. The sums are the same either way.
+constexpr Index kLongBytes = 512 << 10;
+constexpr Index kKeysInCache = 16;
 
 #if HWY_TARGET == HWY_SCALAR
 HWY_INLINE void store_sums(const Vector (&sums)[kKeysAtOnce], float* totals) {
@@ -48,6 +52,7 @@ class QueryAttention {
     count_ = last - first;
     padded_ = round_up(count_, HWY_MAX(kLanes, kKeysAtOnce));
     first_distance_ = first - position;
+    is_long_ = count_ * op.memory.cols * Index{sizeof(T)} > kLongBytes;
     const T* memory = op.memory.as<T>();
     for (Index key = 0; key < round_up(count_, kKeysAtOnce); ++key) {
       keys_[key] =
@@ -60,10 +65,11 @@ class QueryAttention {
     if (rule_.bias) add_bias();
     float* scores = scores_;
     for (Index head = 0; head < rule_.heads; ++head, scores += padded_) softmax(scores);
-    scores = scores_;
-    for (Index key_head = 0; key_head < rule_.key_heads; ++key_head) {
-      for (Index member = 0; member < group_; ++member, scores += padded_, output += size()) {
-        mix_values(scores, (rule_.key_heads + key_head) * size(), output);
+    for (Index first = 0, step = is_long_ ? kKeysInCache : count_; first < count_; first += step) {
+      const Index last = HWY_MIN(first + step, count_);
+      for (Index head = 0; head < rule_.heads; ++head) {
+        mix_values(scores_ + head * padded_, (rule_.key_heads + head / group_) * size(), first, last,
+                   output + head * size());
       }
     }
   }
@@ -76,6 +82,9 @@ class QueryAttention {
     const T* const rows[kKeysAtOnce] = {row(key), row(key + 1), row(key + 2), row(key + 3)};
     const Index head_size = size();
     const Index width = rule_.key_heads * head_size;
+    const T* ahead[kKeysAtOnce];
+    for (Index k = 0; k < kKeysAtOnce; ++k)
+      ahead[k] = is_long_ ? row(HWY_MIN(key + 2 * kKeysAtOnce + k, count_ - 1)) : rows[k] + width;
     float* scores = scores_ + key;
     for (Index column = 0; column < width; column += size()) {
       for (Index member = 0; member < group_; ++member, query += size(), scores += padded_) {
@@ -86,7 +95,7 @@ class QueryAttention {
 #pragma GCC unroll 4
           for (Index k = 0; k < kKeysAtOnce; ++k) {
             sums[k] = hn::MulAdd(q, load(rows[k] + column + i, size() - i), sums[k]);
-            if (i * sizeof(T) % 64 == 0) __builtin_prefetch(rows[k] + width + column + i, 0, 2);
+            if (i * sizeof(T) % 64 == 0) __builtin_prefetch(ahead[k] + column + i, 0, 2);
           }
         }
 #pragma GCC unroll 4
@@ -130,15 +139,20 @@ class QueryAttention {
     return exp_nonpositive(larger(splat(-50), x));
   }
 
-  HWY_INLINE void mix_values(const float* weights, Index column, float* output) const {
+  HWY_INLINE void mix_values(const float* weights, Index column, Index first, Index last,
+                             float* output) const {
     constexpr Index kVectors = kSize > 0 ? HWY_MIN(kSize / kLanes, 8) : 1;
     for (Index i = 0; i < size(); i += kVectors * kLanes) {
       const Index lanes = kSize > 0 ? kLanes : size() - i;
       Vector sums[kVectors];
 #pragma GCC unroll 8
-      for (Vector& sum : sums) sum = splat(0);
-      for (Index key = 0; key < count_; ++key) {
+      for (Index v = 0; v < kVectors; ++v)
+        sums[v] = first == 0 ? splat(0) : load(output + i + v * kLanes, lanes);
+      for (Index key = first; key < last; ++key) {
         const T* values = row(key) + column + i;
+        for (Index v = 0; is_long_ && key + kKeysInCache < count_ && v < kVectors * kLanes;
+             v += 64 / sizeof(T))
+          __builtin_prefetch(row(key + kKeysInCache) + column + i + v, 0, 2);
 #pragma GCC unroll 8
         for (Index v = 0; v < kVectors; ++v) {
           sums[v] = hn::MulAdd(splat(weights[key]), load(values + v * kLanes, lanes), sums[v]);
@@ -156,6 +170,7 @@ class QueryAttention {
   Index count_;
   Index padded_;
   Index first_distance_;
+  bool is_long_;
 };
 
 template <typename T>
