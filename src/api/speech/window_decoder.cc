@@ -125,13 +125,15 @@ WindowDecoder::WindowDecoder(const SpeechTask& task, std::vector<float> features
   request.sound = std::make_shared<const std::vector<float>>(std::move(features));
   request.encodes_only = request.keeps_states = true;
   encoded_ = run(std::move(request)).kept_states;
+  guess_ = guess({});
+}
 
-  const SpeechPrompts& prompts = task.prompts;
-  const std::vector<float> probabilities = next_probabilities({task.model.stored.rules.start});
-  guess_.no_speech_probability = probabilities.at(prompts.no_speech());
-  guess_.language = prompts.given_language();
-  guess_.certainty = 1 - guess_.no_speech_probability;
-  if (!prompts.is_multilingual()) return;
+WindowDecoder::Guess WindowDecoder::guess(decode::Request sound) {
+  const SpeechPrompts& prompts = task_.prompts;
+  const std::vector<float> probabilities =
+      next_probabilities({task_.model.stored.rules.start}, std::move(sound));
+  const double no_speech = probabilities.at(prompts.no_speech());
+  if (!prompts.is_multilingual()) return {{}, 1 - no_speech, no_speech};
   const std::vector<int> languages = prompts.languages();
   int likeliest = languages.front();
   double total = 0;
@@ -139,8 +141,17 @@ WindowDecoder::WindowDecoder(const SpeechTask& task, std::vector<float> features
     total += probabilities.at(language);
     if (probabilities[language] > probabilities[likeliest]) likeliest = language;
   }
-  guess_.certainty *= total > 0 ? probabilities[likeliest] / total : 0;
-  if (!guess_.language) guess_.language = likeliest;
+  const double share = total > 0 ? probabilities[likeliest] / total : 0;
+  return {prompts.given_language().value_or(likeliest), (1 - no_speech) * share, no_speech};
+}
+
+WindowDecoder::Language WindowDecoder::language_in(Index first_frame, Index last_frame) {
+  decode::Request part;
+  part.kept_states =
+      std::make_shared<const Tensor>(encoded_->slice(first_frame / 2, (last_frame - first_frame) / 2));
+  const Guess found = guess(std::move(part));
+  // With only a part to attend to, the model often expects no speech, but still knows the language.
+  return found.certainty > kSureOfSpeech * (1 - found.no_speech_probability) ? found.language : std::nullopt;
 }
 
 WindowDecoder::Answer WindowDecoder::decode(Language earlier,
@@ -209,8 +220,8 @@ std::shared_ptr<const std::vector<float>> WindowDecoder::encoded_silence() {
   return silence.encoded = std::make_shared<const std::vector<float>>(run(std::move(request)).states);
 }
 
-std::vector<float> WindowDecoder::next_probabilities(std::vector<int> prompt) {
-  decode::Request request;
+std::vector<float> WindowDecoder::next_probabilities(std::vector<int> prompt, decode::Request sound) {
+  decode::Request request = std::move(sound);
   request.prompt = std::move(prompt);
   request.target = {task_.model.stored.rules.end};
   request.gives_logits = true;
@@ -274,7 +285,7 @@ Segment WindowDecoder::segment_of(const Answer& answer, std::vector<int> tokens)
 }
 
 decode::Result WindowDecoder::run(decode::Request request) {
-  if (!request.sound && !request.encoded) request.kept_states = encoded_;
+  if (!request.sound && !request.encoded && !request.kept_states) request.kept_states = encoded_;
   request.is_cancelled = task_.is_cancelled;
   return std::move(scheduler_.run_together({std::move(request)}).front());
 }

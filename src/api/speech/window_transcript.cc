@@ -34,6 +34,12 @@ class WindowTranscript {
                  frames(), timestamps) {}
 
   Transcript run(Language earlier, const std::function<void(Language)>& on_language) && {
+    if (const std::vector<FrameRange> parts = parts_by_language(); parts.size() > 1) {
+      later_language_ = earlier;
+      for (const FrameRange part : parts) later_language_ = add_part(part);
+      on_language(later_language_);
+      return std::move(transcript_);
+    }
     answer_ = decoder_.decode(earlier, [&](Language language) { on_language(later_language_ = language); });
     transcript_.reached_limit = answer_.reached_limit;
     const Words words = without_strays(find_words());
@@ -53,6 +59,22 @@ class WindowTranscript {
   Index frames() const { return static_cast<Index>(window_.size()); }
   TimeRange times_of(FrameRange range) const {
     return {seconds_of(window_[range.start].position), seconds_of(window_[range.end - 1].position + 1)};
+  }
+
+  // Whisper writes a window in one language, and translates or skips what is in another.
+  std::vector<FrameRange> parts_by_language() {
+    if (depth_ > 0 || !task_.prompts.is_multilingual() || task_.prompts.given_language()) return {};
+    const std::vector<FrameRange> turns = activity_.turns();
+    if (turns.size() == 1) return {};
+    std::vector<FrameRange> parts{turns.front()};
+    Language current;
+    for (const FrameRange turn : turns) {
+      const Language language = decoder_.language_in(turn.start, turn.end);
+      if (language && current && language != current) parts.push_back(turn);
+      parts.back().end = turn.end;
+      if (language) current = language;
+    }
+    return parts;
   }
 
   Words find_words() {
@@ -137,9 +159,17 @@ class WindowTranscript {
       nothing.missed = {times_of(activity_.trimmed(gap))};
       return append(std::move(nothing), transcript_);
     }
-    const audio::SpeechWindow part(window_.begin() + gap.start, window_.begin() + gap.end);
-    append(WindowTranscript(task_, part, timestamps_, depth_ + 1).run(later_language_, [](Language) {}),
+    add_part(gap);
+  }
+
+  // Gives the language after it.
+  Language add_part(FrameRange range) {
+    const audio::SpeechWindow part(window_.begin() + range.start, window_.begin() + range.end);
+    Language after;
+    const auto on_language = [&](Language language) { after = language; };
+    append(WindowTranscript(task_, part, timestamps_, depth_ + 1).run(later_language_, on_language),
            transcript_);
+    return after;
   }
 
   const SpeechTask& task_;

@@ -14,6 +14,8 @@ constexpr Index kTokenFrames = 50;
 // rough.
 constexpr Index kSpeechAlone = 30;
 constexpr Index kSpeechBesideWords = 120;
+constexpr Index kPauseBetweenTurns = 50;
+constexpr Index kShortestTurn = 200;
 constexpr Index kReach = 50;  // How far a word's sound may go on beyond its time.
 
 FrameRange overlap(FrameRange a, FrameRange b) {
@@ -47,6 +49,24 @@ bool WindowActivity::are_apart(Index first, Index second) const {
       return true;
   }
   return false;
+}
+
+std::vector<FrameRange> WindowActivity::turns() const {
+  const auto size = static_cast<Index>(window_.size());
+  std::vector<FrameRange> turns{{0, size}};
+  for (size_t i = 1; i < phrases_.size(); ++i) {
+    const Index before = phrases_[i - 1].end;
+    const Index after = phrases_[i].start;
+    const Index cut = (before + after) / 2;
+    const Index pause = window_[after].position - window_[before].position;
+    const Index least = pause > audio::SpeechWindows::kLongPause ? kSpeechAlone : kShortestTurn;
+    if (pause < kPauseBetweenTurns || active_frames({turns.back().start, cut}) < least ||
+        active_frames({cut, size}) < least)
+      continue;
+    turns.back().end = cut;
+    turns.push_back({cut, size});
+  }
+  return turns;
 }
 
 void WindowActivity::fit(SpokenWord& word, bool starts_phrase) const {

@@ -20,6 +20,8 @@ class WindowActivity {
   FrameRange trimmed(FrameRange range) const;
   // Whether a long pause lies between the two frames.
   bool are_apart(Index first, Index second) const;
+  // The whole window, cut at those pauses where the speaker may change.
+  std::vector<FrameRange> turns() const;
 
   // The alignment gives every frame to some token, so a word may take in a pause, or speech that the model
   // skipped. This cuts it down to its own sound.
