@@ -12,7 +12,7 @@
 #include "cuda/open.h"
 #include "ops/attention.h"
 #include "ops/linear.h"
-#include "ops/rotate.h"
+#include "ops/rope.h"
 
 namespace tolka::bench {
 namespace {
@@ -50,15 +50,15 @@ class Layers {
     const Index width = arguments.width;
     const auto heads = static_cast<int>(width / arguments.head_size);
     rule_ = {heads, heads / arguments.group, arguments.head_size, 0.1F, true, 0, {}};
-    rotation_ = {heads,
-                 rule_.key_heads,
-                 rule_.head_size,
-                 {},
-                 {},
-                 0,
-                 backend_->constant(std::vector<float>(rule_.head_size / 2, 0.01F))};
+    rope_ = {heads,
+             rule_.kv_heads,
+             rule_.head_size,
+             {},
+             {},
+             0,
+             backend_->constant(std::vector<float>(rule_.head_size / 2, 0.01F))};
     norm_ = {ops::NormKind::kRms, backend_->constant(std::vector<float>(width, 1)), {}, 1e-5F, 1};
-    kv_width_ = Index{2} * rule_.key_heads * rule_.head_size;
+    kv_width_ = Index{2} * rule_.kv_heads * rule_.head_size;
     const std::array<std::array<Index, 2>, 4> shapes{{{width + kv_width_, width},
                                                       {width, width},
                                                       {2 * arguments.hidden, width},
@@ -86,18 +86,18 @@ class Layers {
     const int keys = context + queries;
     std::vector<ops::AttentionSpan> spans(rows / queries);
     for (int i = 0; i < rows / queries; ++i) spans[i] = {i, queries, i * keys, keys};
-    std::vector<int> cells(spans.size() * keys);
-    std::iota(cells.begin(), cells.end(), 0);
+    std::vector<int> slots(spans.size() * keys);
+    std::iota(slots.begin(), slots.end(), 0);
     // A decoding step's graph serves every length.
-    layout_ = {backend_->constant(spans), backend_->constant(cells), queries,
+    layout_ = {backend_->constant(spans), backend_->constant(slots), queries,
                arguments_.prefill ? keys : 40960};
     positions_ = backend_->constant(std::vector<int>(rows, context));
     stream_ = backend_->constant(std::vector<float>(rows * arguments_.width, 1));
     stream_ = Tensor::over(stream_.owner, rows, arguments_.width, DType::kFloat32);
-    const Index cache_count = static_cast<Index>(cells.size()) * kv_width_;
+    const Index cache_count = static_cast<Index>(slots.size()) * kv_width_;
     caches_.resize(std::clamp<Index>(kUncachedBytes / 2 / cache_count, 1, kLayersTimed));
     for (Tensor& cache : caches_) {
-      cache = backend_->zeros(static_cast<Index>(cells.size()), kv_width_, DType::kBFloat16);
+      cache = backend_->zeros(static_cast<Index>(slots.size()), kv_width_, DType::kBFloat16);
       for (Index first = 0; first < cache_count; first += weight_count_)
         backend_->upload(cache.as<uint16_t>() + first, values_.data(),
                          2 * std::min(weight_count_, cache_count - first));
@@ -111,7 +111,7 @@ class Layers {
     for (size_t i = 0; i < kLayersTimed; ++i) {
       const auto& [qkv, out, up, down] = weights_[i % weights_.size()];
       const Tensor projected = ops::linear(*backend_, stream_, qkv, {&norm_, {}});
-      ops::rotate(*backend_, rotation_, projected, positions_);
+      ops::apply_rope(*backend_, rope_, projected, positions_);
       const Tensor attended =
           ops::attention(*backend_, rule_, layout_, projected.columns(0, width), caches_[i % caches_.size()],
                          projected.columns(width, kv_width_));
@@ -129,12 +129,12 @@ class Layers {
     std::array<double, 7> seconds{};
     for (double& time : seconds) {
       const auto start = std::chrono::steady_clock::now();
-      for (int i = 0; i < replays; ++i) backend_->repeat({}, [&] { run(); });
-      backend_->mark(0);
-      backend_->wait(0);
+      for (int i = 0; i < replays; ++i) backend_->run_graph({}, [&] { run(); });
+      backend_->record_event(0);
+      backend_->wait_event(0);
       time = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / replays;
     }
-    backend_->forget_repeats();
+    backend_->clear_graphs();
     std::sort(seconds.begin() + 2, seconds.end());
     return seconds[4] / kLayersTimed;
   }
@@ -142,7 +142,7 @@ class Layers {
   const Arguments& arguments_;
   std::unique_ptr<ops::Backend> backend_;
   ops::AttentionRule rule_;
-  ops::Rotation rotation_;
+  ops::RopeParameters rope_;
   ops::Norm norm_;
   Index kv_width_ = 0;
   Index weight_count_ = 0;  // Of a layer.

@@ -40,7 +40,7 @@ endfunction()
 
 # tolka_embed(LAYER PATTERN...) sets `embedded` to a source that holds the text of those files. See LAYER/sources.h.
 function(tolka_embed layer)
-  file(GLOB files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src ${ARGN})
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src ${ARGN})
   list(TRANSFORM files PREPEND ${PROJECT_SOURCE_DIR}/src/ OUTPUT_VARIABLE paths)
   set(script ${PROJECT_SOURCE_DIR}/cmake/EmbedSources.cmake)
   set(output ${CMAKE_CURRENT_BINARY_DIR}/sources.cc)

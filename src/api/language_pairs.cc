@@ -4,7 +4,7 @@
 
 #include "api/directions.h"
 #include "api/languages.h"
-#include "formats/ascii.h"
+#include "core/ascii.h"
 #include "text/split.h"
 
 namespace tolka::api {
@@ -43,7 +43,7 @@ std::string name_of_subtag(const std::string& subtag) {
 
 std::string usual_code(std::string_view code) {
   std::optional<Locale> locale = parse_locale(code);
-  if (!locale) return formats::lower_case(code);
+  if (!locale) return lower_case(code);
   if (locale->language == "zh") return "zh-" + std::string(locale->likely_script());
   if (locale->language != "pt" || locale->region != "BR") locale->region.clear();
   return locale->tag();

@@ -4,7 +4,7 @@
 #include <array>
 #include <unordered_map>
 
-#include "formats/ascii.h"
+#include "core/ascii.h"
 #include "text/split.h"
 
 namespace tolka::api {
@@ -59,7 +59,7 @@ std::string with_capitals(std::string letters, size_t count) {
 
 // In lower case, with hyphens.
 std::string normalized(std::string_view code) {
-  std::string lower = formats::lower_case(code);
+  std::string lower = lower_case(code);
   std::replace(lower.begin(), lower.end(), '_', '-');
   return lower;
 }
@@ -103,14 +103,14 @@ const Language* find_language(std::string_view code) {
     for (const Language& language : all_languages()) {
       for (const std::string_view own : {language.two_letters, language.three_letters, language.member})
         index[std::string(own)] = &language;
-      index.emplace(formats::lower_case(language.name), &language);
-      for (const std::string& alias : text::split(formats::lower_case(language.aliases), ','))
+      index.emplace(lower_case(language.name), &language);
+      for (const std::string& alias : text::split(lower_case(language.aliases), ','))
         index.emplace(alias, &language);
     }
     index.erase("");
     return index;
   }();
-  const auto found = by_spelling.find(formats::lower_case(code));
+  const auto found = by_spelling.find(lower_case(code));
   return found == by_spelling.end() ? nullptr : found->second;
 }
 

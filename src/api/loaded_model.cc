@@ -117,7 +117,7 @@ LoadedModel::LoadedModel(formats::StoredModel model, const LoadOptions& options)
                cpu_type_for(stored.config)) {
   const ModelKind kind = kind_of(stored.config);
   const bool searches_text = kind == ModelKind::kTranslator || kind == ModelKind::kLanguageModel;
-  if (searches_text && replicas.traits().queued) replicas.warm_up(stored.search);
+  if (searches_text && replicas.traits().asynchronous) replicas.warm_up(stored.search);
 }
 
 std::string LoadedModel::description() const {

@@ -77,7 +77,7 @@ int Replicas::tokenizing_threads() const {
   constexpr int kMostThreads = 4;
   // Two cores are left to the caller and the scheduler.
   const int count = std::min(usable_cores() - 2, kMostThreads);
-  return traits().queued && count > 1 ? count : 0;
+  return traits().asynchronous && count > 1 ? count : 0;
 }
 
 void Replicas::stop() const {

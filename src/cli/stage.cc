@@ -3,7 +3,7 @@
 #include "cli/line_job.h"
 #include "distill/stage_files.h"
 #include "distill/stages.h"
-#include "formats/safetensors_writer.h"
+#include "formats/containers/safetensors_writer.h"
 
 namespace tolka::cli {
 namespace {

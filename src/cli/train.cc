@@ -180,9 +180,9 @@ void run(const Arguments& arguments) {
   const Clock::time_point started = Clock::now();
   const train::Options options = options_of(arguments);
   TrainingDevice device(arguments.load, {{options.folder}, arguments.shards});
-  if (device.follow()) return;
+  if (device.run_worker()) return;
   Terminal terminal(arguments.quiet, device);
-  const train::Summary summary = train::train(options, terminal, device.team());
+  const train::Summary summary = train::train(options, terminal, device.group());
   if (arguments.stats) {
     const std::chrono::duration<double> loading = terminal.first_step.value_or(Clock::now()) - started;
     terminal.status.say(fmt::format(R"({{"step":{},"output_tokens":{},"seconds":{},"load_seconds":{}}})",

@@ -8,7 +8,7 @@
 #include "cuda/open.h"
 #include "parallel/host_collectives.h"
 #include "parallel/socket_ranks.h"
-#include "train/teamwork.h"
+#include "train/data_parallel.h"
 
 namespace tolka::cli {
 namespace {
@@ -23,7 +23,7 @@ Nccl nccl_setting() {
 }
 
 std::unique_ptr<ops::Collectives> connect(parallel::Ranks& ranks, ops::Backend& backend, Nccl nccl) {
-  const bool is_on_gpu = backend.traits().queued;
+  const bool is_on_gpu = backend.traits().asynchronous;
   require(is_on_gpu || nccl != Nccl::kOn, "TOLKA_NCCL is on, but NCCL needs a GPU");
   const bool is_able = is_on_gpu && (nccl == Nccl::kOn || (nccl == Nccl::kIfPresent && cuda::has_nccl()));
   const std::vector<int> able = parallel::exchange(ranks, is_able ? 1 : 0);
@@ -53,16 +53,16 @@ TrainingDevice::TrainingDevice(LoadOptions options, const Spreading& spreading)
   const bool repeats = std::set(devices.begin(), devices.end()).size() < devices.size();
   if (!spreading.allows_nccl || repeats) nccl = Nccl::kOff;
   std::unique_ptr<parallel::Ranks> ranks = spreading.launch.size > 1
-                                               ? parallel::join(spreading.launch, spreading.meeting)
+                                               ? parallel::join(spreading.launch, spreading.rendezvous)
                                                : parallel::fork_ranks(count);
   parallel::Ranks& own = *ranks;
-  team_ = {std::move(ranks), spreading.shards,
-           [&own, nccl](ops::Backend& backend) { return connect(own, backend, nccl); }};
+  group_ = {std::move(ranks), spreading.shards,
+            [&own, nccl](ops::Backend& backend) { return connect(own, backend, nccl); }};
   take_own_device(devices);
 }
 
 void TrainingDevice::take_own_device(const std::vector<std::string>& devices) {
-  const parallel::Launch place = parallel::place_on_host(*team_->ranks);
+  const parallel::Launch place = parallel::place_on_host(*group_->ranks);
   if (devices.size() > 1) {
     require<OptionError>(
         static_cast<size_t>(place.size) == devices.size(),
@@ -79,14 +79,14 @@ void TrainingDevice::take_own_device(const std::vector<std::string>& devices) {
   if (options_.threads == 0) options_.threads = std::min(share, cpu::default_threads());
 }
 
-bool TrainingDevice::follow() {
-  if (!team_ || team_->leads()) return false;
+bool TrainingDevice::run_worker() {
+  if (!group_ || group_->leads()) return false;
   try {
-    train::follow(*team_,
-                  [this](bool needs_range) { return open([](const std::string& /*note*/) {}, needs_range); });
+    train::run_worker(
+        *group_, [this](bool needs_range) { return open([](const std::string& /*note*/) {}, needs_range); });
   } catch (const std::exception& error) {
     const bool lacks_memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
-    fail("rank {}, on {}: {}", team_->ranks->rank(), parallel::host_name(),
+    fail("rank {}, on {}: {}", group_->ranks->rank(), parallel::host_name(),
          lacks_memory ? "not enough memory; lower --pass-tokens" : error.what());
   }
   return true;
@@ -97,8 +97,8 @@ std::unique_ptr<ops::Backend> TrainingDevice::open(const std::function<void(cons
   api::Device device = api::open_device(options_, /*prefers_bfloat16=*/true, DType::kFloat32);
   if (!device.remark.empty()) note("not on the GPU, as " + device.remark);
   const ops::BackendTraits& traits = device.backend->traits();
-  if (!traits.queued) options_.device = "cpu";
-  if (!traits.queued || options_.precision != Precision::kAuto || traits.multiplies_bfloat16)
+  if (!traits.asynchronous) options_.device = "cpu";
+  if (!traits.asynchronous || options_.precision != Precision::kAuto || traits.multiplies_bfloat16)
     return std::move(device.backend);
   device.backend = nullptr;
   LoadOptions older = options_;

@@ -2,13 +2,13 @@
 
 #include "api/devices.h"
 #include "parallel/launch.h"
-#include "train/team.h"
+#include "train/process_group.h"
 
 namespace tolka::cli {
 
 // How a run on several devices goes.
 struct Spreading {
-  parallel::Meeting meeting;
+  parallel::Rendezvous rendezvous;
   bool shards = false;
   bool allows_nccl = true;
   parallel::Launch launch = parallel::launch_of_environment();
@@ -26,12 +26,12 @@ class TrainingDevice {
   // returns in a process for each; so the caller must have no other thread, and must not have used CUDA.
   TrainingDevice(LoadOptions options, const Spreading& spreading);
 
-  int ranks() const { return team_ ? team_->ranks->size() : 1; }
-  // Null for a run with no team.
-  const train::Team* team() const { return team_ ? &*team_ : nullptr; }
+  int ranks() const { return group_ ? group_->ranks->size() : 1; }
+  // Null for a run with no process group.
+  const train::ProcessGroup* group() const { return group_ ? &*group_ : nullptr; }
 
   // On any rank but 0, does all of that rank's work and returns true.
-  bool follow();
+  bool run_worker();
   // Each call opens the device anew. `note` hears why a GPU was passed over.
   std::unique_ptr<ops::Backend> open(const std::function<void(const std::string&)>& note,
                                      bool needs_range = false);
@@ -40,7 +40,7 @@ class TrainingDevice {
   void take_own_device(const std::vector<std::string>& devices);
 
   LoadOptions options_;
-  std::optional<train::Team> team_;
+  std::optional<train::ProcessGroup> group_;
 };
 
 }  // namespace tolka::cli

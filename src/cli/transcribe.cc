@@ -6,8 +6,8 @@
 #include "cli/good_models.h"
 #include "cli/line_job.h"
 #include "cli/transcript_files.h"
+#include "core/ascii.h"
 #include "core/error.h"
-#include "formats/ascii.h"
 
 namespace tolka::cli {
 namespace {
@@ -53,8 +53,7 @@ void declare(const Command& command, Arguments& arguments) {
 }
 
 std::string output_extension(const Arguments& arguments) {
-  return arguments.writes_folder() ? ""
-                                   : formats::lower_case(Path(arguments.common.output).extension().string());
+  return arguments.writes_folder() ? "" : lower_case(Path(arguments.common.output).extension().string());
 }
 
 Format format_of(const Arguments& arguments) {
@@ -81,7 +80,7 @@ void check_target(const Arguments& arguments) {
   const TranscribeOptions& options = arguments.options;
   if (options.to.empty() || arguments.has_translator()) return;
   const std::string target = api::usual_code(options.to);
-  if (target == "en" || formats::lower_case(options.to) == formats::lower_case(options.from)) return;
+  if (target == "en" || lower_case(options.to) == lower_case(options.from)) return;
   if (!options.from.empty() && target == api::usual_code(options.from)) return;
   std::string example = "TRANSLATOR";
   try {

@@ -3,9 +3,9 @@
 #include "cli/line_job.h"
 #include "cli/review.h"
 #include "cli/search_flags.h"
+#include "core/ascii.h"
 #include "core/error.h"
 #include "documents/formats.h"
-#include "formats/ascii.h"
 #include "text/encoding.h"
 #include "text/gzip_stream.h"
 
@@ -84,7 +84,7 @@ TranslateOptions options_of(const Arguments& arguments) {
 const documents::Format& format_of(const Arguments& arguments) {
   if (arguments.format.empty() && arguments.options.raw) return documents::formats().front();
   std::string_view file = arguments.input;
-  if (formats::ends_with(file, ".gz")) file.remove_suffix(3);
+  if (ends_with(file, ".gz")) file.remove_suffix(3);
   if (file != "-" || !arguments.format.empty() || arguments.writes_json())
     return documents::find_format(arguments.format, file);
   const documents::Format* format = documents::format_of_extension(arguments.common.output);

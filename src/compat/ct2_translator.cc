@@ -8,7 +8,7 @@
 
 #include "cli/line_job.h"
 #include "compat/ct2/methods.h"
-#include "formats/ascii.h"
+#include "core/ascii.h"
 #include "text/split.h"
 
 namespace tolka::compat {
@@ -98,7 +98,7 @@ ct2::ModelOptions model_options(const Arguments& arguments) {
   ct2::ModelOptions options = arguments.model;
   options.device_indices.clear();
   for (const std::string& word : split(arguments.device_index, ',')) {
-    const Index index = formats::parse_count(word).value_or(-1);
+    const Index index = parse_count(word).value_or(-1);
     require<OptionError>(index >= 0 && index < 1024,
                          "--device_index is '{}', but must be numbers with commas between",
                          printable(arguments.device_index));

@@ -5,10 +5,10 @@
 #include <cstdlib>
 #include <utility>
 
+#include "core/ascii.h"
 #include "core/error.h"
 #include "corpus/packing.h"
 #include "corpus/pair_table.h"
-#include "formats/ascii.h"
 #include "text/line_reader.h"
 #include "text/unicode.h"
 
@@ -38,8 +38,8 @@ void parse_links(std::string_view links, const text::LineReader& reader, std::ve
   for (std::string_view rest = text::trim(links); !rest.empty();) {
     const std::string_view word = rest.substr(0, rest.find_first_of(" \t"));
     const size_t dash = std::min(word.find('-'), word.size() - 1);
-    const Index source = formats::parse_count(word.substr(0, dash)).value_or(INT32_MAX);
-    const Index target = formats::parse_count(word.substr(dash + 1)).value_or(INT32_MAX);
+    const Index source = parse_count(word.substr(0, dash)).value_or(INT32_MAX);
+    const Index target = parse_count(word.substr(dash + 1)).value_or(INT32_MAX);
     if (std::max(source, target) >= INT32_MAX) {
       fail("{}, line {}: \"{}\" is not a link, which is a source and a target position such as 0-2",
            reader.name(), reader.line_number(), printable(word));

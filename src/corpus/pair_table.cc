@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "core/ascii.h"
 #include "core/error.h"
-#include "formats/ascii.h"
 #include "text/unicode.h"
 
 namespace tolka::corpus {
@@ -62,7 +62,7 @@ bool PairTable::take_header() {
     fail("{}, line {}: {}", name_, line_number(), error.what());
   }
   for (size_t i = 0; i < titles.size(); ++i) {
-    const std::string title = formats::lower_case(titles[i]);
+    const std::string title = lower_case(titles[i]);
     if (title == "weight" || title == "weights") weights_ = i;
   }
   header_ = cells_;

@@ -9,10 +9,10 @@
 #include <cerrno>
 #include <utility>
 
+#include "core/ascii.h"
 #include "core/drafts.h"
 #include "core/error.h"
 #include "corpus/packing.h"
-#include "formats/ascii.h"
 #include "formats/bad_file.h"
 
 namespace tolka::corpus {
@@ -142,7 +142,7 @@ void ShardWriter::refuse_old_shards() const {
   for (const auto& entry : fs::directory_iterator(folder_.empty() ? "." : folder_)) {
     const std::string name = entry.path().filename();
     for (const char* kind : {"train", "val"}) {
-      require(name.rfind(prefix_ + kind + "_", 0) != 0 || !formats::ends_with(name, ".bin"),
+      require(name.rfind(prefix_ + kind + "_", 0) != 0 || !ends_with(name, ".bin"),
               "{} exists, and old shards would mix with the new; remove {} and {}, or choose another -o",
               (folder_ / name).string(), pattern("train"), pattern("val"));
     }

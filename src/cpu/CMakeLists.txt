@@ -1,10 +1,5 @@
-tolka_layer(cpu
-  SOURCES attention.cc backend.cc instruction_set.cc linear.cc output.cc packing.cc processor.cc product.cc rows.cc
-          steering.cc
-          int8_amx.cc int8_avx2.cc int8_dotprod.cc int8_neon.cc int8_portable.cc int8_sse.cc int8_vnni.cc
-          simd/attention.cc simd/product.cc simd/rows.cc
-          training.cc block_attention.cc simd/general_product.cc simd/gradients.cc
-  USES tolka_ops tolka::highway)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+tolka_layer(cpu SOURCES ${sources} USES tolka_ops tolka::highway)
 
 # The kernels keep arrays of vectors, which scalable vectors cannot form. They use nothing of the targets above
 # AVX3, and next to nothing that SSE4 adds to SSSE3, which unlike it runs on processors without AES.

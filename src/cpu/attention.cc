@@ -31,8 +31,7 @@ void CpuBackend::run(const ops::Align& op) {
   // A GEMM pays for one head over a source as long as a sound.
   constexpr int kLeastKeys = 512;
   const auto takes_gemm = [&](const ops::AttentionSpan& span) {
-    return span.keys >= kLeastKeys && op.heads == 1 && !op.layout->cells &&
-           op.memory.dtype == DType::kFloat32;
+    return span.keys >= kLeastKeys && op.heads == 1 && !op.layout->slots && op.kv.dtype == DType::kFloat32;
   };
   for_each_query(pool_, *op.layout, op.queries.cols,
                  [&](const ops::AttentionSpan& span, int query, int /*thread*/) {
@@ -41,9 +40,9 @@ void CpuBackend::run(const ops::Align& op) {
   for (Index i = 0; i < op.layout->spans.rows; ++i) {
     const ops::AttentionSpan& span = *op.layout->spans.row<ops::AttentionSpan>(i);
     if (!takes_gemm(span)) continue;
-    const Tensor scratch = temporary(1, simd::kProductScratch, DType::kFloat32);
+    const Tensor scratch = temporary(1, simd::kGemmScratch, DType::kFloat32);
     simd::multiply({{op.queries.row<float>(span.first_query), op.queries.stride, false},
-                    {op.memory.row<float>(span.first_key), op.memory.stride, false},
+                    {op.kv.row<float>(span.first_key), op.kv.stride, false},
                     op.output.row<float>(span.first_query),
                     op.output.stride,
                     span.queries,
@@ -56,23 +55,23 @@ void CpuBackend::run(const ops::Align& op) {
 }
 
 void CpuBackend::run(const ops::Attention& op) {
-  if (op.notes) return attend_in_blocks(op);
+  if (op.logsumexp) return attend_in_blocks(op);
   const ops::AttentionLayout& layout = *op.layout;
-  const auto store_fresh = [&](const ops::AttentionSpan& span, int query, int /*thread*/) {
-    simd::store_row(op.fresh.row<float>(span.first_query + query), op.fresh.cols, op.memory.dtype,
-                    op.memory.row(ops::key_row(layout, span, span.keys - span.queries + query)));
+  const auto store_new_kv = [&](const ops::AttentionSpan& span, int query, int /*thread*/) {
+    simd::store_row(op.new_kv.row<float>(span.first_query + query), op.new_kv.cols, op.kv.dtype,
+                    op.kv.row(ops::key_row(layout, span, span.keys - span.queries + query)));
   };
   // A lone query is the only reader of its own key, so it can store that itself.
-  const bool stores_own = op.fresh && layout.max_queries == 1;
-  if (op.fresh && !stores_own) for_each_query(pool_, layout, op.fresh.cols, store_fresh);
+  const bool stores_own = op.new_kv && layout.max_queries == 1;
+  if (op.new_kv && !stores_own) for_each_query(pool_, layout, op.new_kv.cols, store_new_kv);
 
   const Index padded = round_up(layout.max_keys, simd::kMaxLanes);
   const Tensor keys = temporary(pool_.size(), padded * Index{sizeof(void*)}, DType::kInt8);
   const Tensor scores = temporary(pool_.size(), padded * op.rule->heads, DType::kFloat32);
   attend_in_blocks(op);
-  for_each_query(pool_, layout, op.memory.cols, [&](const ops::AttentionSpan& span, int query, int thread) {
+  for_each_query(pool_, layout, op.kv.cols, [&](const ops::AttentionSpan& span, int query, int thread) {
     if (takes_blocks(op, span)) return;
-    if (stores_own) store_fresh(span, query, thread);
+    if (stores_own) store_new_kv(span, query, thread);
     simd::attend(op, span, query, {keys.row<const void*>(thread), scores.row<float>(thread)});
   });
 }

@@ -31,7 +31,7 @@ CpuBackend::CpuBackend(DType weight_type, int threads)
                                     name_of(weight_type));
   // Attention is bound by memory, and float16's rounding is far below int8's. Without instructions for it,
   // conversion is slow and turns values that are not numbers into numbers.
-  traits_.cache_type =
+  traits_.kv_cache_type =
       weight_type == DType::kInt8 && simd::target().converts_halves ? DType::kFloat16 : DType::kFloat32;
   traits_.batch_size = std::clamp(16 * threads, 32, 256);
   traits_.chunk_tokens = Index{12} * traits_.batch_size;

@@ -29,28 +29,28 @@ class CpuBackend : public ops::ReferenceBackend {
   void run(const ops::Embed& op) override;
   void run(const ops::Linear& op) override;
   void run(const ops::Normalize& op) override;
-  void run(const ops::Recur& op) override;
-  void run(const ops::Rotate& op) override;
-  void run(const ops::SteeredTokens& op) override;
+  void run(const ops::SsruScan& op) override;
+  void run(const ops::Rope& op) override;
+  void run(const ops::ProcessedTokens& op) override;
   void run(const ops::TokenScores& op) override;
   void run(const ops::TopTokens& op) override;
 
   void run(const ops::Activate& op) override;
-  void run(const ops::ActivateGradient& op) override;
+  void run(const ops::ActivateBackward& op) override;
   void run(const ops::AdamStep& op) override;
-  void run(const ops::AlignGradient& op) override;
-  void run(const ops::AttentionGradient& op) override;
+  void run(const ops::AlignBackward& op) override;
+  void run(const ops::AttentionBackward& op) override;
   void run(const ops::CrossEntropy& op) override;
   void run(const ops::Drop& op) override;
-  void run(const ops::Join& op) override;
-  void run(const ops::JoinGradient& op) override;
-  void run(const ops::Multiply& op) override;
-  void run(const ops::RecurGradient& op) override;
+  void run(const ops::AddDropoutNorm& op) override;
+  void run(const ops::AddDropoutNormBackward& op) override;
+  void run(const ops::Gemm& op) override;
+  void run(const ops::SsruScanBackward& op) override;
   void run(const ops::RoundWeights& op) override;
   void run(const ops::SumSquares& op) override;
 
  private:
-  // Whether a span's attention is done as matrix products. That depends on the span alone, as its result
+  // Whether a span's attention is done as GEMMs. That depends on the span alone, as its result
   // must.
   static bool takes_blocks(const ops::Attention& op, const ops::AttentionSpan& span);
   void attend_in_blocks(const ops::Attention& op);

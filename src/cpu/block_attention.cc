@@ -1,4 +1,4 @@
-// Attention and its gradient as small matrix products, for training and for long sequences. It takes a block
+// Attention and its gradient as small GEMMs, for training and for long sequences. It takes a block
 // of queries at a time, whose probabilities the gradient computes again. A task of the gradient is one span
 // and one key head, so it alone writes those keys' gradients.
 
@@ -12,9 +12,9 @@
 namespace tolka::cpu {
 namespace {
 
-using simd::PlainFactor;
+using simd::PlainOperand;
 
-PlainFactor transposed(PlainFactor factor) {
+PlainOperand transposed(PlainOperand factor) {
   factor.transposed = true;
   return factor;
 }
@@ -33,10 +33,10 @@ class Block {
         keys_(std::max(0, ops::visible_keys(rule_, span, position_ + queries_ - 1).second)),
         stride_(round_up(keys_, 32) + 16),
         scratch_(scratch),
-        probabilities_(scratch + simd::kProductScratch) {
+        probabilities_(scratch + simd::kGemmScratch) {
     const Index size = rule_.head_size;
     simd::multiply(
-        {query_part(op.queries), key_part(op.memory, 0), probabilities_, stride_, queries_, keys_, size},
+        {query_part(op.queries), key_part(op.kv, 0), probabilities_, stride_, queries_, keys_, size},
         scratch);
     for (int i = 0; i < queries_ && keys_ > 0; ++i) {
       float* scores = probabilities_ + i * stride_;
@@ -50,32 +50,32 @@ class Block {
   }
 
   static Index scratch_floats(int max_keys) {
-    return simd::kProductScratch + 2 * simd::kBlockRows * (round_up(max_keys, 32) + 16);
+    return simd::kGemmScratch + 2 * simd::kBlockRows * (round_up(max_keys, 32) + 16);
   }
 
   void attend() const {
     drop(probabilities_);
-    mix({probabilities_, stride_, false}, key_part(op_.memory, 1), query_part(op_.output), queries_, keys_);
+    mix({probabilities_, stride_, false}, key_part(op_.kv, 1), query_part(op_.output), queries_, keys_);
   }
 
   // `bias_sums` is [buckets, heads].
-  void undo(const ops::AttentionGradient& op, float* bias_sums) const {
+  void backward(const ops::AttentionBackward& op, float* bias_sums) const {
     float* scores = probabilities_ + queries_ * stride_;
-    const PlainFactor incoming = query_part(op.output_gradient);
-    simd::multiply({incoming, key_part(op_.memory, 1), scores, stride_, queries_, keys_, rule_.head_size},
+    const PlainOperand incoming = query_part(op.output_gradient);
+    simd::multiply({incoming, key_part(op_.kv, 1), scores, stride_, queries_, keys_, rule_.head_size},
                    scratch_);
     drop(scores);
     for (int i = 0; i < queries_; ++i) {
-      simd::undo_softmax_row(probabilities_ + i * stride_, scores + i * stride_, keys_, rule_.scale);
+      simd::softmax_backward_row(probabilities_ + i * stride_, scores + i * stride_, keys_, rule_.scale);
       for (int key = 0; rule_.bias && key < keys_; ++key) {
         bias_sums[rule_.bias.bucket(key - position_ - i) * rule_.heads + head_] +=
             scores[i * stride_ + key] / rule_.scale;
       }
     }
-    mix({scores, stride_, false}, key_part(op_.memory, 0), query_part(op.query_gradient), queries_, keys_);
-    mix({scores, stride_, true}, query_part(op_.queries), key_part(op.memory_gradient, 0), keys_, queries_);
+    mix({scores, stride_, false}, key_part(op_.kv, 0), query_part(op.query_gradient), queries_, keys_);
+    mix({scores, stride_, true}, query_part(op_.queries), key_part(op.kv_gradient, 0), keys_, queries_);
     drop(probabilities_);
-    mix({probabilities_, stride_, true}, incoming, key_part(op.memory_gradient, 1), keys_, queries_);
+    mix({probabilities_, stride_, true}, incoming, key_part(op.kv_gradient, 1), keys_, queries_);
   }
 
  private:
@@ -85,16 +85,16 @@ class Block {
       simd::drop_columns(op_.dropout.rule(), row_ + i, ops::attention_column(head_, 0), values + i * stride_,
                          keys_);
   }
-  PlainFactor query_part(const Tensor& tensor) const {
+  PlainOperand query_part(const Tensor& tensor) const {
     return {tensor.row<float>(row_) + Index{head_} * rule_.head_size, tensor.stride, false};
   }
   // Half 0 is the keys, and half 1 the values.
-  PlainFactor key_part(const Tensor& tensor, Index half) const {
-    const Index key_head = half * rule_.key_heads + head_ / (rule_.heads / rule_.key_heads);
+  PlainOperand key_part(const Tensor& tensor, Index half) const {
+    const Index key_head = half * rule_.kv_heads + head_ / (rule_.heads / rule_.kv_heads);
     return {tensor.row<float>(span_.first_key) + key_head * rule_.head_size, tensor.stride, false};
   }
   // Weighted sums of `count` vectors. Sums over queries are added to those of other blocks.
-  void mix(const PlainFactor& weights, const PlainFactor& vectors, const PlainFactor& target, Index rows,
+  void mix(const PlainOperand& weights, const PlainOperand& vectors, const PlainOperand& target, Index rows,
            Index count) const {
     simd::multiply({weights, transposed(vectors), const_cast<float*>(target.data), target.stride, rows,
                     rule_.head_size, count, weights.transposed},
@@ -124,8 +124,8 @@ void clear_rows(ThreadPool& pool, const Tensor& tensor) {
 
 bool CpuBackend::takes_blocks(const ops::Attention& op, const ops::AttentionSpan& span) {
   constexpr int kLeastQueries = 48;
-  return op.notes || (span.queries >= kLeastQueries && !op.layout->cells && !op.fresh && !op.rule->bias &&
-                      op.memory.dtype == DType::kFloat32);
+  return op.logsumexp || (span.queries >= kLeastQueries && !op.layout->slots && !op.new_kv &&
+                          !op.rule->bias && op.kv.dtype == DType::kFloat32);
 }
 
 void CpuBackend::attend_in_blocks(const ops::Attention& op) {
@@ -144,29 +144,29 @@ void CpuBackend::attend_in_blocks(const ops::Attention& op) {
   });
 }
 
-void CpuBackend::run(const ops::AttentionGradient& op) {
+void CpuBackend::run(const ops::AttentionBackward& op) {
   const Tensor bias_sums = temporary(op.forward.layout->spans.rows,
                                      op.bias_gradient.rows * op.bias_gradient.cols, DType::kFloat32);
   clear_rows(pool_, bias_sums);
-  clear_rows(pool_, op.memory_gradient);
+  clear_rows(pool_, op.kv_gradient);
   const ops::AttentionLayout& layout = *op.forward.layout;
   const ops::AttentionRule& rule = *op.forward.rule;
-  const int group = rule.heads / rule.key_heads;
+  const int group = rule.heads / rule.kv_heads;
   const Tensor scratch = temporary(pool_.size(), Block::scratch_floats(layout.max_keys), DType::kFloat32);
-  run_flushing(pool_, layout.spans.rows * rule.key_heads, 1, [&](Index first, Index last, int thread) {
+  run_flushing(pool_, layout.spans.rows * rule.kv_heads, 1, [&](Index first, Index last, int thread) {
     for (Index task = first; task < last; ++task) {
-      const Index index = task / rule.key_heads;
+      const Index index = task / rule.kv_heads;
       const ops::AttentionSpan& span = layout.spans.as<ops::AttentionSpan>()[index];
-      const int first_head = static_cast<int>(task % rule.key_heads) * group;
+      const int first_head = static_cast<int>(task % rule.kv_heads) * group;
       for (int head = first_head; head < first_head + group; ++head) {
         for (int query = 0; query < span.queries; query += simd::kBlockRows)
           Block(op.forward, span, head, query, scratch.row<float>(thread))
-              .undo(op, bias_sums.row<float>(index));
+              .backward(op, bias_sums.row<float>(index));
       }
     }
   });
   if (op.bias_gradient)
-    run(ops::ActivateGradient{{}, ops::Activation::kNone, false, bias_sums, bias_sums, op.bias_gradient});
+    run(ops::ActivateBackward{{}, ops::Activation::kNone, false, bias_sums, bias_sums, op.bias_gradient});
 }
 
 }  // namespace tolka::cpu

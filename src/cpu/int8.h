@@ -62,7 +62,7 @@ struct RowExtremes {
 float quantization_scale(const RowExtremes& extremes, QuantizationLimits limits);
 
 // Quantised rows times one strip of weights.
-struct Int8Product {
+struct Int8Gemm {
   const int8_t* rows;
   Index row_bytes;
   Index row_count;
@@ -73,32 +73,32 @@ struct Int8Product {
 
 // Writes a quantised row and returns its scale.
 using Quantize = float(const float* values, Index depth, QuantizationLimits limits, int8_t* row);
-using Multiply = void(const Int8Product& product);
+using GemmKernel = void(const Int8Gemm& gemm);
 // In place of a strip there is a matrix of plain rows, of which kStrip are chosen.
-using MultiplyChosen = void(const Int8Product& product, const int* chosen);
+using ChosenGemmKernel = void(const Int8Gemm& gemm, const int* chosen);
 
 struct Int8Kernels {
   const char* name;
   Quantize* quantize;
-  Multiply* multiply;
-  MultiplyChosen* multiply_chosen = nullptr;  // Optional.
+  GemmKernel* multiply;
+  ChosenGemmKernel* multiply_chosen = nullptr;  // Optional.
 };
 
 Quantize quantize_portable;
-Multiply multiply_portable;
+GemmKernel multiply_portable;
 #if defined(__x86_64__)
 Quantize quantize_sse2;
-Multiply multiply_sse2;
-Multiply multiply_ssse3;
+GemmKernel multiply_sse2;
+GemmKernel multiply_ssse3;
 Quantize quantize_avx2;
-Multiply multiply_avx2;
-Multiply multiply_vnni;
-MultiplyChosen multiply_chosen_vnni;
-Multiply multiply_amx;
+GemmKernel multiply_avx2;
+GemmKernel multiply_vnni;
+ChosenGemmKernel multiply_chosen_vnni;
+GemmKernel multiply_amx;
 #elif defined(__aarch64__)
 Quantize quantize_neon;
-Multiply multiply_neon;
-Multiply multiply_dotprod;
+GemmKernel multiply_neon;
+GemmKernel multiply_dotprod;
 #endif
 
 }  // namespace tolka::cpu

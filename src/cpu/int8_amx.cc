@@ -57,47 +57,47 @@ void add_panel(const uint8_t* weights, Index depth) {
 }
 
 template <int kRows>
-void add_slice(const Int8Product& product, const int8_t* rows, Index first) {
-  const uint8_t* weights = product.strip + first * kPanel;
-  load_tile<kRows>(rows + first, product.row_bytes);
-  add_panel<0, kRows>(weights, product.depth);
-  add_panel<1, kRows>(weights, product.depth);
-  add_panel<2, kRows>(weights, product.depth);
-  add_panel<3, kRows>(weights, product.depth);
+void add_slice(const Int8Gemm& gemm, const int8_t* rows, Index first) {
+  const uint8_t* weights = gemm.strip + first * kPanel;
+  load_tile<kRows>(rows + first, gemm.row_bytes);
+  add_panel<0, kRows>(weights, gemm.depth);
+  add_panel<1, kRows>(weights, gemm.depth);
+  add_panel<2, kRows>(weights, gemm.depth);
+  add_panel<3, kRows>(weights, gemm.depth);
 }
 
 }  // namespace
 
-__attribute__((target("avx512f"))) void multiply_amx(const Int8Product& product) {
+__attribute__((target("avx512f"))) void multiply_amx(const Int8Gemm& gemm) {
   // The rows of a lone sentence do not repay starting the unit.
-  if (product.row_count < 2 * kTileRows || product.depth % kTileBytes != 0) return multiply_vnni(product);
+  if (gemm.row_count < 2 * kTileRows || gemm.depth % kTileBytes != 0) return multiply_vnni(gemm);
   shape_tiles();
-  const Index tiles = ceil_div(product.row_count, kTileRows);
+  const Index tiles = ceil_div(gemm.row_count, kTileRows);
   // The tiles share the fetching of the next strip.
-  const uint8_t* upcoming = product.strip + kStrip * product.depth;
+  const uint8_t* upcoming = gemm.strip + kStrip * gemm.depth;
   const Index lines = ceil_div(kStrip, tiles);
   for (Index tile = 0; tile < tiles; ++tile) {
     // The last one overlaps the one before.
-    const Index row = std::min(tile * kTileRows, product.row_count - kTileRows);
-    const int8_t* rows = product.rows + row * product.row_bytes;
+    const Index row = std::min(tile * kTileRows, gemm.row_count - kTileRows);
+    const int8_t* rows = gemm.rows + row * gemm.row_bytes;
     alignas(64) int32_t starts[kTileRows][kPanel];
     for (Index i = 0; i < kTileRows; ++i) {
-      const int32_t start = load_int32(rows + i * product.row_bytes + row_start_offset(product.depth));
+      const int32_t start = load_int32(rows + i * gemm.row_bytes + row_start_offset(gemm.depth));
       _mm512_store_si512(starts[i], _mm512_set1_epi32(start));
     }
     load_tile<0>(starts, kTileBytes);
     load_tile<1>(starts, kTileBytes);
     load_tile<2>(starts, kTileBytes);
     load_tile<3>(starts, kTileBytes);
-    for (Index first = 0; first < product.depth; first += kTileBytes) {
+    for (Index first = 0; first < gemm.depth; first += kTileBytes) {
       if (first / kTileBytes % 2 == 0) {
-        add_slice<4>(product, rows, first);
+        add_slice<4>(gemm, rows, first);
       } else {
-        add_slice<5>(product, rows, first);
+        add_slice<5>(gemm, rows, first);
       }
       for (Index i = 0; i < lines; ++i, upcoming += 64) __builtin_prefetch(upcoming, 0, 2);
     }
-    int32_t* sums = product.sums + row * kStrip;
+    int32_t* sums = gemm.sums + row * kStrip;
     store_tile<0>(sums, 4 * kStrip);
     store_tile<1>(sums + kPanel, 4 * kStrip);
     store_tile<2>(sums + 2 * kPanel, 4 * kStrip);

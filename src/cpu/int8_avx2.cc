@@ -120,7 +120,7 @@ TOLKA_AVX2 float quantize_avx2(const float* values, Index depth, QuantizationLim
   return scale;
 }
 
-void multiply_avx2(const Int8Product& product) {
+void multiply_avx2(const Int8Gemm& product) {
   constexpr Index kTileRows = 6;
   static constexpr decltype(&multiply_tile<1>) kTiles[kTileRows] = {multiply_tile<1>, multiply_tile<2>,
                                                                     multiply_tile<3>, multiply_tile<4>,

@@ -60,7 +60,7 @@ TOLKA_DOTPROD void multiply_tile(const int8_t* rows, Index row_bytes, Index dept
 
 }  // namespace
 
-void multiply_dotprod(const Int8Product& product) {
+void multiply_dotprod(const Int8Gemm& product) {
   static constexpr PanelTile* kTiles[] = {multiply_tile<1>, multiply_tile<2>, multiply_tile<3>,
                                           multiply_tile<4>, multiply_tile<5>, multiply_tile<6>};
   multiply_by_panels(product, kTiles);

@@ -90,7 +90,7 @@ float quantize_neon(const float* values, Index depth, QuantizationLimits limits,
   return scale;
 }
 
-void multiply_neon(const Int8Product& product) {
+void multiply_neon(const Int8Gemm& product) {
   static constexpr PanelTile* kTiles[] = {multiply_tile<1>, multiply_tile<2>};
   multiply_by_panels(product, kTiles);
 }

@@ -12,12 +12,12 @@ using PanelTile = void(const int8_t* rows, Index row_bytes, Index depth, const u
 
 // `tiles[i]` takes i + 1 rows. A panel stays in the first cache while the rows pass, in tiles of even height.
 template <Index kTileRows>
-void multiply_by_panels(const Int8Product& product, PanelTile* const (&tiles)[kTileRows]) {
+void multiply_by_panels(const Int8Gemm& gemm, PanelTile* const (&tiles)[kTileRows]) {
   for (Index column = 0; column < kStrip; column += kPanel) {
-    for (Index left = ceil_div(product.row_count, kTileRows), row = 0; left > 0; --left) {
-      const Index rows = ceil_div(product.row_count - row, left);
-      tiles[rows - 1](product.rows + row * product.row_bytes, product.row_bytes, product.depth,
-                      product.strip + column * product.depth, product.sums + row * kStrip + column);
+    for (Index left = ceil_div(gemm.row_count, kTileRows), row = 0; left > 0; --left) {
+      const Index rows = ceil_div(gemm.row_count - row, left);
+      tiles[rows - 1](gemm.rows + row * gemm.row_bytes, gemm.row_bytes, gemm.depth,
+                      gemm.strip + column * gemm.depth, gemm.sums + row * kStrip + column);
       row += rows;
     }
   }

@@ -55,18 +55,18 @@ float quantize_portable(const float* values, Index depth, QuantizationLimits lim
   return scale;
 }
 
-void multiply_portable(const Int8Product& product) {
+void multiply_portable(const Int8Gemm& gemm) {
   for (Index panel = 0; panel < kStrip; panel += kPanel) {
-    for (Index index = 0; index < product.row_count; ++index) {
-      const int8_t* row = product.rows + index * product.row_bytes;
-      const uint8_t* weights = product.strip + panel * product.depth;
+    for (Index index = 0; index < gemm.row_count; ++index) {
+      const int8_t* row = gemm.rows + index * gemm.row_bytes;
+      const uint8_t* weights = gemm.strip + panel * gemm.depth;
       std::array<int32_t, kPanel> sums{};
-      for (Index i = 0; i < product.depth; i += 4) {
+      for (Index i = 0; i < gemm.depth; i += 4) {
         for (int32_t& sum : sums) {
           for (Index j = 0; j < 4; ++j) sum += row[i + j] * unpack_weight(*weights++);
         }
       }
-      std::copy(sums.begin(), sums.end(), product.sums + index * kStrip + panel);
+      std::copy(sums.begin(), sums.end(), gemm.sums + index * kStrip + panel);
     }
   }
 }

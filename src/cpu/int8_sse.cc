@@ -155,12 +155,12 @@ float quantize_sse2(const float* values, Index depth, QuantizationLimits limits,
   return scale;
 }
 
-void multiply_sse2(const Int8Product& product) {
+void multiply_sse2(const Int8Gemm& product) {
   static constexpr PanelTile* kTiles[] = {multiply_words<1>, multiply_words<2>};
   multiply_by_panels(product, kTiles);
 }
 
-void multiply_ssse3(const Int8Product& product) {
+void multiply_ssse3(const Int8Gemm& product) {
   static constexpr PanelTile* kTiles[] = {multiply_bytes<1>, multiply_bytes<2>, multiply_bytes<3>};
   multiply_by_panels(product, kTiles);
 }

@@ -60,13 +60,13 @@ TOLKA_VNNI inline __m512i sum_lanes(__m512i (&sums)[kPanel]) {
 
 }  // namespace
 
-TOLKA_VNNI void multiply_chosen_vnni(const Int8Product& product, const int* chosen) {
-  const Index depth = product.depth;
+TOLKA_VNNI void multiply_chosen_vnni(const Int8Gemm& gemm, const int* chosen) {
+  const Index depth = gemm.depth;
   for (Index first = 0; first < kStrip; first += kPanel) {
     const uint8_t* weights[kPanel];
-    for (Index p = 0; p < kPanel; ++p) weights[p] = product.strip + chosen[first + p] * depth;
-    for (Index r = 0; r < product.row_count; ++r) {
-      const int8_t* row = product.rows + r * product.row_bytes;
+    for (Index p = 0; p < kPanel; ++p) weights[p] = gemm.strip + chosen[first + p] * depth;
+    for (Index r = 0; r < gemm.row_count; ++r) {
+      const int8_t* row = gemm.rows + r * gemm.row_bytes;
       __m512i sums[kPanel];
 #pragma GCC unroll 16
       for (__m512i& sum : sums) sum = _mm512_setzero_si512();
@@ -78,24 +78,24 @@ TOLKA_VNNI void multiply_chosen_vnni(const Int8Product& product, const int* chos
           add_products(sums[p], _mm512_maskz_loadu_epi32(inside, weights[p] + i), x);
       }
       const __m512i start = _mm512_set1_epi32(load_int32(row + row_start_offset(depth)));
-      _mm512_store_si512(product.sums + r * kStrip + first, _mm512_add_epi32(start, sum_lanes(sums)));
+      _mm512_store_si512(gemm.sums + r * kStrip + first, _mm512_add_epi32(start, sum_lanes(sums)));
     }
   }
 }
 
-void multiply_vnni(const Int8Product& product) {
+void multiply_vnni(const Int8Gemm& gemm) {
   constexpr Index kTileRows = 6;
   static constexpr decltype(&multiply_tile<1>) kTiles[kTileRows] = {multiply_tile<1>, multiply_tile<2>,
                                                                     multiply_tile<3>, multiply_tile<4>,
                                                                     multiply_tile<5>, multiply_tile<6>};
-  const Index tiles = ceil_div(product.row_count, kTileRows);
+  const Index tiles = ceil_div(gemm.row_count, kTileRows);
   // The tiles share the fetching of the next strip.
   const Index step = tiles < kPanels ? 64 : 4 * kStrip / tiles;
   for (Index tile = 0, row = 0; tile < tiles; ++tile) {
-    const Index rows = ceil_div(product.row_count - row, tiles - tile);
-    const uint8_t* upcoming = product.strip + kStrip * product.depth + tile * step * (product.depth / 4);
-    kTiles[rows - 1](product.rows + row * product.row_bytes, product.row_bytes, product.depth, product.strip,
-                     product.sums + row * kStrip, upcoming, step);
+    const Index rows = ceil_div(gemm.row_count - row, tiles - tile);
+    const uint8_t* upcoming = gemm.strip + kStrip * gemm.depth + tile * step * (gemm.depth / 4);
+    kTiles[rows - 1](gemm.rows + row * gemm.row_bytes, gemm.row_bytes, gemm.depth, gemm.strip,
+                     gemm.sums + row * kStrip, upcoming, step);
     row += rows;
   }
 }

@@ -5,9 +5,9 @@
 
 #include <cmath>
 
-#include "cpu/product.h"
+#include "cpu/gemm.h"
 #include "cpu/simd/kernels.h"
-#include "ops/sampling.h"
+#include "ops/search/sampling.h"
 
 namespace tolka::cpu {
 namespace {
@@ -31,19 +31,19 @@ struct Segment {
 class Logits {
  public:
   Logits(CpuBackend& backend, const Tensor& input, const ops::OutputLayer& layer)
-      : product_(backend, input, *layer.weights, {layer.norm, {}}, kSegment / kStrip),
+      : gemm_(backend, input, *layer.weights, {layer.norm, {}}, kSegment / kStrip),
         vocabulary_(layer.weights->outputs),
-        scratch_(backend.temporary(backend.pool().size(), product_.block_rows() * kSegment, DType::kFloat32)),
-        parts_(backend.temporary(input.rows, 2 * product_.groups(), DType::kFloat32)) {}
+        scratch_(backend.temporary(backend.pool().size(), gemm_.block_rows() * kSegment, DType::kFloat32)),
+        parts_(backend.temporary(input.rows, 2 * gemm_.groups(), DType::kFloat32)) {}
 
   template <typename Visit>
   void for_each_segment(const Visit& visit) const {
-    product_.for_each_tile([&](const Product::Tile& tile) {
+    gemm_.for_each_tile([&](const Gemm::Tile& tile) {
       auto* logits = scratch_.row<float>(tile.thread);
       const Index first = tile.group * kSegment;
       const Index count = std::min(kSegment, vocabulary_ - first);
       for (Index i = 0; i < count; i += kStrip) {
-        product_.compute(tile, (first + i) / kStrip, ops::Activation::kNone, {}, logits + i, kSegment);
+        gemm_.compute(tile, (first + i) / kStrip, ops::Activation::kNone, {}, logits + i, kSegment);
       }
       for (Index row = tile.first_row; row < tile.first_row + tile.rows; ++row, logits += kSegment) {
         std::fill(logits + count, logits + kSegment, -INFINITY);
@@ -56,14 +56,14 @@ class Logits {
   float normalizer(Index row) const {
     const auto* parts = parts_.row<simd::SoftmaxPart>(row);
     float largest = -INFINITY;
-    for (Index i = 0; i < product_.groups(); ++i) largest = std::max(largest, parts[i].largest);
+    for (Index i = 0; i < gemm_.groups(); ++i) largest = std::max(largest, parts[i].largest);
     float sum = 0;
-    for (Index i = 0; i < product_.groups(); ++i) sum += parts[i].sum * std::exp(parts[i].largest - largest);
+    for (Index i = 0; i < gemm_.groups(); ++i) sum += parts[i].sum * std::exp(parts[i].largest - largest);
     return largest + std::log(sum);
   }
 
  private:
-  Product product_;
+  Gemm gemm_;
   Index vocabulary_;
   Tensor scratch_;
   Tensor parts_;

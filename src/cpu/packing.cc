@@ -52,9 +52,10 @@ Index place(const std::vector<WeightsSource>& sources, DType type, const Memory&
         next(rows, type == DType::kInt8 ? round_up(weights.inputs, kBlock) : weights.inputs, type);
     if (type != DType::kInt8) continue;
     weights.scales = next(rows, 1, DType::kFloat32);
-    weights.loud_inputs = source.loud_inputs;
-    if (!source.loud_inputs.empty())
-      weights.loud_matrix = next(rows, static_cast<Index>(source.loud_inputs.size()), DType::kFloat32);
+    weights.outlier_channels = source.outlier_channels;
+    if (!source.outlier_channels.empty())
+      weights.outlier_matrix =
+          next(rows, static_cast<Index>(source.outlier_channels.size()), DType::kFloat32);
   }
   return offset;
 }
@@ -80,9 +81,9 @@ void pack(CpuBackend& backend, const WeightsSource& source) {
       groups = integers.row<char>(thread);
     }
     put_row(groups, 4, weights.matrix, output);
-    for (size_t i = 0; i < weights.loud_inputs.size(); ++i)
-      std::memcpy(packed_row(weights.loud_matrix, output) + i * 4 * kPanel, values + weights.loud_inputs[i],
-                  4);
+    for (size_t i = 0; i < weights.outlier_channels.size(); ++i)
+      std::memcpy(packed_row(weights.outlier_matrix, output) + i * 4 * kPanel,
+                  values + weights.outlier_channels[i], 4);
   };
   // A few megabytes at a time, so that the file never counts toward the process's memory as a whole.
   const Index slab = round_up(ceil_div(1 << 20, depth), kPanel);
@@ -113,7 +114,7 @@ std::optional<CacheKey> cache_key(const std::vector<WeightsSource>& sources, DTy
       key.version += fmt::format(" {}+{}:{}x{}", matrix.file->identity(),
                                  matrix.data - matrix.file->bytes().data(), matrix.shape[0], matrix.shape[1]);
     }
-    for (const int input : source.loud_inputs) key.version += fmt::format(" {}", input);
+    for (const int input : source.outlier_channels) key.version += fmt::format(" {}", input);
     key.version += ';';
   }
   return key;
@@ -159,7 +160,7 @@ std::optional<Weights> CpuBackend::gather(const Weights& layer, const std::vecto
       part.chosen ? plain_rows(layer.matrix) : temporary(rows, layer.matrix.cols, layer.matrix.dtype);
   part.bias = temporary(rows, 1, DType::kFloat32);
   if (layer.scales) part.scales = temporary(rows, 1, DType::kFloat32);
-  if (layer.loud_matrix) part.loud_matrix = temporary(rows, layer.loud_matrix.cols, DType::kFloat32);
+  if (layer.outlier_matrix) part.outlier_matrix = temporary(rows, layer.outlier_matrix.cols, DType::kFloat32);
   pool_.run(rows / kStrip, 1, [&](Index first, Index last, int /*thread*/) {
     for (Index row = first * kStrip; row < last * kStrip; ++row) {
       const int output = outputs[std::min(row, part.outputs - 1)];
@@ -168,8 +169,8 @@ std::optional<Weights> CpuBackend::gather(const Weights& layer, const std::vecto
       } else {
         put_row(packed_row(layer.matrix, output), 4 * kPanel, part.matrix, row);
       }
-      if (layer.loud_matrix)
-        put_row(packed_row(layer.loud_matrix, output), 4 * kPanel, part.loud_matrix, row);
+      if (layer.outlier_matrix)
+        put_row(packed_row(layer.outlier_matrix, output), 4 * kPanel, part.outlier_matrix, row);
       part.bias.as<float>()[row] = layer.bias.as<float>()[output];
       if (layer.scales) part.scales.as<float>()[row] = layer.scales.as<float>()[output];
     }

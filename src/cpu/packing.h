@@ -3,7 +3,7 @@
 // Outputs are padded with zeros to whole strips, and a strip is four panels of 16 outputs, one after another.
 // A float32 panel is [input][16]. An int8 panel is [input / 4][16][4], with inputs padded to whole blocks and
 // an offset added to each value. Either way a kernel reads a panel front to back, one cache line at a time.
-// The weights of loud inputs are a float32 matrix of their own, laid out in the same way.
+// The weights of outlier channels are a float32 matrix of their own, laid out in the same way.
 #pragma once
 
 #include "ops/weights.h"

@@ -4,8 +4,8 @@
 #include "cpu/simd/kernels.h"
 #include "ops/copy_rows.h"
 #include "ops/embed.h"
-#include "ops/recur.h"
-#include "ops/rotate.h"
+#include "ops/rope.h"
+#include "ops/ssru_scan.h"
 
 namespace tolka::cpu {
 
@@ -36,13 +36,13 @@ void CpuBackend::run(const ops::Embed& op) {
   });
 }
 
-void CpuBackend::run(const ops::Rotate& op) {
+void CpuBackend::run(const ops::Rope& op) {
   pool_.run(op.values.rows, 1, [&](Index first, Index last, int /*thread*/) {
     for (Index row = first; row < last; ++row) ops::reference(op, row);
   });
 }
 
-void CpuBackend::run(const ops::Recur& op) {
+void CpuBackend::run(const ops::SsruScan& op) {
   const ops::AttentionLayout& layout = *op.layout;
   const Index width = op.stream.cols;
   const Tensor states = temporary(pool_.size(), width, DType::kFloat32);
@@ -59,7 +59,7 @@ void CpuBackend::run(const ops::Recur& op) {
       }
       for (int query = 0; query < span.queries; ++query) {
         const Index row = span.first_query + query;
-        simd::recur_row(op.gates.row<float>(row), width, state, op.stream.row<float>(row));
+        simd::ssru_scan_row(op.gates.row<float>(row), width, state, op.stream.row<float>(row));
         if (op.states) std::copy_n(state, width, kept(old_keys + query));
       }
     }

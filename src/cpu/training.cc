@@ -8,8 +8,8 @@
 #include "cpu/subnormals.h"
 #include "ops/align.h"
 #include "ops/copy_rows.h"
-#include "ops/multiply.h"
-#include "ops/recur.h"
+#include "ops/gemm.h"
+#include "ops/ssru_scan.h"
 
 namespace tolka::cpu {
 namespace {
@@ -39,8 +39,8 @@ void share_and_sum(CpuBackend& backend, const Op& op, const Tensor& rows,
   for (size_t i = 0; i < targets.size(); ++i) {
     if (!targets[i]) continue;
     const Tensor parts = sums.columns(static_cast<Index>(i) * rows.cols, rows.cols);
-    simd::undo_activate_rows({{}, ops::Activation::kNone, false, parts, parts, {}}, 0, slices,
-                             targets[i].as<float>());
+    simd::activate_backward_rows({{}, ops::Activation::kNone, false, parts, parts, {}}, 0, slices,
+                                 targets[i].as<float>());
   }
 }
 
@@ -53,13 +53,13 @@ void share_spans(ThreadPool& pool, const ops::AttentionLayout& layout, const Vis
   });
 }
 
-simd::PlainFactor plain(const ops::Factor& factor) {
+simd::PlainOperand plain(const ops::GemmOperand& factor) {
   return {factor.stored.as<float>(), factor.stored.stride, factor.transposed};
 }
 
 }  // namespace
 
-void CpuBackend::run(const ops::Multiply& op) {
+void CpuBackend::run(const ops::Gemm& op) {
   const Tensor& output = op.output;
   if (op.addend && op.addend.data != output.data) ops::copy_rows(*this, op.addend, output);
   // Each part of the rows packs the right factor anew, so there are only as many as keep the threads even.
@@ -69,7 +69,7 @@ void CpuBackend::run(const ops::Multiply& op) {
   while (blocks * parts % threads != 0 && blocks * parts < 8 * threads) ++parts;
   const Index part_rows = round_up(ceil_div(std::max<Index>(output.rows, 1), parts), 12);
   parts = ceil_div(output.rows, part_rows);
-  const Tensor scratch = temporary(threads, simd::kProductScratch, DType::kFloat32);
+  const Tensor scratch = temporary(threads, simd::kGemmScratch, DType::kFloat32);
   run_flushing(pool_, blocks * parts, 1, [&](Index first, Index last, int thread) {
     for (Index task = first; task < last; ++task) {
       const Index row = task % parts * part_rows;
@@ -87,12 +87,12 @@ void CpuBackend::run(const ops::Drop& op) {
   share_rows(pool_, op, op.values, simd::drop_rows);
 }
 
-void CpuBackend::run(const ops::Join& op) {
-  share_rows(pool_, op, op.stream, simd::join_rows);
+void CpuBackend::run(const ops::AddDropoutNorm& op) {
+  share_rows(pool_, op, op.stream, simd::add_dropout_norm_rows);
 }
 
-void CpuBackend::run(const ops::JoinGradient& op) {
-  share_and_sum(*this, op, op.sum, simd::undo_join_rows,
+void CpuBackend::run(const ops::AddDropoutNormBackward& op) {
+  share_and_sum(*this, op, op.sum, simd::add_dropout_norm_backward_rows,
                 {op.gain_gradient, op.bias_gradient, op.branch_bias_gradient});
 }
 
@@ -100,23 +100,23 @@ void CpuBackend::run(const ops::Activate& op) {
   share_rows(pool_, op, op.input, simd::activate_rows);
 }
 
-void CpuBackend::run(const ops::ActivateGradient& op) {
-  share_and_sum(*this, op, op.input_gradient, simd::undo_activate_rows, {op.bias_gradient});
+void CpuBackend::run(const ops::ActivateBackward& op) {
+  share_and_sum(*this, op, op.input_gradient, simd::activate_backward_rows, {op.bias_gradient});
 }
 
 // One head of one layer is too little work to repay vectors.
-void CpuBackend::run(const ops::AlignGradient& op) {
+void CpuBackend::run(const ops::AlignBackward& op) {
   share_spans(pool_, *op.forward.layout,
               [&](const ops::AttentionSpan& span, int /*thread*/) { ops::reference(op, span); });
 }
 
-void CpuBackend::run(const ops::RecurGradient& op) {
+void CpuBackend::run(const ops::SsruScanBackward& op) {
   const Tensor scratch =
       temporary(pool_.size(), (op.layout->max_queries + 2) * op.output_gradient.cols, DType::kFloat32);
   share_spans(pool_, *op.layout, [&](const ops::AttentionSpan& span, int thread) {
     const auto own = [&](const Tensor& tensor) { return tensor.slice(span.first_query, span.queries); };
-    simd::undo_recurrence(own(op.gates), own(op.output_gradient), own(op.gates_gradient),
-                          scratch.row<float>(thread));
+    simd::ssru_scan_backward(own(op.gates), own(op.output_gradient), own(op.gates_gradient),
+                             scratch.row<float>(thread));
   });
 }
 

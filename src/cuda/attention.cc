@@ -3,8 +3,8 @@
 #include "cuda/backend.h"
 #include "cuda/kernels/training_arguments.h"
 #include "cuda/training_manifest.h"
-#include "ops/activate.h"
 #include "ops/align.h"
+#include "ops/training/activate.h"
 
 namespace tolka::cuda {
 namespace {
@@ -12,16 +12,16 @@ namespace {
 PackedAttentionArguments attention_arguments(const ops::Attention& op) {
   const ops::AttentionRule& rule = *op.rule;
   PackedAttentionArguments packed{};
-  packed.log_sums = op.notes.as<float>();
+  packed.log_sums = op.logsumexp.as<float>();
   packed.rows = static_cast<int>(op.queries.rows);
   packed.dropout = op.dropout.rule();
   AttentionArguments& arguments = packed.forward;
   arguments.queries = rows_of(op.queries);
-  arguments.memory = rows_of(op.memory);
-  arguments.fresh = rows_of(op.fresh);
+  arguments.kv = rows_of(op.kv);
+  arguments.new_kv = rows_of(op.new_kv);
   arguments.output = rows_of(op.output);
   arguments.spans = op.layout->spans.as<ops::AttentionSpan>();
-  arguments.cells = op.layout->cells.as<int>();
+  arguments.slots = op.layout->slots.as<int>();
   arguments.bias = rule.bias.values.as<float>();
   arguments.buckets = rule.bias.buckets.as<int>();
   arguments.reach = rule.bias.reach();
@@ -39,8 +39,8 @@ bool suits_tensor_cores(const ops::Attention& op, const Launcher& launcher) {
 // In decoding, sentences repay the compiling of one more kernel only in great numbers.
 bool suits_flash(const ops::Attention& op, const Launcher& launcher) {
   constexpr Index kManyQueries = 150000;
-  return suits_tensor_cores(op, launcher) && op.dropout.rate == 0 && !op.layout->cells && !op.fresh &&
-         (op.notes || op.queries.rows > 128 * op.layout->spans.rows ||
+  return suits_tensor_cores(op, launcher) && op.dropout.rate == 0 && !op.layout->slots && !op.new_kv &&
+         (op.logsumexp || op.queries.rows > 128 * op.layout->spans.rows ||
           op.queries.rows * op.rule->heads >= kManyQueries);
 }
 
@@ -48,7 +48,7 @@ bool suits_flash(const ops::Attention& op, const Launcher& launcher) {
 // kernels.
 bool suits_prefill(const ops::Attention& op, const Launcher& launcher) {
   const ops::AttentionLayout& layout = *op.layout;
-  return suits_tensor_cores(op, launcher) && layout.cells && layout.max_queries > 1 &&
+  return suits_tensor_cores(op, launcher) && layout.slots && layout.max_queries > 1 &&
          (op.rule->causal || layout.max_queries > ops::kMaxBeam) &&
          Index{layout.max_queries} * layout.max_keys >= Index{128} * 128;
 }
@@ -57,8 +57,8 @@ bool suits_prefill(const ops::Attention& op, const Launcher& launcher) {
 // GPU.
 bool suits_split(const ops::Attention& op, const Launcher& launcher) {
   const ops::AttentionLayout& layout = *op.layout;
-  return suits_tensor_cores(op, launcher) && layout.max_queries == 1 && !op.notes &&
-         (op.rule->heads > op.rule->key_heads ||
+  return suits_tensor_cores(op, launcher) && layout.max_queries == 1 && !op.logsumexp &&
+         (op.rule->heads > op.rule->kv_heads ||
           (layout.max_keys > 1024 && layout.spans.rows * op.rule->heads <= 1024));
 }
 
@@ -71,16 +71,16 @@ void launch_flash(Launcher& launcher, FlashPass pass, const ops::Attention& op,
   const bool holds_keys = pass == FlashPass::kKeys;
   const Index spans = op.layout->spans.rows;
   FlashShape shape = FlashShape::of(pass, op.rule->head_size, has_short_spans(op));
-  shape.paged = static_cast<bool>(op.layout->cells);
+  shape.paged = static_cast<bool>(op.layout->slots);
   // Blocks for a span half again as long as the mean. A longer one takes turns, and a shorter one leaves some
   // idle.
-  const Index mean = (holds_keys ? op.memory.rows : op.queries.rows) / spans;
+  const Index mean = (holds_keys ? op.kv.rows : op.queries.rows) / spans;
   const Index longest =
       std::min<Index>(mean + mean / 2 + 1, holds_keys ? op.layout->max_keys : op.layout->max_queries);
   arguments.shares =
       pass == FlashPass::kBothSides ? 1 : static_cast<int>(ceil_div(longest, Index{16} * shape.warps));
   launcher.launch(kernels::flash(pass, op.queries.dtype, *op.rule, shape),
-                  {spans * (holds_keys ? op.rule->key_heads : op.rule->heads) * arguments.shares,
+                  {spans * (holds_keys ? op.rule->kv_heads : op.rule->heads) * arguments.shares,
                    Index{shape.warps} * kWarp},
                   arguments);
 }
@@ -98,21 +98,20 @@ void launch_plain(Launcher& launcher, const Kernel& kernel, Index heads, PackedA
 }  // namespace
 
 void CudaBackend::run(const ops::Align& op) {
-  launcher_.launch(
-      kernels::align(op.queries.dtype, *op.rule, op.heads),
-      {op.layout->spans.rows, kWarp, op.layout->max_queries},
-      attention_arguments({op.rule, op.layout, op.queries, op.memory, {}, op.output, {}}).forward);
+  launcher_.launch(kernels::align(op.queries.dtype, *op.rule, op.heads),
+                   {op.layout->spans.rows, kWarp, op.layout->max_queries},
+                   attention_arguments({op.rule, op.layout, op.queries, op.kv, {}, op.output, {}}).forward);
 }
 
-void CudaBackend::run(const ops::AlignGradient& op) {
+void CudaBackend::run(const ops::AlignBackward& op) {
   const ops::Align& forward = op.forward;
   launcher_.launch(
-      kernels::align_gradient(forward.queries.dtype), {forward.layout->spans.rows, 256},
-      AlignGradientArguments{
+      kernels::align_backward(forward.queries.dtype), {forward.layout->spans.rows, 256},
+      AlignBackwardArguments{
           attention_arguments(
-              {forward.rule, forward.layout, forward.queries, forward.memory, {}, forward.output, {}})
+              {forward.rule, forward.layout, forward.queries, forward.kv, {}, forward.output, {}})
               .forward,
-          rows_of(op.query_gradient), rows_of(op.memory_gradient), op.loss.starts.as<int>(),
+          rows_of(op.query_gradient), rows_of(op.kv_gradient), op.loss.starts.as<int>(),
           op.loss.links.as<int>(), op.loss.losses.as<float>(), op.loss.gradient_scale,
           forward.rule->head_size});
 }
@@ -123,8 +122,8 @@ void CudaBackend::run_prefill(const ops::Attention& op) {
   const PackedAttentionArguments arguments = attention_arguments(op);
   const ops::AttentionRule& rule = *op.rule;
   const Index spans = op.layout->spans.rows;
-  if (op.fresh) {
-    launcher_.launch(kernels::store_kv(op.fresh.cols),
+  if (op.new_kv) {
+    launcher_.launch(kernels::store_kv(op.new_kv.cols),
                      {spans, kStoreWarps * kWarp,
                       std::min<Index>(ceil_div(op.queries.rows, spans * kStoreWarps), kMaxStoreBlocks)},
                      arguments.forward);
@@ -133,14 +132,14 @@ void CudaBackend::run_prefill(const ops::Attention& op) {
     return launch_flash(launcher_, FlashPass::kForward, op, arguments);
   const Index most_blocks = std::min(op.queries.rows / kPrefillRows + spans,
                                      spans * ceil_div(op.layout->max_queries, kPrefillRows));
-  launcher_.launch(kernels::prefill_attention(op.queries.dtype, rule, static_cast<bool>(op.layout->cells)),
+  launcher_.launch(kernels::prefill_attention(op.queries.dtype, rule, static_cast<bool>(op.layout->slots)),
                    {most_blocks * rule.heads, kPrefillThreads}, arguments);
 }
 
 void CudaBackend::run_split(const ops::Attention& op) {
   const ops::AttentionRule& rule = *op.rule;
-  const Index group = rule.heads / rule.key_heads;
-  const Index tasks = op.layout->spans.rows * rule.key_heads * ceil_div(group, 8);
+  const Index group = rule.heads / rule.kv_heads;
+  const Index tasks = op.layout->spans.rows * rule.kv_heads * ceil_div(group, 8);
   if (tasks == 0) return;
   const Index multiprocessors = gpu_.card().multiprocessors;
   const Index resident = resident_attention_warps(rule.head_size);
@@ -149,8 +148,8 @@ void CudaBackend::run_split(const ops::Attention& op) {
   const Tensor partials =
       temporary(tasks + wave, std::min<Index>(group, 8) * (rule.head_size + 4), DType::kFloat32);
   // A second wave costs microseconds even if it finds no work, so where one can do, its blocks take turns.
-  launcher_.launch(kernels::split_attention(op.queries.dtype, rule, static_cast<bool>(op.layout->cells),
-                                            static_cast<bool>(op.fresh)),
+  launcher_.launch(kernels::split_attention(op.queries.dtype, rule, static_cast<bool>(op.layout->slots),
+                                            static_cast<bool>(op.new_kv)),
                    {tasks <= wave ? wave : tasks + wave, warps * kWarp},
                    SplitAttentionArguments{attention_arguments(op).forward, partials.as<float>(),
                                            counters_.as<unsigned>(), static_cast<int>(wave)});
@@ -163,7 +162,7 @@ void CudaBackend::run(const ops::Attention& op) {
   }
   // flash_attention has no wgmma for large heads.
   if (suits_prefill(op, launcher_) ||
-      (suits_flash(op, launcher_) && !op.notes && op.rule->head_size > 64 && !has_short_spans(op)))
+      (suits_flash(op, launcher_) && !op.logsumexp && op.rule->head_size > 64 && !has_short_spans(op)))
     return run_prefill(op);
   if (suits_split(op, launcher_)) return run_split(op);
   if (suits_flash(op, launcher_))
@@ -176,7 +175,7 @@ void CudaBackend::run(const ops::Attention& op) {
   const Index warps = std::clamp<Index>(kBusyWarps / queries, 1, kMaxAttentionWarps);
   AttentionArguments arguments = attention_arguments(op).forward;
   arguments.task_warps = static_cast<int>(warps);
-  AttentionShape shape{1, arguments.cells != nullptr, op.fresh.data != nullptr, arguments.bias != nullptr,
+  AttentionShape shape{1, arguments.slots != nullptr, op.new_kv.data != nullptr, arguments.bias != nullptr,
                        warps == 1 && suits_tensor_cores(op, launcher_)};
   if (shape.on_tensor_cores) {
     shape.queries = 8;
@@ -190,25 +189,25 @@ void CudaBackend::run(const ops::Attention& op) {
                    arguments);
 }
 
-void CudaBackend::run(const ops::AttentionGradient& op) {
+void CudaBackend::run(const ops::AttentionBackward& op) {
   const ops::Attention& forward = op.forward;
   const ops::AttentionRule& rule = *forward.rule;
   const Index rows = forward.queries.rows;
   PackedAttentionArguments arguments = attention_arguments(forward);
   arguments.output_gradient = rows_of(op.output_gradient);
   arguments.query_gradient = rows_of(op.query_gradient);
-  arguments.memory_gradient = rows_of(op.memory_gradient);
+  arguments.kv_gradient = rows_of(op.kv_gradient);
   const bool is_flash = suits_flash(forward, launcher_);
-  if (is_flash && has_short_spans(forward) && forward.memory.rows <= 64 * forward.layout->spans.rows &&
-      rule.heads == rule.key_heads && rule.head_size <= 64) {
+  if (is_flash && has_short_spans(forward) && forward.kv.rows <= 64 * forward.layout->spans.rows &&
+      rule.heads == rule.kv_heads && rule.head_size <= 64) {
     const Tensor sums =
         temporary(forward.layout->max_keys > 64 ? rows : 1, Index{rule.heads} * 64, DType::kFloat32);
     arguments.query_sums = rows_of(sums);
     return launch_flash(launcher_, FlashPass::kBothSides, forward, arguments);
   }
 
-  const Tensor notes = temporary(rule.heads, 2 * rows, DType::kFloat32);
-  arguments.notes = notes.as<float>();
+  const Tensor logsumexp = temporary(rule.heads, 2 * rows, DType::kFloat32);
+  arguments.logsumexp = logsumexp.as<float>();
   if (is_flash) {
     launch_flash(launcher_, FlashPass::kQueries, forward, arguments);
     return launch_flash(launcher_, FlashPass::kKeys, forward, arguments);
@@ -222,11 +221,11 @@ void CudaBackend::run(const ops::AttentionGradient& op) {
   arguments.bias_parts = rows_of(bias_parts);
   for (const bool of_keys : {false, true}) {
     launch_plain(launcher_,
-                 kernels::attention_gradient(forward.queries.dtype, rule, of_keys, forward.dropout.rate > 0),
-                 of_keys ? rule.key_heads : rule.heads, arguments);
+                 kernels::attention_backward(forward.queries.dtype, rule, of_keys, forward.dropout.rate > 0),
+                 of_keys ? rule.kv_heads : rule.heads, arguments);
   }
   if (rule.bias)
-    run(ops::ActivateGradient{{}, ops::Activation::kNone, false, bias_parts, bias_parts, op.bias_gradient});
+    run(ops::ActivateBackward{{}, ops::Activation::kNone, false, bias_parts, bias_parts, op.bias_gradient});
 }
 
 }  // namespace tolka::cuda

@@ -6,13 +6,13 @@
 #include <cerrno>
 
 #include "core/error.h"
-#include "cuda/blas_search.h"
 #include "cuda/open.h"
+#include "cuda/runtime/blas_search.h"
 
 namespace tolka::cuda {
 namespace {
 
-// By NVIDIA's data sheets: dense 16-bit products with float32 sums. The first name that fits counts.
+// By NVIDIA's data sheets: dense 16-bit GEMMs with float32 sums. The first name that fits counts.
 double peak_flops(const Gpu& gpu, DType type) {
   constexpr std::pair<const char*, double> kTeraflops[] = {
       {"H100 PCIe", 756}, {"H100 NVL", 835}, {"H200 NVL", 835}, {"H100", 989},
@@ -39,21 +39,21 @@ CudaBackend::CudaBackend(int gpu, const Types& types, const Settings& settings)
       arena_(Index{128} << 20, [this](Index bytes) { return gpu_.allocate(bytes); }),
       counters_(Tensor::over(gpu_.allocate(kSplitCounters * size_of(DType::kInt32)), kSplitCounters, 1,
                              DType::kInt32)),
-      fences_{gpu_.make_event(), gpu_.make_event()} {
+      events_{gpu_.make_event(), gpu_.make_event()} {
   const DType type = types.activations();
   const Tier tier = launcher_.tier();
   const std::string lowered =
       tier < best_tier(gpu_.card().capability) ? fmt::format(", {} tier", name_of(tier)) : "";
   traits_.description = fmt::format("{} (cuda:{}{}{}), {}", gpu_.card().name, gpu, lowered,
                                     blas_ ? "" : ", without cuBLASLt", types.name());
-  traits_.activation_type = traits_.cache_type = type;
-  traits_.queued = true;
+  traits_.activation_type = traits_.kv_cache_type = type;
+  traits_.asynchronous = true;
   // A card's memory is a fair measure of how many rows it takes to keep it busy.
   traits_.batch_size = std::clamp<Index>(gpu_.free_bytes() >> 30, 1, 16) * 64;
   traits_.chunk_tokens = 16 * traits_.batch_size;
   traits_.training_tokens = 65536;
   traits_.chunk_logits = Index{traits_.batch_size} * (400 << 10);
-  // So that the tiles of their gradient's product come out even.
+  // So that the tiles of their gradient's GEMM come out even.
   if (tier == Tier::kHopper) traits_.chunk_rows = cluster_count() * FusedTiles::kRows;
   traits_.peak_flops = peak_flops(gpu_, type);
   traits_.multiplies_bfloat16 = has_tensor_cores(tier, DType::kBFloat16);
@@ -63,7 +63,7 @@ CudaBackend::~CudaBackend() {
   driver().stream_wait(gpu_.stream());
 }
 
-// Small products take the same time at any row count near a power of two; large ones pay for each row.
+// Small GEMMs take the same time at any row count near a power of two; large ones pay for each row.
 Index CudaBackend::bucket(Index rows) const {
   if (rows == 1) return 1;
   Index power = 4;
@@ -72,7 +72,7 @@ Index CudaBackend::bucket(Index rows) const {
 }
 
 // The first run of a body is direct. It loads kernels and grows the arena, so the second can be recorded.
-void CudaBackend::repeat(const GraphKey& key, const std::function<void()>& body) {
+void CudaBackend::run_graph(const GraphKey& key, const std::function<void()>& body) {
   const auto found = graphs_.find(key);
   if (found == graphs_.end()) {
     prepare(body);
@@ -84,7 +84,7 @@ void CudaBackend::repeat(const GraphKey& key, const std::function<void()>& body)
   check(driver().graph_launch(found->second.get(), gpu_.stream()), "launch a graph");
 }
 
-void CudaBackend::forget_repeats() {
+void CudaBackend::clear_graphs() {
   driver().stream_wait(gpu_.stream());
   graphs_.clear();
 }
@@ -93,12 +93,12 @@ void CudaBackend::prepare(const std::function<void()>& body) {
   launcher_.rehearse(body);
 }
 
-void CudaBackend::mark(int fence) {
-  check(driver().event_record(fences_[fence].get(), gpu_.stream()), "record an event");
+void CudaBackend::record_event(int event) {
+  check(driver().event_record(events_[event].get(), gpu_.stream()), "record an event");
 }
 
-void CudaBackend::wait(int fence) {
-  check(driver().event_wait(fences_[fence].get()), "finish a step");
+void CudaBackend::wait_event(int event) {
+  check(driver().event_wait(events_[event].get()), "finish a step");
 }
 
 int count_gpus() {

@@ -3,10 +3,10 @@
 #include <map>
 
 #include "core/arena.h"
-#include "cuda/blas.h"
-#include "cuda/gradient_queue.h"
-#include "cuda/launcher.h"
+#include "cuda/gemm/blas.h"
+#include "cuda/gemm/gradient_queue.h"
 #include "cuda/open.h"
+#include "cuda/runtime/launcher.h"
 #include "ops/linear.h"
 #include "ops/output.h"
 
@@ -42,11 +42,11 @@ class CudaBackend final : public ops::Backend {
   void load(const std::vector<ops::WeightsSource>& sources) override;
 
   Index bucket(Index rows) const override;
-  void repeat(const GraphKey& key, const std::function<void()>& body) override;
-  void forget_repeats() override;
+  void run_graph(const GraphKey& key, const std::function<void()>& body) override;
+  void clear_graphs() override;
   void prepare(const std::function<void()>& body) override;
-  void mark(int fence) override;
-  void wait(int fence) override;
+  void record_event(int event) override;
+  void wait_event(int event) override;
 
   void run(const ops::Align& op) override;
   void run(const ops::Attention& op) override;
@@ -56,43 +56,43 @@ class CudaBackend final : public ops::Backend {
   void run(const ops::Linear& op) override;
   void run(const ops::Normalize& op) override;
   void run(const ops::Pool& op) override;
-  void run(const ops::Recur& op) override;
-  void run(const ops::Rotate& op) override;
+  void run(const ops::SsruScan& op) override;
+  void run(const ops::Rope& op) override;
   void run(const ops::SearchStep& op) override;
-  void run(const ops::SteeredTokens& op) override;
+  void run(const ops::ProcessedTokens& op) override;
   void run(const ops::TokenScores& op) override;
   void run(const ops::TopTokens& op) override;
 
   void run(const ops::Activate& op) override;
-  void run(const ops::ActivateGradient& op) override;
+  void run(const ops::ActivateBackward& op) override;
   void run(const ops::AdamStep& op) override;
-  void run(const ops::AlignGradient& op) override;
-  void run(const ops::AttentionGradient& op) override;
+  void run(const ops::AlignBackward& op) override;
+  void run(const ops::AttentionBackward& op) override;
   void run(const ops::CrossEntropy& op) override;
   void run(const ops::Drop& op) override;
-  void run(const ops::EmbedGradient& op) override;
-  void run(const ops::Join& op) override;
-  void run(const ops::JoinGradient& op) override;
-  void run(const ops::Multiply& op) override;
-  void run(const ops::RecurGradient& op) override;
+  void run(const ops::EmbedBackward& op) override;
+  void run(const ops::AddDropoutNorm& op) override;
+  void run(const ops::AddDropoutNormBackward& op) override;
+  void run(const ops::Gemm& op) override;
+  void run(const ops::SsruScanBackward& op) override;
   void run(const ops::RoundWeights& op) override;
   void run(const ops::SumSquares& op) override;
-  bool try_run(const ops::FusedProduct& op) override;
-  void add_gradient(const ops::Multiply& op) override;
+  bool try_run(const ops::FusedGemm& op) override;
+  void add_gradient(const ops::Gemm& op) override;
   void finish_gradients() override;
 
  private:
   void load_matrix(const StoredTensor& stored, const ops::Weights& weights, Index first_output);
   // See Blas::multiply().
-  void multiply(const ops::Multiply& op, Index tuned_rows);
-  void multiply_by_integers(const ops::Multiply& whole, const ops::Weights& weights);
+  void multiply(const ops::Gemm& op, Index tuned_rows);
+  void multiply_by_integers(const ops::Gemm& whole, const ops::Weights& weights);
   void normalize(const Tensor& input, const ops::Norm& norm, const Tensor& output, const Tensor& wide_output);
   Index cluster_count() const { return gpu_.card().multiprocessors / 2; }
-  void run_gradients(const std::vector<ops::Multiply>& products);
+  void run_gradients(const std::vector<ops::Gemm>& gemms);
   // Adds the sums of its columns to `target`, if there is one, by the next sum_now().
   void sum_later(const Tensor& parts, const Tensor& target);
   void sum_now();
-  bool run_on_few_rows(const ops::Linear& op);
+  bool run_small_gemm(const ops::Linear& op);
   bool suits_skinny(const ops::Linear& op) const;
   bool run_skinny(const ops::Linear& op);
   void run_prefill(const ops::Attention& op);
@@ -108,14 +108,14 @@ class CudaBackend final : public ops::Backend {
   Tensor counters_;
   GradientQueue gradients_;
   std::vector<std::pair<Tensor, Tensor>> unsummed_;  // Parts and their target.
-  std::array<Owned<Event>, 2> fences_;
+  std::array<Owned<Event>, 2> events_;
   std::map<GraphKey, Owned<GraphExec>> graphs_;  // Null for a key that has been met only once.
 };
 
 NormArguments arguments_of(const ops::Norm* norm);
-ProductArguments product_arguments(const Tensor& input, const Tensor& matrix, const Tensor& bias,
-                                   const Tensor& residual, const Tensor& output);
+GemmArguments gemm_arguments(const Tensor& input, const Tensor& matrix, const Tensor& bias,
+                             const Tensor& residual, const Tensor& output);
 // With the norm and the scales.
-ProductArguments product_arguments(const ops::Linear& op);
+GemmArguments gemm_arguments(const ops::Linear& op);
 
 }  // namespace tolka::cuda

@@ -13,7 +13,7 @@ static_assert(kFloat32 == static_cast<int>(DType::kFloat32) &&
               kInt8 == static_cast<int>(DType::kInt8));
 
 // Ampere's least is 99 KB of shared memory. An odd matrix cannot be copied in the background.
-int product_stages(const ProductShape& shape, Tier tier) {
+int gemm_stages(const GemmShape& shape, Tier tier) {
   if (tier < Tier::kAmpere || !shape.aligned) return 1;
   return shape.tile == 128 ? 3 : 4;
 }
@@ -47,8 +47,8 @@ bool has_mma(Tier tier, DType type) {
 }
 
 // A warp has registers for 64 x 64 sums only if it need not hold the next slice too.
-int product_threads(DType type, const ProductShape& shape, Tier tier) {
-  return !has_tensor_cores(tier, type) || (shape.tile == 128 && product_stages(shape, tier) == 1) ? 256 : 128;
+int gemm_threads(DType type, const GemmShape& shape, Tier tier) {
+  return !has_tensor_cores(tier, type) || (shape.tile == 128 && gemm_stages(shape, tier) == 1) ? 256 : 128;
 }
 
 namespace kernels {
@@ -62,7 +62,7 @@ Kernel align(DType type, const ops::AttentionRule& rule, int heads) {
   return {"align",
           {{"TYPE", code(type)},
            {"HEADS", heads},
-           {"GROUP", rule.heads / rule.key_heads},
+           {"GROUP", rule.heads / rule.kv_heads},
            {"HEAD_SIZE", rule.head_size},
            {"PACK", pack_size(type, rule.head_size)}}};
 }
@@ -71,12 +71,12 @@ Kernel attention(DType type, const ops::AttentionRule& rule, const AttentionShap
   return {shape.on_tensor_cores ? "tensor_attention" : "attention",
           {{"TYPE", code(type)},
            {"HEADS", rule.heads},
-           {"KEY_HEADS", rule.key_heads},
+           {"KV_HEADS", rule.kv_heads},
            {"HEAD_SIZE", rule.head_size},
            {"PACK", pack_size(type, rule.head_size)},
            {"QUERIES", shape.queries},
            {"PAGED", code(shape.paged)},
-           {"FRESH", code(shape.fresh)},
+           {"NEW_KV", code(shape.new_kv)},
            {"BIASED", code(shape.biased)}}};
 }
 
@@ -100,9 +100,9 @@ Kernel expand_rows(DType type, int pack) {
   return {"expand_rows", {{"TYPE", code(type)}, {"PACK", pack}}};
 }
 
-Kernel few_rows_product(DType type, DType weights, DType output, const FewRowsShape& shape,
-                        ops::Activation activation, bool gated) {
-  return {shape.on_tensor_cores ? "few_rows_tensor_product" : "few_rows_product",
+Kernel small_gemm(DType type, DType weights, DType output, const SmallGemmShape& shape,
+                  ops::Activation activation, bool gated) {
+  return {shape.on_tensor_cores ? "small_tensor_gemm" : "small_gemm",
           {{"TYPE", code(type)},
            {"WEIGHT_TYPE", code(weights)},
            {"OUTPUT_TYPE", code(output)},
@@ -116,8 +116,8 @@ Kernel few_rows_product(DType type, DType weights, DType output, const FewRowsSh
            {"GATED", code(gated)}}};
 }
 
-Kernel fused_product(DType type, bool transposed, ops::Activation activation, bool keeps_both, bool adds) {
-  return {"fused_product",
+Kernel fused_gemm(DType type, bool transposed, ops::Activation activation, bool keeps_both, bool adds) {
+  return {"fused_gemm",
           {{"TYPE", code(type)},
            {"TRANSPOSED", code(transposed)},
            {"ACTIVATION", code(activation)},
@@ -143,7 +143,7 @@ Kernel prefill_attention(DType type, const ops::AttentionRule& rule, bool paged)
   return {"prefill_attention",
           {{"TYPE", code(type)},
            {"HEADS", rule.heads},
-           {"KEY_HEADS", rule.key_heads},
+           {"KV_HEADS", rule.kv_heads},
            {"HEAD_SIZE", rule.head_size},
            {"WARPS", kPrefillRows / 16},
            {"STEP", kPrefillRows},
@@ -151,8 +151,8 @@ Kernel prefill_attention(DType type, const ops::AttentionRule& rule, bool paged)
           kPrefillStages * kPrefillRows * rule.head_size * 2 + kSpareBytes};
 }
 
-Kernel product(DType type, DType output, const ProductShape& shape, Tier tier) {
-  Kernel kernel{"tiled_product",
+Kernel gemm(DType type, DType output, const GemmShape& shape, Tier tier) {
+  Kernel kernel{"tiled_gemm",
                 {{"TYPE", code(type)},
                  {"OUTPUT_TYPE", code(output)},
                  {"TILE", shape.tile},
@@ -161,11 +161,11 @@ Kernel product(DType type, DType output, const ProductShape& shape, Tier tier) {
                  {"ALIGNED", code(shape.aligned)},
                  {"ACTIVATION", code(shape.relu ? ops::Activation::kRelu : ops::Activation::kNone)}}};
   if (!has_tensor_cores(tier, type)) return kernel;
-  const int stages = product_stages(shape, tier);
-  kernel.name = "tensor_product";
+  const int stages = gemm_stages(shape, tier);
+  kernel.name = "tensor_gemm";
   kernel.parameters.insert(kernel.parameters.end(),
-                           {{"STAGES", stages}, {"WARPS", product_threads(type, shape, tier) / kWarp}});
-  kernel.shared_bytes = stages * 2 * tensor_product_slice_bytes(shape.tile, code(tier));
+                           {{"STAGES", stages}, {"WARPS", gemm_threads(type, shape, tier) / kWarp}});
+  kernel.shared_bytes = stages * 2 * tensor_gemm_slice_bytes(shape.tile, code(tier));
   return kernel;
 }
 
@@ -173,12 +173,12 @@ Kernel quantize_rows(DType type) {
   return {"quantize_rows", {{"TYPE", code(type)}}};
 }
 
-Kernel recur(DType type) {
-  return {"recur", {{"TYPE", code(type)}}};
+Kernel ssru_scan(DType type) {
+  return {"ssru_scan", {{"TYPE", code(type)}}};
 }
 
-Kernel rotate(DType type, int head_size) {
-  return {"rotate", {{"TYPE", code(type)}, {"HEAD_SIZE", head_size}}};
+Kernel apply_rope(DType type, int head_size) {
+  return {"apply_rope", {{"TYPE", code(type)}, {"HEAD_SIZE", head_size}}};
 }
 
 Kernel skinny_gemm(DType type, DType weights, DType output, const SkinnyShape& shape,
@@ -197,12 +197,12 @@ Kernel skinny_gemm(DType type, DType weights, DType output, const SkinnyShape& s
           shape.shared_bytes(static_cast<int>(size_of(weights)))};
 }
 
-Kernel split_attention(DType type, const ops::AttentionRule& rule, bool paged, bool fresh) {
-  return {"split_attention", attention(type, rule, {1, paged, fresh, false}).parameters};
+Kernel split_attention(DType type, const ops::AttentionRule& rule, bool paged, bool new_kv) {
+  return {"split_attention", attention(type, rule, {1, paged, new_kv, false}).parameters};
 }
 
-Kernel steer() {
-  return {"steer", {}};
+Kernel process_logits() {
+  return {"process_logits", {}};
 }
 
 Kernel store_kv(Index width) {
@@ -222,28 +222,28 @@ Kernel top_tokens(DType type, int threads) {
 std::vector<Kernel> manifest(Tier tier) {
   using ops::Activation;
   ops::AttentionRule usual;
-  usual.heads = usual.key_heads = 8;
+  usual.heads = usual.kv_heads = 8;
   usual.head_size = 64;
   ops::AttentionRule odd;
   odd.heads = 6;
-  odd.key_heads = 2;
+  odd.kv_heads = 2;
   odd.head_size = 37;
   ops::AttentionRule grouped;
   grouped.heads = 32;
-  grouped.key_heads = 8;
+  grouped.kv_heads = 8;
   grouped.head_size = 128;
   std::vector<Kernel> all{kernels::begin_step(),
                           kernels::search_step(true),
                           kernels::draw_token(),
                           kernels::copy_rows(DType::kInt32, DType::kInt32, 1),
-                          kernels::steer(),
+                          kernels::process_logits(),
                           kernels::pool(),
                           kernels::align(DType::kFloat16, usual, 8),
                           kernels::embed(DType::kInt8),
                           kernels::expand_rows(DType::kBFloat16, 8),
                           kernels::quantize_rows(DType::kBFloat16),
-                          kernels::recur(DType::kFloat16),
-                          kernels::rotate(DType::kBFloat16, 128),
+                          kernels::ssru_scan(DType::kFloat16),
+                          kernels::apply_rope(DType::kBFloat16, 128),
                           kernels::normalize_wide(DType::kBFloat16, 2560),
                           kernels::store_kv(2048)};
   for (const DType type : {DType::kFloat32, DType::kFloat16, DType::kBFloat16}) {
@@ -254,13 +254,13 @@ std::vector<Kernel> manifest(Tier tier) {
          kernels::attention(type, usual, {1, true, true, true}),
          kernels::attention(type, odd, {4, false, false, false}),
          kernels::copy_rows(DType::kFloat32, type, 4), kernels::embed(type),
-         kernels::few_rows_product(type, type, type, {4, 512, mma ? 16 : 2, 8, true, true, mma},
-                                   Activation::kSwish, true),
-         kernels::few_rows_product(type, type == DType::kFloat16 ? DType::kInt8 : type, DType::kFloat32,
-                                   {mma ? 16 : 8, 2048, mma ? 8 : 1, 8, false, false, mma}, Activation::kNone,
-                                   false),
-         kernels::normalize(type, 512), kernels::product(type, type, {128, false, false, true, true}, tier),
-         kernels::product(type, DType::kFloat32, {64, true, true, false, false}, tier),
+         kernels::small_gemm(type, type, type, {4, 512, mma ? 16 : 2, 8, true, true, mma}, Activation::kSwish,
+                             true),
+         kernels::small_gemm(type, type == DType::kFloat16 ? DType::kInt8 : type, DType::kFloat32,
+                             {mma ? 16 : 8, 2048, mma ? 8 : 1, 8, false, false, mma}, Activation::kNone,
+                             false),
+         kernels::normalize(type, 512), kernels::gemm(type, type, {128, false, false, true, true}, tier),
+         kernels::gemm(type, DType::kFloat32, {64, true, true, false, false}, tier),
          kernels::top_tokens(type, 256)});
     if (mma) all.push_back(kernels::attention(type, usual, {8, true, true, false, true}));
   }
@@ -276,10 +276,10 @@ std::vector<Kernel> manifest(Tier tier) {
     all.push_back(kernels::skinny_gemm(DType::kBFloat16, DType::kInt8, DType::kFloat32, {128, 128, 128, 3, 0},
                                        Activation::kNone, false));
     all.push_back(kernels::prefill_attention(DType::kBFloat16, grouped, true));
-    all.push_back(kernels::fused_product(DType::kFloat16, false, Activation::kGeluTanh, true, false));
-    all.push_back(kernels::fused_product(DType::kFloat16, false, Activation::kGelu, false, false));
-    all.push_back(kernels::fused_product(DType::kBFloat16, true, Activation::kNone, false, true));
-    all.push_back(kernels::fused_product(DType::kBFloat16, true, Activation::kGeluTanh, false, false));
+    all.push_back(kernels::fused_gemm(DType::kFloat16, false, Activation::kGeluTanh, true, false));
+    all.push_back(kernels::fused_gemm(DType::kFloat16, false, Activation::kGelu, false, false));
+    all.push_back(kernels::fused_gemm(DType::kBFloat16, true, Activation::kNone, false, true));
+    all.push_back(kernels::fused_gemm(DType::kBFloat16, true, Activation::kGeluTanh, false, false));
   }
   return all;
 }

@@ -6,7 +6,7 @@
 
 #include "core/dtype.h"
 #include "cuda/kernels/arguments.h"
-#include "cuda/target.h"
+#include "cuda/runtime/target.h"
 #include "ops/attention.h"
 
 namespace tolka::cuda {
@@ -15,7 +15,7 @@ namespace tolka::cuda {
 constexpr int kUsualSharedBytes = 48 << 10;
 
 struct Kernel {
-  const char* name;  // Of the function, and of its file in kernels/.
+  const char* name;  // Of the function, and of its file below kernels/.
   std::vector<std::pair<const char*, int>> parameters;
   int shared_bytes = 0;  // Given at the launch.
 
@@ -31,7 +31,7 @@ int code(T value) {
 // The most elements, up to 16 bytes of them, that divide `count`.
 int pack_size(DType type, Index count);
 
-struct FewRowsShape {
+struct SmallGemmShape {
   int rows;  // Of a block, at most.
   int inputs;
   int columns;      // Of a warp, or on tensor cores of a block.
@@ -55,7 +55,7 @@ struct SkinnyShape {
   int shared_bytes(int weight_bytes) const;
 };
 
-struct ProductShape {
+struct GemmShape {
   int tile;  // 64 or 128.
   bool input_transposed;
   bool weights_transposed;
@@ -65,12 +65,12 @@ struct ProductShape {
 
 bool has_tensor_cores(Tier tier, DType type);
 bool has_mma(Tier tier, DType type);
-int product_threads(DType type, const ProductShape& shape, Tier tier);
+int gemm_threads(DType type, const GemmShape& shape, Tier tier);
 
 struct AttentionShape {
   int queries;  // Of a warp.
   bool paged;
-  bool fresh;
+  bool new_kv;
   bool biased;
   bool on_tensor_cores = false;
 };
@@ -86,23 +86,23 @@ Kernel copy_rows(DType source, DType target, int pack);
 Kernel draw_token();
 Kernel embed(DType type);
 Kernel expand_rows(DType type, int pack);
-Kernel few_rows_product(DType type, DType weights, DType output, const FewRowsShape& shape,
-                        ops::Activation activation, bool gated);
+Kernel small_gemm(DType type, DType weights, DType output, const SmallGemmShape& shape,
+                  ops::Activation activation, bool gated);
 Kernel normalize(DType type, Index width);
 Kernel normalize_wide(DType type, Index width);
-Kernel fused_product(DType type, bool transposed, ops::Activation activation, bool keeps_both, bool adds);
+Kernel fused_gemm(DType type, bool transposed, ops::Activation activation, bool keeps_both, bool adds);
 Kernel pool();
 Kernel prefill_attention(DType type, const ops::AttentionRule& rule, bool paged);
-// tensor_product or tiled_product.
-Kernel product(DType type, DType output, const ProductShape& shape, Tier tier);
+// tensor_gemm or tiled_gemm.
+Kernel gemm(DType type, DType output, const GemmShape& shape, Tier tier);
 Kernel quantize_rows(DType type);
-Kernel recur(DType type);
-Kernel rotate(DType type, int head_size);
+Kernel ssru_scan(DType type);
+Kernel apply_rope(DType type, int head_size);
 Kernel search_step(bool constrained);
 Kernel skinny_gemm(DType type, DType weights, DType output, const SkinnyShape& shape,
                    ops::Activation activation, bool gated);
-Kernel split_attention(DType type, const ops::AttentionRule& rule, bool paged, bool fresh);
-Kernel steer();
+Kernel split_attention(DType type, const ops::AttentionRule& rule, bool paged, bool new_kv);
+Kernel process_logits();
 Kernel store_kv(Index width);
 Kernel top_tokens(DType type, int threads);
 

@@ -2,7 +2,7 @@
 
 #include "core/error.h"
 #include "cuda/backend.h"
-#include "cuda/places.h"
+#include "cuda/runtime/places.h"
 
 namespace tolka::cuda {
 namespace {
@@ -81,14 +81,14 @@ class NcclCollectives : public ops::Collectives {
     return fmt::format("NCCL {}.{}", version / major, version % major / 100);
   }
 
-  void sum(const Tensor& values) override {
+  void all_reduce(const Tensor& values) override {
     order(gpu_.stream(), stream_.get());
     nccl().check(nccl().all_reduce(values.data, values.data, values.rows, kFloat32, kSum, communicator_.get(),
                                    stream_.get()),
                  "sum the gradients");
   }
 
-  void sum_parts(const Tensor& values) override {
+  void reduce_scatter(const Tensor& values) override {
     order(gpu_.stream(), stream_.get());
     const Index count = values.rows / size_;
     nccl().check(nccl().reduce_scatter(values.data, values.row(rank_ * count), count, kFloat32, kSum,
@@ -96,7 +96,7 @@ class NcclCollectives : public ops::Collectives {
                  "sum the gradients");
   }
 
-  void gather(const Tensor& values) override {
+  void all_gather(const Tensor& values) override {
     order(gpu_.stream(), stream_.get());
     const Index count = values.rows / size_;
     nccl().check(nccl().all_gather(values.row(rank_ * count), values.data, count, kFloat32,

@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "ops/backend.h"
-#include "ops/collectives.h"
+#include "ops/training/collectives.h"
 
 namespace tolka::cuda {
 

@@ -1,7 +1,7 @@
 #include "ops/output.h"
 
 #include "cuda/backend.h"
-#include "ops/steering.h"
+#include "ops/search/logits_processors.h"
 
 namespace tolka::cuda {
 namespace {
@@ -54,7 +54,7 @@ void CudaBackend::rank_tokens(const Tensor& input, const ops::OutputLayer& layer
   }
 }
 
-void CudaBackend::run(const ops::SteeredTokens& op) {
+void CudaBackend::run(const ops::ProcessedTokens& op) {
   const ops::Weights& weights = *op.members.front().layer.weights;
   const auto members = static_cast<Index>(op.members.size());
   TopTokensArguments wanted{};
@@ -68,21 +68,21 @@ void CudaBackend::run(const ops::SteeredTokens& op) {
   for (Index first = 0; first < op.rows.rows; first += part_rows) {
     const Index rows = std::min(part_rows, op.rows.rows - first);
     const Tensor scores = temporary(rows, weights.matrix.rows, DType::kFloat32);
-    SteerArguments arguments{{},
-                             {},
-                             static_cast<int>(members),
-                             rows_of(scores),
-                             op.context(),
-                             op.rows.row<ops::SteeredRow>(first),
-                             op.bans.by_row.row<int>(first),
-                             op.progress.row<ops::Progress>(first)};
+    ProcessLogitsArguments arguments{{},
+                                     {},
+                                     static_cast<int>(members),
+                                     rows_of(scores),
+                                     op.context(),
+                                     op.rows.row<ops::ProcessedRow>(first),
+                                     op.bans.by_row.row<int>(first),
+                                     op.progress.row<ops::Progress>(first)};
     std::vector<Tensor> logits(members);
     for (Index i = 0; i < members; ++i) {
       logits[i] = ops::logits(*this, op.members[i].input.slice(first, rows), op.members[i].layer);
       arguments.logits[i] = rows_of(logits[i]);
       arguments.weights[i] = op.members[i].weight;
     }
-    launcher_.launch(kernels::steer(), {rows, kSteerThreads}, arguments);
+    launcher_.launch(kernels::process_logits(), {rows, kProcessLogitsThreads}, arguments);
     rank_part(scores, weights.outputs, wanted, first);
   }
 }

@@ -6,8 +6,8 @@
 #include "ops/copy_rows.h"
 #include "ops/embed.h"
 #include "ops/pool.h"
-#include "ops/recur.h"
-#include "ops/rotate.h"
+#include "ops/rope.h"
+#include "ops/ssru_scan.h"
 
 namespace tolka::cuda {
 
@@ -43,16 +43,15 @@ void CudaBackend::run(const ops::Embed& op) {
                                   rows_of(op.output), embedding.scale, static_cast<int>(op.output.cols)});
 }
 
-void CudaBackend::run(const ops::Rotate& op) {
+void CudaBackend::run(const ops::Rope& op) {
   constexpr Index kWarps = 4;
-  const ops::Rotation& rotation = *op.rotation;
-  const int heads = rotation.heads + rotation.key_heads;
-  launcher_.launch(
-      kernels::rotate(op.values.dtype, rotation.head_size),
-      {ceil_div(op.values.rows * heads, kWarps), kWarps * kWarp},
-      RotateArguments{rows_of(op.values), op.positions.as<int>(), rotation.query_gain.as<float>(),
-                      rotation.key_gain.as<float>(), rotation.frequencies.as<float>(), rotation.epsilon,
-                      static_cast<int>(op.values.rows), rotation.heads, heads});
+  const ops::RopeParameters& rope = *op.rope;
+  const int heads = rope.heads + rope.kv_heads;
+  launcher_.launch(kernels::apply_rope(op.values.dtype, rope.head_size),
+                   {ceil_div(op.values.rows * heads, kWarps), kWarps * kWarp},
+                   RopeArguments{rows_of(op.values), op.positions.as<int>(), rope.query_gain.as<float>(),
+                                 rope.key_gain.as<float>(), rope.frequencies.as<float>(), rope.epsilon,
+                                 static_cast<int>(op.values.rows), rope.heads, heads});
 }
 
 void CudaBackend::run(const ops::Pool& op) {
@@ -62,14 +61,14 @@ void CudaBackend::run(const ops::Pool& op) {
                                  op.pooling, static_cast<int>(op.states.cols)});
 }
 
-void CudaBackend::run(const ops::Recur& op) {
+void CudaBackend::run(const ops::SsruScan& op) {
   constexpr Index kThreads = 128;
   const ops::AttentionLayout& layout = *op.layout;
-  launcher_.launch(kernels::recur(op.gates.dtype),
+  launcher_.launch(kernels::ssru_scan(op.gates.dtype),
                    {layout.spans.rows, kThreads, ceil_div(op.stream.cols, kThreads)},
-                   RecurArguments{rows_of(op.gates), rows_of(op.states), rows_of(op.stream),
-                                  layout.spans.as<ops::AttentionSpan>(), layout.cells.as<int>(),
-                                  static_cast<int>(op.stream.cols)});
+                   SsruScanArguments{rows_of(op.gates), rows_of(op.states), rows_of(op.stream),
+                                     layout.spans.as<ops::AttentionSpan>(), layout.slots.as<int>(),
+                                     static_cast<int>(op.stream.cols)});
 }
 
 void CudaBackend::run(const ops::CopyRows& op) {

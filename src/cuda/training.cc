@@ -3,12 +3,12 @@
 #include "cuda/backend.h"
 #include "cuda/kernels/training_arguments.h"
 #include "cuda/training_manifest.h"
-#include "ops/activate.h"
-#include "ops/cross_entropy.h"
 #include "ops/embed.h"
-#include "ops/join.h"
-#include "ops/optimizer.h"
-#include "ops/recur.h"
+#include "ops/ssru_scan.h"
+#include "ops/training/activate.h"
+#include "ops/training/add_dropout_norm.h"
+#include "ops/training/cross_entropy.h"
+#include "ops/training/optimizer.h"
 
 namespace tolka::cuda {
 namespace {
@@ -55,29 +55,30 @@ void CudaBackend::run(const ops::Drop& op) {
                    DropArguments{rows_of(op.values), op.dropout.rule(), count_of(op.values.cols)});
 }
 
-void CudaBackend::run(const ops::Join& op) {
+void CudaBackend::run(const ops::AddDropoutNorm& op) {
   constexpr Index kRowsPerBlock = 4;
-  launcher_.launch(
-      kernels::join(op.output.dtype, op.stream.cols),
-      {ceil_div(op.stream.rows, kRowsPerBlock), kRowsPerBlock * kWarp},
-      JoinArguments{rows_of(op.stream), rows_of(op.branch), op.dropout.rule(), arguments_of(op.norm),
-                    rows_of(op.sum), rows_of(op.output), arguments_of(op.stream_norm), op.moments.as<float>(),
-                    count_of(op.stream.rows)});
+  launcher_.launch(kernels::add_dropout_norm(op.output.dtype, op.stream.cols),
+                   {ceil_div(op.stream.rows, kRowsPerBlock), kRowsPerBlock * kWarp},
+                   AddDropoutNormArguments{rows_of(op.stream), rows_of(op.branch), op.dropout.rule(),
+                                           arguments_of(op.norm), rows_of(op.sum), rows_of(op.output),
+                                           arguments_of(op.stream_norm), op.moments.as<float>(),
+                                           count_of(op.stream.rows)});
 }
 
-void CudaBackend::run(const ops::JoinGradient& op) {
+void CudaBackend::run(const ops::AddDropoutNormBackward& op) {
   const Index width = op.sum.cols;
-  const Index threads = join_gradient_threads(width);
+  const Index threads = add_dropout_norm_backward_threads(width);
   const Index blocks =
       std::min(kResidentThreads / 1024 * std::min<Index>(1024 / threads, 8), ceil_div(op.sum.rows, 2));
   const Tensor parts = temporary(blocks, 3 * width, DType::kFloat32);
-  launcher_.launch(
-      kernels::join_gradient(traits_.activation_type, op.output_gradient.dtype, width, op.norm != nullptr),
-      {blocks, threads},
-      JoinGradientArguments{rows_of(op.sum), op.moments.as<float>(), op.dropout.rule(), arguments_of(op.norm),
-                            rows_of(op.output_gradient), rows_of(op.wide_output_gradient),
-                            rows_of(op.sum_gradient), rows_of(op.stream_gradient),
-                            rows_of(op.branch_gradient), parts.as<float>(), count_of(op.sum.rows)});
+  launcher_.launch(kernels::add_dropout_norm_backward(traits_.activation_type, op.output_gradient.dtype,
+                                                      width, op.norm != nullptr),
+                   {blocks, threads},
+                   AddDropoutNormBackwardArguments{rows_of(op.sum), op.moments.as<float>(), op.dropout.rule(),
+                                                   arguments_of(op.norm), rows_of(op.output_gradient),
+                                                   rows_of(op.wide_output_gradient), rows_of(op.sum_gradient),
+                                                   rows_of(op.stream_gradient), rows_of(op.branch_gradient),
+                                                   parts.as<float>(), count_of(op.sum.rows)});
   sum_later(parts.columns(0, width), op.gain_gradient);
   sum_later(parts.columns(width, width), op.bias_gradient);
   sum_later(parts.columns(2 * width, width), op.branch_bias_gradient);
@@ -93,7 +94,7 @@ void CudaBackend::run(const ops::Activate& op) {
       ActivateArguments{rows_of(op.input), rows_of(output), count_of(output.rows), count_of(output.cols)});
 }
 
-void CudaBackend::run(const ops::ActivateGradient& op) {
+void CudaBackend::run(const ops::ActivateBackward& op) {
   constexpr Index kThreads = 128;
   const Tensor& gradient = op.output_gradient;
   const int pack = pack_size(gradient.dtype, gradient.cols);
@@ -101,9 +102,9 @@ void CudaBackend::run(const ops::ActivateGradient& op) {
   const Index slices = std::clamp<Index>(kResidentThreads * 3 / 4 / packs, 1, ceil_div(gradient.rows, 16));
   const Tensor parts =
       op.bias_gradient ? temporary(slices, op.input_gradient.cols, DType::kFloat32) : Tensor();
-  launcher_.launch(kernels::activate_gradient(gradient.dtype, pack, op.activation, op.gated),
+  launcher_.launch(kernels::activate_backward(gradient.dtype, pack, op.activation, op.gated),
                    {ceil_div(slices * packs, kThreads), kThreads},
-                   ActivateGradientArguments{rows_of(op.input), rows_of(gradient), rows_of(op.input_gradient),
+                   ActivateBackwardArguments{rows_of(op.input), rows_of(gradient), rows_of(op.input_gradient),
                                              rows_of(parts), count_of(slices), count_of(gradient.rows),
                                              count_of(gradient.cols)});
   sum_later(parts, op.bias_gradient);
@@ -119,31 +120,31 @@ void CudaBackend::run(const ops::CrossEntropy& op) {
                                          count_of(op.logits.cols), op.smoothing, op.gradient_scale});
 }
 
-void CudaBackend::run(const ops::EmbedGradient& op) {
+void CudaBackend::run(const ops::EmbedBackward& op) {
   constexpr Index kOwners = 512;
   constexpr Index kThreads = 128;
   const Tensor& gradient = op.output_gradient;
   const int pack = pack_size(DType::kFloat32, gradient.cols);
   const Tensor entries = temporary(gradient.rows, 1, DType::kInt32);
   const Tensor merged = temporary(gradient.rows, gradient.cols, DType::kFloat32);
-  const EmbedGradientArguments arguments{
+  const EmbedBackwardArguments arguments{
       rows_of(gradient), op.indices.as<int>(),    rows_of(op.table_gradient),
       entries.as<int>(), rows_of(merged),         op.scale,
       op.frozen,         count_of(gradient.rows), count_of(gradient.cols)};
   launcher_.launch(kernels::merge_repeats(pack), {ceil_div(gradient.rows, kThreads / kWarp), kThreads},
                    arguments);
-  launcher_.launch(kernels::embed_gradient(pack),
+  launcher_.launch(kernels::embed_backward(pack),
                    {kOwners, kThreads, ceil_div(gradient.cols / pack, kThreads)}, arguments);
 }
 
-void CudaBackend::run(const ops::RecurGradient& op) {
+void CudaBackend::run(const ops::SsruScanBackward& op) {
   constexpr Index kThreads = 128;
   const Tensor& spans = op.layout->spans;
   const Tensor states = temporary(op.gates.rows, op.output_gradient.cols, DType::kFloat32);
   launcher_.launch(
-      kernels::recur_gradient(op.gates.dtype), {spans.rows, kThreads, ceil_div(states.cols, kThreads)},
-      RecurGradientArguments{rows_of(op.gates), rows_of(op.output_gradient), rows_of(op.gates_gradient),
-                             rows_of(states), spans.as<ops::AttentionSpan>(), count_of(states.cols)});
+      kernels::ssru_scan_backward(op.gates.dtype), {spans.rows, kThreads, ceil_div(states.cols, kThreads)},
+      SsruScanBackwardArguments{rows_of(op.gates), rows_of(op.output_gradient), rows_of(op.gates_gradient),
+                                rows_of(states), spans.as<ops::AttentionSpan>(), count_of(states.cols)});
 }
 
 void CudaBackend::run(const ops::RoundWeights& op) {

@@ -9,7 +9,7 @@ Kernel attention_kernel(const char* name, DType type, const ops::AttentionRule& 
                         std::vector<std::pair<const char*, int>> parameters) {
   parameters.insert(parameters.begin(), {{"TYPE", code(type)},
                                          {"HEADS", rule.heads},
-                                         {"KEY_HEADS", rule.key_heads},
+                                         {"KV_HEADS", rule.kv_heads},
                                          {"HEAD_SIZE", rule.head_size}});
   return {name, std::move(parameters)};
 }
@@ -28,27 +28,27 @@ FlashShape FlashShape::of(FlashPass pass, int head_size, bool short_spans) {
   return {4, 64, pass == FlashPass::kQueries ? 3 : 2};
 }
 
-int join_gradient_threads(Index width) {
+int add_dropout_norm_backward_threads(Index width) {
   const Index packs = width / pack_size(DType::kFloat32, width);
   return static_cast<int>(round_up(ceil_div(packs, ceil_div(packs, 1024)), 32));
 }
 
 namespace kernels {
 
-Kernel activate_gradient(DType type, int pack, ops::Activation activation, bool gated) {
-  return {"activate_gradient", activate(type, pack, activation, gated).parameters};
+Kernel activate_backward(DType type, int pack, ops::Activation activation, bool gated) {
+  return {"activate_backward", activate(type, pack, activation, gated).parameters};
 }
 
 Kernel adam_step(DType type) {
   return {"adam_step", {{"TYPE", code(type)}}};
 }
 
-Kernel align_gradient(DType type) {
-  return {"align_gradient", {{"TYPE", code(type)}}};
+Kernel align_backward(DType type) {
+  return {"align_backward", {{"TYPE", code(type)}}};
 }
 
-Kernel attention_gradient(DType type, const ops::AttentionRule& rule, bool of_keys, bool dropped) {
-  return attention_kernel("attention_gradient", type, rule,
+Kernel attention_backward(DType type, const ops::AttentionRule& rule, bool of_keys, bool dropped) {
+  return attention_kernel("attention_backward", type, rule,
                           {{"KEYS", code(of_keys)}, {"DROPPED", code(dropped)}});
 }
 
@@ -64,8 +64,8 @@ Kernel dropped_attention(DType type, const ops::AttentionRule& rule) {
   return attention_kernel("dropped_attention", type, rule, {{"DROPPED", 1}});
 }
 
-Kernel embed_gradient(int pack) {
-  return {"embed_gradient", {{"PACK", pack}}};
+Kernel embed_backward(int pack) {
+  return {"embed_backward", {{"PACK", pack}}};
 }
 
 Kernel merge_repeats(int pack) {
@@ -73,7 +73,7 @@ Kernel merge_repeats(int pack) {
 }
 
 Kernel flash(FlashPass pass, DType type, const ops::AttentionRule& rule, const FlashShape& shape) {
-  const char* gradient = pass == FlashPass::kBothSides ? "sentence_gradient" : "flash_gradient";
+  const char* gradient = pass == FlashPass::kBothSides ? "sentence_attention_backward" : "flash_backward";
   Kernel kernel = attention_kernel(
       pass == FlashPass::kForward ? "flash_attention" : gradient, type, rule,
       {{"WARPS", shape.warps}, {"STEP", shape.step}, {"BLOCKS", shape.blocks}, {"PAGED", code(shape.paged)}});
@@ -82,22 +82,22 @@ Kernel flash(FlashPass pass, DType type, const ops::AttentionRule& rule, const F
   return kernel;
 }
 
-Kernel join(DType type, Index width) {
-  return {"join", normalize(type, width).parameters};
+Kernel add_dropout_norm(DType type, Index width) {
+  return {"add_dropout_norm", normalize(type, width).parameters};
 }
 
-Kernel join_gradient(DType type, DType gradient_type, Index width, bool normed) {
-  return {"join_gradient",
+Kernel add_dropout_norm_backward(DType type, DType gradient_type, Index width, bool normed) {
+  return {"add_dropout_norm_backward",
           {{"TYPE", code(type)},
            {"GRADIENT_TYPE", code(gradient_type)},
            {"WIDTH", code(width)},
            {"PACK", pack_size(DType::kFloat32, width)},
-           {"THREADS", join_gradient_threads(width)},
+           {"THREADS", add_dropout_norm_backward_threads(width)},
            {"NORMED", code(normed)}}};
 }
 
-Kernel recur_gradient(DType type) {
-  return {"recur_gradient", {{"TYPE", code(type)}}};
+Kernel ssru_scan_backward(DType type) {
+  return {"ssru_scan_backward", {{"TYPE", code(type)}}};
 }
 
 Kernel round_weights(DType type, bool rounds) {
@@ -123,28 +123,28 @@ Kernel weight_gradients(DType type) {
 std::vector<Kernel> training_manifest(Tier tier) {
   ops::AttentionRule rule;
   rule.heads = 12;
-  rule.key_heads = 4;
+  rule.kv_heads = 4;
   rule.head_size = 64;
-  std::vector<Kernel> all{kernels::align_gradient(DType::kBFloat16),
-                          kernels::attention_gradient(DType::kBFloat16, rule, true, true),
+  std::vector<Kernel> all{kernels::align_backward(DType::kBFloat16),
+                          kernels::attention_backward(DType::kBFloat16, rule, true, true),
                           kernels::drop(DType::kFloat32),
                           kernels::drop(DType::kBFloat16),
                           kernels::dropped_attention(DType::kFloat16, rule),
-                          kernels::embed_gradient(4),
+                          kernels::embed_backward(4),
                           kernels::merge_repeats(4),
-                          kernels::recur_gradient(DType::kFloat16),
+                          kernels::ssru_scan_backward(DType::kFloat16),
                           kernels::round_weights(DType::kFloat32, false),
                           kernels::round_weights(DType::kBFloat16, true),
                           kernels::sum_parts(),
                           kernels::sum_squares()};
   for (const DType type : {DType::kFloat32, DType::kFloat16, DType::kBFloat16}) {
     all.insert(all.end(),
-               {kernels::activate_gradient(type, pack_size(type, 8), ops::Activation::kGeluTanh,
+               {kernels::activate_backward(type, pack_size(type, 8), ops::Activation::kGeluTanh,
                                            type == DType::kFloat16),
                 kernels::adam_step(type),
-                kernels::attention_gradient(type, rule, type == DType::kFloat32, type == DType::kFloat16),
-                kernels::cross_entropy(type, 1024, true), kernels::join(type, 768),
-                kernels::join_gradient(type, type, 768, true)});
+                kernels::attention_backward(type, rule, type == DType::kFloat32, type == DType::kFloat16),
+                kernels::cross_entropy(type, 1024, true), kernels::add_dropout_norm(type, 768),
+                kernels::add_dropout_norm_backward(type, type, 768, true)});
   }
   const auto add_flash = [&](DType type, int head_size, bool short_spans) {
     if (!has_mma(tier, type)) return;
@@ -156,7 +156,7 @@ std::vector<Kernel> training_manifest(Tier tier) {
   add_flash(DType::kFloat16, 128, true);
   if (has_mma(tier, DType::kFloat16))
     all.push_back(kernels::flash(FlashPass::kForward, DType::kFloat16, rule, {4, 32, 1, true}));
-  rule.key_heads = rule.heads;
+  rule.kv_heads = rule.heads;
   rule.head_size = 64;
   if (has_mma(tier, DType::kFloat16)) {
     const FlashPass pass = FlashPass::kBothSides;

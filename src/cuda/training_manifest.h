@@ -16,23 +16,23 @@ struct FlashShape {
   static FlashShape of(FlashPass pass, int head_size, bool short_spans);
 };
 
-int join_gradient_threads(Index width);
+int add_dropout_norm_backward_threads(Index width);
 
 namespace kernels {
 
-Kernel activate_gradient(DType type, int pack, ops::Activation activation, bool gated);
+Kernel activate_backward(DType type, int pack, ops::Activation activation, bool gated);
 Kernel adam_step(DType type);
-Kernel align_gradient(DType type);
-Kernel attention_gradient(DType type, const ops::AttentionRule& rule, bool of_keys, bool dropped);
+Kernel align_backward(DType type);
+Kernel attention_backward(DType type, const ops::AttentionRule& rule, bool of_keys, bool dropped);
 Kernel cross_entropy(DType type, int threads, bool smoothed);
 Kernel drop(DType type);
 Kernel dropped_attention(DType type, const ops::AttentionRule& rule);
-Kernel embed_gradient(int pack);
+Kernel embed_backward(int pack);
 Kernel flash(FlashPass pass, DType type, const ops::AttentionRule& rule, const FlashShape& shape);
-Kernel join(DType type, Index width);
-Kernel join_gradient(DType type, DType gradient_type, Index width, bool normed);
+Kernel add_dropout_norm(DType type, Index width);
+Kernel add_dropout_norm_backward(DType type, DType gradient_type, Index width, bool normed);
 Kernel merge_repeats(int pack);
-Kernel recur_gradient(DType type);
+Kernel ssru_scan_backward(DType type);
 Kernel round_weights(DType type, bool rounds);
 Kernel sum_parts();
 Kernel sum_squares();

@@ -1,4 +1,2 @@
-tolka_layer(decode
-  SOURCES alternatives.cc batch.cc checks.cc hypotheses.cc limits.cc pooling.cc scheduler.cc scoring.cc sources.cc
-          steering.cc stepper.cc
-  USES tolka_model)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+tolka_layer(decode SOURCES ${sources} USES tolka_model)

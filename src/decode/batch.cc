@@ -16,54 +16,54 @@ Index shared_length(const Request& request) {
              : std::min<Index>(request.shared_length, static_cast<Index>(request.source.size()) - 1);
 }
 
-// Gathers stretches of prompts into passes of an efficient size.
+// Gathers chunks of prompts into passes of an efficient size.
 class Prefiller {
  public:
-  Prefiller(Stepper& stepper, Index chunk_tokens) : stepper_(stepper), chunk_tokens_(chunk_tokens) {}
+  Prefiller(ModelRunner& runner, Index chunk_tokens) : runner_(runner), chunk_tokens_(chunk_tokens) {}
 
-  // Returns the cells, which it takes from `account`.
-  std::vector<int> add(const Stepper::Stretch& whole, const std::vector<int>& inputs,
+  // Returns the slots, which it takes from `account`.
+  std::vector<int> add(const ModelRunner::PrefillChunk& whole, const std::vector<int>& inputs,
                        PagePool::Account& account) {
     std::vector<int> taken;
     for (int position = whole.first; position < whole.first + whole.length; ++position) {
-      if (position == whole.first || stretches_.empty())
-        stretches_.push_back({whole.lane, position, 0, whole.source_length});
-      ++stretches_.back().length;
+      if (position == whole.first || chunks_.empty())
+        chunks_.push_back({whole.beam_slot, position, 0, whole.source_length});
+      ++chunks_.back().length;
       tokens_.push_back(inputs[position]);
-      cells_.push_back(taken.emplace_back(PagePool::take(account)));
+      slots_.push_back(taken.emplace_back(PagePool::take(account)));
       if (static_cast<Index>(tokens_.size()) == chunk_tokens_) flush();
     }
     return taken;
   }
 
   void flush() {
-    if (!stretches_.empty())
-      stepper_.prefill(std::exchange(stretches_, {}), std::exchange(tokens_, {}), std::exchange(cells_, {}));
+    if (!chunks_.empty())
+      runner_.prefill(std::exchange(chunks_, {}), std::exchange(tokens_, {}), std::exchange(slots_, {}));
   }
 
  private:
-  Stepper& stepper_;
+  ModelRunner& runner_;
   Index chunk_tokens_;
-  std::vector<Stepper::Stretch> stretches_;
+  std::vector<ModelRunner::PrefillChunk> chunks_;
   std::vector<int> tokens_;
-  std::vector<int> cells_;
+  std::vector<int> slots_;
 };
 
-std::exception_ptr cache_too_small(Index cells) {
-  return std::make_exception_ptr(CacheTooSmall(fmt::format(
+std::exception_ptr cache_too_small(Index slots) {
+  return std::make_exception_ptr(KvCacheTooSmall(fmt::format(
       "not enough memory: the cache holds {} positions, too few for this line; free some, or lower --beam",
-      cells)));
+      slots)));
 }
 
 }  // namespace
 
-Batch::Search::Search(Request request, int first_lane, const model::Config& config,
+Batch::Search::Search(Request request, int first_beam_slot, const model::Config& config,
                       const model::TokenRules& rules)
     : request(std::move(request)),
       source_length(decode::source_length(this->request, config)),
       inputs(prompt_of(this->request, config, rules.start)),
       hypotheses(this->request, rules, source_length),
-      first_lane(first_lane),
+      first_beam_slot(first_beam_slot),
       settled(static_cast<int>(this->request.progress.tokens.size())),
       first_score(this->request.progress.log_probability) {
   const std::vector<int>& progress = this->request.progress.tokens;
@@ -75,17 +75,17 @@ Batch::Batch(const Ensemble& models, const model::TokenRules& rules, BatchLimits
       config_(models.config()),
       rules_(rules),
       limits_(limits),
-      lane_count_(lanes_for(limits_.requests, config_)),
-      lanes_(lane_count_),
-      pages_(limits_.cache_cells),
-      stepper_(models, rules, lane_count_, pages_.cells()) {}
+      beam_slot_count_(beam_slots_for(limits_.requests, config_)),
+      beam_slots_(beam_slot_count_),
+      pages_(limits_.kv_slots),
+      runner_(models, rules, beam_slot_count_, pages_.slots()) {}
 
 void Batch::advance(Queue& waiting) {
   if (worth_admitting(waiting)) admit(waiting);
-  reserve_cells(waiting);
-  launch(slot_);
-  collect(traits_.queued ? 1 - slot_ : slot_);
-  slot_ = 1 - slot_;
+  reserve_slots(waiting);
+  launch(parity_);
+  collect(traits_.asynchronous ? 1 - parity_ : parity_);
+  parity_ = 1 - parity_;
 }
 
 // The encoder is efficient only on many tokens at once. So while more requests wait than there is room for,
@@ -93,21 +93,21 @@ void Batch::advance(Queue& waiting) {
 bool Batch::worth_admitting(const Queue& waiting) const {
   if (waiting.empty()) return false;
   const Index beam = waiting.front().search.beam;
-  const Index capacity = std::min(limits_.requests, lane_count_ / beam);
-  const Index room =
-      std::min(limits_.requests - static_cast<Index>(active_.size()), (lane_count_ - lanes_in_use_) / beam);
+  const Index capacity = std::min(limits_.requests, beam_slot_count_ / beam);
+  const Index room = std::min(limits_.requests - static_cast<Index>(active_.size()),
+                              (beam_slot_count_ - beam_slots_in_use_) / beam);
   return room >= std::min(static_cast<Index>(waiting.size()), ceil_div(capacity, 8));
 }
 
 // What a request will probably have taken by its end. Admitting by this makes pre-emption rare.
-Index Batch::expected_cells(const Request& request) const {
+Index Batch::expected_slots(const Request& request) const {
   const Index source = source_length(request, config_);
   const Index usual = config_.mel_bins > 0    ? source / 16
                       : config_.has_encoder() ? source + source / 4
                                               : kUsualContinuation;
   const Index target = std::clamp<Index>(usual, request.search.min_length, request.search.max_length);
   const Index own = source + static_cast<Index>(request.prompt.size()) - shared_length(request);
-  return round_up(own + request.search.beam * target, PagePool::kPageCells);
+  return round_up(own + request.search.beam * target, PagePool::kPageSlots);
 }
 
 void Batch::admit(Queue& waiting) {
@@ -121,99 +121,99 @@ void Batch::admit(Queue& waiting) {
 void Batch::encode(size_t first_search) {
   for (size_t next = first_search; next < active_.size();) {
     Sources sources;
-    std::vector<int> cells;
-    std::vector<int> first_lanes;
+    std::vector<int> slots;
+    std::vector<int> first_beam_slots;
     for (const Request& first = active_[next]->request;
          next < active_.size() && sources.packed().rows() < traits_.chunk_tokens &&
          have_like_sources(first, active_[next]->request);
          ++next) {
       Search& search = *active_[next];
       sources.add(search.request, config_);
-      first_lanes.push_back(search.first_lane);
-      while (static_cast<Index>(cells.size()) < sources.packed().rows())
-        cells.push_back(PagePool::take(search.cells));
+      first_beam_slots.push_back(search.first_beam_slot);
+      while (static_cast<Index>(slots.size()) < sources.packed().rows())
+        slots.push_back(PagePool::take(search.slots));
     }
-    stepper_.encode(sources, cells, first_lanes);
+    runner_.encode(sources, slots, first_beam_slots);
   }
 }
 
 void Batch::prefill(size_t first_search) {
-  Prefiller prefiller(stepper_, traits_.chunk_tokens);
+  Prefiller prefiller(runner_, traits_.chunk_tokens);
   for (size_t i = first_search; i < active_.size(); ++i) {
     Search& search = *active_[i];
     int done = 0;
     if (SharedPrompts::Prompt* shared = search.shared.get()) {
       done = static_cast<int>(shared->tokens.size());
-      if (shared->cells.empty()) {
-        shared->cells = prefiller.add({search.first_lane, 0, done, 0}, search.inputs, shared->account);
-        prefiller.flush();  // Within one pass, a stretch cannot see another's keys.
+      if (shared->slots.empty()) {
+        shared->slots = prefiller.add({search.first_beam_slot, 0, done, 0}, search.inputs, shared->account);
+        prefiller.flush();  // Within one pass, a chunk cannot see another's keys.
       } else {
-        stepper_.adopt(search.first_lane, shared->cells);
+        runner_.adopt(search.first_beam_slot, shared->slots);
       }
     }
     const int rest = static_cast<int>(search.inputs.size()) - 1 - done;
-    prefiller.add({search.first_lane, done, rest, search.source_length}, search.inputs, search.cells);
+    prefiller.add({search.first_beam_slot, done, rest, search.source_length}, search.inputs, search.slots);
   }
   prefiller.flush();
 }
 
-// Moves the first waiting request into the batch, with its lanes and the cells of all that it starts with, if
-// it fits.
+// Moves the first waiting request into the batch, with its beam slots and the slots of all that it starts
+// with, if it fits.
 bool Batch::take_in(Queue& waiting) {
   if (waiting.empty() || static_cast<Index>(active_.size()) == limits_.requests) return false;
   Request& request = waiting.front();
   const int beam = request.search.beam;
-  const Index expected = expected_cells(request);
-  const Index shared_cells = shared_length(request);
+  const Index expected = expected_slots(request);
+  const Index shared_slots = shared_length(request);
   SharedPrompts::Handle shared;
-  if (shared_cells > 0)
-    shared = prompts_.find_or_add({request.source.begin(), request.source.begin() + shared_cells});
-  while (!active_.empty() && expected_cells_ + prompts_.cells() + expected > pages_.cells()) {
+  if (shared_slots > 0)
+    shared = prompts_.find_or_add({request.source.begin(), request.source.begin() + shared_slots});
+  while (!active_.empty() && expected_slots_ + prompts_.slots() + expected > pages_.slots()) {
     if (!prompts_.drop_one()) return false;
   }
-  const Index own_cells = source_length(request, config_) - shared_cells +
+  const Index own_slots = source_length(request, config_) - shared_slots +
                           static_cast<Index>(request.prompt.size() + request.progress.tokens.size());
-  PagePool::Account cells;
-  if ((shared_cells > 0 && !shared) || !prompts_.reserve(cells, own_cells)) {
+  PagePool::Account slots;
+  if ((shared_slots > 0 && !shared) || !prompts_.reserve(slots, own_slots)) {
     if (active_.empty()) {
-      request.fail_with(cache_too_small(pages_.cells()));
+      request.fail_with(cache_too_small(pages_.slots()));
       waiting.pop_front();
     }
     return false;
   }
-  const std::optional<Index> first_lane = lanes_.take(beam);
-  if (!first_lane) {
-    pages_.close(cells);
+  const std::optional<Index> first_beam_slot = beam_slots_.take(beam);
+  if (!first_beam_slot) {
+    pages_.close(slots);
     return false;
   }
   active_.reserve(limits_.requests);
   Search& search = *active_.emplace_back(
-      std::make_shared<Search>(std::move(request), static_cast<int>(*first_lane), config_, rules_));
+      std::make_shared<Search>(std::move(request), static_cast<int>(*first_beam_slot), config_, rules_));
   waiting.pop_front();
-  search.cells = std::move(cells);
+  search.slots = std::move(slots);
   search.shared = std::move(shared);
-  search.expected_cells = expected;
-  lanes_in_use_ += beam;
-  expected_cells_ += expected;
-  search.steering = stepper_.steering_for(search.request.search);
+  search.expected_slots = expected;
+  beam_slots_in_use_ += beam;
+  expected_slots_ += expected;
+  search.processors = runner_.processors_for(search.request.search);
   return true;
 }
 
 // The oldest request never gives way, so every request gets its turn.
-void Batch::reserve_cells(Queue& waiting) {
+void Batch::reserve_slots(Queue& waiting) {
   for (size_t i = 0; i < active_.size();) {
     Search& search = *active_[i];
-    if (!search.has_steps_left() || prompts_.reserve(search.cells, search.rows)) {
+    if (!search.has_steps_left() || prompts_.reserve(search.slots, search.rows)) {
       ++i;
-    } else if (!launched_[1 - slot_].empty()) {
-      collect(1 - slot_);  // It may free pages, or show that this request needs no more.
+    } else if (!launched_[1 - parity_].empty()) {
+      collect(1 - parity_);  // It may free pages, or show that this request needs no more.
       i = 0;
     } else {
       const std::shared_ptr<Search> newest = active_.back();
       release(*newest);
       active_.pop_back();
       if (active_.empty()) {
-        newest->request.fail_with(cache_too_small(pages_.cells()));
+        newest->request.fail_with(cache_too_small(pages_.slots()));
       } else {
         waiting.push_front(std::move(newest->request));
       }
@@ -221,52 +221,52 @@ void Batch::reserve_cells(Queue& waiting) {
   }
 }
 
-void Batch::launch(int slot) {
-  stepper_.begin(slot);
-  Searches steered;
+void Batch::launch(int parity) {
+  runner_.begin(parity);
+  Searches processed;
   for (const std::shared_ptr<Search>& search : active_) {
     if (!search->has_steps_left()) continue;
-    search->steering.applies(search->settled + search->position) ? steered.push_back(search)
-                                                                 : add_to_step(slot, search);
+    search->processors.applies(search->settled + search->position) ? processed.push_back(search)
+                                                                   : add_to_step(parity, search);
   }
-  for (const std::shared_ptr<Search>& search : steered) add_to_step(slot, search);
-  if (!launched_[slot].empty()) stepper_.launch();
+  for (const std::shared_ptr<Search>& search : processed) add_to_step(parity, search);
+  if (!launched_[parity].empty()) runner_.launch();
 }
 
-void Batch::add_to_step(int slot, const std::shared_ptr<Search>& search) {
+void Batch::add_to_step(int parity, const std::shared_ptr<Search>& search) {
   const model::SearchOptions& options = search->request.search;
-  std::array<int, ops::kMaxBeam> cells;
-  for (int i = 0; i < search->rows; ++i) cells[i] = PagePool::take(search->cells);
+  std::array<int, ops::kMaxBeam> slots;
+  for (int i = 0; i < search->rows; ++i) slots[i] = PagePool::take(search->slots);
   const int first_row =
-      stepper_.add({options, search->steering, search->first_lane, search->source_length,
-                    static_cast<int>(search->inputs.size()) - 1, search->inputs.back(), search->settled,
-                    search->first_score, search->position, search->rows, cells.data()});
-  launched_[slot].push_back({search, first_row, search->rows});
+      runner_.add({options, search->processors, search->first_beam_slot, search->source_length,
+                   static_cast<int>(search->inputs.size()) - 1, search->inputs.back(), search->settled,
+                   search->first_score, search->position, search->rows, slots.data()});
+  launched_[parity].push_back({search, first_row, search->rows});
   ++search->position;
   search->rows = options.beam;
 }
 
-void Batch::collect(int slot) {
-  if (launched_[slot].empty()) return;
-  const ops::Choice* choices = stepper_.wait(slot);
-  for (const auto& [search, first_row, rows] : launched_[slot]) {
+void Batch::collect(int parity) {
+  if (launched_[parity].empty()) return;
+  const ops::Choice* choices = runner_.wait(parity);
+  for (const auto& [search, first_row, rows] : launched_[parity]) {
     if (search->left) continue;
     const Tensor alignments = search->request.search.needs_alignments()
-                                  ? stepper_.alignments(slot).slice(first_row, rows)
+                                  ? runner_.alignments(parity).slice(first_row, rows)
                                   : Tensor();
-    const int live = search->hypotheses.record(choices + search->first_lane, alignments);
-    if (!traits_.queued) search->rows = live;
+    const int live = search->hypotheses.record(choices + search->first_beam_slot, alignments);
+    if (!traits_.asynchronous) search->rows = live;
     if (live == 0) {
       finish(*search);
     } else if (search->request.is_cancelled && search->request.is_cancelled()) {
       release(*search);
       search->request.fail_with(cancelled());
-    } else if (!report(*search, choices[search->first_lane])) {
+    } else if (!report(*search, choices[search->first_beam_slot])) {
       release(*search);
       search->request.finish(std::move(search->request.progress));
     }
   }
-  launched_[slot].clear();
+  launched_[parity].clear();
   drop_those_that_left();
 }
 
@@ -284,7 +284,7 @@ bool Batch::report(Search& search, const ops::Choice& choice) const {
 void Batch::finish(Search& search) {
   const Request& request = search.request;
   std::optional<Result> result = search.hypotheses.best();
-  const bool controlled = search.steering.applies(0);
+  const bool controlled = search.processors.applies(0);
   release(search);
   if (!result) return request.fail_with(not_a_number(controlled));
   const auto prepend = [&](auto& later, const auto& earlier) {
@@ -299,12 +299,12 @@ void Batch::finish(Search& search) {
 
 void Batch::release(Search& search) {
   search.left = true;
-  lanes_.give_back(search.first_lane, search.request.search.beam);
-  pages_.close(search.cells);
-  lanes_in_use_ -= search.request.search.beam;
-  expected_cells_ -= search.expected_cells;
+  beam_slots_.give_back(search.first_beam_slot, search.request.search.beam);
+  pages_.close(search.slots);
+  beam_slots_in_use_ -= search.request.search.beam;
+  expected_slots_ -= search.expected_slots;
   search.shared = nullptr;
-  search.steering = {};
+  search.processors = {};
 }
 
 void Batch::drop_those_that_left() {

@@ -6,26 +6,26 @@
 #include "core/range_allocator.h"
 #include "decode/hypotheses.h"
 #include "decode/limits.h"
+#include "decode/model_runner.h"
 #include "decode/shared_prompts.h"
-#include "decode/stepper.h"
 
 namespace tolka::decode {
 
 // The requests that are being searched together. They join and leave between steps.
 //
-// On a queued back end the host stays one step ahead: it launches a step before it has seen the previous
-// one's choices, so a request that just finished rides along once more, to no effect. Its lanes and pages can
-// be given away at once, because whatever uses them next is queued behind that step.
+// On an asynchronous back end the host stays one step ahead: it launches a step before it has seen the
+// previous one's choices, so a request that just finished rides along once more, to no effect. Its beam slots
+// and pages can be given away at once, because whatever uses them next is queued behind that step.
 class Batch {
  public:
-  // The limits are settled.
+  // No limit is 0.
   Batch(const Ensemble& models, const model::TokenRules& rules, BatchLimits limits);
 
   bool idle() const { return active_.empty(); }
   size_t size() const { return active_.size(); }
 
   // Takes in what fits from the front of `waiting`, runs a step, and finishes the requests that are done. If
-  // the cache runs out, the newest requests go back to `waiting`. Later they start afresh, or from their
+  // the KV cache runs out, the newest requests go back to `waiting`. Later they start afresh, or from their
   // progress.
   void advance(Queue& waiting);
   // Fails every request in the batch.
@@ -33,7 +33,7 @@ class Batch {
 
  private:
   struct Search {
-    Search(Request request, int first_lane, const model::Config& config, const model::TokenRules& rules);
+    Search(Request request, int first_beam_slot, const model::Config& config, const model::TokenRules& rules);
 
     bool has_steps_left() const { return settled + position < request.search.max_length; }
 
@@ -41,11 +41,11 @@ class Batch {
     int source_length;
     std::vector<int> inputs;  // The prompt and the progress. The last is the first step's.
     Hypotheses hypotheses;
-    Steering steering;
-    PagePool::Account cells;
+    LogitsProcessors processors;
+    PagePool::Account slots;
     SharedPrompts::Handle shared;  // Optional.
-    Index expected_cells = 0;
-    int first_lane;
+    Index expected_slots = 0;
+    int first_beam_slot;
     int settled;  // The tokens that its progress had when it joined.
     float first_score;
     int position = 0;  // Steps launched.
@@ -62,15 +62,15 @@ class Batch {
   };
 
   bool worth_admitting(const Queue& waiting) const;
-  Index expected_cells(const Request& request) const;
+  Index expected_slots(const Request& request) const;
   void admit(Queue& waiting);
   bool take_in(Queue& waiting);
   void encode(size_t first_search);
   void prefill(size_t first_search);
-  void reserve_cells(Queue& waiting);
-  void launch(int slot);
-  void add_to_step(int slot, const std::shared_ptr<Search>& search);
-  void collect(int slot);
+  void reserve_slots(Queue& waiting);
+  void launch(int parity);
+  void add_to_step(int parity, const std::shared_ptr<Search>& search);
+  void collect(int parity);
   bool report(Search& search, const ops::Choice& choice) const;
   void finish(Search& search);
   void release(Search& search);
@@ -80,16 +80,16 @@ class Batch {
   const model::Config& config_;
   model::TokenRules rules_;
   BatchLimits limits_;
-  Index lane_count_;
-  RangeAllocator lanes_;
+  Index beam_slot_count_;
+  RangeAllocator beam_slots_;
   PagePool pages_;
   SharedPrompts prompts_{pages_};
-  Stepper stepper_;
-  Index lanes_in_use_ = 0;
-  Index expected_cells_ = 0;
+  ModelRunner runner_;
+  Index beam_slots_in_use_ = 0;
+  Index expected_slots_ = 0;
   Searches active_;                                // Oldest first.
-  std::array<std::vector<Launched>, 2> launched_;  // By slot: the steps not yet collected.
-  int slot_ = 0;
+  std::array<std::vector<Launched>, 2> launched_;  // By parity: the steps not yet collected.
+  int parity_ = 0;
 };
 
 }  // namespace tolka::decode

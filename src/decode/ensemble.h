@@ -24,9 +24,9 @@ class Ensemble {
   ops::Backend& backend() const { return first().backend(); }
   bool is_plain() const { return members_.size() == 1 && members_.front().weight == 1; }
 
-  Index cell_bytes() const {
+  Index slot_bytes() const {
     Index bytes = 0;
-    for (const Member& member : members_) bytes += member.model->cell_bytes();
+    for (const Member& member : members_) bytes += member.model->slot_bytes();
     return bytes;
   }
 

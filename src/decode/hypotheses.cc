@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "decode/steering.h"
+#include "decode/logits_processors.h"
 
 namespace tolka::decode {
 
@@ -34,8 +34,8 @@ void Hypotheses::trace(const Ended& ended, const Visit& visit) const {
   visit(0, *link);
 }
 
-const float* Hypotheses::alignment(int step, int lane) const {
-  return alignments_.data() + (Index{step} * beam_ + lane) * source_length_;
+const float* Hypotheses::alignment(int step, int beam_slot) const {
+  return alignments_.data() + (Index{step} * beam_ + beam_slot) * source_length_;
 }
 
 float Hypotheses::coverage_of(const Ended& ended) const {

@@ -13,8 +13,8 @@ class Hypotheses {
   // The search starts from the request's progress.
   Hypotheses(const Request& request, const model::TokenRules& rules, int source_length);
 
-  // Takes one step's choices, one for each lane, and returns how many hypotheses live on. `alignments` has
-  // the step's rows of this request, if it needs them.
+  // Takes one step's choices, one for each beam slot, and returns how many hypotheses live on. `alignments`
+  // has the step's rows of this request, if it needs them.
   int record(const ops::Choice* choices, const Tensor& alignments);
   // Empty if no hypothesis ended, which takes logits that are not numbers, or controls that leave no token.
   std::optional<Result> best() const;
@@ -34,7 +34,7 @@ class Hypotheses {
   // Calls visit(step, link) for each of its tokens, last to first.
   template <typename Visit>
   void trace(const Ended& ended, const Visit& visit) const;
-  const float* alignment(int step, int lane) const;
+  const float* alignment(int step, int beam_slot) const;
   float coverage_of(const Ended& ended) const;
   float score_of(const Ended& ended) const;
   Result result_of(const Ended& ended) const;
@@ -52,7 +52,7 @@ class Hypotheses {
   int source_length_;
   float first_score_;
   std::vector<Link> links_;        // [steps, beam].
-  std::vector<float> alignments_;  // [steps, beam, source length], by the lane that attended.
+  std::vector<float> alignments_;  // [steps, beam, source length], by the beam slot that attended.
   std::vector<Ended> ended_;       // The best, in falling order.
 };
 

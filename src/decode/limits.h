@@ -7,14 +7,14 @@ namespace tolka::decode {
 // 0 leaves a limit to the back end and the memory at hand.
 struct BatchLimits {
   Index requests = 0;
-  Index cache_cells = 0;
+  Index kv_slots = 0;
 };
 
 constexpr Index kUsualContinuation = 256;  // In tokens.
 
-// With no 0 left.
-BatchLimits settle(BatchLimits limits, const Ensemble& models);
+// Replaces each limit of 0 with what suits the model, the back end and the free memory.
+BatchLimits with_defaults(BatchLimits limits, const Ensemble& models);
 // The hypotheses that can be searched at once.
-Index lanes_for(Index requests, const model::Config& config);
+Index beam_slots_for(Index requests, const model::Config& config);
 
 }  // namespace tolka::decode

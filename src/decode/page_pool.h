@@ -6,12 +6,12 @@
 
 namespace tolka::decode {
 
-// Shares out the cells of the key/value cache, a page at a time.
+// Shares out the slots of the paged KV cache, a page at a time.
 class PagePool {
  public:
-  static constexpr int kPageCells = 16;
+  static constexpr int kPageSlots = 16;
 
-  // The cells that one request holds.
+  // The slots that one request holds.
   class Account {
    private:
     friend class PagePool;
@@ -19,17 +19,17 @@ class PagePool {
     int used_ = 0;
   };
 
-  // Returned pages are the first to be used again, which keeps the touched part of the cache small.
-  explicit PagePool(Index cells) : cells_(cells / kPageCells * kPageCells) {
-    for (Index page = cells / kPageCells - 1; page >= 0; --page) free_.push_back(static_cast<int>(page));
+  // Returned pages are the first to be used again, which keeps the touched part of the KV cache small.
+  explicit PagePool(Index slots) : slots_(slots / kPageSlots * kPageSlots) {
+    for (Index page = slots / kPageSlots - 1; page >= 0; --page) free_.push_back(static_cast<int>(page));
   }
 
-  Index cells() const { return cells_; }
+  Index slots() const { return slots_; }
 
-  // Makes sure that `count` more cells can be taken. If it cannot, it changes nothing and returns false.
+  // Makes sure that `count` more slots can be taken. If it cannot, it changes nothing and returns false.
   bool reserve(Account& account, Index count) {
     const Index missing =
-        ceil_div(account.used_ + count, kPageCells) - static_cast<Index>(account.pages_.size());
+        ceil_div(account.used_ + count, kPageSlots) - static_cast<Index>(account.pages_.size());
     if (missing > static_cast<Index>(free_.size())) return false;
     for (Index i = 0; i < missing; ++i) {
       account.pages_.push_back(free_.back());
@@ -38,10 +38,10 @@ class PagePool {
     return true;
   }
 
-  // The next reserved cell.
+  // The next reserved slot.
   static int take(Account& account) {
     const int index = account.used_++;
-    return account.pages_[index / kPageCells] * kPageCells + index % kPageCells;
+    return account.pages_[index / kPageSlots] * kPageSlots + index % kPageSlots;
   }
 
   void close(Account& account) {
@@ -50,7 +50,7 @@ class PagePool {
   }
 
  private:
-  Index cells_;
+  Index slots_;
   std::vector<int> free_;
 };
 

@@ -74,7 +74,7 @@ bool is_next_wanted(const Queue& waiting) {
 
 void pool_chunks(const model::Transformer& model, Queue& waiting) {
   // Then the scheduler looks at its inbox again.
-  const int most_chunks = model.backend().traits().queued ? 16 : 1;
+  const int most_chunks = model.backend().traits().asynchronous ? 16 : 1;
   std::optional<Chunk> running(std::in_place, model, waiting);
   for (int count = 1; running; ++count) {
     running->download();

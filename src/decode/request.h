@@ -51,7 +51,7 @@ struct Request {
   // Asks only for the encoder's output.
   bool encodes_only = false;
   // For a model with no encoder: this many of the prompt's first tokens are likely to start others too, and
-  // stay in the cache for them.
+  // stay in the KV cache for them.
   int shared_length = 0;
   // Optional, and asked often under the same rules as `finish`. Once it is true, the request soon fails.
   std::function<bool()> is_cancelled = {};
@@ -77,8 +77,8 @@ struct Request {
 
 using Queue = std::deque<Request>;
 
-// The request alone needs more than the whole cache.
-class CacheTooSmall : public Error {
+// The request alone needs more than the whole KV cache.
+class KvCacheTooSmall : public Error {
  public:
   using Error::Error;
 };

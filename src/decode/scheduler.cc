@@ -16,7 +16,7 @@ std::exception_ptr closed() {
 }  // namespace
 
 Scheduler::Scheduler(const Ensemble& models, const model::TokenRules& rules, BatchLimits limits)
-    : models_(models), start_token_(rules.start), limits_(settle(limits, models)) {
+    : models_(models), start_token_(rules.start), limits_(with_defaults(limits, models)) {
   if (models.config().has_decoder()) batch_.emplace(models, rules, limits_);
   thread_ = start_thread([this] { run(); });
 }

@@ -24,7 +24,7 @@ class Scheduler {
   void stop();
 
   Index batch_size() const { return limits_.requests; }
-  Index cache_bytes() const { return limits_.cache_cells * models_.cell_bytes(); }
+  Index cache_bytes() const { return limits_.kv_slots * models_.slot_bytes(); }
   // About how many requests are unfinished.
   Index load() const { return load_; }
 

@@ -7,7 +7,7 @@
 
 #include "decode/sources.h"
 #include "ops/copy_rows.h"
-#include "ops/steering.h"
+#include "ops/search/logits_processors.h"
 
 namespace tolka::decode {
 namespace {

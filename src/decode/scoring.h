@@ -1,5 +1,5 @@
-// The requests that take one pass with no cache. Each function takes a chunk from the front of `waiting`, and
-// finishes its requests.
+// The requests that take one pass with no KV cache. Each function takes a chunk from the front of `waiting`,
+// and finishes its requests.
 #pragma once
 
 #include "decode/ensemble.h"

@@ -7,27 +7,27 @@
 
 namespace tolka::decode {
 
-// The starts of prompts whose keys and values stay in the cache, for any request that starts the same.
+// The starts of prompts whose keys and values stay in the KV cache, for any request that starts the same.
 class SharedPrompts {
  public:
   struct Prompt {
     std::vector<int> tokens;
-    std::vector<int> cells;  // Empty until they are filled.
+    std::vector<int> slots;  // Empty until they are filled.
     PagePool::Account account;
   };
   using Handle = std::shared_ptr<Prompt>;  // A prompt is in use while a request holds one.
 
   explicit SharedPrompts(PagePool& pages) : pages_(pages) {}
 
-  // The cells that all of them hold.
-  Index cells() const {
+  // The slots that all of them hold.
+  Index slots() const {
     Index count = 0;
     for (const Handle& prompt : prompts_)
-      count += round_up(static_cast<Index>(prompt->tokens.size()), PagePool::kPageCells);
+      count += round_up(static_cast<Index>(prompt->tokens.size()), PagePool::kPageSlots);
     return count;
   }
 
-  // One that is there, or a new one with its cells reserved. Null if there is no room.
+  // One that is there, or a new one with its slots reserved. Null if there is no room.
   Handle find_or_add(std::vector<int> tokens) {
     const auto found = std::find_if(prompts_.begin(), prompts_.end(),
                                     [&](const Handle& prompt) { return prompt->tokens == tokens; });

@@ -3,8 +3,8 @@
 #include <fmt/ranges.h>
 #include <yaml-cpp/yaml.h>
 
+#include "core/ascii.h"
 #include "core/error.h"
-#include "formats/ascii.h"
 
 namespace tolka::distill {
 namespace {
@@ -58,7 +58,7 @@ std::string Config::word(const std::string& key) const {
 }
 
 bool Config::flag(const std::string& key, bool fallback) const {
-  const std::string value = formats::lower_case(word(key));
+  const std::string value = lower_case(word(key));
   if (value.empty()) return fallback;
   if (value != "true" && value != "false") refuse(key, "must be true or false");
   return value == "true";
@@ -92,8 +92,7 @@ void Config::refuse_unused() const {
     std::vector<std::string> siblings;
     for (const std::string& known : asked_) {
       sections.insert(section_of(known));
-      if (formats::starts_with(known, section_of(key) + "."))
-        siblings.push_back(known.substr(known.find('.') + 1));
+      if (starts_with(known, section_of(key) + ".")) siblings.push_back(known.substr(known.find('.') + 1));
     }
     refuse(key, siblings.empty() ? fmt::format("is unknown, or belongs to no stage of this run; there are {}",
                                                fmt::join(sections, ", "))

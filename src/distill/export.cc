@@ -1,8 +1,8 @@
+#include "core/ascii.h"
 #include "core/temporary_folder.h"
 #include "distill/calibrate.h"
 #include "distill/stage_files.h"
 #include "distill/trial.h"
-#include "formats/ascii.h"
 #include "formats/marian/writer.h"
 #include "formats/own/folder.h"
 #include "formats/shortlist_file.h"
@@ -32,7 +32,7 @@ formats::StoredModel read_student(const std::string& name, const std::string& le
 void Exporting::check() const {
   check_range("--shortlist-size", shortlist_size, 1, 100);
   for (const std::string& code : {from, to}) {
-    const auto is_plain = [](char letter) { return formats::is_word_character(letter) || letter == '-'; };
+    const auto is_plain = [](char letter) { return is_word_character(letter) || letter == '-'; };
     require<OptionError>(
         !code.empty() && code.size() <= 32 && std::all_of(code.begin(), code.end(), is_plain),
         "the language is '{}', but must be a code such as en or zh-Hant", printable(code));

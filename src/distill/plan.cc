@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <deque>
 
+#include "core/ascii.h"
 #include "core/process.h"
 #include "distill/stage_files.h"
-#include "formats/ascii.h"
 #include "text/split.h"
 
 namespace tolka::distill {
@@ -109,7 +109,7 @@ class Planner {
   // 1 if it is absent.
   Index count_of(const std::string& key, Index least, Index most) const {
     const std::string word = config_.word(key);
-    const Index count = word.empty() ? 1 : formats::parse_count(word).value_or(-1);
+    const Index count = word.empty() ? 1 : parse_count(word).value_or(-1);
     if (count < least || count > most) config_.refuse(key, fmt::format("must be from {} to {}", least, most));
     return count;
   }
@@ -288,7 +288,7 @@ class Planner {
     Stage& student = train("student", "student", forward_, pairs, seed_);
     const std::string preset = config_.word("student.preset");
     if (preset.empty()) add(student, "preset", {"student"});
-    if (!preset.empty() && !formats::starts_with(preset, "student"))
+    if (!preset.empty() && !starts_with(preset, "student"))
       config_.refuse("student.preset", "must be student-tiny, student-small or student-base");
     guide(student);
     if (is_wanted("student-tuned")) {

@@ -4,8 +4,8 @@
 
 #include "distill/stage_files.h"
 #include "distill/stages.h"
+#include "formats/containers/safetensors_writer.h"
 #include "formats/json_file.h"
-#include "formats/safetensors_writer.h"
 #include "report/chart.h"
 #include "text/line_reader.h"
 

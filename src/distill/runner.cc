@@ -14,9 +14,9 @@
 #include "distill/child.h"
 #include "distill/fingerprints.h"
 #include "distill/stage_files.h"
-#include "formats/file_bytes.h"
+#include "formats/containers/file_bytes.h"
+#include "formats/containers/safetensors_writer.h"
 #include "formats/peer_model.h"
-#include "formats/safetensors_writer.h"
 #include "formats/settings.h"
 
 namespace tolka::distill {

@@ -3,7 +3,7 @@
 #include "corpus/parallel_corpus.h"
 #include "distill/stage_files.h"
 #include "distill/stages.h"
-#include "formats/safetensors_writer.h"
+#include "formats/containers/safetensors_writer.h"
 #include "text/sentencepiece_tokenizer.h"
 #include "train/recipe.h"
 

@@ -5,7 +5,7 @@
 
 #include "cpu/backend.h"
 #include "cpu/open.h"
-#include "ops/steering.h"
+#include "ops/search/logits_processors.h"
 
 namespace tolka::distill {
 namespace {

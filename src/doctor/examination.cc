@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "core/error.h"
-#include "cuda/blas_search.h"
-#include "cuda/compiler_search.h"
+#include "cuda/runtime/blas_search.h"
+#include "cuda/runtime/compiler_search.h"
 #include "doctor/report.h"
 
 namespace tolka::doctor {

@@ -6,7 +6,7 @@
 
 #include "core/process.h"
 #include "core/temporary_folder.h"
-#include "cuda/target.h"
+#include "cuda/runtime/target.h"
 
 namespace tolka::doctor {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "cuda/places.h"
+#include "cuda/runtime/places.h"
 
 namespace tolka::doctor {
 

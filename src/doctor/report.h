@@ -5,9 +5,9 @@
 #include <optional>
 
 #include "cpu/processor.h"
-#include "cuda/card.h"
-#include "cuda/driver_search.h"
-#include "cuda/target.h"
+#include "cuda/runtime/card.h"
+#include "cuda/runtime/driver_search.h"
+#include "cuda/runtime/target.h"
 #include "doctor/nvcc.h"
 #include "doctor/self_test.h"
 #include "doctor/system.h"

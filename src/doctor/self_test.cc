@@ -110,7 +110,7 @@ void translate(ops::Backend& backend, SelfTest& test) {
 }
 
 double measure_flops(ops::Backend& backend) {
-  const bool on_gpu = backend.traits().queued;
+  const bool on_gpu = backend.traits().asynchronous;
   const Index width = on_gpu ? 2048 : 512;
   const int repeats = on_gpu ? 16 : 2;
   RandomParameters random;
@@ -123,8 +123,8 @@ double measure_flops(ops::Backend& backend) {
   ops::copy_rows(backend, wide, input);
   const double seconds = best_seconds([&] {
     for (int i = 0; i < repeats; ++i) ops::linear(backend, input, weights);
-    backend.mark(0);
-    backend.wait(0);
+    backend.record_event(0);
+    backend.wait_event(0);
   });
   return 2 * std::pow(width, 3) * repeats / seconds;
 }

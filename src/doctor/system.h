@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "cuda/places.h"
+#include "cuda/runtime/places.h"
 
 namespace tolka::doctor {
 

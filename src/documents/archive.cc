@@ -7,9 +7,9 @@
 #include <cstring>
 #include <deque>
 
+#include "core/ascii.h"
 #include "core/error.h"
 #include "core/files.h"
-#include "formats/ascii.h"
 #include "text/unicode.h"
 
 namespace tolka::documents {
@@ -21,7 +21,7 @@ using Source = std::unique_ptr<zip_source_t, void (*)(zip_source_t*)>;
 
 // Word and PowerPoint keep their old formats, and any encrypted file, in a compound file.
 void refuse_compound_file(std::string_view bytes, std::string_view format) {
-  if (!formats::starts_with(bytes, "\xD0\xCF\x11\xE0")) return;
+  if (!starts_with(bytes, "\xD0\xCF\x11\xE0")) return;
   require(bytes.find("E\0n\0c\0r\0y\0p\0t\0e\0d\0P\0a\0c\0k\0a\0g\0e"sv) == std::string_view::npos,
           "the file is encrypted; save a copy with no password or rights management");
   fail("the file is in an old binary Office format, such as .doc or .ppt; open it and save it as {}", format);
@@ -48,7 +48,7 @@ Zip open_zip(zip_source_t* source, int flags, std::string_view format) {
   zip_error_t error;
   zip_error_init(&error);
   Zip zip(zip_open_from_source(source, flags, &error), zip_discard);
-  const std::string cause = formats::lower_case(zip_error_strerror(&error));
+  const std::string cause = lower_case(zip_error_strerror(&error));
   zip_error_fini(&error);
   require(zip != nullptr, "the file is damaged or is not {}, which is a ZIP archive: {}", format, cause);
   zip_source_keep(source);  // The archive has taken the caller's reference.
@@ -141,7 +141,7 @@ void Archive::check_entries() {
     packed_room -= stat.comp_size;
     if (!indexes_.emplace(stat.name, i).second) fail("the archive holds {} twice", printable(stat.name));
     // Some Windows tools write backslashes.
-    std::string folded = formats::lower_case(stat.name);
+    std::string folded = lower_case(stat.name);
     std::replace(folded.begin(), folded.end(), '\\', '/');
     names_.emplace(std::move(folded), stat.name);
   }
@@ -150,7 +150,7 @@ void Archive::check_entries() {
 
 std::string Archive::find(std::string_view name) const {
   if (indexes_.count(name) > 0) return std::string(name);
-  const auto found = names_.find(formats::lower_case(name));
+  const auto found = names_.find(lower_case(name));
   return found == names_.end() ? "" : found->second;
 }
 

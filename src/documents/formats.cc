@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "core/ascii.h"
 #include "core/error.h"
 #include "core/files.h"
-#include "formats/ascii.h"
 
 // Each reader's header, on a line of its own.
 #include "documents/epub.h"
@@ -61,7 +61,7 @@ const std::vector<Format>& formats() {
 }
 
 const Format* format_of_extension(std::string_view file) {
-  const std::string extension = formats::lower_case(Path(file).extension().string());
+  const std::string extension = lower_case(Path(file).extension().string());
   for (const Format& format : formats()) {
     if (std::count(format.extensions.begin(), format.extensions.end(), extension) > 0) return &format;
   }
@@ -70,11 +70,11 @@ const Format* format_of_extension(std::string_view file) {
 
 const Format& find_format(std::string_view name, std::string_view file) {
   for (const Format& format : formats()) {
-    if (format.name == formats::lower_case(name)) return format;
+    if (format.name == lower_case(name)) return format;
   }
   if (const Format* format = format_of_extension(name.empty() ? file : "a." + std::string(name)))
     return *format;
-  const std::string extension = formats::lower_case(Path(file).extension().string());
+  const std::string extension = lower_case(Path(file).extension().string());
   require<OptionError>(name.empty(), "the format is '{}', but must be one of {}", printable(name),
                        list_names());
   require<OptionError>(

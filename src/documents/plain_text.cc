@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "formats/ascii.h"
+#include "core/ascii.h"
 
 namespace tolka::documents {
 namespace {
@@ -11,7 +11,7 @@ class PlainText final : public Document {
  public:
   explicit PlainText(std::string text) : text_(std::move(text)) {
     constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-    size_t start = formats::starts_with(text_, kByteOrderMark) ? kByteOrderMark.size() : 0;
+    size_t start = starts_with(text_, kByteOrderMark) ? kByteOrderMark.size() : 0;
     for (Index line = 1; start < text_.size(); ++line) {
       const size_t end = std::min(text_.find_first_of("\r\n", start), text_.size());
       if (end > start) {

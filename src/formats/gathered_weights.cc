@@ -2,8 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include "core/ascii.h"
 #include "core/error.h"
-#include "formats/ascii.h"
 #include "formats/stored_model.h"
 
 namespace tolka::formats {
@@ -21,9 +21,9 @@ void check_stack(const std::string& name, const model::StackConfig& stack) {
   check(name + "'s number of layers", stack.layers, 1, kMaxLayers);
   check(name + "'s head size", stack.head_size, ops::kMinHeadSize, ops::kMaxHeadSize);
   check(name + "'s number of heads", stack.heads, 1, kMaxWidth / ops::kMaxHeadSize);
-  check(name + "'s number of key heads", stack.key_heads, 1, stack.heads);
-  require(stack.heads % stack.key_heads == 0, "the {}'s {} key heads do not divide its {} heads", name,
-          stack.key_heads, stack.heads);
+  check(name + "'s number of key heads", stack.kv_heads, 1, stack.heads);
+  require(stack.heads % stack.kv_heads == 0, "the {}'s {} key heads do not divide its {} heads", name,
+          stack.kv_heads, stack.heads);
   check(name + "'s feed-forward width", stack.hidden_width, 1, kMaxWidth);
   check(name + "'s vocabulary size", stack.vocabulary, 2, kMaxVocabulary);
 }

@@ -4,8 +4,8 @@
 #include <cstdlib>
 #include <numeric>
 
-#include "formats/ascii.h"
-#include "formats/byte_reader.h"
+#include "core/ascii.h"
+#include "formats/containers/byte_reader.h"
 
 namespace tolka::formats {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "formats/file_bytes.h"
+#include "formats/containers/file_bytes.h"
 #include "formats/stored_model.h"
 
 namespace tolka::formats {

@@ -16,9 +16,9 @@
 
 namespace tolka::formats {
 
-// Beside those of size_limits.h. A model with rotary positions keeps no table as wide as itself.
-constexpr int kMaxRotaryPositions = 1 << 20;
-constexpr float kMaxRotaryBase = 1e12F;
+// Beside those of size_limits.h. A model with RoPE keeps no table as wide as itself.
+constexpr int kMaxRopePositions = 1 << 20;
+constexpr float kMaxRopeBase = 1e12F;
 constexpr int kMaxMelBins = 512;
 
 // Sinusoids are computed, so no file's size bounds their table.

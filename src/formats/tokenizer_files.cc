@@ -2,7 +2,7 @@
 
 #include <sstream>
 
-#include "formats/ascii.h"
+#include "core/ascii.h"
 #include "formats/bad_file.h"
 #include "formats/json_file.h"
 #include "formats/settings.h"

@@ -7,8 +7,8 @@
 
 #include <cerrno>
 
+#include "core/ascii.h"
 #include "core/error.h"
-#include "formats/ascii.h"
 #include "hub/names.h"
 
 namespace tolka::hub {
@@ -41,7 +41,7 @@ HubCache::HubCache(const Path& root, const std::string& model)
 std::optional<std::string> HubCache::commit_of(const std::string& revision) const {
   if (is_commit_hash(revision)) return revision;
   try {
-    std::string commit(formats::trim(read_file(folder_ / "refs" / revision, kMaxRefBytes)));
+    std::string commit(trim(read_file(folder_ / "refs" / revision, kMaxRefBytes)));
     if (is_commit_hash(commit)) return commit;
     return std::nullopt;
   } catch (const Error&) {

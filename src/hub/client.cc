@@ -5,15 +5,12 @@
 #include <thread>
 #include <utility>
 
-#include "formats/ascii.h"
+#include "core/ascii.h"
 #include "hub/names.h"
 #include "hub/settings.h"
 
 namespace tolka::hub {
 namespace {
-
-using formats::parse_count;
-using formats::starts_with;
 
 constexpr int kMaxFailuresInARow = 4;
 constexpr std::chrono::milliseconds kFirstPause(250);
@@ -51,7 +48,7 @@ bool means_no_such_file(const HttpResponse& response) {
 
 std::string bare_etag(std::string_view etag) {
   if (starts_with(etag, "W/")) etag.remove_prefix(2);
-  return std::string(formats::trim(etag, "\""));
+  return std::string(trim(etag, "\""));
 }
 
 [[noreturn]] void start_again(PartialBlob& blob, const std::string& reason) {

@@ -8,15 +8,10 @@
 #include <exception>
 #include <memory>
 
-#include "formats/ascii.h"
+#include "core/ascii.h"
 
 namespace tolka::hub {
 namespace {
-
-using formats::lower_case;
-using formats::parse_count;
-using formats::starts_with;
-using formats::trim;
 
 using Clock = std::chrono::steady_clock;
 using Url = std::unique_ptr<CURLU, decltype(&curl_url_cleanup)>;

@@ -2,12 +2,10 @@
 
 #include <algorithm>
 
-#include "formats/ascii.h"
+#include "core/ascii.h"
 
 namespace tolka::hub {
 namespace {
-
-using formats::is_word_character;
 
 constexpr size_t kMaxNameBytes = 96;
 constexpr size_t kCommitDigits = 40;
@@ -20,7 +18,7 @@ std::optional<ModelName> parse_model_name(std::string_view text) {
   const std::string_view repository = text.substr(0, at);
   const std::string_view revision = at == std::string_view::npos ? "main" : text.substr(at + 1);
   if (std::count(repository.begin(), repository.end(), '/') != 1 || !is_plain_path(repository) ||
-      formats::ends_with(repository, ".git") || !is_plain_path(revision)) {
+      ends_with(repository, ".git") || !is_plain_path(revision)) {
     return std::nullopt;
   }
   return ModelName{std::string(repository), std::string(revision)};

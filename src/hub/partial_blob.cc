@@ -7,8 +7,8 @@
 #include <cerrno>
 #include <random>
 
+#include "core/ascii.h"
 #include "core/error.h"
-#include "formats/ascii.h"
 #include "hub/cache.h"
 #include "hub/checksum.h"
 
@@ -26,7 +26,7 @@ std::map<Path, std::uintmax_t> partial_files_of(const Path& blob) {
   std::error_code error;
   for (const fs::directory_entry& entry : fs::directory_iterator(blob.parent_path(), error)) {
     const std::string path = entry.path();
-    if (path != blob.string() + kEnding && !formats::starts_with(path, blob.string() + kOwnMark)) continue;
+    if (path != blob.string() + kEnding && !starts_with(path, blob.string() + kOwnMark)) continue;
     const std::uintmax_t size = entry.file_size(error);
     if (!error) sizes[path] = size;
   }

@@ -21,7 +21,7 @@ bool has_blob(const HubCache& cache, const RemoteFile& file) {
 }  // namespace
 
 // What the commit's snapshot still lacks.
-struct Repository::Plan {
+struct Repository::DownloadPlan {
   std::vector<RemoteFile> downloads;
   std::vector<std::string> absent;
 };
@@ -78,7 +78,7 @@ Path Repository::fetch(const WantedFiles& wanted, const std::function<void()>& b
   has_fallen_back_ = has_fallen_back_ || offline_variable() != nullptr;
   if (has_fallen_back_) return cache_.snapshot(commit_);
   const bool is_new = commit_.empty();
-  Plan plan;
+  DownloadPlan plan;
   try {
     if (is_new) find_commit(wanted);
     plan = make_plan(wanted);
@@ -136,13 +136,13 @@ void Repository::find_commit(const WantedFiles& wanted) {
   client().fail_with({404, {}});
 }
 
-Repository::Plan Repository::make_plan(const WantedFiles& wanted) {
+Repository::DownloadPlan Repository::make_plan(const WantedFiles& wanted) {
   const auto look_up = [&](const std::string& file) {
     RemoteFile remote = client().look_up(commit_, file, /*patient=*/!may_fall_back_);
     is_commit_served_ = is_commit_served_ || !remote.commit.empty();
     return remote;
   };
-  Plan plan;
+  DownloadPlan plan;
   for (const Alternatives& files : wanted) {
     for (const std::string& file : files) {
       const auto is_same = [&](const RemoteFile& planned) { return planned.name == file; };

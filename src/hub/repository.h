@@ -32,14 +32,14 @@ class Repository {
   std::string start_of(const std::string& file, size_t size);
 
  private:
-  struct Plan;
+  struct DownloadPlan;
 
   Repository(ModelName name, Progress progress);
 
   HubClient& client();
   bool is_settled(const WantedFiles& wanted) const;
   void find_commit(const WantedFiles& wanted);
-  Plan make_plan(const WantedFiles& wanted);
+  DownloadPlan make_plan(const WantedFiles& wanted);
   void download_blob(const RemoteFile& file);
 
   ModelName name_;

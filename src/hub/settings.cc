@@ -2,12 +2,10 @@
 
 #include <algorithm>
 
-#include "formats/ascii.h"
+#include "core/ascii.h"
 
 namespace tolka::hub {
 namespace {
-
-using formats::trim;
 
 constexpr Index kDefaultStallSeconds = 30;
 constexpr Index kMaxStallSeconds = 86'400;
@@ -19,13 +17,13 @@ const char* first_set(const char* name, const char* older_name) {
 }
 
 bool is_on(const char* name) {
-  const std::string value = formats::lower_case(environment(name));
+  const std::string value = lower_case(environment(name));
   return value == "1" || value == "true" || value == "yes" || value == "on";
 }
 
 Path path_variable(const char* name) {
   const std::string value = environment(name);
-  return formats::starts_with(value, "~/") ? environment("HOME") + value.substr(1) : value;
+  return starts_with(value, "~/") ? environment("HOME") + value.substr(1) : value;
 }
 
 // `variable` if it is set, else `name` in HF_HOME; empty if there is no home folder either.
@@ -55,7 +53,7 @@ std::string token() {
 }
 
 Index stall_seconds() {
-  const Index seconds = formats::parse_count(environment("HF_HUB_DOWNLOAD_TIMEOUT")).value_or(0);
+  const Index seconds = parse_count(environment("HF_HUB_DOWNLOAD_TIMEOUT")).value_or(0);
   return seconds > 0 ? std::min(seconds, kMaxStallSeconds) : kDefaultStallSeconds;
 }
 

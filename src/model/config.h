@@ -13,7 +13,7 @@ enum class Positions {
   kSinusoidal,    // Added to the embeddings: sines in the first half of the width, cosines in the second.
   kLearned,       // Added to the embeddings, from a table of each stack's own.
   kRelativeBias,  // T5's: a learned bias on self-attention scores, shared by a stack's layers.
-  kRotary,        // Self-attention's queries and keys are turned.
+  kRope,          // RoPE: self-attention's queries and keys are rotated.
 };
 
 // With m frequencies, the k-th is 10000 ^ (-k / m).
@@ -22,21 +22,22 @@ struct Sinusoids {
   int first_position = 0;      // That of the first token.
 };
 
-// A head's elements i and i + size / 2 are turned together, at the frequency base ^ (-2 i / size).
-struct Rotary {
+// Rotary position embeddings (RoPE): a head's elements i and i + size / 2 are rotated together, at the
+// frequency base ^ (-2 i / size).
+struct RopeConfig {
   float base = 10000;
-  float slowdown = 1;  // Divides the frequencies.
-  // If not 0, Llama 3's rule: over this many positions, a frequency that makes fewer than `low_turns` turns
-  // is slowed, one that makes more than `high_turns` is not, and those between are blended.
-  int trained_positions = 0;
-  float low_turns = 1;
-  float high_turns = 4;
+  float scaling_factor = 1;  // Divides the frequencies.
+  // If not 0, Llama 3's rule: over this many positions, a frequency that makes fewer than `low_freq_factor`
+  // turns is scaled, one that makes more than `high_freq_factor` is not, and those between are blended.
+  int original_max_positions = 0;
+  float low_freq_factor = 1;
+  float high_freq_factor = 4;
 };
 
 struct StackConfig {
   int layers = 0;
   int heads = 1;
-  int key_heads = 1;
+  int kv_heads = 1;  // Fewer than `heads` is grouped-query attention (GQA).
   int head_size = 0;
   int hidden_width = 0;  // Of the feed-forward network.
   int vocabulary = 0;
@@ -54,8 +55,8 @@ struct Config {
   NormPlace norm_place = NormPlace::kAfterResidual;
   float norm_epsilon = 1e-5F;
   ops::Activation activation = ops::Activation::kRelu;
-  bool gated = false;
-  bool biases = true;  // In the layers' products and norms.
+  bool gated = false;  // SwiGLU with kSwish, and GeGLU with a GELU.
+  bool biases = true;  // In the layers' GEMMs and norms.
 
   Positions positions = Positions::kSinusoidal;
   int relative_buckets = 0;
@@ -69,12 +70,12 @@ struct Config {
   bool tie_output = true;        // So does the output layer.
 
   Sinusoids sinusoids = {};
-  Rotary rotary = {};
+  RopeConfig rope = {};
   bool embedding_norm = false;  // After the positions are added: "STACK.embedding_norm".
   bool last_norm = true;        // A pre-norm stack ends with one: "STACK.norm".
   bool input_biases = false;    // Without `biases`, self-attention's query, key and value still have them.
-  bool head_norms = false;      // RMS norms of each head: "self.query_norm" and "self.key_norm".
-  int window = 0;               // If not 0, a decoder's token sees only this many, itself included.
+  bool head_norms = false;      // QK norm, an RMSNorm of each head: "self.query_norm" and "self.key_norm".
+  int window = 0;  // If not 0, a sliding window: a decoder's token sees only this many, itself included.
   // The decoder has an SSRU in place of self-attention: "self.input" with no bias, and "self.forget".
   bool recurrent = false;
 

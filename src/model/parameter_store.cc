@@ -9,7 +9,7 @@ namespace {
 
 // GPT-2's last norm makes a few values hundreds of times larger than the rest. In int8 they would leave the
 // others no steps, and would magnify the rounding of their own weights.
-std::vector<int> loud_inputs(std::vector<float> gains) {
+std::vector<int> outlier_channels(std::vector<float> gains) {
   constexpr size_t kMostInputs = 8;
   constexpr float kLeastFactor = 4;
   for (float& gain : gains) gain = std::isnan(gain) ? 0 : std::fabs(gain);
@@ -51,7 +51,7 @@ class DecodingStore : public ParameterStore {
   void note_output_norm(const Parameter& gain, const ops::Weights& output) override {
     for (ops::WeightsSource& weights : pending_) {
       if (weights.target == &output)
-        weights.loud_inputs = loud_inputs(source_(gain.name, gain.shape).read_all());
+        weights.outlier_channels = outlier_channels(source_(gain.name, gain.shape).read_all());
     }
   }
 

@@ -20,8 +20,7 @@ class Parameters::Loader {
       sinusoids_ = Tensor::over(backend_.constant(sinusoids(config_)).owner, config_.max_positions,
                                 config_.width, DType::kFloat32);
     }
-    if (config_.positions == Positions::kRotary)
-      frequencies_ = backend_.constant(rotary_frequencies(config_));
+    if (config_.positions == Positions::kRope) frequencies_ = backend_.constant(rope_frequencies(config_));
     const ops::Weights* table = config_.has_decoder() ? load_decoder() : nullptr;
     if (config_.mel_bins > 0) {
       parameters_.convolutions = {
@@ -87,7 +86,7 @@ class Parameters::Loader {
     return &norm;
   }
 
-  // With no inner width, there is no product out.
+  // With no inner width, there is no output projection.
   Sublayer sublayer(const std::string& name, std::vector<Part> in, Index inner_width,
                     bool input_biases = false) {
     for (Part& part : in) part.name = name + "." + part.name;
@@ -99,9 +98,9 @@ class Parameters::Loader {
     return result;
   }
 
-  ops::Rotation rotation(const std::string& name, const StackConfig& sizes) {
-    ops::Rotation result{sizes.heads, sizes.key_heads,      sizes.head_size, {},
-                         {},          config_.norm_epsilon, frequencies_};
+  ops::RopeParameters rope(const std::string& name, const StackConfig& sizes) {
+    ops::RopeParameters result{sizes.heads, sizes.kv_heads,       sizes.head_size, {},
+                               {},          config_.norm_epsilon, frequencies_};
     if (config_.head_norms) {
       result.query_gain = store_.place({name + ".query_norm.weight", {sizes.head_size}});
       result.key_gain = store_.place({name + ".key_norm.weight", {sizes.head_size}});
@@ -111,7 +110,7 @@ class Parameters::Loader {
 
   Layer layer(const std::string& name, const StackConfig& sizes, bool is_decoder) {
     const Index queries = Index{sizes.heads} * sizes.head_size;
-    const Index keys = Index{sizes.key_heads} * sizes.head_size;
+    const Index keys = Index{sizes.kv_heads} * sizes.head_size;
     Layer result;
     result.recurrent = is_decoder && config_.recurrent;
     if (result.recurrent) {
@@ -120,12 +119,12 @@ class Parameters::Loader {
     } else {
       result.self = sublayer(name + ".self", {{"query", queries}, {"key", keys}, {"value", keys}}, queries,
                              config_.input_biases);
-      result.rotation = rotation(name + ".self", sizes);
+      result.rope = rope(name + ".self", sizes);
     }
     if (is_decoder && config_.has_encoder()) {
       result.cross = sublayer(name + ".cross", {{"query", queries}}, queries);
-      result.memory = weights({{name + ".cross.key", keys}, {name + ".cross.value", keys}}, config_.width,
-                              config_.biases);
+      result.cross_kv = weights({{name + ".cross.key", keys}, {name + ".cross.value", keys}}, config_.width,
+                                config_.biases);
     }
     std::vector<Part> in{{"in", sizes.hidden_width}};
     if (config_.gated) in.insert(in.begin(), {"gate", sizes.hidden_width});
@@ -147,7 +146,7 @@ class Parameters::Loader {
     }
     ops::AttentionRule rule;
     rule.heads = sizes.heads;
-    rule.key_heads = sizes.key_heads;
+    rule.kv_heads = sizes.kv_heads;
     rule.head_size = sizes.head_size;
     rule.scale = config_.scale_attention ? 1 / std::sqrt(static_cast<float>(sizes.head_size)) : 1;
     result.cross_rule = rule;

@@ -7,11 +7,11 @@
 #include "ops/attention.h"
 #include "ops/embed.h"
 #include "ops/norm.h"
-#include "ops/rotate.h"
+#include "ops/rope.h"
 
 namespace tolka::model {
 
-// Attention or a feed-forward network: a product in, something between, and a product out.
+// Attention or a feed-forward network: an input projection, something between, and an output projection.
 struct Sublayer {
   // What the stream passes through on its way in. In a post-norm model that is the previous sublayer's norm,
   // and the first has none.
@@ -21,11 +21,11 @@ struct Sublayer {
 };
 
 struct Layer {
-  Sublayer self;                         // `in` gives queries, keys and values, or the gates of ops::Recur.
-  Sublayer cross;                        // `in` gives queries. Absent without an encoder.
-  const ops::Weights* memory = nullptr;  // Gives the keys and values of the encoder's output.
+  Sublayer self;   // `in` gives queries, keys and values, or the gates of ops::SsruScan.
+  Sublayer cross;  // `in` gives queries. Absent without an encoder.
+  const ops::Weights* cross_kv = nullptr;  // Gives the keys and values of the encoder's output.
   Sublayer feed_forward;
-  ops::Rotation rotation;
+  ops::RopeParameters rope;
   bool recurrent = false;
   int aligned_heads = 0;  // In the layer that alignments come from.
 };

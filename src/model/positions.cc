@@ -23,20 +23,21 @@ std::vector<float> sinusoids(const Config& config) {
   return table;
 }
 
-std::vector<float> rotary_frequencies(const Config& config) {
-  const Rotary& rotary = config.rotary;
+std::vector<float> rope_frequencies(const Config& config) {
+  const RopeConfig& rope = config.rope;
   const int size = (config.has_decoder() ? config.decoder : config.encoder).head_size;
   std::vector<float> frequencies(size / 2);
   for (int i = 0; i < size / 2; ++i) {
     // In float32, as PyTorch has it: far positions magnify the last digit.
-    const float frequency = 1 / std::pow(rotary.base, static_cast<float>(2 * i) / static_cast<float>(size));
+    const float frequency = 1 / std::pow(rope.base, static_cast<float>(2 * i) / static_cast<float>(size));
     float kept = 0;  // The share that is not slowed.
-    if (rotary.trained_positions > 0) {
+    if (rope.original_max_positions > 0) {
       const auto turns =
-          static_cast<float>(rotary.trained_positions * static_cast<double>(frequency) / (2 * M_PI));
-      kept = std::clamp((turns - rotary.low_turns) / (rotary.high_turns - rotary.low_turns), 0.0F, 1.0F);
+          static_cast<float>(rope.original_max_positions * static_cast<double>(frequency) / (2 * M_PI));
+      kept = std::clamp((turns - rope.low_freq_factor) / (rope.high_freq_factor - rope.low_freq_factor), 0.0F,
+                        1.0F);
     }
-    frequencies[i] = (1 - kept) * frequency / rotary.slowdown + kept * frequency;
+    frequencies[i] = (1 - kept) * frequency / rope.scaling_factor + kept * frequency;
   }
   return frequencies;
 }

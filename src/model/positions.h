@@ -9,8 +9,8 @@ namespace tolka::model {
 // [max_positions, width], for Positions::kSinusoidal.
 std::vector<float> sinusoids(const Config& config);
 
-// One for each pair of a head's elements, for Positions::kRotary.
-std::vector<float> rotary_frequencies(const Config& config);
+// One for each pair of a head's elements, for Positions::kRope.
+std::vector<float> rope_frequencies(const Config& config);
 
 // The bucket of each distance (key minus query) from -reach to reach, for Positions::kRelativeBias. Near
 // distances have a bucket each, and far ones share buckets that widen logarithmically.

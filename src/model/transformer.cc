@@ -2,8 +2,8 @@
 
 #include "ops/align.h"
 #include "ops/copy_rows.h"
-#include "ops/join.h"
-#include "ops/recur.h"
+#include "ops/ssru_scan.h"
+#include "ops/training/add_dropout_norm.h"
 
 namespace tolka::model {
 namespace {
@@ -33,13 +33,13 @@ Tensor as_states(const Tensor& cache, Index width) {
 }
 
 void export_watched(ops::Backend& backend, const Pass& pass, int layer, const ops::AttentionRule& rule,
-                    const Tensor& queries, const Tensor& memory) {
+                    const Tensor& queries, const Tensor& cross_kv) {
   const Index size = rule.head_size;
   for (const WatchedHead& watched : pass.watched) {
     if (watched.layer != layer) continue;
-    const Index key_head = watched.head / (rule.heads / rule.key_heads);
+    const Index key_head = watched.head / (rule.heads / rule.kv_heads);
     ops::align(backend, {&rule, &pass.aligned, queries.columns(watched.head * size, size),
-                         memory.columns(key_head * size, size), 1, watched.output});
+                         cross_kv.columns(key_head * size, size), 1, watched.output});
   }
 }
 
@@ -78,13 +78,13 @@ Tensor Transformer::embed_sound(const Pass& pass) const {
     const Index positions = ceil_div(count, Index{2});
     const Tensor frames =
         convolve(backend_, pass.sound.slice(first_frame, count), *parameters_.convolutions[0], 1);
-    ops::Join join;
-    join.stream = parameters_.encoder.embedding.positions.slice(0, positions);
-    join.branch = convolve(backend_, frames, *parameters_.convolutions[1], 2);
-    join.sum = x.slice(first, positions);
-    join.output = backend_.temporary(positions, x.cols, join.branch.dtype);
-    join.moments = backend_.temporary(positions, 2, DType::kFloat32);
-    backend_.run(join);
+    ops::AddDropoutNorm add_dropout_norm;
+    add_dropout_norm.stream = parameters_.encoder.embedding.positions.slice(0, positions);
+    add_dropout_norm.branch = convolve(backend_, frames, *parameters_.convolutions[1], 2);
+    add_dropout_norm.sum = x.slice(first, positions);
+    add_dropout_norm.output = backend_.temporary(positions, x.cols, add_dropout_norm.branch.dtype);
+    add_dropout_norm.moments = backend_.temporary(positions, 2, DType::kFloat32);
+    backend_.run(add_dropout_norm);
     first_frame += count;
     first += positions;
   }
@@ -102,8 +102,8 @@ Tensor Transformer::forward(const Stack& stack, const Pass& pass) const {
 
     x = add_sublayer(std::move(x), layer.self, {}, [&](const Tensor& projected, Tensor stream) {
       if (layer.recurrent)
-        return ops::recur(backend_, pass.self, projected, as_states(cached, stream.cols), stream);
-      if (layer.rotation) ops::rotate(backend_, layer.rotation, projected, pass.positions);
+        return ops::ssru_scan(backend_, pass.self, projected, as_states(cached, stream.cols), stream);
+      if (layer.rope) ops::apply_rope(backend_, layer.rope, projected, pass.positions);
       const Tensor queries = projected.columns(0, query_width);
       const Tensor own = projected.columns(query_width, projected.cols - query_width);
       const Tensor hidden = cached
@@ -111,15 +111,15 @@ Tensor Transformer::forward(const Stack& stack, const Pass& pass) const {
                                 : ops::attention(backend_, stack.self_rule, pass.self, queries, own);
       return add_output(layer.self, hidden, std::move(stream));
     });
-    if (layer.memory != nullptr) {
+    if (layer.cross_kv != nullptr) {
       x = add_sublayer(std::move(x), layer.cross, {}, [&](const Tensor& queries, Tensor stream) {
-        const Tensor memory = cached ? cached : ops::linear(backend_, pass.encoded, *layer.memory);
+        const Tensor cross_kv = cached ? cached : ops::linear(backend_, pass.encoded, *layer.cross_kv);
         if (pass.alignments && layer.aligned_heads > 0)
-          ops::align(backend_, {&stack.cross_rule, &pass.aligned, queries, memory, layer.aligned_heads,
+          ops::align(backend_, {&stack.cross_rule, &pass.aligned, queries, cross_kv, layer.aligned_heads,
                                 pass.alignments});
-        export_watched(backend_, pass, static_cast<int>(i), stack.cross_rule, queries, memory);
+        export_watched(backend_, pass, static_cast<int>(i), stack.cross_rule, queries, cross_kv);
         return add_output(layer.cross,
-                          ops::attention(backend_, stack.cross_rule, pass.cross, queries, memory),
+                          ops::attention(backend_, stack.cross_rule, pass.cross, queries, cross_kv),
                           std::move(stream));
       });
     }
@@ -137,28 +137,28 @@ Tensor Transformer::encode(const Pass& pass, std::optional<DType> type) const {
 }
 
 Index Transformer::cache_width() const {
-  const Index keys = Index{config_.decoder.key_heads} * config_.decoder.head_size;
+  const Index keys = Index{config_.decoder.kv_heads} * config_.decoder.head_size;
   return 2 * (config_.recurrent ? std::max<Index>(keys, config_.width) : keys);
 }
 
-Index Transformer::cell_bytes() const {
-  return config_.decoder.layers * cache_width() * size_of(backend_.traits().cache_type);
+Index Transformer::slot_bytes() const {
+  return config_.decoder.layers * cache_width() * size_of(backend_.traits().kv_cache_type);
 }
 
-Cache Transformer::make_cache(Index cells) const {
+KvCache Transformer::make_kv_cache(Index slots) const {
   const StackConfig& sizes = config_.decoder;
-  Cache cache(sizes.layers);
+  KvCache cache(sizes.layers);
   for (Tensor& layer : cache) {
-    layer = backend_.zeros(cells, cache_width(), backend_.traits().cache_type)
-                .columns(0, Index{2} * sizes.key_heads * sizes.head_size);
+    layer = backend_.zeros(slots, cache_width(), backend_.traits().kv_cache_type)
+                .columns(0, Index{2} * sizes.kv_heads * sizes.head_size);
   }
   return cache;
 }
 
-void Transformer::remember(const Tensor& encoded, const Cache& cache, const Tensor& cells) const {
+void Transformer::store_cross_kv(const Tensor& encoded, const KvCache& cache, const Tensor& slots) const {
   for (size_t i = 0; i < cache.size(); ++i) {
-    ops::copy_rows(backend_, ops::linear(backend_, encoded, *parameters_.decoder.layers[i].memory), cache[i],
-                   cells);
+    ops::copy_rows(backend_, ops::linear(backend_, encoded, *parameters_.decoder.layers[i].cross_kv),
+                   cache[i], slots);
   }
 }
 

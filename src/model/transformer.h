@@ -6,9 +6,9 @@
 
 namespace tolka::model {
 
-// Keys and values, one tensor for each decoder layer. A row ("cell") holds one position of a source or
+// The KV cache: one tensor for each decoder layer. A row is a slot, and holds one position of a source or
 // target.
-using Cache = std::vector<Tensor>;
+using KvCache = std::vector<Tensor>;
 
 // A head of the decoder's cross-attention, whose own probabilities are wanted.
 struct WatchedHead {
@@ -23,8 +23,8 @@ struct Pass {
   Tensor positions;  // Likewise.
   ops::AttentionLayout self;
   ops::AttentionLayout cross;
-  // Attention reads from the cache if there is one, else from this pass's own rows and from `encoded`.
-  const Cache* cache = nullptr;
+  // Attention reads from the KV cache if there is one, else from this pass's own rows and from `encoded`.
+  const KvCache* cache = nullptr;
   Tensor encoded;
   // For an encoder of sound, in place of the tokens: float32 [frames, mel bins], and each sequence's number
   // of frames. Two frames make a row, and so does an odd last one.
@@ -36,7 +36,7 @@ struct Pass {
   std::vector<WatchedHead> watched;
 };
 
-// The one definition of the model, for every family and device, with a cache or without.
+// The one definition of the model, for every family and device, with a KV cache or without.
 class Transformer {
  public:
   Transformer(ops::Backend& backend, const Config& config, const ParameterSource& source)
@@ -53,10 +53,10 @@ class Transformer {
   Tensor decode(const Pass& pass) const { return forward(parameters_.decoder, pass); }
   ops::OutputLayer output_layer() const { return {parameters_.decoder.last_norm, parameters_.output}; }
 
-  Index cell_bytes() const;
-  Cache make_cache(Index cells) const;
-  // Stores what cross-attention needs of each encoded row in that row's cell.
-  void remember(const Tensor& encoded, const Cache& cache, const Tensor& cells) const;
+  Index slot_bytes() const;
+  KvCache make_kv_cache(Index slots) const;
+  // Stores what cross-attention needs of each encoded row in that row's slot.
+  void store_cross_kv(const Tensor& encoded, const KvCache& cache, const Tensor& slots) const;
 
  private:
   Index cache_width() const;

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "core/error.h"
-#include "ops/tape.h"
+#include "ops/training/tape.h"
 
 namespace tolka::ops {
 
@@ -27,7 +27,7 @@ void reference(const Align& op, const AttentionSpan& span, int query) {
   std::array<float, kMaxHeadSize> key{};
   for (Index head = 0; head < op.heads && span.keys > 0; ++head) {
     const float* q = op.queries.row<float>(span.first_query + query) + head * size;
-    const Tensor keys = op.memory.columns(head / (rule.heads / rule.key_heads) * size, size);
+    const Tensor keys = op.kv.columns(head / (rule.heads / rule.kv_heads) * size, size);
     for (int i = 0; i < span.keys; ++i) {
       to_float(keys.row(key_row(*op.layout, span, i)), keys.dtype, size, key.data());
       scores[i] = rule.scale * std::inner_product(q, q + size, key.begin(), 0.0);
@@ -46,19 +46,19 @@ void reference(const Align& op) {
   }
 }
 
-void reference(const AlignGradient& op, const AttentionSpan& span) {
+void reference(const AlignBackward& op, const AttentionSpan& span) {
   const Align& forward = op.forward;
   const int* starts = op.loss.starts.as<int>();
   for (Index row = span.first_query; row < span.first_query + span.queries; ++row) {
     auto* scores = forward.output.row<float>(row);
     op.loss.losses.as<float>()[row] =
-        undo_alignment(scores, span.keys, op.loss.links.as<int>() + starts[row],
-                       starts[row + 1] - starts[row], op.loss.gradient_scale * forward.rule->scale);
+        alignment_backward(scores, span.keys, op.loss.links.as<int>() + starts[row],
+                           starts[row + 1] - starts[row], op.loss.gradient_scale * forward.rule->scale);
     const auto* query = forward.queries.row<float>(row);
     auto* query_gradient = op.query_gradient.row<float>(row);
     for (int index = 0; index < span.keys; ++index) {
-      const auto* key = forward.memory.row<float>(span.first_key + index);
-      auto* key_gradient = op.memory_gradient.row<float>(span.first_key + index);
+      const auto* key = forward.kv.row<float>(span.first_key + index);
+      auto* key_gradient = op.kv_gradient.row<float>(span.first_key + index);
       for (int i = 0; i < forward.rule->head_size; ++i) {
         query_gradient[i] += scores[index] * key[i];
         key_gradient[i] += scores[index] * query[i];
@@ -67,7 +67,7 @@ void reference(const AlignGradient& op, const AttentionSpan& span) {
   }
 }
 
-void reference(const AlignGradient& op) {
+void reference(const AlignBackward& op) {
   const Tensor& spans = op.forward.layout->spans;
   for (Index index = 0; index < spans.rows; ++index) reference(op, *spans.row<AttentionSpan>(index));
 }

@@ -10,7 +10,7 @@ struct Align {
   const AttentionRule* rule = nullptr;
   const AttentionLayout* layout = nullptr;
   Tensor queries;
-  Tensor memory;
+  Tensor kv;
   int heads = 1;
   Tensor output;  // float32 [rows, max_keys]. Only each query's own keys are written.
 };
@@ -25,22 +25,22 @@ struct AlignmentLoss {
 };
 
 // Guided alignment: the loss, and its gradient times the scale.
-struct AlignGradient {
-  Align forward;  // As it was run, with one head and no cells. Its output is overwritten.
+struct AlignBackward {
+  Align forward;  // As it was run, with one head and no slots. Its output is overwritten.
   AlignmentLoss loss;
   Tensor query_gradient;  // Both are added to.
-  Tensor memory_gradient;
+  Tensor kv_gradient;
 };
 
 constexpr int kMaxAlignedHeads = 256;
 
 void align(Backend& backend, const Align& op);
 
-// One query, on the host. The memory may be of any floating-point type.
+// One query, on the host. `kv` may be of any floating-point type.
 void reference(const Align& op, const AttentionSpan& span, int query);
 void reference(const Align& op);
 // One span.
-void reference(const AlignGradient& op, const AttentionSpan& span);
-void reference(const AlignGradient& op);
+void reference(const AlignBackward& op, const AttentionSpan& span);
+void reference(const AlignBackward& op);
 
 }  // namespace tolka::ops

@@ -12,7 +12,7 @@ constexpr float kLeastAttention = 1e-6F;
 
 // Returns the loss, and replaces the probabilities by its gradient for the softmax's input, times `scale`.
 // `links` rise, and may repeat.
-inline float undo_alignment(float* probabilities, int keys, const int* links, int count, float scale) {
+inline float alignment_backward(float* probabilities, int keys, const int* links, int count, float scale) {
   const float share = count > 0 ? 1 / static_cast<float>(count) : 0;
   float loss = 0;
   float pulls = 0;

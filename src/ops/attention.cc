@@ -6,7 +6,7 @@
 
 #include "core/error.h"
 #include "ops/reference_backend.h"
-#include "ops/tape.h"
+#include "ops/training/tape.h"
 
 namespace tolka::ops {
 namespace {
@@ -18,14 +18,14 @@ struct QueryHead {
         position(span.keys - span.queries + query),
         size(op.rule->head_size),
         column(head * size),
-        key_column(head / (op.rule->heads / op.rule->key_heads) * size),
-        value_column(key_column + op.rule->key_heads * size) {
+        key_column(head / (op.rule->heads / op.rule->kv_heads) * size),
+        value_column(key_column + op.rule->kv_heads * size) {
     const AttentionRule& rule = *op.rule;
     std::tie(first, last) = visible_keys(rule, span, position);
     double largest = -HUGE_VAL;
     for (int key = first; key < last; ++key) {
       double score = rule.scale * dot(op.queries.row<float>(row) + column,
-                                      op.memory.row<float>(key_row(*op.layout, span, key)) + key_column);
+                                      op.kv.row<float>(key_row(*op.layout, span, key)) + key_column);
       if (rule.bias) score += rule.bias.values.row<float>(rule.bias.bucket(key - position))[head];
       probabilities.push_back(score);
       largest = std::max(largest, score);
@@ -61,15 +61,15 @@ void reference_head(const Attention& op, const AttentionSpan& span, int query, i
     double sum = 0;
     for (int key = h.first; key < h.last; ++key) {
       sum += h.probabilities[key - h.first] * h.kept[key - h.first] *
-             op.memory.row<float>(key_row(*op.layout, span, key))[h.value_column + i];
+             op.kv.row<float>(key_row(*op.layout, span, key))[h.value_column + i];
     }
     op.output.row<float>(h.row)[h.column + i] = static_cast<float>(sum);
   }
 }
 
-// `memory` is the gradient of the span's own rows.
-void reference_head(const AttentionGradient& op, const AttentionSpan& span, int query, int head,
-                    std::vector<double>& memory, std::vector<double>& bias) {
+// `kv` is the gradient of the span's own rows.
+void reference_head(const AttentionBackward& op, const AttentionSpan& span, int query, int head,
+                    std::vector<double>& kv, std::vector<double>& bias) {
   const Attention& forward = op.forward;
   const AttentionRule& rule = *forward.rule;
   const QueryHead h(forward, span, query, head);
@@ -78,15 +78,15 @@ void reference_head(const AttentionGradient& op, const AttentionSpan& span, int 
   const double mean = h.dot(gradient, forward.output.row<float>(h.row) + h.column);
   std::vector<double> sums(h.size);
   for (int key = h.first; key < h.last; ++key) {
-    const auto* stored = forward.memory.row<float>(span.first_key + key);
+    const auto* stored = forward.kv.row<float>(span.first_key + key);
     const double probability = h.probabilities[key - h.first];
     const double kept = h.kept[key - h.first];
     const double score_gradient = probability * (kept * h.dot(gradient, stored + h.value_column) - mean);
     if (rule.bias) bias[rule.bias.bucket(key - h.position) * rule.heads + head] += score_gradient;
     for (Index i = 0; i < h.size; ++i) {
       sums[i] += score_gradient * rule.scale * stored[h.key_column + i];
-      memory[key * forward.memory.cols + h.key_column + i] += score_gradient * rule.scale * q[i];
-      memory[key * forward.memory.cols + h.value_column + i] += kept * probability * gradient[i];
+      kv[key * forward.kv.cols + h.key_column + i] += score_gradient * rule.scale * q[i];
+      kv[key * forward.kv.cols + h.value_column + i] += kept * probability * gradient[i];
     }
   }
   std::copy(sums.begin(), sums.end(), op.query_gradient.row<float>(h.row) + h.column);
@@ -95,21 +95,19 @@ void reference_head(const AttentionGradient& op, const AttentionSpan& span, int 
 }  // namespace
 
 Tensor attention(Backend& backend, const AttentionRule& rule, const AttentionLayout& layout,
-                 const Tensor& queries, const Tensor& memory, const Tensor& fresh) {
+                 const Tensor& queries, const Tensor& kv, const Tensor& new_kv) {
   require(rule.head_size >= kMinHeadSize && rule.head_size <= kMaxHeadSize,
           "attention: the head size is {}, but must be from {} to {}", rule.head_size, kMinHeadSize,
           kMaxHeadSize);
-  require(rule.heads % rule.key_heads == 0, "attention: {} heads cannot share {} key heads", rule.heads,
-          rule.key_heads);
+  require(rule.heads % rule.kv_heads == 0, "attention: {} heads cannot share {} key heads", rule.heads,
+          rule.kv_heads);
   require(rule.causal || rule.window == 0, "attention: a window needs a causal mask");
   require(queries.cols == Index{rule.heads} * rule.head_size &&
-              memory.cols == Index{2} * rule.key_heads * rule.head_size &&
-              (!fresh || fresh.cols == memory.cols),
-          "attention: {} query and {} memory columns do not fit {} and {} heads of {}", queries.cols,
-          memory.cols, rule.heads, rule.key_heads, rule.head_size);
-  const Attention op{&rule,  &layout, queries,
-                     memory, fresh,   backend.temporary(queries.rows, queries.cols, queries.dtype),
-                     {}};
+              kv.cols == Index{2} * rule.kv_heads * rule.head_size && (!new_kv || new_kv.cols == kv.cols),
+          "attention: {} query and {} memory columns do not fit {} and {} heads of {}", queries.cols, kv.cols,
+          rule.heads, rule.kv_heads, rule.head_size);
+  const Attention op{
+      &rule, &layout, queries, kv, new_kv, backend.temporary(queries.rows, queries.cols, queries.dtype), {}};
   submit(backend, op);
   return op.output;
 }
@@ -122,9 +120,9 @@ std::pair<int, int> visible_keys(const AttentionRule& rule, const AttentionSpan&
 void reference(const Attention& op) {
   for (Index index = 0; index < op.layout->spans.rows; ++index) {
     const AttentionSpan& span = *op.layout->spans.row<AttentionSpan>(index);
-    for (int query = 0; op.fresh && query < span.queries; ++query) {
-      std::copy_n(op.fresh.row<float>(span.first_query + query), op.fresh.cols,
-                  op.memory.row<float>(key_row(*op.layout, span, span.keys - span.queries + query)));
+    for (int query = 0; op.new_kv && query < span.queries; ++query) {
+      std::copy_n(op.new_kv.row<float>(span.first_query + query), op.new_kv.cols,
+                  op.kv.row<float>(key_row(*op.layout, span, span.keys - span.queries + query)));
     }
     for (int query = 0; query < span.queries; ++query) {
       for (int head = 0; head < op.rule->heads; ++head) reference_head(op, span, query, head);
@@ -132,19 +130,18 @@ void reference(const Attention& op) {
   }
 }
 
-void reference(const AttentionGradient& op) {
+void reference(const AttentionBackward& op) {
   const Attention& forward = op.forward;
-  const Index width = forward.memory.cols;
+  const Index width = forward.kv.cols;
   std::vector<double> bias(op.bias_gradient.rows * op.bias_gradient.cols);
   for (Index index = 0; index < forward.layout->spans.rows; ++index) {
     const AttentionSpan& span = *forward.layout->spans.row<AttentionSpan>(index);
-    std::vector<double> memory(span.keys * width);
+    std::vector<double> kv(span.keys * width);
     for (int query = 0; query < span.queries; ++query) {
-      for (int head = 0; head < forward.rule->heads; ++head)
-        reference_head(op, span, query, head, memory, bias);
+      for (int head = 0; head < forward.rule->heads; ++head) reference_head(op, span, query, head, kv, bias);
     }
     for (int key = 0; key < span.keys; ++key) {
-      std::copy_n(&memory[key * width], width, op.memory_gradient.row<float>(span.first_key + key));
+      std::copy_n(&kv[key * width], width, op.kv_gradient.row<float>(span.first_key + key));
     }
   }
   add_to(op.bias_gradient, bias);

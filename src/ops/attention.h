@@ -26,7 +26,7 @@ struct RelativeBias {
 // How a layer attends: the same for every batch.
 struct AttentionRule {
   int heads = 1;
-  int key_heads = 1;  // Each serves heads / key_heads consecutive query heads.
+  int kv_heads = 1;  // GQA: each serves heads / kv_heads consecutive query heads.
   int head_size = kMinHeadSize;
   float scale = 1;  // Multiplies the products of queries and keys.
   bool causal = false;
@@ -36,8 +36,9 @@ struct AttentionRule {
 
 // Where one batch's sequences lie. It is not written by the op just before the one that reads it.
 struct AttentionLayout {
-  Tensor spans;  // AttentionSpan records.
-  Tensor cells;  // Optional, int32: key j of a span is in row cells[first_key + j], not in first_key + j.
+  Tensor spans;         // AttentionSpan records.
+  Tensor slots;         // Optional, int32: the slot table of a paged KV cache. Key j of a span is in row
+                        // slots[first_key + j], not in first_key + j.
   int max_queries = 1;  // No span has more.
   int max_keys = 1;
 };
@@ -46,34 +47,35 @@ struct Attention {
   const AttentionRule* rule = nullptr;
   const AttentionLayout* layout = nullptr;
   Tensor queries;  // [rows, heads * head_size].
-  Tensor memory;   // [any, 2 * key_heads * head_size]: a position's keys, then its values.
-  Tensor fresh;    // Optional: the queries' own keys and values, to be stored in `memory` first.
+  Tensor kv;       // [any, 2 * kv_heads * head_size]: a position's keys, then its values.
+  Tensor new_kv;   // Optional: the queries' own keys and values, to be stored in `kv` first.
   Tensor output;   // Like the queries. Rows outside every span are left undefined; those with no keys are 0.
-  Tensor notes;    // Optional: float32 [rows, heads], for what the back end wants to know in the gradient.
-  Dropout dropout = {};  // Of the probabilities, by attention_column(). It needs notes.
+  Tensor logsumexp;  // Optional: float32 [rows, heads], each softmax's log-sum-exp, which the backward pass
+                     // needs.
+  Dropout dropout = {};  // Of the probabilities, by attention_column(). It needs `logsumexp`.
 };
 
-// Each row of the memory belongs to at most one span. Rows outside every span are left undefined.
-struct AttentionGradient {
-  Attention forward;  // As it was run, with notes, and with neither cells nor fresh keys.
+// Each row of `kv` belongs to at most one span. Rows outside every span are left undefined.
+struct AttentionBackward {
+  Attention forward;  // As it was run, with `logsumexp`, and with neither slots nor `new_kv`.
   Tensor output_gradient;
   Tensor query_gradient;
-  Tensor memory_gradient;
+  Tensor kv_gradient;
   Tensor bias_gradient;  // Of the relative bias, if there is one. It is added to.
 };
 
 Tensor attention(Backend& backend, const AttentionRule& rule, const AttentionLayout& layout,
-                 const Tensor& queries, const Tensor& memory, const Tensor& fresh = {});
+                 const Tensor& queries, const Tensor& kv, const Tensor& new_kv = {});
 
 // For back ends that read the layout on the host.
 inline Index key_row(const AttentionLayout& layout, const AttentionSpan& span, Index key) {
-  return layout.cells ? layout.cells.as<int>()[span.first_key + key] : span.first_key + key;
+  return layout.slots ? layout.slots.as<int>()[span.first_key + key] : span.first_key + key;
 }
 
 // The keys [first, last) that the query at `position` sees.
 std::pair<int, int> visible_keys(const AttentionRule& rule, const AttentionSpan& span, int position);
 
 void reference(const Attention& op);
-void reference(const AttentionGradient& op);
+void reference(const AttentionBackward& op);
 
 }  // namespace tolka::ops

@@ -18,26 +18,26 @@ struct Embed;
 struct Linear;
 struct Normalize;
 struct Pool;
-struct Recur;
-struct Rotate;
+struct SsruScan;
+struct Rope;
 struct SearchStep;
-struct SteeredTokens;
+struct ProcessedTokens;
 struct TokenScores;
 struct TopTokens;
 
 struct Activate;
-struct ActivateGradient;
+struct ActivateBackward;
 struct AdamStep;
-struct AlignGradient;
-struct AttentionGradient;
+struct AlignBackward;
+struct AttentionBackward;
 struct CrossEntropy;
 struct Drop;
-struct EmbedGradient;
-struct FusedProduct;
-struct Join;
-struct JoinGradient;
-struct Multiply;
-struct RecurGradient;
+struct EmbedBackward;
+struct FusedGemm;
+struct AddDropoutNorm;
+struct AddDropoutNormBackward;
+struct Gemm;
+struct SsruScanBackward;
 struct RoundWeights;
 struct SumSquares;
 class Tape;
@@ -46,14 +46,14 @@ class Tape;
 struct BackendTraits {
   std::string description;                  // The device and the precision, for people.
   DType activation_type = DType::kFloat32;  // Of values between ops. The residual stream is always float32.
-  DType cache_type = DType::kFloat32;       // Of cached keys and values.
-  bool queued = false;               // Ops run after their calls return, and on row counts from bucket().
+  DType kv_cache_type = DType::kFloat32;    // Of cached keys and values.
+  bool asynchronous = false;         // Ops run after their calls return, and on row counts from bucket().
   Index batch_size = 8;              // Requests to decode at once, unless the user says otherwise.
   Index chunk_tokens = 512;          // Tokens to encode or score in one pass.
   Index training_tokens = 2048;      // In one pass of training. More would be no faster.
   Index chunk_logits = 32 << 20;     // That exist at once in training.
   Index chunk_rows = 1 << 20;        // Nor those of more rows.
-  double peak_flops = 0;             // Of matrix products in training, if known.
+  double peak_flops = 0;             // Of GEMMs in training, if known.
   bool multiplies_bfloat16 = false;  // On tensor cores.
 };
 
@@ -73,9 +73,9 @@ class Backend {
 
   // Zeroed memory that outlives steps.
   virtual Memory allocate(Index bytes) = 0;
-  // The same, for results: the host may read it directly, after wait().
+  // The same, for results: the host may read it directly, after wait_event().
   virtual Memory allocate_visible(Index bytes) = 0;
-  // Memory for values between ops. None may be held across a call of repeat().
+  // Memory for values between ops. None may be held across a call of run_graph().
   virtual Memory lease(Index bytes) = 0;
   // The same, for a back end that gains by knowing the shape.
   virtual Memory lease_rows(Index rows, Index row_bytes) { return lease(rows * row_bytes); }
@@ -94,14 +94,14 @@ class Backend {
   // The row count to round a batch up to, so that few distinct shapes occur.
   virtual Index bucket(Index rows) const { return rows; }
   // Does the work of `body`, which calls only ops. Bodies with equal keys must make the same calls, since a
-  // back end may record them once and replay them. Its records last until forget_repeats().
-  virtual void repeat(const GraphKey& /*key*/, const std::function<void()>& body) { body(); }
-  virtual void forget_repeats() {}
+  // back end may record them once and replay them. Its records last until clear_graphs().
+  virtual void run_graph(const GraphKey& /*key*/, const std::function<void()>& body) { body(); }
+  virtual void clear_graphs() {}
   // Gets ready for such a body, and does none of its work. A GPU compiles all its kernels at once.
   virtual void prepare(const std::function<void()>& /*body*/) {}
-  // wait(n) returns when the work queued before mark(n) is done. n is 0 or 1.
-  virtual void mark(int /*fence*/) {}
-  virtual void wait(int /*fence*/) {}
+  // wait_event(n) returns when the work queued before record_event(n) is done. n is 0 or 1.
+  virtual void record_event(int /*event*/) {}
+  virtual void wait_event(int /*event*/) {}
 
   virtual void run(const Align& op) = 0;
   virtual void run(const Attention& op) = 0;
@@ -111,34 +111,34 @@ class Backend {
   virtual void run(const Linear& op) = 0;
   virtual void run(const Normalize& op) = 0;
   virtual void run(const Pool& op) = 0;
-  virtual void run(const Recur& op) = 0;
-  virtual void run(const Rotate& op) = 0;
+  virtual void run(const SsruScan& op) = 0;
+  virtual void run(const Rope& op) = 0;
   virtual void run(const SearchStep& op) = 0;
-  virtual void run(const SteeredTokens& op) = 0;
+  virtual void run(const ProcessedTokens& op) = 0;
   virtual void run(const TokenScores& op) = 0;
   virtual void run(const TopTokens& op) = 0;
 
   // The parts that a Tape makes ops and their gradients of, and the optimizer. They repeat bit for bit.
   virtual void run(const Activate& op) = 0;
-  virtual void run(const ActivateGradient& op) = 0;
+  virtual void run(const ActivateBackward& op) = 0;
   virtual void run(const AdamStep& op) = 0;
-  virtual void run(const AlignGradient& op) = 0;
-  virtual void run(const AttentionGradient& op) = 0;
+  virtual void run(const AlignBackward& op) = 0;
+  virtual void run(const AttentionBackward& op) = 0;
   virtual void run(const CrossEntropy& op) = 0;
   virtual void run(const Drop& op) = 0;
-  virtual void run(const EmbedGradient& op) = 0;
-  virtual void run(const Join& op) = 0;
-  virtual void run(const JoinGradient& op) = 0;
-  virtual void run(const Multiply& op) = 0;
-  virtual void run(const RecurGradient& op) = 0;
+  virtual void run(const EmbedBackward& op) = 0;
+  virtual void run(const AddDropoutNorm& op) = 0;
+  virtual void run(const AddDropoutNormBackward& op) = 0;
+  virtual void run(const Gemm& op) = 0;
+  virtual void run(const SsruScanBackward& op) = 0;
   virtual void run(const RoundWeights& op) = 0;
   virtual void run(const SumSquares& op) = 0;
   // False, with nothing done, if the steps are to be run one by one.
-  virtual bool try_run(const FusedProduct& /*op*/) { return false; }
+  virtual bool try_run(const FusedGemm& /*op*/) { return false; }
   // Adds a matrix's gradient to its buffer. Several together may suit the device better, so this, like the
   // gradients of biases and norms, is certain to be done only after finish_gradients() or download(). Until
   // then the factors must not change.
-  virtual void add_gradient(const Multiply& op) { run(op); }
+  virtual void add_gradient(const Gemm& op) { run(op); }
   virtual void finish_gradients() {}
 
   Tensor zeros(Index rows, Index cols, DType type) {

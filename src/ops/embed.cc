@@ -1,7 +1,7 @@
 #include "ops/embed.h"
 
 #include "core/error.h"
-#include "ops/tape.h"
+#include "ops/training/tape.h"
 
 namespace tolka::ops {
 
@@ -26,7 +26,7 @@ void reference(const Embed& op) {
   }
 }
 
-void reference(const EmbedGradient& op) {
+void reference(const EmbedBackward& op) {
   for (Index row = 0; row < op.output_gradient.rows; ++row) {
     const int index = op.indices.as<int>()[row];
     if (index == op.frozen || index == kZeroEmbedding) continue;

@@ -19,7 +19,7 @@ struct Embed {
 };
 
 // table_gradient[indices[i]] += scale * output_gradient[i], for the tokens' table or the positions'.
-struct EmbedGradient {
+struct EmbedBackward {
   Tensor output_gradient;  // float32 [rows, width].
   Tensor indices;          // int32 [rows, 1].
   float scale = 1;
@@ -30,6 +30,6 @@ struct EmbedGradient {
 Tensor embed(Backend& backend, const Embedding& embedding, const Tensor& tokens, const Tensor& positions);
 
 void reference(const Embed& op);
-void reference(const EmbedGradient& op);
+void reference(const EmbedBackward& op);
 
 }  // namespace tolka::ops

@@ -4,8 +4,8 @@
 #include <numeric>
 
 #include "core/error.h"
-#include "ops/activate.h"
-#include "ops/tape.h"
+#include "ops/training/activate.h"
+#include "ops/training/tape.h"
 
 namespace tolka::ops {
 
@@ -32,7 +32,7 @@ Tensor linear(Backend& backend, const Tensor& input, const Weights& weights, con
   return output;
 }
 
-std::vector<double> reference_product(const std::vector<double>& x, const Weights& weights) {
+std::vector<double> reference_gemm(const std::vector<double>& x, const Weights& weights) {
   std::vector<double> y(weights.outputs);
   for (Index i = 0; i < weights.outputs; ++i) {
     const double bias = weights.bias ? weights.bias.as<float>()[i] : 0;
@@ -45,7 +45,7 @@ void reference(const Linear& op) {
   for (Index row = 0; row < op.input.rows; ++row) {
     const std::vector<double> x = reference_row(op.input, row, op.prologue.norm);
     if (op.prologue.normalized) std::copy(x.begin(), x.end(), op.prologue.normalized.row<float>(row));
-    const std::vector<double> y = reference_product(x, *op.weights);
+    const std::vector<double> y = reference_gemm(x, *op.weights);
     for (Index col = 0; col < op.output.cols; ++col) {
       double value = activated(op.epilogue.activation, y[col]);
       if (op.epilogue.gated) value *= y[op.output.cols + col];

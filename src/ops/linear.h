@@ -4,13 +4,13 @@
 
 namespace tolka::ops {
 
-// What happens to the input before the product.
+// What happens to the input before the GEMM.
 struct Prologue {
   const Norm* norm = nullptr;
   Tensor normalized;  // Optional: float32, receives the normalised input.
 };
 
-// What happens after the product and the bias, in this order.
+// What happens after the GEMM and the bias, in this order.
 struct Epilogue {
   Activation activation = Activation::kNone;
   bool gated = false;  // The first half of the outputs is activated, then multiplies the second half.
@@ -29,8 +29,8 @@ struct Linear {
 Tensor linear(Backend& backend, const Tensor& input, const Weights& weights, const Prologue& prologue = {},
               Epilogue epilogue = {});
 
-// The product of one row, with the bias.
-std::vector<double> reference_product(const std::vector<double>& x, const Weights& weights);
+// The GEMM of one row, with the bias.
+std::vector<double> reference_gemm(const std::vector<double>& x, const Weights& weights);
 void reference(const Linear& op);
 
 }  // namespace tolka::ops

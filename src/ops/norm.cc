@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "core/error.h"
-#include "ops/tape.h"
+#include "ops/training/tape.h"
 
 namespace tolka::ops {
 

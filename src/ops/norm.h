@@ -5,7 +5,8 @@
 
 namespace tolka::ops {
 
-// y = ((x - mean) / sqrt(variance + epsilon) * gain + bias) * scale. The RMS kind takes the mean to be 0.
+// y = ((x - mean) / sqrt(variance + epsilon) * gain + bias) * scale. That is LayerNorm; RMSNorm takes the
+// mean to be 0.
 struct Norm {
   NormKind kind = NormKind::kLayer;
   Tensor gain;  // float32.

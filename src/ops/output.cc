@@ -6,7 +6,7 @@
 
 #include "core/error.h"
 #include "ops/linear.h"
-#include "ops/sampling.h"
+#include "ops/search/sampling.h"
 
 namespace tolka::ops {
 namespace {
@@ -19,7 +19,7 @@ void check_layer(const char* op, const Tensor& input, const OutputLayer& layer, 
 }
 
 std::vector<double> reference_logits(const Tensor& input, Index row, const OutputLayer& layer) {
-  return reference_product(reference_row(input, row, layer.norm), *layer.weights);
+  return reference_gemm(reference_row(input, row, layer.norm), *layer.weights);
 }
 
 double log_sum_exp(const std::vector<double>& logits) {

@@ -71,25 +71,27 @@ enum class StopRule {
   kWhenBestEnded,  // When a step's best has ended and there are enough, whatever the width.
 };
 
-// A place for one hypothesis. A request owns as many consecutive lanes as its beam is wide.
-struct Lane {
-  float score;  // Summed log-probability. Lanes are in falling order, and an empty one has minus infinity.
-  int token;    // The last one chosen.
+// A place for one hypothesis. A request owns as many consecutive beam slots as its beam is wide.
+struct BeamSlot {
+  float
+      score;  // Summed log-probability. Beam slots are in falling order, and an empty one has minus infinity.
+  int token;  // The last one chosen.
   float ended_score;  // The request's ended hypotheses' normalised scores, likewise in falling order.
-  int ended_count;    // In the request's first lane. In the second, how many of them were their step's best.
+  int ended_count;    // In the request's first beam slot. In the second, how many of them were their step's
+                      // best.
 };
 
 struct StepRow {
-  int lane;   // kNone in a spare row.
-  int cell;   // Where this step's keys and values go.
-  int token;  // The input, or kNone for the lane's last token.
+  int beam_slot;  // kNone in a spare row.
+  int slot;       // Where this step's keys and values go.
+  int token;      // The input, or kNone for the beam slot's last token.
 };
 
 // A request's part in one step.
 struct StepRequest {
   int first_row;
-  int rows;  // Its live lanes, or more. 0 in a spare entry.
-  int first_lane;
+  int rows;  // Its live beam slots, or more. 0 in a spare entry.
+  int first_beam_slot;
   int beam;
   int first_choice;
   int position;  // The tokens chosen so far.
@@ -97,21 +99,21 @@ struct StepRequest {
   int appends_end;  // 1 if a hypothesis cut at max_length counts an end token in its length.
   StopRule stop_rule;
   float length_penalty;
-  int prefilled;      // The positions of the history that come before the first step's.
+  int prefilled;      // The positions of the slot table that come before the first step's.
   float first_score;  // The summed log-probability that the search starts from.
   int enough_ended;   // For the rules that count them.
   int constrained;    // 1 if its rows have a Progress.
   Ends ends;
 };
 
-// A stretch of a steering program's ints. In a list of lists, `count` pairs of ints are Lists in turn.
+// A range of a processor program's ints. In a list of lists, `count` pairs of ints are Lists in turn.
 struct List {
   int first;
   int count;
 };
 
 // A request's model::Controls, at the start of its program.
-struct SteeringProgram {
+struct ProcessorProgram {
   float repetition_penalty;
   int no_repeat_ngram;
   float prefix_bias;
@@ -129,9 +131,9 @@ struct SteeringProgram {
   List hints;  // Each is its first source token, their number, the times, and then the phrase.
 };
 
-struct SteeredRow {
+struct ProcessedRow {
   const int* program;
-  int lane;
+  int beam_slot;
   int position;            // Of this step's input.
   int chosen;              // The tokens of the result so far.
   int steps_left;          // With this one.
@@ -139,10 +141,10 @@ struct SteeredRow {
   Ends ends;
 };
 
-struct SteeringContext {
-  const int* history;
-  long long history_stride;
-  const int* cell_tokens;
+struct ProcessorContext {
+  const int* slot_table;
+  long long slot_table_stride;
+  const int* slot_tokens;
   const int* banned;
   int banned_count;
   int renormalize;
@@ -164,9 +166,9 @@ struct Progress {
   Advance advances[kMaxAdvances];
 };
 
-// What a step did with a lane. Parents count from the request's first lane.
+// What a step did with a beam slot. Parents count from the request's first beam slot.
 struct Choice {
-  int parent;  // kNone if the lane is now empty. When all are, the request is done.
+  int parent;  // kNone if the beam slot is now empty. When all are, the request is done.
   int token;
   float log_probability;
   int ended_parent;  // kNone, or a hypothesis ended in this step.

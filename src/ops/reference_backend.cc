@@ -3,22 +3,22 @@
 #include <cstring>
 
 #include "core/host_memory.h"
-#include "ops/activate.h"
 #include "ops/align.h"
 #include "ops/attention.h"
 #include "ops/copy_rows.h"
-#include "ops/cross_entropy.h"
 #include "ops/embed.h"
-#include "ops/join.h"
+#include "ops/gemm.h"
 #include "ops/linear.h"
-#include "ops/multiply.h"
-#include "ops/optimizer.h"
 #include "ops/output.h"
 #include "ops/pool.h"
-#include "ops/recur.h"
-#include "ops/rotate.h"
-#include "ops/search.h"
-#include "ops/steering.h"
+#include "ops/rope.h"
+#include "ops/search/logits_processors.h"
+#include "ops/search/step.h"
+#include "ops/ssru_scan.h"
+#include "ops/training/activate.h"
+#include "ops/training/add_dropout_norm.h"
+#include "ops/training/cross_entropy.h"
+#include "ops/training/optimizer.h"
 
 namespace tolka::ops {
 
@@ -97,11 +97,11 @@ void ReferenceBackend::run(const Pool& op) {
   reference(op);
 }
 
-void ReferenceBackend::run(const Recur& op) {
+void ReferenceBackend::run(const SsruScan& op) {
   reference(op);
 }
 
-void ReferenceBackend::run(const Rotate& op) {
+void ReferenceBackend::run(const Rope& op) {
   reference(op);
 }
 
@@ -109,7 +109,7 @@ void ReferenceBackend::run(const SearchStep& op) {
   reference(op);
 }
 
-void ReferenceBackend::run(const SteeredTokens& op) {
+void ReferenceBackend::run(const ProcessedTokens& op) {
   reference(*this, op);
 }
 
@@ -125,7 +125,7 @@ void ReferenceBackend::run(const Activate& op) {
   reference(op);
 }
 
-void ReferenceBackend::run(const ActivateGradient& op) {
+void ReferenceBackend::run(const ActivateBackward& op) {
   reference(op);
 }
 
@@ -133,11 +133,11 @@ void ReferenceBackend::run(const AdamStep& op) {
   reference(op);
 }
 
-void ReferenceBackend::run(const AlignGradient& op) {
+void ReferenceBackend::run(const AlignBackward& op) {
   reference(op);
 }
 
-void ReferenceBackend::run(const AttentionGradient& op) {
+void ReferenceBackend::run(const AttentionBackward& op) {
   reference(op);
 }
 
@@ -149,23 +149,23 @@ void ReferenceBackend::run(const Drop& op) {
   reference(op);
 }
 
-void ReferenceBackend::run(const EmbedGradient& op) {
+void ReferenceBackend::run(const EmbedBackward& op) {
   reference(op);
 }
 
-void ReferenceBackend::run(const Join& op) {
+void ReferenceBackend::run(const AddDropoutNorm& op) {
   reference(op);
 }
 
-void ReferenceBackend::run(const JoinGradient& op) {
+void ReferenceBackend::run(const AddDropoutNormBackward& op) {
   reference(op);
 }
 
-void ReferenceBackend::run(const Multiply& op) {
+void ReferenceBackend::run(const Gemm& op) {
   reference(op);
 }
 
-void ReferenceBackend::run(const RecurGradient& op) {
+void ReferenceBackend::run(const SsruScanBackward& op) {
   reference(op);
 }
 

@@ -18,9 +18,10 @@ struct Weights {
   Tensor scales;        // For int8: float32, one for each output.
   Tensor bias;          // float32.
   Tensor narrow_bias;   // The same in the matrix's type, where a library needs that.
-  // A back end that rounds inputs to int8 may keep the source's loud ones out of that, with their weights.
-  std::vector<int> loud_inputs = {};
-  Tensor loud_matrix = {};
+  // A back end that rounds inputs to int8 may keep the source's outlier channels out of that, with their
+  // weights.
+  std::vector<int> outlier_channels = {};
+  Tensor outlier_matrix = {};
   Tensor chosen = {};  // Backend::gather() may leave the matrix whole, and list each output's row here.
 };
 
@@ -30,7 +31,7 @@ struct WeightsSource {
   std::vector<StoredTensor> biases;
   Weights* target = nullptr;
   // Those that are far larger than the rest. Only for a layer with no activation and no residual.
-  std::vector<int> loud_inputs = {};
+  std::vector<int> outlier_channels = {};
 
   Index inputs() const { return matrices.front().shape[1]; }
   Index outputs() const;

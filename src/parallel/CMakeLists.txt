@@ -1,4 +1,4 @@
-tolka_layer(parallel SOURCES host_collectives.cc launch.cc meeting.cc socket_ranks.cc USES tolka_ops ${CMAKE_DL_LIBS})
+tolka_layer(parallel SOURCES host_collectives.cc launch.cc rendezvous.cc socket_ranks.cc USES tolka_ops ${CMAKE_DL_LIBS})
 
 # A module of its own, which only a launched process opens. So the program starts where MPI is absent.
 set(MPI_CXX_SKIP_MPICXX ON)

@@ -24,9 +24,9 @@ class HostCollectives : public ops::Collectives {
   }
 
   std::string name() const override { return ranks_.name(); }
-  void sum(const Tensor& values) override { start({values, true, true}); }
-  void sum_parts(const Tensor& values) override { start({values, true, false}); }
-  void gather(const Tensor& values) override { start({values, false, true}); }
+  void all_reduce(const Tensor& values) override { start({values, true, true}); }
+  void reduce_scatter(const Tensor& values) override { start({values, true, false}); }
+  void all_gather(const Tensor& values) override { start({values, false, true}); }
 
   void finish() override {
     std::unique_lock lock(mutex_);
@@ -48,7 +48,7 @@ class HostCollectives : public ops::Collectives {
   };
 
   void start(Job job) {
-    if (backend_.traits().queued) job.copy = backend_.floats_of(job.values);
+    if (backend_.traits().asynchronous) job.copy = backend_.floats_of(job.values);
     const std::lock_guard lock(mutex_);
     jobs_.push_back(std::move(job));
     changed_.notify_all();
@@ -58,8 +58,8 @@ class HostCollectives : public ops::Collectives {
     float* values = job.copy.empty() ? job.values.as<float>() : job.copy.data();
     const Index count = job.values.rows / ranks_.size();
     try {
-      if (job.sums && !error_) ranks_.sum_parts(values, count);
-      if (job.gathers && !error_) ranks_.gather(values, count);
+      if (job.sums && !error_) ranks_.reduce_scatter(values, count);
+      if (job.gathers && !error_) ranks_.all_gather(values, count);
     } catch (...) {
       error_ = std::current_exception();
     }

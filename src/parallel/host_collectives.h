@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "ops/backend.h"
-#include "ops/collectives.h"
+#include "ops/training/collectives.h"
 #include "parallel/ranks.h"
 
 namespace tolka::parallel {

@@ -64,11 +64,11 @@ Launch launch_of_environment() {
   return {};
 }
 
-std::unique_ptr<Ranks> join(const Launch& launch, const Meeting& meeting) {
+std::unique_ptr<Ranks> join(const Launch& launch, const Rendezvous& rendezvous) {
   if (OpenMpi* open = launch.offers_mpi && environment("TOLKA_MPI") != "off" ? find_mpi() : nullptr) {
     if (std::unique_ptr<Ranks> ranks{open(launch.size)}) return ranks;
   }
-  return meet(meeting, launch.rank, launch.size);
+  return meet(rendezvous, launch.rank, launch.size);
 }
 
 Launch place_on_host(Ranks& ranks) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "parallel/meeting.h"
+#include "parallel/rendezvous.h"
 
 namespace tolka::parallel {
 
@@ -17,7 +17,7 @@ struct Launch {
 Launch launch_of_environment();
 
 // Through MPI if the launcher offers it and this build has it, else by the meeting.
-std::unique_ptr<Ranks> join(const Launch& launch, const Meeting& meeting);
+std::unique_ptr<Ranks> join(const Launch& launch, const Rendezvous& rendezvous);
 
 // A rank's place among those on its machine. All ranks call it.
 Launch place_on_host(Ranks& ranks);

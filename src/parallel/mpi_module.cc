@@ -57,7 +57,7 @@ class MpiRanks : public Ranks {
     return bytes;
   }
 
-  void sum_parts(float* values, Index count) override {
+  void reduce_scatter(float* values, Index count) override {
     sums_.resize(count);
     wait_for_all();
     MPI_Reduce_scatter_block(values, sums_.data(), static_cast<int>(count), MPI_FLOAT, MPI_SUM,
@@ -65,7 +65,7 @@ class MpiRanks : public Ranks {
     std::copy(sums_.begin(), sums_.end(), values + rank() * count);
   }
 
-  void gather(float* values, Index count) override {
+  void all_gather(float* values, Index count) override {
     wait_for_all();
     MPI_Allgather(MPI_IN_PLACE, 0, MPI_FLOAT, values, static_cast<int>(count), MPI_FLOAT, MPI_COMM_WORLD);
   }

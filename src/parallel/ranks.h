@@ -26,8 +26,8 @@ class Ranks {
   virtual std::string receive(int from) = 0;
 
   // As in ops::Collectives. A part has `count` values.
-  virtual void sum_parts(float* values, Index count) = 0;
-  virtual void gather(float* values, Index count) = 0;
+  virtual void reduce_scatter(float* values, Index count) = 0;
+  virtual void all_gather(float* values, Index count) = 0;
 
   // The last call, on every rank of a run that did not fail.
   virtual void leave() = 0;

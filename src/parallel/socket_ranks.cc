@@ -71,7 +71,7 @@ class SocketRanks : public Ranks {
     return bytes;
   }
 
-  void sum_parts(float* values, Index count) override {
+  void reduce_scatter(float* values, Index count) override {
     const size_t bytes = count * sizeof(float);
     if (rank() > 0) {
       write(0, values, size() * bytes);
@@ -85,7 +85,7 @@ class SocketRanks : public Ranks {
     for (int other = 1; other < size(); ++other) write(other, values + other * count, bytes);
   }
 
-  void gather(float* values, Index count) override {
+  void all_gather(float* values, Index count) override {
     const size_t bytes = count * sizeof(float);
     if (rank() > 0) {
       write(0, values + rank() * count, bytes);

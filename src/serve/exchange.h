@@ -96,7 +96,7 @@ template <typename Result>
 Result result_of(std::future<Result>& future) {
   try {
     return future.get();
-  } catch (const decode::CacheTooSmall&) {
+  } catch (const decode::KvCacheTooSmall&) {
     throw;
   } catch (const Error& error) {
     throw Refusal(kFailed, error.what());

@@ -2,7 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include "formats/ascii.h"
+#include "core/ascii.h"
 #include "text/unicode.h"
 
 namespace tolka::serve {
@@ -59,7 +59,7 @@ Fields::Fields(Json object) : object_(std::move(object)) {
 
 Fields::Fields(FormFields&& form) : object_(Json::object()), is_form_(true), takes_spelled_values_(true) {
   for (auto& [name, value, file_name] : form) {
-    if (formats::ends_with(name, "[]")) {
+    if (ends_with(name, "[]")) {
       object_[name].push_back(std::move(value));
       continue;
     }
@@ -71,10 +71,10 @@ Fields::Fields(FormFields&& form) : object_(Json::object()), is_form_(true), tak
 
 Fields Fields::of_body(const Request& request) {
   const std::string type = request.header("content-type");
-  const std::string kind = formats::lower_case(formats::trim(type.substr(0, type.find(';'))));
+  const std::string kind = lower_case(trim(type.substr(0, type.find(';'))));
   if (kind == "multipart/form-data") return Fields(parse_multipart(request.body, type));
   // curl calls JSON a form, unless it is told otherwise.
-  if (formats::ends_with(kind, "json") || formats::starts_with(formats::trim(request.body), "{"))
+  if (ends_with(kind, "json") || starts_with(trim(request.body), "{"))
     return Fields(parse_json(request.body));
   return Fields(parse_url_encoded(request.body));
 }

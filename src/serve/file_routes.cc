@@ -1,5 +1,5 @@
 #include "api/languages.h"
-#include "formats/ascii.h"
+#include "core/ascii.h"
 #include "serve/translating.h"
 #include "text/unicode.h"
 
@@ -9,7 +9,7 @@ namespace {
 std::string percent_encoded(std::string_view text) {
   std::string encoded;
   for (const char c : text) {
-    const bool is_plain = formats::is_word_character(c) || c == '.' || c == '-';
+    const bool is_plain = is_word_character(c) || c == '.' || c == '-';
     encoded += is_plain ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
   }
   return encoded;
@@ -20,15 +20,14 @@ std::string name_of_translation(std::string_view upload, const std::string& lang
   constexpr size_t kMaxNameBytes = 200;
   upload.remove_prefix(upload.find_last_of("/\\") + 1);
   const Path name(text::repair_utf8(upload.substr(upload.size() - std::min(upload.size(), kMaxNameBytes))));
-  const std::string extension =
-      formats::lower_case(name.extension().string()) == ".pot" ? ".po" : name.extension();
+  const std::string extension = lower_case(name.extension().string()) == ".pot" ? ".po" : name.extension();
   return name.stem().string() + (language.empty() ? "" : "." + language) + extension;
 }
 
 // LibreTranslate's clients expect a whole URL. Behind a proxy, the request tells how it was reached.
 std::string origin_of(const Request& request) {
   const std::string host = request.header("host");
-  const auto is_odd = [](char c) { return !formats::is_word_character(c) && !text::is_one_of(c, U".-:[]"); };
+  const auto is_odd = [](char c) { return !is_word_character(c) && !text::is_one_of(c, U".-:[]"); };
   if (host.empty() || std::any_of(host.begin(), host.end(), is_odd)) return "";
   return (request.header("x-forwarded-proto") == "https" ? "https://" : "http://") + host;
 }

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/ascii.h"
 #include "core/error.h"
-#include "formats/ascii.h"
 
 namespace tolka::serve {
 namespace {
@@ -24,8 +24,8 @@ std::string_view parameter(std::string_view header, std::string_view name) {
     const bool is_quoted = header.substr(equals + 1, 1) == "\"";
     const size_t start = equals + (is_quoted ? 2 : 1);
     const size_t end = header.find(is_quoted ? '"' : ';', start);
-    if (formats::lower_case(formats::trim(header.substr(at + 1, equals - at - 1))) == name)
-      return formats::trim(header.substr(start, end - start));
+    if (lower_case(trim(header.substr(at + 1, equals - at - 1))) == name)
+      return trim(header.substr(start, end - start));
     at = header.find(';', end);
   }
   return {};
@@ -82,7 +82,7 @@ FormFields parse_multipart(std::string_view body, std::string_view type) {
   for (size_t at = after(std::string_view(mark).substr(2), 0); body.substr(at, 2) != "--";) {
     const size_t start = after("\r\n\r\n", at);
     const std::string_view head = body.substr(at, start - at);
-    const size_t line = formats::lower_case(head).find("\r\ncontent-disposition:");
+    const size_t line = lower_case(head).find("\r\ncontent-disposition:");
     require(line != kNowhere, "a part of the form has no Content-Disposition");
     at = after(mark, start);
     const std::string_view disposition = head.substr(line, head.find('\r', line + 2) - line);

@@ -2,12 +2,10 @@
 
 #include <algorithm>
 
-#include "formats/ascii.h"
+#include "core/ascii.h"
 
 namespace tolka::serve {
 namespace {
-
-using formats::lower_case;
 
 // What follows the scheme; empty if there is none.
 std::string_view authority_of(std::string_view origin) {
@@ -22,7 +20,7 @@ std::string_view without_port(std::string_view authority) {
 
 // No one else can give these a meaning.
 bool is_local_name(std::string_view host) {
-  return host == "localhost" || formats::ends_with(host, ".localhost") || formats::starts_with(host, "[") ||
+  return host == "localhost" || ends_with(host, ".localhost") || starts_with(host, "[") ||
          host.find_first_not_of("0123456789.") == std::string_view::npos;
 }
 
@@ -85,8 +83,8 @@ void Guard::check_key(const Request& request, const std::string& field, Status i
   if (keys_.empty()) return;
   const std::string header = request.header("authorization");
   const std::string bearer = "bearer ";
-  const std::string given = formats::starts_with(lower_case(header), bearer)
-                                ? std::string(formats::trim(std::string_view(header).substr(bearer.size())))
+  const std::string given = starts_with(lower_case(header), bearer)
+                                ? std::string(trim(std::string_view(header).substr(bearer.size())))
                                 : field;
   if (given.empty()) refuse(if_missing, "this server needs an API key");
   if (std::count_if(keys_.begin(), keys_.end(),

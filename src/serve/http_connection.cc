@@ -8,7 +8,7 @@
 #include <boost/beast/websocket/rfc6455.hpp>
 #include <utility>
 
-#include "formats/ascii.h"
+#include "core/ascii.h"
 #include "serve/network.h"
 
 namespace tolka::serve {
@@ -38,7 +38,7 @@ Request head_of(const HttpRequest& message) {
   head.path = target.substr(0, mark);
   if (mark != std::string::npos) head.query = target.substr(mark + 1);
   for (const auto& field : message) {
-    std::string& value = head.headers[formats::lower_case(string_of(field.name_string()))];
+    std::string& value = head.headers[lower_case(string_of(field.name_string()))];
     value += (value.empty() ? "" : ", ") + string_of(field.value());
   }
   return head;
@@ -95,7 +95,7 @@ class HttpConnection : public Connection, public std::enable_shared_from_this<Ht
     limit_ = network_.service.max_body_bytes(head_);
     if (!check_size(parser_->content_length().value_or(0))) return;
     if (std::optional<Reply> reply = network_.check_room(head_)) return answer(*reply);
-    if (!parser_->is_done() && formats::lower_case(head_.header("expect")) == "100-continue")
+    if (!parser_->is_done() && lower_case(head_.header("expect")) == "100-continue")
       send("HTTP/1.1 100 Continue\r\n\r\n");
     read_body();
   }

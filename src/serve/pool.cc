@@ -53,7 +53,7 @@ Pool::Pool(const Catalog& catalog, const Settings& settings)
     one.device = name;
     const api::Device device = api::open_device(one, /*prefers_bfloat16=*/false, DType::kFloat32);
     if (!device.remark.empty()) settings.note("not the GPU, as " + device.remark);
-    is_on_gpu_ = device.backend->traits().queued;
+    is_on_gpu_ = device.backend->traits().asynchronous;
     available =
         std::min(available, device.backend->available_bytes() / std::count(names.begin(), names.end(), name));
   }

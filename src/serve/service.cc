@@ -1,6 +1,6 @@
 #include "serve/service.h"
 
-#include "formats/ascii.h"
+#include "core/ascii.h"
 #include "serve/routes.h"
 #include "serve/sources.h"
 
@@ -37,7 +37,7 @@ Reply describe_libretranslate(const Call& /*call*/) {
   description["info"]["description"] = "LibreTranslate's API, as Tolka serves it.";
   Json& paths = description["paths"];
   for (auto path = paths.begin(); path != paths.end();)
-    path = formats::starts_with(path.key(), "/v1/") ? paths.erase(path) : std::next(path);
+    path = starts_with(path.key(), "/v1/") ? paths.erase(path) : std::next(path);
   return json_reply(description);
 }
 
@@ -70,7 +70,7 @@ constexpr Route kRoutes[] = {
 bool has_path(const Route& route, std::string_view path) {
   if (path.size() > 1 && path.back() == '/') path.remove_suffix(1);
   const bool name_follows = route.answer == describe_model || route.answer == download_file;
-  return name_follows ? formats::starts_with(path, route.path) : path == route.path;
+  return name_follows ? starts_with(path, route.path) : path == route.path;
 }
 
 const Route* find_route(const Request& request) {
@@ -89,7 +89,7 @@ std::string methods_of(const std::string& path) {
 }
 
 bool is_openai(const Request& request) {
-  return formats::starts_with(request.path, "/v1/");
+  return starts_with(request.path, "/v1/");
 }
 
 Reply file_reply(const Route& route) {
@@ -176,8 +176,8 @@ std::optional<Reply> Service::screen(const Request& head, const Metrics::Load& l
 }
 
 Index Service::max_body_bytes(const Request& head) const {
-  if (formats::starts_with(head.path, kFilePath)) return settings_.max_file_bytes;
-  return formats::starts_with(head.path, kSoundPaths) ? settings_.max_sound_bytes : settings_.max_body_bytes;
+  if (starts_with(head.path, kFilePath)) return settings_.max_file_bytes;
+  return starts_with(head.path, kSoundPaths) ? settings_.max_sound_bytes : settings_.max_body_bytes;
 }
 
 Reply Service::answer(Exchange& exchange) {
@@ -197,7 +197,7 @@ Reply Service::answer(Exchange& exchange) {
   } catch (const Refusal& error) {
     if (error.status == kFailed) settings_.warn(fmt::format("{} failed: {}", route.path, error.what()));
     return failed(error.status, error.what());
-  } catch (const decode::CacheTooSmall&) {
+  } catch (const decode::KvCacheTooSmall&) {
     return failed(kTooLarge, "the request needs more than the model's whole cache; shorten it");
   } catch (const Error& error) {
     return failed(kBadRequest, error.what());

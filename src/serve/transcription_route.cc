@@ -4,7 +4,7 @@
 #include "api/speech/transcript_formats.h"
 #include "api/speech/transcript_translation.h"
 #include "api/speech/transcription.h"
-#include "formats/ascii.h"
+#include "core/ascii.h"
 #include "serve/translating.h"
 #include "text/unicode.h"
 
@@ -83,7 +83,7 @@ class Speech {
   Json verbose_json(const Transcript& transcript, const char* task) const {
     Json json(api::json_of(transcript));
     json["task"] = task;
-    json["language"] = formats::lower_case(api::language_name(transcript.language));
+    json["language"] = lower_case(api::language_name(transcript.language));
     Json words = Json::array();
     for (Json& segment : json["segments"]) {
       for (Json& word : segment["words"]) {

@@ -131,8 +131,9 @@ class Reader {
       for (const Json* stage : stages_of("normalizer", "normalizers")) add_normalizer(*stage);
       for (const Json* stage : stages_of("pre_tokenizer", "pretokenizers")) add_splitter(*stage);
       for (const Json* stage : stages_of("post_processor", "processors")) add_to_frame(*stage);
-      for (const Json* stage : stages_of("decoder", "decoders")) add_speller(*stage);
-      if (member(description_.settings, "decoder").is_null()) stages_.spellers.push_back(spell_with_spaces());
+      for (const Json* stage : stages_of("decoder", "decoders")) add_token_decoder(*stage);
+      if (member(description_.settings, "decoder").is_null())
+        stages_.token_decoders.push_back(space_decoder());
     });
     while_reading(files_.path("tokenizer_config.json"), [&] {
       complete_frame("add_bos_token", "bos_token", stages_.frame.before);
@@ -353,8 +354,10 @@ class Reader {
       side = {find_token(role, content_of(member(config_, role)))};
   }
 
-  void add_speller(const Json& stage) {
-    const auto add = [&](Speller speller) { stages_.spellers.push_back(std::move(speller)); };
+  void add_token_decoder(const Json& stage) {
+    const auto add = [&](TokenDecoder token_decoder) {
+      stages_.token_decoders.push_back(std::move(token_decoder));
+    };
     const std::string type = text_of(stage, "type", "");
     if (type == "Strip" && is_fused_) {
       if (text_of(stage, "content") != " ") refuse("content", stage["content"]);
@@ -369,17 +372,17 @@ class Reader {
     // A text is streamed piece by piece, which a stage that sees several at once would not allow.
     require(!is_fused_, "the decoder \"{}\" is not supported after the pieces are joined", printable(type));
     is_fused_ = type == "ByteLevel";
-    if (type == "ByteLevel") return add(spell_byte_level());
-    if (type == "ByteFallback") return add(spell_fallback_bytes());
+    if (type == "ByteLevel") return add(byte_level_decoder());
+    if (type == "ByteFallback") return add(byte_fallback_decoder());
     if (type == "WordPiece")
-      return add(spell_wordpieces(text_of(stage, "prefix"), flag(stage, "cleanup", true)));
+      return add(wordpiece_decoder(text_of(stage, "prefix"), flag(stage, "cleanup", true)));
     if (type == "Metaspace")
-      return add(spell_space_marks(space_mark_of(stage), mark_first_of(stage) != MarkFirst::kNever));
+      return add(metaspace_decoder(space_mark_of(stage), mark_first_of(stage) != MarkFirst::kNever));
     if (type != "Replace") refuse("decoder", stage);
     const std::string from = text_of(member(stage, "pattern"), "String", "");
     if (from.empty()) refuse("pattern", member(stage, "pattern"));
     if (text_of(stage, "content").size() > from.size()) refuse("content", stage["content"]);
-    add(spell_replaced(from, text_of(stage, "content")));
+    add(replace_decoder(from, text_of(stage, "content")));
   }
 
   const FileSet& files_;

@@ -2,16 +2,16 @@
 
 namespace tolka::train {
 
-Buckets::Buckets(const Team& team, ops::Backend& backend, Tensor gradients, Index front, Index back)
-    : team_(team),
+Buckets::Buckets(const ProcessGroup& group, ops::Backend& backend, Tensor gradients, Index front, Index back)
+    : group_(group),
       backend_(backend),
       gradients_(std::move(gradients)),
       front_(front),
-      collectives_(team.connect(backend)) {
+      collectives_(group.connect(backend)) {
   // Large enough to hide a call's latency, and small enough that the last leaves little to wait for.
   constexpr Index kMostValues = 8 << 20;
   constexpr Index kLeastBuckets = 8;
-  const Index unit = grain(team);
+  const Index unit = grain(group);
   const Index length = round_up(std::min(ceil_div(front, kLeastBuckets), kMostValues), unit);
   for (Index first = 0; first < front; first += length)
     stretches_.push_back({first, std::min(length, round_up(front, unit) - first)});
@@ -22,12 +22,12 @@ Buckets::Buckets(const Team& team, ops::Backend& backend, Tensor gradients, Inde
 }
 
 Buckets::Stretch Buckets::own_part(const Stretch& stretch) const {
-  const Index count = stretch.count / team_.ranks->size();
-  return {stretch.first + team_.ranks->rank() * count, count};
+  const Index count = stretch.count / group_.ranks->size();
+  return {stretch.first + group_.ranks->rank() * count, count};
 }
 
 Buckets::Stretch Buckets::packed_part(const Stretch& stretch) const {
-  return {stretch.first / team_.ranks->size(), stretch.count / team_.ranks->size()};
+  return {stretch.first / group_.ranks->size(), stretch.count / group_.ranks->size()};
 }
 
 // Every rank's backward pass completes the blocks in the same order, so the sums start in the same order too.
@@ -43,7 +43,7 @@ void Buckets::complete(const Stretch& block) {
 void Buckets::start(size_t bucket) {
   started_[bucket] = true;
   const Tensor values = stretches_[bucket].of(gradients_);
-  team_.shards ? collectives_->sum_parts(values) : collectives_->sum(values);
+  group_.shards ? collectives_->reduce_scatter(values) : collectives_->all_reduce(values);
 }
 
 void Buckets::finish_gradients() {
@@ -53,7 +53,7 @@ void Buckets::finish_gradients() {
   collectives_->finish();
   completed_.assign(stretches_.size(), 0);
   started_.assign(stretches_.size(), false);
-  if (!team_.shards) return;
+  if (!group_.shards) return;
   Index cleared = 0;
   const auto clear_up_to = [&](const Stretch& kept) {
     if (kept.first > cleared)
@@ -64,15 +64,15 @@ void Buckets::finish_gradients() {
   clear_up_to({gradients_.rows, 0});
 }
 
-void Buckets::sum(const Tensor& buffer) const {
-  for (const Stretch& stretch : stretches_) collectives_->sum(stretch.of(buffer));
+void Buckets::all_reduce(const Tensor& buffer) const {
+  for (const Stretch& stretch : stretches_) collectives_->all_reduce(stretch.of(buffer));
   collectives_->finish();
 }
 
-void Buckets::gather(const Tensor& buffer, const std::function<void(const Stretch&)>& prepare) const {
+void Buckets::all_gather(const Tensor& buffer, const std::function<void(const Stretch&)>& prepare) const {
   for (const Stretch& stretch : stretches_) {
     prepare(stretch);
-    collectives_->gather(stretch.of(buffer));
+    collectives_->all_gather(stretch.of(buffer));
   }
   collectives_->finish();
 }

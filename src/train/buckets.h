@@ -1,6 +1,6 @@
 #pragma once
 
-#include "train/team.h"
+#include "train/process_group.h"
 
 namespace tolka::train {
 
@@ -16,10 +16,10 @@ class Buckets {
   };
 
   // The matrices lie before `front`, and the vectors from `back` on, with at least two grains between.
-  Buckets(const Team& team, ops::Backend& backend, Tensor gradients, Index front, Index back);
+  Buckets(const ProcessGroup& group, ops::Backend& backend, Tensor gradients, Index front, Index back);
 
   // The buffer's length, and each stretch's, is a multiple of this.
-  static Index grain(const Team& team) { return team.ranks->size() * ops::kFlatMultiple; }
+  static Index grain(const ProcessGroup& group) { return group.ranks->size() * ops::kFlatMultiple; }
 
   std::string carrier() const { return collectives_->name(); }
   const std::vector<Stretch>& all() const { return stretches_; }
@@ -29,17 +29,18 @@ class Buckets {
 
   // These gradients are final.
   void complete(const Stretch& block);
-  // Sums the rest. If the team shards, a rank then has the sums of its own parts, and zeros elsewhere.
+  // Sums the rest. If the process group shards, a rank then has the sums of its own parts, and zeros
+  // elsewhere.
   void finish_gradients();
 
-  void sum(const Tensor& buffer) const;
+  void all_reduce(const Tensor& buffer) const;
   // Calls prepare() for each stretch, and then gives every rank's part of it to all.
-  void gather(const Tensor& buffer, const std::function<void(const Stretch&)>& prepare) const;
+  void all_gather(const Tensor& buffer, const std::function<void(const Stretch&)>& prepare) const;
 
  private:
   void start(size_t bucket);
 
-  const Team& team_;
+  const ProcessGroup& group_;
   ops::Backend& backend_;
   Tensor gradients_;
   Index front_;

@@ -4,9 +4,9 @@
 
 #include "core/error.h"
 #include "corpus/hashing.h"
+#include "formats/containers/safetensors_writer.h"
+#include "formats/containers/weights_file.h"
 #include "formats/json_file.h"
-#include "formats/safetensors_writer.h"
-#include "formats/weights_file.h"
 
 namespace tolka::train {
 namespace {

@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/ascii.h"
 #include "core/error.h"
 #include "core/host_memory.h"
-#include "formats/ascii.h"
 #include "ops/copy_rows.h"
 
 namespace tolka::train {
 namespace {
 
-// A matrix has rows of zeros up to a multiple of this, which suits the output layer's products.
+// A matrix has rows of zeros up to a multiple of this, which suits the output layer's GEMMs.
 constexpr Index kRowMultiple = 64;
 
 Index row_length(const std::vector<Index>& shape) {
@@ -25,14 +25,14 @@ Tensor view(const Tensor& buffer, Index offset, Index rows, Index cols) {
 }  // namespace
 
 FlatParameters::FlatParameters(ops::Backend& backend, const model::Config& config, bool averages, bool rounds,
-                               const Team* team)
-    : backend_(backend), team_(team) {
+                               const ProcessGroup* group)
+    : backend_(backend), group_(group) {
   for (const model::Parameter& parameter : model::list_parameters(config)) {
     back_ += round_up(round_up(parameter.shape[0], kRowMultiple) * row_length(parameter.shape),
                       ops::kFlatMultiple);
   }
   if (config.recurrent) back_ += config.decoder.layers * round_up(config.width, ops::kFlatMultiple);
-  if (team != nullptr) back_ = round_up(back_, Buckets::grain(*team)) + 2 * Buckets::grain(*team);
+  if (group != nullptr) back_ = round_up(back_, Buckets::grain(*group)) + 2 * Buckets::grain(*group);
   const DType type = backend.traits().activation_type;
   const std::array<bool, 6> wanted{true, true, true, true, averages, rounds};
   std::array<Index, 6> lengths{};
@@ -40,7 +40,7 @@ FlatParameters::FlatParameters(ops::Backend& backend, const model::Config& confi
   for (size_t i = 0; i < wanted.size(); ++i) {
     if (wanted[i])
       lengths[i] =
-          team != nullptr && is_sharded(static_cast<Buffer>(i)) ? back_ / team->ranks->size() : back_;
+          group != nullptr && is_sharded(static_cast<Buffer>(i)) ? back_ / group->ranks->size() : back_;
     bytes += lengths[i] * size_of(DType::kFloat32);
   }
   const Index available = backend.available_bytes();
@@ -54,12 +54,12 @@ FlatParameters::FlatParameters(ops::Backend& backend, const model::Config& confi
 }
 
 bool FlatParameters::is_sharded(Buffer buffer) const {
-  return team_ != nullptr && team_->shards &&
+  return group_ != nullptr && group_->shards &&
          (buffer == Buffer::kFirstMoments || buffer == Buffer::kSecondMoments || buffer == Buffer::kAverage);
 }
 
 void FlatParameters::order(Order::Kind kind, int number, const ops::AdamRule& rule) const {
-  if (team_ != nullptr) team_->order({kind, number, rule});
+  if (group_ != nullptr) group_->order({kind, number, rule});
 }
 
 void FlatParameters::copy(const Tensor& source, const Tensor& target) const {
@@ -104,8 +104,8 @@ Tensor FlatParameters::place(const model::Parameter& parameter) {
 }
 
 void FlatParameters::finish() {
-  if (team_ != nullptr)
-    buckets_ = std::make_unique<Buckets>(*team_, backend_, of(Buffer::kGradients), front_, back_);
+  if (group_ != nullptr)
+    buckets_ = std::make_unique<Buckets>(*group_, backend_, of(Buffer::kGradients), front_, back_);
 }
 
 Tensor FlatParameters::gradient_of(const Tensor& parameter) const {
@@ -115,11 +115,12 @@ Tensor FlatParameters::gradient_of(const Tensor& parameter) const {
   return view(of(Buffer::kGradients), offset, parameter.rows, parameter.cols);
 }
 
-// In a team, values travel in the buffer of the gradients. The others' zeros add up with the leader's values.
+// In a process group, values travel in the buffer of the gradients. The others' zeros add up with the
+// leader's values.
 void FlatParameters::write(Buffer buffer, const model::ParameterSource& source) {
   const Tensor& whole = of(buckets_ ? Buffer::kGradients : buffer);
   for (const auto& [name, entry] : entries_) {
-    if (buckets_ && !team_->leads()) break;
+    if (buckets_ && !group_->leads()) break;
     const StoredTensor stored = source(name, entry.shape);
     const std::vector<float> values = stored.read_all();
     backend_.upload(whole.row(entry.offset), values.data(),
@@ -128,7 +129,7 @@ void FlatParameters::write(Buffer buffer, const model::ParameterSource& source) 
   }
   if (buckets_) {
     order(Order::Kind::kWrite, static_cast<int>(buffer));
-    buckets_->sum(whole);
+    buckets_->all_reduce(whole);
     for (const Buckets::Stretch& stretch : buckets_->all()) {
       is_sharded(buffer)
           ? copy(buckets_->own_part(stretch).of(whole), buckets_->packed_part(stretch).of(of(buffer)))
@@ -144,12 +145,12 @@ model::ParameterSource FlatParameters::read(Buffer buffer) const {
   const Tensor& whole = of(gathers ? Buffer::kGradients : buffer);
   if (gathers) {
     order(Order::Kind::kRead, static_cast<int>(buffer));
-    buckets_->gather(whole, [&](const Buckets::Stretch& stretch) {
+    buckets_->all_gather(whole, [&](const Buckets::Stretch& stretch) {
       copy(buckets_->packed_part(stretch).of(of(buffer)), buckets_->own_part(stretch).of(whole));
     });
   }
   Memory values = whole.owner;
-  if (gathers ? team_->leads() : backend_.traits().queued) {
+  if (gathers ? group_->leads() : backend_.traits().asynchronous) {
     const Index bytes = whole.rows * size_of(DType::kFloat32);
     values = allocate_host(bytes);
     backend_.download(values.get(), whole.data, bytes);
@@ -172,7 +173,7 @@ double FlatParameters::gradient_norm() const {
   order(Order::Kind::kMeasure);
   double norm = 0;
   for (const double part :
-       parallel::collect(*team_->ranks, ops::euclidean_norm(backend_, of(Buffer::kGradients))))
+       parallel::collect(*group_->ranks, ops::euclidean_norm(backend_, of(Buffer::kGradients))))
     norm = std::hypot(norm, part);
   return norm;
 }
@@ -193,7 +194,7 @@ void FlatParameters::update(ops::AdamRule rule, bool decays_vectors) {
       step(all, all, all.first > 0, narrow_.dtype != DType::kFloat32);
     return;
   }
-  buckets_->gather(of(Buffer::kWeights), [&](const Stretch& stretch) {
+  buckets_->all_gather(of(Buffer::kWeights), [&](const Stretch& stretch) {
     step(buckets_->own_part(stretch), buckets_->packed_part(stretch), stretch.first >= front_,
          /*narrows=*/false);
   });
@@ -212,7 +213,7 @@ void FlatParameters::hold(bool norm_biases) {
   for (const Entry& entry : absent_biases_) zero(entry);
   if (!norm_biases) return;
   for (const auto& [name, entry] : entries_) {
-    if (formats::ends_with(name, "norm.bias")) zero(entry);
+    if (ends_with(name, "norm.bias")) zero(entry);
   }
 }
 

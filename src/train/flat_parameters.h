@@ -10,14 +10,14 @@ namespace tolka::train {
 // A model's parameters, their gradients and the optimizer's state, as float32 buffers of one layout. Matrices
 // and tables, which weight decay applies to, fill it from the front, and vectors from the back.
 //
-// In a team, the others follow the leader's calls of write(), read(), gradient_norm(), update(), discard()
-// and round(). If it shards, the moments and the average hold only this rank's parts.
+// In a process group, the others follow the leader's calls of write(), read(), gradient_norm(), update(),
+// discard() and round(). If it shards, the moments and the average hold only this rank's parts.
 class FlatParameters : public model::ParameterStore {
  public:
   enum class Buffer { kWeights, kGradients, kFirstMoments, kSecondMoments, kAverage, kRoundingErrors };
 
   FlatParameters(ops::Backend& backend, const model::Config& config, bool averages, bool rounds,
-                 const Team* team = nullptr);
+                 const ProcessGroup* group = nullptr);
 
   void place(const std::vector<model::Parameter>& matrices, const std::vector<model::Parameter>& biases,
              ops::Weights& target) override;
@@ -27,12 +27,13 @@ class FlatParameters : public model::ParameterStore {
   bool has(Buffer buffer) const { return static_cast<bool>(of(buffer)); }
   // Nothing for a tensor that is no parameter.
   Tensor gradient_of(const Tensor& parameter) const;
-  // In a team, both of these leave the gradients at 0.
+  // In a process group, both of these leave the gradients at 0.
   void write(Buffer buffer, const model::ParameterSource& source);
   // The values stay valid while the result exists, and until the next update.
   model::ParameterSource read(Buffer buffer) const;
 
-  // In a team: what carries its sums; that the backward pass is done with a parameter; and that it is over.
+  // In a process group: what carries its sums; that the backward pass is done with a parameter; and that it
+  // is over.
   std::string carrier() const { return buckets_->carrier(); }
   void complete(const Tensor& parameter);
   void sum_gradients() { buckets_->finish_gradients(); }
@@ -62,7 +63,7 @@ class FlatParameters : public model::ParameterStore {
   Index take(const std::vector<model::Parameter>& stacked, Index length);
 
   ops::Backend& backend_;
-  const Team* team_;
+  const ProcessGroup* group_;
   Index front_ = 0;
   Index back_ = 0;
   std::array<Tensor, 6> buffers_;
@@ -70,7 +71,7 @@ class FlatParameters : public model::ParameterStore {
   std::map<std::string, Entry> entries_;
   std::vector<Entry> absent_biases_;
   std::map<const void*, Buckets::Stretch> blocks_;  // Of matrices, by their gradients' addresses.
-  std::unique_ptr<Buckets> buckets_;                // Only in a team.
+  std::unique_ptr<Buckets> buckets_;                // Only in a process group.
 };
 
 }  // namespace tolka::train

@@ -3,16 +3,15 @@
 #include <cmath>
 #include <random>
 
+#include "core/ascii.h"
 #include "core/error.h"
 #include "corpus/hashing.h"
-#include "formats/ascii.h"
+#include "formats/containers/safetensors_writer.h"
 #include "formats/gathered_weights.h"
-#include "formats/safetensors_writer.h"
 
 namespace tolka::train {
 namespace {
 
-using formats::ends_with;
 using Shape = std::vector<Index>;
 
 // The sum of four uniform numbers, scaled to a deviation of 1.
@@ -76,7 +75,7 @@ model::ParameterSource uniform_weights(const model::Config& config, uint64_t see
                                                        uint64_t key, std::vector<float>& values) {
     const formats::ParameterName parts(name);
     const bool is_recurrent =
-        config.recurrent && parts.stack == "decoder" && formats::starts_with(parts.part, "self.");
+        config.recurrent && parts.stack == "decoder" && starts_with(parts.part, "self.");
     const int depth = scales_by_depth && parts.layer >= 0 && !is_recurrent ? parts.layer + 1 : 1;
     const Index fan = parts.layer >= 0 ? shape[0] + shape[1] : 2 * shape[1];
     const float bound = std::sqrt(6 / static_cast<float>(fan * depth));

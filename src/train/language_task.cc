@@ -5,7 +5,7 @@
 #include "corpus/tokenize_documents.h"
 #include "corpus/windows.h"
 #include "formats/from_scratch.h"
-#include "train/hellaswag_exam.h"
+#include "train/hellaswag_evaluation.h"
 #include "train/task.h"
 
 namespace tolka::train {
@@ -54,7 +54,7 @@ class Validator {
   std::shared_ptr<const text::Tokenizer> tokenizer_;
   std::vector<decode::Request> windows_;
   decode::Request sample_;
-  std::optional<HellaSwagExam> hellaswag_;
+  std::optional<HellaSwagEvaluation> hellaswag_;
 };
 
 }  // namespace

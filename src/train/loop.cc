@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "corpus/prefetch.h"
-#include "train/teamwork.h"
+#include "train/data_parallel.h"
 
 namespace tolka::train {
 namespace {
@@ -13,12 +13,13 @@ using Buffer = FlatParameters::Buffer;
 
 constexpr std::chrono::minutes kUsualSaveInterval{10};
 
-Learner make_learner(ops::Backend& backend, const model::Config& config, const Plan& plan, const Team* team) {
-  Learner::Options options = plan.learner;
+ForwardBackward make_forward_backward(ops::Backend& backend, const model::Config& config,
+                                      const TrainingPlan& plan, const ProcessGroup* group) {
+  ForwardBackward::Options options = plan.forward_backward;
   options.averages = plan.optimizer.average_rate > 0;
   options.rounds = plan.optimizer.rounding_bits > 0;
-  if (team != nullptr) enlist(*team, backend.traits(), config, options);
-  return {backend, config, options, team};
+  if (group != nullptr) start_workers(*group, backend.traits(), config, options);
+  return {backend, config, options, group};
 }
 
 bool beats(double score, const std::optional<double>& best, const Criterion& criterion) {
@@ -29,30 +30,30 @@ bool beats(double score, const std::optional<double>& best, const Criterion& cri
 
 }  // namespace
 
-Loop::Loop(std::unique_ptr<ops::Backend> backend, const Team* team, Plan plan, Start start)
+Loop::Loop(std::unique_ptr<ops::Backend> backend, const ProcessGroup* group, TrainingPlan plan, Start start)
     : backend_(std::move(backend)),
-      team_(team),
+      group_(group),
       traits_(backend_->traits()),
       model_(std::move(start.model)),
       plan_(std::move(plan)),
       state_(std::move(start.state)),
-      learner_(make_learner(*backend_, model_.config, plan_, team)),
+      forward_backward_(make_forward_backward(*backend_, model_.config, plan_, group)),
       batches_(plan_.batches(state_.position)),
       is_saved_(!start.checkpoint.empty() || state_.step > 0),
-      examined_steps_(plan_.exams.size(), is_saved_ ? state_.step : -1) {
+      evaluated_steps_(plan_.evaluations.size(), is_saved_ ? state_.step : -1) {
   start.checkpoint.empty() ? start_afresh(start) : read_buffers(start.checkpoint, parameters());
   model_.parameters = nullptr;
-  if (team != nullptr) {
-    const int ranks = team->ranks->size();
+  if (group != nullptr) {
+    const int ranks = group->ranks->size();
     traits_.peak_flops *= ranks;
     traits_.description += fmt::format(", as the first of {} rank{} over {}{}", ranks, ranks == 1 ? "" : "s",
-                                       parameters().carrier(), team->shards ? ", sharded" : "");
+                                       parameters().carrier(), group->shards ? ", sharded" : "");
   }
   const DType type = traits().activation_type;
   if (type == DType::kBFloat16) model_.trained_in_bfloat16 = true;
   if (type != DType::kFloat16) state_.optimizer.loss_scale = 1;
   if (plan_.pass_tokens || state_.pass_tokens == 0)
-    state_.pass_tokens = plan_.pass_tokens.value_or(learner_.fit_pass_tokens(plan_.max_length));
+    state_.pass_tokens = plan_.pass_tokens.value_or(forward_backward_.fit_pass_tokens(plan_.max_length));
   state_.pass_tokens = std::min(state_.pass_tokens, plan_.most_pass_tokens.value_or(state_.pass_tokens));
 }
 
@@ -72,45 +73,45 @@ void Loop::start_afresh(const Start& start) {
   if (start.buffers.count(Buffer::kSecondMoments) != 0) state_.optimizer.updates = state_.step;
 }
 
-Summary Loop::run(Front& front) {
-  match_standings(front);
-  batches_ =
-      corpus::prefetch(std::move(batches_), plan_.examples_ahead, [&front] { return front.wants_to_stop(); });
+Summary Loop::run(Callbacks& callbacks) {
+  match_standings(callbacks);
+  batches_ = corpus::prefetch(std::move(batches_), plan_.examples_ahead,
+                              [&callbacks] { return callbacks.wants_to_stop(); });
   next_save_ = Clock::now() + kUsualSaveInterval;
-  std::vector<size_t> first_exams;
-  for (size_t i = 0; i < plan_.exams.size(); ++i) {
-    if (plan_.exams[i].at_start && !is_saved_) first_exams.push_back(i);
+  std::vector<size_t> first_evaluations;
+  for (size_t i = 0; i < plan_.evaluations.size(); ++i) {
+    if (plan_.evaluations[i].at_start && !is_saved_) first_evaluations.push_back(i);
   }
-  examine(front, first_exams);
+  evaluate(callbacks, first_evaluations);
 
   Summary summary;
-  while (!has_reached_limit() && !has_stalled() && !(summary.stopped = front.wants_to_stop())) {
+  while (!has_reached_limit() && !has_stalled() && !(summary.stopped = callbacks.wants_to_stop())) {
     const Clock::time_point start = Clock::now();
     const std::optional<corpus::Batch> batch = batches_->next();
     if (!batch) {
-      summary.stopped = front.wants_to_stop();
+      summary.stopped = callbacks.wants_to_stop();
       break;
     }
     const Step step = take_step(*batch, start);
     summary.labels += step.totals.labels;
     summary.seconds += step.seconds;
-    front.stepped(step);
-    if (!is_diverging(state_.optimizer)) conclude(front, step.before, has_reached_limit());
+    callbacks.stepped(step);
+    if (!is_diverging(state_.optimizer)) conclude(callbacks, step.before, has_reached_limit());
   }
   batches_.reset();
   if (is_diverging(state_.optimizer)) fail_as_diverged(state_.optimizer, traits().activation_type);
   if (!summary.stopped) {
-    conclude(front, state_.tally(), /*is_last=*/true);
+    conclude(callbacks, state_.tally(), /*is_last=*/true);
   } else if (state_.step > 0) {
-    save(front, /*is_periodic=*/false);
+    save(callbacks, /*is_periodic=*/false);
   }
-  if (team_ != nullptr) dismiss(*team_);
+  if (group_ != nullptr) stop_workers(*group_);
   summary.step = state_.step;
   return summary;
 }
 
 // Gives each criterion its standing, in their order.
-void Loop::match_standings(Front& front) {
+void Loop::match_standings(Callbacks& callbacks) {
   if (plan_.criteria.empty()) return;
   const std::vector<Standing> old = std::exchange(state_.standings, {});
   bool has_changed = false;
@@ -122,20 +123,20 @@ void Loop::match_standings(Front& front) {
     state_.standings.push_back(found != old.end() ? *found
                                                   : Standing{yardstick, {}, old.front().best_step, 0});
   }
-  if (has_changed && !score_kept_model(front) && old.front().best_score)
-    front.note("the validation set or metric has changed, so the best model is chosen afresh");
+  if (has_changed && !score_kept_model(callbacks) && old.front().best_score)
+    callbacks.note("the validation set or metric has changed, so the best model is chosen afresh");
 }
 
-// Makes the front's model the one to beat. False if there is none.
-bool Loop::score_kept_model(Front& front) {
-  const model::ParameterSource kept = plan_.exams.empty() ? nullptr : front.kept_parameters();
+// Makes the callbacks' model the one to beat. False if there is none.
+bool Loop::score_kept_model(Callbacks& callbacks) {
+  const model::ParameterSource kept = plan_.evaluations.empty() ? nullptr : callbacks.kept_parameters();
   if (!kept) return false;
-  const Scores scores = score(front, {0}, kept).front();
+  const Scores scores = score(callbacks, {0}, kept).front();
   for (size_t i = 0; i < plan_.criteria.size(); ++i) {
     Standing& standing = state_.standings[i];
     const std::string& name = plan_.criteria[i].name;
     if (std::isfinite(scores.at(name))) standing.best_score = scores.at(name);
-    front.note(
+    callbacks.note(
         fmt::format("the validation set or metric has changed; the model of step {} now has a {} of {:.4f}",
                     standing.best_step, name, scores.at(name)));
   }
@@ -159,10 +160,11 @@ bool Loop::has_stalled() const {
 Step Loop::take_step(const corpus::Batch& batch, Clock::time_point start) {
   const float scale = state_.optimizer.loss_scale;
   Step step{state_.tally(), state_.position, static_cast<Index>(batch.examples.size()),
-            team_ != nullptr
-                ? learn_together(*team_, learner_, batch.examples, state_.step, state_.pass_tokens, scale)
-                : learner_.add_gradients(batch.examples, state_.step, state_.pass_tokens, scale)};
-  const Learner::Totals& totals = step.totals;
+            group_ != nullptr ? accumulate_across_ranks(*group_, forward_backward_, batch.examples,
+                                                        state_.step, state_.pass_tokens, scale)
+                              : forward_backward_.accumulate_gradients(batch.examples, state_.step,
+                                                                       state_.pass_tokens, scale)};
+  const ForwardBackward::Totals& totals = step.totals;
   step.update = update(parameters(), plan_.optimizer, state_.optimizer, step.before,
                        (totals.loss + totals.alignment_loss) / static_cast<double>(totals.labels),
                        totals.labels, traits().activation_type);
@@ -174,45 +176,45 @@ Step Loop::take_step(const corpus::Batch& batch, Clock::time_point start) {
   return step;
 }
 
-void Loop::conclude(Front& front, const Tally& before, bool is_last) {
+void Loop::conclude(Callbacks& callbacks, const Tally& before, bool is_last) {
   const Tally now = state_.tally();
-  std::vector<size_t> exams;
-  for (size_t i = 0; i < plan_.exams.size(); ++i) {
-    if (examined_steps_[i] != now.steps && (is_last || now.passes(plan_.exams[i].every, before)))
-      exams.push_back(i);
+  std::vector<size_t> evaluations;
+  for (size_t i = 0; i < plan_.evaluations.size(); ++i) {
+    if (evaluated_steps_[i] != now.steps && (is_last || now.passes(plan_.evaluations[i].every, before)))
+      evaluations.push_back(i);
   }
   const bool is_periodic =
       plan_.save_every ? now.passes(*plan_.save_every, before) : Clock::now() >= next_save_;
   std::exception_ptr failure;  // It must not cost the weights that were to be saved.
   try {
-    examine(front, exams);
+    evaluate(callbacks, evaluations);
   } catch (const std::exception&) {
     failure = std::current_exception();
   }
-  if (is_periodic || is_last) save(front, is_periodic);
+  if (is_periodic || is_last) save(callbacks, is_periodic);
   if (failure) std::rethrow_exception(failure);
 }
 
-std::vector<Scores> Loop::score(Front& front, const std::vector<size_t>& exams,
+std::vector<Scores> Loop::score(Callbacks& callbacks, const std::vector<size_t>& evaluations,
                                 const model::ParameterSource& weights) {
-  if (!exam_backend_) exam_backend_ = front.open_backend();
-  const model::Transformer model(*exam_backend_, model_.config, weights);
-  decode::BatchLimits limits = plan_.exam_limits;
-  if (limits.requests == 0) limits.requests = std::min<Index>(exam_backend_->traits().batch_size, 256);
+  if (!evaluation_backend_) evaluation_backend_ = callbacks.open_backend();
+  const model::Transformer model(*evaluation_backend_, model_.config, weights);
+  decode::BatchLimits limits = plan_.evaluation_limits;
+  if (limits.requests == 0) limits.requests = std::min<Index>(evaluation_backend_->traits().batch_size, 256);
   decode::Scheduler scheduler(model, model_.rules, limits);
   std::vector<Scores> scores;
-  scores.reserve(exams.size());
-  for (const size_t exam : exams) scores.push_back(front.examine(exam, scheduler));
+  scores.reserve(evaluations.size());
+  for (const size_t evaluation : evaluations) scores.push_back(callbacks.evaluate(evaluation, scheduler));
   return scores;
 }
 
-void Loop::examine(Front& front, const std::vector<size_t>& exams) {
-  if (exams.empty()) return;
-  const std::vector<Scores> scores = score(front, exams, judged_model().parameters);
-  for (const size_t exam : exams) examined_steps_[exam] = state_.step;
-  if (exams.front() != 0 || plan_.criteria.empty()) return;
+void Loop::evaluate(Callbacks& callbacks, const std::vector<size_t>& evaluations) {
+  if (evaluations.empty()) return;
+  const std::vector<Scores> scores = score(callbacks, evaluations, judged_model().parameters);
+  for (const size_t evaluation : evaluations) evaluated_steps_[evaluation] = state_.step;
+  if (evaluations.front() != 0 || plan_.criteria.empty()) return;
   judge(scores.front());
-  front.judged(scores.front());
+  callbacks.judged(scores.front());
 }
 
 void Loop::judge(const Scores& scores) {
@@ -226,26 +228,26 @@ void Loop::judge(const Scores& scores) {
   }
 }
 
-void Loop::save(Front& front, bool is_periodic) {
+void Loop::save(Callbacks& callbacks, bool is_periodic) {
   if (is_saved_) return;
-  // Until an exam has chosen a model, the latest is the best.
+  // Until an evaluation has chosen a model, the latest is the best.
   for (Standing& standing : state_.standings) {
     if (!standing.best_score) standing.best_step = state_.step;
   }
-  front.save(is_periodic);
+  callbacks.save(is_periodic);
   is_saved_ = true;
   next_save_ = Clock::now() + kUsualSaveInterval;
 }
 
 formats::StoredModel Loop::judged_model() const {
-  const FlatParameters& parameters = learner_.parameters();
+  const FlatParameters& parameters = forward_backward_.parameters();
   formats::StoredModel model = model_;
   model.parameters = parameters.read(parameters.has(Buffer::kAverage) ? Buffer::kAverage : Buffer::kWeights);
   return model;
 }
 
 void Loop::write_checkpoint(const Path& file) const {
-  train::write_checkpoint(file, state_, learner_.parameters(), model_.config);
+  train::write_checkpoint(file, state_, forward_backward_.parameters(), model_.config);
 }
 
 }  // namespace tolka::train

@@ -14,7 +14,7 @@ std::string duration_text(double seconds) {
 
 }  // namespace
 
-void Meter::add(const Learner::Totals& totals, const Update& update, double seconds) {
+void Meter::add(const ForwardBackward::Totals& totals, const Update& update, double seconds) {
   ++recent_.steps;
   if (update.outcome != Outcome::kApplied) ++recent_.skipped;
   recent_.labels += totals.labels;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "train/learner.h"
+#include "train/forward_backward.h"
 #include "train/optimizer.h"
 
 namespace tolka::train {
@@ -10,7 +10,7 @@ class Meter {
  public:
   explicit Meter(double peak_flops) : peak_flops_(peak_flops) {}
 
-  void add(const Learner::Totals& totals, const Update& update, double seconds);
+  void add(const ForwardBackward::Totals& totals, const Update& update, double seconds);
   // Both cover the steps since reset().
   std::vector<std::pair<std::string, double>> figures() const;
   std::string line(Index step, Index steps) const;

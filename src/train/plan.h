@@ -2,18 +2,18 @@
 #pragma once
 
 #include "decode/limits.h"
-#include "train/learner.h"
+#include "train/forward_backward.h"
 #include "train/optimizer.h"
 
 namespace tolka::train {
 
 // When the weights are put to some test. Each also comes at the end of the run.
-struct Exam {
+struct Evaluation {
   Amount every;
   bool at_start = false;
 };
 
-// One of the first exam's scores, whose best is kept track of.
+// One of the first evaluation's scores, whose best is kept track of.
 struct Criterion {
   std::string name;
   std::string data;  // A fingerprint. When it changes, the best score no longer counts.
@@ -24,8 +24,9 @@ struct Criterion {
 
 enum class Stalling { kOfFirst, kOfAny, kOfAll };
 
-struct Plan {
-  Learner::Options learner;  // Whether it averages and rounds follows from the optimizer's settings.
+struct TrainingPlan {
+  ForwardBackward::Options
+      forward_backward;  // Whether it averages and rounds follows from the optimizer's settings.
   OptimizerSettings optimizer;
   std::function<std::unique_ptr<corpus::Batches>(corpus::Position start)> batches;
   Index examples_ahead = 0;  // See corpus::prefetch().
@@ -36,8 +37,8 @@ struct Plan {
 
   std::vector<Amount> limits;        // The run ends at the first of them, or with its data.
   std::optional<Amount> save_every;  // By default ten minutes' worth.
-  std::vector<Exam> exams;
-  decode::BatchLimits exam_limits;
+  std::vector<Evaluation> evaluations;
+  decode::BatchLimits evaluation_limits;
   std::vector<Criterion> criteria;
   Index patience = 0;  // If not 0, the run ends when criteria have stalled this many times in a row.
   Stalling stalling = Stalling::kOfFirst;

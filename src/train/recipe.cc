@@ -39,7 +39,7 @@ Preset reshaped(Preset preset, const Options& options) {
   const int head_size = preset.width / preset.heads;
   preset.width = options.width.value_or(preset.width);
   preset.heads = options.heads.value_or(std::max(preset.width / head_size, 1));
-  // Firefox's integer products need the larger multiple.
+  // Firefox's integer GEMMs need the larger multiple.
   const int multiple = preset.is_student ? 64 : 8;
   for (const auto& [flag, width] :
        {std::pair("--width", preset.width), {"--hidden-width", preset.hidden_width}})

@@ -6,9 +6,9 @@
 #include <cerrno>
 
 #include "core/error.h"
+#include "formats/containers/safetensors_writer.h"
 #include "formats/own/folder.h"
 #include "formats/peer_model.h"
-#include "formats/safetensors_writer.h"
 #include "model/parameters.h"
 
 namespace tolka::train {

@@ -1,7 +1,7 @@
 #include "train/task.h"
 
 #include "core/error.h"
-#include "train/learner.h"
+#include "train/forward_backward.h"
 
 namespace tolka::train {
 

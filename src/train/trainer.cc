@@ -44,29 +44,30 @@ void identify_start(const Task& task, const Options& options, const Identity& ol
 }
 
 // Makes the standing that of the folder's model, and refuses to go on if that could only be lost.
-void reconcile(const RunFolder& folder, const Plan& plan, const Options& options, RunState& state) {
+void reconcile(const RunFolder& folder, const TrainingPlan& plan, const Options& options, RunState& state) {
   Standing& standing = state.standings.front();
   if (standing.best_step == 0) folder.adopt_start();
   if (folder.has_model()) {
     require<OptionError>(
-        !standing.best_score || !plan.exams.empty(),
+        !standing.best_score || !plan.evaluations.empty(),
         "cannot resume the run in {} without validation, which chose its model, that of step {}; give the "
         "--valid-* flags again, or move model.safetensors away to have the latest weights instead",
         options.folder.string(), standing.best_step);
-  } else if (standing.best_step != state.step || plan.exams.empty()) {
+  } else if (standing.best_step != state.step || plan.evaluations.empty()) {
     standing = {"", {}, state.step, 0};
   }
 }
 
-Plan plan_of(const Task& task, const Options& options) {
+TrainingPlan plan_of(const Task& task, const Options& options) {
   const Recipe& recipe = task.recipe;
-  Plan plan;
-  plan.learner.dropout = recipe.dropout;
-  plan.learner.label_smoothing = recipe.label_smoothing;
-  plan.learner.recompute = options.recompute;
-  plan.learner.frozen_token = frozen_token(task.model.rules);
-  if (!options.pairs.links.empty()) plan.learner.alignment_weight = options.alignment_weight.value_or(0.1F);
-  plan.learner.seed = options.seed;
+  TrainingPlan plan;
+  plan.forward_backward.dropout = recipe.dropout;
+  plan.forward_backward.label_smoothing = recipe.label_smoothing;
+  plan.forward_backward.recompute = options.recompute;
+  plan.forward_backward.frozen_token = frozen_token(task.model.rules);
+  if (!options.pairs.links.empty())
+    plan.forward_backward.alignment_weight = options.alignment_weight.value_or(0.1F);
+  plan.forward_backward.seed = options.seed;
   plan.optimizer = recipe.optimizer;
   plan.batches = task.batches;
   plan.max_length = recipe.max_length;
@@ -74,8 +75,8 @@ Plan plan_of(const Task& task, const Options& options) {
   plan.limits = {{recipe.optimizer.steps}};
   if (options.save_every) plan.save_every = Amount{*options.save_every};
   if (task.validate && recipe.valid_every > 0)
-    plan.exams = {{{recipe.valid_every}, /*at_start=*/!options.from_model.empty()}};
-  plan.exam_limits = task.validation_limits;
+    plan.evaluations = {{{recipe.valid_every}, /*at_start=*/!options.from_model.empty()}};
+  plan.evaluation_limits = task.validation_limits;
   const Metric metric = options.metric.value_or(options.translates() ? Metric::kBleu : Metric::kLoss);
   const bool is_loss = metric == Metric::kLoss;
   // BLEU stays at 0 until a model gets four words right, so there a tie is no stall.
@@ -85,9 +86,9 @@ Plan plan_of(const Task& task, const Options& options) {
   return plan;
 }
 
-class OwnFront : public Front {
+class TrainerCallbacks : public Callbacks {
  public:
-  OwnFront(const Options& options, Host& host, const RunFolder& folder, const Task& task, Loop& loop)
+  TrainerCallbacks(const Options& options, Host& host, const RunFolder& folder, const Task& task, Loop& loop)
       : options_(options),
         host_(host),
         folder_(folder),
@@ -136,7 +137,7 @@ class OwnFront : public Front {
     meter_.reset();
   }
 
-  Scores examine(size_t /*exam*/, decode::Scheduler& scheduler) override {
+  Scores evaluate(size_t /*evaluation*/, decode::Scheduler& scheduler) override {
     Validation validation = task_.validate(scheduler);
     sample_ = std::move(validation.sample);
     return validation.scores;
@@ -204,7 +205,7 @@ class OwnFront : public Front {
 
 }  // namespace
 
-Summary train(const Options& options, Host& host, const Team* team) {
+Summary train(const Options& options, Host& host, const ProcessGroup* group) {
   check_options(options);
   std::unique_ptr<ops::Backend> backend = host.open_backend(/*needs_range=*/false);
   const RunFolder folder(options.folder);
@@ -215,7 +216,7 @@ Summary train(const Options& options, Host& host, const Team* team) {
   identify_start(task, options, state.identity, identity);
   refuse_changes(state.identity, identity, options.folder, "choose another folder");
   state.identity = identity;
-  Plan plan = plan_of(task, options);
+  TrainingPlan plan = plan_of(task, options);
   if (resumes) reconcile(folder, plan, options, state);
   formats::StoredModel& model = task.model;
   if (!model.parameters)
@@ -224,10 +225,10 @@ Summary train(const Options& options, Host& host, const Team* team) {
     backend = nullptr;
     backend = host.open_backend(/*needs_range=*/true);
   }
-  Loop loop(std::move(backend), team, std::move(plan),
+  Loop loop(std::move(backend), group, std::move(plan),
             {model, std::move(state), resumes ? folder.checkpoint() : Path()});
   model.parameters = nullptr;
-  return OwnFront(options, host, folder, task, loop).run();
+  return TrainerCallbacks(options, host, folder, task, loop).run();
 }
 
 }  // namespace tolka::train

@@ -2,12 +2,12 @@
 
 #include "train/host.h"
 #include "train/options.h"
+#include "train/process_group.h"
 #include "train/summary.h"
-#include "train/team.h"
 
 namespace tolka::train {
 
-// Trains into the options' folder, going on from its checkpoint if it has one. `team` may be null.
-Summary train(const Options& options, Host& host, const Team* team);
+// Trains into the options' folder, going on from its checkpoint if it has one. `group` may be null.
+Summary train(const Options& options, Host& host, const ProcessGroup* group);
 
 }  // namespace tolka::train

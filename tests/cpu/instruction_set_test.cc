@@ -37,7 +37,7 @@ TEST(InstructionSet, TheBestThatTheProcessorHasIsChosen) {
   EXPECT_FALSE(processor.name.empty());
   EXPECT_GE(processor.cores, 1);
   EXPECT_GE(simd::target().lanes, has("avx2") ? 8 : has("ssse3") || has("neon") ? 4 : 1);
-  EXPECT_EQ(open_backend(DType::kInt8, 1)->traits().cache_type,
+  EXPECT_EQ(open_backend(DType::kInt8, 1)->traits().kv_cache_type,
             has("avx2") || has("neon") ? DType::kFloat16 : DType::kFloat32);
 }
 

@@ -34,7 +34,7 @@ std::vector<std::vector<float>> hard_rows() {
   return rows;
 }
 
-TEST(Int8, EveryInstructionSetGivesTheExactProductOfTheSameIntegers) {
+TEST(Int8, EveryInstructionSetGivesTheExactGemmOfTheSameIntegers) {
   const std::vector<std::vector<float>> rows = hard_rows();
   std::vector<int8_t> weights(kStrip * kRowBytes);
   std::vector<int8_t> expected_rows(kStrip * kRowBytes);

@@ -9,8 +9,8 @@
 #include "core/process.h"
 #include "core/temporary_folder.h"
 #include "cuda/all_kernels.h"
-#include "cuda/compiler.h"
-#include "cuda/places.h"
+#include "cuda/runtime/compiler.h"
+#include "cuda/runtime/places.h"
 
 namespace tolka::cuda {
 namespace {

@@ -1,12 +1,12 @@
 // `make compat-kernels` does the same with many releases of NVRTC.
 
-#include "cuda/compiler.h"
+#include "cuda/runtime/compiler.h"
 
 #include <map>
 #include <set>
 
 #include "cuda/all_kernels.h"
-#include "cuda/places.h"
+#include "cuda/runtime/places.h"
 #include "cuda/sources.h"
 #include "support/scratch.h"
 
@@ -46,7 +46,7 @@ TEST(Manifest, NamesEveryKernelFile) {
 }
 
 // The assembler checks what a kernel declares itself.
-TEST(Manifest, ProductsFitTheSharedMemoryOfTheSmallestGpuInTheirTier) {
+TEST(Manifest, GemmsFitTheSharedMemoryOfTheSmallestGpuInTheirTier) {
   const std::map<Tier, int> kilobytes{{Tier::kPortable, 48},
                                       {Tier::kVolta, 64},
                                       {Tier::kTuring, 64},
@@ -56,7 +56,7 @@ TEST(Manifest, ProductsFitTheSharedMemoryOfTheSmallestGpuInTheirTier) {
     for (const int tile : {64, 128}) {
       for (const bool aligned : {false, true}) {
         const Kernel kernel =
-            kernels::product(DType::kFloat16, DType::kFloat32, {tile, false, false, aligned, false}, tier);
+            kernels::gemm(DType::kFloat16, DType::kFloat32, {tile, false, false, aligned, false}, tier);
         EXPECT_LE(kernel.shared_bytes, limit << 10) << kernel.signature();
       }
     }

@@ -1,4 +1,4 @@
-#include "cuda/gradient_queue.h"
+#include "cuda/gemm/gradient_queue.h"
 
 #include <gtest/gtest.h>
 
@@ -10,14 +10,14 @@
 namespace tolka::cuda {
 namespace {
 
-using Products = GradientQueue::Products;
+using Gemms = GradientQueue::Gemms;
 
 // Only the shapes and addresses matter.
 Memory untouched(Index bytes) {
   return {::operator new(bytes), [](void* data) { ::operator delete(data); }};
 }
 
-ops::Multiply gradient(Index rows, Index cols, Index depth) {
+ops::Gemm gradient(Index rows, Index cols, Index depth) {
   const Tensor output = Tensor::over(untouched(4 * rows * cols), rows, cols, DType::kFloat32);
   const Tensor left = Tensor::over(untouched(2 * rows), depth, rows, DType::kBFloat16);
   return {{left, true}, {}, output, output, {}, {}};
@@ -34,7 +34,7 @@ TEST(GradientQueue, WaitsForAWholeWave) {
 
 TEST(GradientQueue, KnowsWhatWritesToTheSamePlace) {
   GradientQueue queue;
-  ops::Multiply op = gradient(512, 64, 2000);
+  ops::Gemm op = gradient(512, 64, 2000);
   const Tensor whole = op.output;
   op.output = whole.slice(0, 256);
   queue.add(op, 66);
@@ -51,11 +51,11 @@ TEST(GradientQueue, GivesEveryRowOnceInLaunchesThatFit) {
     const auto below = [&](Index bound) { return static_cast<Index>(random() % bound); };
     const Index wave = 1 + below(70);
     GradientQueue queue;
-    Products added;
+    Gemms added;
     std::map<const void*, Index> done;  // Rows, by output.
-    const auto check = [&](const Products& launch) {
+    const auto check = [&](const Gemms& launch) {
       EXPECT_LE(launch.size(), size_t{WeightGradientsArguments::kMost});
-      for (const ops::Multiply& op : launch) {
+      for (const ops::Gemm& op : launch) {
         Index& first = done[op.output.owner.get()];
         EXPECT_EQ(op.left.depth(), launch.front().left.depth());
         EXPECT_EQ(op.left.rows(), op.output.rows);
@@ -71,7 +71,7 @@ TEST(GradientQueue, GivesEveryRowOnceInLaunchesThatFit) {
       check(queue.add(added.back(), wave));
     }
     while (!queue.empty()) check(queue.take_more());
-    for (const ops::Multiply& op : added) ASSERT_EQ(done[op.output.data], op.output.rows);
+    for (const ops::Gemm& op : added) ASSERT_EQ(done[op.output.data], op.output.rows);
   }
 }
 

@@ -112,7 +112,7 @@ TEST_P(Controls, GiveEachTokenItsScoreAndGreedySearchTheBest) {
 }
 
 TEST_P(Controls, LeaveNoMarkOnNeighbours) {
-  if (backend().traits().queued) GTEST_SKIP() << "a GPU's rounding depends on the batch";
+  if (backend().traits().asynchronous) GTEST_SKIP() << "a GPU's rounding depends on the batch";
   std::vector<decode::Request> requests = controlled_requests(24, 2);
   for (size_t i = 0; i < requests.size(); i += 5) {
     requests[i].search.controls.required = {{4, 8}};

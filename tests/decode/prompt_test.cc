@@ -86,11 +86,11 @@ TEST_P(Prompts, NeitherNeighboursNorPreemptionChangeAResultOrItsStream) {
       EXPECT_EQ(streams[i], together[i].tokens) << "request " << i;
     }
     same += together[i].tokens == alone[i].tokens ? 1 : 0;
-    if (backend().traits().queued) continue;
+    if (backend().traits().asynchronous) continue;
     EXPECT_EQ(together[i].log_probability, alone[i].log_probability) << "request " << i;
   }
   // A GPU's kernels differ by batch size, and one rounding among thousands of draws may change the rest.
-  if (!backend().traits().queued) {
+  if (!backend().traits().asynchronous) {
     EXPECT_EQ(same, requests.size());
   } else if (GetParam().type == DType::kFloat32) {
     EXPECT_GE(same, requests.size() - 2);

@@ -22,7 +22,7 @@ void expect_identical(const std::vector<decode::Result>& actual,
 }
 
 TEST_P(Scheduling, AResultDoesNotDependOnItsNeighbours) {
-  const bool on_gpu = backend().traits().queued;
+  const bool on_gpu = backend().traits().asynchronous;
   const model::Config config = t5_config(kVocabulary);
   std::vector<decode::Request> requests = random_requests(60, kVocabulary, 5);
   const std::vector<decode::Result> alone = Engine(backend(), config, {1, 0}).run(requests);

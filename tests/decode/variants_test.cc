@@ -11,11 +11,11 @@ TOLKA_ON_EVERY_BACKEND(Variants);
 
 constexpr int kVocabulary = 13;
 
-model::Config rotary_config() {
+model::Config rope_config() {
   model::Config config = t5_config(kVocabulary);
   config.encoder = {};
-  config.positions = model::Positions::kRotary;
-  config.rotary = {100, 4, 16, 1, 2};
+  config.positions = model::Positions::kRope;
+  config.rope = {100, 4, 16, 1, 2};
   config.head_norms = config.input_biases = true;
   config.window = 5;
   return config;
@@ -67,7 +67,7 @@ std::vector<decode::Request> requests_for(const model::Config& config) {
 }
 
 TEST_P(Variants, WithACacheGiveTheScoresOfOneFullPassOfTheReference) {
-  const model::Config configs[] = {rotary_config(), recurrent_config(), sound_config(), bare_config()};
+  const model::Config configs[] = {rope_config(), recurrent_config(), sound_config(), bare_config()};
   for (const model::Config& config : configs) {
     SCOPED_TRACE(&config - configs);
     const model::TokenRules rules{config.recurrent ? ops::kZeroEmbedding : kStart, kEnd, {}, false, false};
@@ -124,7 +124,7 @@ TEST_P(Variants, EachRequestGetsItsOwnPoolings) {
 }
 
 TEST_P(Variants, ASharedPromptChangesNothing) {
-  model::Config config = rotary_config();
+  model::Config config = rope_config();
   config.window = 0;
   std::mt19937 random(7);
   const std::vector<int> starts[] = {random_ints(20, kVocabulary, random),
@@ -140,13 +140,13 @@ TEST_P(Variants, ASharedPromptChangesNothing) {
     request.search.min_length = request.search.max_length = 1 + request.search.max_length / 3;
   }
   // The smaller cache has room for one of the longer prompts at a time.
-  for (const Index cells : {1024, 64}) {
-    Engine engine(backend(), config, {8, cells});
+  for (const Index slots : {1024, 64}) {
+    Engine engine(backend(), config, {8, slots});
     const std::vector<decode::Result> results = engine.run(requests);
     for (size_t i = 0; i < requests.size(); ++i) {
       decode::Request alone = requests[i];
       alone.shared_length = 0;
-      if (backend().traits().queued) {
+      if (backend().traits().asynchronous) {
         alone.target = results[i].tokens;
         EXPECT_NEAR(results[i].log_probability, engine.run({alone})[0].log_probability,
                     4 * tolerance() * alone.search.max_length);

@@ -9,7 +9,7 @@ namespace tolka::testing {
 
 // A simulated machine: a folder that stands for its root, with stand-ins for NVIDIA's libraries and programs,
 // and an environment of its own. Paths are relative to that root, and releases are numbered as in
-// cuda/target.h.
+// cuda/runtime/target.h.
 class Machine : public ::testing::Test {
  protected:
   static constexpr const char* kSystem = "usr/lib/x86_64-linux-gnu";

@@ -14,9 +14,7 @@
 namespace tolka::hub {
 namespace {
 
-using formats::ends_with;
 using formats::read_model;
-using formats::starts_with;
 namespace fs = std::filesystem;
 using testing::fails_with;
 using testing::MockReply;

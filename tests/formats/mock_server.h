@@ -11,9 +11,9 @@
 #include <thread>
 #include <vector>
 
+#include "core/ascii.h"
 #include "core/error.h"
 #include "core/files.h"
-#include "formats/ascii.h"
 
 namespace tolka::testing {
 
@@ -103,14 +103,14 @@ class MockServer {
 
   static MockRequest receive(int connection) {
     std::string text;
-    for (char c = 0; !formats::ends_with(text, "\r\n\r\n") && recv(connection, &c, 1, 0) == 1;) text += c;
+    for (char c = 0; !ends_with(text, "\r\n\r\n") && recv(connection, &c, 1, 0) == 1;) text += c;
     std::istringstream lines(text);
     MockRequest request;
     lines >> request.method >> request.path;
     for (std::string line; std::getline(lines, line);) {
       const size_t colon = line.find(':');
       if (colon == std::string::npos) continue;
-      request.headers[formats::lower_case(line.substr(0, colon))] = formats::trim(line.substr(colon + 1));
+      request.headers[lower_case(line.substr(0, colon))] = trim(line.substr(colon + 1));
     }
     return request;
   }

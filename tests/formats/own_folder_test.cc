@@ -1,8 +1,8 @@
 #include <nlohmann/json.hpp>
 
+#include "formats/containers/safetensors_writer.h"
 #include "formats/from_scratch.h"
 #include "formats/own/folder.h"
-#include "formats/safetensors_writer.h"
 #include "support/scratch.h"
 
 namespace tolka::testing {

@@ -2,8 +2,8 @@
 
 #include <random>
 
+#include "formats/containers/zip.h"
 #include "formats/llmc/header.h"
-#include "formats/zip.h"
 #include "support/scratch.h"
 
 namespace tolka::formats {

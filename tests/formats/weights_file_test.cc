@@ -1,9 +1,9 @@
-#include "formats/weights_file.h"
+#include "formats/containers/weights_file.h"
 
 #include <random>
 
-#include "formats/safetensors.h"
-#include "formats/torch_file.h"
+#include "formats/containers/safetensors.h"
+#include "formats/containers/torch_file.h"
 #include "support/scratch.h"
 
 namespace tolka::formats {

@@ -1,4 +1,4 @@
-#include "formats/safetensors.h"
+#include "formats/containers/safetensors.h"
 #include "fuzz/fuzz.h"
 
 namespace tolka::fuzz {

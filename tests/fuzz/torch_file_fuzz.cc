@@ -1,5 +1,5 @@
-#include "formats/torch_file.h"
-#include "formats/zip.h"
+#include "formats/containers/torch_file.h"
+#include "formats/containers/zip.h"
 #include "fuzz/fuzz.h"
 
 namespace tolka::fuzz {

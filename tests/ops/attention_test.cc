@@ -13,13 +13,13 @@ namespace {
 TOLKA_ON_EVERY_BACKEND(Attention);
 TOLKA_ON_BACKENDS(LongAttention, gpu_cases());
 
-enum class Memory { kOwnRows, kPaged, kPagedWithFresh };
+enum class KvPlace { kOwnRows, kPaged, kPagedWithNewKv };
 
 struct Case {
   int heads;
-  int key_heads;
+  int kv_heads;
   int head_size;
-  Memory memory;
+  KvPlace kv;
   std::vector<std::pair<int, int>> spans;  // Queries and keys.
   bool causal = false;
   int window = 0;
@@ -29,31 +29,30 @@ struct Case {
 // The output, followed by the memory afterwards.
 std::pair<std::vector<float>, std::vector<float>> run(ops::Backend& backend, const Case& c) {
   std::mt19937 random(c.head_size);
-  ops::AttentionRule rule{c.heads,  c.key_heads, c.head_size, 1 / std::sqrt(static_cast<float>(c.head_size)),
-                          c.causal, c.window,    {}};
+  ops::AttentionRule rule{c.heads,  c.kv_heads, c.head_size, 1 / std::sqrt(static_cast<float>(c.head_size)),
+                          c.causal, c.window,   {}};
   if (c.biased) {
     rule.bias = {put(backend, random_matrix(6, c.heads, 1, random)),
                  backend.constant(random_ints(11, 6, random))};
   }
-  auto [layout, rows, cells] = PackedSpans(backend, c.spans);
-  if (c.memory != Memory::kOwnRows) {
-    std::vector<int> scattered(cells);
+  auto [layout, rows, slots] = PackedSpans(backend, c.spans);
+  if (c.kv != KvPlace::kOwnRows) {
+    std::vector<int> scattered(slots);
     std::iota(scattered.begin(), scattered.end(), 0);
     std::shuffle(scattered.begin(), scattered.end(), random);
-    layout.cells = backend.constant(scattered);
+    layout.slots = backend.constant(scattered);
   }
   const ops::BackendTraits& traits = backend.traits();
   const Index query_width = Index{c.heads} * c.head_size;
-  const Index memory_width = Index{2} * c.key_heads * c.head_size;
+  const Index kv_width = Index{2} * c.kv_heads * c.head_size;
   const Tensor projected =
-      put(backend, random_matrix(rows, query_width + memory_width, 1, random), traits.activation_type);
-  const Tensor memory = put(backend, random_matrix(cells, memory_width, 1, random),
-                            c.memory == Memory::kOwnRows ? traits.activation_type : traits.cache_type);
-  const Tensor fresh =
-      c.memory == Memory::kPagedWithFresh ? projected.columns(query_width, memory_width) : Tensor();
-  const Tensor output =
-      ops::attention(backend, rule, layout, projected.columns(0, query_width), memory, fresh);
-  return {get(backend, output), get(backend, memory)};
+      put(backend, random_matrix(rows, query_width + kv_width, 1, random), traits.activation_type);
+  const Tensor kv = put(backend, random_matrix(slots, kv_width, 1, random),
+                        c.kv == KvPlace::kOwnRows ? traits.activation_type : traits.kv_cache_type);
+  const Tensor new_kv =
+      c.kv == KvPlace::kPagedWithNewKv ? projected.columns(query_width, kv_width) : Tensor();
+  const Tensor output = ops::attention(backend, rule, layout, projected.columns(0, query_width), kv, new_kv);
+  return {get(backend, output), get(backend, kv)};
 }
 
 // No weights take part, so with int8 ones the error is that of the activations' type. Each span is judged by
@@ -62,8 +61,8 @@ void expect_spans_match(ops::Backend& backend, const std::vector<Case>& cases, d
   ops::ReferenceBackend reference;
   for (const Case& c : cases) {
     SCOPED_TRACE(fmt::format("case {}", &c - cases.data()));
-    const auto [output, memory] = run(backend, c);
-    const auto [expected_output, expected_memory] = run(reference, c);
+    const auto [output, kv] = run(backend, c);
+    const auto [expected_output, expected_kv] = run(reference, c);
     Index first = 0;
     for (const auto& [queries, keys] : c.spans) {
       const Index end = first + Index{queries} * c.heads * c.head_size;
@@ -73,7 +72,7 @@ void expect_spans_match(ops::Backend& backend, const std::vector<Case>& cases, d
           << queries << " queries, " << keys << " keys";
       first = end;
     }
-    EXPECT_TRUE(are_close(memory, expected_memory, 0));
+    EXPECT_TRUE(are_close(kv, expected_kv, 0));
     EXPECT_EQ(run(backend, c).first, output) << "whichever block ends last";
   }
 }
@@ -84,12 +83,12 @@ TEST_P(LongAttention, MatchesTheReferenceInDecoding) {
   std::vector<std::pair<int, int>> crowd{{1, 2100}};
   for (int i = 0; i < 300; ++i) crowd.emplace_back(1, 1 + i * 7 % 90);
   expect_spans_match(backend(),
-                     {{8, 2, 128, Memory::kPagedWithFresh, steps, true},
-                      {4, 1, 64, Memory::kPagedWithFresh, {{1, 33001}}, true},
-                      {19, 1, 24, Memory::kPagedWithFresh, steps, true, 700},
-                      {14, 2, 72, Memory::kPagedWithFresh, crowd, true},
-                      {3, 3, 64, Memory::kPaged, {{1, 1500}, {1, 0}, {1, 1499}}},
-                      {4, 2, 32, Memory::kOwnRows, steps}},
+                     {{8, 2, 128, KvPlace::kPagedWithNewKv, steps, true},
+                      {4, 1, 64, KvPlace::kPagedWithNewKv, {{1, 33001}}, true},
+                      {19, 1, 24, KvPlace::kPagedWithNewKv, steps, true, 700},
+                      {14, 2, 72, KvPlace::kPagedWithNewKv, crowd, true},
+                      {3, 3, 64, KvPlace::kPaged, {{1, 1500}, {1, 0}, {1, 1499}}},
+                      {4, 2, 32, KvPlace::kOwnRows, steps}},
                      tolerance(backend().traits().activation_type));
 }
 
@@ -99,14 +98,14 @@ TEST_P(LongAttention, MatchesTheReferenceInPrefill) {
   std::vector<std::pair<int, int>> crowd(70, {3, 5});
   crowd[67] = {260, 260};
   expect_spans_match(backend(),
-                     {{4, 2, 128, Memory::kPagedWithFresh, chunks, true},
-                      {4, 1, 64, Memory::kPagedWithFresh, chunks, true},
-                      {2, 1, 128, Memory::kPagedWithFresh, chunks, true, 150},
-                      {2, 2, 64, Memory::kPagedWithFresh, crowd, true, 7},
-                      {3, 1, 40, Memory::kPagedWithFresh, chunks, true, 150},
-                      {2, 1, 128, Memory::kPagedWithFresh, {{5, 4001}}, true},
-                      {2, 2, 64, Memory::kPaged, {{140, 1500}, {33, 0}, {200, 3}}},
-                      {2, 1, 128, Memory::kOwnRows, {{515, 515}, {130, 7}}}},
+                     {{4, 2, 128, KvPlace::kPagedWithNewKv, chunks, true},
+                      {4, 1, 64, KvPlace::kPagedWithNewKv, chunks, true},
+                      {2, 1, 128, KvPlace::kPagedWithNewKv, chunks, true, 150},
+                      {2, 2, 64, KvPlace::kPagedWithNewKv, crowd, true, 7},
+                      {3, 1, 40, KvPlace::kPagedWithNewKv, chunks, true, 150},
+                      {2, 1, 128, KvPlace::kPagedWithNewKv, {{5, 4001}}, true},
+                      {2, 2, 64, KvPlace::kPaged, {{140, 1500}, {33, 0}, {200, 3}}},
+                      {2, 1, 128, KvPlace::kOwnRows, {{515, 515}, {130, 7}}}},
                      tolerance(backend().traits().activation_type));
 }
 
@@ -114,7 +113,7 @@ TEST_P(LongAttention, MatchesTheReferenceOnManySentences) {
   std::vector<std::pair<int, int>> sentences{{0, 0}, {150, 150}, {9, 0}};
   for (int i = 0; i < 320; ++i) sentences.emplace_back(1 + i * 7 % 60, 1 + i * 7 % 60);
   expect_spans_match(backend(),
-                     {{16, 16, 64, Memory::kOwnRows, sentences}, {16, 4, 80, Memory::kOwnRows, sentences}},
+                     {{16, 16, 64, KvPlace::kOwnRows, sentences}, {16, 4, 80, KvPlace::kOwnRows, sentences}},
                      tolerance(backend().traits().activation_type));
 }
 
@@ -130,31 +129,31 @@ TEST_P(Attention, MatchesTheReference) {
     if (i < 50) crowd.emplace_back(1 + i % 19, 1 + i % 19 + i * 7 % 36);
     crowd_of_steps.emplace_back(1, 1 + i % 50);
   }
-  const Case cases[] = {{8, 8, 64, Memory::kOwnRows, whole},
-                        {8, 8, 64, Memory::kOwnRows, whole, true, 0, true},
-                        {8, 8, 64, Memory::kPagedWithFresh, steps, true, 0, true},
-                        {8, 8, 64, Memory::kPaged, beams},
-                        {8, 8, 64, Memory::kPaged, many},
-                        {4, 2, 32, Memory::kPagedWithFresh, many, true, 6, true},
-                        {4, 4, 64, Memory::kOwnRows, crowd},
-                        {4, 2, 128, Memory::kPagedWithFresh, crowd, true},
-                        {3, 1, 24, Memory::kPagedWithFresh, crowd, true, 18},
-                        {2, 2, 72, Memory::kPaged, crowd},
-                        {16, 8, 32, Memory::kPagedWithFresh, crowd_of_steps, true},
-                        {3, 3, 4, Memory::kOwnRows, whole, false, 0, true},
-                        {6, 2, 37, Memory::kPagedWithFresh, chunks, true},
-                        {8, 1, 24, Memory::kOwnRows, whole, true, 9},
-                        {2, 1, 128, Memory::kPagedWithFresh, steps, true, 20},
-                        {1, 1, 127, Memory::kPaged, beams},
-                        {6, 6, 32, Memory::kOwnRows, {{47, 47}, {48, 300}, {201, 201}, {97, 5}}}};
+  const Case cases[] = {{8, 8, 64, KvPlace::kOwnRows, whole},
+                        {8, 8, 64, KvPlace::kOwnRows, whole, true, 0, true},
+                        {8, 8, 64, KvPlace::kPagedWithNewKv, steps, true, 0, true},
+                        {8, 8, 64, KvPlace::kPaged, beams},
+                        {8, 8, 64, KvPlace::kPaged, many},
+                        {4, 2, 32, KvPlace::kPagedWithNewKv, many, true, 6, true},
+                        {4, 4, 64, KvPlace::kOwnRows, crowd},
+                        {4, 2, 128, KvPlace::kPagedWithNewKv, crowd, true},
+                        {3, 1, 24, KvPlace::kPagedWithNewKv, crowd, true, 18},
+                        {2, 2, 72, KvPlace::kPaged, crowd},
+                        {16, 8, 32, KvPlace::kPagedWithNewKv, crowd_of_steps, true},
+                        {3, 3, 4, KvPlace::kOwnRows, whole, false, 0, true},
+                        {6, 2, 37, KvPlace::kPagedWithNewKv, chunks, true},
+                        {8, 1, 24, KvPlace::kOwnRows, whole, true, 9},
+                        {2, 1, 128, KvPlace::kPagedWithNewKv, steps, true, 20},
+                        {1, 1, 127, KvPlace::kPaged, beams},
+                        {6, 6, 32, KvPlace::kOwnRows, {{47, 47}, {48, 300}, {201, 201}, {97, 5}}}};
   // No weights take part, so with int8 ones the error is that of the activations' type.
   const double allowed = tolerance(backend().traits().activation_type);
   for (const Case& c : cases) {
     SCOPED_TRACE(fmt::format("case {}", &c - cases));
-    const auto [output, memory] = run(backend(), c);
-    const auto [expected_output, expected_memory] = run(reference, c);
+    const auto [output, kv] = run(backend(), c);
+    const auto [expected_output, expected_kv] = run(reference, c);
     EXPECT_TRUE(are_close(output, expected_output, allowed));
-    EXPECT_TRUE(are_close(memory, expected_memory, 0));
+    EXPECT_TRUE(are_close(kv, expected_kv, 0));
   }
 }
 
@@ -163,12 +162,11 @@ TEST(AttentionReference, WeighsValuesByTheSoftmaxOfTheScores) {
   const ops::AttentionLayout layout{
       backend.constant(std::vector<ops::AttentionSpan>{{0, 1, 0, 2}}), {}, 1, 2};
   const Tensor query = put(backend, {1, 4, {std::log(3.0F), 0, 0, 0}});
-  const Tensor memory = put(backend, {2, 8, {1, 0, 0, 0, 4, 0, 8, 0, 0, 0, 0, 0, 0, 4, 8, 0}});
-  EXPECT_TRUE(
-      are_close(get(backend, ops::attention(backend, {}, layout, query, memory)), {3, 1, 8, 0}, 1e-6));
+  const Tensor kv = put(backend, {2, 8, {1, 0, 0, 0, 4, 0, 8, 0, 0, 0, 0, 0, 0, 4, 8, 0}});
+  EXPECT_TRUE(are_close(get(backend, ops::attention(backend, {}, layout, query, kv)), {3, 1, 8, 0}, 1e-6));
   ops::AttentionRule wide;
   wide.head_size = 129;
-  EXPECT_TRUE(fails_with("head size is 129", [&] { ops::attention(backend, wide, layout, query, memory); }));
+  EXPECT_TRUE(fails_with("head size is 129", [&] { ops::attention(backend, wide, layout, query, kv); }));
 }
 
 }  // namespace

@@ -127,7 +127,7 @@ TEST(SkinnyGemmInt8, ExpandsEveryWeightExactly) {
   };
   Matrix matrix = integers(kOutputs, kInputs, 127);
   for (Index row = 0; row < kOutputs; ++row) matrix.values[row * kInputs + row] = 127;
-  const auto product = [&](ops::Backend& backend, const Matrix& input) {
+  const auto gemm = [&](ops::Backend& backend, const Matrix& input) {
     ops::Weights weights;
     backend.load({{{matrix.stored()}, {}, &weights}});
     return get(backend,
@@ -139,7 +139,7 @@ TEST(SkinnyGemmInt8, ExpandsEveryWeightExactly) {
     const auto backend = cuda::open_backend(0, {DType::kInt8, type});
     for (const Index rows : {5, 40, 100}) {
       const Matrix input = integers(rows, kInputs, 3);
-      EXPECT_TRUE(are_close(product(*backend, input), product(reference, input), 0)) << rows << " rows";
+      EXPECT_TRUE(are_close(gemm(*backend, input), gemm(reference, input), 0)) << rows << " rows";
     }
   }
 }
@@ -162,15 +162,15 @@ TEST_P(Linear, StacksMatricesAndReadsTransposedOnes) {
   StoredTensor transposed = second.stored();
   transposed.shape = {50, 40};
   transposed.strides = {1, 50};
-  const auto product = [&](ops::Backend& backend) {
+  const auto gemm = [&](ops::Backend& backend) {
     ops::Weights weights;
     backend.load({{{first.stored(), transposed}, {}, &weights}});
     return get(backend, ops::linear(backend, put(backend, input), weights));
   };
-  EXPECT_TRUE(are_close(product(backend()), product(reference), tolerance()));
+  EXPECT_TRUE(are_close(gemm(backend()), gemm(reference), tolerance()));
 }
 
-TEST(LinearReference, ComputesAKnownProduct) {
+TEST(LinearReference, ComputesAKnownGemm) {
   ops::ReferenceBackend backend;
   const Matrix matrix{2, 2, {1, 2, -3, -4}};
   const Matrix bias{1, 2, {10, 20}};

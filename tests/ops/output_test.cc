@@ -7,7 +7,7 @@
 #include "core/error.h"
 #include "ops/layers.h"
 #include "ops/linear.h"
-#include "ops/sampling.h"
+#include "ops/search/sampling.h"
 
 namespace tolka::testing {
 namespace {
@@ -42,21 +42,21 @@ struct Layer {
   Tensor input;
 };
 
-// The loud inputs' weights are small, so the logits and their tolerance stay as they are.
+// The outlier channels' weights are small, so the logits and their tolerance stay as they are.
 TEST_P(Output, LoudInputsLeaveTheOthersTheirPrecision) {
-  const std::vector<int> loud{39, 0, 17};
+  const std::vector<int> outliers{39, 0, 17};
   const std::vector<int> listed{2, 64, 130, 200};
   std::mt19937 random(1);
   RandomWeights weights(201, kWidth, true, random);
   Matrix input = random_matrix(7, kWidth, 1, random);
-  for (const int column : loud) {
+  for (const int column : outliers) {
     for (Index row = 0; row < input.rows; ++row) input.values[row * kWidth + column] *= 128;
     for (Index row = 0; row < weights.matrix.rows; ++row) weights.matrix.values[row * kWidth + column] /= 128;
   }
   const std::vector<float> expected =
       get(reference, ops::linear(reference, put(reference, input), weights.load(reference)));
-  const ops::Weights loaded = weights.load(backend(), loud);
-  if (loaded.scales && backend().traits().queued) GTEST_SKIP() << "a GPU has no loud inputs";
+  const ops::Weights loaded = weights.load(backend(), outliers);
+  if (loaded.scales && backend().traits().asynchronous) GTEST_SKIP() << "a GPU has no loud inputs";
   EXPECT_TRUE(are_close(get(backend(), ops::linear(backend(), put(backend(), input), loaded)), expected,
                         tolerance()));
   if (const std::optional<ops::Weights> part = backend().gather(loaded, listed)) {

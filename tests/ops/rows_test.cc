@@ -76,7 +76,7 @@ TEST_P(Rows, CopyRowsScattersAndConverts) {
     const auto run = [&](ops::Backend& backend) {
       std::mt19937 random(width);
       const Tensor source = put(backend, random_matrix(4, width + 1, 1, random)).columns(1, width);
-      const Tensor target = put(backend, random_matrix(6, width, 1, random), backend.traits().cache_type);
+      const Tensor target = put(backend, random_matrix(6, width, 1, random), backend.traits().kv_cache_type);
       ops::copy_rows(backend, source, target, backend.constant(std::vector<int>{5, ops::kNone, 0, 2}));
       return get(backend, target);
     };

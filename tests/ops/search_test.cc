@@ -1,4 +1,4 @@
-#include "ops/search.h"
+#include "ops/search/step.h"
 
 #include <algorithm>
 
@@ -17,32 +17,33 @@ std::vector<int> run_steps(ops::Backend& backend) {
   constexpr int kPrefilled = 35;
   constexpr int kEnd = 0;
   const std::vector<int> beams{1, 4, 32, 3};
-  const int lanes = 40;
+  const int beam_slots = 40;
   std::mt19937 random(5);
   const ops::SearchState state{
-      backend.zeros(lanes, sizeof(ops::Lane) / 4, DType::kInt32),
-      Tensor::over(backend.constant(random_ints(Index{lanes} * (kPrefilled + kSteps), 999, random)).owner,
-                   lanes, kPrefilled + kSteps, DType::kInt32),
-      backend.zeros(Index{lanes} * kSteps, 1, DType::kInt32)};
-  const Tensor choices = backend.zeros(lanes, sizeof(ops::Choice) / 4, DType::kInt32);
+      backend.zeros(beam_slots, sizeof(ops::BeamSlot) / 4, DType::kInt32),
+      Tensor::over(
+          backend.constant(random_ints(Index{beam_slots} * (kPrefilled + kSteps), 999, random)).owner,
+          beam_slots, kPrefilled + kSteps, DType::kInt32),
+      backend.zeros(Index{beam_slots} * kSteps, 1, DType::kInt32)};
+  const Tensor choices = backend.zeros(beam_slots, sizeof(ops::Choice) / 4, DType::kInt32);
   std::vector<int> trace;
   const auto note = [&](const Tensor& tensor) {
     const std::vector<int> words = get_records<int>(backend, tensor);
     trace.insert(trace.end(), words.begin(), words.end());
   };
-  for (int step = 0, cell = 0; step < kSteps; ++step) {
+  for (int step = 0, slot = 0; step < kSteps; ++step) {
     std::vector<ops::StepRow> rows;
     std::vector<ops::StepRequest> requests;
-    int first_lane = 0;
+    int first_beam_slot = 0;
     for (const int beam : beams) {
       const int count = step == 0 ? 1 : beam;
       const ops::StopRule rule = beam == 3   ? ops::StopRule::kShrinking
                                  : beam == 4 ? ops::StopRule::kWhenBestEnded
                                              : ops::StopRule::kWhenHopeless;
-      requests.push_back({static_cast<int>(rows.size()), count, first_lane, beam, first_lane, step, kSteps, 1,
-                          rule, 1, kPrefilled, -2, beam, 0, ops::Ends{{kEnd, 7, kNone, kNone}}});
-      for (int i = 0; i < count; ++i) rows.push_back({first_lane + i, cell++, step == 0 ? 9 : kNone});
-      first_lane += beam;
+      requests.push_back({static_cast<int>(rows.size()), count, first_beam_slot, beam, first_beam_slot, step,
+                          kSteps, 1, rule, 1, kPrefilled, -2, beam, 0, ops::Ends{{kEnd, 7, kNone, kNone}}});
+      for (int i = 0; i < count; ++i) rows.push_back({first_beam_slot + i, slot++, step == 0 ? 9 : kNone});
+      first_beam_slot += beam;
     }
     rows.push_back({kNone, 0, 0});
     requests.push_back({});
@@ -62,9 +63,9 @@ std::vector<int> run_steps(ops::Backend& backend) {
                                       Index{2} * ops::kMaxCandidates, DType::kInt32);
     backend.run(ops::SearchStep{&state, backend.constant(requests), table, choices});
     note(choices);
-    note(state.lanes);
-    note(state.history);
-    note(state.cell_tokens);
+    note(state.beam_slots);
+    note(state.slot_table);
+    note(state.slot_tokens);
   }
   return trace;
 }

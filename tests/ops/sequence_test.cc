@@ -1,12 +1,12 @@
-// Rotate, Recur and Align.
+// Rope, SsruScan and Align.
 
 #include <cmath>
 #include <numeric>
 
 #include "ops/align.h"
-#include "ops/recur.h"
-#include "ops/rotate.h"
+#include "ops/rope.h"
 #include "ops/spans.h"
+#include "ops/ssru_scan.h"
 #include "support/backends.h"
 
 namespace tolka::testing {
@@ -19,15 +19,15 @@ TEST_P(Sequence, RotatesAsTheReferenceDoes) {
     for (int parts = 1; parts <= 3; ++parts) {
       const auto run = [&](ops::Backend& device) {
         std::mt19937 random(size);
-        ops::Rotation rotation{3, 1, size, {}, {}, 1e-6F, {}};
-        if (parts % 2 == 1) rotation.frequencies = put(device, random_matrix(size / 2, 1, 0.5F, random));
+        ops::RopeParameters rope{3, 1, size, {}, {}, 1e-6F, {}};
+        if (parts % 2 == 1) rope.frequencies = put(device, random_matrix(size / 2, 1, 0.5F, random));
         if (parts >= 2) {
-          rotation.query_gain = put(device, random_matrix(size, 1, 1, random));
-          rotation.key_gain = put(device, random_matrix(size, 1, 1, random));
+          rope.query_gain = put(device, random_matrix(size, 1, 1, random));
+          rope.key_gain = put(device, random_matrix(size, 1, 1, random));
         }
         const Tensor values =
             put(device, random_matrix(7, Index{5} * size, 1, random), device.traits().activation_type);
-        ops::rotate(device, rotation, values, device.constant(random_ints(7, 130000, random)));
+        ops::apply_rope(device, rope, values, device.constant(random_ints(7, 130000, random)));
         return get(device, values);
       };
       EXPECT_TRUE(are_close(run(backend()), run(reference), std::min(tolerance(), 0.02)))
@@ -36,11 +36,11 @@ TEST_P(Sequence, RotatesAsTheReferenceDoes) {
   }
 }
 
-TEST(RotateReference, TurnsTheTwoHalvesTogether) {
+TEST(RopeReference, TurnsTheTwoHalvesTogether) {
   ops::ReferenceBackend backend;
-  const ops::Rotation rotation{1, 1, 4, {}, {}, 0, backend.constant(std::vector<float>{M_PI / 4, 0})};
+  const ops::RopeParameters rope{1, 1, 4, {}, {}, 0, backend.constant(std::vector<float>{M_PI / 4, 0})};
   const Tensor values = put(backend, {1, 9, {1, 2, 3, 4, 5, 6, 7, 8, 9}});
-  ops::rotate(backend, rotation, values, backend.constant(std::vector<int>{2}));
+  ops::apply_rope(backend, rope, values, backend.constant(std::vector<int>{2}));
   EXPECT_TRUE(are_close(get(backend, values), {-3, 2, 1, 4, -7, 6, 5, 8, 9}, 1e-6));
 }
 
@@ -50,12 +50,12 @@ TEST_P(Sequence, RecursFromZeroOrFromAKeptState) {
       constexpr Index kWidth = 133;
       std::mt19937 random(1);
       PackedSpans spans(device, {{1, 1}, {5, 9}, {0, 2}, {1, 4}, {12, 12}});
-      std::vector<int> cells(spans.cells);
-      std::iota(cells.rbegin(), cells.rend(), 0);
-      const Tensor states = put(device, random_matrix(spans.cells, kWidth, 1, random));
-      if (cached) spans.layout.cells = device.constant(cells);
+      std::vector<int> slots(spans.slots);
+      std::iota(slots.rbegin(), slots.rend(), 0);
+      const Tensor states = put(device, random_matrix(spans.slots, kWidth, 1, random));
+      if (cached) spans.layout.slots = device.constant(slots);
       const Tensor stream = put(device, random_matrix(spans.rows, kWidth, 1, random));
-      ops::recur(
+      ops::ssru_scan(
           device, spans.layout,
           put(device, random_matrix(spans.rows, 2 * kWidth, 2, random), device.traits().activation_type),
           cached ? states : Tensor(), stream);
@@ -68,11 +68,11 @@ TEST_P(Sequence, RecursFromZeroOrFromAKeptState) {
   }
 }
 
-TEST(RecurReference, HalvesTheStateWhenTheGateIsUndecided) {
+TEST(SsruScanReference, HalvesTheStateWhenTheGateIsUndecided) {
   ops::ReferenceBackend backend;
   const PackedSpans spans(backend, {{3, 3}});
   const Tensor stream = put(backend, {3, 1, {10, 10, 10}});
-  ops::recur(backend, spans.layout, put(backend, {3, 2, {4, 0, -8, 0, 8, 0}}), {}, stream);
+  ops::ssru_scan(backend, spans.layout, put(backend, {3, 2, {4, 0, -8, 0, 8, 0}}), {}, stream);
   EXPECT_EQ(get(backend, stream), (std::vector<float>{12, 10, 12.5}));
 }
 
@@ -81,22 +81,22 @@ TEST_P(Sequence, AlignsAsAttentionAttends) {
   constexpr int kSize = 40;
   ops::AttentionRule rule;
   rule.heads = 6;
-  rule.key_heads = 2;
+  rule.kv_heads = 2;
   rule.head_size = kSize;
   rule.scale = 0.25F;
   const std::vector<std::pair<int, int>> sizes{{3, 37}, {1, 1}, {0, 2}, {4, 5}};
   std::mt19937 random(2);
   const PackedSpans plain(reference, sizes);
   const Matrix queries = random_matrix(plain.rows, Index{6} * kSize, 1, random);
-  Matrix memory = random_matrix(plain.cells, Index{4} * kSize, 1, random);
-  auto row = memory.values.begin();
+  Matrix kv = random_matrix(plain.slots, Index{4} * kSize, 1, random);
+  auto row = kv.values.begin();
   for (const auto& size : sizes) {
-    for (int key = 0; key < size.second; ++key, row += memory.cols) {
+    for (int key = 0; key < size.second; ++key, row += kv.cols) {
       for (int i = 0; i < 2 * kSize; ++i) row[2 * kSize + i] = i % kSize == key ? 1 : 0;
     }
   }
   const Tensor attended =
-      ops::attention(reference, rule, plain.layout, put(reference, queries), put(reference, memory));
+      ops::attention(reference, rule, plain.layout, put(reference, queries), put(reference, kv));
   for (const int heads : {1, 5}) {
     std::vector<float> expected(Index{plain.rows} * kSize);
     for (size_t i = 0; i < expected.size() * heads; ++i)
@@ -105,7 +105,7 @@ TEST_P(Sequence, AlignsAsAttentionAttends) {
     const PackedSpans spans(backend(), sizes);
     const Tensor output = backend().zeros(spans.rows, kSize, DType::kFloat32);
     ops::align(backend(), {&rule, &spans.layout, put(backend(), queries, backend().traits().activation_type),
-                           put(backend(), memory, backend().traits().cache_type), heads, output});
+                           put(backend(), kv, backend().traits().kv_cache_type), heads, output});
     EXPECT_TRUE(are_close(get(backend(), output), expected, 1e-5)) << heads;
   }
 }
@@ -113,16 +113,16 @@ TEST_P(Sequence, AlignsAsAttentionAttends) {
 TEST_P(Sequence, AlignsOneHeadToASoundAsTheReferenceDoes) {
   const auto run = [&](ops::Backend& device) {
     ops::AttentionRule rule;
-    rule.heads = rule.key_heads = 2;
+    rule.heads = rule.kv_heads = 2;
     rule.head_size = 64;
     rule.scale = 0.125F;
     std::mt19937 random(3);
     const PackedSpans spans(device, {{101, 1500}, {3, 511}, {13, 513}});
     const DType type = device.traits().activation_type;
     const Tensor queries = put(device, random_matrix(spans.rows, 128, 1, random), type);
-    const Tensor memory = put(device, random_matrix(spans.cells, 256, 1, random), type);
+    const Tensor kv = put(device, random_matrix(spans.slots, 256, 1, random), type);
     const Tensor output = device.zeros(spans.rows, 1500, DType::kFloat32);
-    ops::align(device, {&rule, &spans.layout, queries.columns(64, 64), memory.columns(64, 64), 1, output});
+    ops::align(device, {&rule, &spans.layout, queries.columns(64, 64), kv.columns(64, 64), 1, output});
     return get(device, output);
   };
   EXPECT_TRUE(are_close(run(backend()), run(reference), 1e-5));

@@ -9,9 +9,9 @@ struct PackedSpans {
   PackedSpans(ops::Backend& backend, const std::vector<std::pair<int, int>>& sizes) {
     std::vector<ops::AttentionSpan> spans;
     for (const auto& [queries, keys] : sizes) {
-      spans.push_back({rows, queries, cells, keys});
+      spans.push_back({rows, queries, slots, keys});
       rows += queries;
-      cells += keys;
+      slots += keys;
       layout.max_queries = std::max(layout.max_queries, queries);
       layout.max_keys = std::max(layout.max_keys, keys);
     }
@@ -20,7 +20,7 @@ struct PackedSpans {
 
   ops::AttentionLayout layout;
   int rows = 0;
-  int cells = 0;
+  int slots = 0;
 };
 
 }  // namespace tolka::testing

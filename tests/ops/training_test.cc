@@ -3,16 +3,16 @@
 #include <algorithm>
 
 #include "core/error.h"
-#include "ops/activate.h"
 #include "ops/align.h"
-#include "ops/cross_entropy.h"
 #include "ops/embed.h"
-#include "ops/join.h"
+#include "ops/gemm.h"
 #include "ops/layers.h"
-#include "ops/multiply.h"
-#include "ops/optimizer.h"
-#include "ops/recur.h"
 #include "ops/spans.h"
+#include "ops/ssru_scan.h"
+#include "ops/training/activate.h"
+#include "ops/training/add_dropout_norm.h"
+#include "ops/training/cross_entropy.h"
+#include "ops/training/optimizer.h"
 
 namespace tolka::testing {
 namespace {
@@ -51,16 +51,16 @@ TEST_P(Training, MultipliesInEveryForm) {
   std::vector<std::array<Index, 3>> sizes{
       {1, 1, 1}, {7, 33, 5}, {128, 64, 264}, {72, 200, 8}, {215, 290, 515}};
   // A GPU takes larger tiles once there are enough to fill it, and goes down them in bands.
-  if (backend().traits().queued) sizes.insert(sizes.end(), {{2200, 904, 264}, {2179, 899, 67}});
+  if (backend().traits().asynchronous) sizes.insert(sizes.end(), {{2200, 904, 264}, {2179, 899, 67}});
   for (const auto& size : sizes) {
     for (int form = 0; form < 4; ++form) {
       SCOPED_TRACE(fmt::format("{} x {} x {}, form {}", size[0], size[1], size[2], form));
       compare(backend(), tolerance(), [&](Maker& make) {
         const auto factor = [&](Index rows, bool transposed) {
-          return ops::Factor{transposed ? make.narrow(size[2], rows) : make.narrow(rows, size[2]),
-                             transposed};
+          return ops::GemmOperand{transposed ? make.narrow(size[2], rows) : make.narrow(rows, size[2]),
+                                  transposed};
         };
-        ops::Multiply op;
+        ops::Gemm op;
         op.left = factor(size[0], form == 3);
         op.right = factor(size[1], form > 0);
         op.output = form < 2 ? make.narrow(size[0], size[1]) : make.wide(size[0], size[1]);
@@ -86,7 +86,7 @@ TEST_P(Training, AddsManyBiasesGradients) {
       sums.push_back(make.wide(gradient.cols));
       for (int times = i == 55 ? 3 : 1; times > 0; --times)
         make.backend.run(
-            ops::ActivateGradient{{}, Activation::kNone, false, gradient, gradient, sums.back()});
+            ops::ActivateBackward{{}, Activation::kNone, false, gradient, gradient, sums.back()});
     }
     make.backend.finish_gradients();
     return sums;
@@ -114,28 +114,28 @@ TEST_P(Training, JoinsAndUndoesIt) {
       const auto wide_if = [&](bool wanted) { return wanted ? make.wide(c.rows, c.width) : Tensor(); };
       const auto narrow_if = [&](bool wanted) { return wanted ? make.narrow(c.rows, c.width) : Tensor(); };
       const ops::Dropout dropout{0.3F, make.ints(c.rows, INT32_MAX), 5};
-      ops::Join op{wide_if(true),
-                   narrow_if(c.branch),
-                   dropout,
-                   c.norm ? &norm : nullptr,
-                   {},
-                   narrow_if(true),
-                   make.wide(c.rows, 2),
-                   c.wide && c.branch ? &stream_norm : nullptr};
+      ops::AddDropoutNorm op{wide_if(true),
+                             narrow_if(c.branch),
+                             dropout,
+                             c.norm ? &norm : nullptr,
+                             {},
+                             narrow_if(true),
+                             make.wide(c.rows, 2),
+                             c.wide && c.branch ? &stream_norm : nullptr};
       op.sum = op.stream;
       make.backend.run(op);
-      ops::JoinGradient back{op.sum,
-                             op.moments,
-                             op.dropout,
-                             op.norm,
-                             c.branch ? narrow_if(true) : wide_if(true),
-                             wide_if(c.wide),
-                             wide_if(!c.wide),
-                             {},
-                             narrow_if(c.branch),
-                             make.wide(c.width),
-                             make.wide(c.width),
-                             make.wide(c.width)};
+      ops::AddDropoutNormBackward back{op.sum,
+                                       op.moments,
+                                       op.dropout,
+                                       op.norm,
+                                       c.branch ? narrow_if(true) : wide_if(true),
+                                       wide_if(c.wide),
+                                       wide_if(!c.wide),
+                                       {},
+                                       narrow_if(c.branch),
+                                       make.wide(c.width),
+                                       make.wide(c.width),
+                                       make.wide(c.width)};
       back.stream_gradient = c.wide ? back.wide_output_gradient : back.sum_gradient;
       make.backend.run(back);
       return std::vector{op.sum,
@@ -178,7 +178,7 @@ TEST_P(Training, ActivatesAndUndoesIt) {
                                make.narrow(rows, cols)};
         make.backend.run(op);
         const Tensor gradient = make.narrow(rows, cols);
-        const ops::ActivateGradient back{op.input,
+        const ops::ActivateBackward back{op.input,
                                          activation,
                                          gated,
                                          gradient,
@@ -211,7 +211,7 @@ TEST_P(Training, TurnsLogitsIntoLossesAndGradients) {
 TEST_P(Training, AddsTheEmbeddingsGradients) {
   for (const auto& size : std::vector<std::array<int, 3>>{{1, 5, 9}, {3000, 600, 3}, {1111, 37, 1500}}) {
     compare(backend(), 1e-5, [&](Maker& make) {
-      const ops::EmbedGradient op{make.wide(size[0], size[1]), make.ints(size[0], size[2]), 1.5F, 2,
+      const ops::EmbedBackward op{make.wide(size[0], size[1]), make.ints(size[0], size[2]), 1.5F, 2,
                                   make.wide(size[2], size[1])};
       make.backend.run(op);
       return std::vector{op.table_gradient};
@@ -271,8 +271,8 @@ TEST_P(Training, UndoesARecurrence) {
   for (const Index width : {3, 133}) {
     compare(backend(), tolerance(), [&](Maker& make) {
       const PackedSpans spans(make.backend, {{1, 1}, {5, 0}, {0, 2}, {41, 41}});
-      const ops::RecurGradient op{&spans.layout, make.narrow(spans.rows, 2 * width),
-                                  make.narrow(spans.rows, width), make.narrow(spans.rows, 2 * width)};
+      const ops::SsruScanBackward op{&spans.layout, make.narrow(spans.rows, 2 * width),
+                                     make.narrow(spans.rows, width), make.narrow(spans.rows, 2 * width)};
       make.backend.run(op);
       return std::vector{op.gates_gradient.columns(0, width), op.gates_gradient.columns(width, width)};
     });
@@ -296,15 +296,15 @@ TEST_P(Training, GuidesAnAlignment) {
         }
       }
       const Index width = Index{2} * head_size;
-      const ops::AlignGradient op{
-          {&rule, &spans.layout, make.narrow(spans.rows, width), make.narrow(spans.cells, 2 * width), 1,
+      const ops::AlignBackward op{
+          {&rule, &spans.layout, make.narrow(spans.rows, width), make.narrow(spans.slots, 2 * width), 1,
            make.wide(spans.rows, 41)},
           {make.backend.constant(starts), make.backend.constant(links), 8, make.wide(spans.rows)},
           make.narrow(spans.rows, width),
-          make.narrow(spans.cells, 2 * width)};
+          make.narrow(spans.slots, 2 * width)};
       make.backend.run(op.forward);
       make.backend.run(op);
-      return std::vector{op.loss.losses, op.query_gradient, op.memory_gradient};
+      return std::vector{op.loss.losses, op.query_gradient, op.kv_gradient};
     });
   }
 }
@@ -313,7 +313,7 @@ TEST_P(Training, AttendsAndUndoesIt) {
   using Spans = std::vector<std::pair<int, int>>;  // Queries and keys.
   struct Case {
     int heads;
-    int key_heads;
+    int kv_heads;
     int head_size;
     Spans spans;
     bool causal = false;
@@ -349,28 +349,27 @@ TEST_P(Training, AttendsAndUndoesIt) {
     // Probabilities and their gradients are rounded too.
     compare(backend(), 2 * tolerance(), [&](Maker& make) {
       ops::AttentionRule rule{
-          c.heads,  c.key_heads, c.head_size, 1 / std::sqrt(static_cast<float>(c.head_size)),
-          c.causal, c.window,    {}};
+          c.heads,  c.kv_heads, c.head_size, 1 / std::sqrt(static_cast<float>(c.head_size)),
+          c.causal, c.window,   {}};
       if (c.biased) rule.bias = {make.wide(6, c.heads), make.ints(11, 6)};
-      auto [layout, rows, cells] = PackedSpans(make.backend, c.spans);
+      auto [layout, rows, slots] = PackedSpans(make.backend, c.spans);
       const Index width = Index{c.heads} * c.head_size;
-      const Index memory_width = Index{2} * c.key_heads * c.head_size;
+      const Index kv_width = Index{2} * c.kv_heads * c.head_size;
       const ops::Attention forward{&rule,
                                    &layout,
                                    make.narrow(rows, 3 * width).columns(width, width),
-                                   make.narrow(cells, memory_width),
+                                   make.narrow(slots, kv_width),
                                    {},
                                    make.narrow(rows, width),
                                    make.wide(rows, c.heads),
                                    {c.dropout, make.ints(rows, INT32_MAX), 3}};
-      const ops::AttentionGradient op{forward, make.narrow(rows, width), make.narrow(rows, width),
-                                      make.narrow(cells, width + memory_width).columns(width, memory_width),
+      const ops::AttentionBackward op{forward, make.narrow(rows, width), make.narrow(rows, width),
+                                      make.narrow(slots, width + kv_width).columns(width, kv_width),
                                       c.biased ? make.wide(6, c.heads) : Tensor()};
       make.backend.run(op.forward);
       make.backend.run(op);
-      return std::vector{op.forward.output, op.query_gradient,
-                         op.memory_gradient.columns(0, memory_width / 2),
-                         op.memory_gradient.columns(memory_width / 2, memory_width / 2), op.bias_gradient};
+      return std::vector{op.forward.output, op.query_gradient, op.kv_gradient.columns(0, kv_width / 2),
+                         op.kv_gradient.columns(kv_width / 2, kv_width / 2), op.bias_gradient};
     });
   }
 }

@@ -3,8 +3,8 @@
 #include <deque>
 #include <random>
 
+#include "formats/containers/safetensors_writer.h"
 #include "formats/from_scratch.h"
-#include "formats/safetensors_writer.h"
 
 namespace tolka::testing {
 

@@ -2,10 +2,10 @@
 // and by the test of damaged files.
 #pragma once
 
+#include "formats/containers/inflate.h"
 #include "formats/ct2/architecture.h"
 #include "formats/ct2/folder.h"
 #include "formats/ct2/weights.h"
-#include "formats/inflate.h"
 #include "formats/llmc/checkpoint.h"
 #include "formats/llmc/tokenizer_file.h"
 #include "formats/marian/architecture.h"

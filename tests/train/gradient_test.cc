@@ -5,12 +5,12 @@
 
 #include "cpu/open.h"
 #include "support/random_model.h"
-#include "train/learner.h"
+#include "train/forward_backward.h"
 
 namespace tolka::testing {
 namespace {
 
-using train::Learner;
+using train::ForwardBackward;
 using Buffer = train::FlatParameters::Buffer;
 using Gradients = std::map<std::string, std::vector<float>>;
 
@@ -71,8 +71,8 @@ std::vector<corpus::Example> random_examples(const model::Config& config, int co
   return examples;
 }
 
-Learner::Options options_for(const model::Config& config) {
-  Learner::Options options{0.25F, 0.1F};
+ForwardBackward::Options options_for(const model::Config& config) {
+  ForwardBackward::Options options{0.25F, 0.1F};
   if (!config.recurrent) return options;
   options.attention_dropout = options.hidden_dropout = options.source_dropout = options.target_dropout = 0.2F;
   options.alignment_weight = 0.5F;
@@ -84,14 +84,15 @@ struct Result {
   Gradients gradients;
 };
 
-Result learn(ops::Backend& backend, const model::Config& config, const std::vector<corpus::Example>& examples,
-             const std::optional<Learner::Options>& options = {}, Index pass_tokens = 1000,
-             const model::ParameterSource& parameters = random_parameters(1)) {
-  Learner learner(backend, config, options.value_or(options_for(config)));
-  learner.parameters().write(Buffer::kWeights, parameters);
-  const Learner::Totals totals = learner.add_gradients(examples, 7, pass_tokens, 1);
+Result backward(ops::Backend& backend, const model::Config& config,
+                const std::vector<corpus::Example>& examples,
+                const std::optional<ForwardBackward::Options>& options = {}, Index pass_tokens = 1000,
+                const model::ParameterSource& parameters = random_parameters(1)) {
+  ForwardBackward forward_backward(backend, config, options.value_or(options_for(config)));
+  forward_backward.parameters().write(Buffer::kWeights, parameters);
+  const ForwardBackward::Totals totals = forward_backward.accumulate_gradients(examples, 7, pass_tokens, 1);
   Result result{(totals.loss + totals.alignment_loss) / static_cast<double>(totals.labels), {}};
-  const model::ParameterSource gradients = learner.parameters().read(Buffer::kGradients);
+  const model::ParameterSource gradients = forward_backward.parameters().read(Buffer::kGradients);
   for (const auto& [name, shape] : model::list_parameters(config))
     result.gradients[name] = gradients(name, shape).read_all();
   return result;
@@ -129,7 +130,7 @@ TEST(Gradients, MatchFiniteDifferences) {
     const double stride = has_kinks(config) ? 1e-3 : 1e-2;
     const std::vector<corpus::Example> examples = random_examples(config, 2, 6);
     const model::ParameterSource start = random_parameters(1);
-    for (const auto& entry : learn(backend, config, examples).gradients) {
+    for (const auto& entry : backward(backend, config, examples).gradients) {
       const std::vector<float>& gradient = entry.second;
       std::vector<float> direction = random_matrix(1, static_cast<Index>(gradient.size()), 1, random).values;
       const double own = 1 / (length_of(gradient) + 1e-6);
@@ -146,7 +147,7 @@ TEST(Gradients, MatchFiniteDifferences) {
           stored.data = reinterpret_cast<const char*>(moved.data());
           return stored;
         };
-        return learn(backend, config, examples, {}, 1000, parameters).loss;
+        return backward(backend, config, examples, {}, 1000, parameters).loss;
       };
       const double slope = std::inner_product(gradient.begin(), gradient.end(), direction.begin(), 0.0);
       // The loss is good to about 4e-7, and the rule to the stride's square.
@@ -163,18 +164,18 @@ TEST_P(Learning, GivesTheGradientsOfTheReference) {
     // A share of the ReLUs as large as the rounding error switches, and the error in length is that share's
     // root.
     const bool kinked = has_kinks(config) && GetParam().type != DType::kFloat32;
-    expect_close(learn(backend(), config, examples), learn(reference, config, examples),
+    expect_close(backward(backend(), config, examples), backward(reference, config, examples),
                  kinked ? std::sqrt(tolerance()) : 4 * tolerance());
   }
 }
 
 TEST_P(Learning, RepeatsBitForBitWithOrWithoutRecomputing) {
   for (const model::Config& config : {marian_config(), t5_config(), gpt2_config(), student_config()}) {
-    Learner::Options recomputing = options_for(config);
+    ForwardBackward::Options recomputing = options_for(config);
     recomputing.recompute = true;
     const std::vector<corpus::Example> examples = random_examples(config, 30, 39);
-    EXPECT_TRUE(learn(backend(), config, examples).gradients ==
-                learn(backend(), config, examples, recomputing).gradients);
+    EXPECT_TRUE(backward(backend(), config, examples).gradients ==
+                backward(backend(), config, examples, recomputing).gradients);
   }
 }
 
@@ -186,8 +187,8 @@ class LoneRank : public parallel::Ranks {
   const char* name() const override { return "nothing"; }
   void send(int /*to*/, std::string_view /*bytes*/) override {}
   std::string receive(int /*from*/) override { return ""; }
-  void sum_parts(float* /*values*/, Index /*count*/) override {}
-  void gather(float* /*values*/, Index /*count*/) override {}
+  void reduce_scatter(float* /*values*/, Index /*count*/) override {}
+  void all_gather(float* /*values*/, Index /*count*/) override {}
   void leave() override {}
 };
 
@@ -197,9 +198,9 @@ class WatchedSums : public ops::Collectives {
   explicit WatchedSums(const std::function<void(const Tensor&)>& watch) : watch_(watch) {}
 
   std::string name() const override { return "nothing"; }
-  void sum(const Tensor& values) override { watch_(values); }
-  void sum_parts(const Tensor& /*values*/) override {}
-  void gather(const Tensor& /*values*/) override {}
+  void all_reduce(const Tensor& values) override { watch_(values); }
+  void reduce_scatter(const Tensor& /*values*/) override {}
+  void all_gather(const Tensor& /*values*/) override {}
   void finish() override {}
 
  private:
@@ -209,10 +210,11 @@ class WatchedSums : public ops::Collectives {
 TEST_P(Learning, SumsStartDuringTheBackwardPassAndOnFinalGradients) {
   for (const model::Config& config : configs()) {
     std::function<void(const Tensor&)> watch = [](const Tensor& /*values*/) {};
-    const train::Team team{std::make_unique<LoneRank>(), false,
-                           [&](ops::Backend& /*backend*/) { return std::make_unique<WatchedSums>(watch); }};
-    Learner learner(backend(), config, options_for(config), &team);
-    learner.parameters().write(Buffer::kWeights, random_parameters(1));
+    const train::ProcessGroup group{std::make_unique<LoneRank>(), false, [&](ops::Backend& /*backend*/) {
+                                      return std::make_unique<WatchedSums>(watch);
+                                    }};
+    ForwardBackward forward_backward(backend(), config, options_for(config), &group);
+    forward_backward.parameters().write(Buffer::kWeights, random_parameters(1));
     const std::string last =
         config.has_encoder() ? "encoder.0.self.query.weight" : "decoder.0.self.query.weight";
     const std::vector<Index> shape{Index{config.decoder.heads} * config.decoder.head_size, config.width};
@@ -220,9 +222,11 @@ TEST_P(Learning, SumsStartDuringTheBackwardPassAndOnFinalGradients) {
     size_t early = 0;
     watch = [&](const Tensor& values) {
       sums.emplace_back(values, get(backend(), values));
-      if (length_of(learner.parameters().read(Buffer::kGradients)(last, shape).read_all()) == 0) ++early;
+      if (length_of(forward_backward.parameters().read(Buffer::kGradients)(last, shape).read_all()) == 0)
+        ++early;
     };
-    learner.add_gradients(random_examples(config, 5, 9), 7, 1000, 1, Learner::Share{0, 50, true});
+    forward_backward.accumulate_gradients(random_examples(config, 5, 9), 7, 1000, 1,
+                                          ForwardBackward::Share{0, 50, true});
     EXPECT_GE(early, 3U);
     for (const auto& [values, seen] : sums) EXPECT_EQ(get(backend(), values), seen);
   }
@@ -231,7 +235,7 @@ TEST_P(Learning, SumsStartDuringTheBackwardPassAndOnFinalGradients) {
 TEST_P(Learning, ManyPassesGiveTheGradientsOfOne) {
   for (const model::Config& config : {marian_config(), student_config()}) {
     const std::vector<corpus::Example> examples = random_examples(config, 9, 39);
-    expect_close(learn(backend(), config, examples, {}, 70), learn(backend(), config, examples),
+    expect_close(backward(backend(), config, examples, {}, 70), backward(backend(), config, examples),
                  4 * tolerance());
   }
 }
@@ -239,20 +243,21 @@ TEST_P(Learning, ManyPassesGiveTheGradientsOfOne) {
 TEST(Gradients, DoNotDependOnTheThreads) {
   for (const model::Config& config : {t5_config(), student_config()}) {
     const std::vector<corpus::Example> examples = random_examples(config, 30, 39);
-    EXPECT_TRUE(learn(*cpu::open_backend(DType::kFloat32, 1), config, examples).gradients ==
-                learn(*cpu::open_backend(DType::kFloat32, 5), config, examples).gradients);
+    EXPECT_TRUE(backward(*cpu::open_backend(DType::kFloat32, 1), config, examples).gradients ==
+                backward(*cpu::open_backend(DType::kFloat32, 5), config, examples).gradients);
   }
 }
 
 TEST(Gradients, FeelEachKindOfDropout) {
   ops::ReferenceBackend backend;
   const std::vector<corpus::Example> examples = random_examples(marian_config(), 2, 20);
-  const double plain = learn(backend, marian_config(), examples, Learner::Options()).loss;
-  for (const auto kind : {&Learner::Options::attention_dropout, &Learner::Options::hidden_dropout,
-                          &Learner::Options::source_dropout, &Learner::Options::target_dropout}) {
-    Learner::Options options;
+  const double plain = backward(backend, marian_config(), examples, ForwardBackward::Options()).loss;
+  for (const auto kind :
+       {&ForwardBackward::Options::attention_dropout, &ForwardBackward::Options::hidden_dropout,
+        &ForwardBackward::Options::source_dropout, &ForwardBackward::Options::target_dropout}) {
+    ForwardBackward::Options options;
     options.*kind = 0.5F;
-    EXPECT_GT(std::fabs(learn(backend, marian_config(), examples, options).loss - plain), 1e-3);
+    EXPECT_GT(std::fabs(backward(backend, marian_config(), examples, options).loss - plain), 1e-3);
   }
 }
 
@@ -260,10 +265,10 @@ TEST(Gradients, LeaveMariansStartTokenAlone) {
   ops::ReferenceBackend backend;
   std::vector<corpus::Example> examples = random_examples(marian_config(), 2, 6);
   examples[0].target[0] = 52;
-  Learner::Options options;
+  ForwardBackward::Options options;
   options.frozen_token = 52;
   const std::vector<float> table =
-      learn(backend, marian_config(), examples, options).gradients.at("decoder.embedding.weight");
+      backward(backend, marian_config(), examples, options).gradients.at("decoder.embedding.weight");
   EXPECT_EQ(length_of({table.end() - 48, table.end()}), 0);
   EXPECT_GT(length_of({table.end() - 96, table.end()}), 0);
 }

@@ -4,7 +4,7 @@
 
 #include "support/random_model.h"
 #include "support/scratch.h"
-#include "train/learner.h"
+#include "train/forward_backward.h"
 
 namespace tolka::train {
 namespace {
@@ -53,23 +53,25 @@ class Optimizer : public ::testing::Test {
   }
 
   void fill(Buffer buffer, float value) {
-    learner.parameters().write(buffer, [&](const std::string& /*name*/, const std::vector<Index>& shape) {
-      return StoredTensor{DType::kFloat32, shape, std::vector<Index>(shape.size()),
-                          reinterpret_cast<char*>(&value), nullptr};
-    });
+    forward_backward.parameters().write(
+        buffer, [&](const std::string& /*name*/, const std::vector<Index>& shape) {
+          return StoredTensor{DType::kFloat32, shape, std::vector<Index>(shape.size()),
+                              reinterpret_cast<char*>(&value), nullptr};
+        });
   }
   float first(Buffer buffer, const char* name = "output.bias", const std::vector<Index>& shape = {53}) {
-    return learner.parameters().read(buffer)(name, shape).read_all()[0];
+    return forward_backward.parameters().read(buffer)(name, shape).read_all()[0];
   }
   Outcome step(float gradient, double loss, DType type = DType::kFloat32) {
     fill(Buffer::kGradients, gradient);
-    const Outcome outcome = update(learner.parameters(), settings, state, {}, loss, 10, type).outcome;
+    const Outcome outcome =
+        update(forward_backward.parameters(), settings, state, {}, loss, 10, type).outcome;
     EXPECT_EQ(first(Buffer::kGradients), 0);
     return outcome;
   }
 
   ops::ReferenceBackend backend;
-  Learner learner{backend, testing::marian_config(), {0, 0, false, true}};
+  ForwardBackward forward_backward{backend, testing::marian_config(), {0, 0, false, true}};
   OptimizerSettings settings;
   OptimizerState state;
 };

@@ -45,7 +45,7 @@ void BatchedTranscription::read(const std::function<Sound()>& open) {
       task_.window_frames(), sound_->is_live());
   const Replicas& replicas = task_.model.replicas;
   // A GPU must not wait while the host makes features and aligns words.
-  const Index most = replicas.batch_size() * (replicas.traits().queued ? 2 : 1);
+  const Index most = replicas.batch_size() * (replicas.traits().asynchronous ? 2 : 1);
   bool follows_full = false;
   while (std::optional<audio::SpeechWindow> window = windows.next()) {
     const bool is_whole = !std::exchange(follows_full, windows.was_full()) && !follows_full;

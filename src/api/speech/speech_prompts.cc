@@ -3,8 +3,8 @@
 #include <numeric>
 
 #include "api/languages.h"
+#include "core/ascii.h"
 #include "core/error.h"
-#include "formats/ascii.h"
 #include "text/unicode.h"
 
 namespace tolka::api {
@@ -22,7 +22,7 @@ constexpr std::pair<std::string_view, const char*> kWhisperNames[] = {
 
 std::string whisper_code(const std::string& code) {
   for (const auto& [name, its_code] : kWhisperNames) {
-    if (name == formats::lower_case(code)) return its_code;
+    if (name == lower_case(code)) return its_code;
   }
   const auto* language = find_language(code);
   if (language == nullptr || language->two_letters.empty() || code == "yue") return code;

@@ -8,7 +8,7 @@
 
 #include "api/speech/token_times.h"
 #include "audio/speech_windows.h"
-#include "ops/steering.h"
+#include "ops/search/logits_processors.h"
 #include "text/unicode.h"
 
 namespace tolka::api {
@@ -226,7 +226,7 @@ std::vector<float> WindowDecoder::next_probabilities(std::vector<int> prompt, de
   request.target = {task_.model.stored.rules.end};
   request.gives_logits = true;
   std::vector<float> values = run(std::move(request)).logits;
-  const float total = ops::PlainTeam::log_sum_exp(values.data(), static_cast<int>(values.size()));
+  const float total = ops::OneThread::log_sum_exp(values.data(), static_cast<int>(values.size()));
   for (float& value : values) value = std::exp(value - total);
   return values;
 }

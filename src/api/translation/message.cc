@@ -1,6 +1,6 @@
 #include "api/translation/message.h"
 
-#include "formats/ascii.h"
+#include "core/ascii.h"
 #include "text/stages/pattern.h"
 
 namespace tolka::api {
@@ -22,7 +22,7 @@ constexpr size_t kNowhere = std::string_view::npos;
 std::string name_of(std::string_view tag) {
   if (tag[0] != '<') return tag[0] == '*' ? "*" : "[";
   tag.remove_prefix(tag[1] == '/' ? 2 : 1);
-  return formats::lower_case(tag.substr(0, tag.find_first_of(" \t\r\n>")));
+  return lower_case(tag.substr(0, tag.find_first_of(" \t\r\n>")));
 }
 
 struct Tag {
@@ -45,8 +45,7 @@ std::vector<Tag> paired_tags(std::string_view text) {
     const std::string name = name_of(tag);
     const auto opener =
         std::find_if(open.rbegin(), open.rend(), [&](const auto& other) { return other.first == name; });
-    const bool closes =
-        tag[0] == ']' || formats::starts_with(tag, "</") || (tag[0] == '*' && opener != open.rend());
+    const bool closes = tag[0] == ']' || starts_with(tag, "</") || (tag[0] == '*' && opener != open.rend());
     if (!closes && open.size() < kMaxTagDepth) {
       open.emplace_back(name, tags.size());
       tags.push_back({{start, end}, Inline::kText});
@@ -99,7 +98,7 @@ std::string_view type_of_choice(std::string_view text) {
   const size_t first = head.substr(0, kMaxHeadBytes).find(',');
   const size_t second = first == kNowhere ? first : head.substr(0, kMaxHeadBytes).find(',', first + 1);
   if (second == kNowhere) return {};
-  const std::string_view type = formats::trim(head.substr(first + 1, second - first - 1));
+  const std::string_view type = trim(head.substr(first + 1, second - first - 1));
   return type == "plural" || type == "selectordinal" || type == "select" ? type : std::string_view();
 }
 
@@ -142,8 +141,8 @@ size_t Message::add_choice(std::string_view text, std::string_view number, int d
   for (size_t open = text.find('{', 1); open != kNowhere; open = text.find('{', done)) {
     const size_t close = closing_brace(text, open);
     if (close == kNowhere) break;
-    const std::string_view before = formats::trim(text.substr(done, open - done), kSpace);
-    const bool is_singular = formats::ends_with(before, "one") || formats::ends_with(before, "=1");
+    const std::string_view before = trim(text.substr(done, open - done), kSpace);
+    const bool is_singular = ends_with(before, "one") || ends_with(before, "=1");
     Inlines branch;
     add_text(Span{open + 1, close}.of(text), !counts ? number : is_singular ? "1" : "#", depth + 1, branch);
     choice.pieces.emplace_back(text.substr(done, open + 1 - done));

@@ -1,7 +1,7 @@
 #include "api/translation/model_names.h"
 
+#include "core/ascii.h"
 #include "core/files.h"
-#include "formats/ascii.h"
 
 namespace tolka::api {
 namespace {
@@ -15,7 +15,7 @@ std::string name_of(const std::string& source) {
   Path path = fs::absolute(source).lexically_normal();
   if (fs::is_directory(path)) return (path.has_filename() ? path : path.parent_path()).filename();
   for (const char* plain : {"model", "config", "decoder"}) {
-    if (formats::starts_with(path.filename().string(), plain)) return path.parent_path().filename();
+    if (starts_with(path.filename().string(), plain)) return path.parent_path().filename();
   }
   return path.stem();
 }

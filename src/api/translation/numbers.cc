@@ -3,7 +3,7 @@
 #include <array>
 
 #include "api/translation/characters.h"
-#include "formats/ascii.h"
+#include "core/ascii.h"
 #include "text/split.h"
 
 namespace tolka::api {
@@ -51,9 +51,8 @@ std::string without_leading_zeros(const std::string& digits) {
 }
 
 bool is_afternoon(std::string_view rest) {
-  const std::string next = formats::lower_case(text::trim_left(rest.substr(0, 8)));
-  return formats::starts_with(next, "p.m") ||
-         (formats::starts_with(next, "pm") && !is_small_letter(code_at(next, 2)));
+  const std::string next = lower_case(text::trim_left(rest.substr(0, 8)));
+  return starts_with(next, "p.m") || (starts_with(next, "pm") && !is_small_letter(code_at(next, 2)));
 }
 
 // Groups of three digits join those before them. Other separators part a number, as a decimal point does.
@@ -168,7 +167,7 @@ NumberChanges compare_numbers(std::string_view source, std::string_view translat
     const std::string digits = all_digits(number.span.of(source));
     if (digits == number.readings.front() && is_spelled_out(digits, translation)) continue;
     if ((counts_in_myriads(source) || counts_in_myriads(translation)) &&
-        all_digits(translation).find(formats::trim(digits, "0")) != std::string::npos)
+        all_digits(translation).find(trim(digits, "0")) != std::string::npos)
       continue;
     changes.lost.push_back(lost_at(source, number));
   }

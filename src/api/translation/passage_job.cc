@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "api/translation/placing.h"
-#include "formats/ascii.h"
+#include "core/ascii.h"
 #include "text/segments.h"
 #include "text/unicode.h"
 
@@ -61,7 +61,7 @@ void PassageJob::share_prefix() {
   const std::string_view lead =
       text::trim(std::string_view(first.text).substr(0, sentences_.front().span.start));
   std::string_view rest = text::trim(prefix);
-  if (formats::starts_with(rest, lead)) rest = text::trim(rest.substr(lead.size()));
+  if (starts_with(rest, lead)) rest = text::trim(rest.substr(lead.size()));
   for (const std::string_view sentence : text::split_sentences(rest)) {
     const bool is_last = prefixes_.size() + 1 == sentences_.size();
     prefixes_.emplace_back(is_last ? rest.substr(span_of(sentence, rest).start) : sentence);

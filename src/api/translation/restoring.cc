@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "api/translation/characters.h"
-#include "formats/ascii.h"
+#include "core/ascii.h"
 
 namespace tolka::api {
 namespace {
@@ -166,7 +166,7 @@ std::vector<Word> Restorer::words(const Candidate& candidate) const {
   if (candidate.text == input.text && candidate.faults.missing.empty()) return words_of_source();
   const bool had_other_space = has_other_space(source);
   // Most tokenizers make three full stops of an ellipsis.
-  const bool had_ellipsis = formats::ends_with(source, "…") && formats::ends_with(candidate.text, "...");
+  const bool had_ellipsis = ends_with(source, "…") && ends_with(candidate.text, "...");
   if (input.demands.empty() && input.capitals.empty() && !input.is_in_capitals && !passage.has_marks() &&
       !had_ellipsis && !had_other_space)
     return {{"", std::string(text::trim(candidate.text))}};

@@ -1,8 +1,8 @@
 #include "api/translation/routes.h"
 
 #include "api/languages.h"
+#include "core/ascii.h"
 #include "core/error.h"
-#include "formats/ascii.h"
 
 namespace tolka::api {
 namespace {
@@ -26,7 +26,7 @@ std::string only_code(const std::vector<Pairs>& all, Pairs::Codes Pairs::*side) 
 }  // namespace
 
 bool Wish::detects() const {
-  return formats::lower_case(from) == "auto";
+  return lower_case(from) == "auto";
 }
 
 Routes::Routes(std::vector<Model> models) : models_(std::move(models)) {

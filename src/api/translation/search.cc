@@ -235,7 +235,7 @@ class Search : public std::enable_shared_from_this<Search> {
       for (const TranslatedPart& part : parts_) {
         if (part.result.error) std::rethrow_exception(part.result.error);
       }
-    } catch (const decode::CacheTooSmall&) {
+    } catch (const decode::KvCacheTooSmall&) {
       throw;
     } catch (const Error& error) {
       throw SearchFailed(error.what());

@@ -3,16 +3,16 @@
 #include <limits>
 #include <numeric>
 
+#include "decode/logits_processors.h"
 #include "decode/sources.h"
-#include "decode/steering.h"
 #include "ops/reference_backend.h"
-#include "ops/steering.h"
+#include "ops/search/logits_processors.h"
 
 namespace tolka::compat::ct2 {
 namespace {
 
-// With it, RowSteering::add() leaves the logits on their own scale.
-struct UnnormalizingTeam : ops::PlainTeam {
+// With it, RowProcessors::add() leaves the logits on their own scale.
+struct UnnormalizingThread : ops::OneThread {
   static float log_sum_exp(const float* /*values*/, int /*count*/) { return 0; }
 };
 
@@ -37,20 +37,20 @@ std::vector<float> logits_of_steps(const Model& model, const decode::Request& se
   controls.shuns_weak_end = false;
   ops::ReferenceBackend host;
   Arena programs(1 << 16, [&](Index bytes) { return host.allocate(bytes); });
-  const Memory after_prefix = decode::Steering::upload(host, controls, controls.shortlist, programs);
+  const Memory after_prefix = decode::LogitsProcessors::upload(host, controls, controls.shortlist, programs);
   controls.suppressed_first.clear();
   controls.timestamps = {};
-  const Memory in_prefix = decode::Steering::upload(host, controls, controls.shortlist, programs);
+  const Memory in_prefix = decode::LogitsProcessors::upload(host, controls, controls.shortlist, programs);
 
   const model::TokenRules& rules = model.rules();
   Ids inputs = decode::prompt_of(searched, model.config(), rules.start);
   const auto first_position = static_cast<int>(inputs.size()) - 1;
   inputs.insert(inputs.end(), tokens.begin(), tokens.end());
-  Ids history(inputs.size());
-  std::iota(history.begin(), history.end(), 0);
-  ops::SteeringContext context{};
-  context.history = history.data();
-  context.cell_tokens = inputs.data();
+  Ids slot_table(inputs.size());
+  std::iota(slot_table.begin(), slot_table.end(), 0);
+  ops::ProcessorContext context{};
+  context.slot_table = slot_table.data();
+  context.slot_tokens = inputs.data();
   context.banned = rules.banned.data();
   context.banned_count = static_cast<int>(rules.banned.size());
   context.count = model.config().decoder.vocabulary;
@@ -58,7 +58,7 @@ std::vector<float> logits_of_steps(const Model& model, const decode::Request& se
   std::vector<float> scores(context.count);
   for (int step = 0; step < static_cast<int>(tokens.size()); ++step) {
     const int chosen = step - static_cast<int>(forced);
-    ops::SteeredRow row{};
+    ops::ProcessedRow row{};
     row.program = static_cast<const int*>((chosen < 0 ? in_prefix : after_prefix).get());
     row.position = first_position + step;
     row.chosen = std::max(chosen, 0);
@@ -66,8 +66,9 @@ std::vector<float> logits_of_steps(const Model& model, const decode::Request& se
     row.ends = decode::ends_of(rules, searched.search);
     float* own = logits.data() + step * scores.size();
     ops::Progress progress{};
-    ops::RowSteering(UnnormalizingTeam(), context, row).add(own, 1, /*first=*/true, scores.data(), nullptr);
-    ops::RowSteering(ops::PlainTeam(), context, row)
+    ops::RowProcessors(UnnormalizingThread(), context, row)
+        .add(own, 1, /*first=*/true, scores.data(), nullptr);
+    ops::RowProcessors(ops::OneThread(), context, row)
         .finish(scores.data(), /*bans_ends=*/step < searched.search.min_length, progress);
     for (const float score : scores) *own++ = std::max(score, std::numeric_limits<float>::lowest());
   }

@@ -125,7 +125,7 @@ Model::Model(ModelOptions options, api::ModelKind kind) {
 }
 
 std::string Model::device() const {
-  return loaded_->replicas.traits().queued ? "cuda" : "cpu";
+  return loaded_->replicas.traits().asynchronous ? "cuda" : "cpu";
 }
 
 std::string Model::compute_type() const {

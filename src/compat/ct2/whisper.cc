@@ -3,7 +3,7 @@
 
 #include "api/speech/token_times.h"
 #include "compat/ct2/methods.h"
-#include "ops/steering.h"
+#include "ops/search/logits_processors.h"
 
 namespace tolka::compat::ct2 {
 namespace {
@@ -107,7 +107,7 @@ Call detect_language(const Model& model, const std::vector<Sound>& sounds) {
     call.add_input([&model, &languages](const std::vector<decode::Result>& results) {
       std::vector<float> logits(languages.size());
       for (size_t i = 0; i < logits.size(); ++i) logits[i] = results[0].logits[languages[i]];
-      const float total = ops::PlainTeam::log_sum_exp(logits.data(), static_cast<int>(logits.size()));
+      const float total = ops::OneThread::log_sum_exp(logits.data(), static_cast<int>(logits.size()));
       Output output;
       for (size_t i = 0; i < logits.size(); ++i)
         output.hypotheses.push_back(
@@ -146,7 +146,7 @@ Call align(const Model& model, const std::vector<Sound>& sounds, const Ids& star
       for (size_t j = 0; j < text.size(); ++j) {
         const float* logits = &result.logits[(first + j) * model.config().decoder.vocabulary];
         output.values.push_back(
-            text[j] < end ? std::exp(logits[text[j]] - ops::PlainTeam::log_sum_exp(logits, end)) : 0);
+            text[j] < end ? std::exp(logits[text[j]] - ops::OneThread::log_sum_exp(logits, end)) : 0);
       }
       output.path =
           api::alignment_path(result, head_count, static_cast<Index>(text.size()), heard, median_width);

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "formats/ascii.h"
+#include "core/ascii.h"
 #include "formats/llmc/checkpoint.h"
 
 namespace tolka::compat::llmc {
@@ -98,7 +98,7 @@ class Values {
   }
 
   Index count(const char* name, Index least = 0, Index most = kMaxCount) const {
-    const Index value = formats::parse_count(text(name)).value_or(-1);
+    const Index value = parse_count(text(name)).value_or(-1);
     if (value < least || value > most)
       refuse(name, fmt::format("must be a whole number from {} to {}", least, most));
     return value;
@@ -174,7 +174,7 @@ cli::Spreading spreading_of(const Values& values) {
     return spreading;
   }
   spreading.launch = {static_cast<int>(values.count("-pr", 0, size - 1)), size};
-  if (start == Start::kTcp) spreading.meeting.address = values.text("-ps");
+  if (start == Start::kTcp) spreading.rendezvous.address = values.text("-ps");
   const char* place = start == Start::kTcp ? "-ps" : "-pf";
   if (size > 1 && values.text(place).empty()) values.refuse(place, "-pi " + values.text("-pi") + " needs it");
   return spreading;

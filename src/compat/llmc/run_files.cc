@@ -1,8 +1,8 @@
 #include "compat/llmc/run_files.h"
 
-#include "formats/ascii.h"
+#include "core/ascii.h"
+#include "formats/containers/safetensors_writer.h"
 #include "formats/llmc/checkpoint.h"
-#include "formats/safetensors_writer.h"
 #include "train/initial_weights.h"
 
 namespace tolka::compat::llmc {
@@ -36,8 +36,8 @@ Index last_done_step(const Path& folder) {
   Index last = 0;
   for (const Path& file : formats::files_in(folder)) {
     const std::string name = file.filename();
-    if (formats::starts_with(name, kDonePrefix) && name.size() == kDonePrefix.size() + 8)
-      last = std::max(last, formats::parse_count(name.substr(kDonePrefix.size())).value_or(0));
+    if (starts_with(name, kDonePrefix) && name.size() == kDonePrefix.size() + 8)
+      last = std::max(last, parse_count(name.substr(kDonePrefix.size())).value_or(0));
   }
   return last;
 }
@@ -56,7 +56,7 @@ train::Start find_start(const Flags& flags) {
   train::Start start;
   const Index step = flags.resumes && !flags.folder.empty() ? last_done_step(flags.folder) : 0;
   if (step == 0) {
-    if (formats::ends_with(flags.model, ".bin")) {
+    if (ends_with(flags.model, ".bin")) {
       start.model = read_model(flags.model);
     } else {
       start.model.config = config_of_descriptor(flags.model);

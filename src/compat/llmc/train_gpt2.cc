@@ -5,10 +5,10 @@
 
 #include <csignal>
 
-#include "compat/llmc/exams.h"
+#include "compat/llmc/evaluations.h"
 #include "compat/llmc/run_files.h"
 #include "formats/llmc/checkpoint.h"
-#include "train/hellaswag_exam.h"
+#include "train/hellaswag_evaluation.h"
 #include "train/signals.h"
 
 namespace tolka::compat::llmc {
@@ -32,12 +32,12 @@ class OneBatch : public corpus::Batches {
   corpus::Batch batch_;
 };
 
-class Training : public train::Front {
+class Training : public train::Callbacks {
  public:
   explicit Training(Flags flags) : flags_(std::move(flags)), device_(flags_.load, flags_.spreading) {}
 
   int run() {
-    if (device_.follow()) return 0;
+    if (device_.run_worker()) return 0;
     if (!flags_.notice.empty()) note(flags_.notice);
     std::unique_ptr<ops::Backend> backend = open_backend();
     make_folder();
@@ -49,15 +49,15 @@ class Training : public train::Front {
     if (flags_.length < config.max_positions)
       note(fmt::format("-t is {}, so the rest of the model's {} positions are not trained", flags_.length,
                        config.max_positions));
-    train::Plan plan = plan_of(config);
+    train::TrainingPlan plan = plan_of(config);
     const Sampler sampler(flags_, config);
     start.model.rules.start = start.model.rules.end = sampler.end();
-    plan_exams(config, sampler, plan);
+    plan_evaluations(config, sampler, plan);
     const Index values = formats::llmc::stored_values(config);
     token_flops_ =
         6 * static_cast<double>(values + Index{config.decoder.layers} * config.width * flags_.length);
 
-    loop_.emplace(std::move(backend), device_.team(), std::move(plan), std::move(start));
+    loop_.emplace(std::move(backend), device_.group(), std::move(plan), std::move(start));
     print_settings(config, values, loop_->traits(), loop_->plan().optimizer.steps);
     if (step() > 0) print(fmt::format("resuming after step {}\n", step()));
     open_log();
@@ -98,8 +98,8 @@ class Training : public train::Front {
                     update.gradient_norm));
   }
 
-  train::Scores examine(size_t exam, decode::Scheduler& scheduler) override {
-    exams_[exam](scheduler);
+  train::Scores evaluate(size_t evaluation, decode::Scheduler& scheduler) override {
+    evaluations_[evaluation](scheduler);
     return {};
   }
 
@@ -112,15 +112,15 @@ class Training : public train::Front {
  private:
   Index step() const { return loop_->state().step; }
 
-  train::Plan plan_of(const model::Config& config) const {
+  train::TrainingPlan plan_of(const model::Config& config) const {
     const bool overfits = flags_.overfits;
     const std::vector<corpus::Shard> shards = corpus::open_shards(
         overfits ? flags_.valid_pattern : flags_.train_pattern, config.decoder.vocabulary);
     const corpus::SampleRules rules{flags_.length, flags_.sequences,
                                     flags_.step_tokens / (flags_.sequences * flags_.length),
                                     overfits ? std::nullopt : std::optional(kOrderSeed)};
-    train::Plan plan;
-    plan.learner.recompute = flags_.recompute;
+    train::TrainingPlan plan;
+    plan.forward_backward.recompute = flags_.recompute;
     plan.optimizer = flags_.optimizer;
     plan.optimizer.steps = flags_.steps.value_or(corpus::count_tokens(shards) / flags_.step_tokens);
     require<OptionError>(
@@ -138,10 +138,10 @@ class Training : public train::Front {
     return plan;
   }
 
-  void plan_exams(const model::Config& config, const Sampler& sampler, train::Plan& plan) {
+  void plan_evaluations(const model::Config& config, const Sampler& sampler, train::TrainingPlan& plan) {
     if (flags_.valid_every > 0) {
-      plan.exams.push_back({{flags_.valid_every}, /*at_start=*/true});
-      exams_.emplace_back(
+      plan.evaluations.push_back({{flags_.valid_every}, /*at_start=*/true});
+      evaluations_.emplace_back(
           [this, measure = ValidationLoss(flags_, config.decoder.vocabulary)](decode::Scheduler& scheduler) {
             const double loss = measure(scheduler);
             print(fmt::format("val loss {:f}\n", loss));
@@ -151,24 +151,24 @@ class Training : public train::Front {
     if (flags_.hellaswag && !std::filesystem::exists(kHellaSwagFile)) {
       note(fmt::format("HellaSwag is skipped, as there is no {}", kHellaSwagFile));
     } else if (flags_.hellaswag) {
-      train::HellaSwagExam hellaswag(
+      train::HellaSwagEvaluation hellaswag(
           corpus::read_tokenized_hellaswag(kHellaSwagFile, config.decoder.vocabulary), config.max_positions);
       if (!hellaswag.remark().empty()) note(hellaswag.remark());
-      plan.exams.push_back({{flags_.valid_every}});
-      exams_.emplace_back([this, exam = std::move(hellaswag)](decode::Scheduler& scheduler) {
-        const Index right = exam.count_right(scheduler);
-        const double share = static_cast<double>(right) / static_cast<double>(exam.items());
-        print(fmt::format("HellaSwag: {}/{} = {:f}\n", right, exam.items(), share));
+      plan.evaluations.push_back({{flags_.valid_every}});
+      evaluations_.emplace_back([this, evaluation = std::move(hellaswag)](decode::Scheduler& scheduler) {
+        const Index right = evaluation.count_right(scheduler);
+        const double share = static_cast<double>(right) / static_cast<double>(evaluation.items());
+        print(fmt::format("HellaSwag: {}/{} = {:f}\n", right, evaluation.items(), share));
         log(fmt::format("s:{} eval:{:.4f}\n", step(), share));
       });
     }
     if (flags_.sample_every > 0) {
-      plan.exams.push_back({{flags_.sample_every}});
-      exams_.emplace_back([sampler](decode::Scheduler& scheduler) {
+      plan.evaluations.push_back({{flags_.sample_every}});
+      evaluations_.emplace_back([sampler](decode::Scheduler& scheduler) {
         print("generating:\n---\n" + sampler(scheduler) + "\n---\n");
       });
     }
-    plan.exam_limits = {1, 2 * std::max<Index>(sampler.length(), 64)};
+    plan.evaluation_limits = {1, 2 * std::max<Index>(sampler.length(), 64)};
   }
 
   void print_settings(const model::Config& config, Index values, const ops::BackendTraits& traits,
@@ -213,7 +213,7 @@ class Training : public train::Front {
 
   Flags flags_;
   cli::TrainingDevice device_;
-  std::vector<std::function<void(decode::Scheduler&)>> exams_;
+  std::vector<std::function<void(decode::Scheduler&)>> evaluations_;
   std::optional<train::Loop> loop_;
   Descriptor log_;
   double token_flops_ = 0;  // As llm.c counts them.

@@ -10,7 +10,7 @@ namespace tolka::compat::marian {
 
 Details::Details(const Settings& settings) : has_word_scores_(settings.flag("word-scores")) {
   const std::string key = "alignment";
-  const std::string word = formats::lower_case(settings.text(key));
+  const std::string word = lower_case(settings.text(key));
   if (word.empty() || word == "false") return;
   const double threshold =
       word == "hard" || word == "true" || word == "soft" ? 1 : number_of(word).value_or(0);

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "compat/marian/device.h"
-#include "formats/ascii.h"
+#include "core/ascii.h"
 #include "formats/marian/architecture.h"
 #include "formats/marian/text_files.h"
 

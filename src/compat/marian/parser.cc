@@ -99,7 +99,7 @@ Layer read_flags(const Settings& settings, const Words& arguments) {
     while (next != arguments.end() && !is_flag(*next) && (is_list || words.empty())) words.push_back(*next++);
     // The value of sentencepiece-options, for one, is itself made of flags.
     if (words.empty() && option.kind == Kind::kValue && option.bare == nullptr && next != arguments.end() &&
-        formats::starts_with(*next, "--") && !settings.find(next->substr(2, next->find('=') - 2))) {
+        starts_with(*next, "--") && !settings.find(next->substr(2, next->find('=') - 2))) {
       words.push_back(*next++);
     }
     if (words.empty()) {
@@ -149,7 +149,7 @@ std::string interpolated(std::string path, const std::string& origin) {
 }
 
 bool is_path(const std::string& word) {
-  const std::string lower = formats::lower_case(word);
+  const std::string lower = lower_case(word);
   for (const char* other : {"", "-", "stdin", "stdout", "none", "true", "false"}) {
     if (lower == other) return false;
   }

@@ -5,7 +5,7 @@
 #include "compat/marian/engine.h"
 #include "compat/marian/streams.h"
 #include "compat/marian/vocabulary.h"
-#include "formats/ascii.h"
+#include "core/ascii.h"
 
 namespace tolka::compat::marian {
 namespace {
@@ -87,8 +87,7 @@ class Scorer {
     if (!list.next(entry)) return false;
     fields_.resize(2);
     const size_t first = entry.find(kBar);
-    const std::optional<Index> id =
-        formats::parse_count(formats::trim(std::string_view(entry).substr(0, first)));
+    const std::optional<Index> id = parse_count(trim(std::string_view(entry).substr(0, first)));
     const size_t second =
         id && first != std::string::npos ? entry.find(kBar, first + kBar.size()) : std::string::npos;
     require(second != std::string::npos,

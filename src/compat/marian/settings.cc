@@ -47,9 +47,9 @@ std::optional<Period> period_of(std::string word) {
 
 std::string yaml_word(const std::string& word) {
   const auto is_plain = [](char c) {
-    return formats::is_word_character(c) || c == '.' || c == '/' || c == '-' || c == '+';
+    return is_word_character(c) || c == '.' || c == '/' || c == '-' || c == '+';
   };
-  const bool is_special = word.empty() || word == "-" || formats::lower_case(word) == "null";
+  const bool is_special = word.empty() || word == "-" || lower_case(word) == "null";
   if (!is_special && std::all_of(word.begin(), word.end(), is_plain)) return word;
   return formats::marian::yaml_quoted(word);
 }
@@ -98,7 +98,7 @@ bool Settings::flag(const std::string& key) const {
 }
 
 Index Settings::integer(const std::string& key, Index least, Index most, size_t index) const {
-  std::optional<Index> value = formats::parse_count(word(key, index));
+  std::optional<Index> value = parse_count(word(key, index));
   if (const std::optional<double> number = value_of(word(key, index));
       !value && number && std::fabs(*number) < 1e15 && *number == std::floor(*number)) {
     value = static_cast<Index>(*number);

@@ -12,7 +12,7 @@
 #include "compat/marian/train_plan.h"
 #include "compat/marian/train_validation.h"
 #include "compat/marian/train_words.h"
-#include "formats/ascii.h"
+#include "core/ascii.h"
 #include "train/signals.h"
 
 namespace tolka::compat::marian {
@@ -27,7 +27,7 @@ cli::Spreading spreading_of(const Settings& settings) {
           !settings.flag("no-nccl")};
 }
 
-class Training : public train::Front {
+class Training : public train::Callbacks {
  public:
   Training(Settings& settings, Log& log)
       : settings_(settings),
@@ -38,21 +38,22 @@ class Training : public train::Front {
             choice<bool>(settings, "sigterm", {{"save-and-exit", true}, {"exit-immediately", false}})) {}
 
   int run() {
-    if (device_.follow()) return 0;
+    if (device_.run_worker()) return 0;
     if (device_.ranks() > 1 && !settings_.flag("sync-sgd"))
       note("Several devices always train as under --sync-sgd");
-    train::Plan plan = plan_of(settings_);
+    train::TrainingPlan plan = plan_of(settings_);
     std::unique_ptr<ops::Backend> backend = open_backend();
     provide_vocabularies(settings_, log_);
-    train::Start start = find_start(settings_, log_, plan.learner.seed);
-    plan.learner.holds_norm_biases = start.model.config.norm == ops::NormKind::kRms;  // Marian's have none.
+    train::Start start = find_start(settings_, log_, plan.forward_backward.seed);
+    plan.forward_backward.holds_norm_biases =
+        start.model.config.norm == ops::NormKind::kRms;  // Marian's have none.
     if (const auto files = validation_files(settings_))
       validator_.emplace(settings_, *files, start.model, log_, plan);
     encoder_ = plan_batches(settings_, start.model, backend->available_bytes(), device_.ranks(), log_, plan);
     epoch_ = start.state.position.epoch + 1;
-    loop_.emplace(std::move(backend), device_.team(), std::move(plan), std::move(start));
+    loop_.emplace(std::move(backend), device_.group(), std::move(plan), std::move(start));
     log_.info(fmt::format("[training] On {}, with the seed {}", loop_->traits().description,
-                          loop_->plan().learner.seed));
+                          loop_->plan().forward_backward.seed));
     log_.info("Training started");
     lines_.begin();
     const bool stopped = loop_->run(*this).stopped;
@@ -80,7 +81,7 @@ class Training : public train::Front {
           "0");
   }
 
-  train::Scores examine(size_t /*exam*/, decode::Scheduler& scheduler) override {
+  train::Scores evaluate(size_t /*evaluation*/, decode::Scheduler& scheduler) override {
     return (*validator_)(scheduler, *loop_, epoch_);
   }
 
@@ -117,7 +118,7 @@ int run_training(const std::vector<std::string>& arguments) {
   std::vector<std::string> words = arguments;
   // With no config of the user's, a run takes up the options that it saved.
   const auto names_config = [](const std::string& word) {
-    return formats::starts_with(word, "-c") || formats::starts_with(word, "--config");
+    return starts_with(word, "-c") || starts_with(word, "--config");
   };
   bool may_run_script = true;
   if (std::none_of(words.begin(), words.end(), names_config)) {

@@ -2,14 +2,14 @@
 
 #include "compat/marian/device.h"
 #include "compat/marian/train_words.h"
+#include "core/ascii.h"
 #include "corpus/hashing.h"
 #include "corpus/sorted_batches.h"
 #include "corpus/vocabulary.h"
-#include "formats/ascii.h"
-#include "formats/file_bytes.h"
+#include "formats/containers/file_bytes.h"
+#include "formats/containers/safetensors_writer.h"
 #include "formats/marian/vocabulary.h"
 #include "formats/marian/word_counts.h"
-#include "formats/safetensors_writer.h"
 #include "text/subword_sampler.h"
 
 namespace tolka::compat::marian {
@@ -32,8 +32,7 @@ corpus::ParallelFiles text_files(const Settings& settings, const std::string& ke
   if (paths.size() != (is_tsv(settings) ? 1 : 2))
     settings.refuse(key, "must name a source and a target file, or with --tsv one file");
   for (std::string& path : paths) {
-    if (formats::ends_with(path, "|"))
-      settings.refuse(key, "no command is run for its output; pipe that to -t stdin");
+    if (ends_with(path, "|")) settings.refuse(key, "no command is run for its output; pipe that to -t stdin");
     if (is_standard_input(path)) path = "-";
   }
   const std::string encoding = settings.text("encoding");
@@ -116,9 +115,7 @@ corpus::ParallelFiles training_files(const Settings& settings) {
   const auto is_on = [&](const char* key) {
     return !settings.text(key).empty() && settings.text(key) != "none";
   };
-  const auto is_field = [&](const char* key) {
-    return files.fields && formats::parse_count(settings.text(key));
-  };
+  const auto is_field = [&](const char* key) { return files.fields && parse_count(settings.text(key)); };
   const int count = 2 + (is_field("guided-alignment") ? 1 : 0) + (is_field("data-weighting") ? 1 : 0);
   const auto place = [&](const char* key, std::string& file, int corpus::TsvFields::*field) {
     if (is_field(key)) {
@@ -171,7 +168,7 @@ corpus::PairEncoder::Options plain_encoding(const formats::StoredModel& model, i
 
 std::shared_ptr<const corpus::PairEncoder> plan_batches(const Settings& settings,
                                                         const formats::StoredModel& model, Index free_bytes,
-                                                        int ranks, Log& log, train::Plan& plan) {
+                                                        int ranks, Log& log, train::TrainingPlan& plan) {
   using Sorting = corpus::BatchRules::Sorting;
   const corpus::ParallelFiles files = training_files(settings);
   const corpus::TsvFields fields = files.fields.value_or(corpus::TsvFields());
@@ -180,7 +177,8 @@ std::shared_ptr<const corpus::PairEncoder> plan_batches(const Settings& settings
   options.crops = settings.flag("max-length-crop");
   options.has_links = !files.links.empty() || fields.links >= 0;
   if (options.has_links)
-    plan.learner.alignment_weight = static_cast<float>(settings.number("guided-alignment-weight", 0, 1e6));
+    plan.forward_backward.alignment_weight =
+        static_cast<float>(settings.number("guided-alignment-weight", 0, 1e6));
   if (!files.weights.empty() || fields.weights >= 0) {
     options.weighs_tokens =
         choice<bool>(settings, "data-weighting-type", {{"sentence", false}, {"word", true}});
@@ -212,7 +210,7 @@ std::shared_ptr<const corpus::PairEncoder> plan_batches(const Settings& settings
         fmt::format("[batching] An update takes pairs up to {} positions, as if padded to its longest side",
                     rules.padded_tokens));
   }
-  rules.seed = plan.learner.seed;
+  rules.seed = plan.forward_backward.seed;
   rules.threads = device_options(settings).threads;
   plan.examples_ahead = rules.buffered;
   plan.batches = [files, encoder, rules, shuffle, folder = settings.text("tempdir")](corpus::Position start) {

@@ -22,6 +22,6 @@ corpus::PairEncoder::Options plain_encoding(const formats::StoredModel& model, i
 // Sets the plan's batches, and returns what encodes them. `free_bytes` are the device's.
 std::shared_ptr<const corpus::PairEncoder> plan_batches(const Settings& settings,
                                                         const formats::StoredModel& model, Index free_bytes,
-                                                        int ranks, Log& log, train::Plan& plan);
+                                                        int ranks, Log& log, train::TrainingPlan& plan);
 
 }  // namespace tolka::compat::marian

@@ -6,14 +6,14 @@
 
 #include "compat/marian/progress_file.h"
 #include "compat/marian/train_words.h"
-#include "formats/ascii.h"
+#include "core/ascii.h"
+#include "formats/containers/safetensors_writer.h"
 #include "formats/gathered_weights.h"
 #include "formats/marian/architecture.h"
 #include "formats/marian/decoding.h"
 #include "formats/marian/optimizer_file.h"
 #include "formats/marian/text_files.h"
 #include "formats/marian/writer.h"
-#include "formats/safetensors_writer.h"
 #include "train/initial_weights.h"
 
 namespace tolka::compat::marian {
@@ -75,7 +75,7 @@ std::string progress_text(const train::Loop& loop) {
       state.standings.front().stalls, train::learning_rate_at(loop.plan().optimizer, state.tally()));
   for (const train::Standing& standing : state.standings) {
     if (standing.best_score)
-      text += fmt::format("  {}:\n    last-best: {}\n    stalled: {}\n", formats::trim(standing.yardstick),
+      text += fmt::format("  {}:\n    last-best: {}\n    stalled: {}\n", trim(standing.yardstick),
                           *standing.best_score, standing.stalls);
   }
   return text;
@@ -154,7 +154,7 @@ train::Start find_start(const Settings& settings, Log& log, uint64_t& seed) {
   model.search = files::read_search(options, model.config.max_positions);
 
   train::Identity& identity = start.state.identity;
-  if (seed == 0) seed = formats::parse_count(identity[kSeedKey]).value_or(std::time(nullptr));
+  if (seed == 0) seed = parse_count(identity[kSeedKey]).value_or(std::time(nullptr));
   train::Identity now = train::identity_of(model.config);
   now["vocabulary"] = train::vocabulary_fingerprint(model);
   train::refuse_changes(identity, now, settings.text("model"), "give --no-optimizer-reload");

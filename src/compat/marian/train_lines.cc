@@ -28,13 +28,13 @@ CostLines::CostLines(const Settings& settings)
       window_(settings.integer("gradient-norm-average-window", 1, kMaxCount)) {}
 
 std::string CostLines::add(const train::Step& step, const train::Loop& loop) {
-  const train::Learner::Totals& totals = step.totals;
+  const train::ForwardBackward::Totals& totals = step.totals;
   ++span_.updates;
   span_.labels += totals.labels;
   if (const double loss = totals.loss + totals.alignment_loss; std::isfinite(loss)) {
     span_.loss += loss;
     span_.count += static_cast<double>(totals.labels) +
-                   loop.plan().learner.alignment_weight * static_cast<double>(totals.links);
+                   loop.plan().forward_backward.alignment_weight * static_cast<double>(totals.links);
     span_.sentences += step.examples;
   }
   if (std::isfinite(step.update.gradient_norm))

@@ -21,9 +21,9 @@ void check_dropout_steps(const Settings& settings) {
   }
 }
 
-train::Learner::Options learner_of(const Settings& settings) {
+train::ForwardBackward::Options forward_backward_of(const Settings& settings) {
   constexpr double kMaxRate = 0.9;
-  train::Learner::Options options;
+  train::ForwardBackward::Options options;
   options.dropout = number(settings, "transformer-dropout", kMaxRate);
   if (options.dropout > 0) check_dropout_steps(settings);
   options.attention_dropout = number(settings, "transformer-dropout-attention", kMaxRate);
@@ -68,10 +68,10 @@ train::OptimizerSettings optimizer_of(const Settings& settings) {
 
 }  // namespace
 
-train::Plan plan_of(const Settings& settings) {
+train::TrainingPlan plan_of(const Settings& settings) {
   using train::Stalling;
-  train::Plan plan;
-  plan.learner = learner_of(settings);
+  train::TrainingPlan plan;
+  plan.forward_backward = forward_backward_of(settings);
   plan.optimizer = optimizer_of(settings);
   plan.max_length = length_limit(settings, "max-length");
   std::vector<Period> limits = settings.periods("after");

@@ -5,7 +5,7 @@
 
 namespace tolka::compat::marian {
 
-// All but the batches, the exams and what depends on the model.
-train::Plan plan_of(const Settings& settings);
+// All but the batches, the evaluations and what depends on the model.
+train::TrainingPlan plan_of(const Settings& settings);
 
 }  // namespace tolka::compat::marian

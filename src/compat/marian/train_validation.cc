@@ -47,7 +47,7 @@ std::vector<std::string> script_of(const Settings& settings) {
 }  // namespace
 
 Validator::Validator(const Settings& settings, const corpus::ParallelFiles& files,
-                     const formats::StoredModel& model, Log& log, train::Plan& plan)
+                     const formats::StoredModel& model, Log& log, train::TrainingPlan& plan)
     : settings_(settings),
       log_(log),
       tokenizer_(model.target_tokenizer),
@@ -70,7 +70,7 @@ Validator::Validator(const Settings& settings, const corpus::ParallelFiles& file
   if (settings.text("valid-translation-output").find("{B}") != std::string::npos)
     settings.refuse("valid-translation-output", "{B} is not supported; use {U}");
   refuse_if_input(settings, "valid-translation-output");
-  plan.exams = {{intervals(settings, "valid-freq").front()}};
+  plan.evaluations = {{intervals(settings, "valid-freq").front()}};
 
   corpus::PairEncoder::Options encoding = plain_encoding(model, length_limit(settings, "valid-max-length"));
   encoding.crops = true;

@@ -9,9 +9,9 @@ namespace tolka::compat::marian {
 // Marian's valid-metrics.
 class Validator {
  public:
-  // Reads the validation set, and gives the plan its exam and criteria.
+  // Reads the validation set, and gives the plan its evaluation and criteria.
   Validator(const Settings& settings, const corpus::ParallelFiles& files, const formats::StoredModel& model,
-            Log& log, train::Plan& plan);
+            Log& log, train::TrainingPlan& plan);
 
   // `epoch` counts from 1.
   train::Scores operator()(decode::Scheduler& scheduler, const train::Loop& loop, Index epoch) const;

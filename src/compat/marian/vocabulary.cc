@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "formats/file_bytes.h"
+#include "formats/containers/file_bytes.h"
 #include "text/unicode.h"
 
 namespace tolka::compat::marian {

@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <optional>
 
-#include "formats/ascii.h"
+#include "core/ascii.h"
 #include "text/split.h"
 
 namespace tolka::compat::marian {
@@ -13,7 +13,7 @@ namespace tolka::compat::marian {
 using text::split;
 
 inline std::optional<bool> truth_of(const std::string& word) {
-  const std::string lower = formats::lower_case(word);
+  const std::string lower = lower_case(word);
   if (lower == "true" || lower == "yes" || lower == "on" || lower == "1") return true;
   if (lower == "false" || lower == "no" || lower == "off" || lower == "0") return false;
   return std::nullopt;

@@ -46,17 +46,16 @@ class QueryAttention {
  public:
   QueryAttention(const ops::Attention& op, const ops::AttentionSpan& span, int query,
                  const AttentionScratch& scratch)
-      : rule_(*op.rule), keys_(scratch.keys), scores_(scratch.scores), group_(rule_.heads / rule_.key_heads) {
+      : rule_(*op.rule), keys_(scratch.keys), scores_(scratch.scores), group_(rule_.heads / rule_.kv_heads) {
     const int position = span.keys - span.queries + query;
     const auto [first, last] = ops::visible_keys(rule_, span, position);
     count_ = last - first;
     padded_ = round_up(count_, HWY_MAX(kLanes, kKeysAtOnce));
     first_distance_ = first - position;
-    is_long_ = count_ * op.memory.cols * Index{sizeof(T)} > kLongBytes;
-    const T* memory = op.memory.as<T>();
+    is_long_ = count_ * op.kv.cols * Index{sizeof(T)} > kLongBytes;
+    const T* kv = op.kv.as<T>();
     for (Index key = 0; key < round_up(count_, kKeysAtOnce); ++key) {
-      keys_[key] =
-          memory + ops::key_row(*op.layout, span, first + HWY_MIN(key, count_ - 1)) * op.memory.stride;
+      keys_[key] = kv + ops::key_row(*op.layout, span, first + HWY_MIN(key, count_ - 1)) * op.kv.stride;
     }
   }
 
@@ -68,7 +67,7 @@ class QueryAttention {
     for (Index first = 0, step = is_long_ ? kKeysInCache : count_; first < count_; first += step) {
       const Index last = HWY_MIN(first + step, count_);
       for (Index head = 0; head < rule_.heads; ++head) {
-        mix_values(scores_ + head * padded_, (rule_.key_heads + head / group_) * size(), first, last,
+        mix_values(scores_ + head * padded_, (rule_.kv_heads + head / group_) * size(), first, last,
                    output + head * size());
       }
     }
@@ -81,7 +80,7 @@ class QueryAttention {
   HWY_INLINE void score_keys(const float* query, Index key) const {
     const T* const rows[kKeysAtOnce] = {row(key), row(key + 1), row(key + 2), row(key + 3)};
     const Index head_size = size();
-    const Index width = rule_.key_heads * head_size;
+    const Index width = rule_.kv_heads * head_size;
     const T* ahead[kKeysAtOnce];
     for (Index k = 0; k < kKeysAtOnce; ++k)
       ahead[k] = is_long_ ? row(HWY_MIN(key + 2 * kKeysAtOnce + k, count_ - 1)) : rows[k] + width;
@@ -185,7 +184,7 @@ void attend_to(const ops::Attention& op, const ops::AttentionSpan& span, int que
 
 void attend(const ops::Attention& op, const ops::AttentionSpan& span, int query,
             const AttentionScratch& scratch) {
-  if (op.memory.dtype == DType::kFloat16) return attend_to<hwy::float16_t>(op, span, query, scratch);
+  if (op.kv.dtype == DType::kFloat16) return attend_to<hwy::float16_t>(op, span, query, scratch);
   attend_to<float>(op, span, query, scratch);
 }
 

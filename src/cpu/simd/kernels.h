@@ -27,8 +27,8 @@ Moments normalize_row(const float* input, Index width, const ops::Norm& norm, fl
 // `type` is float32 or float16, in which too large a value becomes infinite.
 void store_row(const float* input, Index width, DType type, void* output);
 
-// One step of ops::Recur.
-void recur_row(const float* gates, Index width, float* state, float* stream);
+// One step of ops::SsruScan.
+void ssru_scan_row(const float* gates, Index width, float* state, float* stream);
 
 struct SoftmaxPart {
   float largest;
@@ -39,10 +39,10 @@ SoftmaxPart softmax_part(const float* values, Index count);
 // The first index in [first, count) whose value exceeds `bar`, or `count`, which is a multiple of kMaxLanes.
 Index find_above(const float* values, Index first, Index count, float bar);
 
-// product.cc
+// gemm.cc
 
 // Float rows times one strip of weights.
-struct FloatProduct {
+struct FloatGemm {
   const float* rows;
   Index row_stride;
   Index row_count;
@@ -50,7 +50,7 @@ struct FloatProduct {
   const float* strip;
   float* sums;  // [row_count, kStrip].
 };
-void multiply(const FloatProduct& product);
+void multiply(const FloatGemm& gemm);
 
 // Turns one strip's sums into outputs. Every pointer is at the strip's first row and column.
 struct StripEpilogue {

@@ -29,7 +29,7 @@ Moments normalize_row(const float* input, Index width, const ops::Norm& norm, fl
   return {hn::GetLane(mean), 1 / std::sqrt(variance + norm.epsilon)};
 }
 
-void recur_row(const float* gates, Index width, float* state, float* stream) {
+void ssru_scan_row(const float* gates, Index width, float* state, float* stream) {
   for_each_vector(width, [&](Index i, Index lanes) HWY_ATTR {
     const Vector input = load(gates + i, lanes);
     const Vector next = input + times_sigmoid(load(state + i, lanes) - input, load(gates + width + i, lanes));
@@ -85,9 +85,9 @@ Moments normalize_row(const float* input, Index width, const ops::Norm& norm, fl
   return HWY_DYNAMIC_DISPATCH(normalize_row)(input, width, norm, output);
 }
 
-HWY_EXPORT(recur_row);
-void recur_row(const float* gates, Index width, float* state, float* stream) {
-  HWY_DYNAMIC_DISPATCH(recur_row)(gates, width, state, stream);
+HWY_EXPORT(ssru_scan_row);
+void ssru_scan_row(const float* gates, Index width, float* state, float* stream) {
+  HWY_DYNAMIC_DISPATCH(ssru_scan_row)(gates, width, state, stream);
 }
 
 HWY_EXPORT(store_halves);

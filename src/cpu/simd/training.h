@@ -1,16 +1,16 @@
 // The float kernels of training. Each works on one thread's share.
 #pragma once
 
-#include "ops/activate.h"
-#include "ops/cross_entropy.h"
-#include "ops/join.h"
-#include "ops/optimizer.h"
+#include "ops/training/activate.h"
+#include "ops/training/add_dropout_norm.h"
+#include "ops/training/cross_entropy.h"
+#include "ops/training/optimizer.h"
 
 namespace tolka::cpu::simd {
 
-// general_product.cc
+// general_gemm.cc
 
-struct PlainFactor {
+struct PlainOperand {
   const float* data;
   Index stride;
   bool transposed;
@@ -18,13 +18,13 @@ struct PlainFactor {
   const float* at(Index row, Index k) const {
     return transposed ? data + k * stride + row : data + row * stride + k;
   }
-  PlainFactor from(Index row) const { return {at(row, 0), stride, transposed}; }
+  PlainOperand from(Index row) const { return {at(row, 0), stride, transposed}; }
 };
 
-// As ops::Multiply, with the output for its addend.
-struct GeneralProduct {
-  PlainFactor left;
-  PlainFactor right;
+// As ops::Gemm, with the output for its addend.
+struct GeneralGemm {
+  PlainOperand left;
+  PlainOperand right;
   float* output;
   Index output_stride;
   Index rows;
@@ -39,29 +39,30 @@ struct GeneralProduct {
 constexpr Index kBlockRows = 96;
 constexpr Index kBlockCols = 256;
 constexpr Index kBlockDepth = 256;
-constexpr Index kProductScratch = (kBlockRows + kBlockCols + 16) * (kBlockDepth + 16);  // Floats.
+constexpr Index kGemmScratch = (kBlockRows + kBlockCols + 16) * (kBlockDepth + 16);  // Floats.
 
 // An output's terms are summed in an order that depends on the depth alone.
-void multiply(const GeneralProduct& product, float* scratch);
+void multiply(const GeneralGemm& gemm, float* scratch);
 
-// gradients.cc. The functions over rows add their column sums to `sums`.
+// backward.cc. The functions over rows add their column sums to `sums`.
 
 void drop_rows(const ops::Drop& op, Index first, Index last);
 void drop_columns(const ops::DropoutRule& rule, Index row, Index first_column, float* values, Index count);
-void join_rows(const ops::Join& op, Index first, Index last);
+void add_dropout_norm_rows(const ops::AddDropoutNorm& op, Index first, Index last);
 // `sums` is [3, width]: for the gain, the bias and the branch's bias.
-void undo_join_rows(const ops::JoinGradient& op, Index first, Index last, float* sums);
+void add_dropout_norm_backward_rows(const ops::AddDropoutNormBackward& op, Index first, Index last,
+                                    float* sums);
 void activate_rows(const ops::Activate& op, Index first, Index last);
-void undo_activate_rows(const ops::ActivateGradient& op, Index first, Index last, float* sums);
+void activate_backward_rows(const ops::ActivateBackward& op, Index first, Index last, float* sums);
 // One span's [count, 2 * width] gates. `scratch` is [count + 2, width].
-void undo_recurrence(const Tensor& gates, const Tensor& output_gradient, const Tensor& gates_gradient,
-                     float* scratch);
+void ssru_scan_backward(const Tensor& gates, const Tensor& output_gradient, const Tensor& gates_gradient,
+                        float* scratch);
 void cross_entropy_rows(const ops::CrossEntropy& op, Index first, Index last);
 void adam_step(const ops::AdamStep& op, Index first, Index last);
 float dot(const float* a, const float* b, Index count);
 // In place: the softmax of scale * scores over [first, last), and 0 elsewhere up to `count`.
 void softmax_row(float* scores, Index first, Index last, Index count, float scale);
 // In place: from the gradient of the probabilities to that of the scores, times `scale`.
-void undo_softmax_row(const float* probabilities, float* gradient, Index count, float scale);
+void softmax_backward_row(const float* probabilities, float* gradient, Index count, float scale);
 
 }  // namespace tolka::cpu::simd

@@ -1,4 +1,4 @@
-// The activations and gates that a product's own epilogue cannot do. A thread for each PACK outputs.
+// The activations and gates that a GEMM's own epilogue cannot do. A thread for each PACK outputs.
 
 #include "cuda/kernels/activations.cuh"
 

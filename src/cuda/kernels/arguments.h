@@ -15,7 +15,7 @@ constexpr int kInt8 = 4;
 
 constexpr int kWarp = 32;
 constexpr int kDrawThreads = 1024;
-constexpr int kSteerThreads = 512;
+constexpr int kProcessLogitsThreads = 512;
 constexpr int kMaxAttentionWarps = 16;
 constexpr int kAttentionWarps = 4;       // Of a block, where each warp has a task of its own.
 constexpr int kSplitAttentionWarps = 8;  // Of a block, at most.
@@ -31,11 +31,11 @@ constexpr int kWideNormThreads = 256;
 
 constexpr int kStagedRowGap = 64;  // Bytes, which put neighbouring rows in other banks.
 
-constexpr int kTensorProductDepth = 64;
+constexpr int kTensorGemmDepth = 64;
 
 // Of one factor in shared memory. Before Turing, a line has 16 spare bytes.
-constexpr int tensor_product_slice_bytes(int tile, int tier) {
-  return tile * (2 * kTensorProductDepth + (tier < 75 ? 16 : 0));
+constexpr int tensor_gemm_slice_bytes(int tile, int tier) {
+  return tile * (2 * kTensorGemmDepth + (tier < 75 ? 16 : 0));
 }
 
 // Of split_attention, on one multiprocessor.
@@ -91,7 +91,7 @@ struct QuantizedRowsArguments {
   int cols;
 };
 
-struct RotateArguments {
+struct RopeArguments {
   Rows values;
   const int* positions;
   const float* query_gain;
@@ -111,12 +111,12 @@ struct PoolArguments {
   int width;
 };
 
-struct RecurArguments {
+struct SsruScanArguments {
   Rows gates;
   Rows states;
   Rows stream;
   const ops::AttentionSpan* spans;
-  const int* cells;
+  const int* slots;
   int width;
 };
 
@@ -127,7 +127,7 @@ struct ActivateArguments {
   int cols;
 };
 
-struct ProductArguments {
+struct GemmArguments {
   Rows input;
   NormArguments norm;
   Rows normalized;
@@ -142,7 +142,7 @@ struct ProductArguments {
 };
 
 struct SkinnyGemmArguments {
-  ProductArguments product;
+  GemmArguments gemm;
   float* partials;     // Two tiles of sums for each block.
   unsigned* counters;  // Zeros, one for each warp of the grid.
   int share;           // The slices of a block.
@@ -169,11 +169,11 @@ struct FusedTiles {
       kStages * kStageBytes + (2 * kRows + 4 * kWarps) * kColumns + kSpareBytes;
 };
 
-struct FusedProductArguments {
+struct FusedGemmArguments {
   BoxedMatrix left;
   BoxedMatrix right;
   BoxedMatrix output;
-  BoxedMatrix other;  // The activated output, or the values at which the activation is undone.
+  BoxedMatrix other;  // The activated output, or the values at which the activation's derivative is taken.
   const float* bias;  // A valid address, even if there are no biases.
   Rows left_sums;     // Optional: a row for each box of rows.
   Rows wide_output;   // The output, if it is float32 and is added to.
@@ -185,11 +185,11 @@ struct FusedProductArguments {
 
 struct AttentionArguments {
   Rows queries;
-  Rows memory;
-  Rows fresh;
+  Rows kv;
+  Rows new_kv;
   Rows output;
   const ops::AttentionSpan* spans;
-  const int* cells;
+  const int* slots;
   const float* bias;
   const int* buckets;
   int reach;
@@ -223,13 +223,13 @@ struct TopTokensArguments {
   int is_final;            // 1 if the logits are the scores themselves, with the bans applied.
 };
 
-struct SteerArguments {
+struct ProcessLogitsArguments {
   Rows logits[ops::kMaxMembers];  // The first is overwritten.
   float weights[ops::kMaxMembers];
   int members;
   Rows scores;
-  ops::SteeringContext context;
-  const ops::SteeredRow* rows;
+  ops::ProcessorContext context;
+  const ops::ProcessedRow* rows;
   const int* row_bans;
   ops::Progress* progress;
 };
@@ -237,9 +237,9 @@ struct SteerArguments {
 struct BeginStepArguments {
   const ops::StepRow* rows;
   const int* positions;
-  const ops::Lane* lanes;
-  Rows history;
-  int* cell_tokens;
+  const ops::BeamSlot* beam_slots;
+  Rows slot_table;
+  int* slot_tokens;
   int* tokens;
   int count;
 };
@@ -247,8 +247,8 @@ struct BeginStepArguments {
 struct SearchStepArguments {
   const ops::StepRequest* requests;
   const ops::Candidate* candidates;
-  ops::Lane* lanes;
-  Rows history;
+  ops::BeamSlot* beam_slots;
+  Rows slot_table;
   ops::Choice* choices;
   int per_row;
   const ops::Progress* progress;

@@ -31,8 +31,8 @@ class WarpRow {
   }
 
   // Adds each value times factor(its column).
-  template <typename T, typename Factor>
-  __device__ void add(const Part<T>& part, const Factor& factor) {
+  template <typename T, typename GemmOperand>
+  __device__ void add(const Part<T>& part, const GemmOperand& factor) {
 #pragma unroll
     for (int i = 0; i < kPacks * kPack; ++i)
       value(i) += widen(part.packs[i / kPack].at[i % kPack]) * factor(column(i / kPack) + i % kPack);

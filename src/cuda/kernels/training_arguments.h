@@ -3,7 +3,7 @@
 
 #include "cuda/kernels/arguments.h"
 #include "ops/dropout_rules.h"
-#include "ops/optimizer_rules.h"
+#include "ops/training/optimizer_rules.h"
 
 namespace tolka {
 namespace cuda {
@@ -14,7 +14,7 @@ struct DropArguments {
   int cols;
 };
 
-struct JoinArguments {
+struct AddDropoutNormArguments {
   Rows stream;
   Rows branch;
   ops::DropoutRule dropout;
@@ -26,7 +26,7 @@ struct JoinArguments {
   int rows;
 };
 
-struct JoinGradientArguments {
+struct AddDropoutNormBackwardArguments {
   Rows sum;
   const float* moments;
   ops::DropoutRule dropout;
@@ -40,7 +40,7 @@ struct JoinGradientArguments {
   int rows;
 };
 
-struct ActivateGradientArguments {
+struct ActivateBackwardArguments {
   Rows input;
   Rows output_gradient;
   Rows input_gradient;
@@ -62,7 +62,7 @@ struct WeightGradientsArguments {
   static constexpr int kStages = 4;
   static constexpr int kMost = 12;  // A kernel's arguments have 4 KB.
 
-  WeightGradient products[kMost];
+  WeightGradient gemms[kMost];
   int count;
   int depth;
 };
@@ -91,7 +91,7 @@ struct CrossEntropyArguments {
   float gradient_scale;
 };
 
-struct EmbedGradientArguments {
+struct EmbedBackwardArguments {
   Rows output_gradient;
   const int* indices;
   Rows table_gradient;
@@ -132,7 +132,7 @@ struct RoundWeightsArguments {
   int levels;
 };
 
-struct RecurGradientArguments {
+struct SsruScanBackwardArguments {
   Rows gates;
   Rows output_gradient;
   Rows gates_gradient;
@@ -141,10 +141,10 @@ struct RecurGradientArguments {
   int width;
 };
 
-struct AlignGradientArguments {
+struct AlignBackwardArguments {
   AttentionArguments forward;
   Rows query_gradient;
-  Rows memory_gradient;
+  Rows kv_gradient;
   const int* starts;
   const int* links;
   float* losses;
@@ -157,11 +157,11 @@ struct PackedAttentionArguments {
   AttentionArguments forward;
   Rows output_gradient;
   Rows query_gradient;
-  Rows memory_gradient;
-  Rows bias_parts;  // Optional: zeroed [rows, buckets * heads].
-  Rows query_sums;  // For sentence_gradient: float32 [rows, heads * 64].
-  float* log_sums;  // Optional: [heads, rows], of each query's exponentials, in base 2.
-  float* notes;     // [heads, rows, 2]: that again, and the query's output times the output's gradient.
+  Rows kv_gradient;
+  Rows bias_parts;   // Optional: zeroed [rows, buckets * heads].
+  Rows query_sums;   // For sentence_attention_backward: float32 [rows, heads * 64].
+  float* log_sums;   // Optional: [heads, rows], of each query's exponentials, in base 2.
+  float* logsumexp;  // [heads, rows, 2]: that again, and the query's output times the output's gradient.
   int rows;
   int shares;  // The blocks, or warps, that share one head of one span.
   ops::DropoutRule dropout;

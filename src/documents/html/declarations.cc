@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "core/ascii.h"
 #include "core/error.h"
 #include "documents/document.h"
 #include "documents/html/entities.h"
-#include "formats/ascii.h"
 #include "text/encoding.h"
 #include "text/unicode.h"
 
@@ -14,7 +14,7 @@ namespace {
 
 // The value after `key` and an equals sign. Empty if there is none.
 TextRange value_after(std::string_view source, TextRange span, std::string_view key) {
-  const std::string text = formats::lower_case(span.of(source));
+  const std::string text = lower_case(span.of(source));
   const size_t found = text.find(key);
   if (found == std::string::npos) return {};
   const size_t begin = std::min(text.find_first_not_of(" \t\n\r=\"'", found + key.size()), text.size());
@@ -29,11 +29,11 @@ std::string iconv_name(const std::string& label) {
   if (is_among(" shift-jis shift_jis sjis x-sjis ", label)) return "cp932";
   if (is_among(" euc-kr ks_c_5601-1987 ", label)) return "cp949";
   if (label == "iso-8859-8-i") return "iso-8859-8";
-  return formats::starts_with(label, "utf") ? "" : label;
+  return starts_with(label, "utf") ? "" : label;
 }
 
 bool is_right_to_left(const std::string& target) {
-  std::string tag = formats::lower_case(target);
+  std::string tag = lower_case(target);
   std::replace(tag.begin(), tag.end(), '_', '-');
   const size_t dash = std::min(tag.find('-'), tag.size());
   const std::string rest = tag.substr(std::min(dash + 1, tag.size()));
@@ -65,7 +65,7 @@ std::string decoded_page(std::string_view bytes, const std::string& encoding) {
   std::vector<Token> tokens;
   lex(bytes, {0, bytes.size()}, false, tokens);
   const std::vector<TextRange> charsets = find_charsets(bytes, tokens);
-  const std::string name = charsets.empty() ? "" : iconv_name(formats::lower_case(charsets[0].of(bytes)));
+  const std::string name = charsets.empty() ? "" : iconv_name(lower_case(charsets[0].of(bytes)));
   try {
     text::check_encoding(name);
   } catch (const OptionError&) {
@@ -79,7 +79,7 @@ std::vector<TextRange> find_charsets(std::string_view source, const std::vector<
   std::vector<TextRange> charsets;
   for (const Token& token : tokens) {
     TextRange label;
-    if (token.kind == Token::kComment && formats::starts_with(token.span.of(source), "<?xml ")) {
+    if (token.kind == Token::kComment && starts_with(token.span.of(source), "<?xml ")) {
       label = value_after(source, token.span, "encoding");
     } else if (token.kind == Token::kEmpty && token.text == "meta") {
       const std::vector<Attribute> attributes = attributes_of(source, token);
@@ -111,7 +111,7 @@ std::vector<Replacement> language_edits(std::string_view source, const Layout& l
     for (const Attribute& attribute : attributes) {
       if (attribute.name == "lang" || attribute.name == "xml:lang") set(source, attribute, target, edits);
       if (attribute.name == "dir" && (at == root || tag.text == "body") &&
-          formats::lower_case(attribute.value.of(source)) != "auto")
+          lower_case(attribute.value.of(source)) != "auto")
         set(source, attribute, direction, edits);
     }
     if (at != root) continue;

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "core/ascii.h"
 #include "documents/document.h"
 #include "documents/html/lexer.h"
-#include "formats/ascii.h"
 #include "text/unicode.h"
 
 namespace tolka::documents::html {
@@ -25,7 +25,7 @@ std::string text_of_name(std::string_view name) {
     static_cast<std::string*>(to)->append(text, size);
   };
   md_html(entity.data(), static_cast<MD_SIZE>(entity.size()), append, &html, 0, 0);
-  if (!formats::starts_with(html, "<p>") || !formats::ends_with(html, "</p>\n")) return "";
+  if (!starts_with(html, "<p>") || !ends_with(html, "</p>\n")) return "";
   html = html.substr(3, html.size() - 8);
   for (const auto& [known, text] : kEscaped) text::replace_all(html, known, text);
   return html == entity ? "" : html;
@@ -50,7 +50,7 @@ std::string text_of_number(uint32_t code) {
 }
 
 Entity number_at(std::string_view text) {
-  const bool is_hexadecimal = formats::lower_case(text.substr(2, 1)) == "x";
+  const bool is_hexadecimal = lower_case(text.substr(2, 1)) == "x";
   const char* digits = text.data() + (is_hexadecimal ? 3 : 2);
   uint32_t code = 0;
   const char* end = std::from_chars(digits, text.data() + text.size(), code, is_hexadecimal ? 16 : 10).ptr;
@@ -66,7 +66,7 @@ Entity entity_at(std::string_view text, bool is_in_attribute) {
   constexpr size_t kLongestWithoutSemicolon = 6;
   if (text.substr(1, 1) == "#") return number_at(text);
   size_t end = 1;
-  while (end < std::min(text.size(), kLongest) && formats::is_word_character(text[end])) ++end;
+  while (end < std::min(text.size(), kLongest) && is_word_character(text[end])) ++end;
   const std::string_view name = text.substr(1, end - 1);
   if (!name.empty() && text.substr(end, 1) == ";") return {end + 1, text_of_name(name)};
   for (size_t size = std::min(name.size(), kLongestWithoutSemicolon); size >= 2; --size) {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "core/ascii.h"
 #include "documents/html/declarations.h"
 #include "documents/html/entities.h"
-#include "formats/ascii.h"
 
 namespace tolka::documents {
 namespace html {
@@ -19,7 +19,7 @@ class Page final : public Document {
   Page(std::string_view bytes, const ReadOptions& options, bool is_xml)
       : source_(decoded_page(bytes, options.encoding)), is_xml_(is_xml) {
     const TextRange all{text_start(source_), source_.size()};
-    is_xml_ = is_xml_ || formats::starts_with(all.of(source_), "<?xml ");
+    is_xml_ = is_xml_ || starts_with(all.of(source_), "<?xml ");
     std::vector<Token> tokens;
     lex(source_, all, is_xml_, tokens);
     if (const size_t root = find_tag(tokens, "html"); !is_xml_ && root < tokens.size()) {
@@ -35,7 +35,7 @@ class Page final : public Document {
 
     const std::vector<TextRange> charsets = find_charsets(source_, layout_.tokens);
     for (const TextRange label : charsets) {
-      if (formats::lower_case(label.of(source_)) != "utf-8") edits_.push_back({label, "utf-8"});
+      if (lower_case(label.of(source_)) != "utf-8") edits_.push_back({label, "utf-8"});
     }
     const bool is_head_in_passage = std::any_of(
         layout_.segments.begin(), layout_.segments.end(),
@@ -78,7 +78,7 @@ class Page final : public Document {
       head_ = tokens[root].span.end;
       if (!target.empty()) edits_ = language_edits(source_, layout_, root, is_xml_, target);
     } else if (!is_xml_ && doctype != tokens.end() && source_[doctype->span.end - 1] == '>' &&
-               formats::starts_with(formats::lower_case(doctype->span.of(source_)), "<!doctype html")) {
+               starts_with(lower_case(doctype->span.of(source_)), "<!doctype html")) {
       head_ = doctype->span.end;
       if (!target.empty())
         edits_.push_back({{head_ - 1, head_}, "><html" + language_attributes(target) + ">"});

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "core/ascii.h"
 #include "core/error.h"
 #include "documents/html/entities.h"
-#include "formats/ascii.h"
 
 namespace tolka::documents::html {
 namespace {
@@ -26,14 +26,13 @@ size_t or_end(std::string_view text, size_t found) {
 }
 
 bool has_at(std::string_view text, size_t at, std::string_view lower_case) {
-  return formats::lower_case(text.substr(at, lower_case.size())) == lower_case;
+  return lower_case(text.substr(at, lower_case.size())) == lower_case;
 }
 
 // `at` is at its name.
 Attribute attribute_at(std::string_view text, size_t at) {
   const size_t name_end = or_end(text, text.find_first_of(" \t\n\r\f/>=", at + 1));
-  Attribute attribute{
-      formats::lower_case(text.substr(at, name_end - at)), {at, name_end}, {name_end, name_end}};
+  Attribute attribute{lower_case(text.substr(at, name_end - at)), {at, name_end}, {name_end, name_end}};
   const size_t equals = or_end(text, text.find_first_not_of(kSpace, name_end));
   if (text.substr(equals, 1) != "=") return attribute;
   const size_t start = or_end(text, text.find_first_not_of(kSpace, equals + 1));
@@ -53,7 +52,7 @@ Token tag_at(std::string_view text, size_t at, std::vector<Attribute>* attribute
   const bool closes = text[at + 1] == '/';
   const size_t start = at + (closes ? 2 : 1);
   size_t end = or_end(text, text.find_first_of(" \t\n\r\f/>", start));
-  std::string name = formats::lower_case(text.substr(start, end - start));
+  std::string name = lower_case(text.substr(start, end - start));
   bool closes_itself = false;
   while (end < text.size() && text[end] != '>') {
     closes_itself = text[end] == '/';
@@ -104,7 +103,7 @@ size_t raw_text_end(std::string_view text, const Token& open) {
 }
 
 bool starts_tag(std::string_view text, size_t at) {
-  const std::string first = formats::lower_case(text.substr(at + (has_at(text, at, "</") ? 2 : 1), 1));
+  const std::string first = lower_case(text.substr(at + (has_at(text, at, "</") ? 2 : 1), 1));
   return first >= "a" && first <= "z";
 }
 
@@ -195,7 +194,7 @@ const Attribute* find_attribute(const std::vector<Attribute>& attributes, std::s
 std::string keyword_of(std::string_view source, const std::vector<Attribute>& attributes,
                        std::string_view name) {
   const Attribute* attribute = find_attribute(attributes, name);
-  return attribute == nullptr ? "" : formats::lower_case(formats::trim(attribute->value.of(source)));
+  return attribute == nullptr ? "" : lower_case(trim(attribute->value.of(source)));
 }
 
 }  // namespace tolka::documents::html

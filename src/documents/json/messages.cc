@@ -63,7 +63,7 @@ class Messages final : public Document {
  public:
   Messages(std::string text, const std::string& target) : text_(std::move(text)) {
     Node root = parse_tree(text_);
-    speller_.emplace(text_, root);
+    token_decoder_.emplace(text_, root);
     const bool is_chrome = is_chrome_messages(root);
     // Docusaurus has files of the same shape, in which a dollar sign is only text.
     doubles_dollars_ = is_chrome && (text_.find("$$") != std::string::npos ||
@@ -89,7 +89,8 @@ class Messages final : public Document {
             {message.parts[i], spell(translations[passage], message.parts[i].of(message.value))});
       }
       if (changes.empty()) continue;
-      replacements.push_back({message.range, speller_->quoted(with_replacements(message.value, changes))});
+      replacements.push_back(
+          {message.range, token_decoder_->quoted(with_replacements(message.value, changes))});
     }
     if (locale_) {
       const auto later = [&](const Replacement& other) { return other.range.begin > locale_->range.begin; };
@@ -177,11 +178,11 @@ class Messages final : public Document {
     if (tag.empty() || node == nullptr || node->kind != Node::kString) return;
     const auto is_it = [&](const Message& message) { return message.range.begin == node->range.begin; };
     if (std::none_of(messages_.begin(), messages_.end(), is_it))
-      locale_ = {node->range, speller_->quoted(tag)};
+      locale_ = {node->range, token_decoder_->quoted(tag)};
   }
 
   std::string text_;
-  std::optional<StringSpeller> speller_;
+  std::optional<StringDecoder> token_decoder_;
   bool doubles_dollars_ = false;
   std::vector<Message> messages_;
   std::optional<Replacement> locale_;

@@ -124,7 +124,7 @@ std::string string_value(std::string_view text, const Node& string) {
   return nlohmann::json::parse(spelling.begin(), spelling.end()).get<std::string>();
 }
 
-StringSpeller::StringSpeller(std::string_view text, const Node& root) {
+StringDecoder::StringDecoder(std::string_view text, const Node& root) {
   std::vector<bool> seen_unescaped(kBeyondAscii + 1);  // The last stands for all the rest of Unicode.
   study(text, root, seen_unescaped);
   ascii_only_ = !seen_unescaped[kBeyondAscii] && escapes_.lower_bound(kBeyondAscii) != escapes_.end();
@@ -134,7 +134,7 @@ StringSpeller::StringSpeller(std::string_view text, const Node& root) {
   }
 }
 
-void StringSpeller::study(std::string_view text, const Node& node, std::vector<bool>& seen_unescaped) {
+void StringDecoder::study(std::string_view text, const Node& node, std::vector<bool>& seen_unescaped) {
   for (const Node& child : node.children) study(text, child, seen_unescaped);
   for (size_t at = node.range.begin + 1; at + 1 < node.range.end; ++at) {
     if (text[at] != '\\') {
@@ -150,7 +150,7 @@ void StringSpeller::study(std::string_view text, const Node& node, std::vector<b
   }
 }
 
-std::string StringSpeller::quoted(const std::string& value) const {
+std::string StringDecoder::quoted(const std::string& value) const {
   const std::string plain = nlohmann::json(value).dump(-1, ' ', ascii_only_);
   std::string result = "\"";
   for (size_t at = 1; at + 1 < plain.size(); ++at) {

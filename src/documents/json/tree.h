@@ -25,9 +25,9 @@ Node parse_tree(std::string_view text);
 std::string string_value(std::string_view text, const Node& string);
 
 // Spells strings with the optional escapes that a file's own strings have.
-class StringSpeller {
+class StringDecoder {
  public:
-  StringSpeller(std::string_view text, const Node& root);
+  StringDecoder(std::string_view text, const Node& root);
 
   std::string quoted(const std::string& value) const;
 

@@ -2,13 +2,11 @@
 
 #include <algorithm>
 
+#include "core/ascii.h"
 #include "documents/markdown/link_tail.h"
-#include "formats/ascii.h"
 
 namespace tolka::documents::markdown {
 namespace {
-
-using formats::starts_with;
 
 struct Line {
   size_t begin = 0;
@@ -16,9 +14,7 @@ struct Line {
   size_t end = 0;      // Before the line end.
   size_t next = 0;
 
-  std::string_view text(std::string_view source) const {
-    return formats::trim(TextRange{content, end}.of(source));
-  }
+  std::string_view text(std::string_view source) const { return trim(TextRange{content, end}.of(source)); }
 };
 
 Line line_at(std::string_view source, size_t begin) {

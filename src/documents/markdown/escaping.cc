@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "formats/ascii.h"
+#include "core/ascii.h"
 #include "text/unicode.h"
 
 namespace tolka::documents::markdown {
@@ -14,7 +14,7 @@ constexpr std::string_view kDigits = "0123456789";
 
 bool starts_entity(std::string_view text, size_t at) {
   size_t end = at + (byte_at(text, at + 1) == '#' ? 2 : 1);
-  while (formats::is_word_character(byte_at(text, end))) ++end;
+  while (is_word_character(byte_at(text, end))) ++end;
   return end > at + 1 && byte_at(text, end) == ';';
 }
 
@@ -175,7 +175,7 @@ class Escaper {
 
   bool starts_tag(size_t at) const {
     const char next = byte_at(text_, at + 1);
-    return is_any_of(next, "/!?") || (formats::is_word_character(next) && !is_any_of(next, kDigits));
+    return is_any_of(next, "/!?") || (is_word_character(next) && !is_any_of(next, kDigits));
   }
 
   void escape_line_start(size_t at) {

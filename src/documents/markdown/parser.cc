@@ -10,10 +10,10 @@
 #include <optional>
 #include <utility>
 
+#include "core/ascii.h"
 #include "core/error.h"
 #include "documents/markdown/dialect.h"
 #include "documents/markdown/link_tail.h"
-#include "formats/ascii.h"
 #include "text/unicode.h"
 
 namespace tolka::documents::markdown {
@@ -196,8 +196,7 @@ class Parser {
   }
 
   void note_target(std::string_view target) {
-    if (formats::starts_with(target, "#"))
-      parsed_.fragments.insert(formats::lower_case(percent_decoded(target.substr(1))));
+    if (starts_with(target, "#")) parsed_.fragments.insert(lower_case(percent_decoded(target.substr(1))));
   }
 
   void enter_span(MD_SPANTYPE type, void* detail) {

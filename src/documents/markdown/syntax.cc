@@ -4,15 +4,12 @@
 
 #include <algorithm>
 
+#include "core/ascii.h"
 #include "documents/html/entities.h"
-#include "formats/ascii.h"
 #include "text/unicode.h"
 
 namespace tolka::documents::markdown {
 namespace {
-
-using formats::is_word_character;
-using formats::starts_with;
 
 // Of a label or an attribute list. It bounds the search for a bracket that is never closed.
 constexpr size_t kLongestMarker = 200;

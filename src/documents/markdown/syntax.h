@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <string_view>
 
+#include "core/ascii.h"
 #include "documents/html/lexer.h"
-#include "formats/ascii.h"
 
 namespace tolka::documents::markdown {
 
@@ -32,7 +32,7 @@ inline size_t skip_to(std::string_view text, size_t at, std::string_view set) {
 }
 
 inline bool is_alphanumeric(char c) {
-  return formats::is_word_character(c) && c != '_';
+  return is_word_character(c) && c != '_';
 }
 
 // These can be escaped with a backslash.

@@ -5,13 +5,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "formats/ascii.h"
+#include "core/ascii.h"
 #include "text/unicode.h"
 
 namespace tolka::documents::markdown {
 namespace {
-
-using formats::starts_with;
 
 bool is_word(char32_t code) {
   return text::is_letter(code) || text::is_digit(code) || text::is_mark(code);
@@ -33,7 +31,7 @@ bool flanks(char32_t outer, char32_t inner) {
 // Whether this tag, at the start of a line, would end the paragraph. Other such tags never move.
 bool starts_html_block(std::string_view tag) {
   if (!starts_with(tag, "<")) return false;
-  const std::string name = formats::lower_case(TextRange{1, skip_to(tag, 1, " \t\r\n/>")}.of(tag));
+  const std::string name = lower_case(TextRange{1, skip_to(tag, 1, " \t\r\n/>")}.of(tag));
   return is_any_of(byte_at(tag, 1), "!?") ||
          html::is_among(" basefont dialog menuitem param source textarea track ", name);
 }
@@ -107,7 +105,7 @@ bool InlineWriter::run_together(const Piece& left, const Piece& right) {
 void InlineWriter::add_solid(Piece piece) {
   if (piece.text.empty()) return;
   if (pieces_.empty() || pieces_.back().kind == Piece::kHardBreak)
-    space_ = {Piece::kSpace, space_.kind == Piece::kWrap ? "" : std::string(formats::trim(space_.text))};
+    space_ = {Piece::kSpace, space_.kind == Piece::kWrap ? "" : std::string(trim(space_.text))};
   if (!space_.text.empty()) pieces_.push_back(std::move(space_));
   space_ = {};
   for (Piece& opener : openers_) {
@@ -260,7 +258,7 @@ Draft InlineWriter::draft() const {
 std::string InlineWriter::finish(const Context& context) && {
   if (space_.kind == Piece::kSpace) {
     openers_.clear();
-    add_solid({Piece::kNew, std::string(formats::trim(std::exchange(space_, {}).text))});
+    add_solid({Piece::kNew, std::string(trim(std::exchange(space_, {}).text))});
   }
   mend_emphasis();
   mend_line_starts(context);

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "core/ascii.h"
 #include "core/error.h"
-#include "formats/ascii.h"
 
 namespace tolka::documents::office {
 namespace {
@@ -17,13 +17,12 @@ bool is_container(const XmlNode& node) {
 
 // Bookmarks, index marks and the like, which take no room.
 bool is_point(const XmlNode& node) {
-  return !node.is_element() || node.is({"text:bookmark", "text:change"}) ||
-         formats::ends_with(node.name, "-mark") || formats::ends_with(node.name, "-start") ||
-         formats::ends_with(node.name, "-end");
+  return !node.is_element() || node.is({"text:bookmark", "text:change"}) || ends_with(node.name, "-mark") ||
+         ends_with(node.name, "-start") || ends_with(node.name, "-end");
 }
 
 std::string range_of(const XmlNode& node) {
-  if (formats::starts_with(node.name, "field:")) return "field";
+  if (starts_with(node.name, "field:")) return "field";
   for (const char* name : {"office:name", "text:change-id", "text:id", "text:name"}) {
     if (node.find_attribute(name) != nullptr) return name + node.attribute(name);
   }
@@ -109,7 +108,7 @@ void OdtParagraphs::add_text(const XmlNode& node, const Run& run) {
 void OdtParagraphs::add_element(const XmlNode& node, const Run& run) {
   Atom atom{Atom::kAnchor, node.outer, run};
   if (node.name == "text:s") {
-    const Index count = formats::parse_count(node.attribute("text:c")).value_or(1);
+    const Index count = parse_count(node.attribute("text:c")).value_or(1);
     atom.kind = count <= kMaxSpaces ? Atom::kText : Atom::kFixed;
     if (atom.kind == Atom::kText) atom.text.assign(count, ' ');
   } else if (node.is({"text:line-break", "text:tab"})) {
@@ -120,7 +119,7 @@ void OdtParagraphs::add_element(const XmlNode& node, const Run& run) {
   } else if (node.is({"text:soft-page-break", "text:span"})) {
     atom.kind = Atom::kDisposable;
   } else if (node.name == "#entity" ||
-             (formats::starts_with(node.name, "text:") && !is_point(node) && node.name != "text:note")) {
+             (starts_with(node.name, "text:") && !is_point(node) && node.name != "text:note")) {
     atom.kind = Atom::kObject;  // A field.
     atom.text = node.text();
   } else {

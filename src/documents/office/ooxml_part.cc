@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <optional>
 
+#include "core/ascii.h"
 #include "core/error.h"
 #include "documents/office/proofing.h"
 #include "documents/office/word_paragraphs.h"
-#include "formats/ascii.h"
 
 namespace tolka::documents::office {
 namespace {
@@ -136,8 +136,7 @@ void add_default_language(XmlDocument& document, const XmlNode& styles, const st
     return;
   }
   const auto later = std::find_if(parent->children.begin(), parent->children.end(), [](const XmlNode& node) {
-    return node.is({"w:eastAsianLayout", "w:specVanish", "w:oMath"}) ||
-           formats::starts_with(node.name, "w14:");
+    return node.is({"w:eastAsianLayout", "w:specVanish", "w:oMath"}) || starts_with(node.name, "w14:");
   });
   document.replace(later == parent->children.end() ? end_of(parent->inner) : later->outer.substr(0, 0),
                    markup);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "formats/ascii.h"
+#include "core/ascii.h"
 
 namespace tolka::documents::office {
 namespace {
@@ -16,14 +16,14 @@ bool is_invisible(const XmlAttribute& attribute) {
                                             "xmlns"};
   return std::count(std::begin(kNames), std::end(kNames), attribute.name) > 0 ||
          std::any_of(std::begin(kPrefixes), std::end(kPrefixes),
-                     [&](std::string_view prefix) { return formats::starts_with(attribute.name, prefix); });
+                     [&](std::string_view prefix) { return starts_with(attribute.name, prefix); });
 }
 
 bool is_invisible(const XmlNode& property) {
   if (property.name != "w:spacing") return !property.is_element() || property.is({"w:lang", "w:noProof"});
   // A file made from a PDF moves single letters by less than a point, which would cut words into pieces.
   constexpr Index kTwipsInPoint = 20;
-  const std::optional<Index> twips = formats::parse_count(formats::trim(property.attribute("w:val"), "-"));
+  const std::optional<Index> twips = parse_count(trim(property.attribute("w:val"), "-"));
   return twips && *twips < kTwipsInPoint;
 }
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "formats/ascii.h"
+#include "core/ascii.h"
 
 namespace tolka::documents::office {
 namespace {
@@ -11,8 +11,8 @@ constexpr std::string_view kNoBreakHyphen = "\u2011";
 constexpr std::string_view kSoftHyphen = "\u00AD";
 
 bool has_text_result(std::string_view instruction) {
-  instruction = formats::trim(instruction);
-  const std::string name = formats::lower_case(instruction.substr(0, instruction.find_first_of(" \\\"")));
+  instruction = trim(instruction);
+  const std::string name = lower_case(instruction.substr(0, instruction.find_first_of(" \\\"")));
   return name == "hyperlink" || name == "toc" || name == "formtext" || name == "includetext";
 }
 
@@ -33,7 +33,7 @@ void append_shown(const XmlNode& node, std::string& text) {
 std::string range_of(const XmlNode& node) {
   for (const char* kind :
        {"w:bookmark", "w:comment", "w:customXml", "w:moveFromRange", "w:moveToRange", "w:perm"}) {
-    if (formats::starts_with(node.name, kind)) return kind + node.attribute("w:id");
+    if (starts_with(node.name, kind)) return kind + node.attribute("w:id");
   }
   return {};
 }
@@ -93,7 +93,7 @@ void write_text(XmlWriter& writer, std::string_view text, const std::string& pre
   };
   for (size_t at = 0; at < text.size(); ++at) {
     for (const auto& [character, element] : kElements) {
-      if (!formats::starts_with(text.substr(at), character)) continue;
+      if (!starts_with(text.substr(at), character)) continue;
       write_up_to(at);
       writer.markup("<" + prefix + std::string(element));
       done = at + character.size();
@@ -143,7 +143,7 @@ void WordStory::add_children(const XmlNode& parent) {
                atoms_.back().kind == Atom::kOpen) {
       atoms_.back().span = up_to(atoms_.back().span, end_of(node.outer));
     } else if (node.is_text()) {
-      if (!formats::trim(node.outer).empty()) add({Atom::kFixed, node.outer});
+      if (!trim(node.outer).empty()) add({Atom::kFixed, node.outer});
     } else {
       add(node.name == "w:pPr" ? Atom{Atom::kFixed, node.outer} : anchor(node));
     }

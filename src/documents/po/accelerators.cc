@@ -1,6 +1,6 @@
 #include "documents/po/accelerators.h"
 
-#include "formats/ascii.h"
+#include "core/ascii.h"
 #include "text/unicode.h"
 
 namespace tolka::documents::po {
@@ -33,7 +33,7 @@ size_t word_end(std::string_view text, size_t at) {
 
 // Of the one marker in a label that is not doubled, is before a letter, and is not within code.
 size_t find_marker(std::string_view message, char marker) {
-  if (message.size() > kMaxLabelBytes || formats::trim(message).find('\n') != kNone) return kNone;
+  if (message.size() > kMaxLabelBytes || trim(message).find('\n') != kNone) return kNone;
   size_t found = kNone;
   for (size_t at = 0; (at = message.find(marker, at)) != kNone; ++at) {
     if (at + 1 < message.size() && message[at + 1] == marker) {
@@ -94,7 +94,7 @@ AcceleratorFinder::AcceleratorFinder(const std::vector<Entry>& entries) {
     const std::string& message = entry.id.value;
     for (size_t at = 0; at < message.size();) {
       const size_t end = word_end(message, at);
-      if (end > at) words_.insert(formats::lower_case(TextRange{at, end}.of(message)));
+      if (end > at) words_.insert(lower_case(TextRange{at, end}.of(message)));
       at = end + text::character_at(message, end).size;
     }
   }
@@ -118,7 +118,7 @@ bool AcceleratorFinder::is_accelerator(std::string_view message, size_t at) cons
     return in_use || (is_short && std::min(head.size(), tail.size()) <= 2);
   }
   return in_use && is_label &&
-         (message[at] == '&' || words_.count(formats::lower_case(word)) > 0 || has_match(label_end, message));
+         (message[at] == '&' || words_.count(lower_case(word)) > 0 || has_match(label_end, message));
 }
 
 std::optional<Accelerator> AcceleratorFinder::remove(std::string& message) const {

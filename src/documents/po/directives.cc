@@ -1,6 +1,6 @@
 #include "documents/po/directives.h"
 
-#include "formats/ascii.h"
+#include "core/ascii.h"
 #include "text/unicode.h"
 
 namespace tolka::documents::po {
@@ -65,9 +65,9 @@ Directives::Directives(const std::vector<std::string>& flags) {
   constexpr std::string_view kPossible = "possible-";
   constexpr std::string_view kFormat = "-format";
   for (std::string_view flag : flags) {
-    if (!formats::ends_with(flag, kFormat)) continue;
+    if (!ends_with(flag, kFormat)) continue;
     flag.remove_suffix(kFormat.size());
-    if (formats::starts_with(flag, kPossible)) flag.remove_prefix(kPossible.size());
+    if (starts_with(flag, kPossible)) flag.remove_prefix(kPossible.size());
     for (const DirectiveSyntax& syntax : all_syntaxes()) {
       if (syntax.languages.find(" " + std::string(flag) + " ") == std::string_view::npos) continue;
       if (std::count(syntaxes_.begin(), syntaxes_.end(), &syntax) == 0) syntaxes_.push_back(&syntax);

@@ -1,7 +1,7 @@
 #include "documents/po/entries.h"
 
+#include "core/ascii.h"
 #include "core/error.h"
-#include "formats/ascii.h"
 #include "text/split.h"
 #include "text/unicode.h"
 
@@ -56,7 +56,7 @@ class Parser {
 
  private:
   Index line() { return lines_.line_at(at_); }
-  bool sees(std::string_view token) const { return formats::starts_with(text_.substr(at_), token); }
+  bool sees(std::string_view token) const { return starts_with(text_.substr(at_), token); }
   size_t line_end() const { return std::min(text_.find_first_of("\r\n", at_), text_.size()); }
   void skip_space() { at_ = std::min(text_.find_first_not_of(" \t\r\n\f\v\x1a", at_), text_.size()); }
 

@@ -1,7 +1,7 @@
 #include "documents/po/header.h"
 
+#include "core/ascii.h"
 #include "core/error.h"
-#include "formats/ascii.h"
 #include "text/encoding.h"
 #include "text/split.h"
 
@@ -10,14 +10,13 @@ namespace {
 
 bool has_name(std::string_view line, std::string_view name) {
   const size_t colon = line.find(':');
-  return colon != std::string_view::npos &&
-         formats::lower_case(formats::trim(line.substr(0, colon))) == formats::lower_case(name);
+  return colon != std::string_view::npos && lower_case(trim(line.substr(0, colon))) == lower_case(name);
 }
 
 // In lower case.
 std::string charset_in(std::string_view content_type) {
   constexpr std::string_view kKey = "charset=";
-  const std::string lower = formats::lower_case(content_type);
+  const std::string lower = lower_case(content_type);
   const size_t key = lower.find(kKey);
   if (key == std::string::npos) return {};
   const size_t start = key + kKey.size();
@@ -46,7 +45,7 @@ std::string declared_encoding(std::string_view bytes) {
     if (charset == name) return {};
   }
   // A header that could be read byte by byte is not in UTF-16 or UTF-32, whatever it says.
-  if (formats::starts_with(charset, "utf")) return {};
+  if (starts_with(charset, "utf")) return {};
   try {
     text::check_encoding(charset);
   } catch (const OptionError&) {
@@ -75,7 +74,7 @@ Header::Header(std::string_view text, const Entry* entry)
 std::string Header::get(std::string_view name) const {
   for (const Field& field : lines_) {
     for (const std::string& line : text::split(field.value, '\n')) {
-      if (has_name(line, name)) return std::string(formats::trim(line.substr(line.find(':') + 1)));
+      if (has_name(line, name)) return std::string(trim(line.substr(line.find(':') + 1)));
     }
   }
   return {};

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "formats/ascii.h"
+#include "core/ascii.h"
 #include "text/split.h"
 #include "text/unicode.h"
 
@@ -55,7 +55,7 @@ bool LocaleName::conflicts_with(const LocaleName& other) const {
 }
 
 std::optional<LocaleName> parse_locale_name(std::string_view name) {
-  std::string lower = formats::lower_case(name);
+  std::string lower = lower_case(name);
   if (const size_t charset = lower.find('.'); charset != std::string::npos) {
     lower.erase(charset, lower.find('@', charset) - charset);
   }
@@ -70,7 +70,7 @@ std::optional<LocaleName> parse_locale_name(std::string_view name) {
       locale.script = part == "latin" ? "Latn" : "Cyrl";
     } else if (part.size() == 4 && is_lower_word(part)) {
       locale.script = capitalised(part, 1);
-    } else if (part.size() == 2 ? is_lower_word(part) : part.size() == 3 && formats::parse_count(part)) {
+    } else if (part.size() == 2 ? is_lower_word(part) : part.size() == 3 && parse_count(part)) {
       locale.region = capitalised(part, part.size());
     }
   }

@@ -1,6 +1,6 @@
 #include "documents/po/message.h"
 
-#include "formats/ascii.h"
+#include "core/ascii.h"
 #include "text/unicode.h"
 
 namespace tolka::documents::po {
@@ -34,8 +34,8 @@ bool is_wrap(std::string_view line, std::string_view next) {
       text::regex_pattern(R"(\A(?:[-*+•#$>] |[0-9]{1,2}[.)] |[^ ]{1,20}(?::| +-) |[a-z], )|[^.?! ] {2}|\t)");
   static const text::Pattern stands_alone = text::regex_pattern(R"(\A(?i:usage|or): |[.!?:。！？]["')]?\z)");
   constexpr size_t kFullLineBytes = 45;
-  const std::string_view before = formats::trim(line, kBlanks);
-  const std::string_view after = formats::trim(next, kBlanks);
+  const std::string_view before = trim(line, kBlanks);
+  const std::string_view after = trim(next, kBlanks);
   if (before.empty() || after.empty() || before.back() == '\r') return false;
   if (has_match(stands_alone, before) || has_match(starts_anew, after)) return false;
   const char32_t first = text::character_at(after, 0).code;
@@ -63,7 +63,7 @@ Message::Message(const Field& field, Directives directives, const AcceleratorFin
 
 void Message::add_part(TextRange range, Index line, const AcceleratorFinder& accelerators,
                        std::vector<Passage>& passages) {
-  const std::string_view trimmed = formats::trim(range.of(source_));
+  const std::string_view trimmed = trim(range.of(source_));
   if (trimmed.empty()) return;
   const size_t begin = trimmed.data() - source_.data();
   std::string text(trimmed);
@@ -107,7 +107,7 @@ std::string Message::translated(const std::vector<Passage>& passages,
     }
     if (part.accelerator) restore_accelerator(*part.accelerator, flat);
     // msgfmt demands that a msgstr start and end with a line feed exactly if its msgid does.
-    const std::string text(formats::trim(directives_.spell(flat, source)));
+    const std::string text(trim(directives_.spell(flat, source)));
     if (!text.empty()) replacements.push_back({part.range, text});
   }
   return with_replacements(source_, replacements);

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-#include "formats/ascii.h"
+#include "core/ascii.h"
 
 namespace tolka::documents::po {
 namespace {
@@ -61,7 +61,7 @@ class Evaluator {
 
  private:
   bool take(std::string_view token) {
-    if (!formats::starts_with(rest_, token)) return false;
+    if (!starts_with(rest_, token)) return false;
     rest_.remove_prefix(token.size());
     return true;
   }
@@ -114,7 +114,7 @@ class Evaluator {
       return inner;
     }
     const std::string_view digits = rest_.substr(0, rest_.find_first_not_of("0123456789"));
-    const std::optional<Index> number = formats::parse_count(digits);
+    const std::optional<Index> number = parse_count(digits);
     if (!number) valid_ = false;
     rest_.remove_prefix(digits.size());
     return number.value_or(0);
@@ -139,7 +139,7 @@ std::optional<std::vector<FormUse>> parse_plural_forms(std::string_view field) {
   std::string compact;
   std::copy_if(field.begin(), field.end(), std::back_inserter(compact),
                [](char c) { return c != ' ' && c != '\t'; });
-  const Index count = formats::parse_count(value_of(compact, "nplurals=")).value_or(0);
+  const Index count = parse_count(value_of(compact, "nplurals=")).value_or(0);
   if (count < 1 || count > kMaxForms) return {};
   std::vector<std::vector<uint64_t>> served(count);
   for (uint64_t n = 0; n < kNumbersTried; ++n) {

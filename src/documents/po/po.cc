@@ -1,10 +1,10 @@
 #include "documents/po/po.h"
 
+#include "core/ascii.h"
 #include "core/error.h"
 #include "documents/po/header.h"
 #include "documents/po/message.h"
 #include "documents/po/plural_forms.h"
-#include "formats/ascii.h"
 
 namespace tolka::documents {
 namespace po {

@@ -1,7 +1,7 @@
 #include "documents/subtitles/cues.h"
 
+#include "core/ascii.h"
 #include "core/error.h"
-#include "formats/ascii.h"
 
 namespace tolka::documents::subtitles {
 namespace {
@@ -29,12 +29,11 @@ Index milliseconds(std::string_view time) {
   Index seconds = 0;
   for (int field = 1;; ++field) {
     const size_t end = std::min(time.find_first_of(":,."), time.size());
-    seconds = 60 * seconds + formats::parse_count(time.substr(0, end)).value_or(0);
+    seconds = 60 * seconds + parse_count(time.substr(0, end)).value_or(0);
     if (end == time.size()) return 1000 * seconds;
     const bool is_last = time[end] != ':' || field == 3;
     time.remove_prefix(end + 1);
-    if (is_last)
-      return 1000 * seconds + formats::parse_count((std::string(time) + "00").substr(0, 3)).value_or(0);
+    if (is_last) return 1000 * seconds + parse_count((std::string(time) + "00").substr(0, 3)).value_or(0);
   }
 }
 
@@ -58,7 +57,7 @@ std::optional<Cue> parse_times(std::string_view line, size_t number) {
 
 // Two files that were joined have a byte-order mark before a number.
 bool is_number(std::string_view line) {
-  return formats::parse_count(text::trim(line.substr(text_start(line)))).has_value();
+  return parse_count(text::trim(line.substr(text_start(line)))).has_value();
 }
 
 bool starts_other_block(std::string_view line) {
@@ -92,7 +91,7 @@ Track parse_track(std::string_view text, Dialect dialect) {
     }
     if (!first_line) {
       first_line = i;
-      require(dialect == Dialect::kSrt || formats::starts_with(text::trim(line), "WEBVTT"),
+      require(dialect == Dialect::kSrt || starts_with(text::trim(line), "WEBVTT"),
               "line {}: a WebVTT file starts with WEBVTT, but this one with '{}'", i + 1, printable(line));
     }
     if (std::optional<Cue> cue = parse_times(line, i + 1)) {
@@ -113,10 +112,9 @@ Track parse_track(std::string_view text, Dialect dialect) {
       payload.push_back(lines[i]);
       require(lines[i].end - payload[0].begin <= kMaxCueBytes, "line {}: a cue has more than {} KB of text",
               i + 1, kMaxCueBytes >> 10);
-    } else if (in_header && formats::lower_case(line.substr(0, 9)) == "language:") {
+    } else if (in_header && lower_case(line.substr(0, 9)) == "language:") {
       const size_t begin = std::min(line.find_first_not_of(" \t", 9), line.size());
-      track.language = {lines[i].begin + begin,
-                        lines[i].begin + begin + formats::trim(line.substr(begin)).size()};
+      track.language = {lines[i].begin + begin, lines[i].begin + begin + trim(line.substr(begin)).size()};
     }
     last_line = i;
   }

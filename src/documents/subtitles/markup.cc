@@ -1,8 +1,8 @@
 #include "documents/subtitles/markup.h"
 
+#include "core/ascii.h"
 #include "core/error.h"
 #include "documents/html/entities.h"
-#include "formats/ascii.h"
 #include "text/markup.h"
 
 namespace tolka::documents::subtitles {
@@ -38,7 +38,7 @@ Token::Kind read_tag(std::string_view tag, Styles& styles, Style& style) {
   } else {
     const std::string_view rest = tag.substr(closes ? 2 : 1);
     const std::string_view name = rest.substr(0, rest.find_first_of(" \t./>"));
-    const std::string lower = formats::lower_case(name);
+    const std::string lower = lower_case(name);
     if (lower == "v") return closes ? Token::kBreak : Token::kVoice;
     if (lower == "br") return Token::kBreak;
     if (lower == "rt") return Token::kDroppedTag;
@@ -68,8 +68,7 @@ Style Styles::opened(Style outer, std::string_view start_tag, std::string_view e
 
 std::optional<Style> Styles::closed(Style style, std::string_view end_tag) const {
   for (; style != kPlain; style = nodes_[style].outer) {
-    if (formats::lower_case(nodes_[style].end_tag) == formats::lower_case(end_tag))
-      return nodes_[style].outer;
+    if (lower_case(nodes_[style].end_tag) == lower_case(end_tag)) return nodes_[style].outer;
   }
   return {};
 }

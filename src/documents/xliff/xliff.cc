@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "core/ascii.h"
 #include "core/error.h"
 #include "documents/po/plural_forms.h"
 #include "documents/xliff/inline_codes.h"
-#include "formats/ascii.h"
 
 namespace tolka::documents {
 namespace {
@@ -29,7 +29,7 @@ struct Context {
 bool is_empty(const XmlNode& content) {
   return std::all_of(content.children.begin(), content.children.end(), [](const XmlNode& node) {
     if (node.is({"g", "mrk", "pc", "#comment"})) return is_empty(node);
-    return node.is_text() && formats::trim(node.text()).empty();
+    return node.is_text() && trim(node.text()).empty();
   });
 }
 
@@ -48,7 +48,7 @@ std::string_view indentation_of(const XmlNode& child, const XmlNode& parent) {
   if (&child == parent.children.data()) return {};
   const std::string_view before = (&child - 1)->outer;
   const size_t feed = before.rfind('\n');
-  if (feed == std::string_view::npos || !formats::trim(before).empty()) return {};
+  if (feed == std::string_view::npos || !trim(before).empty()) return {};
   return before.substr(feed > 0 && before[feed - 1] == '\r' ? feed - 1 : feed);
 }
 
@@ -74,7 +74,7 @@ class XliffReader {
   void read(const XmlNode& root) {
     require(root.name == "xliff", "the file is not XLIFF: its main element is <{}>",
             printable(root.written_name()));
-    is_version_2_ = formats::starts_with(root.attribute("version"), "2");
+    is_version_2_ = starts_with(root.attribute("version"), "2");
     visit(root, {});
   }
 
@@ -129,8 +129,7 @@ class XliffReader {
     const std::string name = fmt::format("{}target", written.substr(0, written.find(':') + 1));
     std::string start = fmt::format("{}<{}", indentation, name);
     for (const XmlAttribute& attribute : source.attributes) {
-      if (attribute.name == "xml:space" || formats::starts_with(attribute.name, "xmlns"))
-        start += attribute.outer;
+      if (attribute.name == "xml:space" || starts_with(attribute.name, "xmlns")) start += attribute.outer;
     }
     start.append(is_version_2_ ? "" : kReviewAttributes).append(">");
     return [start, end = "</" + name + ">", content = translation_of(source, context)](XmlWriter& writer) {

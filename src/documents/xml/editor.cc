@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "core/ascii.h"
 #include "core/error.h"
-#include "formats/ascii.h"
 #include "text/unicode.h"
 
 namespace tolka::documents {
@@ -13,9 +13,9 @@ constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 // The name in <?xml ... encoding="NAME"?>.
 std::string_view declared_encoding(std::string_view source) {
-  if (formats::starts_with(source, kByteOrderMark)) source.remove_prefix(kByteOrderMark.size());
-  source = formats::trim(source);
-  if (!formats::starts_with(source, "<?xml")) return {};
+  if (starts_with(source, kByteOrderMark)) source.remove_prefix(kByteOrderMark.size());
+  source = trim(source);
+  if (!starts_with(source, "<?xml")) return {};
   const std::string_view declaration = source.substr(0, source.find("?>"));
   const size_t open = declaration.find_first_of("\"'", declaration.find("encoding"));
   if (open == std::string_view::npos) return {};
@@ -25,8 +25,8 @@ std::string_view declared_encoding(std::string_view source) {
 std::string encoding_of(std::string_view bytes, const ReadOptions& options) {
   if (!options.encoding.empty()) return options.encoding;
   // A declaration that reads as ASCII is not in UTF-16, whatever it says.
-  const std::string declared = formats::lower_case(declared_encoding(bytes));
-  return formats::starts_with(declared, "utf") ? "" : declared;
+  const std::string declared = lower_case(declared_encoding(bytes));
+  return starts_with(declared, "utf") ? "" : declared;
 }
 
 std::string_view attributes_end(const XmlNode& element) {
@@ -58,7 +58,7 @@ void append_escaped(std::string_view text, bool in_attribute, std::string_view l
 XmlDocument::XmlDocument(std::string_view bytes, const ReadOptions& options)
     : source_(decoded(bytes, encoding_of(bytes, options))), max_bytes_(options.max_bytes) {
   const std::string_view declared = declared_encoding(source_);
-  if (!declared.empty() && formats::lower_case(declared) != "utf-8") {
+  if (!declared.empty() && lower_case(declared) != "utf-8") {
     source_.replace(declared.data() - source_.data(), declared.size(), "UTF-8");
   }
 }
@@ -69,7 +69,7 @@ XmlNode XmlDocument::parse() {
   XmlNode root = parse_xml(source_, max_bytes_ / kBytesPerItem);
   root_attributes_end_ = attributes_end(root);
   for (const XmlAttribute& attribute : root.attributes) {
-    if (!formats::starts_with(attribute.name, "xmlns:")) continue;
+    if (!starts_with(attribute.name, "xmlns:")) continue;
     const std::string prefix = attribute.name.substr(6);
     // pugixml accepts a prefix that cannot start a name.
     if (text::is_letter(text::character_at(prefix, 0).code))

@@ -4,8 +4,8 @@
 #include <map>
 #include <pugixml.hpp>
 
+#include "core/ascii.h"
 #include "core/error.h"
-#include "formats/ascii.h"
 #include "text/unicode.h"
 
 namespace tolka::documents {
@@ -69,7 +69,7 @@ Reference reference_at(std::string_view text) {
     if (name == known) return {end + 1, code};
   }
   if (name[0] != '#') return {end + 1};
-  const bool hex = formats::starts_with(name, "#x");
+  const bool hex = starts_with(name, "#x");
   uint32_t code = 0;
   const char* stop = std::from_chars(name.data() + (hex ? 2 : 1), &text[end], code, hex ? 16 : 10).ptr;
   return {end + 1, stop == &text[end] && is_xml_character(code) ? code : 0};
@@ -159,7 +159,7 @@ class TreeBuilder {
     std::vector<std::string_view> declared;
     for (const pugi::xml_attribute& attribute : parsed.attributes()) {
       const std::string_view name = attribute.name();
-      if (name != "xmlns" && !formats::starts_with(name, "xmlns:")) continue;
+      if (name != "xmlns" && !starts_with(name, "xmlns:")) continue;
       declared.push_back(name.substr(std::min<size_t>(name.size(), 6)));
       scopes_[declared.back()].push_back(usual_prefix(attribute.value()));
     }
@@ -243,7 +243,7 @@ XmlNode parse_xml(std::string_view source, size_t max_items) {
       parsed.load_buffer(source.data(), source.size(), kEveryNode, pugi::encoding_utf8);
   if (!result) {
     fail("line {}: the XML is not well-formed: {}", line_at(source, result.offset),
-         formats::lower_case(result.description()));
+         lower_case(result.description()));
   }
   const pugi::xml_node root = parsed.document_element();
   for (pugi::xml_node next = root.next_sibling(); !next.empty(); next = next.next_sibling()) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "formats/ascii.h"
+#include "core/ascii.h"
 #include "formats/size_limits.h"
 
 namespace tolka::formats::ct2 {
@@ -111,7 +111,7 @@ class ConfigReader {
     const int queries = variables_.size(stack + "/layer_0/self_attention/linear_1/weight", 2, 1);
     sizes.head_size = integer(attentions, "head_dim", 0, kMaxWidth, queries / sizes.heads);
     const bool multi_query = common(attentions, "multi_query", 0) != 0;
-    sizes.key_heads = integer(attentions, "num_heads_kv", 1, sizes.heads, multi_query ? 1 : sizes.heads);
+    sizes.kv_heads = integer(attentions, "num_heads_kv", 1, sizes.heads, multi_query ? 1 : sizes.heads);
     variables_.scalar(stack + "/multi_query_attention");  // It only repeats that.
     sizes.hidden_width = variables_.size(stack + "/layer_0/ffn/linear_0/weight", 2, 0);
     const bool reads_sound = stack == "encoder" && config_.mel_bins > 0;
@@ -160,25 +160,25 @@ class ConfigReader {
     config_.alignment_heads = setting({"decoder/"}, "alignment_heads", 0, decoder.heads, 1);
   }
 
-  void read_rotary() {
-    config_.positions = Positions::kRotary;
+  void read_rope() {
+    config_.positions = Positions::kRope;
     const int turned = integer(selves_, "rotary_dim", 0, kMaxWidth, 0);
     const int head_size = (config_.has_decoder() ? config_.decoder : config_.encoder).head_size;
     require((turned == 0 || turned == head_size) && head_size % 2 == 0 && stacks_.size() == 1,
             "rotary_dim is {} in heads of {}, but only whole heads of even size, in one stack, are supported",
             turned, head_size);
-    model::Rotary& rotary = config_.rotary;
-    rotary.base = positive(selves_, "rotary_base", 10000);
-    rotary.slowdown = positive(selves_, "rotary_scaling_factor", 1);
+    model::RopeConfig& rope = config_.rope;
+    rope.base = positive(selves_, "rotary_base", 10000);
+    rope.scaling_factor = positive(selves_, "rotary_scaling_factor", 1);
     const int kind = integer(selves_, "rotary_scaling_type", -1, 2, -1);
     require(kind != 1, "rotary_scaling_type is 1 (LongRoPE), which is not supported");
-    if (kind < 0) rotary.slowdown = 1;
+    if (kind < 0) rope.scaling_factor = 1;
     const int trained = integer(selves_, "original_max_position_embeddings", 0, 1 << 24, 0);
     if (kind == 2) {
-      rotary.trained_positions = trained;
-      rotary.low_turns = positive(selves_, "rotary_low_freq_factor", 1);
-      rotary.high_turns = positive(selves_, "rotary_high_freq_factor", 4);
-      require(trained > 0 && rotary.high_turns > rotary.low_turns,
+      rope.original_max_positions = trained;
+      rope.low_freq_factor = positive(selves_, "rotary_low_freq_factor", 1);
+      rope.high_freq_factor = positive(selves_, "rotary_high_freq_factor", 4);
+      require(trained > 0 && rope.high_freq_factor > rope.low_freq_factor,
               "its settings for Llama 3's rotation are invalid");
     }
     if (const int limit = integer(selves_, "max_position_embeddings", 0, 1 << 24, 0)) {
@@ -189,7 +189,7 @@ class ConfigReader {
   void read_positions() {
     const std::string table = "position_encodings/encodings";
     config_.max_positions = config_.has_encoder() ? kTranslatorPositions : kLanguageModelPositions;
-    if (variables_.has(selves_.front() + "rotary_dim")) return read_rotary();
+    if (variables_.has(selves_.front() + "rotary_dim")) return read_rope();
     if (const std::string bias = selves_.front() + "relative_attention_bias"; variables_.has(bias)) {
       config_.positions = Positions::kRelativeBias;
       config_.relative_buckets = variables_.size(bias, 2, 0);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "formats/file_bytes.h"
-#include "formats/zip.h"
+#include "formats/containers/file_bytes.h"
+#include "formats/containers/zip.h"
 
 namespace tolka::formats::ct2 {
 

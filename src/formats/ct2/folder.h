@@ -1,7 +1,7 @@
 // CTranslate2's model folders, and the Argos Translate packages that hold one.
 #pragma once
 
-#include "formats/file_bytes.h"
+#include "formats/containers/file_bytes.h"
 #include "formats/settings.h"
 #include "formats/stored_model.h"
 

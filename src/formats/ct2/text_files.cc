@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "formats/ascii.h"
+#include "core/ascii.h"
 #include "formats/hf/tokenizers.h"
 #include "formats/json_file.h"
 #include "formats/language_tokens.h"

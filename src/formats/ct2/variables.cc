@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "formats/inflate.h"
+#include "formats/containers/inflate.h"
 
 namespace tolka::formats::ct2 {
 namespace {

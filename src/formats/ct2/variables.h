@@ -3,8 +3,8 @@
 
 #include <optional>
 
-#include "formats/byte_reader.h"
-#include "formats/file_bytes.h"
+#include "formats/containers/byte_reader.h"
+#include "formats/containers/file_bytes.h"
 
 namespace tolka::formats::ct2 {
 

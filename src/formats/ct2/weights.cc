@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "formats/ascii.h"
+#include "core/ascii.h"
 #include "formats/ct2/architecture.h"
 #include "formats/gathered_weights.h"
 
@@ -82,7 +82,7 @@ class Fetcher {
     StoredTensor tensor =
         ends_with(name.part, "norm") ? norm(scope, name, shape) : linear(scope, name, shape);
     if (ends_with(name.part, "convolution") && !name.is_bias) return tap_by_tap(tensor);
-    const bool is_turned = config_.positions == model::Positions::kRotary &&
+    const bool is_turned = config_.positions == model::Positions::kRope &&
                            (starts_with(name.part, "self.query") || starts_with(name.part, "self.key"));
     if (is_turned && variables_.scalar(prefix + "self_attention/rotary_interleave") != 0.0F) {
       return deinterleave(tensor, sizes_of(name).head_size);
@@ -137,7 +137,7 @@ class Fetcher {
     if (!is_key && !is_value && name.part != "self.query") return whole(variable, shape);
     const model::StackConfig& sizes = sizes_of(name);
     const Index queries = starts_with(name.part, "self") ? Index{sizes.heads} * sizes.head_size : 0;
-    const Index keys = Index{sizes.key_heads} * sizes.head_size;
+    const Index keys = Index{sizes.kv_heads} * sizes.head_size;
     std::vector<Index> fused = shape;
     fused[0] = queries + 2 * keys;
     return rows_of(whole(variable, fused), is_value ? queries + keys : is_key ? queries : 0, shape[0]);

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "formats/ascii.h"
+#include "core/ascii.h"
 #include "formats/tokenizer_files.h"
 #include "text/stages/description.h"
 

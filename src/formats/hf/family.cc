@@ -98,7 +98,7 @@ const char* name_of(ops::Activation activation) {
 }
 
 void read_heads(const Settings& config, const std::string& key, int width, model::StackConfig& stack) {
-  stack.heads = stack.key_heads = config.integer(key, 1, width);
+  stack.heads = stack.kv_heads = config.integer(key, 1, width);
   stack.head_size = width / stack.heads;
   if (width % stack.heads != 0 || stack.head_size < ops::kMinHeadSize ||
       stack.head_size > ops::kMaxHeadSize) {

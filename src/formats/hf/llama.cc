@@ -39,38 +39,38 @@ Family with_names(model::Config config, const Biases& biases) {
   return {config, rules, "", "model."};
 }
 
-model::Rotary read_rotary(const Settings& settings, int positions) {
+model::RopeConfig read_rope(const Settings& settings, int positions) {
   constexpr float kMaxFactor = 1e6F;
   const std::string key =
       settings.section("rope_scaling").values().empty() ? "rope_parameters" : "rope_scaling";
   const Settings rope = settings.section(key);
   for (const nlohmann::json& value : rope.values()) {
-    if (value.is_object()) settings.refuse(key, "all layers must have the same rotary positions");
+    if (value.is_object()) settings.refuse(key, "all layers must have the same config positions");
   }
   require_values(settings, {{"partial_rotary_factor", 1}, {"rope_interleaved", false}});
   require_values(rope, {{"partial_rotary_factor", 1}});
-  model::Rotary rotary;
-  rotary.base =
-      (rope.has("rope_theta") ? rope : settings).number("rope_theta", 1, kMaxRotaryBase, rotary.base);
+  model::RopeConfig config;
+  config.base = (rope.has("rope_theta") ? rope : settings).number("rope_theta", 1, kMaxRopeBase, config.base);
   const std::string type_key = rope.has("rope_type") ? "rope_type" : "type";
   const std::string type = rope.text(type_key, "default");
   // Dynamic scaling starts only beyond max_position_embeddings.
-  if (type == "default" || type == "dynamic") return rotary;
+  if (type == "default" || type == "dynamic") return config;
   if (type != "linear" && type != "llama3")
     rope.refuse(type_key, fmt::format("{} supports only default, linear, dynamic and llama3", key));
   const auto factor = [&](const char* name, float least) {
     if (!rope.has(name)) rope.refuse(name, fmt::format("{} needs it for {}", key, type));
     return rope.number(name, least, kMaxFactor, 0);
   };
-  rotary.slowdown = factor("factor", 1);
-  if (type == "linear") return rotary;
+  config.scaling_factor = factor("factor", 1);
+  if (type == "linear") return config;
   const std::string trained = "original_max_position_embeddings";
-  rotary.trained_positions =
-      (settings.has(trained) ? settings : rope).integer(trained, 1, kMaxRotaryPositions, positions);
-  rotary.low_turns = factor("low_freq_factor", 0);
-  rotary.high_turns = factor("high_freq_factor", 0);
-  if (rotary.high_turns <= rotary.low_turns) rope.refuse("high_freq_factor", "must be above low_freq_factor");
-  return rotary;
+  config.original_max_positions =
+      (settings.has(trained) ? settings : rope).integer(trained, 1, kMaxRopePositions, positions);
+  config.low_freq_factor = factor("low_freq_factor", 0);
+  config.high_freq_factor = factor("high_freq_factor", 0);
+  if (config.high_freq_factor <= config.low_freq_factor)
+    rope.refuse("high_freq_factor", "must be above low_freq_factor");
+  return config;
 }
 
 // A head size of 0 stands for an equal share of the width.
@@ -89,20 +89,20 @@ model::Config read_common(const Settings& settings, int usual_positions, int usu
     settings.refuse(settings.has("head_dim") ? "head_dim" : "num_attention_heads",
                     "rotary positions need heads of an even size");
   }
-  stack.key_heads = settings.integer("num_key_value_heads", 1, stack.heads, stack.heads);
-  if (stack.heads % stack.key_heads != 0)
+  stack.kv_heads = settings.integer("num_key_value_heads", 1, stack.heads, stack.heads);
+  if (stack.heads % stack.kv_heads != 0)
     settings.refuse("num_key_value_heads", "must divide num_attention_heads");
   stack.hidden_width = settings.integer("intermediate_size", 1, kMaxWidth);
   stack.vocabulary = settings.integer("vocab_size", 2, kMaxVocabulary);
-  config.max_positions = std::min(settings.integer("max_position_embeddings", 8, INT32_MAX, usual_positions),
-                                  kMaxRotaryPositions);
+  config.max_positions =
+      std::min(settings.integer("max_position_embeddings", 8, INT32_MAX, usual_positions), kMaxRopePositions);
   config.norm = ops::NormKind::kRms;
   config.norm_place = model::NormPlace::kBeforeSublayer;
   config.norm_epsilon = settings.number("rms_norm_eps", 0, 1, 1e-6F);
   config.activation = read_activation(settings, "hidden_act", "silu");
   config.gated = true;
-  config.positions = model::Positions::kRotary;
-  config.rotary = read_rotary(settings, config.max_positions);
+  config.positions = model::Positions::kRope;
+  config.rope = read_rope(settings, config.max_positions);
   config.tie_output = settings.flag("tie_word_embeddings", false);
   return config;
 }
@@ -174,29 +174,29 @@ WantedFiles text_files() {
 }
 
 Description describe_as(const char* architecture, const model::Config& config, const nlohmann::json& more) {
-  const model::Rotary& rotary = config.rotary;
+  const model::RopeConfig& rope = config.rope;
   // transformers 4 and 5 both read these spellings.
   nlohmann::json keys{{"architectures", {architecture}},
                       {"hidden_size", config.width},
                       {"num_hidden_layers", config.decoder.layers},
                       {"num_attention_heads", config.decoder.heads},
-                      {"num_key_value_heads", config.decoder.key_heads},
+                      {"num_key_value_heads", config.decoder.kv_heads},
                       {"head_dim", config.decoder.head_size},
                       {"intermediate_size", config.decoder.hidden_width},
                       {"vocab_size", config.decoder.vocabulary},
                       {"max_position_embeddings", config.max_positions},
                       {"rms_norm_eps", shortest_number(config.norm_epsilon)},
                       {"hidden_act", name_of(config.activation)},
-                      {"rope_theta", shortest_number(rotary.base)},
+                      {"rope_theta", shortest_number(rope.base)},
                       {"tie_word_embeddings", config.tie_output}};
-  if (rotary.trained_positions > 0) {
+  if (rope.original_max_positions > 0) {
     keys["rope_scaling"] = {{"rope_type", "llama3"},
-                            {"factor", static_cast<double>(rotary.slowdown)},
-                            {"original_max_position_embeddings", rotary.trained_positions},
-                            {"low_freq_factor", static_cast<double>(rotary.low_turns)},
-                            {"high_freq_factor", static_cast<double>(rotary.high_turns)}};
-  } else if (rotary.slowdown != 1) {
-    keys["rope_scaling"] = {{"rope_type", "linear"}, {"factor", static_cast<double>(rotary.slowdown)}};
+                            {"factor", static_cast<double>(rope.scaling_factor)},
+                            {"original_max_position_embeddings", rope.original_max_positions},
+                            {"low_freq_factor", static_cast<double>(rope.low_freq_factor)},
+                            {"high_freq_factor", static_cast<double>(rope.high_freq_factor)}};
+  } else if (rope.scaling_factor != 1) {
+    keys["rope_scaling"] = {{"rope_type", "linear"}, {"factor", static_cast<double>(rope.scaling_factor)}};
   }
   keys.update(more);
   return {keys, {{"tokenizer_class", "PreTrainedTokenizerFast"}}};

@@ -1,9 +1,9 @@
 #include "formats/hf/named_weights.h"
 
+#include "core/ascii.h"
 #include "core/error.h"
-#include "formats/ascii.h"
+#include "formats/containers/safetensors_writer.h"
 #include "formats/hf/shards.h"
-#include "formats/safetensors_writer.h"
 
 namespace tolka::formats::hf {
 namespace {

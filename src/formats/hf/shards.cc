@@ -1,9 +1,9 @@
 #include "formats/hf/shards.h"
 
+#include "core/ascii.h"
 #include "core/error.h"
-#include "formats/ascii.h"
+#include "formats/containers/weights_file.h"
 #include "formats/settings.h"
-#include "formats/weights_file.h"
 #include "hub/names.h"
 
 namespace tolka::formats::hf {

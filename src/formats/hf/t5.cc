@@ -42,7 +42,7 @@ Family read_config(const Settings& settings) {
   model::Config config;
   config.width = settings.integer("d_model", 1, kMaxWidth);
   config.encoder.layers = settings.integer("num_layers", 1, kMaxLayers);
-  config.encoder.heads = config.encoder.key_heads =
+  config.encoder.heads = config.encoder.kv_heads =
       settings.integer("num_heads", 1, kMaxWidth / ops::kMaxHeadSize);
   config.encoder.head_size = settings.integer("d_kv", ops::kMinHeadSize, ops::kMaxHeadSize);
   config.encoder.hidden_width = settings.integer("d_ff", 1, kMaxWidth);

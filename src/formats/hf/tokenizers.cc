@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <sstream>
 
-#include "formats/ascii.h"
+#include "core/ascii.h"
 #include "formats/bad_file.h"
 #include "formats/hf/added_tokens.h"
 #include "formats/tokenizer_files.h"

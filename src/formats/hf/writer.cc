@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "formats/containers/safetensors_writer.h"
 #include "formats/hf/folder.h"
 #include "formats/hf/generation.h"
 #include "formats/hf/tokenizers.h"
 #include "formats/own/folder.h"
-#include "formats/safetensors_writer.h"
 
 namespace tolka::formats::hf {
 namespace {
@@ -25,7 +25,7 @@ const FamilyFormat& nearest_family(const StoredModel& model) {
   const model::Config& config = model.config;
   if (!config.has_decoder()) return nearest_encoder(*model.source_tokenizer);
   if (!config.has_encoder()) {
-    if (config.positions != Positions::kRotary) return kGpt2;
+    if (config.positions != Positions::kRope) return kGpt2;
     if (config.head_norms) return kQwen3;
     if (config.input_biases) return kQwen2;
     return config.window > 0 ? kMistral : kLlama;

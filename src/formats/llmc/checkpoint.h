@@ -1,7 +1,7 @@
 // llm.c's GPT-2 checkpoints.
 #pragma once
 
-#include "formats/file_bytes.h"
+#include "formats/containers/file_bytes.h"
 #include "formats/stored_model.h"
 
 namespace tolka::formats::llmc {

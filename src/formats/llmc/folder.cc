@@ -1,9 +1,9 @@
 #include "formats/llmc/folder.h"
 
-#include "formats/ascii.h"
+#include "core/ascii.h"
+#include "formats/containers/safetensors_writer.h"
 #include "formats/llmc/checkpoint.h"
 #include "formats/llmc/tokenizer_file.h"
-#include "formats/safetensors_writer.h"
 #include "formats/tokenizer_files.h"
 
 namespace tolka::formats::llmc {

@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdint>
 
-#include "formats/byte_reader.h"
+#include "formats/containers/byte_reader.h"
 
 namespace tolka::formats::llmc {
 

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <set>
 
-#include "formats/ascii.h"
+#include "core/ascii.h"
 #include "formats/gathered_weights.h"
 #include "formats/size_limits.h"
 
@@ -152,7 +152,7 @@ Config read_layers(const Options& options) {
   config.output_bias = !options.flag("output-omit-bias");
 
   model::StackConfig& encoder = config.encoder;
-  encoder.heads = encoder.key_heads = options.integer("transformer-heads", 1, kMaxWidth, 8);
+  encoder.heads = encoder.kv_heads = options.integer("transformer-heads", 1, kMaxWidth, 8);
   require(config.width % encoder.heads == 0, "its {} heads do not divide its width of {}", encoder.heads,
           config.width);
   encoder.head_size = config.width / encoder.heads;

@@ -1,6 +1,6 @@
 #include "formats/marian/decoding.h"
 
-#include "formats/ascii.h"
+#include "core/ascii.h"
 
 namespace tolka::formats::marian {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "formats/ascii.h"
+#include "core/ascii.h"
 #include "formats/marian/architecture.h"
 #include "formats/marian/decoding.h"
 #include "formats/marian/text_files.h"

@@ -6,8 +6,8 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "core/ascii.h"
 #include "core/error.h"
-#include "formats/ascii.h"
 
 namespace tolka::formats::marian {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "formats/ascii.h"
+#include "core/ascii.h"
+#include "formats/containers/zip.h"
 #include "formats/gathered_weights.h"
-#include "formats/zip.h"
 
 namespace tolka::formats::marian {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "formats/file_bytes.h"
+#include "formats/containers/file_bytes.h"
 
 namespace tolka::formats::marian {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "formats/ascii.h"
-#include "formats/file_bytes.h"
+#include "core/ascii.h"
+#include "formats/containers/file_bytes.h"
 #include "formats/marian/vocabulary.h"
 #include "formats/tokenizer_files.h"
 #include "text/sentencepiece_tokenizer.h"

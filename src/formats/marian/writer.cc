@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "formats/containers/safetensors_writer.h"
 #include "formats/gathered_weights.h"
 #include "formats/marian/architecture.h"
 #include "formats/marian/text_files.h"
 #include "formats/marian/vocabulary.h"
-#include "formats/safetensors_writer.h"
 #include "formats/shortlist_file.h"
 #include "formats/tokenizer_files.h"
 #include "text/sentencepiece_tokenizer.h"
@@ -44,7 +44,7 @@ void require_expressible(const StoredModel& model) {
   require(config.encoder.heads == config.decoder.heads,
           "its encoder and decoder differ in their number of heads");
   for (const model::StackConfig& stack : {config.encoder, config.decoder}) {
-    require(stack.key_heads == stack.heads && stack.heads * stack.head_size == config.width,
+    require(stack.kv_heads == stack.heads && stack.heads * stack.head_size == config.width,
             "its queries, keys and values are not as wide as the model");
   }
   require(config.embedding_scale == std::sqrt(static_cast<float>(config.width)) && config.output_scale == 1,

@@ -175,21 +175,21 @@ void visit_stack(Keys& keys, Stack& stack) {
   keys.integer("layers", stack.layers, 1, kMaxLayers);
   keys.integer("head_size", stack.head_size, ops::kMinHeadSize, ops::kMaxHeadSize);
   keys.integer("heads", stack.heads, 1, kMaxWidth / ops::kMaxHeadSize);
-  keys.integer("key_heads", stack.key_heads, 1, stack.heads);
-  keys.check("key_heads", stack.heads % stack.key_heads == 0, "must divide heads");
+  keys.integer("key_heads", stack.kv_heads, 1, stack.heads);
+  keys.check("key_heads", stack.heads % stack.kv_heads == 0, "must divide heads");
   keys.integer("hidden_width", stack.hidden_width, 1, kMaxWidth);
   keys.integer("vocabulary", stack.vocabulary, 2, kMaxVocabulary);
 }
 
-template <typename Keys, typename Rotary>
-void visit_rotary(Keys& keys, Rotary& rotary) {
-  keys.number("base", rotary.base, 1, kMaxRotaryBase);
-  optional_number(keys, "slowdown", rotary.slowdown, 1, 1 / kMaxScale, kMaxScale);
-  if (!keys.optional("trained_positions", rotary.trained_positions > 0)) return;
-  keys.integer("trained_positions", rotary.trained_positions, 1, kMaxRotaryPositions);
-  keys.number("low_turns", rotary.low_turns, 0, kMaxScale);
-  keys.number("high_turns", rotary.high_turns, 0, kMaxScale);
-  keys.check("high_turns", rotary.high_turns > rotary.low_turns, "must be above low_turns");
+template <typename Keys, typename RopeConfig>
+void visit_rope(Keys& keys, RopeConfig& rope) {
+  keys.number("base", rope.base, 1, kMaxRopeBase);
+  optional_number(keys, "slowdown", rope.scaling_factor, 1, 1 / kMaxScale, kMaxScale);
+  if (!keys.optional("trained_positions", rope.original_max_positions > 0)) return;
+  keys.integer("trained_positions", rope.original_max_positions, 1, kMaxRopePositions);
+  keys.number("low_turns", rope.low_freq_factor, 0, kMaxScale);
+  keys.number("high_turns", rope.high_freq_factor, 0, kMaxScale);
+  keys.check("high_turns", rope.high_freq_factor > rope.low_freq_factor, "must be above low_turns");
 }
 
 template <typename Keys, typename Config>
@@ -198,11 +198,11 @@ void visit_positions(Keys& keys, Config& config) {
             {{"sinusoidal", Positions::kSinusoidal},
              {"learned", Positions::kLearned},
              {"relative_bias", Positions::kRelativeBias},
-             {"rotary", Positions::kRotary}});
-  if (config.positions == Positions::kRotary) {
+             {"rotary", Positions::kRope}});
+  if (config.positions == Positions::kRope) {
     keys.check("positions", config.encoder.head_size % 2 == 0 && config.decoder.head_size % 2 == 0,
                "that needs heads of an even size");
-    keys.section("rotary", [&](Keys& part) { visit_rotary(part, config.rotary); });
+    keys.section("rotary", [&](Keys& part) { visit_rope(part, config.rope); });
     return;
   }
   const int most = max_table_positions(config.width);
@@ -225,7 +225,7 @@ void visit_variations(Keys& keys, Config& config) {
   if (!config.biases) optional_flag(keys, "input_biases", config.input_biases);
   optional_flag(keys, "head_norms", config.head_norms);
   if (!config.has_decoder()) return;
-  optional_integer(keys, "window", config.window, 0, 0, kMaxRotaryPositions);
+  optional_integer(keys, "window", config.window, 0, 0, kMaxRopePositions);
   optional_flag(keys, "recurrent", config.recurrent);
   if (!config.has_encoder()) return;
   if (keys.optional("mel_bins", config.mel_bins > 0)) {
@@ -244,7 +244,7 @@ void visit_architecture(Keys& keys, Config& config) {
     keys.section("encoder", [&](Keys& part) { visit_stack(part, config.encoder); });
   if (keys.optional("decoder", config.has_decoder()) || !config.has_encoder())
     keys.section("decoder", [&](Keys& part) { visit_stack(part, config.decoder); });
-  keys.integer("max_positions", config.max_positions, 8, kMaxRotaryPositions);
+  keys.integer("max_positions", config.max_positions, 8, kMaxRopePositions);
   keys.word("norm", config.norm, {{"layer", ops::NormKind::kLayer}, {"rms", ops::NormKind::kRms}});
   keys.word("norm_place", config.norm_place,
             {{"before_sublayer", NormPlace::kBeforeSublayer}, {"after_residual", NormPlace::kAfterResidual}});

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/ascii.h"
 #include "core/error.h"
-#include "formats/ascii.h"
+#include "formats/containers/safetensors_writer.h"
 #include "formats/json_file.h"
 #include "formats/own/config_file.h"
 #include "formats/own/shortlist_file.h"
-#include "formats/safetensors_writer.h"
 #include "formats/tokenizer_files.h"
 
 namespace tolka::formats {

@@ -62,7 +62,7 @@ bool StagedTokenizer::is_shown(int32_t id) const {
 std::string StagedTokenizer::spell(int32_t id, bool is_first) const {
   const auto normalized = normalized_pieces_.find(id);
   std::string text = normalized == normalized_pieces_.end() ? pieces()[id] : normalized->second;
-  for (const Speller& speller : stages_.spellers) speller(text, is_first);
+  for (const TokenDecoder& token_decoder : stages_.token_decoders) token_decoder(text, is_first);
   return text;
 }
 

@@ -2,9 +2,9 @@
 
 #include "text/stages/added_tokens.h"
 #include "text/stages/normalizers.h"
-#include "text/stages/spellers.h"
 #include "text/stages/splitters.h"
 #include "text/stages/subwords.h"
+#include "text/stages/token_decoders.h"
 
 namespace tolka::text {
 
@@ -16,7 +16,7 @@ struct Stages {
   std::unique_ptr<const SubwordModel> subwords;
   Vocabulary vocabulary;
   Frame frame;
-  std::vector<Speller> spellers;
+  std::vector<TokenDecoder> token_decoders;
   size_t spaces_to_strip = 0;  // From the start of a decoded text.
   bool clean_up_spaces = false;
 };

@@ -1,0 +1,35 @@
+// A warp for each request. One thread applies the rules, in shared memory; all of them move the data.
+
+#include "cuda/kernels/prelude.cuh"
+#include "ops/search/beam_rules.h"
+
+template <typename Record>
+__device__ inline void copy_records(const Record* source, int count, Record* target) {
+  for (int i = threadIdx.x; i < count * static_cast<int>(sizeof(Record) / sizeof(int)); i += kWarp) {
+    reinterpret_cast<int*>(target)[i] = reinterpret_cast<const int*>(source)[i];
+  }
+}
+
+extern "C" __global__ void __launch_bounds__(kWarp) search_step(SearchStepArguments a) {
+  __shared__ ops::Candidate candidates[ops::kMaxBeam * ops::kMaxCandidates];
+  __shared__ ops::BeamSlot beam_slots[ops::kMaxBeam];
+  __shared__ ops::Choice choices[ops::kMaxBeam];
+  await_inputs();
+  const ops::StepRequest request = a.requests[blockIdx.x];
+  if (request.rows == 0) return;
+  copy_records(a.candidates + request.first_row * a.per_row, request.rows * a.per_row, candidates);
+  copy_records(a.beam_slots + request.first_beam_slot, request.beam, beam_slots);
+  __syncthreads();
+  if (threadIdx.x == 0) {
+    ops::advance_beam(request, candidates, a.per_row, CONSTRAINED ? a.progress + request.first_row : nullptr,
+                      beam_slots, choices);
+  }
+  __syncthreads();
+  copy_records(beam_slots, request.beam, a.beam_slots + request.first_beam_slot);
+  copy_records(choices, request.beam, a.choices + request.first_choice);
+  const ops::HistoryRange moving = ops::moving_slot_table(request);
+  for (int position = moving.first + threadIdx.x; position < moving.end; position += kWarp) {
+    ops::follow_parents(choices, request.beam, row_of<int>(a.slot_table, request.first_beam_slot) + position,
+                        a.slot_table.stride);
+  }
+}

@@ -1,0 +1,291 @@
+#include "decode/model_runner.h"
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+#include <utility>
+
+#include "ops/copy_rows.h"
+#include "ops/search/logits_processors.h"
+
+namespace tolka::decode {
+namespace {
+
+template <typename T>
+constexpr Index kInts = sizeof(T) / sizeof(int);
+
+constexpr Index kInputIntsPerRow = kInts<ops::ProcessedRow> + kInts<ops::StepRow> + 2 +
+                                   3 * kInts<ops::AttentionSpan> + kInts<ops::StepRequest> + kInts<ops::Draw>;
+
+Index power_of_two_from(Index count) {
+  Index power = 1;
+  while (power < count) power *= 2;
+  return power;
+}
+
+template <typename... Vectors>
+void clear_all(Vectors&... vectors) {
+  (vectors.clear(), ...);
+}
+
+}  // namespace
+
+ModelRunner::ModelRunner(const Ensemble& models, const model::TokenRules& rules, Index beam_slots,
+                         Index slots)
+    : models_(models),
+      backend_(models.backend()),
+      rules_(rules),
+      beam_slots_(beam_slots),
+      positions_(models.config().max_positions),
+      source_positions_(models.config().source_positions()),
+      state_{backend_.zeros(beam_slots, kInts<ops::BeamSlot>, DType::kInt32),
+             backend_.zeros(beam_slots, positions_, DType::kInt32), backend_.zeros(slots, 1, DType::kInt32)},
+      choices_(Tensor::over(backend_.allocate_visible(2 * beam_slots * Index{sizeof(ops::Choice)}),
+                            2 * beam_slots, kInts<ops::Choice>, DType::kInt32)),
+      programs_(Index{1} << 20, [this](Index bytes) { return backend_.allocate(bytes); }),
+      empty_program_(LogitsProcessors::upload(backend_, {}, {}, programs_)),
+      device_inputs_(backend_.zeros(backend_.bucket(beam_slots) * kInputIntsPerRow, 1, DType::kInt32)) {
+  for (const Ensemble::Member& member : models.members())
+    caches_.push_back(member.model->make_kv_cache(slots));
+  if (models.config().has_encoder())
+    source_slots_ = backend_.zeros(beam_slots * source_positions_, 1, DType::kInt32);
+  if (!rules.banned.empty()) banned_ = backend_.constant(rules.banned);
+}
+
+ModelRunner::~ModelRunner() {
+  backend_.clear_graphs();
+}
+
+Tensor ModelRunner::flat_slot_table() const {
+  return Tensor::over(state_.slot_table.owner, beam_slots_ * positions_, 1, DType::kInt32);
+}
+
+void ModelRunner::encode(const Sources& sources, const std::vector<int>& slots,
+                         const std::vector<int>& first_beam_slots) {
+  std::vector<int> places;
+  for (size_t i = 0; i < first_beam_slots.size(); ++i) {
+    for (int j = 0; j < sources.packed().spans()[i].keys; ++j)
+      places.push_back(first_beam_slots[i] * source_positions_ + j);
+  }
+  const Tensor staged_slots = model::stage_by_row(backend_, slots, ops::kNone);
+  ops::copy_rows(backend_, staged_slots, source_slots_, model::stage_by_row(backend_, places, ops::kNone));
+  const auto body = [&] {
+    for (size_t i = 0; i < caches_.size(); ++i) {
+      const model::Transformer& model = *models_.members()[i].model;
+      model.store_cross_kv(sources.encode(model), caches_[i], staged_slots);
+    }
+  };
+  if (!std::exchange(has_encoded_, true)) backend_.prepare(body);
+  body();
+}
+
+void ModelRunner::prefill(const std::vector<PrefillChunk>& chunks, const std::vector<int>& tokens,
+                          const std::vector<int>& slots) {
+  std::vector<ops::AttentionSpan> spans;
+  std::vector<ops::AttentionSpan> cross_spans;
+  std::vector<int> positions;
+  std::vector<int> places;
+  model::Pass pass;
+  for (const PrefillChunk& chunk : chunks) {
+    const int end = chunk.first + chunk.length;
+    const auto row = static_cast<int>(positions.size());
+    spans.push_back({row, chunk.length, chunk.beam_slot * positions_, end});
+    cross_spans.push_back({row, chunk.length, chunk.beam_slot * source_positions_, chunk.source_length});
+    for (int position = chunk.first; position < end; ++position) {
+      positions.push_back(position);
+      places.push_back(chunk.beam_slot * positions_ + position);
+    }
+    pass.self.max_queries = std::max(pass.self.max_queries, chunk.length);
+    pass.self.max_keys = std::max(pass.self.max_keys, end);
+  }
+  const Tensor staged_slots = model::stage_by_row(backend_, slots, ops::kNone);
+  pass.self.slots = flat_slot_table();
+  ops::copy_rows(backend_, staged_slots, pass.self.slots, model::stage_by_row(backend_, places, ops::kNone));
+  pass.self.spans = backend_.staged(spans);
+  if (source_slots_)
+    pass.cross = {backend_.staged(cross_spans), source_slots_, pass.self.max_queries, source_positions_};
+  pass.tokens = model::stage_by_row(backend_, tokens, 0);
+  ops::copy_rows(backend_, pass.tokens, state_.slot_tokens, staged_slots);
+  pass.positions = model::stage_by_row(backend_, positions, 0);
+  for (size_t i = 0; i < caches_.size(); ++i) {
+    pass.cache = &caches_[i];
+    models_.members()[i].model->decode(pass);
+  }
+}
+
+void ModelRunner::adopt(int beam_slot, const std::vector<int>& slots) {
+  backend_.upload(state_.slot_table.row(beam_slot), slots.data(),
+                  static_cast<Index>(slots.size() * sizeof(int)));
+}
+
+void ModelRunner::begin(int parity) {
+  parity_ = parity;
+  clear_all(inputs_.processed_rows, inputs_.rows, inputs_.positions, inputs_.bans, inputs_.self_spans,
+            inputs_.cross_spans, inputs_.aligned_spans, inputs_.requests, inputs_.draws, inputs_.runs);
+  inputs_.widest_beam = inputs_.most_keys = 1;
+  inputs_.samples = inputs_.processes = false;
+}
+
+int ModelRunner::add(const Entry& entry) {
+  const model::SearchOptions& search = entry.search;
+  const model::Sampling& sampling = search.sampling;
+  const bool samples = sampling.temperature > 0;
+  const int chosen = entry.settled + entry.position;
+  const int position = entry.prefilled + entry.position;
+  const bool controlled = entry.processors.applies(chosen);
+  const int* program =
+      controlled ? entry.processors.program() : static_cast<const int*>(empty_program_.get());
+  const auto first_row = static_cast<int>(inputs_.rows.size());
+  const ops::Ends ends = ends_of(rules_, search);
+  // An end token within a prefix does not end the text.
+  const bool is_forced =
+      chosen < static_cast<int>(search.controls.prefix.size()) && search.controls.prefix_bias == 0;
+  for (int i = 0; i < entry.rows; ++i) {
+    const int beam_slot = entry.first_beam_slot + i;
+    inputs_.processed_rows.push_back(
+        {program, beam_slot, position, chosen, search.max_length - chosen,
+         search.needs_alignments() ? alignments(parity_).row<float>(first_row + i) : nullptr, ends});
+    inputs_.rows.push_back({beam_slot, entry.slots[i], entry.position == 0 ? entry.first_token : ops::kNone});
+    inputs_.positions.push_back(position);
+    inputs_.bans.push_back(chosen < search.min_length ? ends.tokens[0] : ops::kNone);
+    inputs_.self_spans.push_back({first_row + i, 1, beam_slot * positions_, position + 1});
+    inputs_.draws.push_back({sampling.temperature, sampling.top_k, sampling.top_p,
+                             samples ? ops::uniform_at(sampling.seed, chosen) : 0});
+  }
+  inputs_.cross_spans.push_back(
+      {first_row, entry.rows, entry.first_beam_slot * source_positions_, entry.source_length});
+  if (search.needs_alignments()) inputs_.aligned_spans.push_back(inputs_.cross_spans.back());
+  inputs_.requests.push_back(
+      {first_row, entry.rows, entry.first_beam_slot, search.beam,
+       static_cast<int>(parity_ * beam_slots_ + entry.first_beam_slot), entry.position,
+       search.max_length - entry.settled, rules_.appends_end ? 1 : 0, search.stop_rule, search.length_penalty,
+       entry.prefilled, entry.first_score,
+       search.stop_rule == ops::StopRule::kWhenBestEnded ? search.hypotheses : search.enough_ended(),
+       search.controls.required.empty() ? 0 : 1, is_forced ? kNoEnds : ends});
+
+  const std::vector<ops::Weights>& gathered = entry.processors.gathered();
+  const Run run{first_row, controlled || !models_.is_plain(), gathered.empty() ? nullptr : &gathered};
+  if (inputs_.runs.empty() || inputs_.runs.back().processed != run.processed ||
+      inputs_.runs.back().gathered != run.gathered)
+    inputs_.runs.push_back(run);
+  inputs_.processes = inputs_.processes || run.processed;
+  inputs_.samples = inputs_.samples || samples;
+  inputs_.widest_beam = std::max(inputs_.widest_beam, search.beam);
+  inputs_.most_keys = std::max(inputs_.most_keys, position + 1);
+  return first_row;
+}
+
+// Adds records to the upload, filled up to `count` with spares, and returns where they will be on the device.
+template <typename T>
+Tensor ModelRunner::append(const std::vector<T>& records, Index count, const T& spare) {
+  const auto first = static_cast<Index>(host_inputs_.size());
+  host_inputs_.resize(first + count * kInts<T>);
+  std::memcpy(&host_inputs_[first], records.data(), records.size() * sizeof(T));
+  for (auto i = static_cast<Index>(records.size()); i < count; ++i) {
+    std::memcpy(&host_inputs_[first + i * kInts<T>], &spare, sizeof(T));
+  }
+  return {device_inputs_.owner, device_inputs_.row(first), DType::kInt32, count, kInts<T>, kInts<T>};
+}
+
+void ModelRunner::choose(const Run& run, Index rows, const std::vector<Tensor>& states, const Choosing& all) {
+  const auto part = [&](const Tensor& tensor) { return tensor ? tensor.slice(run.first_row, rows) : tensor; };
+  const ops::Bans bans{banned_, part(all.bans), rules_.renormalize};
+  const auto count = static_cast<int>(all.candidates.cols / kInts<ops::Candidate>);
+  if (!run.processed) {
+    return backend_.run(ops::TopTokens{part(states.front()), models_.first().output_layer(), bans, count,
+                                       part(all.candidates), part(all.draws)});
+  }
+  ops::ProcessedTokens op{{},
+                          &state_,
+                          part(all.processed_rows),
+                          bans,
+                          run.gathered != nullptr,
+                          count,
+                          part(all.candidates),
+                          part(all.progress),
+                          part(all.draws)};
+  for (size_t i = 0; i < states.size(); ++i) {
+    const Ensemble::Member& member = models_.members()[i];
+    ops::OutputLayer layer = member.model->output_layer();
+    if (run.gathered != nullptr) layer.weights = &(*run.gathered)[i];
+    op.members.push_back({part(states[i]), layer, member.weight});
+  }
+  backend_.run(op);
+}
+
+// For the sake of few graphs: all rows take one way, or a fixed number of the last ones are processed.
+std::vector<ModelRunner::Run> ModelRunner::recorded_runs(Index rows) const {
+  constexpr Index kProcessedRows = 512;
+  const auto first = static_cast<int>(rows - kProcessedRows);
+  const bool are_few =
+      inputs_.runs.size() == 2 && inputs_.runs.back().processed && inputs_.runs.back().first_row >= first;
+  if (are_few && first >= kProcessedRows) return {{0, false, nullptr}, {first, true, nullptr}};
+  return {{0, inputs_.processes, nullptr}};
+}
+
+void ModelRunner::launch() {
+  const bool recorded = backend_.traits().asynchronous;
+  const Index rows = backend_.bucket(static_cast<Index>(inputs_.rows.size()));
+  // Spare requests cost next to nothing, so their count is rounded coarsely, for the sake of few graphs.
+  const Index requests = std::min(rows, power_of_two_from(static_cast<Index>(inputs_.requests.size())));
+  const int beam = inputs_.widest_beam;
+  const bool aligns = !inputs_.aligned_spans.empty();
+  if (recorded) inputs_.runs = recorded_runs(rows);
+
+  host_inputs_.clear();
+  Choosing choosing;
+  // These hold pointers, and so go first.
+  if (inputs_.processes) choosing.processed_rows = append(inputs_.processed_rows, rows, {});
+  choosing.bans = append(inputs_.bans, rows, ops::kSpareRow);
+  if (inputs_.samples) choosing.draws = append(inputs_.draws, rows, {});
+  model::Pass pass;
+  pass.self = {append(inputs_.self_spans, rows, {}), state_.slot_table, 1,
+               recorded ? positions_ : inputs_.most_keys};
+  pass.cross = {append(inputs_.cross_spans, requests, {}), source_slots_, beam, source_positions_};
+  if (aligns)
+    pass.aligned = {append(inputs_.aligned_spans, requests, {}), source_slots_, beam, source_positions_};
+  pass.positions = append(inputs_.positions, rows, 0);
+  const Tensor step_rows = append(inputs_.rows, rows, {ops::kNone, 0, 0});
+  const Tensor step_requests = append(inputs_.requests, requests, {});
+  backend_.upload(device_inputs_.data, host_inputs_.data(),
+                  static_cast<Index>(host_inputs_.size() * sizeof(int)));
+
+  const Index form = (inputs_.samples ? 1 : 0) + (inputs_.processes ? 2 : 0) + (aligns ? 4 << parity_ : 0) +
+                     (inputs_.runs.size() > 1 ? 16 : 0);
+  backend_.run_graph({rows, requests, 32 * Index{beam} + form}, [&] {
+    model::Pass own = pass;
+    own.tokens = ops::begin_step(backend_, state_, step_rows, pass.positions);
+    std::vector<Tensor> states;
+    for (size_t i = 0; i < caches_.size(); ++i) {
+      own.cache = &caches_[i];
+      own.alignments = aligns && i == 0 ? alignments(parity_) : Tensor();
+      states.push_back(models_.members()[i].model->decode(own));
+    }
+    Choosing all = choosing;
+    all.candidates =
+        backend_.temporary(rows, kInts<ops::Candidate> * (beam == 1 ? 1 : beam + 1), DType::kInt32);
+    if (inputs_.processes) all.progress = backend_.temporary(rows, kInts<ops::Progress>, DType::kInt32);
+    for (size_t i = 0; i < inputs_.runs.size(); ++i) {
+      const Index end = i + 1 < inputs_.runs.size() ? inputs_.runs[i + 1].first_row : rows;
+      choose(inputs_.runs[i], end - inputs_.runs[i].first_row, states, all);
+    }
+    backend_.run(ops::SearchStep{&state_, step_requests, all.candidates, choices_, all.progress});
+  });
+  backend_.record_event(parity_);
+}
+
+const ops::Choice* ModelRunner::wait(int parity) {
+  backend_.wait_event(parity);
+  return choices_.row<ops::Choice>(parity * beam_slots_);
+}
+
+Tensor ModelRunner::alignments(int parity) {
+  if (!alignments_) {
+    const Index all = 2 * backend_.bucket(beam_slots_);
+    alignments_ = Tensor::over(backend_.allocate_visible(all * source_positions_ * size_of(DType::kFloat32)),
+                               all, source_positions_, DType::kFloat32);
+  }
+  return alignments_.slice(parity * alignments_.rows / 2, alignments_.rows / 2);
+}
+
+}  // namespace tolka::decode

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "ops/backend.h"
+#include "ops/records.h"
+
+namespace tolka::ops {
+
+// A matrix [rows, depth] in the activation type, which may be stored as [depth, rows].
+struct GemmOperand {
+  Tensor stored;
+  bool transposed = false;
+
+  Index rows() const { return transposed ? stored.cols : stored.rows; }
+  Index depth() const { return transposed ? stored.rows : stored.cols; }
+};
+
+// A GEMM: output[i, j] = left[i] . right[j] + bias[j], then a ReLU or plus addend[i, j]. A linear layer and
+// its two gradients are all of this form.
+struct Gemm {
+  GemmOperand left;
+  GemmOperand right;
+  Tensor output;       // float32, or in the activation type.
+  Tensor addend;       // Optional: float32, as the output then is. It may be the output.
+  Tensor bias;         // Optional: float32.
+  Tensor narrow_bias;  // The same in the activation type.
+  bool relu = false;
+};
+
+// A GEMM, with steps that would otherwise each cost a pass over memory. All are optional.
+struct FusedGemm {
+  Gemm gemm;
+  Activation activation = Activation::kNone;
+  Tensor activated;  // Receives the activation of the output. It may be the output.
+  // For a transposed right factor, as in the gradient of a layer's input:
+  Tensor slopes_at;  // The output is multiplied by the activation's derivative at these values.
+  Tensor left_sums;  // float32. The sums of the left factor's columns are added to it.
+};
+
+// The GEMM and bias of a layer whose matrix is plain rows, for as many outputs as `output` has columns.
+Gemm gemm_of(const Tensor& input, const Weights& weights, const Tensor& output);
+
+void reference(const Gemm& op);
+
+}  // namespace tolka::ops

@@ -1,0 +1,65 @@
+#include "ops/search/logits_processors.h"
+
+#include <algorithm>
+
+#include "ops/linear.h"
+
+namespace tolka::ops {
+
+ProcessorContext ProcessedTokens::context() const {
+  return {state->slot_table.as<int>(),
+          state->slot_table.stride,
+          state->slot_tokens.as<int>(),
+          bans.tokens.as<int>(),
+          static_cast<int>(bans.tokens.rows),
+          bans.renormalize ? 1 : 0,
+          gathered ? 1 : 0,
+          static_cast<int>(members.front().layer.weights->outputs)};
+}
+
+Tensor logits(Backend& backend, const Tensor& input, const OutputLayer& layer) {
+  const Weights& weights = *layer.weights;
+  Tensor output =
+      backend.temporary(input.rows, weights.packed ? weights.outputs : weights.matrix.rows, DType::kFloat32);
+  backend.run(Linear{input, &weights, {layer.norm, {}}, {}, output});
+  return output;
+}
+
+void choose_columns(const ProcessedTokens& op, Index row, const float* scores, int count, float* scratch) {
+  auto* best = op.output.row<Candidate>(row);
+  std::fill_n(best, op.count, Candidate{-INFINITY, kNone});
+  if (op.draws && op.draws.row<Draw>(row)->temperature > 0) {
+    const int drawn = draw_token(scores, count, *op.draws.row<Draw>(row), scratch);
+    if (drawn != kNone) best[0] = {scores[drawn], drawn};
+    return;
+  }
+  float bar = -INFINITY;
+  for (int column = 0; column < count; ++column) {
+    if (!(scores[column] > bar)) continue;
+    insert_candidate(best, op.count, {scores[column], column});
+    bar = best[op.count - 1].log_probability;
+  }
+}
+
+float OneThread::largest(const float* values, int count) {
+  return count > 0 ? *std::max_element(values, values + count) : -INFINITY;
+}
+
+float OneThread::log_sum_exp(const float* values, int count) {
+  const double top = largest(values, count);
+  if (top == -HUGE_VAL) return -INFINITY;
+  double sum = 0;
+  for (int i = 0; i < count; ++i) sum += std::exp(values[i] - top);
+  return static_cast<float>(top + std::log(sum));
+}
+
+void reference(Backend& backend, const ProcessedTokens& op) {
+  std::vector<Tensor> all;
+  all.reserve(op.members.size());
+  for (const ProcessedTokens::Member& member : op.members)
+    all.push_back(logits(backend, member.input, member.layer));
+  const Tensor room = backend.temporary(2, all.front().cols, DType::kFloat32);
+  for (Index row = 0; row < op.rows.rows; ++row) process_on_host<OneThread>(op, all, row, room);
+}
+
+}  // namespace tolka::ops

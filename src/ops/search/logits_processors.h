@@ -1,0 +1,68 @@
+// The output layer for the rows that need all their logits at once: those under controls, or of an ensemble.
+#pragma once
+
+#include "ops/output.h"
+#include "ops/search/processor_rules.h"
+#include "ops/search/sampling.h"
+#include "ops/search/step.h"
+
+namespace tolka::ops {
+
+// Like TopTokens, after processor_rules.h has been applied.
+struct ProcessedTokens {
+  struct Member {
+    Tensor input;  // float32 [rows, width].
+    OutputLayer layer;
+    float weight = 1;
+  };
+
+  std::vector<Member> members;  // From 1 to kMaxMembers, with one vocabulary.
+  const SearchState* state = nullptr;
+  Tensor rows;            // ProcessedRow records.
+  Bans bans;              // A row with a ban of its own is barred from all its ends.
+  bool gathered = false;  // The layers hold only the rows' one shortlist; see Backend::gather().
+  int count = 1;
+  Tensor output;    // [rows] of `count` Candidate records.
+  Tensor progress;  // Progress records.
+  Tensor draws;     // Optional.
+
+  ProcessorContext context() const;
+};
+
+// Each row's logits, in float32. Columns beyond the vocabulary may follow.
+Tensor logits(Backend& backend, const Tensor& input, const OutputLayer& layer);
+
+// The best of final scores, or one drawn from them. Columns stand in for tokens.
+void choose_columns(const ProcessedTokens& op, Index row, const float* scores, int count, float* scratch);
+
+// One row on the host, from each member's logits. `room` is [2, vocabulary].
+template <typename Threads>
+void process_on_host(const ProcessedTokens& op, const std::vector<Tensor>& logits, Index row,
+                     const Tensor& room) {
+  const int own_ban = op.bans.by_row.as<int>()[row];
+  if (own_ban == kSpareRow) return;
+  const Threads threads;
+  const ProcessorContext context = op.context();
+  const RowProcessors<Threads> processors(threads, context, *op.rows.row<ProcessedRow>(row));
+  auto* scores = room.row<float>(0);
+  for (size_t i = 0; i < logits.size(); ++i)
+    processors.add(logits[i].row<float>(row), op.members[i].weight, i == 0, scores, room.row<float>(1));
+  processors.finish(scores, own_ban != kNone, *op.progress.row<Progress>(row));
+  choose_columns(op, row, scores, context.count, room.row<float>(1));
+  auto* best = op.output.row<Candidate>(row);
+  for (int i = 0; i < op.count && best[i].token != kNone; ++i)
+    best[i].token = processors.token_of(best[i].token);
+}
+
+// A row's threads, when there is only one, with plain loops.
+struct OneThread {
+  static constexpr int rank() { return 0; }
+  static constexpr int size() { return 1; }
+  static void sync() {}
+  static float largest(const float* values, int count);
+  static float log_sum_exp(const float* values, int count);
+};
+
+void reference(Backend& backend, const ProcessedTokens& op);
+
+}  // namespace tolka::ops

@@ -1,0 +1,263 @@
+// What a request's controls do to one row of logits. Every back end runs this very code: NVRTC compiles it
+// too, so it keeps to C++14.
+//
+// A Team is the threads that share the row. It has rank(), size() and sync(), and largest() and log_sum_exp()
+// of an array, which all its threads call together once the array is settled. A hypothesis has no state here
+// but its tokens, so nothing has to follow it from beam slot to beam slot.
+#pragma once
+
+#include "ops/search/beam_rules.h"
+
+namespace tolka {
+namespace ops {
+
+template <typename Threads>
+class RowProcessors {
+ public:
+  RowProcessors(const Threads& threads, const ProcessorContext& context, const ProcessedRow& row)
+      : threads_(threads),
+        context_(context),
+        row_(row),
+        program_(*reinterpret_cast<const ProcessorProgram*>(row.program)),
+        slot_table_(context.slot_table + row.beam_slot * context.slot_table_stride) {}
+
+  // Adds a model's log-probabilities, times `weight`, to `scores`; the first model sets them.
+  void add(const float* logits, float weight, bool first, float* scores, float* scratch) const {
+    float* own = first ? scores : scratch;
+    const List shortlist = program_.shortlist;
+    if (shortlist.count > 0 && context_.gathered == 0) {
+      for_each(context_.count, [&](int i) { own[i] = minus_infinity(); });
+      for_each(shortlist.count, [&](int i) { own[at(shortlist, i)] = logits[at(shortlist, i)]; });
+    } else {
+      for_each(context_.count, [&](int i) { own[i] = logits[i]; });
+    }
+    const float penalty = program_.repetition_penalty;
+    for_each(penalty != 1 ? remembered() : 0, [&](int index) {
+      const int i = column_of(token_at(program_.forgotten + index));
+      if (i != kNone && own[i] != minus_infinity())
+        own[i] = logits[i] < 0 ? logits[i] * penalty : logits[i] / penalty;
+    });
+    const float normalizer = threads_.log_sum_exp(own, context_.count);
+    for_each(context_.count,
+             [&](int i) { scores[i] = (first ? 0 : scores[i]) + weight * (own[i] - normalizer); });
+  }
+
+  // Turns the models' sum into the scores that the search ranks by.
+  void finish(float* scores, bool bans_ends, Progress& progress) const {
+    const bool in_prefix = row_.chosen < program_.prefix.count;
+    const Demands demands = demands_of_phrases();
+    if (in_prefix && program_.prefix_bias == 0) {
+      const int token = at(program_.prefix, row_.chosen);
+      force(scores, token, program_.scores_prefix != 0 ? scores[column_of(token)] : 0);
+    } else if (demands.length >= row_.steps_left) {
+      force(scores, demands.next_token, scores[column_of(demands.next_token)]);
+    } else {
+      ban(scores, bans_ends || demands.length > 0);
+      if (context_.renormalize != 0) {
+        const float normalizer = threads_.log_sum_exp(scores, context_.count);
+        for_each(context_.count, [&](int i) { scores[i] -= normalizer; });
+      }
+      if (in_prefix && follows(program_.prefix, row_.chosen))
+        lean_to(scores, at(program_.prefix, row_.chosen), program_.prefix_bias);
+      for (int i = 0; i < program_.hints.count; ++i) take_hint(scores, list_at(program_.hints, i));
+      if (program_.shuns_weak_end != 0 && row_.chosen == program_.prefix.count) ban_weak_ends(scores);
+    }
+    if (threads_.rank() == 0) offer_advances(scores, demands, progress);
+  }
+
+  int token_of(int column) const { return context_.gathered != 0 ? at(program_.shortlist, column) : column; }
+
+ private:
+  // What the required phrases still ask of a hypothesis.
+  struct Demands {
+    int met;         // The tokens of the phrases that it has.
+    int length;      // Those of the others.
+    int next_token;  // Of the one that it is furthest into.
+  };
+
+  template <typename Body>
+  void for_each(int count, const Body& body) const {
+    for (int i = threads_.rank(); i < count; i += threads_.size()) body(i);
+    threads_.sync();
+  }
+
+  int at(List list, int index) const { return row_.program[list.first + index]; }
+  List list_at(List lists, int index) const { return {at(lists, 2 * index), at(lists, 2 * index + 1)}; }
+  // Of the decoder's whole input, which ends with the chosen tokens.
+  int length() const { return row_.position + 1; }
+  int remembered() const { return length() > program_.forgotten ? length() - program_.forgotten : 0; }
+  int token_at(int position) const { return context_.slot_tokens[slot_table_[position]]; }
+
+  int first_column_from(int token) const {
+    if (context_.gathered == 0) return token < context_.count ? token : context_.count;
+    int low = 0;
+    for (int high = context_.count; low < high;) {
+      const int middle = (low + high) / 2;
+      token_of(middle) < token ? low = middle + 1 : high = middle;
+    }
+    return low;
+  }
+  int column_of(int token) const {
+    const int column = first_column_from(token);
+    return token >= 0 && column < context_.count && token_of(column) == token ? column : kNone;
+  }
+
+  bool matches(List tokens, int count, int position) const {
+    for (int i = 0; i < count; ++i) {
+      if (token_at(position + i) != at(tokens, i)) return false;
+    }
+    return true;
+  }
+  // Whether the input ends with the first `count` of the tokens.
+  bool follows(List tokens, int count) const {
+    return count <= remembered() && matches(tokens, count, length() - count);
+  }
+
+  // In the result.
+  int occurrences(List phrase) const {
+    int count = 0;
+    for (int position = length() - row_.chosen; position + phrase.count <= length(); ++position)
+      count += matches(phrase, phrase.count, position) ? 1 : 0;
+    return count;
+  }
+  // How far the result's end is into it.
+  int begun_of(List phrase) const {
+    int count = phrase.count - 1 < row_.chosen ? phrase.count - 1 : row_.chosen;
+    while (!follows(phrase, count)) --count;
+    return count;
+  }
+  int progress_in(List phrase) const { return occurrences(phrase) > 0 ? phrase.count : begun_of(phrase); }
+
+  Demands demands_of_phrases() const {
+    Demands demands{0, 0, kNone};
+    for (int i = 0, furthest = -1; i < program_.required.count; ++i) {
+      const List phrase = list_at(program_.required, i);
+      const int done = progress_in(phrase);
+      (done == phrase.count ? demands.met : demands.length) += phrase.count;
+      if (done == phrase.count || done <= furthest) continue;
+      furthest = done;
+      demands.next_token = at(phrase, done);
+    }
+    return demands;
+  }
+
+  // Keeps the advances that go furthest, and among those the likeliest.
+  void offer_advances(const float* scores, const Demands& demands, Progress& progress) const {
+    progress.met = demands.met;
+    for (Advance& advance : progress.advances) advance = {{minus_infinity(), kNone}, 0};
+    for (int i = 0; i < program_.required.count; ++i) {
+      const List phrase = list_at(program_.required, i);
+      const int done = progress_in(phrase);
+      if (done == phrase.count) continue;
+      Advance offer{{scores[column_of(at(phrase, done))], at(phrase, done)}, demands.met + done + 1};
+      if (!(offer.candidate.log_probability > minus_infinity())) continue;
+      const int token = offer.candidate.token;
+      for (Advance& held : progress.advances) {
+        const Advance old = held;
+        if (offer.met > old.met ||
+            (offer.met == old.met && offer.candidate.log_probability > old.candidate.log_probability)) {
+          held = offer;
+          offer = old;
+        }
+        if (old.candidate.token == token) break;
+      }
+    }
+  }
+
+  void force(float* scores, int token, float score) const {
+    threads_.sync();
+    const int column = column_of(token);
+    for_each(context_.count, [&](int i) { scores[i] = i == column ? score : minus_infinity(); });
+  }
+
+  // A weak glance at the source tokens, as from the word before, should count for next to nothing.
+  void take_hint(float* scores, List hint) const {
+    const List phrase{hint.first + 3, hint.count - 3};
+    float attention = 0;
+    for (int i = 0; i < at(hint, 1); ++i) attention += row_.alignment[at(hint, 0) + i];
+    const int begun = begun_of(phrase);
+    if (attention < 0.05F || occurrences(phrase) >= at(hint, 2) || follows(phrase, phrase.count)) return;
+    const bool is_banned = scores[column_of(at(phrase, begun))] == minus_infinity();
+    threads_.sync();
+    if (is_banned) return;
+    const float share = attention < 1 ? attention : 1;
+    lean_to(scores, at(phrase, begun), 0.99F * (begun > 0 ? share : share * share * share * share));
+  }
+
+  // Gives a token a share of all probability.
+  void lean_to(float* scores, int token, float bias) const {
+    const float rest = logf(1 - bias);
+    const int column = column_of(token);
+    for_each(context_.count, [&](int i) {
+      scores[i] = i == column ? logf(bias + (1 - bias) * expf(scores[i])) : scores[i] + rest;
+    });
+  }
+
+  void ban_token(float* scores, int token) const {
+    const int column = column_of(token);
+    if (column != kNone) scores[column] = minus_infinity();
+  }
+  void ban_range(float* scores, int first_token, int end_token) const {
+    const int first = first_column_from(first_token);
+    for_each(first_column_from(end_token) - first, [&](int i) { scores[first + i] = minus_infinity(); });
+  }
+
+  void ban(float* scores, bool bans_ends) const {
+    for_each(context_.banned_count, [&](int i) { ban_token(scores, context_.banned[i]); });
+    for_each(bans_ends ? kMaxEnds : 0, [&](int i) { ban_token(scores, row_.ends.tokens[i]); });
+    for_each(row_.chosen == 0 ? program_.suppressed_first.count : 0,
+             [&](int i) { ban_token(scores, at(program_.suppressed_first, i)); });
+    for_each(program_.suppressed.count, [&](int i) {
+      const List sequence = list_at(program_.suppressed, i);
+      if (follows(sequence, sequence.count - 1)) ban_token(scores, at(sequence, sequence.count - 1));
+    });
+    const int lead = program_.no_repeat_ngram - 1;
+    for_each(lead >= 0 ? remembered() - lead : 0, [&](int index) {
+      const int position = program_.forgotten + index;
+      int same = 0;
+      while (same < lead && token_at(position + same) == token_at(length() - lead + same)) ++same;
+      if (same == lead) ban_token(scores, token_at(position + lead));
+    });
+    if (program_.first_timestamp > 0) ban_by_timestamps(scores);
+  }
+
+  void ban_weak_ends(float* scores) const {
+    const float best = threads_.largest(scores, context_.count);
+    for_each(kMaxEnds, [&](int i) {
+      const int column = column_of(row_.ends.tokens[i]);
+      if (column != kNone && scores[column] < best) scores[column] = minus_infinity();
+    });
+  }
+
+  void ban_by_timestamps(float* scores) const {
+    constexpr int kBeyond = 1 << 30;
+    const int first = program_.first_timestamp;
+    const auto was_timestamp = [&](int back) { return token_at(length() - back) >= first; };
+    ban_range(scores, first - 1, first);  // It asks for no timestamps.
+    if (row_.chosen == 0) {
+      if (program_.starts_with_timestamp == 0) return;
+      ban_range(scores, 0, first);
+      if (program_.latest_start >= 0) ban_range(scores, first + program_.latest_start + 1, kBeyond);
+    }
+    int back = 1;
+    while (back <= row_.chosen && !was_timestamp(back)) ++back;
+    if (back <= row_.chosen) {
+      const bool closes_text = back == 1 && row_.chosen >= 2 && !was_timestamp(2);
+      if (closes_text) ban_range(scores, 0, row_.ends.tokens[0]);
+      const int earliest = token_at(length() - back) + (closes_text ? 0 : 1);
+      ban_range(scores, first, back == 1 && !closes_text ? kBeyond : earliest);
+    }
+    const int others = first_column_from(first);
+    const float timestamps = threads_.log_sum_exp(scores + others, context_.count - others);
+    if (timestamps > threads_.largest(scores, others)) ban_range(scores, 0, first);
+  }
+
+  const Threads& threads_;
+  const ProcessorContext& context_;
+  const ProcessedRow& row_;
+  const ProcessorProgram& program_;
+  const int* slot_table_;
+};
+
+}  // namespace ops
+}  // namespace tolka

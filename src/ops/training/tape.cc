@@ -1,0 +1,331 @@
+#include "ops/training/tape.h"
+
+#include <utility>
+
+#include "core/error.h"
+#include "ops/attention.h"
+#include "ops/copy_rows.h"
+#include "ops/embed.h"
+#include "ops/gemm.h"
+#include "ops/linear.h"
+#include "ops/ssru_scan.h"
+#include "ops/training/activate.h"
+
+namespace tolka::ops {
+
+Tape::Tape(Backend& backend, Options options) : backend_(backend), options_(std::move(options)) {
+  backend_.tape = this;
+}
+
+Tape::~Tape() {
+  backend_.tape = nullptr;
+}
+
+Tape::Handle Tape::produce(const Tensor& tensor, bool is_stream) {
+  const Handle& value = values_[tensor.owner.get()] = std::make_shared<Value>();
+  value->cols = tensor.cols;
+  value->is_stream = is_stream;
+  return value;
+}
+
+Tape::Handle Tape::value_of(const Tensor& tensor) const {
+  const auto found = values_.find(tensor.owner.get());
+  require(found != values_.end(), "tape: an op reads a tensor that no recorded op produced");
+  return found->second;
+}
+
+Tensor Tape::gradient_of(const Tensor& parameter) const {
+  return parameter ? options_.gradient_of(parameter) : Tensor();
+}
+
+void Tape::expect_gradient(const Tensor& parameter) {
+  if (options_.completed) ++awaited_[parameter.data];
+}
+
+void Tape::added_gradient(const Tensor& parameter) {
+  if (options_.completed && --awaited_[parameter.data] == 0) options_.completed(parameter);
+}
+
+Dropout Tape::next_dropout() {
+  return {options_.dropout, keys_, ++sites_};
+}
+
+// One that is off takes no site, and so leaves the masks of the others as they are.
+Dropout Tape::optional_dropout(float rate) {
+  return rate > 0 ? Dropout{rate, keys_, ++sites_} : Dropout();
+}
+
+void Tape::drop(const Tensor& values, const Dropout& dropout) {
+  if (dropout.rate > 0) backend_.run(Drop{values, dropout});
+}
+
+Tensor Tape::narrow(Index rows, Index cols) {
+  return backend_.temporary(rows, cols, backend_.traits().activation_type);
+}
+
+void Tape::run(const Embed& op) {
+  Embedding scaled = *op.embedding;
+  scaled.scale *= token_factor_;
+  backend_.run(Embed{&scaled, op.tokens, op.positions, op.output});
+  const Dropout dropout = next_dropout();
+  drop(op.output, dropout);
+  expect_gradient(scaled.tokens->matrix);
+  expect_gradient(scaled.positions);
+  steps_.emplace_back([this, output = produce(op.output, true), dropout, embedding = scaled,
+                       tokens = op.tokens, positions = op.positions] {
+    drop(output->gradient, dropout);
+    backend_.run(EmbedBackward{output->gradient, tokens, embedding.scale, options_.frozen_token,
+                               gradient_of(embedding.tokens->matrix)});
+    added_gradient(embedding.tokens->matrix);
+    if (const Tensor table = gradient_of(embedding.positions)) {
+      backend_.run(EmbedBackward{output->gradient, positions, 1, kNone, table});
+      added_gradient(embedding.positions);
+    }
+  });
+}
+
+Tape::Handle Tape::add_dropout_norm(const Tensor& input, const Norm* norm, const Tensor& output,
+                                    const Tensor& wide_output) {
+  const Handle sum = value_of(input);
+  const PendingSum parts = pending_.value_or(PendingSum{input, {}, input, sum, nullptr, {}});
+  require(parts.sum.data == input.data,
+          "tape: a residual sum must be read before any other part of the stream");
+  pending_.reset();
+  AddDropoutNormBackward gradient;
+  gradient.sum = input;
+  gradient.moments = backend_.temporary(input.rows, 2, DType::kFloat32);
+  gradient.norm = norm;
+  if (parts.branch) gradient.dropout = next_dropout();
+  const Value& source = *parts.stream_value;
+  require(source.norm == nullptr || parts.branch, "tape: a normalised stream can only be added to");
+  backend_.run(AddDropoutNorm{source.norm != nullptr ? source.unnormalized : parts.stream, parts.branch,
+                              gradient.dropout, norm, input, output, gradient.moments, source.norm});
+  const Handle wide = wide_output ? produce(wide_output, true) : nullptr;
+  if (wide) {
+    wide->unnormalized = input;
+    wide->norm = norm;
+  }
+
+  Handle result = produce(output, false);
+  if (options_.recompute) {
+    result->remake = [this, input, norm, moments = gradient.moments] {
+      Tensor again = narrow(input.rows, input.cols);
+      backend_.run(AddDropoutNorm{input, {}, {}, norm, input, again, moments});
+      return again;
+    };
+  }
+  if (norm != nullptr) {
+    gradient.gain_gradient = gradient_of(norm->gain);
+    gradient.bias_gradient = gradient_of(norm->bias);
+  }
+  gradient.branch_bias_gradient = gradient_of(parts.bias);
+  steps_.emplace_back([this, op = std::move(gradient), sum, result, stream = parts.stream_value,
+                       branch = parts.branch_value, wide]() mutable {
+    op.output_gradient = result->gradient;
+    op.sum_gradient = sum->gradient;
+    if (wide) op.wide_output_gradient = wide->gradient;
+    op.stream_gradient = op.sum_gradient ? op.sum_gradient : op.wide_output_gradient;
+    if (!op.stream_gradient)
+      op.stream_gradient = backend_.temporary(op.sum.rows, op.sum.cols, DType::kFloat32);
+    if (branch) op.branch_gradient = branch->gradient = narrow(op.sum.rows, op.sum.cols);
+    backend_.run(op);
+    stream->gradient = op.stream_gradient;
+  });
+  return result;
+}
+
+void Tape::run(const Normalize& op) {
+  add_dropout_norm(op.input, op.norm, op.output, {});
+}
+
+void Tape::linear_backward(const Tensor& input, const Weights& weights, const Tensor& gradient,
+                           const Tensor& bias_gradient, Value& value, const Tensor& addend) {
+  const Tensor matrix = weights.matrix.slice(0, gradient.cols);
+  const Tensor matrix_gradient = gradient_of(matrix);
+  const Gemm of_matrix{{gradient, true}, {input, true}, matrix_gradient, matrix_gradient, {}, {}};
+  // Whoever waits for the gradient gets it at once.
+  options_.completed ? backend_.run(of_matrix) : backend_.add_gradient(of_matrix);
+  const Gemm gemm{{gradient}, {matrix, true}, value.gradient, addend, {}, {}};
+  if (backend_.try_run({gemm, value.activation, {}, value.slopes_at, bias_gradient})) {
+    value.slopes_at = {};
+    return;
+  }
+  if (bias_gradient)
+    backend_.run(ActivateBackward{{}, Activation::kNone, false, gradient, gradient, bias_gradient});
+  backend_.run(gemm);
+}
+
+// A value that several GEMMs read gathers its gradient in float32.
+void Tape::linear_backward(const Operand& input, const Weights& weights, const Tensor& gradient,
+                           const Tensor& bias_gradient) {
+  Value& value = *input.value;
+  const Tensor earlier = value.gradient;
+  if (!earlier) {
+    value.gradient = value.readers > 1 ? backend_.temporary(gradient.rows, value.cols, DType::kFloat32)
+                                       : narrow(gradient.rows, value.cols);
+  }
+  linear_backward(input.kept ? input.kept : value.remake(), weights, gradient, bias_gradient, value, earlier);
+  added_gradient(weights.matrix);
+}
+
+void Tape::run(const Linear& op) {
+  const Weights& weights = *op.weights;
+  const Epilogue& epilogue = op.epilogue;
+  const Index rows = op.input.rows;
+  Operand input{value_of(op.input), op.input};
+  if (input.value->is_stream) {
+    input.kept = narrow(rows, op.input.cols);
+    input.value = add_dropout_norm(op.input, op.prologue.norm, input.kept, op.prologue.normalized);
+  }
+  ++input.value->readers;
+  expect_gradient(weights.matrix);
+
+  const bool fuses_relu = epilogue.activation == Activation::kRelu && !epilogue.gated;
+  const bool activates = (epilogue.activation != Activation::kNone || epilogue.gated) && !fuses_relu;
+  const Tensor gemm = activates || epilogue.residual ? narrow(rows, weights.outputs) : op.output;
+  Gemm multiply = gemm_of(input.kept, weights, gemm);
+  multiply.relu = fuses_relu;
+  const bool is_activated =
+      activates && !epilogue.gated && backend_.try_run({multiply, epilogue.activation, op.output, {}, {}});
+  if (!is_activated) backend_.run(multiply);
+  if (input.value->remake) input.kept = {};
+
+  if (epilogue.residual) {
+    pending_ = {epilogue.residual,    gemm,        op.output, value_of(epilogue.residual),
+                produce(gemm, false), weights.bias};
+    produce(op.output, true);
+    steps_.emplace_back([this, input, &weights, branch = pending_->branch_value] {
+      linear_backward(input, weights, branch->gradient, {});
+    });
+    return;
+  }
+  const Handle output = produce(op.output, false);
+  if (activates && !is_activated)
+    backend_.run(Activate{gemm, epilogue.activation, epilogue.gated, op.output});
+  const Dropout dropout = optional_dropout(activates || fuses_relu ? options_.hidden_dropout : 0);
+  drop(op.output, dropout);
+  if (activates && options_.recompute) {
+    output->remake = [this, gemm, dropout, activation = epilogue.activation, gated = epilogue.gated,
+                      cols = op.output.cols] {
+      Tensor again = narrow(gemm.rows, cols);
+      backend_.run(Activate{gemm, activation, gated, again});
+      drop(again, dropout);
+      return again;
+    };
+  }
+  ActivateBackward gradient{activates || fuses_relu ? gemm : Tensor(),
+                            epilogue.activation,
+                            epilogue.gated,
+                            {},
+                            {},
+                            gradient_of(weights.bias)};
+  const bool leaves_to_reader = gradient.input && !epilogue.gated && dropout.rate == 0;
+  if (leaves_to_reader) {
+    output->activation = epilogue.activation;
+    output->slopes_at = gemm;
+  }
+  steps_.emplace_back(
+      [this, input, &weights, output, dropout, leaves_to_reader, op = std::move(gradient)]() mutable {
+        op.output_gradient = output->gradient;
+        drop(op.output_gradient, dropout);
+        op.input_gradient = op.gated ? narrow(op.input.rows, op.input.cols) : op.output_gradient;
+        const bool is_backward =
+            leaves_to_reader ? static_cast<bool>(output->slopes_at) : static_cast<bool>(op.input);
+        if (is_backward) backend_.run(op);
+        linear_backward(input, weights, op.input_gradient, is_backward ? Tensor() : op.bias_gradient);
+      });
+}
+
+// Queries, keys and values may be columns of one tensor, and then their gradients are too.
+Tensor Tape::part_of_gradient(Value& value, const Tensor& view) {
+  if (!value.gradient) value.gradient = narrow(view.rows, value.cols);
+  return value.gradient.columns(
+      (view.as<char>() - static_cast<char*>(view.owner.get())) / size_of(view.dtype), view.cols);
+}
+
+void Tape::run(const Attention& op) {
+  require(!op.layout->slots && !op.new_kv, "tape: attention over a cache has no gradient");
+  AttentionBackward gradient{op, {}, {}, {}, gradient_of(op.rule->bias.values)};
+  gradient.forward.logsumexp = backend_.temporary(op.queries.rows, op.rule->heads, DType::kFloat32);
+  gradient.forward.dropout = optional_dropout(options_.attention_dropout);
+  backend_.run(gradient.forward);
+  steps_.emplace_back([this, op = std::move(gradient), layout = *op.layout, queries = value_of(op.queries),
+                       kv = value_of(op.kv), output = produce(op.output, false)]() mutable {
+    op.forward.layout = &layout;
+    op.output_gradient = output->gradient;
+    op.query_gradient = part_of_gradient(*queries, op.forward.queries);
+    op.kv_gradient = part_of_gradient(*kv, op.forward.kv);
+    backend_.run(op);
+  });
+}
+
+// The attention that follows on the same queries and keys has had its backward pass, so their gradients are
+// there.
+void Tape::run(const Align& op) {
+  require(guide_.starts && op.heads == 1 && !op.layout->slots,
+          "tape: only the guided alignment of one head has a gradient");
+  backend_.run(op);
+  steps_.emplace_back([this, op = AlignBackward{op, std::exchange(guide_, {}), {}, {}}, layout = *op.layout,
+                       queries = value_of(op.queries), kv = value_of(op.kv)]() mutable {
+    op.forward.layout = &layout;
+    op.query_gradient = part_of_gradient(*queries, op.forward.queries);
+    op.kv_gradient = part_of_gradient(*kv, op.forward.kv);
+    backend_.run(op);
+  });
+}
+
+// What the unit adds to the stream is a branch, as a layer's result is, and so gets its dropout.
+Tensor Tape::run(const SsruScan& op) {
+  require(!op.states, "tape: a recurrence over a cache has no gradient");
+  const Index rows = op.stream.rows;
+  const Index width = op.stream.cols;
+  Tensor sum = backend_.temporary(rows, width, DType::kFloat32);
+  backend_.clear(sum.data, rows * width * size_of(sum.dtype));
+  backend_.run(SsruScan{op.layout, op.gates, {}, sum});
+  const Tensor branch = narrow(rows, width);
+  copy_rows(backend_, sum, branch);
+  pending_ = {op.stream, branch, sum, value_of(op.stream), produce(branch, false), {}};
+  produce(sum, true);
+  steps_.emplace_back([this, layout = *op.layout, gates = op.gates, input = value_of(op.gates),
+                       output = pending_->branch_value] {
+    backend_.run(SsruScanBackward{&layout, gates, output->gradient, part_of_gradient(*input, gates)});
+  });
+  return sum;
+}
+
+void Tape::backward(Tensor input, const OutputLayer& layer, const CrossEntropy& loss) {
+  const Weights& weights = *layer.weights;
+  const Index rows = input.rows;
+  Tensor normalized = narrow(rows, input.cols);
+  Handle value = add_dropout_norm(input, layer.norm, normalized, {});
+  value->gradient = narrow(rows, input.cols);
+  const Index padded = weights.matrix.rows;
+  const Index chunks = ceil_div(rows * padded, backend_.traits().chunk_logits);
+  const Index even_rows = round_up(ceil_div(rows, chunks), 128);
+  const Index chunk_rows = chunks > 1 ? std::min(even_rows, backend_.traits().chunk_rows) : even_rows;
+  for (Index first = 0; first < rows; first += chunk_rows) {
+    const Index count = std::min(chunk_rows, rows - first);
+    const Tensor chunk = normalized.slice(first, count);
+    CrossEntropy op = loss;
+    op.logits = narrow(count, padded);
+    op.labels = loss.labels.slice(first, count);
+    op.weights = loss.weights.slice(first, count);
+    op.losses = loss.losses.slice(first, count);
+    backend_.run(gemm_of(chunk, weights, op.logits));
+    backend_.run(op);
+    Value part;
+    part.gradient = value->gradient.slice(first, count);
+    linear_backward(chunk, weights, op.logits, gradient_of(weights.bias), part, {});
+    backend_.finish_gradients();  // The logits are large, and an embedding may add to the same matrix.
+  }
+  backend_.record_event(kLossEvent);
+  expect_gradient(weights.matrix);
+  added_gradient(weights.matrix);
+  input = normalized = {};
+  value.reset();
+  values_.clear();
+  for (; !steps_.empty(); steps_.pop_back()) steps_.back()();
+  backend_.finish_gradients();
+}
+
+}  // namespace tolka::ops

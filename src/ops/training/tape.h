@@ -1,0 +1,126 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "ops/align.h"
+#include "ops/output.h"
+#include "ops/training/add_dropout_norm.h"
+#include "ops/training/cross_entropy.h"
+
+namespace tolka::ops {
+
+// While a tape exists, a model's ops on its back end run in their training form, and leave on it what their
+// gradients need. Matrices must be plain rows in the activation type, and attention must use no KV cache.
+//
+// The result of a layer with a residual is not computed until the next op reads it, since that op's norm does
+// the sum and its dropout in the same pass.
+class Tape {
+ public:
+  static constexpr int kLossEvent = 0;  // backward() records it when the labels' losses are known.
+
+  struct Options {
+    // The part of the gradients' buffer that belongs to a parameter, or nothing for a constant.
+    std::function<Tensor(const Tensor& parameter)> gradient_of;
+    float dropout = 0;
+    bool recompute = false;       // The outputs of norms and activations are not kept, but computed again.
+    int frozen_token = kNone;     // Its embedding gets no gradient.
+    float attention_dropout = 0;  // Of the probabilities.
+    float hidden_dropout = 0;     // After an activation.
+    // Optional. It hears of each matrix and embedding table, in backward(), once its gradient is final.
+    std::function<void(const Tensor& parameter)> completed = {};
+  };
+
+  Tape(Backend& backend, Options options);
+  Tape(const Tape&) = delete;
+  Tape& operator=(const Tape&) = delete;
+  ~Tape();
+
+  // For the ops that follow: dropout's keys, int32 [rows, 1], and a factor for the tokens' embeddings.
+  void begin_stack(Tensor keys, float token_factor) {
+    keys_ = std::move(keys);
+    token_factor_ = token_factor;
+  }
+  // For the one Align op that follows. Its losses are known after backward().
+  void guide(AlignmentLoss loss) { guide_ = std::move(loss); }
+
+  void run(const Align& op);
+  void run(const Attention& op);
+  void run(const Embed& op);
+  void run(const Linear& op);
+  void run(const Normalize& op);
+  // Returns the new stream.
+  Tensor run(const SsruScan& op);
+
+  // Ends the pass with the output layer and its loss, and adds every parameter's gradient to its buffer. The
+  // logits exist for a few rows at a time, so `loss` comes without any.
+  void backward(Tensor input, const OutputLayer& layer, const CrossEntropy& loss);
+
+ private:
+  // What is known of a tensor that an op produced. It does not keep the tensor alive.
+  struct Value {
+    Index cols = 0;
+    bool is_stream = false;
+    int readers = 0;
+    std::function<Tensor()> remake;  // Optional.
+    Tensor gradient;
+    // An activation that a reader's GEMM may differentiate on the way, which then clears `slopes_at`.
+    Activation activation = Activation::kNone;
+    Tensor slopes_at;
+    // Of a normalised stream, which is never written: the AddDropoutNorm that adds to it computes it.
+    Tensor unnormalized;
+    const Norm* norm = nullptr;
+  };
+  using Handle = std::shared_ptr<Value>;
+
+  // A GEMM's input.
+  struct Operand {
+    Handle value;
+    Tensor kept;  // Absent if the value can be made again.
+  };
+
+  struct PendingSum {
+    Tensor stream;
+    Tensor branch;
+    Tensor sum;
+    Handle stream_value;
+    Handle branch_value;
+    Tensor bias;
+  };
+
+  Handle produce(const Tensor& tensor, bool is_stream);
+  Handle value_of(const Tensor& tensor) const;
+  Tensor gradient_of(const Tensor& parameter) const;
+  void expect_gradient(const Tensor& parameter);
+  void added_gradient(const Tensor& parameter);
+  Dropout next_dropout();
+  Dropout optional_dropout(float rate);
+  void drop(const Tensor& values, const Dropout& dropout);
+  Tensor narrow(Index rows, Index cols);
+
+  Handle add_dropout_norm(const Tensor& input, const Norm* norm, const Tensor& output,
+                          const Tensor& wide_output);
+  void linear_backward(const Tensor& input, const Weights& weights, const Tensor& gradient,
+                       const Tensor& bias_gradient, Value& value, const Tensor& addend);
+  void linear_backward(const Operand& input, const Weights& weights, const Tensor& gradient,
+                       const Tensor& bias_gradient);
+  Tensor part_of_gradient(Value& value, const Tensor& view);
+
+  Backend& backend_;
+  Options options_;
+  Tensor keys_;
+  float token_factor_ = 1;
+  AlignmentLoss guide_;
+  unsigned sites_ = 0;
+  std::unordered_map<const void*, Handle> values_;  // The latest at each address.
+  std::unordered_map<const void*, int> awaited_;    // By parameter: the uses whose gradient is yet to come.
+  std::optional<PendingSum> pending_;
+  std::vector<std::function<void()>> steps_;  // To be run last to first.
+};
+
+// Runs an op of a model, on the tape if there is one.
+template <typename Op>
+void submit(Backend& backend, const Op& op) {
+  backend.tape != nullptr ? backend.tape->run(op) : backend.run(op);
+}
+
+}  // namespace tolka::ops

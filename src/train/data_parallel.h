@@ -1,0 +1,22 @@
+// Both sides of training in a process group.
+#pragma once
+
+#include "train/forward_backward.h"
+
+namespace tolka::train {
+
+// The leader's. The first has the others make a ForwardBackward like the one that it is about to make.
+void start_workers(const ProcessGroup& group, const ops::BackendTraits& traits, const model::Config& config,
+                   const ForwardBackward::Options& options);
+// As ForwardBackward::accumulate_gradients(), with the examples shared out. A signal that another rank has
+// caught is raised on the leader.
+ForwardBackward::Totals accumulate_across_ranks(const ProcessGroup& group, ForwardBackward& forward_backward,
+                                                const std::vector<corpus::Example>& examples, Index step,
+                                                Index pass_tokens, float loss_scale);
+void stop_workers(const ProcessGroup& group);
+
+// All that any other rank does. `open_backend` is as in Host.
+void run_worker(ProcessGroup& group,
+                const std::function<std::unique_ptr<ops::Backend>(bool needs_range)>& open_backend);
+
+}  // namespace tolka::train
