@@ -43,6 +43,17 @@ struct StackConfig {
   int vocabulary = 0;
 };
 
+// All that one layer is built from, but for its sizes.
+struct LayerConfig {
+  bool causal = false;
+  int window = 0;
+  bool recurrent = false;
+  bool cross_attends = false;
+  int aligned_heads = 0;  // In the layer that alignments come from.
+  ops::Activation activation = ops::Activation::kRelu;
+  bool gated = false;
+};
+
 // Everything that tells one family or size of Transformer from another. parameters.cc names the parameters
 // that each setting brings.
 struct Config {
@@ -94,6 +105,20 @@ struct Config {
   bool has_decoder() const { return decoder.layers > 0; }
   int aligned_layer() const {
     return alignment_layer < 0 ? std::max(decoder.layers + alignment_layer, 0) : alignment_layer;
+  }
+  // The one place where a layer's settings follow from its index.
+  LayerConfig layer(bool in_decoder, int index) const {
+    LayerConfig result;
+    result.activation = activation;
+    result.gated = gated;
+    if (!in_decoder) return result;
+    result.causal = true;
+    result.window = window;
+    result.recurrent = recurrent;
+    result.cross_attends = has_encoder();
+    if (index == aligned_layer())
+      result.aligned_heads = alignment_heads > 0 ? std::min(alignment_heads, decoder.heads) : decoder.heads;
+    return result;
   }
   int source_positions() const { return mel_bins > 0 ? sound_positions : max_positions; }
 };

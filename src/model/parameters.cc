@@ -108,12 +108,18 @@ class Parameters::Loader {
     return result;
   }
 
-  Layer layer(const std::string& name, const StackConfig& sizes, bool is_decoder) {
+  Layer layer(const std::string& name, const StackConfig& sizes, const LayerConfig& config,
+              const ops::RelativeBias& bias) {
     const Index queries = Index{sizes.heads} * sizes.head_size;
     const Index keys = Index{sizes.kv_heads} * sizes.head_size;
     Layer result;
-    result.recurrent = is_decoder && config_.recurrent;
-    if (result.recurrent) {
+    result.config = config;
+    const float scale = config_.scale_attention ? 1 / std::sqrt(static_cast<float>(sizes.head_size)) : 1;
+    result.self_rule = {sizes.heads, sizes.kv_heads, sizes.head_size, scale, config.causal, config.window,
+                        bias};
+    result.cross_rule = {sizes.heads, sizes.kv_heads, sizes.head_size, scale, /*causal=*/false, /*window=*/0,
+                         {}};
+    if (config.recurrent) {
       result.self =
           sublayer(name + ".self", {{"input", config_.width, true}, {"forget", config_.width}}, 0, true);
     } else {
@@ -121,13 +127,13 @@ class Parameters::Loader {
                              config_.input_biases);
       result.rope = rope(name + ".self", sizes);
     }
-    if (is_decoder && config_.has_encoder()) {
+    if (config.cross_attends) {
       result.cross = sublayer(name + ".cross", {{"query", queries}}, queries);
       result.cross_kv = weights({{name + ".cross.key", keys}, {name + ".cross.value", keys}}, config_.width,
                                 config_.biases);
     }
     std::vector<Part> in{{"in", sizes.hidden_width}};
-    if (config_.gated) in.insert(in.begin(), {"gate", sizes.hidden_width});
+    if (config.gated) in.insert(in.begin(), {"gate", sizes.hidden_width});
     result.feed_forward = sublayer(name + ".feed_forward", in, sizes.hidden_width);
     return result;
   }
@@ -144,27 +150,14 @@ class Parameters::Loader {
       (config_.norm_place == NormPlace::kAfterResidual ? deferred_norm_ : result.first_norm) =
           norm(name + ".embedding_norm");
     }
-    ops::AttentionRule rule;
-    rule.heads = sizes.heads;
-    rule.kv_heads = sizes.kv_heads;
-    rule.head_size = sizes.head_size;
-    rule.scale = config_.scale_attention ? 1 / std::sqrt(static_cast<float>(sizes.head_size)) : 1;
-    result.cross_rule = rule;
-    rule.causal = is_decoder;
-    rule.window = is_decoder ? config_.window : 0;
+    ops::RelativeBias bias;
     if (config_.positions == Positions::kRelativeBias) {
-      rule.bias.values =
-          store_.place({name + ".relative_bias.weight", {config_.relative_buckets, sizes.heads}});
-      rule.bias.buckets = backend_.constant(relative_buckets(config_, rule.causal));
+      bias.values = store_.place({name + ".relative_bias.weight", {config_.relative_buckets, sizes.heads}});
+      bias.buckets = backend_.constant(relative_buckets(config_, /*causal=*/is_decoder));
     }
-    result.self_rule = rule;
-    for (int i = 0; i < sizes.layers; ++i) {
-      result.layers.push_back(layer(fmt::format("{}.{}", name, i), sizes, is_decoder));
-    }
-    if (is_decoder) {
-      result.layers.at(config_.aligned_layer()).aligned_heads =
-          config_.alignment_heads > 0 ? std::min(config_.alignment_heads, sizes.heads) : sizes.heads;
-    }
+    for (int i = 0; i < sizes.layers; ++i)
+      result.layers.push_back(
+          layer(fmt::format("{}.{}", name, i), sizes, config_.layer(is_decoder, i), bias));
     if (config_.norm_place == NormPlace::kAfterResidual) {
       result.last_norm = std::exchange(deferred_norm_, nullptr);
     } else if (config_.last_norm) {

@@ -21,19 +21,18 @@ struct Sublayer {
 };
 
 struct Layer {
+  LayerConfig config;
   Sublayer self;   // `in` gives queries, keys and values, or the gates of ops::SsruScan.
   Sublayer cross;  // `in` gives queries. Absent without an encoder.
   const ops::Weights* cross_kv = nullptr;  // Gives the keys and values of the encoder's output.
   Sublayer feed_forward;
   ops::RopeParameters rope;
-  bool recurrent = false;
-  int aligned_heads = 0;  // In the layer that alignments come from.
+  ops::AttentionRule self_rule;
+  ops::AttentionRule cross_rule;
 };
 
 struct Stack {
   ops::Embedding embedding;
-  ops::AttentionRule self_rule;
-  ops::AttentionRule cross_rule;
   std::vector<Layer> layers;
   // Of the embeddings, in a pre-norm model. In a post-norm one that is the first sublayer's.
   const ops::Norm* first_norm = nullptr;

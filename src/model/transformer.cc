@@ -4,6 +4,7 @@
 #include "ops/copy_rows.h"
 #include "ops/ssru_scan.h"
 #include "ops/training/add_dropout_norm.h"
+#include "ops/training/tape.h"
 
 namespace tolka::model {
 namespace {
@@ -45,24 +46,6 @@ void export_watched(ops::Backend& backend, const Pass& pass, int layer, const op
 
 }  // namespace
 
-// x + inner(in(norm(x))). A post-norm model leaves its norm to whatever reads the stream next, so there the
-// sum starts from the normalised x.
-template <typename Inner>
-Tensor Transformer::add_sublayer(Tensor x, const Sublayer& sublayer, const ops::Epilogue& epilogue,
-                                 const Inner& inner) const {
-  ops::Prologue prologue{sublayer.norm, {}};
-  if (sublayer.norm != nullptr && config_.norm_place == NormPlace::kAfterResidual) {
-    prologue.normalized = backend_.temporary(x.rows, x.cols, DType::kFloat32);
-  }
-  const Tensor projected = ops::linear(backend_, x, *sublayer.in, prologue, epilogue);
-  if (prologue.normalized) x = std::move(prologue.normalized);
-  return inner(projected, std::move(x));
-}
-
-Tensor Transformer::add_output(const Sublayer& sublayer, const Tensor& hidden, Tensor x) const {
-  return ops::linear(backend_, hidden, *sublayer.out, {}, {ops::Activation::kNone, false, std::move(x)});
-}
-
 Tensor Transformer::embed(const Stack& stack, const Pass& pass) const {
   const Tensor x =
       pass.sound ? embed_sound(pass) : ops::embed(backend_, stack.embedding, pass.tokens, pass.positions);
@@ -78,54 +61,83 @@ Tensor Transformer::embed_sound(const Pass& pass) const {
     const Index positions = ceil_div(count, Index{2});
     const Tensor frames =
         convolve(backend_, pass.sound.slice(first_frame, count), *parameters_.convolutions[0], 1);
-    ops::AddDropoutNorm add_dropout_norm;
-    add_dropout_norm.stream = parameters_.encoder.embedding.positions.slice(0, positions);
-    add_dropout_norm.branch = convolve(backend_, frames, *parameters_.convolutions[1], 2);
-    add_dropout_norm.sum = x.slice(first, positions);
-    add_dropout_norm.output = backend_.temporary(positions, x.cols, add_dropout_norm.branch.dtype);
-    add_dropout_norm.moments = backend_.temporary(positions, 2, DType::kFloat32);
-    backend_.run(add_dropout_norm);
+    ops::AddDropoutNorm add;
+    add.stream = parameters_.encoder.embedding.positions.slice(0, positions);
+    add.branch = convolve(backend_, frames, *parameters_.convolutions[1], 2);
+    add.sum = x.slice(first, positions);
+    add.output = backend_.temporary(positions, x.cols, add.branch.dtype);
+    add.moments = backend_.temporary(positions, 2, DType::kFloat32);
+    ops::submit(backend_, add);
     first_frame += count;
     first += positions;
   }
   return x;
 }
 
-Tensor Transformer::forward(const Stack& stack, const Pass& pass) const {
-  const Index query_width = Index{stack.self_rule.heads} * stack.self_rule.head_size;
-  // With no bias to centre them, some of such a model's hidden values grow huge.
-  const ops::Epilogue activation{config_.activation, config_.gated, {}};
-  Tensor x = embed(stack, pass);
-  for (size_t i = 0; i < stack.layers.size(); ++i) {
-    const Layer& layer = stack.layers[i];
-    const Tensor cached = pass.cache != nullptr ? (*pass.cache)[i] : Tensor();
+// A sublayer's norm and input projection. In a post-norm model the norm belongs to the sublayer before, so it
+// replaces `x` too, and the residual sum starts from that.
+Tensor Transformer::project_input(const Sublayer& sublayer, Tensor& x,
+                                  const ops::Epilogue& activation) const {
+  ops::Prologue prologue{sublayer.norm, {}};
+  if (sublayer.norm != nullptr && config_.norm_place == NormPlace::kAfterResidual)
+    prologue.normalized = backend_.temporary(x.rows, x.cols, DType::kFloat32);
+  Tensor projected = ops::linear(backend_, x, *sublayer.in, prologue, activation);
+  if (prologue.normalized) x = std::move(prologue.normalized);
+  return projected;
+}
 
-    x = add_sublayer(std::move(x), layer.self, {}, [&](const Tensor& projected, Tensor stream) {
-      if (layer.recurrent)
-        return ops::ssru_scan(backend_, pass.self, projected, as_states(cached, stream.cols), stream);
-      if (layer.rope) ops::apply_rope(backend_, layer.rope, projected, pass.positions);
-      const Tensor queries = projected.columns(0, query_width);
-      const Tensor own = projected.columns(query_width, projected.cols - query_width);
-      const Tensor hidden = cached
-                                ? ops::attention(backend_, stack.self_rule, pass.self, queries, cached, own)
-                                : ops::attention(backend_, stack.self_rule, pass.self, queries, own);
-      return add_output(layer.self, hidden, std::move(stream));
-    });
-    if (layer.cross_kv != nullptr) {
-      x = add_sublayer(std::move(x), layer.cross, {}, [&](const Tensor& queries, Tensor stream) {
-        const Tensor cross_kv = cached ? cached : ops::linear(backend_, pass.encoded, *layer.cross_kv);
-        if (pass.alignments && layer.aligned_heads > 0)
-          ops::align(backend_, {&stack.cross_rule, &pass.aligned, queries, cross_kv, layer.aligned_heads,
-                                pass.alignments});
-        export_watched(backend_, pass, static_cast<int>(i), stack.cross_rule, queries, cross_kv);
-        return add_output(layer.cross,
-                          ops::attention(backend_, stack.cross_rule, pass.cross, queries, cross_kv),
-                          std::move(stream));
-      });
-    }
-    x = add_sublayer(std::move(x), layer.feed_forward, activation, [&](const Tensor& hidden, Tensor stream) {
-      return add_output(layer.feed_forward, hidden, std::move(stream));
-    });
+// x + the output projection of `hidden`. The sum may take the place of `x`, if nothing else holds that.
+Tensor Transformer::add_output(const Sublayer& sublayer, const Tensor& hidden, Tensor x) const {
+  ops::Epilogue epilogue;
+  epilogue.residual = std::move(x);
+  return ops::linear(backend_, hidden, *sublayer.out, {}, std::move(epilogue));
+}
+
+Tensor Transformer::self_attention(const Layer& layer, Tensor x, const Pass& pass,
+                                   const Tensor& kv_cache) const {
+  const Tensor qkv = project_input(layer.self, x);
+  if (layer.rope) ops::apply_rope(backend_, layer.rope, qkv, pass.positions);
+  const Index query_width = Index{layer.self_rule.heads} * layer.self_rule.head_size;
+  const Tensor queries = qkv.columns(0, query_width);
+  const Tensor kv = qkv.columns(query_width, qkv.cols - query_width);
+  const Tensor hidden = kv_cache ? ops::attention(backend_, layer.self_rule, pass.self, queries, kv_cache, kv)
+                                 : ops::attention(backend_, layer.self_rule, pass.self, queries, kv);
+  return add_output(layer.self, hidden, std::move(x));
+}
+
+Tensor Transformer::ssru(const Layer& layer, Tensor x, const Pass& pass, const Tensor& kv_cache) const {
+  const Tensor gates = project_input(layer.self, x);
+  return ops::ssru_scan(backend_, pass.self, gates, as_states(kv_cache, x.cols), x);
+}
+
+Tensor Transformer::cross_attention(const Layer& layer, int index, Tensor x, const Pass& pass,
+                                    const Tensor& kv_cache) const {
+  const Tensor queries = project_input(layer.cross, x);
+  const Tensor kv = kv_cache ? kv_cache : ops::linear(backend_, pass.encoded, *layer.cross_kv);
+  if (pass.alignments && layer.config.aligned_heads > 0)
+    ops::align(backend_,
+               {&layer.cross_rule, &pass.aligned, queries, kv, layer.config.aligned_heads, pass.alignments});
+  export_watched(backend_, pass, index, layer.cross_rule, queries, kv);
+  return add_output(layer.cross, ops::attention(backend_, layer.cross_rule, pass.cross, queries, kv),
+                    std::move(x));
+}
+
+Tensor Transformer::feed_forward(const Layer& layer, Tensor x) const {
+  const Tensor hidden =
+      project_input(layer.feed_forward, x, {layer.config.activation, layer.config.gated, {}});
+  return add_output(layer.feed_forward, hidden, std::move(x));
+}
+
+// x is the residual stream: float32 [rows, width]. Each sublayer returns x plus its own result.
+Tensor Transformer::forward(const Stack& stack, const Pass& pass) const {
+  Tensor x = embed(stack, pass);
+  for (int i = 0; i < static_cast<int>(stack.layers.size()); ++i) {
+    const Layer& layer = stack.layers[i];
+    const Tensor kv_cache = pass.cache != nullptr ? (*pass.cache)[i] : Tensor();
+    x = layer.config.recurrent ? ssru(layer, std::move(x), pass, kv_cache)
+                               : self_attention(layer, std::move(x), pass, kv_cache);
+    if (layer.config.cross_attends) x = cross_attention(layer, i, std::move(x), pass, kv_cache);
+    x = feed_forward(layer, std::move(x));
   }
   return x;
 }

@@ -62,11 +62,14 @@ class Transformer {
   Index cache_width() const;
   Tensor embed(const Stack& stack, const Pass& pass) const;
   Tensor embed_sound(const Pass& pass) const;
+  Tensor project_input(const Sublayer& sublayer, Tensor& x, const ops::Epilogue& activation = {}) const;
   Tensor add_output(const Sublayer& sublayer, const Tensor& hidden, Tensor x) const;
+  Tensor self_attention(const Layer& layer, Tensor x, const Pass& pass, const Tensor& kv_cache) const;
+  Tensor ssru(const Layer& layer, Tensor x, const Pass& pass, const Tensor& kv_cache) const;
+  Tensor cross_attention(const Layer& layer, int index, Tensor x, const Pass& pass,
+                         const Tensor& kv_cache) const;
+  Tensor feed_forward(const Layer& layer, Tensor x) const;
   Tensor forward(const Stack& stack, const Pass& pass) const;
-  template <typename Inner>
-  Tensor add_sublayer(Tensor x, const Sublayer& sublayer, const ops::Epilogue& epilogue,
-                      const Inner& inner) const;
 
   ops::Backend& backend_;
   Config config_;

@@ -164,12 +164,13 @@ class Backend {
     return values;
   }
 
-  Tape* tape = nullptr;  // If there is one, a model's ops go to it.
-
  protected:
   BackendTraits traits_;
 
  private:
+  friend class Tape;
+  Tape* tape_ = nullptr;  // That records this back end's ops, if any.
+
   template <typename T>
   Tensor filled(const Memory& memory, const std::vector<T>& values) {
     upload(memory.get(), values.data(), values.size() * sizeof(T));

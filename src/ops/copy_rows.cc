@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "core/error.h"
+#include "ops/training/tape.h"
 
 namespace tolka::ops {
 
@@ -12,7 +13,7 @@ void copy_rows(Backend& backend, const Tensor& source, const Tensor& target, con
           target.cols, name_of(target.dtype));
   require(places ? places.rows == source.rows : target.rows >= source.rows,
           "copy_rows: not all of the {} rows have a place", source.rows);
-  backend.run(CopyRows{source, target, places});
+  submit(backend, CopyRows{source, target, places});
 }
 
 void reference(const CopyRows& op) {

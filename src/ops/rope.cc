@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "ops/attention.h"
+#include "ops/training/tape.h"
 
 namespace tolka::ops {
 
@@ -13,7 +14,7 @@ void apply_rope(Backend& backend, const RopeParameters& rope, const Tensor& valu
   require(values.cols >= Index{rope.heads + rope.kv_heads} * rope.head_size && positions.rows == values.rows,
           "apply_rope: [{}, {}] values and {} positions do not fit {} and {} heads of {}", values.rows,
           values.cols, positions.rows, rope.heads, rope.kv_heads, rope.head_size);
-  backend.run(Rope{&rope, values, positions});
+  submit(backend, Rope{&rope, values, positions});
 }
 
 void reference(const Rope& op, Index row) {

@@ -22,6 +22,8 @@ struct RopeParameters {
 
 // In place.
 struct Rope {
+  static constexpr const char* kName = "RoPE";
+
   const RopeParameters* rope = nullptr;
   Tensor values;     // In the activation type. A row starts with its queries, then its keys.
   Tensor positions;  // int32 [rows, 1].

@@ -16,7 +16,7 @@ Tensor ssru_scan(Backend& backend, const AttentionLayout& layout, const Tensor& 
   require(static_cast<bool>(states) == static_cast<bool>(layout.slots),
           "ssru_scan: states and slots go together");
   const SsruScan op{&layout, gates, states, stream};
-  if (backend.tape != nullptr) return backend.tape->run(op);
+  if (Tape* tape = Tape::of(backend)) return tape->run(op);
   backend.run(op);
   return stream;
 }

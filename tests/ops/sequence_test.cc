@@ -4,10 +4,13 @@
 #include <numeric>
 
 #include "ops/align.h"
+#include "ops/copy_rows.h"
 #include "ops/rope.h"
 #include "ops/spans.h"
 #include "ops/ssru_scan.h"
+#include "ops/training/tape.h"
 #include "support/backends.h"
+#include "support/scratch.h"
 
 namespace tolka::testing {
 namespace {
@@ -126,6 +129,17 @@ TEST_P(Sequence, AlignsOneHeadToASoundAsTheReferenceDoes) {
     return get(device, output);
   };
   EXPECT_TRUE(are_close(run(backend()), run(reference), 1e-5));
+}
+
+TEST_P(Sequence, AnOpWithNoBackwardPassIsRefusedOnATape) {
+  const Tensor values = backend().zeros(1, 16, backend().traits().activation_type);
+  const Tensor positions = backend().zeros(1, 1, DType::kInt32);
+  const ops::RopeParameters rope{1, 1, 8, {}, {}, 0, backend().zeros(4, 1, DType::kFloat32)};
+  const ops::Tape tape(backend(), {});
+  EXPECT_TRUE(
+      fails_with("RoPE has no backward pass", [&] { ops::apply_rope(backend(), rope, values, positions); }));
+  EXPECT_TRUE(
+      fails_with("copy_rows has no backward pass", [&] { ops::copy_rows(backend(), values, values); }));
 }
 
 }  // namespace

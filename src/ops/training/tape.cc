@@ -14,11 +14,11 @@
 namespace tolka::ops {
 
 Tape::Tape(Backend& backend, Options options) : backend_(backend), options_(std::move(options)) {
-  backend_.tape = this;
+  backend_.tape_ = this;
 }
 
 Tape::~Tape() {
-  backend_.tape = nullptr;
+  backend_.tape_ = nullptr;
 }
 
 Tape::Handle Tape::produce(const Tensor& tensor, bool is_stream) {
@@ -229,10 +229,10 @@ void Tape::run(const Linear& op) {
         op.output_gradient = output->gradient;
         drop(op.output_gradient, dropout);
         op.input_gradient = op.gated ? narrow(op.input.rows, op.input.cols) : op.output_gradient;
-        const bool is_backward =
+        const bool differentiates =
             leaves_to_reader ? static_cast<bool>(output->slopes_at) : static_cast<bool>(op.input);
-        if (is_backward) backend_.run(op);
-        linear_backward(input, weights, op.input_gradient, is_backward ? Tensor() : op.bias_gradient);
+        if (differentiates) backend_.run(op);
+        linear_backward(input, weights, op.input_gradient, differentiates ? Tensor() : op.bias_gradient);
       });
 }
 
@@ -283,7 +283,7 @@ Tensor Tape::run(const SsruScan& op) {
   backend_.clear(sum.data, rows * width * size_of(sum.dtype));
   backend_.run(SsruScan{op.layout, op.gates, {}, sum});
   const Tensor branch = narrow(rows, width);
-  copy_rows(backend_, sum, branch);
+  backend_.run(CopyRows{sum, branch, {}});
   pending_ = {op.stream, branch, sum, value_of(op.stream), produce(branch, false), {}};
   produce(sum, true);
   steps_.emplace_back([this, layout = *op.layout, gates = op.gates, input = value_of(op.gates),

@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "core/error.h"
 #include "ops/align.h"
 #include "ops/output.h"
 #include "ops/training/add_dropout_norm.h"
@@ -35,6 +36,9 @@ class Tape {
   Tape& operator=(const Tape&) = delete;
   ~Tape();
 
+  // Null unless one is recording.
+  static Tape* of(const Backend& backend) { return backend.tape_; }
+
   // For the ops that follow: dropout's keys, int32 [rows, 1], and a factor for the tokens' embeddings.
   void begin_stack(Tensor keys, float token_factor) {
     keys_ = std::move(keys);
@@ -50,6 +54,11 @@ class Tape {
   void run(const Normalize& op);
   // Returns the new stream.
   Tensor run(const SsruScan& op);
+  // Any other op would leave the gradients before it silently wrong.
+  template <typename Op>
+  void run(const Op& /*op*/) {
+    fail("this model cannot be trained: {} has no backward pass", Op::kName);
+  }
 
   // Ends the pass with the output layer and its loss, and adds every parameter's gradient to its buffer. The
   // logits exist for a few rows at a time, so `loss` comes without any.
@@ -117,10 +126,11 @@ class Tape {
   std::vector<std::function<void()>> steps_;  // To be run last to first.
 };
 
-// Runs an op of a model, on the tape if there is one.
+// Every op of a model's forward pass runs through this, so that a tape sees them all.
 template <typename Op>
 void submit(Backend& backend, const Op& op) {
-  backend.tape != nullptr ? backend.tape->run(op) : backend.run(op);
+  Tape* tape = Tape::of(backend);
+  tape != nullptr ? tape->run(op) : backend.run(op);
 }
 
 }  // namespace tolka::ops
