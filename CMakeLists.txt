@@ -17,7 +17,7 @@ include(cmake/Dependencies.cmake)
 
 # Each layer links only to layers that come before it.
 foreach(layer core ops parallel cpu cuda model text audio hub formats corpus decode report train documents doctor api
-              distill serve compat/ct2 cli)
+              distill serve compat/ct2 program)
   add_subdirectory(src/${layer})
 endforeach()
 

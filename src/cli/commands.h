@@ -1,7 +1,7 @@
 // Each command is in the file of its name.
 #pragma once
 
-#include "cli/flags.h"
+#include "console/flags.h"
 
 namespace tolka::cli {
 

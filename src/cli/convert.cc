@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cli/commands.h"
-#include "cli/status.h"
+#include "console/status.h"
 #include "core/drafts.h"
 #include "core/temporary_folder.h"
 #include "formats/hf/writer.h"

@@ -1,6 +1,6 @@
 #include "cli/commands.h"
-#include "cli/output_file.h"
-#include "cli/status.h"
+#include "console/output_file.h"
+#include "console/status.h"
 #include "core/error.h"
 #include "doctor/report.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/flags.h"
+#include "console/flags.h"
 #include "corpus/documents.h"
 
 namespace tolka::cli {

@@ -4,8 +4,8 @@
 
 #include "cli/commands.h"
 #include "cli/good_models.h"
-#include "cli/line_job.h"
 #include "cli/pooling_flag.h"
+#include "console/line_job.h"
 #include "core/error.h"
 #include "core/job_queue.h"
 #include "tolka/embedder.h"

@@ -4,7 +4,7 @@
 #include <deque>
 
 #include "cli/commands.h"
-#include "cli/output_file.h"
+#include "console/output_file.h"
 #include "core/error.h"
 #include "text/line_reader.h"
 #include "text/metrics.h"

@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 #include "cli/good_models.h"
-#include "cli/line_job.h"
 #include "cli/search_flags.h"
+#include "console/line_job.h"
 #include "core/error.h"
 
 namespace tolka::cli {

@@ -1,7 +1,7 @@
 // The models that are named to a user who has given none.
 #pragma once
 
-#include "cli/flags.h"
+#include "console/flags.h"
 
 namespace tolka::cli {
 

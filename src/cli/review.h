@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "cli/output_file.h"
-#include "cli/status.h"
+#include "console/output_file.h"
+#include "console/status.h"
 #include "tolka/finding.h"
 
 namespace tolka::cli {

@@ -2,8 +2,8 @@
 
 #include "cli/commands.h"
 #include "cli/good_models.h"
-#include "cli/line_job.h"
 #include "cli/search_flags.h"
+#include "console/line_job.h"
 #include "core/error.h"
 
 namespace tolka::cli {

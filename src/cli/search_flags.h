@@ -1,7 +1,7 @@
 // What `translate`, `generate` and `score` share beyond line_job.h.
 #pragma once
 
-#include "cli/flags.h"
+#include "console/flags.h"
 #include "tolka/generator.h"
 #include "tolka/translator.h"
 

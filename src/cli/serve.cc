@@ -5,7 +5,7 @@
 #include "cli/commands.h"
 #include "cli/good_models.h"
 #include "cli/pooling_flag.h"
-#include "cli/status.h"
+#include "console/status.h"
 #include "core/error.h"
 #include "core/ranges.h"
 #include "serve/server.h"

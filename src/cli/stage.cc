@@ -1,6 +1,6 @@
 #include "api/devices.h"
 #include "cli/commands.h"
-#include "cli/line_job.h"
+#include "console/line_job.h"
 #include "distill/stage_files.h"
 #include "distill/stages.h"
 #include "formats/containers/safetensors_writer.h"

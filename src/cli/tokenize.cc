@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 #include "cli/document_flags.h"
-#include "cli/status.h"
+#include "console/status.h"
 #include "core/error.h"
 #include "corpus/language_tokenizer.h"
 #include "corpus/packing.h"

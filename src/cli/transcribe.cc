@@ -4,8 +4,8 @@
 #include "api/speech/transcript_translation.h"
 #include "cli/commands.h"
 #include "cli/good_models.h"
-#include "cli/line_job.h"
 #include "cli/transcript_files.h"
+#include "console/line_job.h"
 #include "core/ascii.h"
 #include "core/error.h"
 

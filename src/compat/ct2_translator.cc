@@ -6,8 +6,8 @@
 
 #include <numeric>
 
-#include "cli/line_job.h"
 #include "compat/ct2/methods.h"
+#include "console/line_job.h"
 #include "core/ascii.h"
 #include "text/split.h"
 

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "cli/training_device.h"
+#include "console/training_device.h"
 #include "train/optimizer.h"
 
 namespace tolka::compat::llmc {

@@ -5,10 +5,10 @@
 
 #include <algorithm>
 
-#include "cli/nearest_word.h"
 #include "compat/marian/build_info.h"
 #include "compat/marian/log.h"
 #include "compat/marian/words.h"
+#include "console/nearest_word.h"
 #include "core/error.h"
 #include "text/input_file.h"
 

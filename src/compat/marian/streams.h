@@ -1,8 +1,8 @@
 // The input and the output of marian-decoder and marian-scorer.
 #pragma once
 
-#include "cli/line_job.h"
 #include "compat/marian/log.h"
+#include "console/line_job.h"
 #include "core/error.h"
 
 namespace tolka::compat::marian {

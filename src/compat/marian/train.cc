@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "cli/training_device.h"
 #include "compat/marian/device.h"
 #include "compat/marian/parser.h"
 #include "compat/marian/train_data.h"
@@ -12,6 +11,7 @@
 #include "compat/marian/train_plan.h"
 #include "compat/marian/train_validation.h"
 #include "compat/marian/train_words.h"
+#include "console/training_device.h"
 #include "core/ascii.h"
 #include "train/signals.h"
 

@@ -1,6 +1,6 @@
-#include "cli/output_file.h"
 #include "compat/marian/commands.h"
 #include "compat/marian/parser.h"
+#include "console/output_file.h"
 #include "formats/marian/word_counts.h"
 #include "text/line_reader.h"
 

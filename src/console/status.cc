@@ -1,4 +1,4 @@
-#include "cli/status.h"
+#include "console/status.h"
 
 #include <unistd.h>
 

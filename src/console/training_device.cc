@@ -1,4 +1,4 @@
-#include "cli/training_device.h"
+#include "console/training_device.h"
 
 #include <set>
 #include <thread>

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "cli/flags.h"
-#include "cli/output_file.h"
-#include "cli/pipeline.h"
-#include "cli/status.h"
+#include "console/flags.h"
+#include "console/output_file.h"
+#include "console/pipeline.h"
+#include "console/status.h"
 #include "text/line_reader.h"
 #include "tolka/error.h"
 

@@ -1,4 +1,4 @@
-#include "cli/partial_outputs.h"
+#include "console/partial_outputs.h"
 
 #include <unistd.h>
 

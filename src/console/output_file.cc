@@ -1,8 +1,8 @@
-#include "cli/output_file.h"
+#include "console/output_file.h"
 
 #include <utility>
 
-#include "cli/partial_outputs.h"
+#include "console/partial_outputs.h"
 
 namespace tolka::cli {
 

@@ -1,7 +1,7 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cc ../compat/*.cc ../compat/llmc/*.cc ../compat/marian/*.cc)
+file(GLOB sources CONFIGURE_DEPENDS *.cc ../cli/*.cc ../console/*.cc ../compat/*.cc ../compat/llmc/*.cc ../compat/marian/*.cc)
 add_executable(tolka_cli ${sources})
 set_target_properties(tolka_cli PROPERTIES OUTPUT_NAME tolka)
-set_source_files_properties(flags.cc ${PROJECT_SOURCE_DIR}/src/compat/marian/log.cc
+set_source_files_properties(${PROJECT_SOURCE_DIR}/src/console/flags.cc ${PROJECT_SOURCE_DIR}/src/compat/marian/log.cc
   PROPERTIES COMPILE_DEFINITIONS TOLKA_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(${PROJECT_SOURCE_DIR}/src/compat/marian/build_info.cc
   PROPERTIES COMPILE_DEFINITIONS "TOLKA_BUILD_TYPE=\"$<CONFIG>\";TOLKA_COMPILER=\"${CMAKE_CXX_COMPILER}\"")

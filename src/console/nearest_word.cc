@@ -1,4 +1,4 @@
-#include "cli/nearest_word.h"
+#include "console/nearest_word.h"
 
 #include <algorithm>
 #include <cctype>

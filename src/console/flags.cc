@@ -1,9 +1,9 @@
-#include "cli/flags.h"
+#include "console/flags.h"
 
 #include <CLI/CLI.hpp>
 #include <iostream>
 
-#include "cli/nearest_word.h"
+#include "console/nearest_word.h"
 #include "core/error.h"
 #include "core/process.h"
 

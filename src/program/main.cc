@@ -3,8 +3,8 @@
 #include <cstdio>
 
 #include "cli/commands.h"
-#include "cli/partial_outputs.h"
 #include "compat/programs.h"
+#include "console/partial_outputs.h"
 #include "core/read_log.h"
 #include "tolka/error.h"
 

@@ -1,4 +1,4 @@
-#include "cli/line_job.h"
+#include "console/line_job.h"
 
 #include <nlohmann/json.hpp>
 
