@@ -32,7 +32,8 @@ void declare(const Command& command, Arguments& arguments) {
       .add("--reference", "FILE", arguments.references,
            "What they should be; give several files for several references")
       .required();
-  command.add("--encoding", "NAME", arguments.encoding, "The files' encoding, if it is not UTF-8 or UTF-16");
+  command.add("--encoding", "NAME", arguments.encoding,
+              "The files' encoding, if neither UTF-8 nor marked by a BOM");
   command.add_switch("--json", arguments.json, "Print one JSON object, with the parts of BLEU too");
 }
 

@@ -38,7 +38,8 @@ void add_flags(const Command& command, distill::Cleaning& stage, LoadOptions& /*
   command.add("--from", "CODE", stage.from, "The source language, if a header of those names languages");
   command.add("--to", "CODE", stage.to, "The target language, likewise");
   command.add("--text", "FILE", stage.texts, "In place of pairs, lines of one language");
-  command.add("--encoding", "NAME", stage.encoding, "The encoding of those, if it is not UTF-8 or UTF-16");
+  command.add("--encoding", "NAME", stage.encoding,
+              "The encoding of those, if neither UTF-8 nor marked by a BOM");
   command.add("--exclude", "FILE", stage.excluded, "Lines that are held out, such as a test set's");
   command.add("--max-characters", "N", stage.max_characters, "In a line, without spaces (default: 1000)");
   command.add("--max-ratio", "X", stage.max_ratio,

@@ -34,7 +34,7 @@ void declare(const Command& command, Arguments& arguments) {
               "Put the first N tokens in validation shards (default: 0)");
   add_document_flags(command, arguments.input);
   command.add("--encoding", "NAME", arguments.input.encoding,
-              "The input's encoding, if it is not UTF-8 or UTF-16");
+              "The input's encoding, if neither UTF-8 nor marked by a BOM");
   command.add("--threads", "N", arguments.threads, "Threads that tokenize (default: the cores)");
   command.add_switch("-q,--quiet", arguments.quiet, "Show no notes and no progress");
   command.add_switch("--stats", arguments.stats,

@@ -97,7 +97,8 @@ void declare(const Command& command, Arguments& arguments) {
   command.add("-o,--output", "DIR", arguments.folder, "For the model, the checkpoint and the metrics")
       .required();
   declare_data(command, o);
-  command.add("--encoding", "NAME", arguments.encoding, "The data's encoding, if it is not UTF-8 or UTF-16");
+  command.add("--encoding", "NAME", arguments.encoding,
+              "The data's encoding, if neither UTF-8 nor marked by a BOM");
   declare_recipe(command, o);
   command.add("--valid-every", "N", o.valid_every, "Steps between validations; 0 for none");
   command.add_choice<Metric>("--valid-metric", o.metric,

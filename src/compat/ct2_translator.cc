@@ -79,7 +79,8 @@ void declare(const cli::Command& command, Arguments& arguments) {
   command.add("--src", "FILE", arguments.source, "The sources (default: standard input)");
   command.add("--tgt", "FILE", arguments.target, "The prefixes, or the targets to score");
   command.add("--out", "FILE", arguments.output, "Where to write (default: standard output)");
-  command.add("--encoding", "NAME", arguments.encoding, "The input's encoding, if it is not UTF-8 or UTF-16");
+  command.add("--encoding", "NAME", arguments.encoding,
+              "The input's encoding, if neither UTF-8 nor marked by a BOM");
   command.add("--max_input_length", "N", arguments.decoding.max_input_length,
               "Longer inputs are cut; 0 is no limit");
   declare_search(command, arguments);

@@ -26,7 +26,8 @@ void add_model_flags(const Command& command, CommonArguments& common, std::vecto
 
 void add_common_flags(const Command& command, CommonArguments& common, std::vector<std::string>* models) {
   add_model_flags(command, common, models);
-  command.add("--encoding", "NAME", common.encoding, "The input's encoding, if it is not UTF-8 or UTF-16");
+  command.add("--encoding", "NAME", common.encoding,
+              "The input's encoding, if neither UTF-8 nor marked by a BOM");
   command.add("--batch-size", "N", common.load.batch_size,
               "The most sentences decoded at once (default: by device)");
 }

@@ -16,7 +16,7 @@ constexpr Index kMaxLineBytes = 16 << 20;
 // Reads the lines of a text file or pipe, as they arrive, in bounded memory.
 //
 // The input may be gzipped. A byte-order mark settles its encoding, even against `encoding`; without either
-// it is UTF-8, unless NUL bytes plainly show UTF-16. Marks at the start of any line, and Ctrl-Z at the end of
+// it is UTF-8. Marks at the start of any line, and Ctrl-Z at the end of
 // the input, are dropped.
 //
 // LF ends a line, with any CRs before it; another CR reads as a space. CR ends lines only in input that has

@@ -23,7 +23,6 @@ FORMS = {
     "no-last-newline": CLEAN[:-1],
     "utf-16-le": codecs.BOM_UTF16_LE + TEXT.replace("\n", "\r\n").encode("utf-16-le"),
     "utf-16-be": codecs.BOM_UTF16_BE + TEXT.encode("utf-16-be"),
-    "utf-16-without-bom": TEXT.encode("utf-16-le"),
     "gzip": gzip.compress(CLEAN),
     "gzip-in-two-members": gzip.compress(CLEAN[:20]) + gzip.compress(CLEAN[20:]),
     "gzip-of-utf-16": gzip.compress(TEXT.encode("utf-16")),

@@ -125,8 +125,6 @@ TEST(LineReader, EveryWayOfSavingGivesTheSameLines) {
       widen(windows, 2, false),
       widen(windows, 2, false) + "\x1a",
       widen(windows, 2, true),
-      widen(clean, 2, false),
-      widen(clean, 2, true),
       widen(windows, 4, false),
       widen(windows, 4, true),
       gzip(clean),
@@ -158,11 +156,13 @@ TEST(LineReader, ReadsCrOnlyInputLargerThanTheLineLimit) {
   EXPECT_TRUE(refused(join(lines, "\r") + "\n", "line 21: found LF"));
 }
 
-TEST(LineReader, FindsUnmarkedUtf16InOtherScripts) {
-  for (const Lines& lines :
-       {Lines{"Привет, мир", "Пока"}, Lines{"上一个问题", "世界"}, Lines{"สวัสดีชาวโลก"}}) {
-    EXPECT_EQ(lines_of(widen(join(lines, "\n"), 2, false)), lines);
-    EXPECT_EQ(lines_of(widen(join(lines, "\n"), 2, true)), lines);
+TEST(LineReader, AsksForTheEncodingOfUnmarkedUtf16) {
+  for (const Lines& lines : {Lines{"Hello"}, Lines{"Привет, мир", "Пока"}, Lines{"上一个问题", "世界"}}) {
+    for (const bool big_endian : {false, true}) {
+      const std::string bytes = widen(join(lines, "\n"), 2, big_endian);
+      EXPECT_TRUE(refused(bytes, "--encoding"));
+      EXPECT_EQ(lines_of(bytes, big_endian ? "utf-16be" : "utf-16le"), lines);
+    }
   }
 }
 
@@ -180,10 +180,10 @@ TEST(LineReader, DeliversGoodLinesBeforeABadOne) {
   check("good\n\xC0\xAF\n", "byte 1 (0xC0)");
   check("good\n\xED\xA0\x80\n", "byte 1 (0xED)");
   check("good\nab\0\n"s, "byte 3 is NUL");
-  check(widen("\uFEFFgood\n", 2, true) + "\xD8\x3D\x20\x20", "0xD83D is not valid in UTF-16");
-  check(widen("\uFEFFgood\n", 2, true) + "\xDE\x42", "0xDE42 is not valid in UTF-16");
-  check(widen("\uFEFFgood\n", 2, false) + "x", "the UTF-16 text is truncated");
-  check(widen("\uFEFFgood\n", 4, true) + "\xFF\xFF\xFF\xFF", "0xFFFFFFFF is not valid in UTF-32");
+  check(widen("\uFEFFgood\n", 2, true) + "\xD8\x3D\x20\x20", "the text is not valid UTF-16BE");
+  check(widen("\uFEFFgood\n", 2, true) + "\xDE\x42", "the text is not valid UTF-16BE");
+  check(widen("\uFEFFgood\n", 2, false) + "x", "the UTF-16LE text is truncated");
+  check(widen("\uFEFFgood\n", 4, true) + "\xFF\xFF\xFF\xFF", "the text is not valid UTF-32BE");
   check(gzip("good\nhal", Z_SYNC_FLUSH), "the gzip data is truncated");
   check(gzip("good\n") + "junk", "the gzip data is corrupt");
   std::string bad_checksum = gzip("good\n");
@@ -202,7 +202,7 @@ TEST(LineReader, TakesANamedEncoding) {
   EXPECT_EQ(lines_of(gzip("\x93\xFA\x96\x7B\n"), "Shift_JIS"), Lines{"日本"});
   EXPECT_EQ(lines_of("abc", "windows-1258"), Lines{"abc"});
   EXPECT_EQ(lines_of(widen("世界", 2, true), "UTF-16BE"), Lines{"世界"});
-  EXPECT_EQ(lines_of(widen("hello\n", 2, true), "utf-16"), Lines{"hello"});
+  EXPECT_EQ(lines_of(widen("\uFEFFhello\n", 2, true), "utf-16"), Lines{"hello"});
   EXPECT_EQ(lines_of(widen("hello\n", 4, false), "utf-32le"), Lines{"hello"});
   EXPECT_EQ(lines_of("\uFEFFcafé", "windows-1252"), Lines{"café"});
   const Lines growing = lines_of(join(Lines(100, std::string(999, '\x80')), "\n"), "windows-1252");

@@ -41,7 +41,7 @@ struct OptionTable {
 
 // Tolka's own, for the programs that read text.
 constexpr Option kEncodingOption{"encoding", Kind::kValue, "",
-                                 "The text's encoding, if it is not UTF-8 or UTF-16"};
+                                 "The text's encoding, if neither UTF-8 nor marked by a BOM"};
 
 // config, relative-paths, interpolate-env-vars, dump-config, log, log-level, log-time-zone, quiet,
 // quiet-translation, seed, devices, cpu-threads, fp16, precision, build-info and encoding; and workspace,
