@@ -139,11 +139,11 @@ class Aligner {
   Entries link(LineWriter& writer) {
     constexpr double kRareLinks = 1000;
     constexpr float kCommonShare = 0.003F;
-    constexpr float kRendezvous = 0.03F;
+    constexpr float kMeeting = 0.03F;
     const auto weigh = [this, &old = *counts_](const Cell& cell) {
       const bool meets =
           old.of_source(cell.source).all < kRareLinks && shares_[1][cell.target] < kCommonShare;
-      return if_notable(cell.of_target) + (meets ? kRendezvous / static_cast<float>(cell.sources) : 0);
+      return if_notable(cell.of_target) + (meets ? kMeeting / static_cast<float>(cell.sources) : 0);
     };
     run_round(1, true, weigh, &writer);
     return counts_->take_sorted();
