@@ -47,8 +47,7 @@ void submit(api::LoadedModel& model, std::string_view text, const std::function<
   const text::Tokens tokens = leading_tokens(*stored.source_tokenizer, text, room);
   const bool truncated = static_cast<Index>(tokens.size()) > room;
   decode::Request request;
-  request.encodes_only = true;
-  request.poolings = stored.embedding.poolings;
+  request.task = decode::EncodeTask{stored.embedding.poolings};
   request.is_cancelled = is_cancelled;
   request.source = stored.source_prefix;
   request.source.insert(request.source.end(), tokens.begin(),

@@ -138,15 +138,15 @@ std::future<Continuation> api::generate(LoadedModel& model, Prompt prompt, const
   check_length("prompt", prompt.tokens.size(), stored.config.max_positions);
   decode::Request request;
   request.source = std::move(prompt.tokens);
-  request.shared_length = prompt.shared_length;
   request.is_cancelled = options.is_cancelled;
-  request.search =
-      amended(stored, options, stored.config.max_positions + 1 - static_cast<int>(request.source.size()));
-  if (prompt.end) request.search.ends = ends_with(*prompt.end, stored.rules);
+  request.task = decode::SearchTask{
+      amended(stored, options, stored.config.max_positions + 1 - static_cast<int>(request.source.size()))};
+  request.search().shared_length = prompt.shared_length;
+  if (prompt.end) request.search().ends = ends_with(*prompt.end, stored.rules);
   const auto stream = std::make_shared<TextStream>(stored, options);
   request.finish = [stream](const decode::Result& result) { stream->finish(result); };
-  if (request.search.beam == 1)
-    request.on_token = [stream](int token, float /*score*/) { return stream->add(token); };
+  if (request.search().beam == 1)
+    request.search().on_token = [stream](int token, float /*score*/) { return stream->add(token); };
   std::future<Continuation> future = stream->future();
   model.replicas.least_busy().submit(std::move(request));
   return future;
@@ -177,9 +177,7 @@ std::future<Score> Generator::score_async(std::string_view text) const {
   const formats::StoredModel& stored = state_->stored;
   return state_->score(
       {stored.source_prefix.empty() ? text::Tokens{stored.rules.start} : stored.source_prefix,
-       encode(stored, "text", text),
-       {},
-       {}});
+       decode::ScoreTask{encode(stored, "text", text)}});
 }
 
 std::vector<Score> Generator::score(const std::vector<std::string>& texts) const {

@@ -132,7 +132,7 @@ std::future<Score> LoadedModel::score(decode::Request request) {
     promise->set_value(
         {result.log_probability, static_cast<Index>(result.tokens.size()), result.token_scores});
   };
-  if (request.target.empty()) {
+  if (request.scoring().target.empty()) {
     request.finish({});
   } else {
     replicas.least_busy().submit(std::move(request));

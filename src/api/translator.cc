@@ -210,8 +210,8 @@ std::future<Score> Translator::score_async(std::string_view source, std::string_
     if (request.prompt.empty()) request.prompt = {stored.rules.start};
     request.prompt.insert(request.prompt.end(), forced.begin(), forced.end());
   }
-  request.target = stored.target_tokenizer->encode(target);
-  request.target.push_back(stored.rules.end);
+  request.task = decode::ScoreTask{stored.target_tokenizer->encode(target)};
+  request.scoring().target.push_back(stored.rules.end);
   return engine.score(std::move(request));
 }
 

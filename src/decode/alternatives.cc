@@ -38,9 +38,9 @@ void complete(Scheduler& scheduler, const Request& request, const std::vector<Re
   const auto gathering = std::make_shared<Gathering>(starts.size(), request.finish);
   for (size_t i = 0; i < starts.size(); ++i) {
     Request completion = request;
-    completion.search.hypotheses = 1;
-    completion.search.controls.prefix = starts[i].tokens;
-    completion.search.added_length = -static_cast<int>(starts[i].tokens.size());
+    completion.search().hypotheses = 1;
+    completion.search().controls.prefix = starts[i].tokens;
+    completion.search().added_length = -static_cast<int>(starts[i].tokens.size());
     completion.finish = [gathering, i, place = starts[i].tokens.size() - 1,
                          own = starts[i].token_scores.back()](Result result) {
       if (!result.error) {
@@ -67,13 +67,14 @@ void check_count(const char* what, int count) {
 }  // namespace
 
 void submit_alternatives(Scheduler& scheduler, Request request, float least_probability) {
-  check_count("alternatives", request.search.hypotheses);
-  require<OptionError>(request.search.controls.prefix_bias == 0, "alternatives need a prefix that is forced");
+  check_count("alternatives", request.search().hypotheses);
+  require<OptionError>(request.search().controls.prefix_bias == 0,
+                       "alternatives need a prefix that is forced");
   Request opening = request;
-  model::SearchOptions& search = opening.search;
+  model::SearchOptions& search = opening.search();
   search.beam = search.hypotheses;
   search.min_length = search.max_length = static_cast<int>(search.controls.prefix.size()) + 1;
-  require(search.max_length <= request.search.max_length, "the prefix leaves no room for alternatives");
+  require(search.max_length <= request.search().max_length, "the prefix leaves no room for alternatives");
   search.sampling = {};
   search.patience = 1;
   search.coverage_penalty = 0;
@@ -91,10 +92,10 @@ void submit_alternatives(Scheduler& scheduler, Request request, float least_prob
 }
 
 void submit_samples(Scheduler& scheduler, Request request) {
-  const int count = std::exchange(request.search.hypotheses, 1);
+  const int count = std::exchange(request.search().hypotheses, 1);
   check_count("samples", count);
   const auto gathering = std::make_shared<Gathering>(count, std::move(request.finish));
-  for (int i = 0; i < count; ++i, ++request.search.sampling.seed) {
+  for (int i = 0; i < count; ++i, ++request.search().sampling.seed) {
     request.finish = [gathering, i](Result result) { gathering->receive(i, std::move(result)); };
     scheduler.submit(request);
   }

@@ -11,9 +11,9 @@ namespace {
 
 // The last token of a prompt is always left for the first step.
 Index shared_length(const Request& request) {
-  return request.shared_length == 0
+  return request.search().shared_length == 0
              ? 0
-             : std::min<Index>(request.shared_length, static_cast<Index>(request.source.size()) - 1);
+             : std::min<Index>(request.search().shared_length, static_cast<Index>(request.source.size()) - 1);
 }
 
 // Gathers chunks of prompts into passes of an efficient size.
@@ -64,9 +64,9 @@ Batch::Search::Search(Request request, int first_beam_slot, const model::Config&
       inputs(prompt_of(this->request, config, rules.start)),
       hypotheses(this->request, rules, source_length),
       first_beam_slot(first_beam_slot),
-      settled(static_cast<int>(this->request.progress.tokens.size())),
-      first_score(this->request.progress.log_probability) {
-  const std::vector<int>& progress = this->request.progress.tokens;
+      settled(static_cast<int>(this->request.search().progress.tokens.size())),
+      first_score(this->request.search().progress.log_probability) {
+  const std::vector<int>& progress = this->request.search().progress.tokens;
   inputs.insert(inputs.end(), progress.begin(), progress.end());
 }
 
@@ -92,7 +92,7 @@ void Batch::advance(Queue& waiting) {
 // room is left to gather for a few steps.
 bool Batch::worth_admitting(const Queue& waiting) const {
   if (waiting.empty()) return false;
-  const Index beam = waiting.front().search.beam;
+  const Index beam = waiting.front().search().beam;
   const Index capacity = std::min(limits_.requests, beam_slot_count_ / beam);
   const Index room = std::min(limits_.requests - static_cast<Index>(active_.size()),
                               (beam_slot_count_ - beam_slots_in_use_) / beam);
@@ -105,9 +105,9 @@ Index Batch::expected_slots(const Request& request) const {
   const Index usual = config_.mel_bins > 0    ? source / 16
                       : config_.has_encoder() ? source + source / 4
                                               : kUsualContinuation;
-  const Index target = std::clamp<Index>(usual, request.search.min_length, request.search.max_length);
+  const Index target = std::clamp<Index>(usual, request.search().min_length, request.search().max_length);
   const Index own = source + static_cast<Index>(request.prompt.size()) - shared_length(request);
-  return round_up(own + request.search.beam * target, PagePool::kPageSlots);
+  return round_up(own + request.search().beam * target, PagePool::kPageSlots);
 }
 
 void Batch::admit(Queue& waiting) {
@@ -162,7 +162,7 @@ void Batch::prefill(size_t first_search) {
 bool Batch::take_in(Queue& waiting) {
   if (waiting.empty() || static_cast<Index>(active_.size()) == limits_.requests) return false;
   Request& request = waiting.front();
-  const int beam = request.search.beam;
+  const int beam = request.search().beam;
   const Index expected = expected_slots(request);
   const Index shared_slots = shared_length(request);
   SharedPrompts::Handle shared;
@@ -172,7 +172,7 @@ bool Batch::take_in(Queue& waiting) {
     if (!prompts_.drop_one()) return false;
   }
   const Index own_slots = source_length(request, config_) - shared_slots +
-                          static_cast<Index>(request.prompt.size() + request.progress.tokens.size());
+                          static_cast<Index>(request.prompt.size() + request.search().progress.tokens.size());
   PagePool::Account slots;
   if ((shared_slots > 0 && !shared) || !prompts_.reserve(slots, own_slots)) {
     if (active_.empty()) {
@@ -195,7 +195,7 @@ bool Batch::take_in(Queue& waiting) {
   search.expected_slots = expected;
   beam_slots_in_use_ += beam;
   expected_slots_ += expected;
-  search.processors = runner_.processors_for(search.request.search);
+  search.processors = runner_.processors_for(search.request.search());
   return true;
 }
 
@@ -234,7 +234,7 @@ void Batch::launch(int parity) {
 }
 
 void Batch::add_to_step(int parity, const std::shared_ptr<Search>& search) {
-  const model::SearchOptions& options = search->request.search;
+  const model::SearchOptions& options = search->request.search();
   std::array<int, ops::kMaxBeam> slots;
   for (int i = 0; i < search->rows; ++i) slots[i] = PagePool::take(search->slots);
   const int first_row =
@@ -251,7 +251,7 @@ void Batch::collect(int parity) {
   const ops::Choice* choices = runner_.wait(parity);
   for (const auto& [search, first_row, rows] : launched_[parity]) {
     if (search->left) continue;
-    const Tensor alignments = search->request.search.needs_alignments()
+    const Tensor alignments = search->request.search().needs_alignments()
                                   ? runner_.alignments(parity).slice(first_row, rows)
                                   : Tensor();
     const int live = search->hypotheses.record(choices + search->first_beam_slot, alignments);
@@ -263,7 +263,7 @@ void Batch::collect(int parity) {
       search->request.fail_with(cancelled());
     } else if (!report(*search, choices[search->first_beam_slot])) {
       release(*search);
-      search->request.finish(std::move(search->request.progress));
+      search->request.finish(std::move(search->request.search().progress));
     }
   }
   launched_[parity].clear();
@@ -274,11 +274,13 @@ void Batch::collect(int parity) {
 // tokens are wanted.
 bool Batch::report(Search& search, const ops::Choice& choice) const {
   Request& request = search.request;
-  if ((config_.has_encoder() && !request.on_token) || request.search.beam > 1) return true;
-  request.progress.tokens.push_back(choice.token);
-  request.progress.token_scores.push_back(choice.log_probability - request.progress.log_probability);
-  request.progress.log_probability = choice.log_probability;
-  return !request.on_token || request.on_token(choice.token, request.progress.token_scores.back());
+  if ((config_.has_encoder() && !request.search().on_token) || request.search().beam > 1) return true;
+  request.search().progress.tokens.push_back(choice.token);
+  request.search().progress.token_scores.push_back(choice.log_probability -
+                                                   request.search().progress.log_probability);
+  request.search().progress.log_probability = choice.log_probability;
+  return !request.search().on_token ||
+         request.search().on_token(choice.token, request.search().progress.token_scores.back());
 }
 
 void Batch::finish(Search& search) {
@@ -290,18 +292,18 @@ void Batch::finish(Search& search) {
   const auto prepend = [&](auto& later, const auto& earlier) {
     later.insert(later.begin(), earlier.begin(), earlier.begin() + search.settled);
   };
-  prepend(result->tokens, request.progress.tokens);
-  prepend(result->token_scores, request.progress.token_scores);
-  if (result->reached_limit && request.on_token)
-    request.on_token(result->tokens.back(), result->token_scores.back());
+  prepend(result->tokens, request.search().progress.tokens);
+  prepend(result->token_scores, request.search().progress.token_scores);
+  if (result->reached_limit && request.search().on_token)
+    request.search().on_token(result->tokens.back(), result->token_scores.back());
   request.finish(std::move(*result));
 }
 
 void Batch::release(Search& search) {
   search.left = true;
-  beam_slots_.give_back(search.first_beam_slot, search.request.search.beam);
+  beam_slots_.give_back(search.first_beam_slot, search.request.search().beam);
   pages_.close(search.slots);
-  beam_slots_in_use_ -= search.request.search.beam;
+  beam_slots_in_use_ -= search.request.search().beam;
   expected_slots_ -= search.expected_slots;
   search.shared = nullptr;
   search.processors = {};

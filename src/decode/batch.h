@@ -35,7 +35,7 @@ class Batch {
   struct Search {
     Search(Request request, int first_beam_slot, const model::Config& config, const model::TokenRules& rules);
 
-    bool has_steps_left() const { return settled + position < request.search.max_length; }
+    bool has_steps_left() const { return settled + position < request.search().max_length; }
 
     Request request;
     int source_length;

@@ -85,6 +85,36 @@ void check_source(const Request& request, const model::Config& config) {
       "this model reads sound, as up to {} frames of {} bins", 2 * config.sound_positions, config.mel_bins);
 }
 
+void check_search(const Request& request, const model::Config& config) {
+  const SearchTask& search = request.search();
+  check_options(search, config.max_positions);
+  check_control_tokens(search.controls, config);
+  if (search.ends) check_known("list of end tokens", *search.ends, config.decoder.vocabulary);
+  for (const model::Hint& hint : search.controls.hints) {
+    check_tokens("hint", hint.phrase, config.decoder.vocabulary, config.max_positions);
+    require(hint.first_source >= 0 && hint.source_length >= 0 &&
+                Index{hint.first_source} + hint.source_length <= source_length(request, config),
+            "a hint lies outside the source");
+  }
+  require<OptionError>(config.has_encoder() || !search.needs_alignments(),
+                       "alignments and coverage need a model with an encoder");
+  require(search.shared_length >= 0 && (!config.has_encoder() || search.shared_length == 0),
+          "only a model with no encoder can share a prompt");
+  require<OptionError>(!search.on_token || (search.beam == 1 && !search.needs_alignments()),
+                       "tokens can be streamed only from a search with a beam of 1 and no alignments");
+}
+
+void check_scoring(const ScoreTask& scoring, const model::Config& config) {
+  check_tokens("target", scoring.target, config.decoder.vocabulary, config.max_positions);
+  require<OptionError>(config.has_encoder() || !scoring.gives_alignments,
+                       "alignments need a model with an encoder");
+  for (const model::Head& head : scoring.watched) {
+    require(config.has_encoder() && head.layer >= 0 && head.layer < config.decoder.layers && head.head >= 0 &&
+                head.head < config.decoder.heads,
+            "the model has no head {} in layer {} that attends to a source", head.head, head.layer);
+  }
+}
+
 }  // namespace
 
 void check_options(const model::SearchOptions& search, int max_positions) {
@@ -127,44 +157,19 @@ void check_options(const model::SearchOptions& search, int max_positions) {
 
 void check_request(const Request& request, const model::Config& config) {
   check_source(request, config);
-  if (request.encodes_only) return require(config.has_encoder(), "this model has no encoder");
-  require(config.has_decoder(), "this model has no decoder");
   const bool has_encoder = config.has_encoder();
-  const bool searches = request.target.empty();
-  if (searches) {
-    check_options(request.search, config.max_positions);
-    check_control_tokens(request.search.controls, config);
-    if (request.search.ends)
-      check_known("list of end tokens", *request.search.ends, config.decoder.vocabulary);
-    for (const model::Hint& hint : request.search.controls.hints) {
-      check_tokens("hint", hint.phrase, config.decoder.vocabulary, config.max_positions);
-      require(hint.first_source >= 0 && hint.source_length >= 0 &&
-                  Index{hint.first_source} + hint.source_length <= source_length(request, config),
-              "a hint lies outside the source");
-    }
-  } else {
-    check_tokens("target", request.target, config.decoder.vocabulary, config.max_positions);
-    for (const model::Head& head : request.watched) {
-      require(has_encoder && head.layer >= 0 && head.layer < config.decoder.layers && head.head >= 0 &&
-                  head.head < config.decoder.heads,
-              "the model has no head {} in layer {} that attends to a source", head.head, head.layer);
-    }
-  }
+  if (request.is<EncodeTask>()) return require(has_encoder, "this model has no encoder");
+  require(config.has_decoder(), "this model has no decoder");
+  const bool searches = request.is<SearchTask>();
+  searches ? check_search(request, config) : check_scoring(request.scoring(), config);
   const bool starts_from_zero = !request.prompt.empty() && request.prompt.front() == ops::kZeroEmbedding;
   check_known("prompt", {request.prompt.begin() + (starts_from_zero ? 1 : 0), request.prompt.end()},
               has_encoder ? config.decoder.vocabulary : 0);
   const size_t prompt = has_encoder ? std::max<size_t>(request.prompt.size(), 1) : request.source.size();
-  const size_t following = searches ? request.search.max_length : request.target.size();
+  const size_t following = searches ? request.search().max_length : request.scoring().target.size();
   require(static_cast<Index>(prompt + following) - 1 <= config.max_positions,
           "the prompt has {} tokens, and with {} more it outgrows the model's {} positions", prompt,
           following, config.max_positions);
-  require<OptionError>(has_encoder || !request.search.needs_alignments(),
-                       "alignments and coverage need a model with an encoder");
-  require(request.shared_length >= 0 && (!has_encoder || request.shared_length == 0),
-          "only a model with no encoder can share a prompt");
-  require<OptionError>(
-      !request.on_token || (searches && request.search.beam == 1 && !request.search.needs_alignments()),
-      "tokens can be streamed only from a search with a beam of 1 and no alignments");
 }
 
 }  // namespace tolka::decode

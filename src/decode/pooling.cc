@@ -9,6 +9,10 @@
 namespace tolka::decode {
 namespace {
 
+bool are_alike(const Request& first, const Request& second) {
+  return have_like_sources(first, second) && first.encoding().poolings == second.encoding().poolings;
+}
+
 class Chunk {
  public:
   // Takes its requests from the queue, and starts their work.
@@ -19,13 +23,13 @@ class Chunk {
       requests_.push_back(std::move(waiting.front()));
       waiting.pop_front();
     } while (!waiting.empty() && rows < backend_->traits().chunk_tokens &&
-             have_like_sources(waiting.front(), requests_.front()));
+             are_alike(waiting.front(), requests_.front()));
     try {
       Sources sources;
       for (const Request& request : requests_) sources.add(request, model.config());
       const Tensor states = sources.encode(model, DType::kFloat32);
-      pooled_ = ops::pool(*backend_, requests_.front().poolings, backend_->staged(sources.packed().spans()),
-                          states);
+      pooled_ = ops::pool(*backend_, requests_.front().encoding().poolings,
+                          backend_->staged(sources.packed().spans()), states);
     } catch (...) {
       error_ = std::current_exception();
     }
@@ -66,7 +70,7 @@ class Chunk {
 };
 
 bool is_next_wanted(const Queue& waiting) {
-  return !waiting.empty() && !waiting.front().poolings.empty() &&
+  return !waiting.empty() && !waiting.front().encoding().poolings.empty() &&
          !(waiting.front().is_cancelled && waiting.front().is_cancelled());
 }
 

@@ -4,6 +4,7 @@
 #include <exception>
 #include <functional>
 #include <memory>
+#include <variant>
 #include <vector>
 
 #include "core/tensor.h"
@@ -29,48 +30,70 @@ struct Result {
   std::shared_ptr<const Tensor> kept_states = {};  // In place of `states`, if asked for.
 };
 
+// Finds the likeliest target, or samples one.
+struct SearchTask : model::SearchOptions {
+  // Optional, for a beam of 1 with no alignments. It gets each token of the result once, as it is chosen,
+  // under the same rules as Request::finish. If it returns false, the request finishes with the tokens so
+  // far.
+  std::function<bool(int token, float log_probability)> on_token = {};
+  // For a model with no encoder: this many of the prompt's first tokens are likely to start others too, and
+  // stay in the KV cache for them.
+  int shared_length = 0;
+  // It goes before the searches that wait, as a second try does, whose caller has waited once already.
+  bool is_urgent = false;
+  // The scheduler's own: what is settled of the result, and need not be searched for again after pre-emption.
+  Result progress = {};
+};
+
+// Gives the log-probability of each token of a given target.
+struct ScoreTask {
+  std::vector<int> target;  // With its end token.
+  bool gives_alignments = false;
+  bool gives_logits = false;
+  // The heads whose own attention is to take the place of the alignments, one after the other.
+  std::vector<model::Head> watched = {};
+};
+
+// Gives the encoder's output.
+struct EncodeTask {
+  // Optional: the result's states are these poolings' vectors, end to end.
+  std::vector<ops::Pooling> poolings = {};
+  // Leaves the output on the device, as Result::kept_states, for later requests to the same scheduler.
+  bool keeps_states = false;
+};
+
 // With a decoder-only model the source is a prompt of at least one token, and no token is added to it or to
 // the target. The last token of the two is never an input, so together they may have max_positions + 1. The
 // result of scoring then holds the whole target.
 struct Request {
   std::vector<int> source;  // With its end token.
-  std::vector<int> target;  // If not empty, it is scored and nothing is searched for. With its end token.
-  model::SearchOptions search;
+  std::variant<SearchTask, ScoreTask, EncodeTask> task = SearchTask{};
   // Called once, on the scheduler's thread. It must not throw or wait for another request.
-  std::function<void(Result)> finish;
-  // Optional, for a beam of 1 with no alignments. It gets each token of the result once, as it is chosen,
-  // under the same rules as `finish`. If it returns false, the request finishes with the tokens so far.
-  std::function<bool(int token, float log_probability)> on_token = {};
-  // The scheduler's own: what is settled of the result, and need not be searched for again after pre-emption.
-  Result progress = {};
+  std::function<void(Result)> finish = {};
+  // Optional, and asked often under the same rules. Once it is true, the request soon fails.
+  std::function<bool()> is_cancelled = {};
 
   // For a model with an encoder: the decoder's first inputs, in place of the start token.
   std::vector<int> prompt = {};
-  // For an encoder of sound, in place of the source: [up to 2 * sound_positions, mel_bins].
-  std::shared_ptr<const std::vector<float>> sound = {};
-  // Asks only for the encoder's output.
-  bool encodes_only = false;
-  // For a model with no encoder: this many of the prompt's first tokens are likely to start others too, and
-  // stay in the KV cache for them.
-  int shared_length = 0;
-  // Optional, and asked often under the same rules as `finish`. Once it is true, the request soon fails.
-  std::function<bool()> is_cancelled = {};
-  // In place of the source or the sound: what the encoder gave for it, [source positions, width].
-  std::shared_ptr<const std::vector<float>> encoded = {};
-  // Leaves the encoder's output on the device, as Result::kept_states. Later requests to the same scheduler
-  // may take that in place of the source or the sound.
-  bool keeps_states = false;
-  std::shared_ptr<const Tensor> kept_states = {};
   // Optional: for each token of the source, its row in a table of learned positions.
   std::vector<int> position_rows = {};
-  // When a target is scored: whether to give its logits, and the heads whose own attention is to take the
-  // place of the alignments, one after the other.
-  bool gives_logits = false;
-  std::vector<model::Head> watched = {};
-  // It goes before the searches that wait, as a second try does, whose caller has waited once already.
-  bool is_urgent = false;
-  // Optional, with `encodes_only`: the result's states are these poolings' vectors, end to end.
-  std::vector<ops::Pooling> poolings = {};
+  // For an encoder of sound, in place of the source: [up to 2 * sound_positions, mel_bins].
+  std::shared_ptr<const std::vector<float>> sound = {};
+  // In place of either: what the encoder gave for it, [source positions, width], on the host or on the
+  // device.
+  std::shared_ptr<const std::vector<float>> encoded = {};
+  std::shared_ptr<const Tensor> kept_states = {};
+
+  template <typename Task>
+  bool is() const {
+    return std::holds_alternative<Task>(task);
+  }
+  // Each throws if the task is of another kind.
+  SearchTask& search() { return std::get<SearchTask>(task); }
+  const SearchTask& search() const { return std::get<SearchTask>(task); }
+  ScoreTask& scoring() { return std::get<ScoreTask>(task); }
+  const ScoreTask& scoring() const { return std::get<ScoreTask>(task); }
+  const EncodeTask& encoding() const { return std::get<EncodeTask>(task); }
 
   void fail_with(std::exception_ptr error) const { finish({{}, 0, false, std::move(error)}); }
 };

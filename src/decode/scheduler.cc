@@ -67,7 +67,7 @@ void Scheduler::warm_up(model::SearchOptions search) {
   constexpr int kSourceLength = 7;
   search.min_length = search.max_length = 2 + static_cast<int>(search.controls.prefix.size());
   for (Index count = 1; count <= batch_size(); count *= 4) {
-    run_together(std::vector<Request>(count, {std::vector<int>(kSourceLength, 1), {}, search, {}}));
+    run_together(std::vector<Request>(count, {std::vector<int>(kSourceLength, 1), SearchTask{search}}));
   }
 }
 
@@ -94,14 +94,13 @@ bool Scheduler::receive() {
   }
   for (; !inbox_.empty(); inbox_.pop_front()) {
     Request& request = inbox_.front();
-    if (request.is_urgent) {
+    if (!request.is<SearchTask>()) {
+      (request.is<ScoreTask>() ? to_score_ : to_encode_).push_back(std::move(request));
+    } else if (request.search().is_urgent) {
       to_search_.push_front(std::move(request));
-      continue;
+    } else {
+      to_search_.push_back(std::move(request));
     }
-    (request.encodes_only     ? to_encode_
-     : request.target.empty() ? to_search_
-                              : to_score_)
-        .push_back(std::move(request));
   }
   return !stopping_;
 }
@@ -113,8 +112,8 @@ void Scheduler::work() {
       queue->front().fail_with(cancelled());
   }
   if (!to_encode_.empty()) {
-    to_encode_.front().poolings.empty() ? encode_chunk(models_.first(), to_encode_, kept_states_)
-                                        : pool_chunks(models_.first(), to_encode_);
+    to_encode_.front().encoding().poolings.empty() ? encode_chunk(models_.first(), to_encode_, kept_states_)
+                                                   : pool_chunks(models_.first(), to_encode_);
   }
   if (!to_score_.empty()) score_chunk(models_, start_token_, to_score_);
   if (batch_ && searching()) batch_->advance(to_search_);

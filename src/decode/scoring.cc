@@ -17,8 +17,11 @@ template <typename Rows, typename Compute>
 void finish_chunk(const ops::Backend& backend, Queue& waiting, const Rows& rows_of, const Compute& compute) {
   size_t count = 0;
   const auto is_alike = [&](const Request& request) {
-    return have_like_sources(request, waiting.front()) && request.watched == waiting.front().watched &&
-           request.keeps_states == waiting.front().keeps_states;
+    const Request& first = waiting.front();
+    if (!have_like_sources(request, first)) return false;
+    if (request.is<ScoreTask>()) return request.scoring().watched == first.scoring().watched;
+    return request.encoding().poolings.empty() &&
+           request.encoding().keeps_states == first.encoding().keeps_states;
   };
   for (Index rows = 0;
        count < waiting.size() && rows < backend.traits().chunk_tokens && is_alike(waiting[count]); ++count)
@@ -39,7 +42,7 @@ void finish_chunk(const ops::Backend& backend, Queue& waiting, const Rows& rows_
 struct Packed {
   Packed(const model::Config& config, int start_token, const Queue& requests, size_t count) {
     for (size_t i = 0; i < count; ++i) {
-      const std::vector<int>& target = requests[i].target;
+      const std::vector<int>& target = requests[i].scoring().target;
       std::vector<int> input = prompt_of(requests[i], config, start_token);
       places.insert(places.end(), input.size() - 1, ops::kNone);
       for (size_t j = 0; j < target.size(); ++j) places.push_back(static_cast<int>(targets.size() + j));
@@ -47,7 +50,7 @@ struct Packed {
       if (config.has_encoder()) sources.add(requests[i], config);
       inputs.add(input);
       targets.insert(targets.end(), target.begin(), target.end());
-      aligns = aligns || requests[i].search.alignments;
+      aligns = aligns || requests[i].scoring().gives_alignments;
     }
   }
 
@@ -126,31 +129,31 @@ std::vector<float> cut_attentions(ops::Backend& backend, const std::vector<Tenso
 
 std::vector<Result> score(const Ensemble& models, int start_token, const Queue& requests, size_t count) {
   const Packed packed(models.config(), start_token, requests, count);
-  Scores scores = score_tokens(models.first(), packed, packed.aligns, requests.front().watched);
+  Scores scores = score_tokens(models.first(), packed, packed.aligns, requests.front().scoring().watched);
   std::vector<Result> results(count);
   std::vector<float> own = std::exchange(scores.by_target, std::vector<float>(packed.targets.size()));
   for (const Ensemble::Member& member : models.members()) {
     if (&member != &models.members().front()) own = score_tokens(*member.model, packed, false, {}).by_target;
     for (size_t i = 0; i < own.size(); ++i) scores.by_target[i] += member.weight * own[i];
-    for (size_t i = 0, first = 0; i < count; first += requests[i++].target.size()) {
+    for (size_t i = 0, first = 0; i < count; first += requests[i++].scoring().target.size()) {
       const float* start = own.data() + first;
       results[i].member_scores.push_back(
-          static_cast<float>(std::accumulate(start, start + requests[i].target.size(), 0.0)));
+          static_cast<float>(std::accumulate(start, start + requests[i].scoring().target.size(), 0.0)));
     }
   }
   auto next = scores.by_target.begin();
   for (size_t i = 0; i < count; ++i) {
     Result& result = results[i];
-    result.tokens = requests[i].target;
+    result.tokens = requests[i].scoring().target;
     const auto length = static_cast<Index>(result.tokens.size());
     result.token_scores.assign(next, next + length);
-    if (requests[i].gives_logits)
+    if (requests[i].scoring().gives_logits)
       result.logits = logits_of(models.first(), scores.states.slice(next - scores.by_target.begin(), length));
     next += length;
     result.log_probability = static_cast<float>(std::accumulate(next - length, next, 0.0));
     if (models.config().has_encoder()) result.tokens.pop_back();
     const ops::AttentionSpan& span = packed.inputs.spans()[i];
-    if (requests[i].search.alignments || !requests[i].watched.empty()) {
+    if (requests[i].scoring().gives_alignments || !requests[i].scoring().watched.empty()) {
       result.alignments =
           cut_attentions(models.backend(), scores.attentions, span.first_query + span.queries - length,
                          length, packed.sources.packed().spans()[i].keys);
@@ -181,7 +184,7 @@ std::vector<Result> encode(const model::Transformer& model, const Queue& request
                            KeptStates& kept) {
   Sources sources;
   for (size_t i = 0; i < count; ++i) sources.add(requests[i], model.config());
-  if (requests.front().keeps_states) return keep_states(model, sources, kept);
+  if (requests.front().encoding().keeps_states) return keep_states(model, sources, kept);
   const Tensor encoded = sources.encode(model, DType::kFloat32);
   const std::vector<float> all = model.backend().floats_of(encoded.slice(0, sources.packed().rows()));
   std::vector<Result> results(count);
@@ -204,7 +207,7 @@ void score_chunk(const Ensemble& models, int start_token, Queue& waiting) {
   const model::Config& config = models.config();
   const auto rows_of = [&](const Request& request) {
     const Index source = source_length(request, config);
-    const auto target = static_cast<Index>(request.prompt.size() + request.target.size());
+    const auto target = static_cast<Index>(request.prompt.size() + request.scoring().target.size());
     return config.has_encoder() ? std::max(source, target) : source + target - 1;
   };
   finish_chunk(models.backend(), waiting, rows_of,

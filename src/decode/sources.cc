@@ -18,7 +18,7 @@ std::vector<int> prompt_of(const Request& request, const model::Config& config, 
 
 bool have_like_sources(const Request& first, const Request& second) {
   return !first.encoded == !second.encoded && !first.kept_states == !second.kept_states &&
-         first.position_rows.empty() == second.position_rows.empty() && first.poolings == second.poolings;
+         first.position_rows.empty() == second.position_rows.empty();
 }
 
 void Sources::add(const Request& request, const model::Config& config) {

@@ -51,8 +51,8 @@ std::map<std::string, float> input_limits(const formats::StoredModel& model,
       request.source = model.source_tokenizer->encode(sources[i]);
       request.source.resize(std::min<size_t>(request.source.size(), model.config.max_positions / 2));
       request.source.push_back(model.rules.end);
-      request.search.beam = 1;
-      request.search.max_length =
+      request.search().beam = 1;
+      request.search().max_length =
           std::min(2 * static_cast<int>(request.source.size()), model.config.max_positions);
       if (batch.size() == kBatchLines) watched.run(std::exchange(batch, {}));
     }

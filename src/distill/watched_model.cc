@@ -51,7 +51,7 @@ class WatchedModel::Backend : public cpu::CpuBackend {
     CpuBackend::run(op);
   }
 
-  void run(const ops::SteeredTokens& op) override {
+  void run(const ops::ProcessedTokens& op) override {
     extend_states(op.members.front().input, op.members.front().layer.norm);
     CpuBackend::run(op);
   }

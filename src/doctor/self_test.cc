@@ -65,7 +65,7 @@ std::vector<decode::Request> made_up_requests(Index count) {
   for (decode::Request& request : requests) {
     request.source.resize(1 + random() % kLength);
     for (int& token : request.source) token = static_cast<int>(random() % kVocabulary);
-    request.search.min_length = request.search.max_length = kLength;
+    request.search().min_length = request.search().max_length = kLength;
   }
   return requests;
 }
@@ -98,7 +98,7 @@ void translate(ops::Backend& backend, SelfTest& test) {
   test.tokens_per_second = static_cast<double>(requests.size()) * kLength / seconds;
 
   requests.resize(kCheckedSentences);
-  for (int i = 0; i < kCheckedSentences; ++i) requests[i].target = results[i].tokens;
+  for (int i = 0; i < kCheckedSentences; ++i) requests[i].task = decode::ScoreTask{results[i].tokens};
   ops::ReferenceBackend reference;
   const std::vector<decode::Result> expected = Engine(reference).scheduler.run_together(requests);
   for (int i = 0; i < kCheckedSentences; ++i) {

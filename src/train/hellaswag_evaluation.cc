@@ -15,7 +15,8 @@ HellaSwagEvaluation::HellaSwagEvaluation(const std::vector<corpus::HellaSwagItem
       if (item.context.size() + ending.size() > room + 1) ++shortened;
       ending.resize(std::min(ending.size(), room));
       const auto kept = static_cast<Index>(std::min(item.context.size(), room + 1 - ending.size()));
-      endings_.push_back({{item.context.end() - kept, item.context.end()}, std::move(ending), {}, {}});
+      endings_.push_back(
+          {{item.context.end() - kept, item.context.end()}, decode::ScoreTask{std::move(ending)}});
     }
   }
   if (shortened > 0)
@@ -29,8 +30,8 @@ Index HellaSwagEvaluation::count_right(decode::Scheduler& scheduler) const {
   for (size_t item = 0; item < answers_.size(); ++item) {
     std::array<double, 4> means{};
     for (size_t i = 0; i < means.size(); ++i)
-      means[i] =
-          scores[4 * item + i].log_probability / static_cast<double>(endings_[4 * item + i].target.size());
+      means[i] = scores[4 * item + i].log_probability /
+                 static_cast<double>(endings_[4 * item + i].scoring().target.size());
     if (std::max_element(means.begin(), means.end()) - means.begin() == answers_[item]) ++right;
   }
   return right;

@@ -31,10 +31,10 @@ class Validator {
       : tokenizer_(model.target_tokenizer),
         windows_(scorings_of(corpus::first_windows(tokens, length, ceil_div(kMaxValidTokens, length)))) {
     sample_.source = {model.rules.start};
-    sample_.search.beam = 1;
-    sample_.search.min_length = sample_.search.max_length =
+    sample_.search().beam = 1;
+    sample_.search().min_length = sample_.search().max_length =
         std::min(kSampleLength, model.config.max_positions);
-    sample_.search.sampling = {1, 0, 1, static_cast<uint64_t>(options.seed)};
+    sample_.search().sampling = {1, 0, 1, static_cast<uint64_t>(options.seed)};
     if (options.hellaswag.empty()) return;
     hellaswag_.emplace(corpus::read_hellaswag(options.hellaswag, *tokenizer_), model.config.max_positions);
     if (!hellaswag_->remark().empty()) host.note(hellaswag_->remark());

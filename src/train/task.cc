@@ -43,7 +43,8 @@ std::vector<decode::Request> scorings_of(const std::vector<corpus::Example>& win
   std::vector<decode::Request> requests;
   requests.reserve(windows.size());
   for (const corpus::Example& window : windows)
-    requests.push_back({{window.target.front()}, {window.target.begin() + 1, window.target.end()}, {}, {}});
+    requests.push_back(
+        {{window.target.front()}, decode::ScoreTask{{window.target.begin() + 1, window.target.end()}}});
   return requests;
 }
 
@@ -51,7 +52,8 @@ double mean_loss(decode::Scheduler& scheduler, const std::vector<decode::Request
   double loss = 0;
   for (const decode::Result& result : scheduler.run_together(requests)) loss -= result.log_probability;
   double tokens = 0;
-  for (const decode::Request& request : requests) tokens += static_cast<double>(request.target.size());
+  for (const decode::Request& request : requests)
+    tokens += static_cast<double>(request.scoring().target.size());
   return loss / tokens;
 }
 

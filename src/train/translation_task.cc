@@ -69,8 +69,9 @@ class Validator {
       model::SearchOptions search = model.search;
       search.max_length = std::min(search.max_length, 3 * static_cast<int>(example->source.size()) + 10);
       search.min_length = std::min(search.min_length, search.max_length);
-      searches_.push_back({example->source, {}, search, {}});
-      scorings_.push_back({example->source, {example->target.begin() + 1, example->target.end()}, {}, {}});
+      searches_.push_back({example->source, decode::SearchTask{search}});
+      scorings_.push_back(
+          {example->source, decode::ScoreTask{{example->target.begin() + 1, example->target.end()}}});
       references_.push_back(pair.target);
     }
     require(!references_.empty(),

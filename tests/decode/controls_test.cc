@@ -29,7 +29,8 @@ Tokens with(Tokens tokens, int next) {
 
 Scores next_scores(Engine& plain, const Tokens& source, const Tokens& chosen) {
   std::vector<decode::Request> requests(kVocabulary);
-  for (int token = 0; token < kVocabulary; ++token) requests[token] = {source, with(chosen, token), {}, {}};
+  for (int token = 0; token < kVocabulary; ++token)
+    requests[token] = {source, decode::ScoreTask{with(chosen, token)}};
   Scores scores;
   for (const decode::Result& result : plain.run(requests)) scores.push_back(result.token_scores.back());
   return scores;
@@ -79,9 +80,9 @@ std::vector<decode::Request> controlled_requests(int count, unsigned seed) {
   std::vector<decode::Request> requests = random_requests(count, kVocabulary, seed);
   for (decode::Request& request : requests) {
     request.source.resize(1 + request.source.size() / 8);
-    request.search.max_length = 6;
-    request.search.min_length %= 5;
-    model::Controls& controls = request.search.controls;
+    request.search().max_length = 6;
+    request.search().min_length %= 5;
+    model::Controls& controls = request.search().controls;
     if (random() % 3 == 0) controls.prefix = words(1 + random() % 3);
     if (random() % 3 == 0) controls.no_repeat_ngram = 1 + static_cast<int>(random() % 3);
     if (random() % 3 == 0) controls.suppressed = {words(1), words(2), words(2), words(3)};
@@ -101,9 +102,9 @@ TEST_P(Controls, GiveEachTokenItsScoreAndGreedySearchTheBest) {
     for (const float score : results[i].token_scores) {
       const int token = chosen.size() < results[i].tokens.size() ? results[i].tokens[chosen.size()] : kEnd;
       const Scores scores =
-          controlled(next_scores(plain, requests[i].source, chosen), requests[i].search, chosen);
+          controlled(next_scores(plain, requests[i].source, chosen), requests[i].search(), chosen);
       EXPECT_NEAR(score, scores[token], 8 * tolerance()) << "request " << i << ", step " << chosen.size();
-      if (requests[i].search.beam == 1) {
+      if (requests[i].search().beam == 1) {
         EXPECT_GE(scores[token], *std::max_element(scores.begin(), scores.end()) - 8 * tolerance());
       }
       chosen.push_back(token);
@@ -115,9 +116,9 @@ TEST_P(Controls, LeaveNoMarkOnNeighbours) {
   if (backend().traits().asynchronous) GTEST_SKIP() << "a GPU's rounding depends on the batch";
   std::vector<decode::Request> requests = controlled_requests(24, 2);
   for (size_t i = 0; i < requests.size(); i += 5) {
-    requests[i].search.controls.required = {{4, 8}};
-    requests[i + 1].search.controls.repetition_penalty = 1.5F;
-    requests[i + 2].search.coverage_penalty = 0.5F;
+    requests[i].search().controls.required = {{4, 8}};
+    requests[i + 1].search().controls.repetition_penalty = 1.5F;
+    requests[i + 2].search().coverage_penalty = 0.5F;
   }
   Engine engine(backend(), marian_config(kVocabulary));
   const std::vector<decode::Result> together = engine.run(requests);
@@ -135,9 +136,9 @@ TEST_P(Controls, HoldForAFewRequestsInALargeBatch) {
   std::vector<decode::Request> requests = random_requests(kCount, kVocabulary, 4);
   for (int i = 0; i < kCount; ++i) {
     requests[i].source.resize(1 + requests[i].source.size() / 8);
-    requests[i].search = {4, 5, 5};
-    if (i % 30 == 0) requests[i].search.controls.required = {{4, 8}};
-    if (i % 30 == 1) requests[i].search.controls.no_repeat_ngram = 1;
+    requests[i].task = decode::SearchTask{{4, 5, 5}};
+    if (i % 30 == 0) requests[i].search().controls.required = {{4, 8}};
+    if (i % 30 == 1) requests[i].search().controls.no_repeat_ngram = 1;
   }
   const std::vector<decode::Result> results = Engine(backend(), config, {kCount, 0}).run(requests);
   Engine plain(reference, config);
@@ -158,13 +159,13 @@ TEST_P(Controls, AHeavyRepetitionPenaltyRepeatsNothing) {
                                  : source(name, shape);
   };
   Engine engine(backend(), marian_config(kVocabulary), {8, 0}, {kStart, kEnd, {}, false, false}, parameters);
-  decode::Request request{{3, 4}, {}, {4, 9, 9}, {}};
+  decode::Request request{{3, 4}, decode::SearchTask{{4, 9, 9}}};
   const auto distinct = [&] {
     const Tokens tokens = with(engine.run({request})[0].tokens, kStart);
     return std::set<int>(tokens.begin(), tokens.end()).size();
   };
   EXPECT_LT(distinct(), 10U);
-  request.search.controls.repetition_penalty = 20;
+  request.search().controls.repetition_penalty = 20;
   EXPECT_EQ(distinct(), 10U);
 }
 
@@ -172,7 +173,7 @@ TEST_P(Controls, RequiredPhrasesAppearWhateverElseIsAsked) {
   std::mt19937 random(3);
   std::vector<decode::Request> requests = controlled_requests(60, 3);
   for (decode::Request& request : requests) {
-    model::SearchOptions& search = request.search;
+    model::SearchOptions& search = request.search();
     search.max_length = static_cast<int>(search.controls.prefix.size() + random() % 5);
     search.controls.no_repeat_ngram *= 2;
     search.stop_rule = static_cast<ops::StopRule>(random() % 4);
@@ -187,7 +188,7 @@ TEST_P(Controls, RequiredPhrasesAppearWhateverElseIsAsked) {
   }
   const std::vector<decode::Result> results = Engine(backend(), t5_config(kVocabulary)).run(requests);
   for (size_t i = 0; i < requests.size(); ++i) {
-    for (const Tokens& phrase : requests[i].search.controls.required)
+    for (const Tokens& phrase : requests[i].search().controls.required)
       EXPECT_TRUE(holds(results[i].tokens, phrase)) << i;
   }
 }
@@ -195,17 +196,17 @@ TEST_P(Controls, RequiredPhrasesAppearWhateverElseIsAsked) {
 // With one source token, every step attends to it alone.
 TEST_P(Controls, AHintIsTakenAsOftenAsItIsGivenUnlessItIsBanned) {
   Engine engine(backend(), t5_config(kVocabulary));
-  decode::Request request{{3}, {}, {1, 6, 6}, {}};
-  request.search.controls.shortlist = {0, 2, 5, 9};
+  decode::Request request{{3}, decode::SearchTask{{1, 6, 6}}};
+  request.search().controls.shortlist = {0, 2, 5, 9};
   const Tokens unhinted = engine.run({request})[0].tokens;
-  request.search.controls.hints = {{{11, 7}, 0, 1, 2}};
+  request.search().controls.hints = {{{11, 7}, 0, 1, 2}};
   const Tokens hinted = engine.run({request})[0].tokens;
   EXPECT_EQ(Tokens(hinted.begin(), hinted.begin() + 2), (Tokens{11, 7}));
   EXPECT_TRUE(holds({hinted.begin() + 2, hinted.end()}, {11, 7}));
 
-  request.search.controls.suppressed = {{11}, {7}};
+  request.search().controls.suppressed = {{11}, {7}};
   EXPECT_EQ(engine.run({request})[0].tokens, unhinted);
-  request.search.controls.hints = {{{11}, 1, 1, 1}};
+  request.search().controls.hints = {{{11}, 1, 1, 1}};
   EXPECT_TRUE(fails_with("a hint lies outside the source", [&] { engine.start(request); }));
 }
 
@@ -214,9 +215,9 @@ TEST_P(Controls, TimestampsComeInPairsAndNeverGoBack) {
   constexpr int kLastText = 12;
   std::vector<decode::Request> requests = random_requests(30, 53, 4);
   for (decode::Request& request : requests) {
-    request.search.min_length = 0;
-    request.search.controls.timestamps = {kFirst, 3};
-    request.search.controls.suppressed = {{14}, {15}, {16}, {17}, {18}};
+    request.search().min_length = 0;
+    request.search().controls.timestamps = {kFirst, 3};
+    request.search().controls.suppressed = {{14}, {15}, {16}, {17}, {18}};
   }
   size_t pairs = 0;
   for (const decode::Result& result :
@@ -249,10 +250,11 @@ TEST_P(Controls, AnEnsembleSumsItsMembersLogProbabilities) {
   const std::vector<decode::Result> results = scheduler.run_together(requests);
   for (size_t i = 0; i < requests.size(); ++i) {
     decode::Request& request = requests[i];
-    request.target = results[i].reached_limit ? results[i].tokens : with(results[i].tokens, kEnd);
-    const double expected = 0.75 * plain[0].score(request.source, request.target) +
-                            0.5 * plain[1].score(request.source, request.target);
-    const double allowed = 5 * tolerance() * static_cast<double>(request.target.size());
+    request.task =
+        decode::ScoreTask{results[i].reached_limit ? results[i].tokens : with(results[i].tokens, kEnd)};
+    const double expected = 0.75 * plain[0].score(request.source, request.scoring().target) +
+                            0.5 * plain[1].score(request.source, request.scoring().target);
+    const double allowed = 5 * tolerance() * static_cast<double>(request.scoring().target.size());
     EXPECT_NEAR(results[i].log_probability, expected, allowed);
     EXPECT_NEAR(scheduler.run_together({request})[0].log_probability, expected, allowed);
   }
@@ -262,10 +264,10 @@ TEST_P(Controls, RunnersUpHaveTheirOwnScoresAndAlignments) {
   const model::Config config = marian_config(kVocabulary);
   std::vector<decode::Request> requests = random_requests(10, kVocabulary, 6);
   for (decode::Request& request : requests) {
-    request.search = {4, 2, 9};
-    request.search.hypotheses = 3;
-    request.search.alignments = true;
-    request.search.coverage_penalty = 0.25F;
+    request.task = decode::SearchTask{{4, 2, 9}};
+    request.search().hypotheses = 3;
+    request.search().alignments = true;
+    request.search().coverage_penalty = 0.25F;
   }
   const std::vector<decode::Result> results = Engine(backend(), config).run(requests);
   Engine plain(reference, config);
@@ -277,14 +279,15 @@ TEST_P(Controls, RunnersUpHaveTheirOwnScoresAndAlignments) {
                 all[0].tokens != all[1].tokens);
     for (const decode::Result& result : all) {
       decode::Request request = requests[i];
-      request.target = result.reached_limit ? result.tokens : with(result.tokens, kEnd);
+      request.task = decode::ScoreTask{result.reached_limit ? result.tokens : with(result.tokens, kEnd)};
+      request.scoring().gives_alignments = true;
       const decode::Result expected = plain.run({request})[0];
       EXPECT_TRUE(are_close(result.alignments, expected.alignments, 8 * tolerance()));
       EXPECT_TRUE(are_close(result.token_scores, expected.token_scores, 8 * tolerance()));
       Scores received(request.source.size());
       for (size_t j = 0; j < result.alignments.size(); ++j)
         received[j % received.size()] += result.alignments[j];
-      double score = result.log_probability / static_cast<double>(request.target.size());
+      double score = result.log_probability / static_cast<double>(request.scoring().target.size());
       for (const double sum : received) score += 0.25 * std::log(std::min(sum, 1.0));
       EXPECT_NEAR(result.score, score, 1e-4);
     }
@@ -297,7 +300,7 @@ TEST_P(Controls, EveryEndTokenEndsAndWaitsForTheMinimum) {
       Engine(backend(), t5_config(kVocabulary), {8, 0}, {kStart, kEnd, {}, false, false, {5, 7, 9}})
           .run(requests);
   for (size_t i = 0; i < requests.size(); ++i) {
-    EXPECT_GE(static_cast<int>(results[i].tokens.size()), requests[i].search.min_length);
+    EXPECT_GE(static_cast<int>(results[i].tokens.size()), requests[i].search().min_length);
     for (const int end : {kEnd, 5, 7, 9}) EXPECT_FALSE(holds(results[i].tokens, {end}));
   }
 }
@@ -306,28 +309,28 @@ TEST_P(Controls, ARequestMayHaveItsOwnEndTokensOrNone) {
   std::vector<decode::Request> requests = random_requests(30, kVocabulary, 7);
   const std::vector<decode::Result> expected =
       Engine(backend(), t5_config(kVocabulary), {8, 0}, {kStart, 5, {}, false, false, {7}}).run(requests);
-  for (decode::Request& request : requests) request.search.ends = Tokens{5, 7};
+  for (decode::Request& request : requests) request.search().ends = Tokens{5, 7};
   Engine engine(backend(), t5_config(kVocabulary), {8, 0}, {kStart, kEnd, {}, false, false});
   const std::vector<decode::Result> results = engine.run(requests);
   for (size_t i = 0; i < requests.size(); ++i) {
     EXPECT_EQ(results[i].tokens, expected[i].tokens);
     EXPECT_EQ(results[i].end_token == 5 || results[i].end_token == 7, !results[i].reached_limit);
-    requests[i].search.ends = Tokens();
+    requests[i].search().ends = Tokens();
   }
   for (const decode::Result& result : engine.run(requests)) EXPECT_TRUE(result.reached_limit);
 }
 
 TEST_P(Controls, ABeamThatWidensAfterAPrefixStillSeesThePrompt) {
   const model::Config config = t5_config(kVocabulary);
-  decode::Request request{{3, 4}, {}, {3, 5, 5}, {}};
+  decode::Request request{{3, 4}, decode::SearchTask{{3, 5, 5}}};
   request.prompt = {kStart, 4, 6, 9};
-  request.search.hypotheses = 3;
-  request.search.controls.prefix = {kEnd, 7};
-  request.search.controls.scores_prefix = true;
+  request.search().hypotheses = 3;
+  request.search().controls.prefix = {kEnd, 7};
+  request.search().controls.scores_prefix = true;
   const decode::Result best = Engine(backend(), config).run({request})[0];
   Engine plain(reference, config);
   for (const decode::Result& result : {best, best.runners_up.at(0), best.runners_up.at(1)}) {
-    request.target = result.tokens;
+    request.task = decode::ScoreTask{result.tokens};
     ASSERT_EQ(result.tokens.size(), 5U);
     EXPECT_TRUE(are_close(result.token_scores, plain.run({request})[0].token_scores, 8 * tolerance()));
   }
@@ -335,11 +338,11 @@ TEST_P(Controls, ABeamThatWidensAfterAPrefixStillSeesThePrompt) {
 
 TEST_P(Controls, ForgottenTokensMayBeRepeated) {
   Engine engine(backend(), t5_config(kVocabulary));
-  decode::Request request{{3}, {}, {1, 1, 1}, {}};
+  decode::Request request{{3}, decode::SearchTask{{1, 1, 1}}};
   request.prompt = {kStart, 4, 6};
-  request.search.controls.shortlist = {4, 6};
-  request.search.controls.no_repeat_ngram = 1;
-  request.search.controls.forgotten = 2;
+  request.search().controls.shortlist = {4, 6};
+  request.search().controls.no_repeat_ngram = 1;
+  request.search().controls.forgotten = 2;
   EXPECT_EQ(engine.run({request})[0].tokens, Tokens{4});
 }
 
@@ -347,15 +350,15 @@ TEST_P(Controls, ASourceMayComeEncodedAndAScoreWithItsLogitsAndHeads) {
   model::Config config = marian_config(kVocabulary);
   config.alignment_layer = 0;
   Engine engine(backend(), config);
-  decode::Request plain{{3, 4, 9, 2, 0}, {5, 6, 0}, {}, {}};
-  plain.search.alignments = true;
+  decode::Request plain{{3, 4, 9, 2, 0}, decode::ScoreTask{{5, 6, 0}}};
+  plain.scoring().gives_alignments = true;
   decode::Request encoding = plain;
-  encoding.encodes_only = true;
-  decode::Request ready{{}, plain.target, {}, {}};
+  encoding.task = decode::EncodeTask{};
+  decode::Request ready{{}, decode::ScoreTask{plain.scoring().target}};
   ready.encoded = std::make_shared<const std::vector<float>>(engine.run({encoding})[0].states);
-  ready.gives_logits = true;
+  ready.scoring().gives_logits = true;
   const int heads = config.decoder.heads;
-  for (int head = 0; head < heads; ++head) ready.watched.push_back({0, head});
+  for (int head = 0; head < heads; ++head) ready.scoring().watched.push_back({0, head});
   const std::vector<decode::Result> results = engine.run({plain, ready});
   EXPECT_TRUE(are_close(results[1].token_scores, results[0].token_scores, 8 * tolerance()));
 
@@ -372,7 +375,7 @@ TEST_P(Controls, ASourceMayComeEncodedAndAScoreWithItsLogitsAndHeads) {
 TEST(Cancelling, FailsOnlyItsOwnRequestsWhetherTheyRunOrWait) {
   ops::ReferenceBackend backend;
   Engine engine(backend, t5_config(kVocabulary), {2, 0});
-  const decode::Request kept{{3, 4}, {}, {2, 30, 30}, {}};
+  const decode::Request kept{{3, 4}, decode::SearchTask{{2, 30, 30}}};
   decode::Request dropped = kept;
   int questions = 0;
   dropped.is_cancelled = [&questions] { return ++questions > 3; };
@@ -382,11 +385,11 @@ TEST(Cancelling, FailsOnlyItsOwnRequestsWhetherTheyRunOrWait) {
 }
 
 TEST_P(Controls, SamplesKeepToThem) {
-  std::vector<decode::Request> requests(200, {{3}, {}, {1, 1, 1}, {}});
+  std::vector<decode::Request> requests(200, {{3}, decode::SearchTask{{1, 1, 1}}});
   for (size_t i = 0; i < requests.size(); ++i) {
-    requests[i].search.sampling = {50, 0, 1, i};
-    requests[i].search.controls.shortlist = {0, 4, 6, 11};
-    requests[i].search.controls.suppressed = {{6}};
+    requests[i].search().sampling = {50, 0, 1, i};
+    requests[i].search().controls.shortlist = {0, 4, 6, 11};
+    requests[i].search().controls.suppressed = {{6}};
   }
   std::set<int> seen;
   for (const decode::Result& result : Engine(backend(), t5_config(kVocabulary)).run(requests))
@@ -397,9 +400,9 @@ TEST_P(Controls, SamplesKeepToThem) {
 TEST(Alternatives, AreTheLikeliestNextTokensEachCompleted) {
   ops::ReferenceBackend backend;
   Engine engine(backend, t5_config(kVocabulary));
-  decode::Request request{{3, 4, 5}, {}, {2, 0, 7}, {}};
-  request.search.controls.prefix = {8};
-  request.search.hypotheses = 5;
+  decode::Request request{{3, 4, 5}, decode::SearchTask{{2, 0, 7}}};
+  request.search().controls.prefix = {8};
+  request.search().hypotheses = 5;
   std::promise<decode::Result> promise;
   request.finish = [&](decode::Result result) { promise.set_value(std::move(result)); };
   decode::submit_alternatives(engine.scheduler(), request);
@@ -422,8 +425,8 @@ TEST(BadControls, ThatCannotBeMetAreErrors) {
   ops::ReferenceBackend backend;
   Engine engine(backend, t5_config(kVocabulary));
   const auto fails = [&](const std::string& words, const model::Controls& controls) {
-    decode::Request request{{3}, {}, {2, 3, 3}, {}};
-    request.search.controls = controls;
+    decode::Request request{{3}, decode::SearchTask{{2, 3, 3}}};
+    request.search().controls = controls;
     return fails_with(words, [&] { engine.start(request).get(); });
   };
   model::Controls controls;

@@ -45,9 +45,9 @@ class Peer {
   // The hypotheses, best first.
   std::vector<decode::Result> translate(const std::string& source, const std::string& prefix) {
     if (source.empty()) return {{}};
-    decode::Request request{tokens(source, false), {}, model_.stored.search, {}};
-    amend(request.search);
-    model::Controls& controls = request.search.controls;
+    decode::Request request{tokens(source, false), decode::SearchTask{model_.stored.search}};
+    amend(request.search());
+    model::Controls& controls = request.search().controls;
     controls.prefix = tokens(prefix, true);
     if (options_.value("use_vmap", false)) {
       const std::string line = "\t" + options_["vmap"].get<std::string>() + "\n";
@@ -61,14 +61,14 @@ class Peer {
   }
 
   decode::Result score(const std::string& source, const std::string& target) {
-    decode::Request request{tokens(source, false), tokens(target, true), {}, {}};
+    decode::Request request{tokens(source, false), decode::ScoreTask{tokens(target, true)}};
     const size_t limit = options_.value("max_input_length", 1024);
     request.source.resize(std::min(request.source.size(), limit));
-    request.target.resize(std::min(request.target.size(), limit - 1));
-    request.target.push_back(model_.stored.rules.end);
+    request.scoring().target.resize(std::min(request.scoring().target.size(), limit - 1));
+    request.scoring().target.push_back(model_.stored.rules.end);
     if (!source.empty()) return run(std::move(request));
     decode::Result zeros;
-    zeros.token_scores.resize(request.target.size());
+    zeros.token_scores.resize(request.scoring().target.size());
     return zeros;
   }
 

@@ -36,7 +36,7 @@ class Engine {
   decode::Scheduler& scheduler() { return scheduler_; }
 
   float score(const std::vector<int>& source, const std::vector<int>& target) {
-    return start({source, target, {}, {}}).get().log_probability;
+    return start({source, decode::ScoreTask{target}}).get().log_probability;
   }
 
  private:
@@ -54,7 +54,7 @@ inline std::vector<decode::Request> random_requests(int count, int vocabulary, u
   std::vector<decode::Request> requests(count);
   for (decode::Request& request : requests) {
     request.source = random_ints(1 + static_cast<Index>(random() % 39), vocabulary, random);
-    model::SearchOptions& search = request.search;
+    model::SearchOptions& search = request.search();
     search.beam = kBeams[random() % std::size(kBeams)];
     search.max_length = 1 + static_cast<int>(random() % 38);
     search.min_length = static_cast<int>(random() % search.max_length) / 2;

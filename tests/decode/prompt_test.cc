@@ -26,8 +26,8 @@ model::Config decoder_config(int positions = 80) {
 std::vector<decode::Request> mixed_requests(int count) {
   std::vector<decode::Request> requests = random_requests(count, kVocabulary, 8);
   for (size_t i = 0; i < requests.size(); i += 2) {
-    requests[i].search.beam = 1;
-    requests[i].search.sampling = {1.5F, static_cast<int>(i % 3) * 5, i % 4 == 0 ? 1 : 0.9F, i};
+    requests[i].search().beam = 1;
+    requests[i].search().sampling = {1.5F, static_cast<int>(i % 3) * 5, i % 4 == 0 ? 1 : 0.9F, i};
   }
   return requests;
 }
@@ -38,8 +38,8 @@ TEST_P(Prompts, ASearchHasTheScoreOfOnePassWithNoCache) {
   // These take several chunks on a CPU, and the model's last position.
   std::mt19937 random(1);
   for (const int beam : {1, 3})
-    requests.push_back({random_ints(1095, kVocabulary, random), {}, {beam, 6, 6}, {}});
-  requests.push_back({{5}, {}, {4, 3, 9}, {}});
+    requests.push_back({random_ints(1095, kVocabulary, random), decode::SearchTask{{beam, 6, 6}}});
+  requests.push_back({{5}, decode::SearchTask{{4, 3, 9}}});
   const std::vector<decode::Result> results = engine.run(requests);
   for (size_t i = 0; i < requests.size(); ++i) {
     std::vector<int> target = results[i].tokens;
@@ -67,14 +67,14 @@ TEST_P(Prompts, NeitherNeighboursNorPreemptionChangeAResultOrItsStream) {
   config.decoder.vocabulary = 1500;
   std::vector<decode::Request> requests = mixed_requests(12);
   for (decode::Request& request : requests) {
-    if (request.search.beam == 1) request.search.max_length = 340;
-    request.search.min_length = request.search.max_length / 2;
+    if (request.search().beam == 1) request.search().max_length = 340;
+    request.search().min_length = request.search().max_length / 2;
   }
   const std::vector<decode::Result> alone = Engine(backend(), config, {1, 0}).run(requests);
   std::vector<std::vector<int>> streams(requests.size());
   for (size_t i = 0; i < requests.size(); ++i) {
-    if (requests[i].search.beam > 1) continue;
-    requests[i].on_token = [&streams, i](int token, float /*score*/) {
+    if (requests[i].search().beam > 1) continue;
+    requests[i].search().on_token = [&streams, i](int token, float /*score*/) {
       streams[i].push_back(token);
       return true;
     };
@@ -82,7 +82,7 @@ TEST_P(Prompts, NeitherNeighboursNorPreemptionChangeAResultOrItsStream) {
   const std::vector<decode::Result> together = Engine(backend(), config, {8, 608}).run(requests);
   size_t same = 0;
   for (size_t i = 0; i < requests.size(); ++i) {
-    if (requests[i].on_token) {
+    if (requests[i].search().on_token) {
       EXPECT_EQ(streams[i], together[i].tokens) << "request " << i;
     }
     same += together[i].tokens == alone[i].tokens ? 1 : 0;
@@ -99,18 +99,18 @@ TEST_P(Prompts, NeitherNeighboursNorPreemptionChangeAResultOrItsStream) {
 
 TEST_P(Prompts, AStreamCanBeCancelled) {
   Engine engine(backend(), decoder_config());
-  decode::Request request{{2, 3, 4}, {}, {1, 30, 30}, {}};
-  request.search.sampling = {1, 0, 1, 7};
+  decode::Request request{{2, 3, 4}, decode::SearchTask{{1, 30, 30}}};
+  request.search().sampling = {1, 0, 1, 7};
   const std::vector<int> whole = engine.start(request).get().tokens;
   int calls = 0;
-  request.on_token = [&calls](int /*token*/, float /*score*/) { return ++calls < 5; };
+  request.search().on_token = [&calls](int /*token*/, float /*score*/) { return ++calls < 5; };
   const decode::Result cut = engine.start(request).get();
   EXPECT_EQ(cut.tokens, std::vector<int>(whole.begin(), whole.begin() + 5));
   EXPECT_FALSE(cut.reached_limit);
-  request.on_token = {};
+  request.search().on_token = {};
   EXPECT_EQ(engine.start(request).get().tokens, whole);
   EXPECT_EQ(calls, 5);
-  request.search.sampling.seed = 8;
+  request.search().sampling.seed = 8;
   EXPECT_NE(engine.start(request).get().tokens, whole);
 }
 
@@ -118,13 +118,14 @@ TEST(Prompt, WhatDoesNotFitIsRefused) {
   ops::ReferenceBackend backend;
   Engine engine(backend, decoder_config());
   const auto sampled = [](int beam, model::Sampling sampling) {
-    return decode::Request{{2}, {}, {beam, 0, 9, 1, ops::StopRule::kWhenFull, sampling}, {}};
+    return decode::Request{{2}, decode::SearchTask{{beam, 0, 9, 1, ops::StopRule::kWhenFull, sampling}}};
   };
   const std::pair<const char*, decode::Request> cases[] = {
-      {"prompt has 0 tokens", {{}, {}, {1, 0, 9}, {}}},
-      {"outgrows", {{2, 3}, {}, {1, 0, 80}, {}}},
-      {"outgrows", {{2, 3}, std::vector<int>(80), {}, {}}},
-      {"can be streamed only", {{2}, {}, {2, 0, 9}, {}, [](int /*token*/, float /*score*/) { return true; }}},
+      {"prompt has 0 tokens", {{}, decode::SearchTask{{1, 0, 9}}}},
+      {"outgrows", {{2, 3}, decode::SearchTask{{1, 0, 80}}}},
+      {"outgrows", {{2, 3}, decode::ScoreTask{std::vector<int>(80)}}},
+      {"can be streamed only",
+       {{2}, decode::SearchTask{{2, 0, 9}, [](int /*token*/, float /*score*/) { return true; }}}},
       {"needs a beam of 1", sampled(2, {1})},
       {"temperature is nan", sampled(1, {NAN})},
       {"top-k is -1", sampled(1, {1, -1})},

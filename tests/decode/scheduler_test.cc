@@ -44,8 +44,8 @@ TEST_P(Scheduling, AResultDoesNotDependOnItsNeighbours) {
 
 TEST_P(Scheduling, ARequestThatOutgrowsTheCacheFailsAlone) {
   Engine engine(backend(), marian_config(), {4, 64});
-  std::future<decode::Result> large = engine.start({{2, 3}, {}, {8, 30, 30}, {}});
-  std::future<decode::Result> small = engine.start({{2, 3}, {}, {2, 5, 5}, {}});
+  std::future<decode::Result> large = engine.start({{2, 3}, decode::SearchTask{{8, 30, 30}}});
+  std::future<decode::Result> small = engine.start({{2, 3}, decode::SearchTask{{2, 5, 5}}});
   EXPECT_TRUE(fails_with("not enough memory", [&] { large.get(); }));
   EXPECT_EQ(small.get().tokens.size(), 5U);
 }
@@ -57,7 +57,9 @@ TEST_P(Scheduling, WeightsThatAreNotNumbersGiveAnError) {
                 [&](const std::string& name, const std::vector<Index>& shape) {
                   return name == "encoder.1.feed_forward.out.weight" ? damaged.stored() : sound(name, shape);
                 });
-  EXPECT_TRUE(fails_with("not numbers", [&] { engine.start({{2, 3}, {}, {4, 0, 9}, {}}).get(); }));
+  EXPECT_TRUE(fails_with("not numbers", [&] {
+    engine.start({{2, 3}, decode::SearchTask{{4, 0, 9}}}).get();
+  }));
   EXPECT_TRUE(fails_with("not numbers", [&] { engine.score({2, 3}, {4, kEnd}); }));
 }
 
@@ -75,7 +77,8 @@ TEST(Scheduler, ServesManyThreadsThatSearchAndScore) {
   const auto backend = cpu::open_backend(DType::kInt8, 2);
   Engine engine(*backend, t5_config(kVocabulary));
   std::vector<decode::Request> requests = random_requests(20, kVocabulary, 7);
-  for (size_t i = 0; i < requests.size(); i += 3) requests[i].target = requests[i + 1].source;
+  for (size_t i = 0; i < requests.size(); i += 3)
+    requests[i].task = decode::ScoreTask{requests[i + 1].source};
   const std::vector<decode::Result> expected = engine.run(requests);
   std::vector<std::thread> threads(6);
   for (std::thread& thread : threads)
@@ -88,7 +91,7 @@ TEST(Scheduler, ClosingAnswersEveryRequest) {
   std::vector<std::future<decode::Result>> futures(2000);
   {
     Engine engine(*backend, marian_config(), {2, 0});
-    for (auto& future : futures) future = engine.start({{2, 3}, {}, {4, 38, 38}, {}});
+    for (auto& future : futures) future = engine.start({{2, 3}, decode::SearchTask{{4, 38, 38}}});
   }
   for (auto& future : futures) ASSERT_EQ(future.wait_for(std::chrono::seconds(0)), std::future_status::ready);
   EXPECT_TRUE(fails_with("closed", [&] { futures.back().get(); }));
@@ -98,14 +101,14 @@ TEST(Scheduler, RefusesWhatDoesNotSuitTheModel) {
   ops::ReferenceBackend backend;
   Engine engine(backend, marian_config());
   const std::pair<const char*, decode::Request> cases[] = {
-      {"source has 0 tokens", {{}, {}, {4, 0, 9}, {}}},
-      {"source has 41 tokens", {std::vector<int>(41), {}, {4, 0, 9}, {}}},
-      {"source has token 53", {{53}, {}, {4, 0, 9}, {}}},
-      {"target has token -1", {{2}, {-1}, {}, {}}},
-      {"beam is 33", {{2}, {}, {33, 0, 9}, {}}},
-      {"maximum length is 41", {{2}, {}, {4, 0, 41}, {}}},
-      {"minimum length is 10", {{2}, {}, {4, 10, 9}, {}}},
-      {"length penalty is nan", {{2}, {}, {4, 0, 9, NAN}, {}}}};
+      {"source has 0 tokens", {{}, decode::SearchTask{{4, 0, 9}}}},
+      {"source has 41 tokens", {std::vector<int>(41), decode::SearchTask{{4, 0, 9}}}},
+      {"source has token 53", {{53}, decode::SearchTask{{4, 0, 9}}}},
+      {"target has token -1", {{2}, decode::ScoreTask{{-1}}}},
+      {"beam is 33", {{2}, decode::SearchTask{{33, 0, 9}}}},
+      {"maximum length is 41", {{2}, decode::SearchTask{{4, 0, 41}}}},
+      {"minimum length is 10", {{2}, decode::SearchTask{{4, 10, 9}}}},
+      {"length penalty is nan", {{2}, decode::SearchTask{{4, 0, 9, NAN}}}}};
   for (const auto& c : cases) EXPECT_TRUE(fails_with(c.first, [&] { engine.start(c.second); }));
 }
 

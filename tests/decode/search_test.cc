@@ -49,9 +49,9 @@ TEST_P(Decoding, KeepsToEachRequestsLimitsAndToTheBans) {
       Engine(backend(), t5_config(kVocabulary), {8, 0}, {kStart, kEnd, {1, 5, 12}, true, true}).run(requests);
   for (size_t i = 0; i < requests.size(); ++i) {
     const auto length = static_cast<int>(results[i].tokens.size());
-    EXPECT_GE(length, requests[i].search.min_length);
-    EXPECT_LE(length, requests[i].search.max_length);
-    EXPECT_EQ(results[i].reached_limit, length == requests[i].search.max_length);
+    EXPECT_GE(length, requests[i].search().min_length);
+    EXPECT_LE(length, requests[i].search().max_length);
+    EXPECT_EQ(results[i].reached_limit, length == requests[i].search().max_length);
     for (const int token : results[i].tokens)
       EXPECT_TRUE(token != kEnd && token != 1 && token != 5 && token != 12);
   }
@@ -61,7 +61,7 @@ TEST(Search, GreedyTakesTheLikeliestTokenAtEachStep) {
   ops::ReferenceBackend backend;
   Engine engine(backend, t5_config(kVocabulary));
   for (decode::Request& request : random_requests(6, kVocabulary, 3)) {
-    request.search = {1, 0, 8};
+    request.task = decode::SearchTask{{1, 0, 8}};
     std::vector<int> expected;
     while (expected.size() < 8 && (expected.empty() || expected.back() != kEnd)) {
       std::vector<float> scores;
@@ -91,8 +91,8 @@ TEST(Search, AWideBeamFindsTheBestOfAllOutputs) {
   ops::ReferenceBackend backend;
   Engine engine(backend, t5_config(5));
   for (decode::Request& request : random_requests(12, 5, 4)) {
-    const float penalty = request.search.length_penalty;
-    request.search = {ops::kMaxBeam, 0, 3, penalty, ops::StopRule::kWhenHopeless};
+    const float penalty = request.search().length_penalty;
+    request.task = decode::SearchTask{{ops::kMaxBeam, 0, 3, penalty, ops::StopRule::kWhenHopeless}};
     std::vector<float> scores;
     scores.reserve(outputs.size());
     for (const std::vector<int>& output : outputs) {

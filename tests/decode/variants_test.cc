@@ -51,8 +51,8 @@ std::vector<decode::Request> requests_for(const model::Config& config) {
   std::mt19937 random(4);
   std::vector<decode::Request> requests = random_requests(12, kVocabulary, 5);
   for (decode::Request& request : requests) {
-    request.search.max_length = 1 + request.search.max_length / 2;
-    request.search.min_length /= 2;
+    request.search().max_length = 1 + request.search().max_length / 2;
+    request.search().min_length /= 2;
     if (!config.has_encoder()) request.source.resize(1 + request.source.size() / 2);
     if (config.has_encoder())
       request.prompt = random_ints(static_cast<Index>(random() % 3 * 7), kVocabulary, random);
@@ -74,15 +74,15 @@ TEST_P(Variants, WithACacheGiveTheScoresOfOneFullPassOfTheReference) {
     std::vector<decode::Request> requests = requests_for(config);
     const std::vector<decode::Result> results = Engine(backend(), config, {8, 0}, rules).run(requests);
     for (size_t i = 0; i < requests.size(); ++i) {
-      requests[i].target = results[i].tokens;
-      if (!results[i].reached_limit) requests[i].target.push_back(kEnd);
+      requests[i].task = decode::ScoreTask{results[i].tokens};
+      if (!results[i].reached_limit) requests[i].scoring().target.push_back(kEnd);
     }
     const std::vector<decode::Result> expected = Engine(reference, config, {8, 0}, rules).run(requests);
     for (size_t i = 0; i < requests.size(); ++i) {
       // As in search_test.cc, for log-probabilities of the order of 1; without a last norm they are larger.
-      const double allowed =
-          4 * tolerance() *
-          std::max<double>(static_cast<double>(requests[i].target.size()), -expected[i].log_probability);
+      const double allowed = 4 * tolerance() *
+                             std::max<double>(static_cast<double>(requests[i].scoring().target.size()),
+                                              -expected[i].log_probability);
       EXPECT_NEAR(results[i].log_probability, expected[i].log_probability,
                   allowed * (config.last_norm ? 1 : 3))
           << i;
@@ -96,7 +96,7 @@ TEST_P(Variants, AnEncoderAloneGivesItsStates) {
   config.decoder = {};
   config.embedding_norm = true;
   std::vector<decode::Request> requests = random_requests(9, kVocabulary, 6);
-  for (decode::Request& request : requests) request.encodes_only = true;
+  for (decode::Request& request : requests) request.task = decode::EncodeTask{};
   const std::vector<decode::Result> results = Engine(backend(), config).run(requests);
   Engine plain(reference, config);
   for (size_t i = 0; i < requests.size(); ++i) {
@@ -109,10 +109,10 @@ TEST_P(Variants, EachRequestGetsItsOwnPoolings) {
   model::Config config = marian_config(kVocabulary);
   config.decoder = {};
   std::vector<decode::Request> requests = random_requests(9, kVocabulary, 6);
-  for (decode::Request& request : requests) request.encodes_only = true;
+  for (decode::Request& request : requests) request.task = decode::EncodeTask{};
   const std::vector<decode::Result> whole = Engine(reference, config).run(requests);
   for (size_t i = 0; i < requests.size(); ++i) {
-    if (i % 4 != 3) requests[i].poolings = {ops::Pooling::kLast, ops::Pooling::kFirst};
+    if (i % 4 != 3) requests[i].task = decode::EncodeTask{{ops::Pooling::kLast, ops::Pooling::kFirst}};
   }
   const std::vector<decode::Result> results = Engine(backend(), config).run(requests);
   for (size_t i = 0; i < requests.size(); ++i) {
@@ -135,9 +135,9 @@ TEST_P(Variants, ASharedPromptChangesNothing) {
     const std::vector<int>& start = starts[random() % 3];
     request.source.resize(request.source.size() % 4);
     request.source.insert(request.source.begin(), start.begin(), start.end());
-    request.shared_length = static_cast<int>(start.size());
-    request.search.beam = 1 + request.search.beam % 2;
-    request.search.min_length = request.search.max_length = 1 + request.search.max_length / 3;
+    request.search().shared_length = static_cast<int>(start.size());
+    request.search().beam = 1 + request.search().beam % 2;
+    request.search().min_length = request.search().max_length = 1 + request.search().max_length / 3;
   }
   // The smaller cache has room for one of the longer prompts at a time.
   for (const Index slots : {1024, 64}) {
@@ -145,11 +145,11 @@ TEST_P(Variants, ASharedPromptChangesNothing) {
     const std::vector<decode::Result> results = engine.run(requests);
     for (size_t i = 0; i < requests.size(); ++i) {
       decode::Request alone = requests[i];
-      alone.shared_length = 0;
+      alone.search().shared_length = 0;
       if (backend().traits().asynchronous) {
-        alone.target = results[i].tokens;
+        alone.task = decode::ScoreTask{results[i].tokens};
         EXPECT_NEAR(results[i].log_probability, engine.run({alone})[0].log_probability,
-                    4 * tolerance() * alone.search.max_length);
+                    4 * tolerance() * requests[i].search().max_length);
       } else {
         EXPECT_EQ(results[i].log_probability, engine.run({alone})[0].log_probability);
       }

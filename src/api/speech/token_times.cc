@@ -87,11 +87,11 @@ decode::Request alignment_request(const std::vector<int>& prompt, const std::vec
                                   const std::vector<model::Head>& heads) {
   decode::Request request;
   request.prompt = {prompt.front()};
-  request.target.assign(prompt.begin() + 1, prompt.end());
-  request.target.insert(request.target.end(), text.begin(), text.end());
+  request.task = decode::ScoreTask{{prompt.begin() + 1, prompt.end()}};
+  request.scoring().target.insert(request.scoring().target.end(), text.begin(), text.end());
   // The end token is an input too, so something must follow it.
-  request.target.insert(request.target.end(), {end_token, end_token});
-  request.watched = heads;
+  request.scoring().target.insert(request.scoring().target.end(), {end_token, end_token});
+  request.scoring().watched = heads;
   return request;
 }
 

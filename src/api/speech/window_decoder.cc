@@ -123,7 +123,7 @@ WindowDecoder::WindowDecoder(const SpeechTask& task, std::vector<float> features
     : task_(task), scheduler_(task.model.replicas.least_busy()), frames_(frames), timestamps_(timestamps) {
   decode::Request request;
   request.sound = std::make_shared<const std::vector<float>>(std::move(features));
-  request.encodes_only = request.keeps_states = true;
+  request.task = decode::EncodeTask{{}, /*keeps_states=*/true};
   encoded_ = run(std::move(request)).kept_states;
   guess_ = guess({});
 }
@@ -192,7 +192,7 @@ bool WindowDecoder::is_invented(const Answer& answer) {
   if (text.empty()) return false;
   decode::Request request;
   request.prompt = task_.prompts.task(answer.language, false);
-  request.target = text;
+  request.task = decode::ScoreTask{text};
   const double heard = run(request).log_probability;
   request.encoded = encoded_silence();
   const double evidence = heard - run(std::move(request)).log_probability;
@@ -216,15 +216,15 @@ std::shared_ptr<const std::vector<float>> WindowDecoder::encoded_silence() {
   decode::Request request;
   request.sound = std::make_shared<const std::vector<float>>(
       audio::log_mel({}, task_.model.stored.config.mel_bins, task_.window_frames()));
-  request.encodes_only = true;
+  request.task = decode::EncodeTask{};
   return silence.encoded = std::make_shared<const std::vector<float>>(run(std::move(request)).states);
 }
 
 std::vector<float> WindowDecoder::next_probabilities(std::vector<int> prompt, decode::Request sound) {
   decode::Request request = std::move(sound);
   request.prompt = std::move(prompt);
-  request.target = {task_.model.stored.rules.end};
-  request.gives_logits = true;
+  request.task = decode::ScoreTask{{task_.model.stored.rules.end}};
+  request.scoring().gives_logits = true;
   std::vector<float> values = run(std::move(request)).logits;
   const float total = ops::OneThread::log_sum_exp(values.data(), static_cast<int>(values.size()));
   for (float& value : values) value = std::exp(value - total);
@@ -236,15 +236,15 @@ WindowDecoder::Answer WindowDecoder::search(Language language, std::optional<flo
   decode::Request request;
   request.prompt = task_.prompts.context();
   for (const int token : task_.prompts.task(language, timestamps_)) request.prompt.push_back(token);
-  request.search = task_.search;
-  request.search.controls.timestamps.first = timestamps_ ? first_timestamp : 0;
+  request.task = decode::SearchTask{task_.search};
+  request.search().controls.timestamps.first = timestamps_ ? first_timestamp : 0;
   if (temperature) {
-    request.search.beam = 1;
-    request.search.sampling = sampling_at(*temperature);
+    request.search().beam = 1;
+    request.search().sampling = sampling_at(*temperature);
   }
   Answer answer;
   answer.language = language;
-  answer.temperature = request.search.sampling.temperature;
+  answer.temperature = request.search().sampling.temperature;
   decode::Result result = run(std::move(request));
   answer.reached_limit = result.reached_limit;
   answer.loops = loops(result.tokens, first_timestamp, seconds_of(frames_), result.reached_limit);

@@ -147,11 +147,12 @@ class Search : public std::enable_shared_from_this<Search> {
 
   decode::Request request_for(const Parts& parts, size_t index) const {
     const Direction& direction = searcher_->direction();
-    decode::Request request{framed(model_, direction, parts[index].tokens), {}, direction.search, {}};
+    decode::Request request{framed(model_, direction, parts[index].tokens),
+                            decode::SearchTask{direction.search}};
     request.prompt = direction.prompt;
-    request.is_urgent = constraints_.is_retry;
+    request.search().is_urgent = constraints_.is_retry;
     request.is_cancelled = options_.is_cancelled;
-    model::SearchOptions& search = request.search;
+    model::SearchOptions& search = request.search();
     model::Controls& controls = search.controls;
     if (index == 0 && !constraints_.prefix.empty())
       append(controls.prefix, model_.target_tokenizer->encode(constraints_.prefix));
@@ -183,9 +184,9 @@ class Search : public std::enable_shared_from_this<Search> {
     decode::Scheduler& scheduler = searcher_->engine().replicas.least_busy();
     for (size_t i = 0; i < parts.size(); ++i) {
       decode::Request request = request_for(parts, i);
-      if (request.search.alignments) parts_[i].source = request.source;
+      if (request.search().alignments) parts_[i].source = request.source;
       if (model_.replaces_unknowns) {
-        request.search.alignments = true;
+        request.search().alignments = true;
         parts_[i].copied_source.emplace(*model_.source_tokenizer,
                                         text_.substr(parts[i].offset, parts[i].size), parts[i].tokens,
                                         searcher_->leading_tokens(), request.source.size());

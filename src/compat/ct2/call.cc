@@ -65,7 +65,7 @@ void Call::submit_streaming(decode::Request request, const Ids& forced, Replay r
   if (replay) replays_[index] = std::move(replay);
   const Step start{
       static_cast<int>(inputs_.size()), static_cast<int>(index - requests_before()), 0, 0, 0, false};
-  const int limit = static_cast<int>(forced.size()) + request.search.max_length;
+  const int limit = static_cast<int>(forced.size()) + request.search().max_length;
   const auto add = [shared = shared_, index, start, limit, forced](int id, float score, bool ends) {
     const std::lock_guard lock(shared->mutex);
     Shared::Slot& slot = shared->slots[index];
@@ -78,7 +78,7 @@ void Call::submit_streaming(decode::Request request, const Ids& forced, Replay r
     shared->changed.notify_all();
     return true;
   };
-  request.on_token = [add](int id, float score) { return add(id, score, false); };
+  request.search().on_token = [add](int id, float score) { return add(id, score, false); };
   request.finish = [add](const decode::Result& result) {
     if (result.end_token != ops::kNone) add(result.end_token, result.token_scores.back(), true);
   };

@@ -29,9 +29,9 @@ Call generate(const Model& model, const std::vector<Tokens>& prompts, const Deco
     require<OptionError>(!tokens.empty(), "a prompt is empty, but needs at least its start token");
     const Ids prompt = vocabulary.ids_of(tokens);
     const auto given = options.include_prompt_in_result ? prompt.begin() + 1 : prompt.end();
-    decode::Request request{shared, {}, search.search, {}};
+    decode::Request request{shared, decode::SearchTask{search.search}};
     request.source.insert(request.source.end(), prompt.begin(), given);
-    if (options.cache_static_prompt) request.shared_length = static_cast<int>(shared.size());
+    if (options.cache_static_prompt) request.search().shared_length = static_cast<int>(shared.size());
     const bool shows_start = options.include_prompt_in_result && prompt.front() != vocabulary.begin;
     call.add_input([&vocabulary, read = search.start(call, std::move(request), {given, prompt.end()}),
                     shows_start, start = prompt.front()](std::vector<decode::Result> results) {
@@ -53,7 +53,7 @@ Call score_sequences(const Model& model, const std::vector<Tokens>& sequences, i
     Ids ids = model.target().ids_of(tokens);
     model.target().truncate(ids, max_input_length);
     const auto second = ids.begin() + (ids.empty() ? 0 : 1);
-    start_scoring(call, model, {{ids.begin(), second}, {second, ids.end()}, {}, {}}, 0);
+    start_scoring(call, model, {{ids.begin(), second}, decode::ScoreTask{{second, ids.end()}}}, 0);
   }
   return call;
 }
@@ -62,9 +62,9 @@ Call forward(const Model& model, const std::vector<Ids>& sequences) {
   Call call(model);
   for (const Ids& ids : sequences) {
     require<OptionError>(!ids.empty(), "an input is empty");
-    decode::Request request{{ids.front()}, {ids.begin() + 1, ids.end()}, {}, {}};
-    request.target.push_back(0);  // Any will do, since it is never an input.
-    request.gives_logits = true;
+    decode::Request request{{ids.front()}, decode::ScoreTask{{ids.begin() + 1, ids.end()}}};
+    request.scoring().target.push_back(0);  // Any will do, since it is never an input.
+    request.scoring().gives_logits = true;
     call.submit(std::move(request));
     call.add_input([](std::vector<decode::Result> results) {
       return Output{{}, std::move(results[0].logits), {}, {}};
@@ -80,8 +80,8 @@ Call encode_tokens(const Model& model, const std::vector<Ids>& sequences, const 
   const int positions = model.config().max_positions / type_count;
   Call call(model);
   for (size_t i = 0; i < sequences.size(); ++i) {
-    decode::Request request{sequences[i], {}, {}, {}};
-    request.encodes_only = true;
+    decode::Request request{sequences[i]};
+    request.task = decode::EncodeTask{};
     const auto length = static_cast<int>(request.source.size());
     require(length <= positions, "an input has {} tokens, but the model takes at most {}", length, positions);
     for (int position = 0; position < length && !types.empty(); ++position) {

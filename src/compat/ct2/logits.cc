@@ -17,10 +17,8 @@ struct UnnormalizingThread : ops::OneThread {
 };
 
 std::vector<float> raw_logits(const Model& model, decode::Request request, const Ids& tokens) {
-  request.target = tokens;
-  request.search = {};
-  request.shared_length = 0;
-  request.gives_logits = true;
+  request.task = decode::ScoreTask{tokens};
+  request.scoring().gives_logits = true;
   return std::move(model.scheduler().run_together({std::move(request)}).front().logits);
 }
 
@@ -32,7 +30,7 @@ std::vector<float> logits_of_steps(const Model& model, const decode::Request& se
   std::vector<float> logits = raw_logits(model, searched, tokens);
 
   // A prefix decides the choice and leaves the logits alone. The rules for a text's start hold after it.
-  model::Controls controls = searched.search.controls;
+  model::Controls controls = searched.search().controls;
   controls.prefix_bias = 0;
   controls.shuns_weak_end = false;
   ops::ReferenceBackend host;
@@ -63,13 +61,13 @@ std::vector<float> logits_of_steps(const Model& model, const decode::Request& se
     row.position = first_position + step;
     row.chosen = std::max(chosen, 0);
     row.steps_left = 1;
-    row.ends = decode::ends_of(rules, searched.search);
+    row.ends = decode::ends_of(rules, searched.search());
     float* own = logits.data() + step * scores.size();
     ops::Progress progress{};
     ops::RowProcessors(UnnormalizingThread(), context, row)
         .add(own, 1, /*first=*/true, scores.data(), nullptr);
     ops::RowProcessors(ops::OneThread(), context, row)
-        .finish(scores.data(), /*bans_ends=*/step < searched.search.min_length, progress);
+        .finish(scores.data(), /*bans_ends=*/step < searched.search().min_length, progress);
     for (const float score : scores) *own++ = std::max(score, std::numeric_limits<float>::lowest());
   }
   return logits;

@@ -136,7 +136,7 @@ Search::Search(const Model& model, const DecodingOptions& options)
 
 Search::Reader Search::start(Call& call, decode::Request request, Ids prefix) const {
   // The caller may have set these for this input.
-  model::SearchOptions& own = request.search;
+  model::SearchOptions& own = request.search();
   model::Controls& controls = own.controls;
   Ids& prompt = model_.config().has_encoder() ? request.prompt : request.source;
   const int room = model_.config().max_positions + 1 - static_cast<int>(prompt.size());
@@ -210,7 +210,7 @@ Search::Reader Search::start(Call& call, decode::Request request, Ids prefix) co
 
 void start_scoring(Call& call, const Model& model, decode::Request request, int offset) {
   require<OptionError>(offset >= 0, "the offset is {}, but must be 0 or more", offset);
-  const Ids target = request.target;
+  const Ids target = request.scoring().target;
   if (!request.source.empty() && !target.empty()) call.submit(std::move(request));
   call.add_input(
       [&model, target, first = std::min<size_t>(offset, target.size())](std::vector<decode::Result> results) {

@@ -57,7 +57,8 @@ Call translate(const Model& model, const std::vector<Tokens>& sources, const std
   const auto shared_options = std::make_shared<const DecodingOptions>(options);
   Call call(model);
   for (size_t i = 0; i < sources.size(); ++i) {
-    decode::Request request{source_ids(model, sources[i], options.max_input_length), {}, search.search, {}};
+    decode::Request request{source_ids(model, sources[i], options.max_input_length),
+                            decode::SearchTask{search.search}};
     Ids prefix = prefixes.empty() ? Ids() : model.target().ids_of(prefixes[i]);
     request.prompt = {take_start(model, prefix)};
     if (is_empty(model.source(), request.source)) {
@@ -70,7 +71,7 @@ Call translate(const Model& model, const std::vector<Tokens>& sources, const std
       continue;
     }
     if (const model::Shortlist* map = options.use_vmap ? model.vocabulary_map() : nullptr) {
-      Ids& list = request.search.controls.shortlist =
+      Ids& list = request.search().controls.shortlist =
           map->tokens_for(model.source().ids_of(sources[i]), model.config().decoder.vocabulary);
       list.insert(list.end(), prefix.begin(), prefix.end());
       std::sort(list.begin(), list.end());
@@ -96,10 +97,10 @@ Call score_pairs(const Model& model, const std::vector<Tokens>& sources, const s
   for (size_t i = 0; i < sources.size(); ++i) {
     decode::Request request;
     request.source = source_ids(model, sources[i], max_input_length);
-    request.target = model.target().ids_of(targets[i]);
-    request.prompt = {take_start(model, request.target)};
-    request.target.push_back(model.target().end);
-    model.target().truncate(request.target, max_input_length);
+    request.task = decode::ScoreTask{model.target().ids_of(targets[i])};
+    request.prompt = {take_start(model, request.scoring().target)};
+    request.scoring().target.push_back(model.target().end);
+    model.target().truncate(request.scoring().target, max_input_length);
     start_scoring(call, model, std::move(request), offset);
   }
   return call;

@@ -19,7 +19,7 @@ decode::Request scoring(const Sound& sound, Ids prompt, Ids target) {
   decode::Request request;
   request.encoded = sound;
   request.prompt = std::move(prompt);
-  request.target = std::move(target);
+  request.task = decode::ScoreTask{std::move(target)};
   return request;
 }
 
@@ -47,7 +47,7 @@ Call encode_sounds(const Model& model, const float* features, size_t count, Inde
     for (Index j = 0; j < bins * frames; ++j) sound[j % frames * bins + j / frames] = features[j];
     decode::Request request;
     request.sound = std::make_shared<const std::vector<float>>(std::move(sound));
-    request.encodes_only = true;
+    request.task = decode::EncodeTask{};
     call.submit(std::move(request));
     call.add_input([](std::vector<decode::Result> results) {
       return Output{{}, std::move(results[0].states), {}, {}};
@@ -70,8 +70,11 @@ Call transcribe(const Model& model, const std::vector<Sound>& sounds, const std:
     const auto task = std::find(prompt.begin(), prompt.end(), start);
     require<OptionError>(task != prompt.end(), "a prompt has no <|startoftranscript|>");
     const auto text = std::find_if(task, prompt.end(), [&](int id) { return id < start || id > untimed; });
-    decode::Request request = scoring(sounds[i], {prompt.begin(), text}, {});
-    model::SearchOptions& own = request.search = search.search;
+    decode::Request request;
+    request.encoded = sounds[i];
+    request.prompt.assign(prompt.begin(), text);
+    request.task = decode::SearchTask{search.search};
+    model::SearchOptions& own = request.search();
     own.max_length =
         std::min(options.max_length / 2, options.max_length + 1 - static_cast<int>(request.prompt.size()));
     require<OptionError>(own.max_length > 0, "max_length is {}, which leaves no room after the prompt",
@@ -102,7 +105,7 @@ Call detect_language(const Model& model, const std::vector<Sound>& sounds) {
   Call call(model);
   for (const Sound& sound : sounds) {
     decode::Request request = scoring(sound, {special_id(model, "<|startoftranscript|>")}, {0});
-    request.gives_logits = true;
+    request.scoring().gives_logits = true;
     call.submit(std::move(request));
     call.add_input([&model, &languages](const std::vector<decode::Result>& results) {
       std::vector<float> logits(languages.size());
@@ -136,7 +139,7 @@ Call align(const Model& model, const std::vector<Sound>& sounds, const Ids& star
     prompt.push_back(special_id(model, "<|notimestamps|>"));
     decode::Request request = api::alignment_request(prompt, text, end, heads);
     request.encoded = sounds[i];
-    request.gives_logits = true;
+    request.scoring().gives_logits = true;
     call.submit(std::move(request));
     call.add_input([&model, text, end, median_width, first = static_cast<Index>(start.size()),
                     head_count = static_cast<Index>(heads.size()),

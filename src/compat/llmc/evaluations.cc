@@ -43,9 +43,9 @@ std::string Sampler::operator()(decode::Scheduler& scheduler) const {
   std::vector<int>& tokens = request.source = {end()};
   // One text follows another, until the sample is full.
   while (static_cast<int>(tokens.size()) < length_) {
-    request.search.beam = 1;
-    request.search.max_length = length_ - static_cast<int>(tokens.size());
-    request.search.sampling = {1, 0, 1, kSeed + tokens.size()};
+    request.search().beam = 1;
+    request.search().max_length = length_ - static_cast<int>(tokens.size());
+    request.search().sampling = {1, 0, 1, kSeed + tokens.size()};
     const std::vector<int> more = scheduler.run_together({request})[0].tokens;
     tokens.insert(tokens.end(), more.begin(), more.end());
     if (static_cast<int>(tokens.size()) < length_) tokens.push_back(end());

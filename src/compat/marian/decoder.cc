@@ -130,8 +130,8 @@ void score_members(Engine& engine, const std::vector<text::Tokens>& sources, Par
   std::vector<decode::Request> requests;
   for (size_t i = 0; i < parts.size(); ++i) {
     for (const decode::Result& hypothesis : parts[i].hypotheses) {
-      requests.push_back({sources[i], hypothesis.tokens, {}, {}});
-      if (!hypothesis.reached_limit) requests.back().target.push_back(engine.model().rules.end);
+      requests.push_back({sources[i], decode::ScoreTask{hypothesis.tokens}});
+      if (!hypothesis.reached_limit) requests.back().scoring().target.push_back(engine.model().rules.end);
     }
   }
   engine.submit(std::move(requests),
@@ -226,8 +226,8 @@ class Decoder {
   }
 
   decode::Request request_for(const text::Tokens& source, text::Tokens prefix) {
-    decode::Request request{source, {}, search_, {}};
-    model::SearchOptions& search = request.search;
+    decode::Request request{source, decode::SearchTask{search_}};
+    model::SearchOptions& search = request.search();
     const auto limit =
         static_cast<size_t>(std::ceil(search.max_length_factor * static_cast<float>(source.size())));
     search.max_length =

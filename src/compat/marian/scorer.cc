@@ -118,14 +118,14 @@ class Scorer {
     cli::Pipeline<Scored>::Item item{
         promise->get_future(), static_cast<Index>(fields_[0].size() + fields_[1].size()), {}};
     try {
-      decode::Request request{encode(source_, fields_[0]), encode(target_, fields_[1]), {}, {}};
-      const size_t longest = std::max(request.source.size(), request.target.size());
+      decode::Request request{encode(source_, fields_[0]), decode::ScoreTask{encode(target_, fields_[1])}};
+      const size_t longest = std::max(request.source.size(), request.scoring().target.size());
       const size_t positions = engine_.model().config.max_positions;
       require(longest <= positions,
               "a sentence has {} tokens, but the limit is {}; use --max-length-crop with a --max-length up "
               "to that",
               longest, positions);
-      request.search.alignments = details_.has_alignment();
+      request.scoring().gives_alignments = details_.has_alignment();
       engine_.submit({std::move(request)}, [promise, entry](std::vector<decode::Result> results) {
         if (results[0].error) return promise->set_exception(results[0].error);
         promise->set_value({std::move(results[0]), entry});

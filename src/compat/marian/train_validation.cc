@@ -77,7 +77,8 @@ Validator::Validator(const Settings& settings, const corpus::ParallelFiles& file
   const corpus::PairEncoder encode(std::move(encoding));
   for (const corpus::TextPair& pair : corpus::read_pairs(files)) {
     const corpus::Example example = encode(pair, 0).value();
-    scorings_.push_back({example.source, {example.target.begin() + 1, example.target.end()}, {}, {}});
+    scorings_.push_back(
+        {example.source, decode::ScoreTask{{example.target.begin() + 1, example.target.end()}}});
     references_.emplace_back(example.target.begin() + 1, example.target.end() - 1);
     labels_ += static_cast<double>(example.target.size() - 1);
   }
@@ -125,7 +126,7 @@ train::Scores Validator::operator()(decode::Scheduler& scheduler, const train::L
 Validator::Sentences Validator::translate(decode::Scheduler& scheduler) const {
   std::vector<decode::Request> requests;
   for (const decode::Request& scoring : scorings_) {
-    if (scoring.source.size() > 1) requests.push_back({scoring.source, {}, search_, {}});
+    if (scoring.source.size() > 1) requests.push_back({scoring.source, decode::SearchTask{search_}});
   }
   const std::vector<decode::Result> results = scheduler.run_together(std::move(requests));
   auto result = results.begin();

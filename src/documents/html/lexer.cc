@@ -25,8 +25,8 @@ size_t or_end(std::string_view text, size_t found) {
   return std::min(found, text.size());
 }
 
-bool has_at(std::string_view text, size_t at, std::string_view lower_case) {
-  return lower_case(text.substr(at, lower_case.size())) == lower_case;
+bool has_at(std::string_view text, size_t at, std::string_view wanted) {
+  return lower_case(text.substr(at, wanted.size())) == wanted;
 }
 
 // `at` is at its name.
