@@ -36,12 +36,13 @@ Gemm::Gemm(CpuBackend& backend, const Tensor& input, const ops::Weights& weights
       blocks_ * groups_, ceil_div(kTaskWork, block_rows_ * strips_per_group * kStrip * weights.inputs));
   // Of one size for all GEMMs, so that a thread's sums keep their address and stay in its cache.
   sums_ = backend.temporary(threads, kMaxBlockRows * kStrip, DType::kInt32);
-  if (weights.scales) {
-    quantize(input, prologue);
-  } else if (prologue.norm != nullptr) {
-    rows_ = prologue.normalized ? prologue.normalized
-                                : backend.temporary(input.rows, input.cols, DType::kFloat32);
-    backend.run(ops::Normalize{input, prologue.norm, rows_});
+  switch (weights.format.quantization) {
+    case ops::Quantization::kInt8Rows: quantize(input, prologue); break;
+    case ops::Quantization::kNone:
+      if (prologue.norm == nullptr) break;
+      rows_ = prologue.normalized ? prologue.normalized
+                                  : backend.temporary(input.rows, input.cols, DType::kFloat32);
+      backend.run(ops::Normalize{input, prologue.norm, rows_});
   }
 }
 
@@ -82,7 +83,7 @@ void Gemm::compute(const Tile& tile, Index strip, ops::Activation activation, co
   const Index column = strip * kStrip;
   const Tensor& matrix = weights_.matrix;
   simd::StripEpilogue epilogue{};
-  if (scales_) {
+  if (weights_.format.quantization == ops::Quantization::kInt8Rows) {
     const Int8Gemm gemm{rows_.row<int8_t>(tile.first_row),
                         rows_.stride,
                         tile.rows,

@@ -47,11 +47,12 @@ Index place(const std::vector<WeightsSource>& sources, DType type, const Memory&
     weights.outputs = source.outputs();
     weights.inputs = source.inputs();
     weights.packed = true;
+    weights.format = ops::weight_format(type);
     const Index rows = round_up(weights.outputs, kStrip);
     weights.matrix =
-        next(rows, type == DType::kInt8 ? round_up(weights.inputs, kBlock) : weights.inputs, type);
-    if (type != DType::kInt8) continue;
-    weights.scales = next(rows, 1, DType::kFloat32);
+        next(rows, weights.format.is_quantized() ? round_up(weights.inputs, kBlock) : weights.inputs, type);
+    if (!weights.format.is_quantized()) continue;
+    weights.scales = next(rows, weights.format.scales_per_row, DType::kFloat32);
     weights.outlier_channels = source.outlier_channels;
     if (!source.outlier_channels.empty())
       weights.outlier_matrix =
@@ -67,20 +68,19 @@ void release_pages(const WeightsSource& source) {
 void pack(CpuBackend& backend, const WeightsSource& source) {
   const Weights& weights = *source.target;
   const Index depth = weights.matrix.cols;
-  const bool quantized = weights.matrix.dtype == DType::kInt8;
   const Tensor floats = backend.zeros(backend.pool().size(), depth, DType::kFloat32);
   const Tensor integers = backend.zeros(backend.pool().size(), quantized_row_bytes(depth), DType::kInt8);
   const auto pack_row = [&](Index output, int thread) {
     auto* values = floats.row<float>(thread);
     source.read_row(output, values);
-    const char* groups = floats.row<char>(thread);
-    if (quantized) {
-      auto* row = integers.row<int8_t>(thread);
-      weights.scales.as<float>()[output] = backend.int8().quantize(values, depth, kWeightLimits, row);
-      for (Index i = 0; i < depth; ++i) row[i] = static_cast<int8_t>(pack_weight(row[i]));
-      groups = integers.row<char>(thread);
+    auto* row = integers.row<int8_t>(thread);
+    switch (weights.format.quantization) {
+      case ops::Quantization::kNone: put_row(floats.row<char>(thread), 4, weights.matrix, output); break;
+      case ops::Quantization::kInt8Rows:
+        weights.scales.as<float>()[output] = backend.int8().quantize(values, depth, kWeightLimits, row);
+        for (Index i = 0; i < depth; ++i) row[i] = static_cast<int8_t>(pack_weight(row[i]));
+        put_row(integers.row<char>(thread), 4, weights.matrix, output);
     }
-    put_row(groups, 4, weights.matrix, output);
     for (size_t i = 0; i < weights.outlier_channels.size(); ++i)
       std::memcpy(packed_row(weights.outlier_matrix, output) + i * 4 * kPanel,
                   values + weights.outlier_channels[i], 4);
@@ -104,7 +104,7 @@ struct CacheKey {
 
 // Packing float32 is hardly slower than reading it, so only int8 is kept.
 std::optional<CacheKey> cache_key(const std::vector<WeightsSource>& sources, DType type) {
-  if (type != DType::kInt8) return std::nullopt;
+  if (!ops::weight_format(type).is_quantized()) return std::nullopt;
   CacheKey key{"", fmt::format("{}+{}", kLayoutVersion, kWeightOffset)};
   for (const WeightsSource& source : sources) {
     for (const StoredTensor& matrix : source.matrices) {
@@ -128,13 +128,14 @@ void unpack_row(const Weights& weights, Index output, float* values) {
     return;
   }
   const char* row = packed_row(weights.matrix, output);
-  if (weights.matrix.dtype == DType::kFloat32) {
-    for (Index i = 0; i < weights.inputs; ++i) std::memcpy(values + i, row + i * 4 * kPanel, 4);
-    return;
-  }
-  const float scale = weights.scales.as<float>()[output];
-  for (Index i = 0; i < weights.inputs; ++i) {
-    values[i] = static_cast<float>(unpack_weight(row[i / 4 * 4 * kPanel + i % 4])) * scale;
+  switch (weights.format.quantization) {
+    case ops::Quantization::kNone:
+      for (Index i = 0; i < weights.inputs; ++i) std::memcpy(values + i, row + i * 4 * kPanel, 4);
+      break;
+    case ops::Quantization::kInt8Rows:
+      const float scale = weights.scales.as<float>()[output];
+      for (Index i = 0; i < weights.inputs; ++i)
+        values[i] = static_cast<float>(unpack_weight(row[i / 4 * 4 * kPanel + i % 4])) * scale;
   }
 }
 
@@ -155,11 +156,12 @@ std::optional<Weights> CpuBackend::gather(const Weights& layer, const std::vecto
   Weights part = layer;
   part.outputs = static_cast<Index>(outputs.size());
   const Index rows = round_up(part.outputs, kStrip);
-  if (layer.scales && int8_.multiply_chosen != nullptr) part.chosen = temporary(rows, 1, DType::kInt32);
+  const bool is_int8 = layer.format.quantization == ops::Quantization::kInt8Rows;
+  if (is_int8 && int8_.multiply_chosen != nullptr) part.chosen = temporary(rows, 1, DType::kInt32);
   part.matrix =
       part.chosen ? plain_rows(layer.matrix) : temporary(rows, layer.matrix.cols, layer.matrix.dtype);
   part.bias = temporary(rows, 1, DType::kFloat32);
-  if (layer.scales) part.scales = temporary(rows, 1, DType::kFloat32);
+  if (is_int8) part.scales = temporary(rows, 1, DType::kFloat32);
   if (layer.outlier_matrix) part.outlier_matrix = temporary(rows, layer.outlier_matrix.cols, DType::kFloat32);
   pool_.run(rows / kStrip, 1, [&](Index first, Index last, int /*thread*/) {
     for (Index row = first * kStrip; row < last * kStrip; ++row) {
@@ -172,7 +174,7 @@ std::optional<Weights> CpuBackend::gather(const Weights& layer, const std::vecto
       if (layer.outlier_matrix)
         put_row(packed_row(layer.outlier_matrix, output), 4 * kPanel, part.outlier_matrix, row);
       part.bias.as<float>()[row] = layer.bias.as<float>()[output];
-      if (layer.scales) part.scales.as<float>()[row] = layer.scales.as<float>()[output];
+      if (is_int8) part.scales.as<float>()[row] = layer.scales.as<float>()[output];
     }
   });
   return part;

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/stored_tensor.h"
-#include "core/tensor.h"
+#include "ops/weight_format.h"
 
 namespace tolka::ops {
 
@@ -13,9 +13,10 @@ namespace tolka::ops {
 struct Weights {
   Index outputs = 0;
   Index inputs = 0;
+  WeightFormat format = kWeightFormats[0];
   Tensor matrix;
   bool packed = false;  // Otherwise the matrix is plain rows, perhaps followed by rows of zeros.
-  Tensor scales;        // For int8: float32, one for each output.
+  Tensor scales;        // float32 [outputs, format.scales_per_row].
   Tensor bias;          // float32.
   Tensor narrow_bias;   // The same in the matrix's type, where a library needs that.
   // A back end that rounds inputs to int8 may keep the source's outlier channels out of that, with their

@@ -91,6 +91,7 @@ void FlatParameters::place(const std::vector<model::Parameter>& matrices,
   target.inputs = matrices.front().shape[1];
   for (const model::Parameter& matrix : matrices) target.outputs += matrix.shape[0];
   const Index rows = round_up(target.outputs, kRowMultiple);
+  target.format = ops::weight_format(narrow_.dtype);
   target.matrix = view(narrow_, take(matrices, rows * target.inputs), rows, target.inputs);
   if (biases.empty()) return;
   const Index offset = take(biases, rows);

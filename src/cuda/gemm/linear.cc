@@ -123,10 +123,13 @@ void CudaBackend::run(const ops::Linear& op) {
   gemm.relu = relu;
   gemm.addend = epilogue.residual;
   const bool activates = epilogue.activation != ops::Activation::kNone && !relu;
-  if (activates && !epilogue.gated && !op.weights->scales &&
-      try_run({gemm, epilogue.activation, result, {}, {}}))
-    return;
-  op.weights->scales ? multiply_by_integers(gemm, *op.weights) : multiply(gemm, tuned_rows(op));
+  switch (op.weights->format.quantization) {
+    case ops::Quantization::kNone:
+      if (activates && !epilogue.gated && try_run({gemm, epilogue.activation, result, {}, {}})) return;
+      multiply(gemm, tuned_rows(op));
+      break;
+    case ops::Quantization::kInt8Rows: multiply_by_integers(gemm, *op.weights);
+  }
   if (epilogue.gated || activates) run(ops::Activate{result, epilogue.activation, epilogue.gated, op.output});
 }
 

@@ -30,12 +30,14 @@ void CudaBackend::load_matrix(const StoredTensor& stored, const ops::Weights& we
       source = gathered.data();
     }
     upload(raw.data, source, rows * cols * size_of(raw.dtype));
-    if (weights.scales) {
-      launcher_.launch(kernels::quantize_rows(raw.dtype),
-                       {ceil_div(rows, kRowsPerBlock), kRowsPerBlock * kWarp},
-                       quantized_rows(raw, weights, first_output + first));
-    } else {
-      ops::copy_rows(*this, raw, weights.matrix.slice(first_output + first, rows));
+    switch (weights.format.quantization) {
+      case ops::Quantization::kNone:
+        ops::copy_rows(*this, raw, weights.matrix.slice(first_output + first, rows));
+        break;
+      case ops::Quantization::kInt8Rows:
+        launcher_.launch(kernels::quantize_rows(raw.dtype),
+                         {ceil_div(rows, kRowsPerBlock), kRowsPerBlock * kWarp},
+                         quantized_rows(raw, weights, first_output + first));
     }
   }
   if (stored.file) stored.file->release_pages();
@@ -56,9 +58,11 @@ void CudaBackend::load(const std::vector<ops::WeightsSource>& sources) {
     weights.outputs = source.outputs();
     weights.inputs = source.inputs();
     const Index rows = round_up(weights.outputs, kOutputMultiple);
+    weights.format = ops::weight_format(weight_type_);
     weights.matrix = {memory, next, weight_type_, rows, weights.inputs, weights.inputs};
     next += size_of_matrix(source);
-    if (weight_type_ == DType::kInt8) weights.scales = zeros(rows, 1, DType::kFloat32);
+    if (weights.format.is_quantized())
+      weights.scales = zeros(rows, weights.format.scales_per_row, DType::kFloat32);
     Index first = 0;
     for (const StoredTensor& stored : source.matrices) {
       load_matrix(stored, weights, first);
