@@ -17,6 +17,7 @@ struct Tensor {
   Index rows = 0;
   Index cols = 0;
   Index stride = 0;  // Elements from one row to the next.
+  Index id = 0;  // Of a back end's temporary and its slices: it tells that from others at the same address.
 
   static Tensor over(const Memory& memory, Index rows, Index cols, DType dtype) {
     return {memory, memory.get(), dtype, rows, cols, cols};
@@ -33,9 +34,9 @@ struct Tensor {
     return static_cast<T*>(data);
   }
 
-  Tensor slice(Index first, Index count) const { return {owner, row(first), dtype, count, cols, stride}; }
+  Tensor slice(Index first, Index count) const { return {owner, row(first), dtype, count, cols, stride, id}; }
   Tensor columns(Index first, Index count) const {
-    return {owner, as<char>() + first * size_of(dtype), dtype, rows, count, stride};
+    return {owner, as<char>() + first * size_of(dtype), dtype, rows, count, stride, id};
   }
 };
 

@@ -261,6 +261,8 @@ void ModelRunner::launch() {
       own.alignments = aligns && i == 0 ? alignments(parity_) : Tensor();
       states.push_back(models_.members()[i].model->decode(own));
     }
+    const ops::OutputLayer output = models_.first().output_layer();
+    if (backend_.on_gemm_input) backend_.on_gemm_input(*output.weights, states.front(), output.norm);
     Choosing all = choosing;
     all.candidates =
         backend_.temporary(rows, kInts<ops::Candidate> * (beam == 1 ? 1 : beam + 1), DType::kInt32);

@@ -5,7 +5,7 @@
 
 namespace tolka::distill {
 
-// A model on the CPU, in float32, that shows the inputs of each product with one of its matrices.
+// A model on the CPU, in float32, that shows the inputs of each GEMM with one of its matrices.
 class WatchedModel {
  public:
   // `matrix` is a parameter's name, and `inputs` are float32 rows. It runs on the scheduler's thread.
@@ -13,15 +13,12 @@ class WatchedModel {
 
   // 0 threads are the cores.
   WatchedModel(const formats::StoredModel& model, int threads, Index batch_size, Listener listener);
-  ~WatchedModel();
 
-  // As Scheduler::run_together(), so the same requests always give the same products.
+  // As Scheduler::run_together(), so the same requests always give the same GEMMs.
   std::vector<decode::Result> run(std::vector<decode::Request> requests);
 
  private:
-  class Backend;
-
-  std::unique_ptr<Backend> backend_;
+  std::unique_ptr<ops::Backend> backend_;
   std::optional<model::Transformer> transformer_;
   std::optional<decode::Scheduler> scheduler_;
 };

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/tensor.h"
+#include "ops/device_memory.h"
 #include "ops/weights.h"
 
 namespace tolka::ops {
@@ -16,6 +16,7 @@ struct BeginStep;
 struct CopyRows;
 struct Embed;
 struct Linear;
+struct Norm;
 struct Normalize;
 struct Pool;
 struct SsruScan;
@@ -57,39 +58,13 @@ struct BackendTraits {
   bool multiplies_bfloat16 = false;  // On tensor cores.
 };
 
-// A device at a precision. Work runs in the order of the calls, which come from one thread at a time.
-class Backend {
+// How a back end's work is queued, and recorded as CUDA graphs. The defaults suit one that runs each op at
+// once.
+class Graphs {
  public:
   using GraphKey = std::array<Index, 3>;
 
-  Backend() = default;
-  Backend(const Backend&) = delete;
-  Backend& operator=(const Backend&) = delete;
-  virtual ~Backend() = default;
-
-  const BackendTraits& traits() const { return traits_; }
-  // A thread other than the one that made the back end calls this before it uses it.
-  virtual void attach_thread() {}
-
-  // Zeroed memory that outlives steps.
-  virtual Memory allocate(Index bytes) = 0;
-  // The same, for results: the host may read it directly, after wait_event().
-  virtual Memory allocate_visible(Index bytes) = 0;
-  // Memory for values between ops. None may be held across a call of run_graph().
-  virtual Memory lease(Index bytes) = 0;
-  // The same, for a back end that gains by knowing the shape.
-  virtual Memory lease_rows(Index rows, Index row_bytes) { return lease(rows * row_bytes); }
-  virtual Index available_bytes() = 0;
-  // `source` may be reused as soon as this returns.
-  virtual void upload(void* target, const void* source, Index bytes) = 0;
-  // Waits for all earlier work.
-  virtual void download(void* target, const void* source, Index bytes) = 0;
-  virtual void clear(void* target, Index bytes) = 0;
-  virtual void load(const std::vector<WeightsSource>& sources) = 0;
-  // Some of a layer's outputs as a layer of their own, on a back end where that beats masking the rest.
-  virtual std::optional<Weights> gather(const Weights& /*layer*/, const std::vector<int>& /*outputs*/) {
-    return {};
-  }
+  virtual ~Graphs() = default;
 
   // The row count to round a batch up to, so that few distinct shapes occur.
   virtual Index bucket(Index rows) const { return rows; }
@@ -102,6 +77,18 @@ class Backend {
   // wait_event(n) returns when the work queued before record_event(n) is done. n is 0 or 1.
   virtual void record_event(int /*event*/) {}
   virtual void wait_event(int /*event*/) {}
+};
+
+// A back end's kernels, and the layout of weights that they need.
+class Ops {
+ public:
+  virtual ~Ops() = default;
+
+  virtual void load(const std::vector<WeightsSource>& sources) = 0;
+  // Some of a layer's outputs as a layer of their own, on a back end where that beats masking the rest.
+  virtual std::optional<Weights> gather(const Weights& /*layer*/, const std::vector<int>& /*outputs*/) {
+    return {};
+  }
 
   virtual void run(const Align& op) = 0;
   virtual void run(const Attention& op) = 0;
@@ -140,29 +127,22 @@ class Backend {
   // then the factors must not change.
   virtual void add_gradient(const Gemm& op) { run(op); }
   virtual void finish_gradients() {}
+};
 
-  Tensor zeros(Index rows, Index cols, DType type) {
-    return Tensor::over(allocate(rows * cols * size_of(type)), rows, cols, type);
-  }
-  Tensor temporary(Index rows, Index cols, DType type) {
-    return Tensor::over(lease_rows(rows, cols * size_of(type)), rows, cols, type);
-  }
+// A device at a precision. Work runs in the order of the calls, which come from one thread at a time.
+class Backend : public DeviceMemory, public Graphs, public Ops {
+ public:
+  Backend() = default;
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
 
-  // Copies of host values on the device: one that lasts, and a temporary one. T is float, or is made of ints.
-  template <typename T>
-  Tensor constant(const std::vector<T>& values) {
-    return filled(allocate(values.size() * sizeof(T)), values);
-  }
-  template <typename T>
-  Tensor staged(const std::vector<T>& values) {
-    return filled(lease(values.size() * sizeof(T)), values);
-  }
-  // Of a float32 tensor whose rows touch. Waits for all earlier work.
-  std::vector<float> floats_of(const Tensor& tensor) {
-    std::vector<float> values(tensor.rows * tensor.cols);
-    download(values.data(), tensor.data, static_cast<Index>(values.size() * sizeof(float)));
-    return values;
-  }
+  const BackendTraits& traits() const { return traits_; }
+  // A thread other than the one that made the back end calls this before it uses it.
+  virtual void attach_thread() {}
+
+  // Optional, for calibration. It sees the input of each linear layer and decoding step's output layer, and
+  // the norm, if any, that this is about to go through.
+  std::function<void(const Weights&, const Tensor& input, const Norm*)> on_gemm_input;
 
  protected:
   BackendTraits traits_;
@@ -170,13 +150,6 @@ class Backend {
  private:
   friend class Tape;
   Tape* tape_ = nullptr;  // That records this back end's ops, if any.
-
-  template <typename T>
-  Tensor filled(const Memory& memory, const std::vector<T>& values) {
-    upload(memory.get(), values.data(), values.size() * sizeof(T));
-    return Tensor::over(memory, values.size(), sizeof(T) / 4,
-                        std::is_same_v<T, float> ? DType::kFloat32 : DType::kInt32);
-  }
 };
 
 }  // namespace tolka::ops

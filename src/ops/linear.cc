@@ -28,6 +28,7 @@ Tensor linear(Backend& backend, const Tensor& input, const Weights& weights, con
   } else {
     output = backend.temporary(input.rows, cols, backend.traits().activation_type);
   }
+  if (backend.on_gemm_input) backend.on_gemm_input(weights, input, prologue.norm);
   submit(backend, Linear{input, &weights, prologue, std::move(epilogue), output});
   return output;
 }

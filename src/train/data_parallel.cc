@@ -141,7 +141,7 @@ void run_worker(ProcessGroup& group, const std::function<std::unique_ptr<ops::Ba
       case Kind::kEnd: return group.ranks->leave();
       case Kind::kAccumulate: learn_from(message, group, forward_backward); break;
       case Kind::kMeasure: parameters.gradient_norm(); break;
-      case Kind::kUpdate: parameters.update(order.rule, order.number != 0); break;
+      case Kind::kUpdate: parameters.update(order.rule); break;
       case Kind::kDiscard: parameters.discard(static_cast<Buffer>(order.number)); break;
       case Kind::kRound: parameters.round(order.number); break;
       case Kind::kWrite: parameters.write(static_cast<Buffer>(order.number), nullptr); break;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/ascii.h"
 #include "core/error.h"
 #include "core/host_memory.h"
 #include "ops/copy_rows.h"
@@ -24,9 +23,9 @@ Tensor view(const Tensor& buffer, Index offset, Index rows, Index cols) {
 
 }  // namespace
 
-FlatParameters::FlatParameters(ops::Backend& backend, const model::Config& config, bool averages, bool rounds,
-                               const ProcessGroup* group)
-    : backend_(backend), group_(group) {
+FlatParameters::FlatParameters(ops::Backend& backend, const model::Config& config, Policy policy,
+                               bool averages, bool rounds, const ProcessGroup* group)
+    : backend_(backend), group_(group), policy_(std::move(policy)) {
   for (const model::Parameter& parameter : model::list_parameters(config)) {
     back_ += round_up(round_up(parameter.shape[0], kRowMultiple) * row_length(parameter.shape),
                       ops::kFlatMultiple);
@@ -79,8 +78,10 @@ Index FlatParameters::take(const std::vector<model::Parameter>& stacked, Index l
   if (first < front_) blocks_[of(Buffer::kGradients).row(first)] = {first, length};
   Index offset = first;
   for (const model::Parameter& parameter : stacked) {
-    (parameter.name.empty() ? absent_biases_.emplace_back() : entries_[parameter.name]) = {offset,
-                                                                                           parameter.shape};
+    const Treatment treatment = policy_(parameter);
+    if (!parameter.name.empty()) entries_[parameter.name] = {offset, parameter.shape};
+    if (parameter.name.empty() || !treatment.is_trained) frozen_.push_back({offset, parameter.shape});
+    decay_from_[first] = treatment.is_decayed;
     offset += parameter.shape[0] * row_length(parameter.shape);
   }
   return first;
@@ -105,6 +106,9 @@ Tensor FlatParameters::place(const model::Parameter& parameter) {
 }
 
 void FlatParameters::finish() {
+  // Neighbours that agree are updated in one pass.
+  for (auto run = std::next(decay_from_.begin()); run != decay_from_.end();)
+    run = run->second == std::prev(run)->second ? decay_from_.erase(run) : std::next(run);
   if (group_ != nullptr)
     buckets_ = std::make_unique<Buckets>(*group_, backend_, of(Buffer::kGradients), front_, back_);
 }
@@ -179,25 +183,32 @@ double FlatParameters::gradient_norm() const {
   return norm;
 }
 
-void FlatParameters::update(ops::AdamRule rule, bool decays_vectors) {
+void FlatParameters::update(const ops::AdamRule& rule) {
   using Stretch = Buckets::Stretch;
-  order(Order::Kind::kUpdate, decays_vectors ? 1 : 0, rule);
-  // The vectors come last.
-  const auto step = [&](const Stretch& weights, const Stretch& state, bool are_vectors, bool narrows) {
-    if (are_vectors && !decays_vectors) rule.shrinkage = 0;
-    backend_.run(ops::AdamStep{rule, weights.of(of(Buffer::kGradients)), weights.of(of(Buffer::kWeights)),
-                               state.of(of(Buffer::kFirstMoments)), state.of(of(Buffer::kSecondMoments)),
-                               has(Buffer::kAverage) ? state.of(of(Buffer::kAverage)) : Tensor(),
-                               narrows ? weights.of(narrow_) : Tensor()});
+  order(Order::Kind::kUpdate, 0, rule);
+  // The optimizer's state for `range` starts at `first_state`.
+  const auto step = [&](const Stretch& range, Index first_state, bool narrows) {
+    for (auto run = decay_from_.begin(); run != decay_from_.end(); ++run) {
+      const Index end = std::next(run) != decay_from_.end() ? std::next(run)->first : narrow_.rows;
+      const Index first = std::max(run->first, range.first);
+      const Stretch weights{first, std::min(end, range.first + range.count) - first};
+      if (weights.count <= 0) continue;
+      const Stretch state{first_state + first - range.first, weights.count};
+      ops::AdamRule own = rule;
+      if (!run->second) own.shrinkage = 0;
+      backend_.run(ops::AdamStep{own, weights.of(of(Buffer::kGradients)), weights.of(of(Buffer::kWeights)),
+                                 state.of(of(Buffer::kFirstMoments)), state.of(of(Buffer::kSecondMoments)),
+                                 has(Buffer::kAverage) ? state.of(of(Buffer::kAverage)) : Tensor(),
+                                 narrows ? weights.of(narrow_) : Tensor()});
+    }
   };
   if (!is_sharded(Buffer::kFirstMoments)) {
     for (const Stretch& all : {Stretch{0, front_}, Stretch{back_, narrow_.rows - back_}})
-      step(all, all, all.first > 0, narrow_.dtype != DType::kFloat32);
+      step(all, all.first, narrow_.dtype != DType::kFloat32);
     return;
   }
   buckets_->all_gather(of(Buffer::kWeights), [&](const Stretch& stretch) {
-    step(buckets_->own_part(stretch), buckets_->packed_part(stretch), stretch.first >= front_,
-         /*narrows=*/false);
+    step(buckets_->own_part(stretch), buckets_->packed_part(stretch).first, /*narrows=*/false);
   });
   copy(of(Buffer::kWeights), narrow_);
 }
@@ -207,15 +218,9 @@ void FlatParameters::discard(Buffer buffer) {
   clear(buffer);
 }
 
-void FlatParameters::hold(bool norm_biases) {
-  const auto zero = [&](const Entry& entry) {
+void FlatParameters::drop_frozen_gradients() {
+  for (const Entry& entry : frozen_)
     backend_.clear(of(Buffer::kGradients).row(entry.offset), entry.size() * size_of(DType::kFloat32));
-  };
-  for (const Entry& entry : absent_biases_) zero(entry);
-  if (!norm_biases) return;
-  for (const auto& [name, entry] : entries_) {
-    if (ends_with(name, "norm.bias")) zero(entry);
-  }
 }
 
 void FlatParameters::round(int bits) {

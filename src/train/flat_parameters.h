@@ -8,7 +8,7 @@
 namespace tolka::train {
 
 // A model's parameters, their gradients and the optimizer's state, as float32 buffers of one layout. Matrices
-// and tables, which weight decay applies to, fill it from the front, and vectors from the back.
+// and tables fill it from the front, and vectors from the back.
 //
 // In a process group, the others follow the leader's calls of write(), read(), gradient_norm(), update(),
 // discard() and round(). If it shards, the moments and the average hold only this rank's parts.
@@ -16,8 +16,15 @@ class FlatParameters : public model::ParameterStore {
  public:
   enum class Buffer { kWeights, kGradients, kFirstMoments, kSecondMoments, kAverage, kRoundingErrors };
 
-  FlatParameters(ops::Backend& backend, const model::Config& config, bool averages, bool rounds,
-                 const ProcessGroup* group = nullptr);
+  // Parameters that are stacked must agree in `is_decayed`.
+  struct Treatment {
+    bool is_trained = true;
+    bool is_decayed = false;
+  };
+  using Policy = std::function<Treatment(const model::Parameter&)>;
+
+  FlatParameters(ops::Backend& backend, const model::Config& config, Policy policy, bool averages,
+                 bool rounds, const ProcessGroup* group = nullptr);
 
   void place(const std::vector<model::Parameter>& matrices, const std::vector<model::Parameter>& biases,
              ops::Weights& target) override;
@@ -40,10 +47,10 @@ class FlatParameters : public model::ParameterStore {
 
   double gradient_norm() const;
   // Leaves the gradients at 0.
-  void update(ops::AdamRule rule, bool decays_vectors);
+  void update(const ops::AdamRule& rule);
   void discard(Buffer buffer);
-  // Sets to 0 the gradients of the biases that the model does not have, and perhaps of its norms' biases.
-  void hold(bool norm_biases);
+  // Sets to 0 the gradients of what is not trained.
+  void drop_frozen_gradients();
   // Rounds each matrix and table to a grid of its own, and carries the errors to the next call.
   void round(int bits);
 
@@ -64,12 +71,14 @@ class FlatParameters : public model::ParameterStore {
 
   ops::Backend& backend_;
   const ProcessGroup* group_;
+  Policy policy_;
   Index front_ = 0;
   Index back_ = 0;
   std::array<Tensor, 6> buffers_;
   Tensor narrow_;  // The weights in the activation type. In float32, the same buffer.
   std::map<std::string, Entry> entries_;
-  std::vector<Entry> absent_biases_;
+  std::vector<Entry> frozen_;         // With the places of biases that the model does not have.
+  std::map<Index, bool> decay_from_;  // Whether weight decay applies, from each offset up to the next.
   std::map<const void*, Buckets::Stretch> blocks_;  // Of matrices, by their gradients' addresses.
   std::unique_ptr<Buckets> buckets_;                // Only in a process group.
 };

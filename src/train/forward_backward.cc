@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/ascii.h"
 #include "core/error.h"
 #include "model/packed_sequences.h"
 #include "ops/training/tape.h"
@@ -67,6 +68,15 @@ struct Answers {
   std::vector<int> link_starts{0};
 };
 
+FlatParameters::Policy policy_of(const ForwardBackward::Options& options) {
+  return [options](const model::Parameter& parameter) {
+    FlatParameters::Treatment treatment;
+    treatment.is_trained = !options.holds_norm_biases || !ends_with(parameter.name, "norm.bias");
+    treatment.is_decayed = options.decays_vectors || parameter.shape.size() == 2;
+    return treatment;
+  };
+}
+
 }  // namespace
 
 const char* untrainable_part(const model::Config& config) {
@@ -92,7 +102,7 @@ ForwardBackward::ForwardBackward(ops::Backend& backend, const model::Config& con
                                  const ProcessGroup* group)
     : backend_(backend),
       options_(options),
-      parameters_(backend, config, options.averages, options.rounds, group),
+      parameters_(backend, config, policy_of(options), options.averages, options.rounds, group),
       model_(backend, config, parameters_) {
   require(options.alignment_weight == 0 || (config.has_encoder() && config.alignment_heads == 1),
           "guided alignment needs a translator whose alignments come from one head");
@@ -220,7 +230,7 @@ ForwardBackward::Totals ForwardBackward::accumulate_gradients(const std::vector<
     if (!loss_rooms_.front()) backend_.prepare([&] { run_pass(part, scale, false, room); });
     losses.push_back(run_pass(part, scale, share && next == examples.size(), room));
   }
-  parameters_.hold(options_.holds_norm_biases);
+  parameters_.drop_frozen_gradients();
   if (share) parameters_.sum_gradients();
   if (!own.counts) return {};
   // A GPU is at work on the last backward pass meanwhile.

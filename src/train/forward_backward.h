@@ -28,6 +28,7 @@ class ForwardBackward {
     float alignment_weight = 0;
     bool rounds = false;
     bool holds_norm_biases = false;  // They get no gradient.
+    bool decays_vectors = false;     // Weight decay applies to gains and biases too.
   };
 
   struct Totals {

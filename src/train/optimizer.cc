@@ -132,7 +132,7 @@ Update update(FlatParameters& parameters, const OptimizerSettings& settings, Opt
   rule.shrinkage = static_cast<float>(result.learning_rate * settings.weight_decay);
   // Early on the average follows closely, so that it soon forgets the random start.
   rule.average_rate = std::max(settings.average_rate, static_cast<float>(9 / (t + 9)));
-  parameters.update(rule, settings.decays_vectors);
+  parameters.update(rule);
   if (settings.rounding_bits > 0) parameters.round(settings.rounding_bits);
   return result;
 }

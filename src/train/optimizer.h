@@ -48,7 +48,6 @@ struct OptimizerSettings {
   Ramp ramp = {};
   bool sums_labels =
       false;  // Clipping and Adam get the gradient of the labels' summed loss, not of their mean.
-  bool decays_vectors = false;  // Gains and biases too.
   bool counts_skipped = false;  // Adam's correction goes by all steps, not by those that were applied.
   int rounding_bits = 0;        // If not 0, matrices are rounded to integers of this width after each step.
 };

@@ -46,32 +46,38 @@ TEST(Schedule, RampsInStepsOrInLabels) {
 
 class Optimizer : public ::testing::Test {
  protected:
-  Optimizer() {
+  Optimizer() { start(/*decays_vectors=*/false); }
+
+  void start(bool decays_vectors) {
+    ForwardBackward::Options options;
+    options.averages = true;
+    options.decays_vectors = decays_vectors;
+    forward_backward = std::make_unique<ForwardBackward>(backend, testing::marian_config(), options);
     for (const Buffer buffer : {Buffer::kWeights, Buffer::kAverage}) fill(buffer, 1);
     settings.learning_rate = 0.5F;
     settings.schedule = Schedule::kConstant;
   }
 
   void fill(Buffer buffer, float value) {
-    forward_backward.parameters().write(
+    forward_backward->parameters().write(
         buffer, [&](const std::string& /*name*/, const std::vector<Index>& shape) {
           return StoredTensor{DType::kFloat32, shape, std::vector<Index>(shape.size()),
                               reinterpret_cast<char*>(&value), nullptr};
         });
   }
   float first(Buffer buffer, const char* name = "output.bias", const std::vector<Index>& shape = {53}) {
-    return forward_backward.parameters().read(buffer)(name, shape).read_all()[0];
+    return forward_backward->parameters().read(buffer)(name, shape).read_all()[0];
   }
   Outcome step(float gradient, double loss, DType type = DType::kFloat32) {
     fill(Buffer::kGradients, gradient);
     const Outcome outcome =
-        update(forward_backward.parameters(), settings, state, {}, loss, 10, type).outcome;
+        update(forward_backward->parameters(), settings, state, {}, loss, 10, type).outcome;
     EXPECT_EQ(first(Buffer::kGradients), 0);
     return outcome;
   }
 
   ops::ReferenceBackend backend;
-  ForwardBackward forward_backward{backend, testing::marian_config(), {0, 0, false, true}};
+  std::unique_ptr<ForwardBackward> forward_backward;
   OptimizerSettings settings;
   OptimizerState state;
 };
@@ -92,7 +98,8 @@ TEST_F(Optimizer, ClipsDecaysOnlyMatricesAndAverages) {
 TEST_F(Optimizer, CanSumOverLabelsAndDecayVectors) {
   settings.weight_decay = 0.5F;
   settings.clip = 0;
-  settings.sums_labels = settings.decays_vectors = true;
+  settings.sums_labels = true;
+  start(/*decays_vectors=*/true);
   ASSERT_EQ(step(3, 1), Outcome::kApplied);
   EXPECT_NEAR(first(Buffer::kFirstMoments), 3, 1e-5);
   EXPECT_NEAR(first(Buffer::kWeights), 0.25, 1e-5);

@@ -45,6 +45,7 @@ class Training : public train::Callbacks {
     std::unique_ptr<ops::Backend> backend = open_backend();
     provide_vocabularies(settings_, log_);
     train::Start start = find_start(settings_, log_, plan.forward_backward.seed);
+    plan.forward_backward.decays_vectors = true;
     plan.forward_backward.holds_norm_biases =
         start.model.config.norm == ops::NormKind::kRms;  // Marian's have none.
     if (const auto files = validation_files(settings_))

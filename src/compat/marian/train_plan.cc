@@ -60,7 +60,6 @@ train::OptimizerSettings optimizer_of(const Settings& settings) {
   optimizer.clip = number(settings, "clip-norm", 1e30);
   optimizer.average_rate = number(settings, "exponential-smoothing", 1);
   optimizer.sums_labels = !settings.flag("normalize-gradient");
-  optimizer.decays_vectors = true;
   optimizer.rounding_bits = static_cast<int>(settings.integer("quantize-bits", 0, 16));
   if (optimizer.rounding_bits == 1) settings.refuse("quantize-bits", "must be 0, or from 2 to 16");
   return optimizer;

@@ -22,14 +22,14 @@ Tape::~Tape() {
 }
 
 Tape::Handle Tape::produce(const Tensor& tensor, bool is_stream) {
-  const Handle& value = values_[tensor.owner.get()] = std::make_shared<Value>();
+  const Handle& value = values_[tensor.id] = std::make_shared<Value>();
   value->cols = tensor.cols;
   value->is_stream = is_stream;
   return value;
 }
 
 Tape::Handle Tape::value_of(const Tensor& tensor) const {
-  const auto found = values_.find(tensor.owner.get());
+  const auto found = values_.find(tensor.id);
   require(found != values_.end(), "tape: an op reads a tensor that no recorded op produced");
   return found->second;
 }
@@ -87,10 +87,8 @@ void Tape::run(const Embed& op) {
 Tape::Handle Tape::add_dropout_norm(const Tensor& input, const Norm* norm, const Tensor& output,
                                     const Tensor& wide_output) {
   const Handle sum = value_of(input);
-  const PendingSum parts = pending_.value_or(PendingSum{input, {}, input, sum, nullptr, {}});
-  require(parts.sum.data == input.data,
-          "tape: a residual sum must be read before any other part of the stream");
-  pending_.reset();
+  const auto pending = pending_.extract(input.id);
+  const PendingSum parts = pending ? pending.mapped() : PendingSum{input, {}, input, sum, nullptr, {}};
   AddDropoutNormBackward gradient;
   gradient.sum = input;
   gradient.moments = backend_.temporary(input.rows, 2, DType::kFloat32);
@@ -122,6 +120,10 @@ Tape::Handle Tape::add_dropout_norm(const Tensor& input, const Norm* norm, const
   steps_.emplace_back([this, op = std::move(gradient), sum, result, stream = parts.stream_value,
                        branch = parts.branch_value, wide]() mutable {
     op.output_gradient = result->gradient;
+    if (!op.output_gradient) {
+      op.output_gradient = narrow(op.sum.rows, op.sum.cols);
+      backend_.clear(op.output_gradient.data, op.sum.rows * op.sum.cols * size_of(op.output_gradient.dtype));
+    }
     op.sum_gradient = sum->gradient;
     if (wide) op.wide_output_gradient = wide->gradient;
     op.stream_gradient = op.sum_gradient ? op.sum_gradient : op.wide_output_gradient;
@@ -129,9 +131,26 @@ Tape::Handle Tape::add_dropout_norm(const Tensor& input, const Norm* norm, const
       op.stream_gradient = backend_.temporary(op.sum.rows, op.sum.cols, DType::kFloat32);
     if (branch) op.branch_gradient = branch->gradient = narrow(op.sum.rows, op.sum.cols);
     backend_.run(op);
+    if (branch && stream->gradient) accumulate(*stream, op);
     stream->gradient = op.stream_gradient;
   });
   return result;
+}
+
+// A stream that is read again after it was added to has a gradient already, which is added to the op's.
+void Tape::accumulate(Value& stream, const AddDropoutNormBackward& op) {
+  AddDropoutNormBackward add;
+  add.sum = op.sum;
+  add.moments = op.moments;
+  add.output_gradient = stream.gradient;
+  add.sum_gradient = add.stream_gradient = op.stream_gradient;
+  backend_.run(add);
+}
+
+// A sum that is added to before any op has read it, as in a parallel block, is computed now.
+Tape::Handle Tape::finished_stream(const Tensor& stream) {
+  if (pending_.count(stream.id) != 0) add_dropout_norm(stream, nullptr, narrow(stream.rows, stream.cols), {});
+  return value_of(stream);
 }
 
 void Tape::run(const Normalize& op) {
@@ -191,12 +210,12 @@ void Tape::run(const Linear& op) {
   if (input.value->remake) input.kept = {};
 
   if (epilogue.residual) {
-    pending_ = {epilogue.residual,    gemm,        op.output, value_of(epilogue.residual),
-                produce(gemm, false), weights.bias};
+    const Handle stream = finished_stream(epilogue.residual);
+    const Handle branch = produce(gemm, false);
+    pending_[op.output.id] = {epilogue.residual, gemm, op.output, stream, branch, weights.bias};
     produce(op.output, true);
-    steps_.emplace_back([this, input, &weights, branch = pending_->branch_value] {
-      linear_backward(input, weights, branch->gradient, {});
-    });
+    steps_.emplace_back(
+        [this, input, &weights, branch] { linear_backward(input, weights, branch->gradient, {}); });
     return;
   }
   const Handle output = produce(op.output, false);
@@ -284,10 +303,11 @@ Tensor Tape::run(const SsruScan& op) {
   backend_.run(SsruScan{op.layout, op.gates, {}, sum});
   const Tensor branch = narrow(rows, width);
   backend_.run(CopyRows{sum, branch, {}});
-  pending_ = {op.stream, branch, sum, value_of(op.stream), produce(branch, false), {}};
+  const Handle stream = finished_stream(op.stream);
+  const Handle output = produce(branch, false);
+  pending_[sum.id] = {op.stream, branch, sum, stream, output, {}};
   produce(sum, true);
-  steps_.emplace_back([this, layout = *op.layout, gates = op.gates, input = value_of(op.gates),
-                       output = pending_->branch_value] {
+  steps_.emplace_back([this, layout = *op.layout, gates = op.gates, input = value_of(op.gates), output] {
     backend_.run(SsruScanBackward{&layout, gates, output->gradient, part_of_gradient(*input, gates)});
   });
   return sum;
@@ -298,6 +318,7 @@ void Tape::backward(Tensor input, const OutputLayer& layer, const CrossEntropy& 
   const Index rows = input.rows;
   Tensor normalized = narrow(rows, input.cols);
   Handle value = add_dropout_norm(input, layer.norm, normalized, {});
+  require(pending_.empty(), "tape: a residual sum does not lead to the loss");
   value->gradient = narrow(rows, input.cols);
   const Index padded = weights.matrix.rows;
   const Index chunks = ceil_div(rows * padded, backend_.traits().chunk_logits);

@@ -14,7 +14,7 @@ namespace tolka::ops {
 // gradients need. Matrices must be plain rows in the activation type, and attention must use no KV cache.
 //
 // The result of a layer with a residual is not computed until the next op reads it, since that op's norm does
-// the sum and its dropout in the same pass.
+// the sum and its dropout in the same pass. The stream may branch and merge in any way.
 class Tape {
  public:
   static constexpr int kLossEvent = 0;  // backward() records it when the labels' losses are known.
@@ -112,6 +112,8 @@ class Tape {
                        const Tensor& bias_gradient, Value& value, const Tensor& addend);
   void linear_backward(const Operand& input, const Weights& weights, const Tensor& gradient,
                        const Tensor& bias_gradient);
+  Handle finished_stream(const Tensor& stream);
+  void accumulate(Value& stream, const AddDropoutNormBackward& op);
   Tensor part_of_gradient(Value& value, const Tensor& view);
 
   Backend& backend_;
@@ -120,10 +122,10 @@ class Tape {
   float token_factor_ = 1;
   AlignmentLoss guide_;
   unsigned sites_ = 0;
-  std::unordered_map<const void*, Handle> values_;  // The latest at each address.
-  std::unordered_map<const void*, int> awaited_;    // By parameter: the uses whose gradient is yet to come.
-  std::optional<PendingSum> pending_;
-  std::vector<std::function<void()>> steps_;  // To be run last to first.
+  std::unordered_map<Index, Handle> values_;       // By id. A sum that took its residual's place replaces it.
+  std::unordered_map<const void*, int> awaited_;   // By parameter: the uses whose gradient is yet to come.
+  std::unordered_map<Index, PendingSum> pending_;  // By the sum's id.
+  std::vector<std::function<void()>> steps_;       // To be run last to first.
 };
 
 // Every op of a model's forward pass runs through this, so that a tape sees them all.
