@@ -48,24 +48,28 @@ void check_member(const std::string& name, const formats::StoredModel& member,
           member.config.max_positions, first.config.max_positions);
 }
 
-// The first gives up its parameters.
-std::vector<Replicas::Member> members_of(formats::StoredModel& first, const LoadOptions& options) {
-  std::vector<Replicas::Member> members;
-  const auto add = [&](formats::StoredModel& model) {
-    const float weight = options.weights.empty() ? 1 / static_cast<float>(options.ensemble.size() + 1)
-                                                 : options.weights[members.size()];
-    members.push_back({model.config, std::exchange(model.parameters, nullptr), weight});
-  };
-  add(first);
-  for (const std::string& name : options.ensemble) {
-    formats::StoredModel member = read_model(name, options, kind_of(first.config));
-    check_member(name, member, first);
-    add(member);
-  }
-  return members;
+std::vector<Replicas::Member> read_ensemble(formats::StoredModel& first, const LoadOptions& options) {
+  const std::vector<float> equal(options.ensemble.size() + 1,
+                                 1 / static_cast<float>(options.ensemble.size() + 1));
+  return assemble_ensemble(
+      first, options.ensemble, options.weights.empty() ? equal : options.weights,
+      [&](const std::string& name) { return read_model(name, options, kind_of(first.config)); });
 }
 
 }  // namespace
+
+std::vector<Replicas::Member> assemble_ensemble(
+    formats::StoredModel& first, const std::vector<std::string>& others, const std::vector<float>& weights,
+    const std::function<formats::StoredModel(const std::string&)>& read) {
+  std::vector<Replicas::Member> members{
+      {first.config, std::exchange(first.parameters, nullptr), weights.at(0)}};
+  for (const std::string& name : others) {
+    const formats::StoredModel member = read(name);
+    check_member(name, member, first);
+    members.push_back({member.config, member.parameters, weights.at(members.size())});
+  }
+  return members;
+}
 
 formats::StoredModel read_model(const std::string& name, const LoadOptions& options, ModelKind kind) {
   check_load_options(options);
@@ -113,7 +117,7 @@ LoadedModel::LoadedModel(const std::string& name, const LoadOptions& options, Mo
 
 LoadedModel::LoadedModel(formats::StoredModel model, const LoadOptions& options)
     : stored(std::move(model)),
-      replicas(members_of(stored, options), stored.rules, options, stored.trained_in_bfloat16,
+      replicas(read_ensemble(stored, options), stored.rules, options, stored.trained_in_bfloat16,
                cpu_type_for(stored.config)) {
   const ModelKind kind = kind_of(stored.config);
   const bool searches_text = kind == ModelKind::kTranslator || kind == ModelKind::kLanguageModel;

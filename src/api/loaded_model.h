@@ -20,6 +20,12 @@ formats::StoredModel read_model(const std::string& name, const LoadOptions& opti
 formats::StoredModel read_with_pooling(const std::string& name, const LoadOptions& options, Pooling pooling,
                                        const std::function<void(ModelKind)>& check_kind = {});
 
+// Reads the others, and refuses any that does not suit `first`, which gives up its parameters. Each has a
+// weight.
+std::vector<Replicas::Member> assemble_ensemble(
+    formats::StoredModel& first, const std::vector<std::string>& others, const std::vector<float>& weights,
+    const std::function<formats::StoredModel(const std::string&)>& read);
+
 // Such as "a translator".
 const char* noun_of(ModelKind kind);
 // About what a model's weights take once they are loaded.

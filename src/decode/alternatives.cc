@@ -40,7 +40,7 @@ void complete(Scheduler& scheduler, const Request& request, const std::vector<Re
     Request completion = request;
     completion.search().hypotheses = 1;
     completion.search().controls.prefix = starts[i].tokens;
-    completion.search().added_length = -static_cast<int>(starts[i].tokens.size());
+    completion.search().finish.added_length = -static_cast<int>(starts[i].tokens.size());
     completion.finish = [gathering, i, place = starts[i].tokens.size() - 1,
                          own = starts[i].token_scores.back()](Result result) {
       if (!result.error) {
@@ -76,7 +76,7 @@ void submit_alternatives(Scheduler& scheduler, Request request, float least_prob
   search.min_length = search.max_length = static_cast<int>(search.controls.prefix.size()) + 1;
   require(search.max_length <= request.search().max_length, "the prefix leaves no room for alternatives");
   search.sampling = {};
-  search.patience = 1;
+  search.finish.patience = 1;
   search.coverage_penalty = 0;
   search.alignments = false;
   search.controls.required.clear();

@@ -137,16 +137,16 @@ void check_options(const model::SearchOptions& search, int max_positions) {
                        sampling.top_p);
   require<OptionError>(sampling.temperature == 0 || search.beam == 1,
                        "the beam is {}, but sampling needs a beam of 1", search.beam);
-  require<OptionError>(search.patience > 0 && search.patience <= kMaxPatience,
-                       "the patience is {}, but must be above 0 and at most {}", search.patience,
+  require<OptionError>(search.finish.patience > 0 && search.finish.patience <= kMaxPatience,
+                       "the patience is {}, but must be above 0 and at most {}", search.finish.patience,
                        kMaxPatience);
-  require<OptionError>(search.patience == 1 || search.stop_rule == ops::StopRule::kWhenFull ||
-                           search.stop_rule == ops::StopRule::kWhenBestEnded,
+  require<OptionError>(search.finish.patience == 1 || search.finish.stop == ops::StopRule::kWhenFull ||
+                           search.finish.stop == ops::StopRule::kWhenBestEnded,
                        "patience needs a rule that stops when enough hypotheses have ended");
   require<OptionError>(!search.ends || search.ends->size() <= ops::kMaxEnds,
                        "there may be at most {} end tokens", ops::kMaxEnds);
-  require<OptionError>(std::fabs(search.word_penalty) <= 1000,
-                       "the word penalty is {}, but must be from -1000 to 1000", search.word_penalty);
+  require<OptionError>(std::fabs(search.finish.word_penalty) <= 1000,
+                       "the word penalty is {}, but must be from -1000 to 1000", search.finish.word_penalty);
   require<OptionError>(search.hypotheses >= 1 && search.hypotheses <= search.enough_ended(),
                        "{} hypotheses are asked for, but a beam of {} gives from 1 to {}", search.hypotheses,
                        search.beam, search.enough_ended());

@@ -13,15 +13,16 @@ Hypotheses::Hypotheses(const Request& request, const model::TokenRules& rules, i
       wanted_(request.search().hypotheses),
       ends_(ends_of(rules, request.search())),
       length_penalty_(request.search().length_penalty),
-      word_penalty_(request.search().word_penalty),
+      word_penalty_(request.search().finish.word_penalty),
       coverage_penalty_(request.search().coverage_penalty),
       forgotten_steps_(request.search().controls.forgotten -
                        std::max(static_cast<int>(request.prompt.size()), 1)),
       gives_alignments_(request.search().alignments),
       source_length_(source_length),
       first_score_(request.search().progress.log_probability) {
-  const int added = request.search().added_length + static_cast<int>(request.search().progress.tokens.size());
-  added_if_ended_ = added - (request.search().counts_end ? 0 : 1);
+  const int added =
+      request.search().finish.added_length + static_cast<int>(request.search().progress.tokens.size());
+  added_if_ended_ = added - (request.search().finish.counts_end ? 0 : 1);
   added_if_cut_ = added + (rules.appends_end ? 1 : 0);
   constexpr int kUsualSteps = 32;
   links_.reserve(Index{kUsualSteps} * beam_);

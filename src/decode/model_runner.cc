@@ -158,9 +158,9 @@ int ModelRunner::add(const Entry& entry) {
   inputs_.requests.push_back(
       {first_row, entry.rows, entry.first_beam_slot, search.beam,
        static_cast<int>(parity_ * beam_slots_ + entry.first_beam_slot), entry.position,
-       search.max_length - entry.settled, rules_.appends_end ? 1 : 0, search.stop_rule, search.length_penalty,
-       entry.prefilled, entry.first_score,
-       search.stop_rule == ops::StopRule::kWhenBestEnded ? search.hypotheses : search.enough_ended(),
+       search.max_length - entry.settled, rules_.appends_end ? 1 : 0, search.finish.stop,
+       search.length_penalty, entry.prefilled, entry.first_score,
+       search.finish.stop == ops::StopRule::kWhenBestEnded ? search.hypotheses : search.enough_ended(),
        search.controls.required.empty() ? 0 : 1, is_forced ? kNoEnds : ends});
 
   const std::vector<ops::Weights>& gathered = entry.processors.gathered();

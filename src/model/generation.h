@@ -76,13 +76,23 @@ struct Controls {
       false;  // Right after the prefix, an end token is an option only if it is the likeliest.
 };
 
+// When a beam search stops, and how it ranks what has ended. Here the peers differ from each other.
+struct FinishRule {
+  ops::StopRule stop = ops::StopRule::kWhenBehind;
+  float patience = 1;  // With StopRule::kWhenFull, this times the beam must have ended.
+  // These three change the ranking, but not when the search stops.
+  float word_penalty = 0;  // Taken off the log-probability for each token, before the length penalty.
+  int added_length = 0;    // Counts toward the length, as forced tokens in a prompt may.
+  bool counts_end = true;  // Whether the end token does.
+};
+
 // Each request has its own. Lengths are in tokens, without the end token.
 struct SearchOptions {
   int beam = 4;
   int min_length = 0;
   int max_length = 0;
   float length_penalty = 1;  // An ended hypothesis's score is divided by its length to this power.
-  ops::StopRule stop_rule = ops::StopRule::kWhenBehind;
+  FinishRule finish = {};
   Sampling sampling = {};  // It needs a beam of 1.
   // If not 0, a translation is also at most this many times as long as its source, end tokens included.
   float max_length_factor = 0;
@@ -92,15 +102,10 @@ struct SearchOptions {
   int hypotheses = 1;       // To give back, up to enough_ended().
   bool alignments = false;  // Whether to give them.
   Controls controls = {};
-  float patience = 1;  // With StopRule::kWhenFull, this times the beam must have ended.
   std::optional<std::vector<int>> ends = {};  // In place of the model's: up to ops::kMaxEnds, or none.
-  // These three change the ranking of ended hypotheses, but not when the search stops.
-  float word_penalty = 0;  // Taken off the log-probability for each token, before the length penalty.
-  int added_length = 0;    // Counts toward the length, as forced tokens in a prompt may.
-  bool counts_end = true;  // Whether the end token does.
 
   int enough_ended() const {
-    return beam == 1 ? 1 : static_cast<int>(std::lround(static_cast<float>(beam) * patience));
+    return beam == 1 ? 1 : static_cast<int>(std::lround(static_cast<float>(beam) * finish.patience));
   }
   bool needs_alignments() const { return alignments || coverage_penalty != 0 || !controls.hints.empty(); }
 };

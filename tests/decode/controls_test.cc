@@ -176,7 +176,7 @@ TEST_P(Controls, RequiredPhrasesAppearWhateverElseIsAsked) {
     model::SearchOptions& search = request.search();
     search.max_length = static_cast<int>(search.controls.prefix.size() + random() % 5);
     search.controls.no_repeat_ngram *= 2;
-    search.stop_rule = static_cast<ops::StopRule>(random() % 4);
+    search.finish.stop = static_cast<ops::StopRule>(random() % 4);
     for (unsigned count = 1 + random() % 6; count > 0; --count) {
       // Of few tokens, so that phrases overlap themselves and each other.
       Tokens& phrase =

@@ -95,7 +95,7 @@ class Peer {
   void amend(model::SearchOptions& search) const {
     const auto take = [&](const char* key, auto& value) { value = options_.value(key, value); };
     take("beam_size", search.beam);
-    take("patience", search.patience);
+    take("patience", search.finish.patience);
     take("num_hypotheses", search.hypotheses);
     take("max_decoding_length", search.max_length);
     take("min_decoding_length", search.min_length);

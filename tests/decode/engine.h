@@ -59,7 +59,7 @@ inline std::vector<decode::Request> random_requests(int count, int vocabulary, u
     search.max_length = 1 + static_cast<int>(random() % 38);
     search.min_length = static_cast<int>(random() % search.max_length) / 2;
     search.length_penalty = static_cast<float>(random() % 4) / 2;
-    search.stop_rule = static_cast<ops::StopRule>(random() % 3);
+    search.finish.stop = static_cast<ops::StopRule>(random() % 3);
   }
   return requests;
 }

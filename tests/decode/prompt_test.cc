@@ -118,7 +118,7 @@ TEST(Prompt, WhatDoesNotFitIsRefused) {
   ops::ReferenceBackend backend;
   Engine engine(backend, decoder_config());
   const auto sampled = [](int beam, model::Sampling sampling) {
-    return decode::Request{{2}, decode::SearchTask{{beam, 0, 9, 1, ops::StopRule::kWhenFull, sampling}}};
+    return decode::Request{{2}, decode::SearchTask{{beam, 0, 9, 1, {ops::StopRule::kWhenFull}, sampling}}};
   };
   const std::pair<const char*, decode::Request> cases[] = {
       {"prompt has 0 tokens", {{}, decode::SearchTask{{1, 0, 9}}}},

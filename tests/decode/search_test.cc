@@ -92,7 +92,7 @@ TEST(Search, AWideBeamFindsTheBestOfAllOutputs) {
   Engine engine(backend, t5_config(5));
   for (decode::Request& request : random_requests(12, 5, 4)) {
     const float penalty = request.search().length_penalty;
-    request.task = decode::SearchTask{{ops::kMaxBeam, 0, 3, penalty, ops::StopRule::kWhenHopeless}};
+    request.task = decode::SearchTask{{ops::kMaxBeam, 0, 3, penalty, {ops::StopRule::kWhenHopeless}}};
     std::vector<float> scores;
     scores.reserve(outputs.size());
     for (const std::vector<int>& output : outputs) {

@@ -104,7 +104,7 @@ StoredModel unusual_model() {
   config.alignment_heads = 1;
   model.rules.start = ops::kZeroEmbedding;
   model.rules.other_ends = {3, 4};
-  model.search.stop_rule = ops::StopRule::kShrinking;
+  model.search.finish.stop = ops::StopRule::kShrinking;
   model.search.max_length_factor = 2.5F;
   model.search.coverage_penalty = 0.25F;
   model.search.sampling = {0.5F, 3, 0.75F, 0};
@@ -140,7 +140,7 @@ TEST(OwnFolder, UnusualSettingsAreKept) {
   EXPECT_EQ((std::vector<float>{read.search.max_length_factor, read.search.coverage_penalty,
                                 read.search.sampling.temperature, controls.repetition_penalty}),
             (std::vector<float>{2.5F, 0.25F, 0.5F, 1.5F}));
-  EXPECT_EQ(read.search.stop_rule, ops::StopRule::kShrinking);
+  EXPECT_EQ(read.search.finish.stop, ops::StopRule::kShrinking);
   EXPECT_EQ(read.languages.tokens, formats::LanguageTokens::kAfterSource);
   ASSERT_TRUE(read.shortlist);
   EXPECT_EQ(read.shortlist->tokens_for({1, 2, 3, 20}, 30), (std::vector<int>{0, 1, 2, 3, 4, 5, 6, 20}));

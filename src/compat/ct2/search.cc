@@ -99,11 +99,11 @@ Search::Search(const Model& model, const DecodingOptions& options)
   const bool samples = options.sampling_topk != 1 && options.sampling_temperature != 0;
   check(options, samples);
   search.beam = options.beam_size;
-  search.patience = options.patience;
+  search.finish.patience = options.patience;
   search.length_penalty = options.length_penalty;
   search.coverage_penalty = options.coverage_penalty;
   const bool ranks_raw_scores = options.length_penalty == 0 && options.coverage_penalty == 0;
-  search.stop_rule = ranks_raw_scores ? ops::StopRule::kWhenBestEnded : ops::StopRule::kWhenFull;
+  search.finish.stop = ranks_raw_scores ? ops::StopRule::kWhenBestEnded : ops::StopRule::kWhenFull;
   search.alignments = options.return_attention || options.replace_unknowns;
   if (samples)
     search.sampling = {options.sampling_temperature, options.sampling_topk, options.sampling_topp, 0};
@@ -160,7 +160,7 @@ Search::Reader Search::start(Call& call, decode::Request request, Ids prefix) co
   } else {
     forced = std::move(prefix);
     prompt.insert(prompt.end(), forced.begin(), forced.end());
-    own.added_length = length;
+    own.finish.added_length = length;
     own.min_length = std::max(own.min_length - length, 0);
     own.max_length -= length;
   }

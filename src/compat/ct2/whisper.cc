@@ -62,7 +62,7 @@ Call transcribe(const Model& model, const std::vector<Sound>& sounds, const std:
   const int start = special_id(model, "<|startoftranscript|>");
   const int untimed = special_id(model, "<|notimestamps|>");
   Search search(model, options);
-  search.search.counts_end = false;
+  search.search.finish.counts_end = false;
   suppress(model, options, search.search.controls);
   Call call(model);
   for (size_t i = 0; i < sounds.size(); ++i) {

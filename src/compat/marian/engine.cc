@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "api/loaded_model.h"
 #include "compat/marian/device.h"
 #include "core/ascii.h"
 #include "formats/marian/architecture.h"
@@ -102,24 +103,20 @@ Engine::Engine(const Settings& settings, const std::string& key, const std::vect
   const bool dumps = settings.flag("dump-quantmult");
   if (dumps && files.size() > 1) settings.refuse(key, "--dump-quantmult calibrates one model at a time");
   FileFacts facts;
-  for (const std::string& file : files) {
+  const auto read = [&](const std::string& file) {
     log.info("Loading model from " + file);
-    stored_.push_back(read_member(file, settings, facts));
-    const model::Config& config = stored_.back().config;
-    require(config.encoder.vocabulary == model().config.encoder.vocabulary &&
-                config.decoder.vocabulary == model().config.decoder.vocabulary,
-            "{} cannot join the ensemble: its vocabularies are not of the first model's sizes", file);
-  }
+    return read_member(file, settings, facts);
+  };
+  stored_ = read(files.front());
   if (dumps) {
     dump_.emplace(model(), std::move(facts.names), device_options(settings).threads);
     log.info("[tolka] Calibrating on the CPU, in float32");
     return;
   }
-  std::vector<api::Replicas::Member> members;
-  for (formats::StoredModel& stored : stored_) {
-    members.push_back({stored.config, std::exchange(stored.parameters, nullptr),
-                       weights.empty() ? 1 : weights[members.size()]});
-  }
+  members_ = files.size();
+  const std::vector<api::Replicas::Member> members =
+      api::assemble_ensemble(stored_, {files.begin() + 1, files.end()},
+                             weights.empty() ? std::vector<float>(members_, 1) : weights, read);
   replicas_.emplace(members, model().rules, load_options(settings, facts.is_int8, log),
                     /*prefers_bfloat16=*/false);
   log.info("[tolka] Running on " + replicas_->description());

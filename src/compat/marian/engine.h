@@ -18,7 +18,7 @@ class Engine {
   Engine(const Settings& settings, const std::string& key, const std::vector<float>& weights, Log& log);
 
   // The first model, without its parameters.
-  const formats::StoredModel& model() const { return stored_.front(); }
+  const formats::StoredModel& model() const { return stored_; }
   Index batch_size() const { return dump_ ? QuantMultDump::kBatchLines : replicas_->batch_size(); }
   // Null without --dump-quantmult. With it, submitted requests wait there.
   QuantMultDump* dump() { return dump_ ? &*dump_ : nullptr; }
@@ -28,7 +28,8 @@ class Engine {
   void submit(std::vector<decode::Request> requests, std::function<void(std::vector<decode::Result>)> finish);
 
  private:
-  std::vector<formats::StoredModel> stored_;
+  formats::StoredModel stored_;
+  size_t members_ = 1;
   std::optional<api::Replicas> replicas_;
   std::optional<QuantMultDump> dump_;
 };

@@ -44,7 +44,7 @@ decode::Result join_rank(const std::vector<Part>& parts, size_t rank, const mode
   whole.token_scores.back() += inner_ends;
   const auto length = static_cast<float>(whole.token_scores.size());
   whole.score =
-      (whole.log_probability - search.word_penalty * length) / std::pow(length, search.length_penalty);
+      (whole.log_probability - search.finish.word_penalty * length) / std::pow(length, search.length_penalty);
   return whole;
 }
 

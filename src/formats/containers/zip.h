@@ -12,7 +12,8 @@ namespace tolka::formats {
 bool is_zip(std::string_view bytes);
 
 // A zip or zip64 archive. The checksums of entries that are read in place are not compared, since that would
-// read every page of a mapped file.
+// read every page of a mapped file. libzip, which documents use, does not tell where an entry lies, so it
+// cannot map weights in place.
 class ZipArchive {
  public:
   explicit ZipArchive(std::string_view bytes);

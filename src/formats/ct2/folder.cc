@@ -39,7 +39,7 @@ StoredModel read(const Bundle& folder, const std::string& name, const Bundle* pa
   search.beam = translates ? 2 : 1;
   search.min_length = translates ? 1 : 0;
   search.max_length = translates ? std::min(kMaxDecodingLength, positions) : positions;
-  search.stop_rule = ops::StopRule::kWhenFull;
+  search.finish.stop = ops::StopRule::kWhenFull;
   return model;
 }
 

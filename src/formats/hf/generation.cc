@@ -173,9 +173,9 @@ model::SearchOptions with_beam_settings(const Settings& settings, model::SearchO
   search.length_penalty = settings.number("length_penalty", -8, 8, search.length_penalty);
   if (!settings.has("early_stopping")) return search;
   if (settings.values()["early_stopping"] == "never") {
-    search.stop_rule = ops::StopRule::kWhenHopeless;
+    search.finish.stop = ops::StopRule::kWhenHopeless;
   } else {
-    search.stop_rule =
+    search.finish.stop =
         settings.flag("early_stopping", false) ? ops::StopRule::kWhenFull : ops::StopRule::kWhenBehind;
   }
   return search;
@@ -196,8 +196,8 @@ void read_generation(const Settings& generation, const Settings& config, StoredM
 json beam_settings_of(const model::SearchOptions& search) {
   json settings{{"num_beams", search.beam}};
   if (search.length_penalty != 1) settings["length_penalty"] = shortest_number(search.length_penalty);
-  if (search.stop_rule == ops::StopRule::kWhenFull) settings["early_stopping"] = true;
-  if (search.stop_rule == ops::StopRule::kWhenHopeless) settings["early_stopping"] = "never";
+  if (search.finish.stop == ops::StopRule::kWhenFull) settings["early_stopping"] = true;
+  if (search.finish.stop == ops::StopRule::kWhenHopeless) settings["early_stopping"] = "never";
   return settings;
 }
 

@@ -8,10 +8,10 @@ model::SearchOptions read_search(const Options& options, int max_positions, bool
   model::SearchOptions search;
   search.beam = options.integer("beam-size", 1, ops::kMaxBeam, is_bergamot ? 1 : 12);
   search.length_penalty = options.number("normalize", -8, 8, is_bergamot ? 1 : 0);
-  search.word_penalty = options.number("word-penalty", -1000, 1000, 0);
+  search.finish.word_penalty = options.number("word-penalty", -1000, 1000, 0);
   search.max_length_factor = options.number("max-length-factor", 0.1F, 1000, is_bergamot ? 2 : 3);
   search.max_length = max_positions;
-  search.stop_rule = ops::StopRule::kShrinking;
+  search.finish.stop = ops::StopRule::kShrinking;
   return search;
 }
 

@@ -187,8 +187,8 @@ void write(const Path& folder, const StoredModel& model, const char* weights_nam
                     weights_name, source, target, search.beam, search.length_penalty);
     if (search.max_length_factor > 0)
       files["decoder.yml"] += fmt::format("max-length-factor: {}\n", search.max_length_factor);
-    if (search.word_penalty != 0)
-      files["decoder.yml"] += fmt::format("word-penalty: {}\n", search.word_penalty);
+    if (search.finish.word_penalty != 0)
+      files["decoder.yml"] += fmt::format("word-penalty: {}\n", search.finish.word_penalty);
   } catch (const Error& error) {
     fail("Marian cannot express this model: {}", error.what());
   }

@@ -337,14 +337,14 @@ void visit_search(Keys& keys, Search& search, const model::Config& config) {
   keys.integer("max_length", search.max_length, 1, config.max_positions);
   keys.integer("min_length", search.min_length, 0, search.max_length);
   keys.number("length_penalty", search.length_penalty, -8, 8);
-  keys.word("stop_rule", search.stop_rule,
+  keys.word("stop_rule", search.finish.stop,
             {{"when_full", ops::StopRule::kWhenFull},
              {"when_behind", ops::StopRule::kWhenBehind},
              {"when_hopeless", ops::StopRule::kWhenHopeless},
              {"shrinking", ops::StopRule::kShrinking}});
   if (config.has_encoder()) {
     optional_number(keys, "max_length_factor", search.max_length_factor, 0, 0, kMaxScale);
-    optional_number(keys, "word_penalty", search.word_penalty, 0, -1000, 1000);
+    optional_number(keys, "word_penalty", search.finish.word_penalty, 0, -1000, 1000);
     optional_number(keys, "coverage_penalty", search.coverage_penalty, 0, 0, 100);
   }
   if (keys.optional("temperature", search.sampling.temperature > 0) || !config.has_encoder()) {
