@@ -43,7 +43,7 @@ test-sanitizers: tools ## Run the tests under the address, undefined-behaviour a
 test-package: dist ## Check the CMake package and the relocatable folder
 	@scripts/test-package.sh "$(BUILD)" "$(DIST)"
 
-test-tiers: tools ## Run the GPU tests in every kernel tier, with cuBLASLt and without; ARGS such as volta pick a few
+test-tiers: tools peers ## Run the GPU tests in every kernel tier, with cuBLASLt and without; ARGS such as volta pick a few
 	@scripts/build.sh "$(BUILD)" all $(WITH_TESTS)
 	@scripts/test-tiers.sh "$(BUILD)" "$(VENV)" $(ARGS)
 

@@ -17,5 +17,6 @@ for tier in "$@"; do
     export TOLKA_CUDA_TIER=$tier TOLKA_CUBLASLT=$blas
     for program in ops decode train; do "$bin/${program}_test" --gtest_brief=1 --gtest_filter='*/gpu_*'; done
     TOLKA_BIN=$bin/tolka "$python" -m pytest -q -m "not peer" -k cuda
+    TOLKA_BIN=$bin/tolka "$python" -m pytest -q "$(dirname "$0")/../tests/cli/test_families_gpu.py"
   done
 done

@@ -89,7 +89,15 @@ TEST_P(Prompts, NeitherNeighboursNorPreemptionChangeAResultOrItsStream) {
     if (backend().traits().asynchronous) continue;
     EXPECT_EQ(together[i].log_probability, alone[i].log_probability) << "request " << i;
   }
-  // A GPU's kernels differ by batch size, and one rounding among thousands of draws may change the rest.
+  // A GPU's kernels differ by batch size, and one rounding among thousands of draws may change the rest. So
+  // each result is also scored alone, which shows a wrong KV cache at any precision.
+  Engine lone(backend(), config, {1, 0});
+  for (size_t i = 0; i < requests.size(); ++i) {
+    std::vector<float> scores = together[i].token_scores;
+    scores.resize(together[i].tokens.size());
+    const decode::Result scored = lone.run({{requests[i].source, decode::ScoreTask{together[i].tokens}}})[0];
+    EXPECT_TRUE(are_close(scores, scored.token_scores, 8 * tolerance())) << "request " << i;
+  }
   if (!backend().traits().asynchronous) {
     EXPECT_EQ(same, requests.size());
   } else if (GetParam().type == DType::kFloat32) {

@@ -1,6 +1,7 @@
-// The products that are large enough for kernels of their own on a GPU.
+// The GEMMs that are large enough for kernels of their own on a GPU.
 
 #include "core/error.h"
+#include "cuda/runtime/card.h"
 #include "ops/gemm.h"
 #include "ops/layers.h"
 #include "ops/linear.h"
@@ -28,12 +29,16 @@ Matrix sampled(const Matrix& whole) {
   return {static_cast<Index>(values.size()) / whole.cols, whole.cols, values};
 }
 
-TEST_P(LargeGemms, FusesActivationsAndBiasesIntoLargeGemms) {
+TEST_P(LargeGemms, FuseActivationsAndBiases) {
   if (!backend().traits().asynchronous) GTEST_SKIP() << "only a GPU fuses them";
   constexpr Index kRows = 8300;
   constexpr Index kDepth = 520;
   constexpr Index kCols = 1000;
   const DType type = backend().traits().activation_type;
+  // The description names a tier only if it is below the card's own.
+  const bool is_hopper = cuda::Card::describe(cuda::driver(), 0).capability == 90 &&
+                         backend().traits().description.find(" tier") == std::string::npos;
+  if (!is_hopper || type == DType::kFloat32) GTEST_SKIP() << "only Hopper fuses them, in 16 bits";
   std::mt19937 random(1);
   const Matrix left = random_matrix(kRows, kDepth, 1, random);
   const Matrix slopes_at = random_matrix(kRows, kCols, 1, random);
@@ -67,7 +72,7 @@ TEST_P(LargeGemms, FusesActivationsAndBiasesIntoLargeGemms) {
         op.gemm.relu = plain.relu = activation == Activation::kRelu;
         if (activation == Activation::kGeluTanh) op.activated = backend().zeros(kRows, kCols, type);
       }
-      if (!backend().try_run(op)) GTEST_SKIP() << "this GPU, tier or precision does not fuse them";
+      ASSERT_TRUE(backend().try_run(op));
 
       reference.run(plain);
       if (op.slopes_at)
