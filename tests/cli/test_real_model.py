@@ -9,6 +9,6 @@ MODEL = "google-t5/t5-small"
 def test_t5_small_gives_the_translation_that_transformers_documents(tolka, device, precision):
     flags = ("--from", "en", "--to", "de", "--device", device, "--precision", precision)
     done = tolka.run("translate", "-m", MODEL, *flags, text="The house is wonderful.\n")
-    if done.status != 0 and "cannot reach" in done.error:
+    if done.status != 0 and ("cannot reach" in done.error or "OFFLINE" in done.error):
         pytest.skip(f"cannot download {MODEL}: {done.error}")
     assert done.lines == ["Das Haus ist wunderbar."]

@@ -246,7 +246,7 @@ TEST(LineReader, AnswersEachLineOfAPipeAtOnce) {
       {"BZh\n", "BZh"},
       {"a\r\n", "a"},
       {widen("\uFEFF\n", 2, false), ""},
-      {widen("a\n", 2, true), "a"},
+      {widen("\uFEFFa\n", 2, true), "a"},
       {gzip("a\n", Z_SYNC_FLUSH), "a"},
   };
   for (const auto& [bytes, line] : cases) {
@@ -297,7 +297,7 @@ TEST(LineReader, InterruptEndsAWaitAndDropsThePartialLine) {
 TEST(LineReader, ProgressFollowsTheLinesDelivered) {
   const ScratchFolder folder;
   const std::string text = join(Lines(100, "123456789"), "\n");
-  for (const std::string& bytes : {text, gzip(widen(text, 2, false))}) {
+  for (const std::string& bytes : {text, gzip(widen("\uFEFF" + text, 2, false))}) {
     LineReader reader(folder.write("input.txt", bytes));
     EXPECT_EQ(reader.fraction_read(), 0.0);
     for (std::string line; reader.next(line);) {
