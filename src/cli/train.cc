@@ -122,8 +122,8 @@ class Terminal : public train::Host {
  public:
   Terminal(bool quiet, TrainingDevice& device) : status(quiet), device_(device) {}
 
-  std::unique_ptr<ops::Backend> open_backend(bool needs_range) override {
-    return device_.open([this](const std::string& text) { note(text); }, needs_range);
+  std::unique_ptr<ops::Backend> open_backend(bool avoids_float16) override {
+    return device_.open([this](const std::string& text) { note(text); }, avoids_float16);
   }
 
   std::vector<int> source_prefix(const formats::StoredModel& model, const std::string& from,

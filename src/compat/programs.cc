@@ -3,7 +3,6 @@
 #include "compat/ct2_translator.h"
 #include "compat/llmc/train_gpt2.h"
 #include "compat/marian/commands.h"
-#include "compat/marian/train.h"
 
 namespace tolka::compat {
 

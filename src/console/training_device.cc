@@ -82,8 +82,9 @@ void TrainingDevice::take_own_device(const std::vector<std::string>& devices) {
 bool TrainingDevice::run_worker() {
   if (!group_ || group_->leads()) return false;
   try {
-    train::run_worker(
-        *group_, [this](bool needs_range) { return open([](const std::string& /*note*/) {}, needs_range); });
+    train::run_worker(*group_, [this](bool avoids_float16) {
+      return open([](const std::string& /*note*/) {}, avoids_float16);
+    });
   } catch (const std::exception& error) {
     const bool lacks_memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
     fail("rank {}, on {}: {}", group_->ranks->rank(), parallel::host_name(),
@@ -93,7 +94,7 @@ bool TrainingDevice::run_worker() {
 }
 
 std::unique_ptr<ops::Backend> TrainingDevice::open(const std::function<void(const std::string&)>& note,
-                                                   bool needs_range) {
+                                                   bool avoids_float16) {
   api::Device device = api::open_device(options_, /*prefers_bfloat16=*/true, DType::kFloat32);
   if (!device.remark.empty()) note("not on the GPU, as " + device.remark);
   const ops::BackendTraits& traits = device.backend->traits();
@@ -102,7 +103,7 @@ std::unique_ptr<ops::Backend> TrainingDevice::open(const std::function<void(cons
     return std::move(device.backend);
   device.backend = nullptr;
   LoadOptions older = options_;
-  older.precision = needs_range ? Precision::kFloat32 : Precision::kFloat16;
+  older.precision = avoids_float16 ? Precision::kFloat32 : Precision::kFloat16;
   return api::open_device(older, /*prefers_bfloat16=*/true, DType::kFloat32).backend;
 }
 

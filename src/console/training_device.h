@@ -34,7 +34,7 @@ class TrainingDevice {
   bool run_worker();
   // Each call opens the device anew. `note` hears why a GPU was passed over.
   std::unique_ptr<ops::Backend> open(const std::function<void(const std::string&)>& note,
-                                     bool needs_range = false);
+                                     bool avoids_float16 = false);
 
  private:
   void take_own_device(const std::vector<std::string>& devices);

@@ -17,7 +17,7 @@ constexpr bool kReusesMemory = false;  // The sanitizer cannot see an overrun in
 constexpr bool kReusesMemory = true;
 #endif
 
-constexpr Index kSecondCacheBytes = 512 << 10;
+constexpr Index kL2Bytes = 512 << 10;
 
 }  // namespace
 
@@ -25,7 +25,7 @@ CpuBackend::CpuBackend(DType weight_type, int threads)
     : weight_type_(weight_type),
       int8_(select_instruction_set()),
       arena_(Index{16} << 20, allocate_host),
-      row_buffers_(arena_, threads * kSecondCacheBytes),
+      row_buffers_(arena_, threads * kL2Bytes),
       pool_(threads) {
   traits_.description = fmt::format("CPU ({}, {} thread{}), {}", int8_.name, threads, threads == 1 ? "" : "s",
                                     name_of(weight_type));

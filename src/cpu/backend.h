@@ -31,7 +31,7 @@ class CpuBackend : public ops::ReferenceBackend {
   void run(const ops::Normalize& op) override;
   void run(const ops::SsruScan& op) override;
   void run(const ops::Rope& op) override;
-  void run(const ops::ProcessedTokens& op) override;
+  void run(const ops::ProcessedTopTokens& op) override;
   void run(const ops::TokenScores& op) override;
   void run(const ops::TopTokens& op) override;
 

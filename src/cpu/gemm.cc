@@ -7,7 +7,7 @@
 namespace tolka::cpu {
 namespace {
 
-constexpr Index kMaxBlockRows = 144;  // Their inputs and sums stay in the second cache.
+constexpr Index kMaxBlockRows = 144;  // Their inputs and sums stay in L2.
 constexpr Index kRowMultiple = 6;     // The kernels' tile height.
 constexpr Index kTaskWork = 1 << 20;  // Multiply-adds.
 

@@ -127,7 +127,7 @@ void multiply_avx2(const Int8Gemm& product) {
                                                                     multiply_tile<5>, multiply_tile<6>};
   const Index panel_bytes = kPanel * product.depth;
   const Index tiles = ceil_div(product.row_count, kTileRows);
-  // While a panel stays in the first cache for all the tiles, they share the fetching of the next one.
+  // While a panel stays in L1 for all the tiles, they share the fetching of the next one.
   const Index step = std::min<Index>(64, kPanel * kBlock / tiles);
   for (Index panel = 0; panel < kStrip / kPanel; ++panel) {
     const uint8_t* weights = product.strip + panel * panel_bytes;

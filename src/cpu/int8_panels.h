@@ -10,7 +10,7 @@ constexpr Index kPanelVectors = kPanel / 4;  // Each holds four outputs.
 // Writes the sums of a fixed number of rows, kStrip apart.
 using PanelTile = void(const int8_t* rows, Index row_bytes, Index depth, const uint8_t* panel, int32_t* sums);
 
-// `tiles[i]` takes i + 1 rows. A panel stays in the first cache while the rows pass, in tiles of even height.
+// `tiles[i]` takes i + 1 rows. A panel stays in L1 while the rows pass, in tiles of even height.
 template <Index kTileRows>
 void multiply_by_panels(const Int8Gemm& gemm, PanelTile* const (&tiles)[kTileRows]) {
   for (Index column = 0; column < kStrip; column += kPanel) {

@@ -22,10 +22,10 @@ struct OneSimdThread : ops::OneThread {
 
 }  // namespace
 
-void CpuBackend::run(const ops::ProcessedTokens& op) {
+void CpuBackend::run(const ops::ProcessedTopTokens& op) {
   std::vector<Tensor> logits;
   logits.reserve(op.members.size());
-  for (const ops::ProcessedTokens::Member& member : op.members)
+  for (const ops::ProcessedTopTokens::Member& member : op.members)
     logits.push_back(ops::logits(*this, member.input, member.layer));
   const Index count = logits.front().cols;
   const Tensor room = temporary(Index{2} * pool_.size(), count, DType::kFloat32);

@@ -116,7 +116,7 @@ void CudaBackend::run(const ops::AlignBackward& op) {
           forward.rule->head_size});
 }
 
-void CudaBackend::run_prefill(const ops::Attention& op) {
+void CudaBackend::run_hopper_flash(const ops::Attention& op) {
   constexpr Index kStoreWarps = 8;
   constexpr Index kMaxStoreBlocks = 4096;  // Of a span.
   const PackedAttentionArguments arguments = attention_arguments(op);
@@ -163,7 +163,7 @@ void CudaBackend::run(const ops::Attention& op) {
   // flash_attention has no wgmma for large heads.
   if (suits_prefill(op, launcher_) ||
       (suits_flash(op, launcher_) && !op.logsumexp && op.rule->head_size > 64 && !has_short_spans(op)))
-    return run_prefill(op);
+    return run_hopper_flash(op);
   if (suits_split(op, launcher_)) return run_split(op);
   if (suits_flash(op, launcher_))
     return launch_flash(launcher_, FlashPass::kForward, op, attention_arguments(op));

@@ -64,7 +64,7 @@ CudaBackend::~CudaBackend() {
 }
 
 // Small GEMMs take the same time at any row count near a power of two; large ones pay for each row.
-Index CudaBackend::bucket(Index rows) const {
+Index CudaBackend::padded_rows(Index rows) const {
   if (rows == 1) return 1;
   Index power = 4;
   while (power < rows) power *= 2;

@@ -41,7 +41,7 @@ class CudaBackend final : public ops::Backend {
   void clear(void* target, Index bytes) override { gpu_.clear(target, bytes); }
   void load(const std::vector<ops::WeightsSource>& sources) override;
 
-  Index bucket(Index rows) const override;
+  Index padded_rows(Index rows) const override;
   void run_graph(const GraphKey& key, const std::function<void()>& body) override;
   void clear_graphs() override;
   void prepare(const std::function<void()>& body) override;
@@ -59,7 +59,7 @@ class CudaBackend final : public ops::Backend {
   void run(const ops::SsruScan& op) override;
   void run(const ops::Rope& op) override;
   void run(const ops::SearchStep& op) override;
-  void run(const ops::ProcessedTokens& op) override;
+  void run(const ops::ProcessedTopTokens& op) override;
   void run(const ops::TokenScores& op) override;
   void run(const ops::TopTokens& op) override;
 
@@ -85,7 +85,7 @@ class CudaBackend final : public ops::Backend {
   void load_matrix(const StoredTensor& stored, const ops::Weights& weights, Index first_output);
   // See Blas::multiply().
   void multiply(const ops::Gemm& op, Index tuned_rows);
-  void multiply_by_integers(const ops::Gemm& whole, const ops::Weights& weights);
+  void dequantize_and_multiply(const ops::Gemm& whole, const ops::Weights& weights);
   void normalize(const Tensor& input, const ops::Norm& norm, const Tensor& output, const Tensor& wide_output);
   Index cluster_count() const { return gpu_.card().multiprocessors / 2; }
   void run_gradients(const std::vector<ops::Gemm>& gemms);
@@ -95,7 +95,7 @@ class CudaBackend final : public ops::Backend {
   bool run_small_gemm(const ops::Linear& op);
   bool suits_skinny(const ops::Linear& op) const;
   bool run_skinny(const ops::Linear& op);
-  void run_prefill(const ops::Attention& op);
+  void run_hopper_flash(const ops::Attention& op);
   void run_split(const ops::Attention& op);
   void rank_tokens(const Tensor& input, const ops::OutputLayer& layer, const TopTokensArguments& wanted);
   void rank_part(const Tensor& logits, Index vocabulary, TopTokensArguments wanted, Index first_row);

@@ -96,8 +96,8 @@ Kernel embed(DType type) {
   return {"embed", {{"TYPE", code(type)}}};
 }
 
-Kernel expand_rows(DType type, int pack) {
-  return {"expand_rows", {{"TYPE", code(type)}, {"PACK", pack}}};
+Kernel dequantize_rows(DType type, int pack) {
+  return {"dequantize_rows", {{"TYPE", code(type)}, {"PACK", pack}}};
 }
 
 Kernel small_gemm(DType type, DType weights, DType output, const SmallGemmShape& shape,
@@ -240,7 +240,7 @@ std::vector<Kernel> manifest(Tier tier) {
                           kernels::pool(),
                           kernels::align(DType::kFloat16, usual, 8),
                           kernels::embed(DType::kInt8),
-                          kernels::expand_rows(DType::kBFloat16, 8),
+                          kernels::dequantize_rows(DType::kBFloat16, 8),
                           kernels::quantize_rows(DType::kBFloat16),
                           kernels::ssru_scan(DType::kFloat16),
                           kernels::apply_rope(DType::kBFloat16, 128),

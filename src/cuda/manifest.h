@@ -85,7 +85,7 @@ Kernel begin_step();
 Kernel copy_rows(DType source, DType target, int pack);
 Kernel draw_token();
 Kernel embed(DType type);
-Kernel expand_rows(DType type, int pack);
+Kernel dequantize_rows(DType type, int pack);
 Kernel small_gemm(DType type, DType weights, DType output, const SmallGemmShape& shape,
                   ops::Activation activation, bool gated);
 Kernel normalize(DType type, Index width);

@@ -1,4 +1,4 @@
-// NVIDIA's sums between GPUs. Like the rest of CUDA, the library is opened at run time.
+// NCCL's collectives. Like the rest of CUDA, the library is opened at run time.
 #pragma once
 
 #include <array>

@@ -28,7 +28,7 @@ struct Types {
 
 // 0 if there is no working driver.
 int count_gpus();
-// The same by a child process, since one that has used CUDA cannot fork to any good.
+// Counts in a child process, since CUDA does not survive fork().
 int count_gpus_apart();
 // Throws an Error, with the reason, if the GPU cannot be used.
 std::unique_ptr<ops::Backend> open_backend(int gpu, const Types& types);

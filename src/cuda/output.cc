@@ -54,7 +54,7 @@ void CudaBackend::rank_tokens(const Tensor& input, const ops::OutputLayer& layer
   }
 }
 
-void CudaBackend::run(const ops::ProcessedTokens& op) {
+void CudaBackend::run(const ops::ProcessedTopTokens& op) {
   const ops::Weights& weights = *op.members.front().layer.weights;
   const auto members = static_cast<Index>(op.members.size());
   TopTokensArguments wanted{};
@@ -75,7 +75,7 @@ void CudaBackend::run(const ops::ProcessedTokens& op) {
                                      op.context(),
                                      op.rows.row<ops::ProcessedRow>(first),
                                      op.bans.by_row.row<int>(first),
-                                     op.progress.row<ops::Progress>(first)};
+                                     op.progress.row<ops::PhraseProgress>(first)};
     std::vector<Tensor> logits(members);
     for (Index i = 0; i < members; ++i) {
       logits[i] = ops::logits(*this, op.members[i].input.slice(first, rows), op.members[i].layer);

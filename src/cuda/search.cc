@@ -19,7 +19,7 @@ void CudaBackend::run(const ops::SearchStep& op) {
       SearchStepArguments{op.requests.as<ops::StepRequest>(), op.candidates.as<ops::Candidate>(),
                           op.state->beam_slots.as<ops::BeamSlot>(), rows_of(op.state->slot_table),
                           op.choices.as<ops::Choice>(), static_cast<int>(op.candidates.cols / 2),
-                          op.progress.as<ops::Progress>()});
+                          op.progress.as<ops::PhraseProgress>()});
 }
 
 }  // namespace tolka::cuda

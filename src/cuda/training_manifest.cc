@@ -17,7 +17,7 @@ Kernel attention_kernel(const char* name, DType type, const ops::AttentionRule& 
 }  // namespace
 
 // A sentence fills a tile of 32. Over long spans, the forward pass does so little with a tile that 128
-// queries must share it, or the second cache would set the pace.
+// queries must share it, or L2 would set the pace.
 FlashShape FlashShape::of(FlashPass pass, int head_size, bool short_spans) {
   if (pass == FlashPass::kBothSides) return {4, 16, 4};
   if (head_size > 64) return {short_spans ? 2 : 4, 32, 1};

@@ -23,14 +23,14 @@ class Prefiller {
 
   // Returns the slots, which it takes from `account`.
   std::vector<int> add(const ModelRunner::PrefillChunk& whole, const std::vector<int>& inputs,
-                       PagePool::Account& account) {
+                       PagePool::PageTable& page_table) {
     std::vector<int> taken;
     for (int position = whole.first; position < whole.first + whole.length; ++position) {
       if (position == whole.first || chunks_.empty())
         chunks_.push_back({whole.beam_slot, position, 0, whole.source_length});
       ++chunks_.back().length;
       tokens_.push_back(inputs[position]);
-      slots_.push_back(taken.emplace_back(PagePool::take(account)));
+      slots_.push_back(taken.emplace_back(PagePool::take(page_table)));
       if (static_cast<Index>(tokens_.size()) == chunk_tokens_) flush();
     }
     return taken;
@@ -142,10 +142,11 @@ void Batch::prefill(size_t first_search) {
   for (size_t i = first_search; i < active_.size(); ++i) {
     Search& search = *active_[i];
     int done = 0;
-    if (SharedPrompts::Prompt* shared = search.shared.get()) {
+    if (PrefixCache::Prompt* shared = search.shared.get()) {
       done = static_cast<int>(shared->tokens.size());
       if (shared->slots.empty()) {
-        shared->slots = prefiller.add({search.first_beam_slot, 0, done, 0}, search.inputs, shared->account);
+        shared->slots =
+            prefiller.add({search.first_beam_slot, 0, done, 0}, search.inputs, shared->page_table);
         prefiller.flush();  // Within one pass, a chunk cannot see another's keys.
       } else {
         runner_.adopt(search.first_beam_slot, shared->slots);
@@ -165,7 +166,7 @@ bool Batch::take_in(Queue& waiting) {
   const int beam = request.search().beam;
   const Index expected = expected_slots(request);
   const Index shared_slots = shared_length(request);
-  SharedPrompts::Handle shared;
+  PrefixCache::Handle shared;
   if (shared_slots > 0)
     shared = prompts_.find_or_add({request.source.begin(), request.source.begin() + shared_slots});
   while (!active_.empty() && expected_slots_ + prompts_.slots() + expected > pages_.slots()) {
@@ -173,7 +174,7 @@ bool Batch::take_in(Queue& waiting) {
   }
   const Index own_slots = source_length(request, config_) - shared_slots +
                           static_cast<Index>(request.prompt.size() + request.search().progress.tokens.size());
-  PagePool::Account slots;
+  PagePool::PageTable slots;
   if ((shared_slots > 0 && !shared) || !prompts_.reserve(slots, own_slots)) {
     if (active_.empty()) {
       request.fail_with(cache_too_small(pages_.slots()));
@@ -250,7 +251,7 @@ void Batch::collect(int parity) {
   if (launched_[parity].empty()) return;
   const ops::Choice* choices = runner_.wait(parity);
   for (const auto& [search, first_row, rows] : launched_[parity]) {
-    if (search->left) continue;
+    if (search->has_left) continue;
     const Tensor alignments = search->request.search().needs_alignments()
                                   ? runner_.alignments(parity).slice(first_row, rows)
                                   : Tensor();
@@ -300,7 +301,7 @@ void Batch::finish(Search& search) {
 }
 
 void Batch::release(Search& search) {
-  search.left = true;
+  search.has_left = true;
   beam_slots_.give_back(search.first_beam_slot, search.request.search().beam);
   pages_.close(search.slots);
   beam_slots_in_use_ -= search.request.search().beam;
@@ -311,7 +312,7 @@ void Batch::release(Search& search) {
 
 void Batch::drop_those_that_left() {
   active_.erase(
-      std::remove_if(active_.begin(), active_.end(), [](const auto& search) { return search->left; }),
+      std::remove_if(active_.begin(), active_.end(), [](const auto& search) { return search->has_left; }),
       active_.end());
 }
 

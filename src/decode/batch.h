@@ -7,7 +7,7 @@
 #include "decode/hypotheses.h"
 #include "decode/limits.h"
 #include "decode/model_runner.h"
-#include "decode/shared_prompts.h"
+#include "decode/prefix_cache.h"
 
 namespace tolka::decode {
 
@@ -18,7 +18,7 @@ namespace tolka::decode {
 // and pages can be given away at once, because whatever uses them next is queued behind that step.
 class Batch {
  public:
-  // No limit is 0.
+  // Every limit is positive; see with_defaults().
   Batch(const Ensemble& models, const model::TokenRules& rules, BatchLimits limits);
 
   bool idle() const { return active_.empty(); }
@@ -42,15 +42,15 @@ class Batch {
     std::vector<int> inputs;  // The prompt and the progress. The last is the first step's.
     Hypotheses hypotheses;
     LogitsProcessors processors;
-    PagePool::Account slots;
-    SharedPrompts::Handle shared;  // Optional.
+    PagePool::PageTable slots;
+    PrefixCache::Handle shared;  // Optional.
     Index expected_slots = 0;
     int first_beam_slot;
     int settled;  // The tokens that its progress had when it joined.
     float first_score;
     int position = 0;  // Steps launched.
     int rows = 1;      // For the next step: the live hypotheses, or more.
-    bool left = false;
+    bool has_left = false;
   };
   using Searches = std::vector<std::shared_ptr<Search>>;
 
@@ -83,7 +83,7 @@ class Batch {
   Index beam_slot_count_;
   RangeAllocator beam_slots_;
   PagePool pages_;
-  SharedPrompts prompts_{pages_};
+  PrefixCache prompts_{pages_};
   ModelRunner runner_;
   Index beam_slots_in_use_ = 0;
   Index expected_slots_ = 0;

@@ -22,13 +22,13 @@ class ProgramWriter {
     }
     return {add(pairs).first, static_cast<int>(sequences.size())};
   }
-  const std::vector<int>& finish(const ops::ProcessorProgram& program) {
+  const std::vector<int>& finish(const ops::LogitsProgram& program) {
     std::memcpy(ints_.data(), &program, sizeof program);
     return ints_;
   }
 
  private:
-  std::vector<int> ints_ = std::vector<int>(sizeof(ops::ProcessorProgram) / sizeof(int));
+  std::vector<int> ints_ = std::vector<int>(sizeof(ops::LogitsProgram) / sizeof(int));
 };
 
 // With all that the search may be made to choose.

@@ -44,7 +44,7 @@ ModelRunner::ModelRunner(const Ensemble& models, const model::TokenRules& rules,
                             2 * beam_slots, kInts<ops::Choice>, DType::kInt32)),
       programs_(Index{1} << 20, [this](Index bytes) { return backend_.allocate(bytes); }),
       empty_program_(LogitsProcessors::upload(backend_, {}, {}, programs_)),
-      device_inputs_(backend_.zeros(backend_.bucket(beam_slots) * kInputIntsPerRow, 1, DType::kInt32)) {
+      device_inputs_(backend_.zeros(backend_.padded_rows(beam_slots) * kInputIntsPerRow, 1, DType::kInt32)) {
   for (const Ensemble::Member& member : models.members())
     caches_.push_back(member.model->make_kv_cache(slots));
   if (models.config().has_encoder())
@@ -195,15 +195,15 @@ void ModelRunner::choose(const Run& run, Index rows, const std::vector<Tensor>& 
     return backend_.run(ops::TopTokens{part(states.front()), models_.first().output_layer(), bans, count,
                                        part(all.candidates), part(all.draws)});
   }
-  ops::ProcessedTokens op{{},
-                          &state_,
-                          part(all.processed_rows),
-                          bans,
-                          run.gathered != nullptr,
-                          count,
-                          part(all.candidates),
-                          part(all.progress),
-                          part(all.draws)};
+  ops::ProcessedTopTokens op{{},
+                             &state_,
+                             part(all.processed_rows),
+                             bans,
+                             run.gathered != nullptr,
+                             count,
+                             part(all.candidates),
+                             part(all.progress),
+                             part(all.draws)};
   for (size_t i = 0; i < states.size(); ++i) {
     const Ensemble::Member& member = models_.members()[i];
     ops::OutputLayer layer = member.model->output_layer();
@@ -225,7 +225,7 @@ std::vector<ModelRunner::Run> ModelRunner::recorded_runs(Index rows) const {
 
 void ModelRunner::launch() {
   const bool recorded = backend_.traits().asynchronous;
-  const Index rows = backend_.bucket(static_cast<Index>(inputs_.rows.size()));
+  const Index rows = backend_.padded_rows(static_cast<Index>(inputs_.rows.size()));
   // Spare requests cost next to nothing, so their count is rounded coarsely, for the sake of few graphs.
   const Index requests = std::min(rows, power_of_two_from(static_cast<Index>(inputs_.requests.size())));
   const int beam = inputs_.widest_beam;
@@ -266,7 +266,7 @@ void ModelRunner::launch() {
     Choosing all = choosing;
     all.candidates =
         backend_.temporary(rows, kInts<ops::Candidate> * (beam == 1 ? 1 : beam + 1), DType::kInt32);
-    if (inputs_.processes) all.progress = backend_.temporary(rows, kInts<ops::Progress>, DType::kInt32);
+    if (inputs_.processes) all.progress = backend_.temporary(rows, kInts<ops::PhraseProgress>, DType::kInt32);
     for (size_t i = 0; i < inputs_.runs.size(); ++i) {
       const Index end = i + 1 < inputs_.runs.size() ? inputs_.runs[i + 1].first_row : rows;
       choose(inputs_.runs[i], end - inputs_.runs[i].first_row, states, all);
@@ -283,7 +283,7 @@ const ops::Choice* ModelRunner::wait(int parity) {
 
 Tensor ModelRunner::alignments(int parity) {
   if (!alignments_) {
-    const Index all = 2 * backend_.bucket(beam_slots_);
+    const Index all = 2 * backend_.padded_rows(beam_slots_);
     alignments_ = Tensor::over(backend_.allocate_visible(all * source_positions_ * size_of(DType::kFloat32)),
                                all, source_positions_, DType::kFloat32);
   }

@@ -34,7 +34,7 @@ class ModelRunner {
     return {models_, rules_, search, programs_};
   }
 
-  // Encodes sources into `slots` (one for each position), for the requests that start at `first_lanes`.
+  // Encodes sources into `slots` (one for each position), for the requests that start at `first_beam_slots`.
   void encode(const Sources& sources, const std::vector<int>& slots,
               const std::vector<int>& first_beam_slots);
 
@@ -48,13 +48,13 @@ class ModelRunner {
   // Runs the decoder over chunks, whose tokens lie end to end, and keeps their keys and values in `slots`.
   void prefill(const std::vector<PrefillChunk>& chunks, const std::vector<int>& tokens,
                const std::vector<int>& slots);
-  // Starts a beam slot's slot table with slots that are filled already.
+  // Starts a hypothesis's slot table with a cached prefix.
   void adopt(int beam_slot, const std::vector<int>& slots);
 
   // Two steps may be under way at once, of parities 0 and 1. A step is: begin, add each request, launch, and
   // then wait, which gives a Choice for each beam slot.
   void begin(int parity);
-  // Returns the request's first row. It is fastest if those that are processed come after the others.
+  // Returns the request's first row. It is fastest if requests with logits processors come last.
   int add(const Entry& entry);
   void launch();
   const ops::Choice* wait(int parity);

@@ -11,8 +11,8 @@ class PagePool {
  public:
   static constexpr int kPageSlots = 16;
 
-  // The slots that one request holds.
-  class Account {
+  // One request's pages: its block table.
+  class PageTable {
    private:
     friend class PagePool;
     std::vector<int> pages_;
@@ -27,26 +27,26 @@ class PagePool {
   Index slots() const { return slots_; }
 
   // Makes sure that `count` more slots can be taken. If it cannot, it changes nothing and returns false.
-  bool reserve(Account& account, Index count) {
+  bool reserve(PageTable& page_table, Index count) {
     const Index missing =
-        ceil_div(account.used_ + count, kPageSlots) - static_cast<Index>(account.pages_.size());
+        ceil_div(page_table.used_ + count, kPageSlots) - static_cast<Index>(page_table.pages_.size());
     if (missing > static_cast<Index>(free_.size())) return false;
     for (Index i = 0; i < missing; ++i) {
-      account.pages_.push_back(free_.back());
+      page_table.pages_.push_back(free_.back());
       free_.pop_back();
     }
     return true;
   }
 
   // The next reserved slot.
-  static int take(Account& account) {
-    const int index = account.used_++;
-    return account.pages_[index / kPageSlots] * kPageSlots + index % kPageSlots;
+  static int take(PageTable& page_table) {
+    const int index = page_table.used_++;
+    return page_table.pages_[index / kPageSlots] * kPageSlots + index % kPageSlots;
   }
 
-  void close(Account& account) {
-    free_.insert(free_.end(), account.pages_.rbegin(), account.pages_.rend());
-    account = {};
+  void close(PageTable& page_table) {
+    free_.insert(free_.end(), page_table.pages_.rbegin(), page_table.pages_.rend());
+    page_table = {};
   }
 
  private:

@@ -1,4 +1,4 @@
-#include "decode/pooling.h"
+#include "decode/scoring.h"
 
 #include <algorithm>
 #include <cmath>

@@ -4,7 +4,7 @@
 
 #include "core/error.h"
 #include "core/thread_pool.h"
-#include "decode/pooling.h"
+#include "decode/scoring.h"
 
 namespace tolka::decode {
 namespace {

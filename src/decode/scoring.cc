@@ -86,7 +86,8 @@ Scores score_tokens(const model::Transformer& model, const Packed& packed, bool 
   Scores scores{{}, attentions, model.decode(pass)};
   const auto targets = static_cast<Index>(packed.targets.size());
   if (packed.inputs.rows() > targets) {
-    const Tensor wanted = backend.temporary(backend.bucket(targets), scores.states.cols, scores.states.dtype);
+    const Tensor wanted =
+        backend.temporary(backend.padded_rows(targets), scores.states.cols, scores.states.dtype);
     ops::copy_rows(backend, scores.states, wanted, model::stage_by_row(backend, packed.places, ops::kNone));
     scores.states = wanted;
   }

@@ -4,6 +4,7 @@
 
 #include "decode/ensemble.h"
 #include "decode/request.h"
+#include "model/transformer.h"
 
 namespace tolka::decode {
 
@@ -12,5 +13,8 @@ using KeptStates = std::vector<std::shared_ptr<const Tensor>>;
 
 void score_chunk(const Ensemble& models, int start_token, Queue& waiting);
 void encode_chunk(const model::Transformer& model, Queue& waiting, KeptStates& kept);
+// Finishes some of the first requests, which have poolings. On a GPU that is several chunks, each of which is
+// encoded while the results of the one before are handed out.
+void pool_chunks(const model::Transformer& model, Queue& waiting);
 
 }  // namespace tolka::decode

@@ -38,8 +38,8 @@ void Sources::add(const Request& request, const model::Config& config) {
 
 Tensor Sources::join_kept(ops::Backend& backend) const {
   const Index rows = packed_.rows();
-  if (kept_.size() == 1 && backend.bucket(rows) == rows) return kept_.front();
-  Tensor states = backend.temporary(backend.bucket(rows), kept_.front().cols, kept_.front().dtype);
+  if (kept_.size() == 1 && backend.padded_rows(rows) == rows) return kept_.front();
+  Tensor states = backend.temporary(backend.padded_rows(rows), kept_.front().cols, kept_.front().dtype);
   for (size_t i = 0; i < kept_.size(); ++i)
     ops::copy_rows(backend, kept_[i], states.slice(packed_.spans()[i].first_query, kept_[i].rows));
   if (states.rows > rows)
@@ -55,7 +55,8 @@ Tensor Sources::encode(const model::Transformer& model, std::optional<DType> typ
     if (!position_rows_.empty()) pass.positions = model::stage_by_row(backend, position_rows_, 0);
     return model.encode(pass, type);
   }
-  Tensor states = backend.temporary(backend.bucket(packed_.rows()), model.config().width, DType::kFloat32);
+  Tensor states =
+      backend.temporary(backend.padded_rows(packed_.rows()), model.config().width, DType::kFloat32);
   backend.clear(states.data, states.rows * states.cols * size_of(states.dtype));
   backend.upload(states.data, encoded_.data(), static_cast<Index>(encoded_.size() * sizeof(float)));
   return states;

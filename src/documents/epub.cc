@@ -1,8 +1,7 @@
-#include "documents/epub.h"
+#include "documents/readers.h"
 
 #include "core/error.h"
 #include "documents/archive.h"
-#include "documents/html/html.h"
 #include "documents/xml/paragraph.h"
 
 namespace tolka::documents {

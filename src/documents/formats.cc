@@ -7,16 +7,7 @@
 #include "core/files.h"
 
 // Each reader's header, on a line of its own.
-#include "documents/epub.h"
-#include "documents/html/html.h"
-#include "documents/json/messages.h"
-#include "documents/markdown/markdown.h"
-#include "documents/office/odt.h"
-#include "documents/office/ooxml.h"
-#include "documents/plain_text.h"
-#include "documents/po/po.h"
-#include "documents/subtitles/subtitles.h"
-#include "documents/xliff/xliff.h"
+#include "documents/readers.h"
 
 namespace tolka::documents {
 namespace {

@@ -1,4 +1,4 @@
-#include "documents/plain_text.h"
+#include "documents/readers.h"
 
 #include <algorithm>
 

@@ -46,19 +46,19 @@ ops::AttentionLayout PackedSequences::attending_to(ops::Backend& backend,
     spans[i].keys = sources.spans_[i].keys;
   }
   // Spare rows get spans with nothing on the other side, so that they and their gradients are zeros.
-  for (auto row = static_cast<int>(rows()), end = static_cast<int>(backend.bucket(row)); row < end;
+  for (auto row = static_cast<int>(rows()), end = static_cast<int>(backend.padded_rows(row)); row < end;
        row += longest_) {
     spans.push_back({row, std::min(longest_, end - row), 0, 0});
   }
-  for (auto row = static_cast<int>(sources.rows()), end = static_cast<int>(backend.bucket(row)); row < end;
-       row += sources.longest_) {
+  for (auto row = static_cast<int>(sources.rows()), end = static_cast<int>(backend.padded_rows(row));
+       row < end; row += sources.longest_) {
     spans.push_back({0, 0, row, std::min(sources.longest_, end - row)});
   }
   return {backend.staged(spans), {}, longest_, sources.longest_};
 }
 
 Tensor stage_by_row(ops::Backend& backend, std::vector<int> values, int spare) {
-  values.resize(backend.bucket(static_cast<Index>(values.size())), spare);
+  values.resize(backend.padded_rows(static_cast<Index>(values.size())), spare);
   return backend.staged(values);
 }
 

@@ -22,7 +22,7 @@ struct Pool;
 struct SsruScan;
 struct Rope;
 struct SearchStep;
-struct ProcessedTokens;
+struct ProcessedTopTokens;
 struct TokenScores;
 struct TopTokens;
 
@@ -48,13 +48,13 @@ struct BackendTraits {
   std::string description;                  // The device and the precision, for people.
   DType activation_type = DType::kFloat32;  // Of values between ops. The residual stream is always float32.
   DType kv_cache_type = DType::kFloat32;    // Of cached keys and values.
-  bool asynchronous = false;         // Ops run after their calls return, and on row counts from bucket().
-  Index batch_size = 8;              // Requests to decode at once, unless the user says otherwise.
-  Index chunk_tokens = 512;          // Tokens to encode or score in one pass.
-  Index training_tokens = 2048;      // In one pass of training. More would be no faster.
-  Index chunk_logits = 32 << 20;     // That exist at once in training.
-  Index chunk_rows = 1 << 20;        // Nor those of more rows.
-  double peak_flops = 0;             // Of GEMMs in training, if known.
+  bool asynchronous = false;      // Ops run after their calls return, and on row counts from padded_rows().
+  Index batch_size = 8;           // Requests to decode at once, unless the user says otherwise.
+  Index chunk_tokens = 512;       // Tokens to encode or score in one pass.
+  Index training_tokens = 2048;   // In one pass of training. More would be no faster.
+  Index chunk_logits = 32 << 20;  // The most that training holds at once,
+  Index chunk_rows = 1 << 20;     // and the most rows of them.
+  double peak_flops = 0;          // Of GEMMs in training, if known.
   bool multiplies_bfloat16 = false;  // On tensor cores.
 };
 
@@ -67,7 +67,7 @@ class Graphs {
   virtual ~Graphs() = default;
 
   // The row count to round a batch up to, so that few distinct shapes occur.
-  virtual Index bucket(Index rows) const { return rows; }
+  virtual Index padded_rows(Index rows) const { return rows; }
   // Does the work of `body`, which calls only ops. Bodies with equal keys must make the same calls, since a
   // back end may record them once and replay them. Its records last until clear_graphs().
   virtual void run_graph(const GraphKey& /*key*/, const std::function<void()>& body) { body(); }
@@ -101,7 +101,7 @@ class Ops {
   virtual void run(const SsruScan& op) = 0;
   virtual void run(const Rope& op) = 0;
   virtual void run(const SearchStep& op) = 0;
-  virtual void run(const ProcessedTokens& op) = 0;
+  virtual void run(const ProcessedTopTokens& op) = 0;
   virtual void run(const TokenScores& op) = 0;
   virtual void run(const TopTokens& op) = 0;
 

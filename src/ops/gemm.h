@@ -32,8 +32,8 @@ struct FusedGemm {
   Activation activation = Activation::kNone;
   Tensor activated;  // Receives the activation of the output. It may be the output.
   // For a transposed right factor, as in the gradient of a layer's input:
-  Tensor slopes_at;  // The output is multiplied by the activation's derivative at these values.
-  Tensor left_sums;  // float32. The sums of the left factor's columns are added to it.
+  Tensor pre_activation;  // The output is multiplied by the activation's derivative at these values.
+  Tensor left_sums;       // float32. The sums of the left factor's columns are added to it.
 };
 
 // The GEMM and bias of a layer whose matrix is plain rows, for as many outputs as `output` has columns.

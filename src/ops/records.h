@@ -42,7 +42,7 @@ struct Draw {
 };
 
 constexpr int kNone = -1;
-constexpr int kSpareRow = -2;  // In place of a row's banned token: the row only fills a bucket.
+constexpr int kSpareRow = -2;  // In place of a row's banned token: a padding row.
 
 constexpr int kZeroEmbedding = -3;  // In place of an input token, as Marian starts a translation.
 
@@ -73,12 +73,11 @@ enum class StopRule {
 
 // A place for one hypothesis. A request owns as many consecutive beam slots as its beam is wide.
 struct BeamSlot {
-  float
-      score;  // Summed log-probability. Beam slots are in falling order, and an empty one has minus infinity.
-  int token;  // The last one chosen.
+  float score;  // Summed log-probability. Scores fall from slot to slot; an empty one has minus infinity.
+  int token;    // The last one chosen.
   float ended_score;  // The request's ended hypotheses' normalised scores, likewise in falling order.
-  int ended_count;    // In the request's first beam slot. In the second, how many of them were their step's
-                      // best.
+  // In the request's first slot. In the second, how many of them were their step's best.
+  int ended_count;
 };
 
 struct StepRow {
@@ -102,18 +101,19 @@ struct StepRequest {
   int prefilled;      // The positions of the slot table that come before the first step's.
   float first_score;  // The summed log-probability that the search starts from.
   int enough_ended;   // For the rules that count them.
-  int constrained;    // 1 if its rows have a Progress.
+  int constrained;    // 1 if its rows have a PhraseProgress.
   Ends ends;
 };
 
-// A range of a processor program's ints. In a list of lists, `count` pairs of ints are Lists in turn.
+// A range of the ints that encode a request's logits processors. In a list of lists, `count` pairs of ints
+// are Lists in turn.
 struct List {
   int first;
   int count;
 };
 
 // A request's model::Controls, at the start of its program.
-struct ProcessorProgram {
+struct LogitsProgram {
   float repetition_penalty;
   int no_repeat_ngram;
   float prefix_bias;
@@ -141,7 +141,7 @@ struct ProcessedRow {
   Ends ends;
 };
 
-struct ProcessorContext {
+struct LogitsContext {
   const int* slot_table;
   long long slot_table_stride;
   const int* slot_tokens;
@@ -161,7 +161,7 @@ struct Advance {
   int met;
 };
 
-struct Progress {
+struct PhraseProgress {
   int met;  // The tokens of the whole phrases that a hypothesis has.
   Advance advances[kMaxAdvances];
 };

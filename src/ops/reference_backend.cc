@@ -109,7 +109,7 @@ void ReferenceBackend::run(const SearchStep& op) {
   reference(op);
 }
 
-void ReferenceBackend::run(const ProcessedTokens& op) {
+void ReferenceBackend::run(const ProcessedTopTokens& op) {
   reference(*this, op);
 }
 

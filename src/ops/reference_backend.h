@@ -30,7 +30,7 @@ class ReferenceBackend : public Backend {
   void run(const SsruScan& op) override;
   void run(const Rope& op) override;
   void run(const SearchStep& op) override;
-  void run(const ProcessedTokens& op) override;
+  void run(const ProcessedTopTokens& op) override;
   void run(const TokenScores& op) override;
   void run(const TopTokens& op) override;
 

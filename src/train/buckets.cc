@@ -14,27 +14,27 @@ Buckets::Buckets(const ProcessGroup& group, ops::Backend& backend, Tensor gradie
   const Index unit = grain(group);
   const Index length = round_up(std::min(ceil_div(front, kLeastBuckets), kMostValues), unit);
   for (Index first = 0; first < front; first += length)
-    stretches_.push_back({first, std::min(length, round_up(front, unit) - first)});
+    ranges_.push_back({first, std::min(length, round_up(front, unit) - first)});
   back -= back % unit;
-  stretches_.push_back({back, gradients_.rows - back});
-  completed_.resize(stretches_.size());
-  started_.resize(stretches_.size());
+  ranges_.push_back({back, gradients_.rows - back});
+  completed_.resize(ranges_.size());
+  started_.resize(ranges_.size());
 }
 
-Buckets::Stretch Buckets::own_part(const Stretch& stretch) const {
-  const Index count = stretch.count / group_.ranks->size();
-  return {stretch.first + group_.ranks->rank() * count, count};
+Buckets::Range Buckets::own_part(const Range& bucket) const {
+  const Index count = bucket.count / group_.ranks->size();
+  return {bucket.first + group_.ranks->rank() * count, count};
 }
 
-Buckets::Stretch Buckets::packed_part(const Stretch& stretch) const {
-  return {stretch.first / group_.ranks->size(), stretch.count / group_.ranks->size()};
+Buckets::Range Buckets::packed_part(const Range& bucket) const {
+  return {bucket.first / group_.ranks->size(), bucket.count / group_.ranks->size()};
 }
 
 // Every rank's backward pass completes the blocks in the same order, so the sums start in the same order too.
-void Buckets::complete(const Stretch& block) {
-  for (size_t i = stretches_.size() - 1; i-- > 0;) {
-    const Index first = stretches_[i].first;
-    const Index last = std::min(first + stretches_[i].count, front_);
+void Buckets::complete(const Range& block) {
+  for (size_t i = ranges_.size() - 1; i-- > 0;) {
+    const Index first = ranges_[i].first;
+    const Index last = std::min(first + ranges_[i].count, front_);
     const Index shared = std::min(last, block.first + block.count) - std::max(first, block.first);
     if (shared > 0 && (completed_[i] += shared) == last - first) start(i);
   }
@@ -42,37 +42,37 @@ void Buckets::complete(const Stretch& block) {
 
 void Buckets::start(size_t bucket) {
   started_[bucket] = true;
-  const Tensor values = stretches_[bucket].of(gradients_);
+  const Tensor values = ranges_[bucket].of(gradients_);
   group_.shards ? collectives_->reduce_scatter(values) : collectives_->all_reduce(values);
 }
 
 void Buckets::finish_gradients() {
-  for (size_t i = 0; i < stretches_.size(); ++i) {
+  for (size_t i = 0; i < ranges_.size(); ++i) {
     if (!started_[i]) start(i);
   }
   collectives_->finish();
-  completed_.assign(stretches_.size(), 0);
-  started_.assign(stretches_.size(), false);
+  completed_.assign(ranges_.size(), 0);
+  started_.assign(ranges_.size(), false);
   if (!group_.shards) return;
   Index cleared = 0;
-  const auto clear_up_to = [&](const Stretch& kept) {
+  const auto clear_up_to = [&](const Range& kept) {
     if (kept.first > cleared)
       backend_.clear(gradients_.row(cleared), (kept.first - cleared) * size_of(DType::kFloat32));
     cleared = kept.first + kept.count;
   };
-  for (const Stretch& stretch : stretches_) clear_up_to(own_part(stretch));
+  for (const Range& bucket : ranges_) clear_up_to(own_part(bucket));
   clear_up_to({gradients_.rows, 0});
 }
 
 void Buckets::all_reduce(const Tensor& buffer) const {
-  for (const Stretch& stretch : stretches_) collectives_->all_reduce(stretch.of(buffer));
+  for (const Range& bucket : ranges_) collectives_->all_reduce(bucket.of(buffer));
   collectives_->finish();
 }
 
-void Buckets::all_gather(const Tensor& buffer, const std::function<void(const Stretch&)>& prepare) const {
-  for (const Stretch& stretch : stretches_) {
-    prepare(stretch);
-    collectives_->all_gather(stretch.of(buffer));
+void Buckets::all_gather(const Tensor& buffer, const std::function<void(const Range&)>& prepare) const {
+  for (const Range& bucket : ranges_) {
+    prepare(bucket);
+    collectives_->all_gather(bucket.of(buffer));
   }
   collectives_->finish();
 }

@@ -97,7 +97,7 @@ ForwardBackward::Totals accumulate_across_ranks(const ProcessGroup& group, Forwa
   for (int rank = 1; rank < group.ranks->size(); ++rank) {
     const Lesson lesson = lesson_for(rank);
     Message message;
-    message.put(Order{Order::Kind::kAccumulate}).put(lesson);
+    message.put(Command{Command::Kind::kAccumulate}).put(lesson);
     for (size_t i = lesson.share.first; i < lesson.share.first + lesson.examples; ++i)
       message.put(examples[i].source).put(examples[i].target).put(examples[i].weights).put(examples[i].links);
     group.ranks->send(rank, message.bytes());
@@ -114,13 +114,13 @@ ForwardBackward::Totals accumulate_across_ranks(const ProcessGroup& group, Forwa
 }
 
 void stop_workers(const ProcessGroup& group) {
-  group.order({Order::Kind::kEnd});
+  group.command({Command::Kind::kEnd});
   group.ranks->leave();
 }
 
 void run_worker(ProcessGroup& group, const std::function<std::unique_ptr<ops::Backend>(bool)>& open_backend) {
   using Buffer = FlatParameters::Buffer;
-  using Kind = Order::Kind;
+  using Kind = Command::Kind;
   caught_signal();  // From here on, the leader decides what a signal ends.
   Message first(group.ranks->receive(0));
   require(first.take<size_t>() == sizeof(Enlistment), "all ranks must run the same build of Tolka");
@@ -136,16 +136,16 @@ void run_worker(ProcessGroup& group, const std::function<std::unique_ptr<ops::Ba
   FlatParameters& parameters = forward_backward.parameters();
   while (true) {
     Message message(group.ranks->receive(0));
-    const auto order = message.take<Order>();
-    switch (order.kind) {
+    const auto command = message.take<Command>();
+    switch (command.kind) {
       case Kind::kEnd: return group.ranks->leave();
       case Kind::kAccumulate: learn_from(message, group, forward_backward); break;
       case Kind::kMeasure: parameters.gradient_norm(); break;
-      case Kind::kUpdate: parameters.update(order.rule); break;
-      case Kind::kDiscard: parameters.discard(static_cast<Buffer>(order.number)); break;
-      case Kind::kRound: parameters.round(order.number); break;
-      case Kind::kWrite: parameters.write(static_cast<Buffer>(order.number), nullptr); break;
-      case Kind::kRead: parameters.read(static_cast<Buffer>(order.number)); break;
+      case Kind::kUpdate: parameters.update(command.rule); break;
+      case Kind::kDiscard: parameters.discard(static_cast<Buffer>(command.number)); break;
+      case Kind::kRound: parameters.round(command.number); break;
+      case Kind::kWrite: parameters.write(static_cast<Buffer>(command.number), nullptr); break;
+      case Kind::kRead: parameters.read(static_cast<Buffer>(command.number)); break;
     }
   }
 }

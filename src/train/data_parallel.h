@@ -5,7 +5,7 @@
 
 namespace tolka::train {
 
-// The leader's. The first has the others make a ForwardBackward like the one that it is about to make.
+// Rank 0 calls these three. start_workers() has each other rank build the same ForwardBackward.
 void start_workers(const ProcessGroup& group, const ops::BackendTraits& traits, const model::Config& config,
                    const ForwardBackward::Options& options);
 // As ForwardBackward::accumulate_gradients(), with the examples shared out. A signal that another rank has
@@ -17,6 +17,6 @@ void stop_workers(const ProcessGroup& group);
 
 // All that any other rank does. `open_backend` is as in Host.
 void run_worker(ProcessGroup& group,
-                const std::function<std::unique_ptr<ops::Backend>(bool needs_range)>& open_backend);
+                const std::function<std::unique_ptr<ops::Backend>(bool avoids_float16)>& open_backend);
 
 }  // namespace tolka::train

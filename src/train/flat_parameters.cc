@@ -57,8 +57,8 @@ bool FlatParameters::is_sharded(Buffer buffer) const {
          (buffer == Buffer::kFirstMoments || buffer == Buffer::kSecondMoments || buffer == Buffer::kAverage);
 }
 
-void FlatParameters::order(Order::Kind kind, int number, const ops::AdamRule& rule) const {
-  if (group_ != nullptr) group_->order({kind, number, rule});
+void FlatParameters::command(Command::Kind kind, int number, const ops::AdamRule& rule) const {
+  if (group_ != nullptr) group_->command({kind, number, rule});
 }
 
 void FlatParameters::copy(const Tensor& source, const Tensor& target) const {
@@ -133,12 +133,12 @@ void FlatParameters::write(Buffer buffer, const model::ParameterSource& source) 
     if (stored.file) stored.file->release_pages();
   }
   if (buckets_) {
-    order(Order::Kind::kWrite, static_cast<int>(buffer));
+    command(Command::Kind::kWrite, static_cast<int>(buffer));
     buckets_->all_reduce(whole);
-    for (const Buckets::Stretch& stretch : buckets_->all()) {
+    for (const Buckets::Range& bucket : buckets_->all()) {
       is_sharded(buffer)
-          ? copy(buckets_->own_part(stretch).of(whole), buckets_->packed_part(stretch).of(of(buffer)))
-          : copy(stretch.of(whole), stretch.of(of(buffer)));
+          ? copy(buckets_->own_part(bucket).of(whole), buckets_->packed_part(bucket).of(of(buffer)))
+          : copy(bucket.of(whole), bucket.of(of(buffer)));
     }
     clear(Buffer::kGradients);
   }
@@ -149,9 +149,9 @@ model::ParameterSource FlatParameters::read(Buffer buffer) const {
   const bool gathers = is_sharded(buffer);
   const Tensor& whole = of(gathers ? Buffer::kGradients : buffer);
   if (gathers) {
-    order(Order::Kind::kRead, static_cast<int>(buffer));
-    buckets_->all_gather(whole, [&](const Buckets::Stretch& stretch) {
-      copy(buckets_->packed_part(stretch).of(of(buffer)), buckets_->own_part(stretch).of(whole));
+    command(Command::Kind::kRead, static_cast<int>(buffer));
+    buckets_->all_gather(whole, [&](const Buckets::Range& bucket) {
+      copy(buckets_->packed_part(bucket).of(of(buffer)), buckets_->own_part(bucket).of(whole));
     });
   }
   Memory values = whole.owner;
@@ -175,7 +175,7 @@ void FlatParameters::complete(const Tensor& parameter) {
 
 double FlatParameters::gradient_norm() const {
   if (!is_sharded(Buffer::kFirstMoments)) return ops::euclidean_norm(backend_, of(Buffer::kGradients));
-  order(Order::Kind::kMeasure);
+  command(Command::Kind::kMeasure);
   double norm = 0;
   for (const double part :
        parallel::collect(*group_->ranks, ops::euclidean_norm(backend_, of(Buffer::kGradients))))
@@ -184,16 +184,16 @@ double FlatParameters::gradient_norm() const {
 }
 
 void FlatParameters::update(const ops::AdamRule& rule) {
-  using Stretch = Buckets::Stretch;
-  order(Order::Kind::kUpdate, 0, rule);
+  using Range = Buckets::Range;
+  command(Command::Kind::kUpdate, 0, rule);
   // The optimizer's state for `range` starts at `first_state`.
-  const auto step = [&](const Stretch& range, Index first_state, bool narrows) {
+  const auto step = [&](const Range& range, Index first_state, bool narrows) {
     for (auto run = decay_from_.begin(); run != decay_from_.end(); ++run) {
       const Index end = std::next(run) != decay_from_.end() ? std::next(run)->first : narrow_.rows;
       const Index first = std::max(run->first, range.first);
-      const Stretch weights{first, std::min(end, range.first + range.count) - first};
+      const Range weights{first, std::min(end, range.first + range.count) - first};
       if (weights.count <= 0) continue;
-      const Stretch state{first_state + first - range.first, weights.count};
+      const Range state{first_state + first - range.first, weights.count};
       ops::AdamRule own = rule;
       if (!run->second) own.shrinkage = 0;
       backend_.run(ops::AdamStep{own, weights.of(of(Buffer::kGradients)), weights.of(of(Buffer::kWeights)),
@@ -203,18 +203,18 @@ void FlatParameters::update(const ops::AdamRule& rule) {
     }
   };
   if (!is_sharded(Buffer::kFirstMoments)) {
-    for (const Stretch& all : {Stretch{0, front_}, Stretch{back_, narrow_.rows - back_}})
+    for (const Range& all : {Range{0, front_}, Range{back_, narrow_.rows - back_}})
       step(all, all.first, narrow_.dtype != DType::kFloat32);
     return;
   }
-  buckets_->all_gather(of(Buffer::kWeights), [&](const Stretch& stretch) {
-    step(buckets_->own_part(stretch), buckets_->packed_part(stretch).first, /*narrows=*/false);
+  buckets_->all_gather(of(Buffer::kWeights), [&](const Range& bucket) {
+    step(buckets_->own_part(bucket), buckets_->packed_part(bucket).first, /*narrows=*/false);
   });
   copy(of(Buffer::kWeights), narrow_);
 }
 
 void FlatParameters::discard(Buffer buffer) {
-  order(Order::Kind::kDiscard, static_cast<int>(buffer));
+  command(Command::Kind::kDiscard, static_cast<int>(buffer));
   clear(buffer);
 }
 
@@ -224,7 +224,7 @@ void FlatParameters::drop_frozen_gradients() {
 }
 
 void FlatParameters::round(int bits) {
-  order(Order::Kind::kRound, bits);
+  command(Command::Kind::kRound, bits);
   for (const auto& named : entries_) {
     const Entry& entry = named.second;
     if (entry.shape.size() != 2) continue;

@@ -39,10 +39,9 @@ class FlatParameters : public model::ParameterStore {
   // The values stay valid while the result exists, and until the next update.
   model::ParameterSource read(Buffer buffer) const;
 
-  // In a process group: what carries its sums; that the backward pass is done with a parameter; and that it
-  // is over.
-  std::string carrier() const { return buckets_->carrier(); }
-  void complete(const Tensor& parameter);
+  // These three are for a process group.
+  std::string transport_name() const { return buckets_->transport_name(); }
+  void complete(const Tensor& parameter);  // Its gradient is final, so its all-reduce may start.
   void sum_gradients() { buckets_->finish_gradients(); }
 
   double gradient_norm() const;
@@ -64,7 +63,7 @@ class FlatParameters : public model::ParameterStore {
 
   const Tensor& of(Buffer buffer) const { return buffers_[static_cast<int>(buffer)]; }
   bool is_sharded(Buffer buffer) const;
-  void order(Order::Kind kind, int number = 0, const ops::AdamRule& rule = {}) const;
+  void command(Command::Kind kind, int number = 0, const ops::AdamRule& rule = {}) const;
   void copy(const Tensor& source, const Tensor& target) const;
   void clear(Buffer buffer) const;
   Index take(const std::vector<model::Parameter>& stacked, Index length);
@@ -79,8 +78,8 @@ class FlatParameters : public model::ParameterStore {
   std::map<std::string, Entry> entries_;
   std::vector<Entry> frozen_;         // With the places of biases that the model does not have.
   std::map<Index, bool> decay_from_;  // Whether weight decay applies, from each offset up to the next.
-  std::map<const void*, Buckets::Stretch> blocks_;  // Of matrices, by their gradients' addresses.
-  std::unique_ptr<Buckets> buckets_;                // Only in a process group.
+  std::map<const void*, Buckets::Range> blocks_;  // Of matrices, by their gradients' addresses.
+  std::unique_ptr<Buckets> buckets_;              // Only in a process group.
 };
 
 }  // namespace tolka::train

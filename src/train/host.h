@@ -9,9 +9,9 @@ class Host {
  public:
   virtual ~Host() = default;
 
-  // Each call opens the same device anew, at a precision that can train. With `needs_range`, that is float16
-  // only if the user has asked for it.
-  virtual std::unique_ptr<ops::Backend> open_backend(bool needs_range) = 0;
+  // Each call opens the same device anew, at a precision that can train. With `avoids_float16`, that is
+  // float16 only if the user has asked for it.
+  virtual std::unique_ptr<ops::Backend> open_backend(bool avoids_float16) = 0;
   // The tokens that make `model` translate between the languages: a tag, a task's prefix, or none.
   virtual std::vector<int> source_prefix(const formats::StoredModel& model, const std::string& from,
                                          const std::string& to) = 0;

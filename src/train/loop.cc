@@ -47,7 +47,7 @@ Loop::Loop(std::unique_ptr<ops::Backend> backend, const ProcessGroup* group, Tra
     const int ranks = group->ranks->size();
     traits_.peak_flops *= ranks;
     traits_.description += fmt::format(", as the first of {} rank{} over {}{}", ranks, ranks == 1 ? "" : "s",
-                                       parameters().carrier(), group->shards ? ", sharded" : "");
+                                       parameters().transport_name(), group->shards ? ", sharded" : "");
   }
   const DType type = traits().activation_type;
   if (type == DType::kBFloat16) model_.trained_in_bfloat16 = true;

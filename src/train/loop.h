@@ -47,7 +47,7 @@ class Callbacks {
   // After the first evaluation, when the standings have taken its scores in. One with no stalls has a new
   // best.
   virtual void judged(const Scores& /*scores*/) {}
-  // The weights that the callbacks have kept as the best, if it has any. They are put to the first evaluation
+  // The weights that the callbacks kept as the best, if any. They are put to the first evaluation
   // when a run resumes with other criteria.
   virtual model::ParameterSource kept_parameters() { return nullptr; }
   // `is_periodic` is false at an end of the run that falls between the plan's saves.

@@ -25,8 +25,8 @@ struct Criterion {
 enum class Stalling { kOfFirst, kOfAny, kOfAll };
 
 struct TrainingPlan {
-  ForwardBackward::Options
-      forward_backward;  // Whether it averages and rounds follows from the optimizer's settings.
+  // Whether it averages and rounds follows from the optimizer's settings.
+  ForwardBackward::Options forward_backward;
   OptimizerSettings optimizer;
   std::function<std::unique_ptr<corpus::Batches>(corpus::Position start)> batches;
   Index examples_ahead = 0;  // See corpus::prefetch().

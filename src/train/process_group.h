@@ -12,7 +12,7 @@
 namespace tolka::train {
 
 // All but the first two name a call of FlatParameters, and hold its arguments.
-struct Order {
+struct Command {
   enum class Kind { kEnd, kAccumulate, kMeasure, kUpdate, kDiscard, kRound, kWrite, kRead };
 
   Kind kind = Kind::kEnd;
@@ -24,8 +24,8 @@ struct ProcessGroup {
   bool leads() const { return ranks->rank() == 0; }
 
   // Tells the others what the leader is about to do. On them it does nothing.
-  void order(const Order& order) const {
-    if (leads()) parallel::broadcast(*ranks, parallel::Message().put(order));
+  void command(const Command& command) const {
+    if (leads()) parallel::broadcast(*ranks, parallel::Message().put(command));
   }
 
   std::unique_ptr<parallel::Ranks> ranks;

@@ -207,7 +207,7 @@ class TrainerCallbacks : public Callbacks {
 
 Summary train(const Options& options, Host& host, const ProcessGroup* group) {
   check_options(options);
-  std::unique_ptr<ops::Backend> backend = host.open_backend(/*needs_range=*/false);
+  std::unique_ptr<ops::Backend> backend = host.open_backend(/*avoids_float16=*/false);
   const RunFolder folder(options.folder);
   const bool resumes = folder.has_checkpoint();
   RunState state = resumes ? read_run_state(folder.checkpoint()) : RunState();
@@ -223,7 +223,7 @@ Summary train(const Options& options, Host& host, const ProcessGroup* group) {
     model.parameters = initial_weights(model.config, options.seed, frozen_token(model.rules));
   if (backend->traits().activation_type == DType::kFloat16 && model::may_outgrow_float16(model.config)) {
     backend = nullptr;
-    backend = host.open_backend(/*needs_range=*/true);
+    backend = host.open_backend(/*avoids_float16=*/true);
   }
   Loop loop(std::move(backend), group, std::move(plan),
             {model, std::move(state), resumes ? folder.checkpoint() : Path()});

@@ -1,5 +1,5 @@
+#include "compat/marian/commands.h"
 #include "compat/marian/parser.h"
-#include "compat/marian/train.h"
 #include "fuzz/fuzz.h"
 
 namespace tolka::fuzz {

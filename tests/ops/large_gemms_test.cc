@@ -41,7 +41,7 @@ TEST_P(LargeGemms, FuseActivationsAndBiases) {
   if (!is_hopper || type == DType::kFloat32) GTEST_SKIP() << "only Hopper fuses them, in 16 bits";
   std::mt19937 random(1);
   const Matrix left = random_matrix(kRows, kDepth, 1, random);
-  const Matrix slopes_at = random_matrix(kRows, kCols, 1, random);
+  const Matrix pre_activation = random_matrix(kRows, kCols, 1, random);
   const Matrix bias = random_matrix(kCols, 1, 1, random);
   std::vector<float> left_sums(kDepth, 1);
   const Matrix earlier_sums{kDepth, 1, left_sums};
@@ -62,10 +62,11 @@ TEST_P(LargeGemms, FuseActivationsAndBiases) {
       op.gemm.right = {put(backend(), right, type), is_backward};
       op.gemm.output = backend().zeros(kRows, kCols, type);
       op.activation = activation;
-      ops::Gemm plain{{sample(left)}, {put(reference, right), is_backward}, sample(slopes_at), {}, {}, {}};
+      ops::Gemm plain{
+          {sample(left)}, {put(reference, right), is_backward}, sample(pre_activation), {}, {}, {}};
       if (is_backward) {
         op.left_sums = put(backend(), earlier_sums);
-        if (activation != Activation::kNone) op.slopes_at = put(backend(), slopes_at, type);
+        if (activation != Activation::kNone) op.pre_activation = put(backend(), pre_activation, type);
       } else {
         op.gemm.bias = put(backend(), bias);
         plain.bias = put(reference, bias);
@@ -75,9 +76,9 @@ TEST_P(LargeGemms, FuseActivationsAndBiases) {
       ASSERT_TRUE(backend().try_run(op));
 
       reference.run(plain);
-      if (op.slopes_at)
+      if (op.pre_activation)
         reference.run(
-            ops::ActivateBackward{sample(slopes_at), activation, false, plain.output, plain.output, {}});
+            ops::ActivateBackward{sample(pre_activation), activation, false, plain.output, plain.output, {}});
       expect_close(op.gemm.output, plain.output);
       if (op.activated) {
         reference.run(ops::Activate{plain.output, activation, false, plain.output});

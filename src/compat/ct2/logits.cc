@@ -46,7 +46,7 @@ std::vector<float> logits_of_steps(const Model& model, const decode::Request& se
   inputs.insert(inputs.end(), tokens.begin(), tokens.end());
   Ids slot_table(inputs.size());
   std::iota(slot_table.begin(), slot_table.end(), 0);
-  ops::ProcessorContext context{};
+  ops::LogitsContext context{};
   context.slot_table = slot_table.data();
   context.slot_tokens = inputs.data();
   context.banned = rules.banned.data();
@@ -63,7 +63,7 @@ std::vector<float> logits_of_steps(const Model& model, const decode::Request& se
     row.steps_left = 1;
     row.ends = decode::ends_of(rules, searched.search());
     float* own = logits.data() + step * scores.size();
-    ops::Progress progress{};
+    ops::PhraseProgress progress{};
     ops::RowProcessors(UnnormalizingThread(), context, row)
         .add(own, 1, /*first=*/true, scores.data(), nullptr);
     ops::RowProcessors(ops::OneThread(), context, row)

@@ -1,4 +1,4 @@
-#include "compat/marian/train.h"
+#include "compat/marian/commands.h"
 
 #include <algorithm>
 #include <utility>

@@ -1,4 +1,4 @@
-#include "compat/marian/train.h"
+#include "compat/marian/commands.h"
 
 namespace tolka::compat::marian {
 namespace {

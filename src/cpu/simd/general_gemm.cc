@@ -1,5 +1,5 @@
 // A GEMM of plain matrices. A block of the right factor is packed into panels two vectors wide, and stays
-// in the second cache. A few rows of the left factor at a time stay in the first, and meet every panel.
+// in L2. A few rows of the left factor at a time stay in the first, and meet every panel.
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/simd/general_gemm.cc"

@@ -35,7 +35,7 @@ struct GeneralGemm {
   bool relu = false;
 };
 
-// The blocks that stay in the second cache.
+// The blocks that stay in L2.
 constexpr Index kBlockRows = 96;
 constexpr Index kBlockCols = 256;
 constexpr Index kBlockDepth = 256;

@@ -30,7 +30,7 @@ GemmShape shape_of(const ops::Gemm& op, const Card& card) {
   return shape;
 }
 
-BoxedMatrix boxed(const Tensor& tensor, unsigned box_rows) {
+TensorMap tensor_map(const Tensor& tensor, unsigned box_rows) {
   constexpr int kUnsigned16 = 1;
   constexpr int kSwizzle128 = 3;
   constexpr int kFetch256 = 3;
@@ -38,10 +38,10 @@ BoxedMatrix boxed(const Tensor& tensor, unsigned box_rows) {
   const auto row_bytes = static_cast<uint64_t>(2 * tensor.stride);
   const unsigned box[] = {kBoxColumns, box_rows};
   const unsigned steps[] = {1, 1};
-  BoxedMatrix matrix{};
+  TensorMap matrix{};
   if (tensor) {
-    check(driver().describe_boxes(&matrix, kUnsigned16, 2, tensor.data, sizes, &row_bytes, box, steps, 0,
-                                  kSwizzle128, kFetch256, 0),
+    check(driver().encode_tensor_map(&matrix, kUnsigned16, 2, tensor.data, sizes, &row_bytes, box, steps, 0,
+                                     kSwizzle128, kFetch256, 0),
           "describe a matrix");
   }
   return matrix;
@@ -53,11 +53,11 @@ bool suits_fusing(const ops::FusedGemm& op, Index blocks) {
   const Tensor& output = gemm.output;
   const bool is_backward = gemm.right.transposed;
   // In float32 it can only add to what is there.
-  const bool accumulates = is_backward && gemm.addend.data == output.data && !op.slopes_at;
+  const bool accumulates = is_backward && gemm.addend.data == output.data && !op.pre_activation;
   if (gemm.left.stored.dtype == DType::kFloat32 || (output.dtype == DType::kFloat32 && !accumulates) ||
       gemm.left.transposed || (gemm.relu && op.activated) ||
-      (is_backward ? gemm.bias || gemm.relu || op.activated : op.slopes_at || op.left_sums) ||
-      !is_aligned(gemm) || !is_aligned(op.activated) || !is_aligned(op.slopes_at)) {
+      (is_backward ? gemm.bias || gemm.relu || op.activated : op.pre_activation || op.left_sums) ||
+      !is_aligned(gemm) || !is_aligned(op.activated) || !is_aligned(op.pre_activation)) {
     return false;
   }
   const Index tiles =
@@ -79,18 +79,19 @@ bool CudaBackend::try_run(const ops::FusedGemm& op) {
                            ? temporary(ceil_div(output.rows, FusedTiles::kBoxRows), depth, DType::kFloat32)
                            : Tensor();
   const bool adds = output.dtype == DType::kFloat32;
-  const Tensor& other = op.activated ? op.activated : op.slopes_at;
+  const Tensor& other = op.activated ? op.activated : op.pre_activation;
   const ops::Activation lone = gemm.relu ? ops::Activation::kRelu : ops::Activation::kNone;
   launcher_.launch(
       kernels::fused_gemm(gemm.left.stored.dtype, gemm.right.transposed, other ? op.activation : lone,
                           op.activated && op.activated.data != output.data, adds),
       {blocks, FusedTiles::kThreads},
-      FusedGemmArguments{
-          boxed(gemm.left.stored, FusedTiles::kBoxRows), boxed(gemm.right.stored, FusedTiles::kBoxRows),
-          boxed(adds ? Tensor() : output, FusedTiles::kWarpRows), boxed(other, FusedTiles::kWarpRows),
-          (gemm.bias ? gemm.bias : output).as<float>(), rows_of(parts), rows_of(output),
-          static_cast<int>(gemm.bias ? output.cols : 0), static_cast<int>(output.rows),
-          static_cast<int>(depth), static_cast<int>(output.cols)});
+      FusedGemmArguments{tensor_map(gemm.left.stored, FusedTiles::kBoxRows),
+                         tensor_map(gemm.right.stored, FusedTiles::kBoxRows),
+                         tensor_map(adds ? Tensor() : output, FusedTiles::kWarpRows),
+                         tensor_map(other, FusedTiles::kWarpRows),
+                         (gemm.bias ? gemm.bias : output).as<float>(), rows_of(parts), rows_of(output),
+                         static_cast<int>(gemm.bias ? output.cols : 0), static_cast<int>(output.rows),
+                         static_cast<int>(depth), static_cast<int>(output.cols)});
   sum_later(parts, op.left_sums);
   return true;
 }
@@ -118,9 +119,9 @@ void CudaBackend::run_gradients(const std::vector<ops::Gemm>& gemms) {
   }
   WeightGradientsArguments arguments{};
   for (const ops::Gemm& op : gemms) {
-    arguments.gemms[arguments.count++] = {boxed(op.left.stored, FusedTiles::kBoxRows),
-                                          boxed(op.right.stored, FusedTiles::kBoxRows), rows_of(op.output),
-                                          static_cast<int>(op.output.rows), static_cast<int>(op.output.cols)};
+    arguments.gemms[arguments.count++] = {
+        tensor_map(op.left.stored, FusedTiles::kBoxRows), tensor_map(op.right.stored, FusedTiles::kBoxRows),
+        rows_of(op.output), static_cast<int>(op.output.rows), static_cast<int>(op.output.cols)};
   }
   const ops::GemmOperand& left = gemms.front().left;
   arguments.depth = static_cast<int>(left.depth());

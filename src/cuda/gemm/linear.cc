@@ -100,6 +100,8 @@ bool CudaBackend::run_small_gemm(const ops::Linear& op) {
   return true;
 }
 
+// The first kernel that suits runs: the skinny GEMM, the small one, the fused one, or a general one of
+// gemm.cc.
 void CudaBackend::run(const ops::Linear& op) {
   if (op.input.rows == 0 || run_skinny(op) || (!suits_skinny(op) && run_small_gemm(op))) return;
   const DType type = traits_.activation_type;
@@ -128,7 +130,7 @@ void CudaBackend::run(const ops::Linear& op) {
       if (activates && !epilogue.gated && try_run({gemm, epilogue.activation, result, {}, {}})) return;
       multiply(gemm, tuned_rows(op));
       break;
-    case ops::Quantization::kInt8Rows: multiply_by_integers(gemm, *op.weights);
+    case ops::Quantization::kInt8Rows: dequantize_and_multiply(gemm, *op.weights);
   }
   if (epilogue.gated || activates) run(ops::Activate{result, epilogue.activation, epilogue.gated, op.output});
 }

@@ -76,8 +76,8 @@ void CudaBackend::load(const std::vector<ops::WeightsSource>& sources) {
   gpu_.wait();  // Kernels read weights without waiting for the kernel before them.
 }
 
-// A slab at a time, which the GEMM then finds in the second cache.
-void CudaBackend::multiply_by_integers(const ops::Gemm& whole, const ops::Weights& weights) {
+// A slab at a time, which the GEMM then finds in L2.
+void CudaBackend::dequantize_and_multiply(const ops::Gemm& whole, const ops::Weights& weights) {
   constexpr Index kSlabBytes = 32 << 20;
   constexpr Index kThreads = 256;
   const DType type = traits_.activation_type;
@@ -86,7 +86,7 @@ void CudaBackend::multiply_by_integers(const ops::Gemm& whole, const ops::Weight
   for (Index first = 0; first < whole.output.cols; first += slab) {
     const Index count = std::min(slab, whole.output.cols - first);
     const Tensor values = temporary(count, weights.inputs, type);
-    launcher_.launch(kernels::expand_rows(type, pack),
+    launcher_.launch(kernels::dequantize_rows(type, pack),
                      {ceil_div(count * weights.inputs / pack, kThreads), kThreads},
                      quantized_rows(values, weights, first));
     ops::Gemm part = whole;

@@ -149,7 +149,7 @@ struct SkinnyGemmArguments {
 };
 
 // The driver's description of a 16-bit matrix that Hopper's copy engine moves in boxes, swizzled.
-struct alignas(64) BoxedMatrix {
+struct alignas(64) TensorMap {
   unsigned long long opaque[16];
 };
 constexpr int kBoxColumns = 64;
@@ -170,10 +170,10 @@ struct FusedTiles {
 };
 
 struct FusedGemmArguments {
-  BoxedMatrix left;
-  BoxedMatrix right;
-  BoxedMatrix output;
-  BoxedMatrix other;  // The activated output, or the values at which the activation's derivative is taken.
+  TensorMap left;
+  TensorMap right;
+  TensorMap output;
+  TensorMap other;    // The activated output, or the values at which the activation's derivative is taken.
   const float* bias;  // A valid address, even if there are no biases.
   Rows left_sums;     // Optional: a row for each box of rows.
   Rows wide_output;   // The output, if it is float32 and is added to.
@@ -228,10 +228,10 @@ struct ProcessLogitsArguments {
   float weights[ops::kMaxMembers];
   int members;
   Rows scores;
-  ops::ProcessorContext context;
+  ops::LogitsContext context;
   const ops::ProcessedRow* rows;
   const int* row_bans;
-  ops::Progress* progress;
+  ops::PhraseProgress* progress;
 };
 
 struct BeginStepArguments {
@@ -251,7 +251,7 @@ struct SearchStepArguments {
   Rows slot_table;
   ops::Choice* choices;
   int per_row;
-  const ops::Progress* progress;
+  const ops::PhraseProgress* progress;
 };
 
 }  // namespace cuda

@@ -10,7 +10,7 @@ __device__ inline void share_barriers() {
 }
 
 // What lies beyond the matrix arrives as zeros.
-__device__ inline void load_box(const BoxedMatrix& matrix, int row, int column, unsigned target,
+__device__ inline void load_box(const TensorMap& matrix, int row, int column, unsigned target,
                                 Barrier barrier) {
   asm volatile(
       "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3}], "
@@ -20,7 +20,7 @@ __device__ inline void load_box(const BoxedMatrix& matrix, int row, int column, 
 }
 
 // To the same place in both blocks of a pair.
-__device__ inline void load_box_for_both(const BoxedMatrix& matrix, int row, int column, unsigned target,
+__device__ inline void load_box_for_both(const TensorMap& matrix, int row, int column, unsigned target,
                                          Barrier barrier) {
   asm volatile(
       "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster "
@@ -30,7 +30,7 @@ __device__ inline void load_box_for_both(const BoxedMatrix& matrix, int row, int
 }
 
 // For a whole warp, which has just written the box.
-__device__ inline void store_box(const BoxedMatrix& matrix, int row, int column, unsigned source) {
+__device__ inline void store_box(const TensorMap& matrix, int row, int column, unsigned source) {
   asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
   __syncwarp();
   if (threadIdx.x % kWarp != 0) return;

@@ -138,7 +138,7 @@ __device__ inline void await_inputs() {
 #endif
 }
 
-// For a kernel between two GEMMs. The first has left its last rows in the second cache, and the other will
+// For a kernel between two GEMMs. The first has left its last rows in L2, and the other will
 // start with the first rows.
 __device__ inline unsigned block_from_end() {
   return gridDim.x - 1 - blockIdx.x;

@@ -51,8 +51,8 @@ struct ActivateBackwardArguments {
 };
 
 struct WeightGradient {
-  BoxedMatrix left;
-  BoxedMatrix right;
+  TensorMap left;
+  TensorMap right;
   Rows output;
   int rows;
   int cols;

@@ -43,7 +43,7 @@ Driver Driver::bind(const Library& library, int version) {
   library.get("cuFuncSetAttribute", d.function_set);
   library.get("cuLaunchKernel", d.launch);
   library.find("cuLaunchKernelEx", d.launch_with_attributes);
-  library.find("cuTensorMapEncodeTiled", d.describe_boxes);
+  library.find("cuTensorMapEncodeTiled", d.encode_tensor_map);
   library.get("cuStreamBeginCapture_v2", d.capture_begin);
   library.get("cuStreamEndCapture", d.capture_end);
   if (!library.find("cuGraphInstantiateWithFlags", d.graph_instantiate)) {

@@ -91,8 +91,8 @@ struct Driver {
   Status (*launch_with_attributes)(const LaunchConfig*, Function, const void**,
                                    void**);  // Null before CUDA 11.6.
   // Null before CUDA 12.0.
-  Status (*describe_boxes)(void*, int, unsigned, void*, const uint64_t*, const uint64_t*, const unsigned*,
-                           const unsigned*, int, int, int, int);
+  Status (*encode_tensor_map)(void*, int, unsigned, void*, const uint64_t*, const uint64_t*, const unsigned*,
+                              const unsigned*, int, int, int, int);
 
   Status (*capture_begin)(Stream, int);
   Status (*capture_end)(Stream, Graph*);

@@ -1,4 +1,4 @@
-#include "documents/html/html.h"
+#include "documents/readers.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "documents/json/messages.h"
+#include "documents/readers.h"
 
 #include <optional>
 

@@ -1,4 +1,4 @@
-#include "documents/markdown/markdown.h"
+#include "documents/readers.h"
 
 #include <algorithm>
 

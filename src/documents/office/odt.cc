@@ -1,4 +1,4 @@
-#include "documents/office/odt.h"
+#include "documents/readers.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "documents/office/ooxml.h"
+#include "documents/readers.h"
 
 #include <algorithm>
 #include <optional>

@@ -1,4 +1,4 @@
-#include "documents/po/po.h"
+#include "documents/readers.h"
 
 #include "core/ascii.h"
 #include "core/error.h"

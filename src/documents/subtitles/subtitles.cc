@@ -1,4 +1,4 @@
-#include "documents/subtitles/subtitles.h"
+#include "documents/readers.h"
 
 #include "documents/subtitles/sentences.h"
 

@@ -1,4 +1,4 @@
-#include "documents/xliff/xliff.h"
+#include "documents/readers.h"
 
 #include <algorithm>
 

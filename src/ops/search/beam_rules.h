@@ -64,7 +64,7 @@ class Extensions {
 class BankedExtensions {
  public:
   BankedExtensions(const BeamSlot* beam_slots, int rows, const Candidate* candidates, int stride, int per_row,
-                   const Progress* progress)
+                   const PhraseProgress* progress)
       : candidates_(candidates), rows_(rows), stride_(stride), per_row_(per_row), progress_(progress) {
     for (int row = 0; row < rows; ++row) {
       scores_[row] = beam_slots[row].score;
@@ -121,7 +121,7 @@ class BankedExtensions {
   int rows_;
   int stride_;
   int per_row_;
-  const Progress* progress_;
+  const PhraseProgress* progress_;
   int bank_ = kAboveAll;  // That had the last turn.
   float scores_[kMaxBeam];
   int taken_[kMaxBeam];
@@ -198,7 +198,7 @@ inline int take_extensions(const StepRequest& request, Source extensions, BeamSl
 // Each row needs beam + 1 candidates; one will do for a beam of 1. The pointers are at the request's own
 // records.
 inline void advance_beam(const StepRequest& request, const Candidate* candidates, int per_row,
-                         const Progress* progress, BeamSlot* beam_slots, Choice* choices) {
+                         const PhraseProgress* progress, BeamSlot* beam_slots, Choice* choices) {
   const int beam = request.beam;
   for (int i = 0; i < beam; ++i) {
     if (request.position == 0)

@@ -6,7 +6,7 @@
 
 namespace tolka::ops {
 
-ProcessorContext ProcessedTokens::context() const {
+LogitsContext ProcessedTopTokens::context() const {
   return {state->slot_table.as<int>(),
           state->slot_table.stride,
           state->slot_tokens.as<int>(),
@@ -25,7 +25,7 @@ Tensor logits(Backend& backend, const Tensor& input, const OutputLayer& layer) {
   return output;
 }
 
-void choose_columns(const ProcessedTokens& op, Index row, const float* scores, int count, float* scratch) {
+void choose_columns(const ProcessedTopTokens& op, Index row, const float* scores, int count, float* scratch) {
   auto* best = op.output.row<Candidate>(row);
   std::fill_n(best, op.count, Candidate{-INFINITY, kNone});
   if (op.draws && op.draws.row<Draw>(row)->temperature > 0) {
@@ -53,10 +53,10 @@ float OneThread::log_sum_exp(const float* values, int count) {
   return static_cast<float>(top + std::log(sum));
 }
 
-void reference(Backend& backend, const ProcessedTokens& op) {
+void reference(Backend& backend, const ProcessedTopTokens& op) {
   std::vector<Tensor> all;
   all.reserve(op.members.size());
-  for (const ProcessedTokens::Member& member : op.members)
+  for (const ProcessedTopTokens::Member& member : op.members)
     all.push_back(logits(backend, member.input, member.layer));
   const Tensor room = backend.temporary(2, all.front().cols, DType::kFloat32);
   for (Index row = 0; row < op.rows.rows; ++row) process_on_host<OneThread>(op, all, row, room);

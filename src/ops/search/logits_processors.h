@@ -9,7 +9,7 @@
 namespace tolka::ops {
 
 // Like TopTokens, after processor_rules.h has been applied.
-struct ProcessedTokens {
+struct ProcessedTopTokens {
   struct Member {
     Tensor input;  // float32 [rows, width].
     OutputLayer layer;
@@ -23,31 +23,31 @@ struct ProcessedTokens {
   bool gathered = false;  // The layers hold only the rows' one shortlist; see Backend::gather().
   int count = 1;
   Tensor output;    // [rows] of `count` Candidate records.
-  Tensor progress;  // Progress records.
+  Tensor progress;  // PhraseProgress records.
   Tensor draws;     // Optional.
 
-  ProcessorContext context() const;
+  LogitsContext context() const;
 };
 
 // Each row's logits, in float32. Columns beyond the vocabulary may follow.
 Tensor logits(Backend& backend, const Tensor& input, const OutputLayer& layer);
 
 // The best of final scores, or one drawn from them. Columns stand in for tokens.
-void choose_columns(const ProcessedTokens& op, Index row, const float* scores, int count, float* scratch);
+void choose_columns(const ProcessedTopTokens& op, Index row, const float* scores, int count, float* scratch);
 
 // One row on the host, from each member's logits. `room` is [2, vocabulary].
 template <typename Threads>
-void process_on_host(const ProcessedTokens& op, const std::vector<Tensor>& logits, Index row,
+void process_on_host(const ProcessedTopTokens& op, const std::vector<Tensor>& logits, Index row,
                      const Tensor& room) {
   const int own_ban = op.bans.by_row.as<int>()[row];
   if (own_ban == kSpareRow) return;
   const Threads threads;
-  const ProcessorContext context = op.context();
+  const LogitsContext context = op.context();
   const RowProcessors<Threads> processors(threads, context, *op.rows.row<ProcessedRow>(row));
   auto* scores = room.row<float>(0);
   for (size_t i = 0; i < logits.size(); ++i)
     processors.add(logits[i].row<float>(row), op.members[i].weight, i == 0, scores, room.row<float>(1));
-  processors.finish(scores, own_ban != kNone, *op.progress.row<Progress>(row));
+  processors.finish(scores, own_ban != kNone, *op.progress.row<PhraseProgress>(row));
   choose_columns(op, row, scores, context.count, room.row<float>(1));
   auto* best = op.output.row<Candidate>(row);
   for (int i = 0; i < op.count && best[i].token != kNone; ++i)
@@ -63,6 +63,6 @@ struct OneThread {
   static float log_sum_exp(const float* values, int count);
 };
 
-void reference(Backend& backend, const ProcessedTokens& op);
+void reference(Backend& backend, const ProcessedTopTokens& op);
 
 }  // namespace tolka::ops

@@ -14,11 +14,11 @@ namespace ops {
 template <typename Threads>
 class RowProcessors {
  public:
-  RowProcessors(const Threads& threads, const ProcessorContext& context, const ProcessedRow& row)
+  RowProcessors(const Threads& threads, const LogitsContext& context, const ProcessedRow& row)
       : threads_(threads),
         context_(context),
         row_(row),
-        program_(*reinterpret_cast<const ProcessorProgram*>(row.program)),
+        program_(*reinterpret_cast<const LogitsProgram*>(row.program)),
         slot_table_(context.slot_table + row.beam_slot * context.slot_table_stride) {}
 
   // Adds a model's log-probabilities, times `weight`, to `scores`; the first model sets them.
@@ -43,7 +43,7 @@ class RowProcessors {
   }
 
   // Turns the models' sum into the scores that the search ranks by.
-  void finish(float* scores, bool bans_ends, Progress& progress) const {
+  void finish(float* scores, bool bans_ends, PhraseProgress& progress) const {
     const bool in_prefix = row_.chosen < program_.prefix.count;
     const Demands demands = demands_of_phrases();
     if (in_prefix && program_.prefix_bias == 0) {
@@ -142,7 +142,7 @@ class RowProcessors {
   }
 
   // Keeps the advances that go furthest, and among those the likeliest.
-  void offer_advances(const float* scores, const Demands& demands, Progress& progress) const {
+  void offer_advances(const float* scores, const Demands& demands, PhraseProgress& progress) const {
     progress.met = demands.met;
     for (Advance& advance : progress.advances) advance = {{minus_infinity(), kNone}, 0};
     for (int i = 0; i < program_.required.count; ++i) {
@@ -253,9 +253,9 @@ class RowProcessors {
   }
 
   const Threads& threads_;
-  const ProcessorContext& context_;
+  const LogitsContext& context_;
   const ProcessedRow& row_;
-  const ProcessorProgram& program_;
+  const LogitsProgram& program_;
   const int* slot_table_;
 };
 

@@ -34,7 +34,7 @@ void reference(const SearchStep& op) {
     Choice* choices = op.choices.as<Choice>() + request.first_choice;
     advance_beam(request, op.candidates.row<Candidate>(request.first_row),
                  static_cast<int>(op.candidates.cols / 2),
-                 op.progress ? op.progress.row<Progress>(request.first_row) : nullptr,
+                 op.progress ? op.progress.row<PhraseProgress>(request.first_row) : nullptr,
                  op.state->beam_slots.as<BeamSlot>() + request.first_beam_slot, choices);
     const HistoryRange moving = moving_slot_table(request);
     for (int position = moving.first; position < moving.end; ++position) {

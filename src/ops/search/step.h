@@ -12,7 +12,7 @@ struct SearchState {
   Tensor slot_tokens;  // int32 [slots, 1]: the decoder's input that each slot stands for.
 };
 
-// Adds each row's slot to its beam slot's slot table, and finds and stores the row's input token.
+// Appends each row's KV slot to its hypothesis's slot table, and finds and stores the row's input token.
 struct BeginStep {
   const SearchState* state = nullptr;
   Tensor rows;       // StepRow records.
@@ -26,7 +26,7 @@ struct SearchStep {
   Tensor requests;       // StepRequest records.
   Tensor candidates;     // From top_tokens().
   Tensor choices;        // Choice records, written from each request's first_choice on.
-  Tensor progress = {};  // From ProcessedTokens, if any request is constrained.
+  Tensor progress = {};  // From ProcessedTopTokens, if any request is constrained.
 };
 
 Tensor begin_step(Backend& backend, const SearchState& state, const Tensor& rows, const Tensor& positions);

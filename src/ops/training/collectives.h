@@ -6,9 +6,9 @@
 
 namespace tolka::ops {
 
-// Sums over the ranks of a training run, which all make the same calls in the same order. The values are
-// float32 [count, 1] on the back end's device, in one equal part for each rank. A call starts after the back
-// end's work so far, and runs beside its later work, which must leave those values alone until finish().
+// Collectives over the ranks of a training run, which all make the same calls in the same order. The values
+// are float32 [count, 1] on the back end's device, in one equal part for each rank. A call starts after the
+// back end's work so far, and runs beside its later work, which must leave those values alone until finish().
 class Collectives {
  public:
   virtual ~Collectives() = default;

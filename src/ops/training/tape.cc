@@ -165,8 +165,8 @@ void Tape::linear_backward(const Tensor& input, const Weights& weights, const Te
   // Whoever waits for the gradient gets it at once.
   options_.completed ? backend_.run(of_matrix) : backend_.add_gradient(of_matrix);
   const Gemm gemm{{gradient}, {matrix, true}, value.gradient, addend, {}, {}};
-  if (backend_.try_run({gemm, value.activation, {}, value.slopes_at, bias_gradient})) {
-    value.slopes_at = {};
+  if (backend_.try_run({gemm, value.activation, {}, value.pre_activation, bias_gradient})) {
+    value.pre_activation = {};
     return;
   }
   if (bias_gradient)
@@ -241,7 +241,7 @@ void Tape::run(const Linear& op) {
   const bool leaves_to_reader = gradient.input && !epilogue.gated && dropout.rate == 0;
   if (leaves_to_reader) {
     output->activation = epilogue.activation;
-    output->slopes_at = gemm;
+    output->pre_activation = gemm;
   }
   steps_.emplace_back(
       [this, input, &weights, output, dropout, leaves_to_reader, op = std::move(gradient)]() mutable {
@@ -249,7 +249,7 @@ void Tape::run(const Linear& op) {
         drop(op.output_gradient, dropout);
         op.input_gradient = op.gated ? narrow(op.input.rows, op.input.cols) : op.output_gradient;
         const bool differentiates =
-            leaves_to_reader ? static_cast<bool>(output->slopes_at) : static_cast<bool>(op.input);
+            leaves_to_reader ? static_cast<bool>(output->pre_activation) : static_cast<bool>(op.input);
         if (differentiates) backend_.run(op);
         linear_backward(input, weights, op.input_gradient, differentiates ? Tensor() : op.bias_gradient);
       });

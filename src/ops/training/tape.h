@@ -72,9 +72,9 @@ class Tape {
     int readers = 0;
     std::function<Tensor()> remake;  // Optional.
     Tensor gradient;
-    // An activation that a reader's GEMM may differentiate on the way, which then clears `slopes_at`.
+    // An activation that a reader's GEMM may differentiate on the way, which then clears `pre_activation`.
     Activation activation = Activation::kNone;
-    Tensor slopes_at;
+    Tensor pre_activation;
     // Of a normalised stream, which is never written: the AddDropoutNorm that adds to it computes it.
     Tensor unnormalized;
     const Norm* norm = nullptr;

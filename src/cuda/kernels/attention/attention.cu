@@ -159,7 +159,7 @@ extern "C" __global__ void __launch_bounds__((QUERIES == 1 ? kMaxAttentionWarps 
     for (int k = 0; k < kInFlight; ++k) slots[k] = task.slot_of(min(base + k * kSubwarps + subwarp, end - 1));
   };
   find_slots(begin + warp * kRound);
-  // Only where tasks are few. The keys of many would push each other out of the KV cache before their use.
+  // Only where tasks are few. The keys of many would evict each other from L2 before their use.
   if (EARLY_LAUNCH && PAGED && warps == kMaxAttentionWarps) {
     for (int i = 2 * begin + threadIdx.x; i < 2 * min(end, begin + kPrefetchedKeys); i += blockDim.x)
       asm volatile(

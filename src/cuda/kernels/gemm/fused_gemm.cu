@@ -29,7 +29,7 @@ __device__ inline int count_across(const FusedGemmArguments& a) {
 }
 
 // Calls visit(row, column) for each of the block's tiles. They go down a band before they go across, so that
-// those under way together find both factors in the second cache.
+// those under way together find both factors in L2.
 template <typename Visit>
 __device__ inline void for_each_tile(const FusedGemmArguments& a, const Visit& visit) {
   constexpr int kBand = 8;
@@ -93,7 +93,7 @@ struct Strip {
 
   // Writes each square as make(index, pairs) fills it. With kActivatesLater, activate() sends them.
   template <typename Make>
-  __device__ void store(const BoxedMatrix& matrix, const Make& make) const {
+  __device__ void store(const TensorMap& matrix, const Make& make) const {
 #pragma unroll
     for (int panel = 0; panel < kPanels; ++panel) {
       finish_stores<kActivatesLater ? 0 : kPanels - 1>();
@@ -112,7 +112,7 @@ struct Strip {
 
   // Half a panel at each step.
   static constexpr int kActivationSteps = 2 * kPanels;
-  __device__ void activate(const BoxedMatrix& matrix, int step) const {
+  __device__ void activate(const TensorMap& matrix, int step) const {
     const unsigned own = address + step * (kPanelBytes / 2) + threadIdx.x % kWarp * 16;
     unsigned pairs[2][4];
 #pragma unroll
@@ -132,7 +132,7 @@ struct Strip {
       store_box(matrix, row, column + step / 2 * kBoxColumns, address + step / 2 * kPanelBytes);
   }
 
-  __device__ void fetch(const BoxedMatrix& matrix, Barrier barrier) const {
+  __device__ void fetch(const TensorMap& matrix, Barrier barrier) const {
     finish_stores<0>();
     if (threadIdx.x % kWarp != 0) return;
     barrier.announce(kPanels * kPanelBytes);

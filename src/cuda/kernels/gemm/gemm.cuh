@@ -8,7 +8,7 @@ using T = Element<TYPE>;
 using Output = Element<OUTPUT_TYPE>;
 
 // A block's first output. Blocks go down a band of rows before they go across, so that those which run
-// together find both factors in the second cache.
+// together find both factors in L2.
 struct Corner {
   int row;
   int column;

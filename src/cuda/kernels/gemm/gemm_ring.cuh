@@ -77,7 +77,7 @@ class GemmRing {
     }
   }
 
-  __device__ void fetch(const BoxedMatrix& lefts, const BoxedMatrix& rights, int row, int column, int depth) {
+  __device__ void fetch(const TensorMap& lefts, const TensorMap& rights, int row, int column, int depth) {
     for (int k = 0; k < depth; k += kBoxColumns, advance()) {
       emptied(stage_).wait(parity_ ^ 1);
       const Barrier barrier = filled(stage_);

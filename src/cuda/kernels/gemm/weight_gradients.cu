@@ -4,7 +4,7 @@
 #include "cuda/kernels/gemm/gemm_ring.cuh"
 #include "cuda/kernels/training_arguments.h"
 
-// Calls visit(product, row, column) for each of the block's tiles.
+// Calls visit(gemm, row, column) for each of the block's tiles.
 template <typename Visit>
 __device__ inline void for_each_tile(const WeightGradientsArguments& a, const Visit& visit) {
   int pair = blockIdx.x / 2;

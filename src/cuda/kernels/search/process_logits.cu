@@ -37,7 +37,7 @@ extern "C" __global__ void __launch_bounds__(kProcessLogitsThreads) process_logi
   const int own_ban = a.row_bans[blockIdx.x];
   if (own_ban == ops::kSpareRow) return;
   const BlockThreads threads{};
-  const ops::ProcessorContext context = a.context;
+  const ops::LogitsContext context = a.context;
   const ops::ProcessedRow row = a.rows[blockIdx.x];
   const ops::RowProcessors<BlockThreads> processors(threads, context, row);
   float* scores = row_of<float>(a.scores, blockIdx.x);

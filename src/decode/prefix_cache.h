@@ -7,17 +7,17 @@
 
 namespace tolka::decode {
 
-// The starts of prompts whose keys and values stay in the KV cache, for any request that starts the same.
-class SharedPrompts {
+// Prefix caching: the starts of prompts that stay in the KV cache, for any request that starts the same.
+class PrefixCache {
  public:
   struct Prompt {
     std::vector<int> tokens;
     std::vector<int> slots;  // Empty until they are filled.
-    PagePool::Account account;
+    PagePool::PageTable page_table;
   };
   using Handle = std::shared_ptr<Prompt>;  // A prompt is in use while a request holds one.
 
-  explicit SharedPrompts(PagePool& pages) : pages_(pages) {}
+  explicit PrefixCache(PagePool& pages) : pages_(pages) {}
 
   // The slots that all of them hold.
   Index slots() const {
@@ -37,13 +37,13 @@ class SharedPrompts {
     }
     if (prompts_.size() >= kUsualCount) drop_one();
     Handle prompt = std::make_shared<Prompt>(Prompt{std::move(tokens), {}, {}});
-    if (!reserve(prompt->account, static_cast<Index>(prompt->tokens.size()))) return nullptr;
+    if (!reserve(prompt->page_table, static_cast<Index>(prompt->tokens.size()))) return nullptr;
     return prompts_.emplace_back(std::move(prompt));
   }
 
   // PagePool::reserve(), at the cost of prompts that are not in use.
-  bool reserve(PagePool::Account& account, Index count) {
-    while (!pages_.reserve(account, count)) {
+  bool reserve(PagePool::PageTable& page_table, Index count) {
+    while (!pages_.reserve(page_table, count)) {
       if (!drop_one()) return false;
     }
     return true;
@@ -54,7 +54,7 @@ class SharedPrompts {
     const auto idle = std::find_if(prompts_.begin(), prompts_.end(),
                                    [](const Handle& prompt) { return prompt.use_count() == 1; });
     if (idle == prompts_.end()) return false;
-    pages_.close((*idle)->account);
+    pages_.close((*idle)->page_table);
     prompts_.erase(idle);
     return true;
   }

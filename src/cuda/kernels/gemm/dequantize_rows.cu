@@ -2,7 +2,7 @@
 
 #include "cuda/kernels/prelude.cuh"
 
-extern "C" __global__ void expand_rows(QuantizedRowsArguments a) {
+extern "C" __global__ void dequantize_rows(QuantizedRowsArguments a) {
   using T = Element<TYPE>;
   await_inputs();
   const unsigned index = blockIdx.x * blockDim.x + threadIdx.x;
