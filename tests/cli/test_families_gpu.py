@@ -46,8 +46,10 @@ def check_on_gpu(tolka, folder, inputs, precision):
     print(f"{folder.name} in {precision}: largest error {error:.1e}")
     assert error < bound
     if "means" in inputs:
-        cpu = families.embed(tolka, folder, TEXTS)
-        assert families.embed(tolka, folder, TEXTS, *flags) == pytest.approx(cpu, abs=bound)
+        cpu = families.embed(tolka, folder, TEXTS, "--pooling", "mean")
+        assert families.embed(tolka, folder, TEXTS, *flags, "--pooling", "mean") == pytest.approx(
+            cpu, abs=bound
+        )
     if "scores" not in inputs:
         return
     cpu = families.scores_of(tolka, folder, inputs)

@@ -148,7 +148,7 @@ def test_a_classifier_embeds_only_with_a_pooling(program):
 
 
 def test_a_transcript_is_the_commands(program, tmp_path):
-    model = families.SAMPLES / "whisper"
+    model = families.copy_short_whisper(tmp_path)
     samples = np.round(np.sin(np.arange(6000) ** 1.2) * 9000) / 32768
     (tmp_path / "sound.wav").write_bytes(wav_of(samples, 8000))
     expected = program.run(
