@@ -46,7 +46,7 @@ def check_on_gpu(tolka, folder, inputs, precision):
     print(f"{folder.name} in {precision}: largest error {error:.1e}")
     assert error < bound
     if "means" in inputs:
-        cpu = families.embed(tolka, folder, TEXTS, "--pooling", "mean")
+        cpu = families.embed(tolka, folder, TEXTS, *families.EXACT, "--pooling", "mean")
         assert families.embed(tolka, folder, TEXTS, *flags, "--pooling", "mean") == pytest.approx(
             cpu, abs=bound
         )

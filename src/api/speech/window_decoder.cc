@@ -125,13 +125,11 @@ WindowDecoder::WindowDecoder(const SpeechTask& task, std::vector<float> features
   request.sound = std::make_shared<const std::vector<float>>(std::move(features));
   request.task = decode::EncodeTask{{}, /*keeps_states=*/true};
   encoded_ = run(std::move(request)).kept_states;
-  guess_ = guess({});
+  guess_ = guess(next_probabilities({task.model.stored.rules.start}, {encoded_}).front());
 }
 
-WindowDecoder::Guess WindowDecoder::guess(decode::Request sound) {
+WindowDecoder::Guess WindowDecoder::guess(const std::vector<float>& probabilities) const {
   const SpeechPrompts& prompts = task_.prompts;
-  const std::vector<float> probabilities =
-      next_probabilities({task_.model.stored.rules.start}, std::move(sound));
   const double no_speech = probabilities.at(prompts.no_speech());
   if (!prompts.is_multilingual()) return {{}, 1 - no_speech, no_speech};
   const std::vector<int> languages = prompts.languages();
@@ -145,13 +143,21 @@ WindowDecoder::Guess WindowDecoder::guess(decode::Request sound) {
   return {prompts.given_language().value_or(likeliest), (1 - no_speech) * share, no_speech};
 }
 
-WindowDecoder::Language WindowDecoder::language_in(Index first_frame, Index last_frame) {
-  decode::Request part;
-  part.kept_states =
-      std::make_shared<const Tensor>(encoded_->slice(first_frame / 2, (last_frame - first_frame) / 2));
-  const Guess found = guess(std::move(part));
-  // With only a part to attend to, the model often expects no speech, but still knows the language.
-  return found.certainty > kSureOfSpeech * (1 - found.no_speech_probability) ? found.language : std::nullopt;
+std::vector<WindowDecoder::Language> WindowDecoder::languages_in(const std::vector<FrameRange>& parts) {
+  std::vector<std::shared_ptr<const Tensor>> sounds;
+  sounds.reserve(parts.size());
+  for (const FrameRange part : parts)
+    sounds.push_back(
+        std::make_shared<const Tensor>(encoded_->slice(part.start / 2, (part.end - part.start) / 2)));
+  std::vector<Language> languages;
+  for (const std::vector<float>& probabilities :
+       next_probabilities({task_.model.stored.rules.start}, sounds)) {
+    const Guess found = guess(probabilities);
+    // With only a part to attend to, the model often expects no speech, but still knows the language.
+    const bool is_sure = found.certainty > kSureOfSpeech * (1 - found.no_speech_probability);
+    languages.push_back(is_sure ? found.language : std::nullopt);
+  }
+  return languages;
 }
 
 WindowDecoder::Answer WindowDecoder::decode(Language earlier,
@@ -203,7 +209,8 @@ bool WindowDecoder::is_invented(const Answer& answer) {
 
 // That the text would start as "[Music]" and "(applause)" do. Such tokens are banned from the search.
 double WindowDecoder::annotation_probability(Language language) {
-  const std::vector<float> probabilities = next_probabilities(task_.prompts.task(language, false));
+  const std::vector<float> probabilities =
+      next_probabilities(task_.prompts.task(language, false), {encoded_}).front();
   double sum = 0;
   for (const int token : task_.model.stored.rules.banned) sum += probabilities.at(token);
   return sum;
@@ -220,15 +227,21 @@ std::shared_ptr<const std::vector<float>> WindowDecoder::encoded_silence() {
   return silence.encoded = std::make_shared<const std::vector<float>>(run(std::move(request)).states);
 }
 
-std::vector<float> WindowDecoder::next_probabilities(std::vector<int> prompt, decode::Request sound) {
-  decode::Request request = std::move(sound);
-  request.prompt = std::move(prompt);
-  request.task = decode::ScoreTask{{task_.model.stored.rules.end}};
+// For each of the encoded sounds, in one pass.
+std::vector<std::vector<float>> WindowDecoder::next_probabilities(
+    const std::vector<int>& prompt, const std::vector<std::shared_ptr<const Tensor>>& sounds) {
+  decode::Request request{
+      {}, decode::ScoreTask{{task_.model.stored.rules.end}}, {}, task_.is_cancelled, prompt};
   request.scoring().gives_logits = true;
-  std::vector<float> values = run(std::move(request)).logits;
-  const float total = ops::OneThread::log_sum_exp(values.data(), static_cast<int>(values.size()));
-  for (float& value : values) value = std::exp(value - total);
-  return values;
+  std::vector<decode::Request> requests(sounds.size(), request);
+  for (size_t i = 0; i < sounds.size(); ++i) requests[i].kept_states = sounds[i];
+  std::vector<std::vector<float>> all;
+  for (decode::Result& result : scheduler_.run_together(std::move(requests))) {
+    std::vector<float>& values = all.emplace_back(std::move(result.logits));
+    const float total = ops::OneThread::log_sum_exp(values.data(), static_cast<int>(values.size()));
+    for (float& value : values) value = std::exp(value - total);
+  }
+  return all;
 }
 
 WindowDecoder::Answer WindowDecoder::search(Language language, std::optional<float> temperature) {
@@ -285,7 +298,7 @@ Segment WindowDecoder::segment_of(const Answer& answer, std::vector<int> tokens)
 }
 
 decode::Result WindowDecoder::run(decode::Request request) {
-  if (!request.sound && !request.encoded && !request.kept_states) request.kept_states = encoded_;
+  if (!request.sound && !request.encoded) request.kept_states = encoded_;
   request.is_cancelled = task_.is_cancelled;
   return std::move(scheduler_.run_together({std::move(request)}).front());
 }

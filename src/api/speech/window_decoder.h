@@ -2,7 +2,7 @@
 
 #include "api/loaded_model.h"
 #include "api/speech/speech_prompts.h"
-#include "api/speech/words.h"
+#include "api/speech/word_placing.h"
 
 namespace tolka::api {
 
@@ -48,8 +48,8 @@ class WindowDecoder {
 
   // The one that was given, or else the likeliest.
   Language language() const { return guess_.language; }
-  // By that part of the encoder's output alone. None if the model is not sure.
-  Language language_in(Index first_frame, Index last_frame);
+  // Each by its part of the encoder's output alone. None where the model is not sure.
+  std::vector<Language> languages_in(const std::vector<FrameRange>& parts);
   // One search, with no checks. By default its temperature is the task's.
   Answer search(Language language, std::optional<float> temperature = {});
   // The best of as many searches as the checks call for. `earlier` is the language of the sound before, and
@@ -68,11 +68,12 @@ class WindowDecoder {
     double no_speech_probability = 0;
   };
 
-  Guess guess(decode::Request sound);
+  Guess guess(const std::vector<float>& probabilities) const;
   bool is_invented(const Answer& answer);
   double annotation_probability(Language language);
   std::shared_ptr<const std::vector<float>> encoded_silence();
-  std::vector<float> next_probabilities(std::vector<int> prompt, decode::Request sound = {});
+  std::vector<std::vector<float>> next_probabilities(
+      const std::vector<int>& prompt, const std::vector<std::shared_ptr<const Tensor>>& sounds);
   // On this window's sound, unless the request has its own.
   decode::Result run(decode::Request request);
 

@@ -68,10 +68,11 @@ class WindowTranscript {
     if (turns.size() == 1) return {};
     std::vector<FrameRange> parts{turns.front()};
     Language current;
-    for (const FrameRange turn : turns) {
-      const Language language = decoder_.language_in(turn.start, turn.end);
-      if (language && current && language != current) parts.push_back(turn);
-      parts.back().end = turn.end;
+    const std::vector<Language> languages = decoder_.languages_in(turns);
+    for (size_t i = 0; i < turns.size(); ++i) {
+      const Language language = languages[i];
+      if (language && current && language != current) parts.push_back(turns[i]);
+      parts.back().end = turns[i].end;
       if (language) current = language;
     }
     return parts;
