@@ -49,14 +49,13 @@ def write_texts(lines: list[str], model: Path, length: int | None, path: Path) -
 
 
 def tolka_speed(build: Path, model: Path, texts: Path, precision: str) -> float:
-    command = [build / "bin/tolka", "embed", "-m", model, "-i", texts, "-o", "/dev/null"]
+    command: list[str | Path] = [build / "bin/tolka", "embed", "-m", model, "-i", texts, "-o", "/dev/null"]
     command += ["--device=cuda", f"--precision={precision}", "--pooling=mean", "--stats"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     stats = json.loads(done.stderr.splitlines()[-1])
     return float(stats["output_tokens"] / stats["seconds"])
 
 
-@torch.inference_mode()
 def transformers_speed(folder: Path) -> float:
     """The model alone, on full batches that are on the GPU already."""
     model = transformers.AutoModel.from_pretrained(folder, dtype=torch.bfloat16).cuda()
@@ -64,10 +63,11 @@ def transformers_speed(folder: Path) -> float:
     seconds = []
     for _ in range(21):
         start = time.perf_counter()
-        model(tokens)
+        with torch.inference_mode():
+            model(tokens)
         torch.cuda.synchronize()
         seconds.append(time.perf_counter() - start)
-    return tokens.numel() / statistics.median(seconds)
+    return int(tokens.numel()) / statistics.median(seconds)
 
 
 def main() -> None:

@@ -14,7 +14,7 @@ def speed(build: Path, model: Path, lines: list[str], *flags: str) -> float:
     """Tokens a second, from the loaded model to the last line."""
     source = workloads.work_folder(build) / "first-file.txt"
     source.write_text("".join(line + "\n" for line in lines))
-    command = [
+    command: list[str | Path] = [
         build / "bin/tolka",
         "translate",
         "-m",

@@ -36,10 +36,11 @@ def in_pauses(words: Sequence[Word], utterances: Sequence[Utterance]) -> list[Wo
 
 def share_on_time(words: Sequence[Word], others: Sequence[Word]) -> float:
     """Of the words that both have, the percentage whose starts agree."""
-    texts = [["".join(plain_words(word[0])) for word in side] for side in (words, others)]
+    own_texts, other_texts = [["".join(plain_words(word[0])) for word in side] for side in (words, others)]
+    matcher = difflib.SequenceMatcher(None, own_texts, other_texts, autojunk=False)
     agree = [
         abs(words[ours + i][1] - others[theirs + i][1]) <= TOLERANCE + 1e-6
-        for ours, theirs, size in difflib.SequenceMatcher(None, *texts, autojunk=False).get_matching_blocks()
+        for ours, theirs, size in matcher.get_matching_blocks()
         for i in range(size)
     ]
     return 100 * sum(agree) / len(agree)
