@@ -297,8 +297,8 @@ TEST(LineReader, InterruptEndsAWaitAndDropsThePartialLine) {
 TEST(LineReader, ProgressFollowsTheLinesDelivered) {
   const ScratchFolder folder;
   const std::string text = join(Lines(100, "123456789"), "\n");
-  for (const std::string& bytes : {text, gzip(widen("\uFEFF" + text, 2, false))}) {
-    LineReader reader(folder.write("input.txt", bytes));
+  for (const std::string& bytes : {text, gzip(widen(text, 2, false))}) {
+    LineReader reader(folder.write("input.txt", bytes), bytes == text ? "" : "utf-16le");
     EXPECT_EQ(reader.fraction_read(), 0.0);
     for (std::string line; reader.next(line);) {
       EXPECT_NEAR(reader.fraction_read().value_or(-1), reader.line_number() / 100.0, 1e-9);
