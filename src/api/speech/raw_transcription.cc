@@ -11,10 +11,8 @@ namespace {
 std::vector<Segment> segments_of(const SpeechTask& task, WindowDecoder& decoder,
                                  const WindowDecoder::Answer& answer, const std::vector<TimedSpan>& spans,
                                  Index offset) {
-  std::vector<int> text;
-  for (const TimedSpan& span : spans) text.insert(text.end(), span.tokens.begin(), span.tokens.end());
   const std::vector<TimedToken> timed =
-      task.word_timestamps ? decoder.align(text, answer.language) : std::vector<TimedToken>();
+      task.word_timestamps ? decoder.align(tokens_of(spans), answer.language) : std::vector<TimedToken>();
   auto token = timed.begin();
   std::vector<Segment> segments;
   for (const TimedSpan& span : spans) {

@@ -19,6 +19,13 @@ struct TimedSpans {
   Index next_start = 0;  // Of the next window; at least 1.
 };
 
+// End to end.
+inline std::vector<int> tokens_of(const std::vector<TimedSpan>& spans) {
+  std::vector<int> tokens;
+  for (const TimedSpan& span : spans) tokens.insert(tokens.end(), span.tokens.begin(), span.tokens.end());
+  return tokens;
+}
+
 // Cuts what Whisper wrote for a window with `frames` of sound. Two timestamps in a row part two spans. If the
 // last of several spans is not closed, the window has cut it short, and it is left to the next one.
 inline TimedSpans cut_at_timestamps(const std::vector<int>& tokens, int first_timestamp, Index frames) {

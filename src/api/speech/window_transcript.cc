@@ -82,10 +82,8 @@ class WindowTranscript {
     const TimedSpans found = cut_at_timestamps(answer_.tokens, task_.prompts.first_timestamp(), frames());
     written_until_ = found.spans.empty() ? 0 : found.spans.back().end;
     is_cut_short_ = found.next_start < frames();
-    std::vector<int> text;
-    for (const TimedSpan& span : found.spans) text.insert(text.end(), span.tokens.begin(), span.tokens.end());
-    Words words =
-        words_of(found.spans, decoder_.align(text, answer_.language), *task_.model.stored.target_tokenizer);
+    Words words = words_of(found.spans, decoder_.align(tokens_of(found.spans), answer_.language),
+                           *task_.model.stored.target_tokenizer);
     if (is_cut_short_ && !words.empty() && words.back().start < written_until_)
       words.back().end = std::min(words.back().end, written_until_);
     for (size_t i = 0; i < words.size(); ++i) {
