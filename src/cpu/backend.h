@@ -29,6 +29,7 @@ class CpuBackend : public ops::ReferenceBackend {
   void run(const ops::Embed& op) override;
   void run(const ops::Linear& op) override;
   void run(const ops::Normalize& op) override;
+  void run(const ops::AddNormalized& op) override;
   void run(const ops::SsruScan& op) override;
   void run(const ops::Rope& op) override;
   void run(const ops::ProcessedTopTokens& op) override;

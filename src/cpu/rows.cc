@@ -17,6 +17,18 @@ void CpuBackend::run(const ops::Normalize& op) {
   });
 }
 
+void CpuBackend::run(const ops::AddNormalized& op) {
+  const Tensor scratch = temporary(pool_.size(), op.branch.cols, DType::kFloat32);
+  pool_.run(op.branch.rows, row_grain(op.branch.cols), [&](Index first, Index last, int thread) {
+    auto* y = scratch.row<float>(thread);
+    for (Index row = first; row < last; ++row) {
+      simd::normalize_row(op.branch.row<float>(row), op.branch.cols, *op.norm, y);
+      std::transform(y, y + op.branch.cols, op.stream.row<float>(row), op.stream.row<float>(row),
+                     std::plus<>());
+    }
+  });
+}
+
 void CpuBackend::run(const ops::Embed& op) {
   const ops::Embedding& embedding = *op.embedding;
   pool_.run(op.output.rows, row_grain(2 * op.output.cols), [&](Index first, Index last, int /*thread*/) {

@@ -55,6 +55,7 @@ class CudaBackend final : public ops::Backend {
   void run(const ops::Embed& op) override;
   void run(const ops::Linear& op) override;
   void run(const ops::Normalize& op) override;
+  void run(const ops::AddNormalized& op) override;
   void run(const ops::Pool& op) override;
   void run(const ops::SsruScan& op) override;
   void run(const ops::Rope& op) override;

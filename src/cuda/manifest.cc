@@ -130,6 +130,10 @@ Kernel normalize(DType type, Index width) {
   return {"normalize", {{"TYPE", code(type)}, {"WIDTH", code(width)}}};
 }
 
+Kernel add_normalized(DType type, Index width) {
+  return {"add_normalized", normalize(type, width).parameters};
+}
+
 Kernel normalize_wide(DType type, Index width) {
   return {"normalize_wide", normalize(type, width).parameters};
 }
@@ -238,6 +242,7 @@ std::vector<Kernel> manifest(Tier tier) {
                           kernels::copy_rows(DType::kInt32, DType::kInt32, 1),
                           kernels::process_logits(),
                           kernels::pool(),
+                          kernels::add_normalized(DType::kBFloat16, 1152),
                           kernels::align(DType::kFloat16, usual, 8),
                           kernels::embed(DType::kInt8),
                           kernels::dequantize_rows(DType::kBFloat16, 8),

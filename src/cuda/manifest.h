@@ -88,6 +88,7 @@ Kernel embed(DType type);
 Kernel dequantize_rows(DType type, int pack);
 Kernel small_gemm(DType type, DType weights, DType output, const SmallGemmShape& shape,
                   ops::Activation activation, bool gated);
+Kernel add_normalized(DType type, Index width);
 Kernel normalize(DType type, Index width);
 Kernel normalize_wide(DType type, Index width);
 Kernel fused_gemm(DType type, bool transposed, ops::Activation activation, bool keeps_both, bool adds);

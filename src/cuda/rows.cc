@@ -34,6 +34,15 @@ void CudaBackend::run(const ops::Normalize& op) {
   normalize(op.input, *op.norm, op.output, {});
 }
 
+void CudaBackend::run(const ops::AddNormalized& op) {
+  launcher_.launch(kernels::add_normalized(op.branch.dtype, op.branch.cols), {op.branch.rows, kWarp},
+                   NormalizeArguments{rows_of(op.branch),
+                                      arguments_of(op.norm),
+                                      rows_of(op.stream),
+                                      {},
+                                      static_cast<int>(op.branch.rows)});
+}
+
 void CudaBackend::run(const ops::Embed& op) {
   const ops::Embedding& embedding = *op.embedding;
   const Index threads = std::min<Index>(round_up(op.output.cols, kWarp), op.output.rows <= 256 ? 512 : 128);

@@ -11,6 +11,7 @@
 #include "core/error.h"
 #include "core/files.h"
 #include "text/unicode.h"
+#include "text/url.h"
 
 namespace tolka::documents {
 namespace {
@@ -89,19 +90,6 @@ std::string unpacked(zip_t* zip, size_t index, Index max_bytes) {
   return bytes;
 }
 
-std::string percent_decoded(std::string_view uri) {
-  std::string text;
-  for (size_t at = 0; at < uri.size(); ++at) {
-    uint8_t byte = 0;
-    const char* digits = uri.data() + at + 1;
-    const bool escaped = uri[at] == '%' && at + 2 < uri.size() &&
-                         std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2;
-    text += escaped ? static_cast<char>(byte) : uri[at];
-    if (escaped) at += 2;
-  }
-  return text;
-}
-
 std::string contents_of(zip_source_t* source) {
   zip_stat_t stat;
   require(zip_source_stat(source, &stat) == 0 && zip_source_open(source) == 0,
@@ -164,7 +152,7 @@ std::string Archive::resolve(const std::string& base, std::string_view reference
   if (reference.empty()) return {};
   // Office keeps the escapes in its entries' names, and EPUB does not.
   const std::string entry = entry_at(std::string(reference));
-  return entry.empty() ? entry_at(percent_decoded(reference)) : entry;
+  return entry.empty() ? entry_at(text::percent_decoded(std::string(reference))) : entry;
 }
 
 void Archive::with_entry(const std::string& name, const std::function<void(std::string_view)>& use) const {

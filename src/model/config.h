@@ -1,6 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
+#include <vector>
 
 #include "core/dtype.h"
 #include "ops/records.h"
@@ -47,6 +49,8 @@ struct StackConfig {
 struct LayerConfig {
   bool causal = false;
   int window = 0;
+  RopeConfig rope;
+  bool output_norms = false;
   bool recurrent = false;
   bool cross_attends = false;
   int aligned_heads = 0;  // In the layer that alignments come from.
@@ -87,6 +91,9 @@ struct Config {
   bool input_biases = false;    // Without `biases`, self-attention's query, key and value still have them.
   bool head_norms = false;      // QK norm, an RMSNorm of each head: "self.query_norm" and "self.key_norm".
   int window = 0;  // If not 0, a sliding window: a decoder's token sees only this many, itself included.
+  std::vector<int> global_layers = {};        // Those that have no window all the same, in rising order.
+  std::optional<RopeConfig> local_rope = {};  // In place of `rope`, in the layers that have the window.
+  bool output_norms = false;  // Each sublayer's result is normalised too: "SUBLAYER.output_norm".
   // The decoder has an SSRU in place of self-attention: "self.input" with no bias, and "self.forget".
   bool recurrent = false;
 
@@ -111,9 +118,12 @@ struct Config {
     LayerConfig result;
     result.activation = activation;
     result.gated = gated;
+    result.rope = rope;
+    result.output_norms = output_norms;
     if (!in_decoder) return result;
     result.causal = true;
-    result.window = window;
+    if (!std::binary_search(global_layers.begin(), global_layers.end(), index)) result.window = window;
+    if (result.window > 0) result.rope = local_rope.value_or(rope);
     result.recurrent = recurrent;
     result.cross_attends = has_encoder();
     if (index == aligned_layer())

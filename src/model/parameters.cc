@@ -20,7 +20,6 @@ class Parameters::Loader {
       sinusoids_ = Tensor::over(backend_.constant(sinusoids(config_)).owner, config_.max_positions,
                                 config_.width, DType::kFloat32);
     }
-    if (config_.positions == Positions::kRope) frequencies_ = backend_.constant(rope_frequencies(config_));
     const ops::Weights* table = config_.has_decoder() ? load_decoder() : nullptr;
     if (config_.mel_bins > 0) {
       parameters_.convolutions = {
@@ -87,20 +86,23 @@ class Parameters::Loader {
   }
 
   // With no inner width, there is no output projection.
-  Sublayer sublayer(const std::string& name, std::vector<Part> in, Index inner_width,
-                    bool input_biases = false) {
+  Sublayer sublayer(const std::string& name, const LayerConfig& layer, std::vector<Part> in,
+                    Index inner_width, bool input_biases = false) {
     for (Part& part : in) part.name = name + "." + part.name;
     Sublayer result;
     result.in = weights(in, config_.width, config_.biases || input_biases);
     if (inner_width > 0) result.out = weights({{name + ".out", config_.width}}, inner_width, config_.biases);
+    if (inner_width > 0 && layer.output_norms) result.output_norm = norm(name + ".output_norm");
     result.norm = norm(name + ".norm");
     if (config_.norm_place == NormPlace::kAfterResidual) std::swap(result.norm, deferred_norm_);
     return result;
   }
 
-  ops::RopeParameters rope(const std::string& name, const StackConfig& sizes) {
-    ops::RopeParameters result{sizes.heads, sizes.kv_heads,       sizes.head_size, {},
-                               {},          config_.norm_epsilon, frequencies_};
+  ops::RopeParameters rope(const std::string& name, const StackConfig& sizes, const RopeConfig& rope) {
+    ops::RopeParameters result{sizes.heads, sizes.kv_heads, sizes.head_size, {}, {}, config_.norm_epsilon,
+                               {}};
+    if (config_.positions == Positions::kRope)
+      result.frequencies = backend_.constant(rope_frequencies(rope, sizes.head_size));
     if (config_.head_norms) {
       result.query_gain = store_.place({name + ".query_norm.weight", {sizes.head_size}});
       result.key_gain = store_.place({name + ".key_norm.weight", {sizes.head_size}});
@@ -120,21 +122,21 @@ class Parameters::Loader {
     result.cross_rule = {sizes.heads, sizes.kv_heads, sizes.head_size, scale, /*causal=*/false, /*window=*/0,
                          {}};
     if (config.recurrent) {
-      result.self =
-          sublayer(name + ".self", {{"input", config_.width, true}, {"forget", config_.width}}, 0, true);
+      result.self = sublayer(name + ".self", config,
+                             {{"input", config_.width, true}, {"forget", config_.width}}, 0, true);
     } else {
-      result.self = sublayer(name + ".self", {{"query", queries}, {"key", keys}, {"value", keys}}, queries,
-                             config_.input_biases);
-      result.rope = rope(name + ".self", sizes);
+      result.self = sublayer(name + ".self", config, {{"query", queries}, {"key", keys}, {"value", keys}},
+                             queries, config_.input_biases);
+      result.rope = rope(name + ".self", sizes, config.rope);
     }
     if (config.cross_attends) {
-      result.cross = sublayer(name + ".cross", {{"query", queries}}, queries);
+      result.cross = sublayer(name + ".cross", config, {{"query", queries}}, queries);
       result.cross_kv = weights({{name + ".cross.key", keys}, {name + ".cross.value", keys}}, config_.width,
                                 config_.biases);
     }
     std::vector<Part> in{{"in", sizes.hidden_width}};
     if (config.gated) in.insert(in.begin(), {"gate", sizes.hidden_width});
-    result.feed_forward = sublayer(name + ".feed_forward", in, sizes.hidden_width);
+    result.feed_forward = sublayer(name + ".feed_forward", config, in, sizes.hidden_width);
     return result;
   }
 
@@ -171,7 +173,6 @@ class Parameters::Loader {
   const Config& config_;
   ParameterStore& store_;
   Tensor sinusoids_;
-  Tensor frequencies_;
   Parameter last_gain_;
   const ops::Norm* deferred_norm_ = nullptr;
 };

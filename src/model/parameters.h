@@ -18,6 +18,7 @@ struct Sublayer {
   const ops::Norm* norm = nullptr;
   const ops::Weights* in = nullptr;
   const ops::Weights* out = nullptr;
+  const ops::Norm* output_norm = nullptr;  // Optional: of the result, before it is added to the stream.
 };
 
 struct Layer {

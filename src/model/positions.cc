@@ -23,9 +23,7 @@ std::vector<float> sinusoids(const Config& config) {
   return table;
 }
 
-std::vector<float> rope_frequencies(const Config& config) {
-  const RopeConfig& rope = config.rope;
-  const int size = (config.has_decoder() ? config.decoder : config.encoder).head_size;
+std::vector<float> rope_frequencies(const RopeConfig& rope, int size) {
   std::vector<float> frequencies(size / 2);
   for (int i = 0; i < size / 2; ++i) {
     // In float32, as PyTorch has it: far positions magnify the last digit.

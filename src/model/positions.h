@@ -10,7 +10,7 @@ namespace tolka::model {
 std::vector<float> sinusoids(const Config& config);
 
 // One for each pair of a head's elements, for Positions::kRope.
-std::vector<float> rope_frequencies(const Config& config);
+std::vector<float> rope_frequencies(const RopeConfig& rope, int size);
 
 // The bucket of each distance (key minus query) from -reach to reach, for Positions::kRelativeBias. Near
 // distances have a bucket each, and far ones share buckets that widen logarithmically.

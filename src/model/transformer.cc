@@ -88,6 +88,11 @@ Tensor Transformer::project_input(const Sublayer& sublayer, Tensor& x,
 
 // x + the output projection of `hidden`. The sum may take the place of `x`, if nothing else holds that.
 Tensor Transformer::add_output(const Sublayer& sublayer, const Tensor& hidden, Tensor x) const {
+  if (sublayer.output_norm != nullptr) {
+    ops::submit(backend_,
+                ops::AddNormalized{ops::linear(backend_, hidden, *sublayer.out), sublayer.output_norm, x});
+    return x;
+  }
   ops::Epilogue epilogue;
   epilogue.residual = std::move(x);
   return ops::linear(backend_, hidden, *sublayer.out, {}, std::move(epilogue));

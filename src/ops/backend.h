@@ -10,6 +10,7 @@
 
 namespace tolka::ops {
 
+struct AddNormalized;
 struct Align;
 struct Attention;
 struct BeginStep;
@@ -90,6 +91,7 @@ class Ops {
     return {};
   }
 
+  virtual void run(const AddNormalized& op) = 0;
   virtual void run(const Align& op) = 0;
   virtual void run(const Attention& op) = 0;
   virtual void run(const BeginStep& op) = 0;

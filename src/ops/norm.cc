@@ -53,4 +53,12 @@ void reference(const Normalize& op) {
   }
 }
 
+void reference(const AddNormalized& op) {
+  for (Index row = 0; row < op.branch.rows; ++row) {
+    const std::vector<double> y = reference_row(op.branch, row, op.norm);
+    auto* x = op.stream.row<float>(row);
+    std::transform(y.begin(), y.end(), x, x, std::plus<>());
+  }
+}
+
 }  // namespace tolka::ops

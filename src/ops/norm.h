@@ -21,6 +21,15 @@ struct Normalize {
   Tensor output;  // [rows, width], in the activation type or float32.
 };
 
+// stream += norm(branch), for a model that normalises each sublayer's result.
+struct AddNormalized {
+  static constexpr const char* kName = "add_normalized";
+
+  Tensor branch;  // In the activation type.
+  const Norm* norm = nullptr;
+  Tensor stream;  // float32, of the same shape.
+};
+
 // By default into the activation type.
 Tensor normalize(Backend& backend, const Tensor& input, const Norm& norm, std::optional<DType> type = {});
 
@@ -32,5 +41,6 @@ std::array<double, 2> reference_moments(const Tensor& input, Index row, const No
 // One row, normalised if there is a norm.
 std::vector<double> reference_row(const Tensor& input, Index row, const Norm* norm);
 void reference(const Normalize& op);
+void reference(const AddNormalized& op);
 
 }  // namespace tolka::ops

@@ -1,6 +1,21 @@
 #pragma once
 
-#include "ops/backend.h"
+#include "ops/align.h"
+#include "ops/attention.h"
+#include "ops/copy_rows.h"
+#include "ops/embed.h"
+#include "ops/gemm.h"
+#include "ops/linear.h"
+#include "ops/output.h"
+#include "ops/pool.h"
+#include "ops/rope.h"
+#include "ops/search/logits_processors.h"
+#include "ops/search/step.h"
+#include "ops/ssru_scan.h"
+#include "ops/training/activate.h"
+#include "ops/training/add_dropout_norm.h"
+#include "ops/training/cross_entropy.h"
+#include "ops/training/optimizer.h"
 
 namespace tolka::ops {
 
@@ -19,35 +34,36 @@ class ReferenceBackend : public Backend {
   void clear(void* target, Index bytes) override;
   void load(const std::vector<WeightsSource>& sources) override;
 
-  void run(const Align& op) override;
-  void run(const Attention& op) override;
-  void run(const BeginStep& op) override;
-  void run(const CopyRows& op) override;
-  void run(const Embed& op) override;
-  void run(const Linear& op) override;
-  void run(const Normalize& op) override;
-  void run(const Pool& op) override;
-  void run(const SsruScan& op) override;
-  void run(const Rope& op) override;
-  void run(const SearchStep& op) override;
-  void run(const ProcessedTopTokens& op) override;
-  void run(const TokenScores& op) override;
-  void run(const TopTokens& op) override;
+  void run(const Align& op) override { reference(op); }
+  void run(const Attention& op) override { reference(op); }
+  void run(const BeginStep& op) override { reference(op); }
+  void run(const CopyRows& op) override { reference(op); }
+  void run(const Embed& op) override { reference(op); }
+  void run(const Linear& op) override { reference(op); }
+  void run(const Normalize& op) override { reference(op); }
+  void run(const AddNormalized& op) override { reference(op); }
+  void run(const Pool& op) override { reference(op); }
+  void run(const SsruScan& op) override { reference(op); }
+  void run(const Rope& op) override { reference(op); }
+  void run(const SearchStep& op) override { reference(op); }
+  void run(const ProcessedTopTokens& op) override { reference(*this, op); }
+  void run(const TokenScores& op) override { reference(op); }
+  void run(const TopTokens& op) override { reference(op); }
 
-  void run(const Activate& op) override;
-  void run(const ActivateBackward& op) override;
-  void run(const AdamStep& op) override;
-  void run(const AlignBackward& op) override;
-  void run(const AttentionBackward& op) override;
-  void run(const CrossEntropy& op) override;
-  void run(const Drop& op) override;
-  void run(const EmbedBackward& op) override;
-  void run(const AddDropoutNorm& op) override;
-  void run(const AddDropoutNormBackward& op) override;
-  void run(const Gemm& op) override;
-  void run(const SsruScanBackward& op) override;
-  void run(const RoundWeights& op) override;
-  void run(const SumSquares& op) override;
+  void run(const Activate& op) override { reference(op); }
+  void run(const ActivateBackward& op) override { reference(op); }
+  void run(const AdamStep& op) override { reference(op); }
+  void run(const AlignBackward& op) override { reference(op); }
+  void run(const AttentionBackward& op) override { reference(op); }
+  void run(const CrossEntropy& op) override { reference(op); }
+  void run(const Drop& op) override { reference(op); }
+  void run(const EmbedBackward& op) override { reference(op); }
+  void run(const AddDropoutNorm& op) override { reference(op); }
+  void run(const AddDropoutNormBackward& op) override { reference(op); }
+  void run(const Gemm& op) override { reference(op); }
+  void run(const SsruScanBackward& op) override { reference(op); }
+  void run(const RoundWeights& op) override { reference(op); }
+  void run(const SumSquares& op) override { reference(op); }
 };
 
 // Adds sums to a float32 gradient, if there is one.

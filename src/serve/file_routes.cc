@@ -2,18 +2,10 @@
 #include "core/ascii.h"
 #include "serve/translating.h"
 #include "text/unicode.h"
+#include "text/url.h"
 
 namespace tolka::serve {
 namespace {
-
-std::string percent_encoded(std::string_view text) {
-  std::string encoded;
-  for (const char c : text) {
-    const bool is_plain = is_word_character(c) || c == '.' || c == '-';
-    encoded += is_plain ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
-  }
-  return encoded;
-}
 
 // "report.de.docx" for "C:\drafts\report.docx".
 std::string name_of_translation(std::string_view upload, const std::string& language) {
@@ -50,7 +42,7 @@ Reply translate_file(const Call& call) {
   const std::string name = name_of_translation(upload, api::language_tag(translating.wish.to));
   const std::string id = call.downloads.add({name, std::string(format.media_type), std::move(result.text)});
   Json reply{{"translatedFileUrl",
-              origin_of(call.exchange.request) + kDownloadPath + id + "/" + percent_encoded(name)}};
+              origin_of(call.exchange.request) + kDownloadPath + id + "/" + text::percent_encoded(name)}};
   if (translating.wish.detects()) reply["detectedLanguage"] = detected_language(result);
   if (!result.findings.empty()) reply["findings"] = json_of(result.findings);
   return json_reply(reply);
@@ -65,7 +57,7 @@ Reply download_file(const Call& call) {
   return {kOk,
           file->type,
           file->contents,
-          {{"Content-Disposition", "attachment; filename*=UTF-8''" + percent_encoded(file->name)},
+          {{"Content-Disposition", "attachment; filename*=UTF-8''" + text::percent_encoded(file->name)},
            {"Content-Security-Policy", "sandbox; default-src 'none'"}}};
 }
 

@@ -5,6 +5,7 @@
 
 #include "core/ascii.h"
 #include "core/error.h"
+#include "text/url.h"
 
 namespace tolka::serve {
 namespace {
@@ -39,22 +40,6 @@ size_t find(std::string_view text, std::string_view part, size_t from) {
 
 }  // namespace
 
-std::string percent_decoded(std::string_view text) {
-  std::string decoded;
-  decoded.reserve(text.size());
-  for (size_t i = 0; i < text.size(); ++i) {
-    unsigned char byte = text[i];
-    if (byte == '%') {
-      const char* digits = text.data() + i + 1;
-      require(i + 2 < text.size() && std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2,
-              "a % is not followed by two hexadecimal digits; write it as %25");
-      i += 2;
-    }
-    decoded += static_cast<char>(byte);
-  }
-  return decoded;
-}
-
 FormFields parse_url_encoded(std::string_view text) {
   FormFields fields;
   for (size_t start = 0, end = 0; start < text.size(); start = end + 1) {
@@ -63,8 +48,8 @@ FormFields parse_url_encoded(std::string_view text) {
     if (field.empty()) continue;
     std::replace(field.begin(), field.end(), '+', ' ');
     const size_t equals = field.find('=');
-    add(fields, {percent_decoded(field.substr(0, equals)),
-                 equals == kNowhere ? "" : percent_decoded(std::string_view(field).substr(equals + 1))});
+    add(fields, {text::percent_decoded(field.substr(0, equals)),
+                 equals == kNowhere ? "" : text::percent_decoded(field.substr(equals + 1))});
   }
   return fields;
 }

@@ -22,6 +22,4 @@ FormFields parse_url_encoded(std::string_view text);
 // `type` is the Content-Type, which has the boundary.
 FormFields parse_multipart(std::string_view body, std::string_view type);
 
-std::string percent_decoded(std::string_view text);
-
 }  // namespace tolka::serve

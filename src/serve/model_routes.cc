@@ -1,8 +1,11 @@
 // /v1/models and /v1/embeddings.
 
+#include <openssl/evp.h>
+
 #include <cstring>
 
 #include "serve/routes.h"
+#include "text/url.h"
 
 namespace tolka::serve {
 namespace {
@@ -21,15 +24,11 @@ Json json_of(const Listing& model) {
 
 // Of the floats as they lie in memory.
 std::string base64_of(const std::vector<float>& values) {
-  constexpr const char* kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  const auto* bytes = reinterpret_cast<const unsigned char*>(values.data());
-  const size_t count = values.size() * sizeof(float);
-  std::string text;
-  for (size_t at = 0; at < count; at += 3) {
-    uint32_t group = 0;
-    for (size_t i = 0; i < 3; ++i) group = group << 8 | (at + i < count ? bytes[at + i] : 0);
-    for (size_t i = 0; i < 4; ++i) text += at + i <= count ? kDigits[group >> (18 - 6 * i) & 63] : '=';
-  }
+  const size_t bytes = values.size() * sizeof(float);
+  std::string text((bytes + 2) / 3 * 4 + 1, '\0');
+  text.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
+                              reinterpret_cast<const unsigned char*>(values.data()),
+                              static_cast<int>(bytes)));
   return text;
 }
 
@@ -42,7 +41,7 @@ Reply list_models(const Call& call) {
 }
 
 Reply describe_model(const Call& call) {
-  const std::string name = percent_decoded(call.exchange.request.path.substr(std::strlen(kModelPath)));
+  const std::string name = text::percent_decoded(call.exchange.request.path.substr(std::strlen(kModelPath)));
   return json_reply(json_of(call.catalog.find(name)));
 }
 

@@ -3,6 +3,8 @@
 #include <csignal>
 #include <utility>
 
+#include "formats/own/config_file.h"
+#include "formats/own/folder.h"
 #include "model/range.h"
 #include "train/signals.h"
 
@@ -16,7 +18,6 @@ struct Enlistment {
   bool is_on_gpu;
   DType activation_type;
   bool shards;
-  model::Config config;
   ForwardBackward::Options options;
 };
 
@@ -76,8 +77,9 @@ std::string kind_of(bool is_on_gpu, DType type) {
 
 void start_workers(const ProcessGroup& group, const ops::BackendTraits& traits, const model::Config& config,
                    const ForwardBackward::Options& options) {
-  const Enlistment enlistment{traits.asynchronous, traits.activation_type, group.shards, config, options};
-  parallel::broadcast(*group.ranks, Message().put(sizeof enlistment).put(enlistment));
+  const Enlistment enlistment{traits.asynchronous, traits.activation_type, group.shards, options};
+  const std::string text = formats::architecture_text(config);
+  parallel::broadcast(*group.ranks, Message().put(sizeof enlistment).put(enlistment).put(std::vector(text.begin(), text.end())));
 }
 
 ForwardBackward::Totals accumulate_across_ranks(const ProcessGroup& group, ForwardBackward& forward_backward,
@@ -125,14 +127,16 @@ void run_worker(ProcessGroup& group, const std::function<std::unique_ptr<ops::Ba
   Message first(group.ranks->receive(0));
   require(first.take<size_t>() == sizeof(Enlistment), "all ranks must run the same build of Tolka");
   const auto enlistment = first.take<Enlistment>();
-  const std::unique_ptr<ops::Backend> opened = open_backend(model::may_outgrow_float16(enlistment.config));
+  const std::vector<char> text = first.take_all<char>();
+  const model::Config config = formats::own::parse_architecture({text.data(), text.size()});
+  const std::unique_ptr<ops::Backend> opened = open_backend(model::may_outgrow_float16(config));
   ops::Backend& backend = *opened;
   const std::string own = kind_of(backend.traits().asynchronous, backend.traits().activation_type);
   const std::string wanted = kind_of(enlistment.is_on_gpu, enlistment.activation_type);
   require(own == wanted, "it would train in {}, but rank 0 in {}; give --device and --precision", own,
           wanted);
   group.shards = enlistment.shards;
-  ForwardBackward forward_backward(backend, enlistment.config, enlistment.options, &group);
+  ForwardBackward forward_backward(backend, config, enlistment.options, &group);
   FlatParameters& parameters = forward_backward.parameters();
   while (true) {
     Message message(group.ranks->receive(0));

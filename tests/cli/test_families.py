@@ -9,8 +9,6 @@ from support import families
 from support.families import EXACT, NAMES, SAMPLES, check, copy_sample, expected_of, outputs_of
 from support.models import edit_json
 
-PARTLY = {"max_window_layers": 1, "use_sliding_window": True, "sliding_window": 4, "layer_types": None}
-
 
 def convert(tolka, model, folder, *flags):
     assert tolka.run("convert", "-m", model, "-o", folder, *flags).lines == []
@@ -136,8 +134,7 @@ def test_any_of_several_end_tokens_ends_a_text(tolka, tmp_path):
         ("llama", "config.json", {"partial_rotary_factor": 0.5}),
         ("llama", "config.json", {"head_dim": 256}),
         ("llama", "config.json", {"num_key_value_heads": 3}),
-        ("mistral", "config.json", {"layer_types": ["full_attention", "sliding_attention"]}),
-        ("qwen2", "config.json", PARTLY),
+        ("mistral", "config.json", {"layer_types": ["full_attention", "linear_attention"]}),
         ("qwen2", "generation_config.json", {"eos_token_id": [0, 1, 2, 3, 4]}),
         ("qwen2", "generation_config.json", {"suppress_tokens": [0]}),
         ("flan-t5", "config.json", {"architectures": ["T5EncoderModel"]}),

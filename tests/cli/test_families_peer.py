@@ -89,7 +89,12 @@ def test_shards_from_torch_save_are_read(tolka, peer, tmp_path):
             "qwen2",
             {"use_sliding_window": True, "sliding_window": 3, "max_window_layers": 0, "layer_types": None},
         ),
+        (
+            "qwen2",
+            {"use_sliding_window": True, "sliding_window": 3, "max_window_layers": 1, "layer_types": None},
+        ),
         ("mistral", {"sliding_window": None}),
+        ("mistral", {"layer_types": ["sliding_attention", "full_attention"]}),
         ("m2m-100", {"pad_token_id": 3}),
     ],
 )

@@ -21,6 +21,14 @@ model::Config rope_config() {
   return config;
 }
 
+model::Config layered_config() {
+  model::Config config = rope_config();
+  config.global_layers = {1};
+  config.local_rope = model::RopeConfig{30};
+  config.output_norms = true;
+  return config;
+}
+
 model::Config recurrent_config() {
   model::Config config = marian_config(kVocabulary);
   config.recurrent = true;
@@ -67,7 +75,8 @@ std::vector<decode::Request> requests_for(const model::Config& config) {
 }
 
 TEST_P(Variants, WithACacheGiveTheScoresOfOneFullPassOfTheReference) {
-  const model::Config configs[] = {rope_config(), recurrent_config(), sound_config(), bare_config()};
+  const model::Config configs[] = {rope_config(), layered_config(), recurrent_config(), sound_config(),
+                                   bare_config()};
   for (const model::Config& config : configs) {
     SCOPED_TRACE(&config - configs);
     const model::TokenRules rules{config.recurrent ? ops::kZeroEmbedding : kStart, kEnd, {}, false, false};

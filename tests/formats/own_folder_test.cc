@@ -100,6 +100,9 @@ StoredModel unusual_model() {
   config.biases = config.last_norm = false;
   config.embedding_norm = config.input_biases = config.head_norms = config.recurrent = true;
   config.window = 5;
+  config.global_layers = {0};
+  config.local_rope = model::RopeConfig{30};
+  config.output_norms = true;
   config.alignment_layer = 0;
   config.alignment_heads = 1;
   model.rules.start = ops::kZeroEmbedding;
@@ -129,6 +132,9 @@ TEST(OwnFolder, UnusualSettingsAreKept) {
   const model::Config& config = read.config;
   EXPECT_TRUE(config.sinusoids.reach_slowest && config.embedding_norm && config.input_biases &&
               config.head_norms && config.recurrent && !config.last_norm && !read.source_has_end);
+  EXPECT_TRUE(config.output_norms);
+  EXPECT_EQ(config.global_layers, std::vector<int>{0});
+  EXPECT_EQ(config.local_rope.value_or(config.rope).base, 30);
   EXPECT_EQ((std::vector<int>{config.sinusoids.first_position, config.window, config.alignment_layer,
                               config.alignment_heads, read.rules.start, read.search.controls.no_repeat_ngram,
                               read.search.sampling.top_k}),

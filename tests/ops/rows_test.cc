@@ -30,6 +30,22 @@ TEST_P(Rows, NormalizeMatchesTheReference) {
   }
 }
 
+TEST_P(Rows, AddNormalizedMatchesTheReference) {
+  const DType type = backend().traits().activation_type;
+  for (const Index width : {3, 100, 1152}) {
+    const auto run = [&](ops::Backend& backend) {
+      std::mt19937 random(width);
+      const Tensor branch =
+          put(backend, random_matrix(7, width, 4, random), backend.traits().activation_type);
+      const Tensor stream = put(backend, random_matrix(7, width, 1, random));
+      const ops::Norm norm = RandomNorm(ops::NormKind::kRms, width, random).load(backend);
+      backend.run(ops::AddNormalized{branch, &norm, stream});
+      return get(backend, stream);
+    };
+    EXPECT_TRUE(are_close(run(backend()), run(reference), tolerance(type))) << "width " << width;
+  }
+}
+
 TEST_P(Rows, EmbedMatchesTheReference) {
   for (const Index width : {7, 64, 600}) {
     const auto run = [&](ops::Backend& backend) {

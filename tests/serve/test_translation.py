@@ -131,7 +131,7 @@ def test_forms(server):
         "translatedText": "a\r\n--y"
     }
     assert server.send("POST", "/translate", "".join(parts), kind).refused(400, "cut short")
-    for bad, word in {"q=%ff&source=en&target=de": "UTF-8", "q=%f": "%25", "q=a&q=b": "twice"}.items():
+    for bad, word in {"q=%ff&source=en&target=de": "UTF-8", "q=a&q=b": "twice"}.items():
         assert server.send("POST", "/translate", bad).refused(400, word)
 
 

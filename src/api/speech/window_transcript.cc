@@ -24,19 +24,21 @@ bool ends_phrase(const SpokenWord& word) {
 
 class WindowTranscript {
  public:
-  WindowTranscript(const SpeechTask& task, const audio::SpeechWindow& window, bool timestamps, int depth)
+  WindowTranscript(const SpeechTask& task, const audio::SpeechWindow& window, bool timestamps, int depth,
+                   bool is_retry)
       : task_(task),
         window_(window),
         activity_(window),
         timestamps_(timestamps),
         depth_(depth),
+        is_retry_(is_retry),
         decoder_(task, audio::log_mel(window, task.model.stored.config.mel_bins, task.window_frames()),
                  frames(), timestamps) {}
 
   Transcript run(Language earlier, const std::function<void(Language)>& on_language) && {
     if (const std::vector<FrameRange> parts = parts_by_language(); parts.size() > 1) {
       later_language_ = earlier;
-      for (const FrameRange part : parts) later_language_ = add_part(part);
+      for (const FrameRange part : parts) later_language_ = add_part(part, /*is_retry=*/false);
       on_language(later_language_);
       return std::move(transcript_);
     }
@@ -153,20 +155,20 @@ class WindowTranscript {
     if (!is_part || depth_ == kMaxDepth) {
       // The model has now twice found nothing in it, and so short a sound is then the end of a word or a
       // breath.
-      if (depth_ > 0 && activity_.active_frames(gap) < kWorthReporting) return;
+      if (is_retry_ && activity_.active_frames(gap) < kWorthReporting) return;
       Transcript nothing;
       nothing.missed = {times_of(activity_.trimmed(gap))};
       return append(std::move(nothing), transcript_);
     }
-    add_part(gap);
+    add_part(gap, /*is_retry=*/true);
   }
 
   // Gives the language after it.
-  Language add_part(FrameRange range) {
+  Language add_part(FrameRange range, bool is_retry) {
     const audio::SpeechWindow part(window_.begin() + range.start, window_.begin() + range.end);
     Language after;
     const auto on_language = [&](Language language) { after = language; };
-    append(WindowTranscript(task_, part, timestamps_, depth_ + 1).run(later_language_, on_language),
+    append(WindowTranscript(task_, part, timestamps_, depth_ + 1, is_retry).run(later_language_, on_language),
            transcript_);
     return after;
   }
@@ -176,6 +178,7 @@ class WindowTranscript {
   WindowActivity activity_;
   bool timestamps_;
   int depth_;
+  bool is_retry_;
   WindowDecoder decoder_;
   WindowDecoder::Answer answer_;
   Language later_language_;
@@ -189,7 +192,7 @@ class WindowTranscript {
 Transcript transcribe_window(const SpeechTask& task, const audio::SpeechWindow& window, bool timestamps,
                              const std::function<Language()>& earlier,
                              const std::function<void(Language)>& on_language) {
-  WindowTranscript transcript(task, window, timestamps, 0);
+  WindowTranscript transcript(task, window, timestamps, 0, /*is_retry=*/false);
   return std::move(transcript).run(earlier(), on_language);
 }
 

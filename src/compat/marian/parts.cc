@@ -3,16 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "api/translation/joining.h"
+
 namespace tolka::compat::marian {
 namespace {
 
-// A search that found too few hypotheses repeats its last, since readers count on the number of lines.
-const decode::Result& at_rank(const Part& part, size_t rank) {
-  return part.hypotheses[std::min(rank, part.hypotheses.size() - 1)];
-}
-
-decode::Result join_rank(const std::vector<Part>& parts, size_t rank, const model::SearchOptions& search,
-                         size_t members) {
+decode::Result joined(const std::vector<Part>& parts, const std::vector<size_t>& ranks,
+                      const model::SearchOptions& search, size_t members) {
   size_t sources = 1;
   for (const Part& part : parts) sources += part.source_length - 1;
   decode::Result whole;
@@ -20,7 +17,7 @@ decode::Result join_rank(const std::vector<Part>& parts, size_t rank, const mode
   size_t offset = 0;
   float inner_ends = 0;
   for (const Part& part : parts) {
-    const decode::Result& result = at_rank(part, rank);
+    const decode::Result& result = part.hypotheses[ranks[&part - parts.data()]];
     const size_t rows = &part == &parts.back() ? result.token_scores.size() : result.tokens.size();
     whole.tokens.insert(whole.tokens.end(), result.tokens.begin(), result.tokens.end());
     whole.token_scores.insert(whole.token_scores.end(), result.token_scores.begin(),
@@ -52,12 +49,17 @@ decode::Result join_rank(const std::vector<Part>& parts, size_t rank, const mode
 
 std::vector<decode::Result> join_parts(const std::vector<Part>& parts, const model::SearchOptions& search,
                                        size_t members) {
+  std::vector<std::vector<double>> scores(parts.size());
+  for (size_t i = 0; i < parts.size(); ++i) {
+    for (const decode::Result& result : parts[i].hypotheses) scores[i].push_back(result.score);
+  }
   std::vector<decode::Result> results;
-  results.reserve(search.hypotheses);
-  for (int rank = 0; rank < search.hypotheses; ++rank)
-    results.push_back(join_rank(parts, rank, search, members));
+  for (const std::vector<size_t>& ranks : api::combine(scores, /*is_by_score=*/true))
+    results.push_back(joined(parts, ranks, search, members));
   std::stable_sort(results.begin(), results.end(),
                    [](const auto& a, const auto& b) { return a.score > b.score; });
+  // A search that found too few hypotheses repeats its last, since readers count on the number of lines.
+  results.resize(search.hypotheses, decode::Result(results.back()));
   return results;
 }
 

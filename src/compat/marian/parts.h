@@ -10,7 +10,7 @@ struct Part {
   std::vector<decode::Result> hypotheses;  // Best first; at least one.
 };
 
-// `search.hypotheses` of the whole line, best first, each of the parts' own of one rank. Their scores and
+// `search.hypotheses` of the whole line, best first. Their scores and
 // alignments are those of one sentence: what belongs to an inner end token goes to the last. With no parts,
 // they are Marian's answer to an empty line.
 std::vector<decode::Result> join_parts(const std::vector<Part>& parts, const model::SearchOptions& search,

@@ -37,9 +37,6 @@ constexpr bool kIsX86 = HWY_ARCH_X86 && HWY_TARGET < HWY_EMU128;
 HWY_INLINE Vector larger(Vector a, Vector b) {
   return kIsX86 ? hn::Max(a, b) : hn::IfThenElse(a > b, a, b);
 }
-HWY_INLINE Vector smaller(Vector a, Vector b) {
-  return kIsX86 ? hn::Min(a, b) : hn::IfThenElse(a < b, a, b);
-}
 
 HWY_INLINE float sum_of(Vector v) {
   return hn::GetLane(hn::SumOfLanes(kFloats, v));

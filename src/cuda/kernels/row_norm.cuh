@@ -16,9 +16,11 @@ class WarpRow {
     Pack<T, kPack> packs[kPacks];
   };
 
-  __device__ explicit WarpRow(const float* row) {
+  template <typename T>
+  __device__ explicit WarpRow(const T* row) {
 #pragma unroll
-    for (int i = 0; i < kPacks; ++i) packs_[i] = inside(i) ? load_pack<kPack>(row + column(i)) : Floats{};
+    for (int i = 0; i < kPacks; ++i)
+      packs_[i] = inside(i) ? convert<float>(load_pack<kPack>(row + column(i))) : Floats{};
   }
 
   template <typename T>
@@ -31,8 +33,8 @@ class WarpRow {
   }
 
   // Adds each value times factor(its column).
-  template <typename T, typename GemmOperand>
-  __device__ void add(const Part<T>& part, const GemmOperand& factor) {
+  template <typename T, typename Factor>
+  __device__ void add(const Part<T>& part, const Factor& factor) {
 #pragma unroll
     for (int i = 0; i < kPacks * kPack; ++i)
       value(i) += widen(part.packs[i / kPack].at[i % kPack]) * factor(column(i / kPack) + i % kPack);

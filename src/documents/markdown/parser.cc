@@ -15,6 +15,7 @@
 #include "documents/markdown/dialect.h"
 #include "documents/markdown/link_tail.h"
 #include "text/unicode.h"
+#include "text/url.h"
 
 namespace tolka::documents::markdown {
 namespace {
@@ -22,19 +23,6 @@ namespace {
 // md4c fills up each row, and copies a definition for each link to it. These keep that work linear.
 constexpr size_t kMaxColumns = 1000;
 constexpr size_t kMaxLinkBytesPerByte = 100;
-
-std::string percent_decoded(std::string_view text) {
-  std::string result;
-  for (size_t at = 0; at < text.size(); ++at) {
-    const char* digits = text.data() + at + 1;
-    unsigned char byte = 0;
-    const bool is_escape = text[at] == '%' && at + 2 < text.size() &&
-                           std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2;
-    result += is_escape ? static_cast<char>(byte) : text[at];
-    at += is_escape ? 2 : 0;
-  }
-  return result;
-}
 
 bool is_link(MD_SPANTYPE type) {
   return type == MD_SPAN_A || type == MD_SPAN_IMG;
@@ -196,7 +184,8 @@ class Parser {
   }
 
   void note_target(std::string_view target) {
-    if (starts_with(target, "#")) parsed_.fragments.insert(lower_case(percent_decoded(target.substr(1))));
+    if (starts_with(target, "#"))
+      parsed_.fragments.insert(lower_case(text::percent_decoded(std::string(target.substr(1)))));
   }
 
   void enter_span(MD_SPANTYPE type, void* detail) {

@@ -8,6 +8,9 @@
 namespace tolka::formats::hf {
 namespace {
 
+constexpr const char* kGlobal = "full_attention";
+constexpr const char* kLocal = "sliding_attention";
+
 struct Biases {
   bool inputs = false;  // Of attention: the queries, keys and values.
   bool attention_output = false;
@@ -45,7 +48,7 @@ model::RopeConfig read_rope(const Settings& settings, int positions) {
       settings.section("rope_scaling").values().empty() ? "rope_parameters" : "rope_scaling";
   const Settings rope = settings.section(key);
   for (const nlohmann::json& value : rope.values()) {
-    if (value.is_object()) settings.refuse(key, "all layers must have the same config positions");
+    if (value.is_object()) settings.refuse(key, "all layers must have the same RoPE settings");
   }
   require_values(settings, {{"partial_rotary_factor", 1}, {"rope_interleaved", false}});
   require_values(rope, {{"partial_rotary_factor", 1}});
@@ -108,25 +111,24 @@ model::Config read_common(const Settings& settings, int usual_positions, int usu
 }
 
 // Unless layer_types says otherwise, the layers from `first_layer` on have the window.
-int read_window(const Settings& settings, const model::Config& config, int first_layer) {
+void read_window(const Settings& settings, model::Config& config, int first_layer) {
   constexpr int kUsualWindow = 4096;
   const int window =
       settings.integer("sliding_window", 1, INT32_MAX,
                        settings.values().contains("sliding_window") ? INT32_MAX : kUsualWindow);
-  if (window >= config.max_positions) return 0;
-  const Index layers = config.decoder.layers;
-  Index with_window = std::max<Index>(layers - first_layer, 0);
-  if (settings.has("layer_types")) {
-    const std::vector<std::string> types = settings.texts("layer_types");
-    with_window = std::count(types.begin(), types.end(), "sliding_attention");
-    if (with_window + std::count(types.begin(), types.end(), "full_attention") != layers)
-      settings.refuse("layer_types", "must give each layer as full_attention or sliding_attention");
+  if (window >= config.max_positions) return;
+  const size_t layers = config.decoder.layers;
+  std::vector<std::string> types(std::min<size_t>(first_layer, layers), kGlobal);
+  types.resize(layers, kLocal);
+  if (settings.has("layer_types")) types = settings.texts("layer_types");
+  const size_t local = std::count(types.begin(), types.end(), kLocal);
+  if (types.size() != layers || local + std::count(types.begin(), types.end(), kGlobal) != layers)
+    settings.refuse("layer_types", "must give each layer as full_attention or sliding_attention");
+  if (local == 0) return;
+  config.window = window;
+  for (size_t i = 0; i < layers; ++i) {
+    if (types[i] == kGlobal) config.global_layers.push_back(static_cast<int>(i));
   }
-  if (with_window != 0 && with_window != layers) {
-    settings.refuse(settings.has("layer_types") ? "layer_types" : "max_window_layers",
-                    "either all layers or none must have the sliding window");
-  }
-  return with_window == 0 ? 0 : window;
 }
 
 Family read_llama(const Settings& settings) {
@@ -136,14 +138,14 @@ Family read_llama(const Settings& settings) {
 
 Family read_mistral(const Settings& settings) {
   model::Config config = read_common(settings, 1 << 17);
-  config.window = read_window(settings, config, 0);
+  read_window(settings, config, 0);
   return with_names(config, {});
 }
 
 model::Config read_qwen(const Settings& settings, int usual_head_size) {
   model::Config config = read_common(settings, 1 << 15, usual_head_size);
   if (settings.flag("use_sliding_window", false))
-    config.window = read_window(settings, config, settings.integer("max_window_layers", 0, INT32_MAX, 28));
+    read_window(settings, config, settings.integer("max_window_layers", 0, INT32_MAX, 28));
   return config;
 }
 
@@ -198,6 +200,8 @@ Description describe_as(const char* architecture, const model::Config& config, c
   } else if (rope.scaling_factor != 1) {
     keys["rope_scaling"] = {{"rope_type", "linear"}, {"factor", static_cast<double>(rope.scaling_factor)}};
   }
+  for (int i = 0; i < config.decoder.layers && !config.global_layers.empty(); ++i)
+    keys["layer_types"].push_back(config.layer(true, i).window > 0 ? kLocal : kGlobal);
   keys.update(more);
   return {keys, {{"tokenizer_class", "PreTrainedTokenizerFast"}}};
 }

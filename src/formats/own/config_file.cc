@@ -224,8 +224,16 @@ void visit_variations(Keys& keys, Config& config) {
     optional_flag(keys, "last_norm", config.last_norm, true);
   if (!config.biases) optional_flag(keys, "input_biases", config.input_biases);
   optional_flag(keys, "head_norms", config.head_norms);
+  optional_flag(keys, "output_norms", config.output_norms);
   if (!config.has_decoder()) return;
   optional_integer(keys, "window", config.window, 0, 0, kMaxRopePositions);
+  optional_tokens(keys, "global_layers", config.global_layers, config.decoder.layers);
+  keys.check("global_layers", std::is_sorted(config.global_layers.begin(), config.global_layers.end()),
+             "must rise");
+  if (keys.optional("local_rotary", config.local_rope.has_value())) {
+    keys.imply(config.local_rope, std::optional(model::RopeConfig()));
+    keys.section("local_rotary", [&](Keys& part) { visit_rope(part, *config.local_rope); });
+  }
   optional_flag(keys, "recurrent", config.recurrent);
   if (!config.has_encoder()) return;
   if (keys.optional("mel_bins", config.mel_bins > 0)) {
@@ -437,6 +445,13 @@ void read_config(const Settings& settings, StoredModel& model) {
   }
   visit_model(reader, model);
   reader.refuse_unknown_keys();
+}
+
+model::Config parse_architecture(std::string_view text) {
+  Reader reader(Settings("the architecture", parse_json(text)));
+  model::Config config;
+  visit_architecture(reader, config);
+  return config;
 }
 
 Json config_of(const StoredModel& model) {
