@@ -15,7 +15,7 @@ LINT = "$(VENV)/bin/python" scripts/lint.py --build "$(BUILD)"
 
 .NOTPARALLEL:
 .PHONY: all demo test test-peers test-sanitizers test-package test-tiers fuzz compat compat-kernels compat-compilers \
-        compat-systems bench bench-distilling bench-pipeline bench-python bench-scaling bench-serving bench-speech bench-training soak install \
+        compat-systems bench bench-distilling bench-pipeline bench-prompts bench-python bench-scaling bench-serving bench-speech bench-training soak install \
         dist wheel test-wheel format lint lint-changed clean help tools peers everything
 
 all: ## Install what is missing, and build the program and the library
@@ -82,6 +82,9 @@ bench-speech: all peers ## Measure transcription beside faster-whisper; ARGS go 
 
 bench-serving: all tools ## Measure the server's speed and latency; ARGS go to bench/serving.py
 	"$(VENV)/bin/python" bench/serving.py --build "$(BUILD)" $(ARGS)
+
+bench-prompts: all tools ## Measure chunked prefill and prefix caching; ARGS go to bench/long_prompts.py
+	"$(VENV)/bin/python" bench/long_prompts.py --build "$(BUILD)" $(ARGS)
 
 bench-scaling: everything ## Measure time and memory at ten times the usual load; ARGS go to bench/scaling.py
 	"$(VENV)/bin/python" bench/scaling.py --build "$(BUILD)" $(ARGS)

@@ -15,12 +15,16 @@ struct Arguments {
 
 void measure(const Arguments& arguments) {
   const tolka::Generator generator(arguments.model, arguments.load);
+  int requests = 0;
   const auto generate = [&](int length) {
     tolka::GenerateOptions options;
     options.temperature = 0;
     options.min_length = options.max_length = length;
     std::vector<std::future<tolka::Continuation>> futures(arguments.streams);
-    for (auto& future : futures) future = generator.generate_async(arguments.prompt, options);
+    for (auto& future : futures) {
+      options.cache_key = std::to_string(requests++);  // The peers read each prompt anew.
+      future = generator.generate_async(arguments.prompt, options);
+    }
     std::int64_t tokens = 0;
     for (auto& future : futures) tokens += future.get().token_count;
     return tokens;

@@ -38,14 +38,16 @@ struct GenerateOptions {
   std::optional<int> no_repeat_ngram;
   /// Texts whose usual tokens never occur in a row. The model may still spell them another way.
   std::vector<std::string> suppress;
-  /// Goes in front of the prompt. The work on it is kept, while there is room, for other requests with the
-  /// same.
+  /// Goes in front of the prompt.
   std::string shared_prompt;
   /// Fills Continuation::tokens.
   bool token_scores = false;
   /// Asked often, on the model's thread, so it should be quick and must not throw. Once it returns true, the
   /// request soon fails with an Error.
   std::function<bool()> is_cancelled;
+  /// The work on a prompt is kept, while there is room, for requests that start the same and have the same
+  /// key. Give each user another, if none may learn from the speed what the others have asked.
+  std::string cache_key;
 };
 
 struct Continuation {
@@ -59,6 +61,8 @@ struct Continuation {
   bool reached_limit = false;
   /// If asked for; with the end token, if there is one.
   std::vector<Token> tokens;
+  /// The prompt's tokens that needed no work, since an earlier request started with them.
+  std::int64_t cached_tokens = 0;
 };
 
 /// A loaded language model. Any number of threads may use it at once, and their requests share batches.

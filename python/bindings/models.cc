@@ -42,7 +42,8 @@ nb::tuple python_of(const Translation& translation) {
 
 nb::tuple python_of(const Continuation& continuation) {
   return nb::make_tuple(continuation.text, continuation.token_count, continuation.log_probability,
-                        continuation.reached_limit, python_of(continuation.tokens));
+                        continuation.reached_limit, python_of(continuation.tokens),
+                        continuation.cached_tokens);
 }
 
 nb::tuple python_of(const Score& score) {
@@ -232,7 +233,7 @@ class Stream {
 
 void bind_generator(nb::module_& module) {
   using Bound = GenerateOptions;
-  bind_search_options<Bound>(module, "GenerateOptions").TOLKA_FIELD(shared_prompt);
+  bind_search_options<Bound>(module, "GenerateOptions").TOLKA_FIELD(shared_prompt).TOLKA_FIELD(cache_key);
   bind_model<Generator>(module, "Generator")
       .def("generate",
            [](const Held<Generator>& self, const Texts& prompts, GenerateOptions options) {

@@ -90,6 +90,7 @@ class _TranslateOptions(_DocumentOptions, total=False):
 
 class _GenerateOptions(_SearchOptions, total=False):
     shared_prompt: str | None
+    cache_key: str | None
 
 
 class _SpeechOptions(TypedDict, total=False):
@@ -132,6 +133,7 @@ def _continuation_of(fields: tuple[Any, ...]) -> Continuation:
     result = Continuation(fields[0])
     result.token_count, result.log_probability, result.reached_limit = fields[1:4]
     result.tokens = [Token(*token) for token in fields[4]]
+    result.cached_tokens = fields[5]
     return result
 
 
@@ -337,7 +339,8 @@ class Generator(_Model):
             suppress: Texts whose usual tokens never occur in a row.
             repetition_penalty: Above 1, tokens that have occurred become less likely.
             no_repeat_ngram: No run of this many tokens occurs twice.
-            shared_prompt: Goes in front of each prompt. The work on it is kept for later calls.
+            shared_prompt: Goes in front of each prompt.
+            cache_key: The work on a prompt is kept for later ones that start the same and have the same key.
             token_scores: Fills `tokens`.
         """
         record = _search_options(_engine.GenerateOptions(), options, _GenerateOptions.__annotations__)

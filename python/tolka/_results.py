@@ -120,6 +120,8 @@ class Continuation(_Text):
     """Natural logarithm, summed over the tokens and any end token."""
     tokens: list[Token]
     """If asked for; with any end token."""
+    cached_tokens: int
+    """The prompt's tokens that needed no work, since an earlier prompt started with them."""
 
 
 class Translation(_Text):

@@ -57,6 +57,7 @@ class TextStream {
     attempt([&] { emit(pending_.size()); });
     if (error_) return promise_.set_exception(error_);
     continuation_.log_probability = result.log_probability;
+    continuation_.cached_tokens = result.cached_tokens;
     continuation_.reached_limit = result.reached_limit;
     if (gives_tokens_) continuation_.tokens = api::described(model_, result.tokens, result.token_scores);
     promise_.set_value(std::move(continuation_));
@@ -116,20 +117,13 @@ std::vector<int> ends_with(int end, const model::TokenRules& rules) {
 
 }  // namespace
 
-api::Prompt api::prompt_of(const LoadedModel& model, std::string_view text, const std::string& shared) {
+api::Prompt api::prompt_of(const LoadedModel& model, std::string_view text) {
   const formats::StoredModel& stored = model.stored;
   Prompt prompt;
   prompt.tokens = stored.source_prefix;
-  const text::Tokens tokens = encode(stored, "prompt", shared + std::string(text));
+  const text::Tokens tokens = encode(stored, "prompt", text);
   prompt.tokens.insert(prompt.tokens.end(), tokens.begin(), tokens.end());
   if (prompt.tokens.empty()) prompt.tokens = {stored.rules.start};
-  if (!shared.empty()) {
-    // Its last tokens may merge with what follows.
-    const text::Tokens alone = encode(stored, "shared prompt", shared);
-    const auto common =
-        std::mismatch(alone.begin(), alone.end(), tokens.begin(), tokens.end()).first - alone.begin();
-    prompt.shared_length = static_cast<int>(stored.source_prefix.size() + common);
-  }
   return prompt;
 }
 
@@ -141,7 +135,8 @@ std::future<Continuation> api::generate(LoadedModel& model, Prompt prompt, const
   request.is_cancelled = options.is_cancelled;
   request.task = decode::SearchTask{
       amended(stored, options, stored.config.max_positions + 1 - static_cast<int>(request.source.size()))};
-  request.search().shared_length = prompt.shared_length;
+  request.search().cache_key = options.cache_key;
+  request.search().group = prompt.group;
   if (prompt.end) request.search().ends = ends_with(*prompt.end, stored.rules);
   const auto stream = std::make_shared<TextStream>(stored, options);
   request.finish = [stream](const decode::Result& result) { stream->finish(result); };
@@ -166,7 +161,8 @@ Generator::~Generator() = default;
 
 std::future<Continuation> Generator::generate_async(std::string_view prompt,
                                                     const GenerateOptions& options) const {
-  return api::generate(*state_, api::prompt_of(*state_, prompt, options.shared_prompt), options);
+  return api::generate(*state_, api::prompt_of(*state_, options.shared_prompt + std::string(prompt)),
+                       options);
 }
 
 Continuation Generator::generate(std::string_view prompt, const GenerateOptions& options) const {

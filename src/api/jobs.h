@@ -8,12 +8,12 @@
 namespace tolka::api {
 
 struct Prompt {
-  text::Tokens tokens;     // At least one, with all special ones.
-  int shared_length = 0;   // As in decode::Request.
-  std::optional<int> end;  // A token that ends the text beside the model's own.
+  text::Tokens tokens;          // At least one, with all special ones.
+  std::optional<int> end;       // A token that ends the text beside the model's own.
+  const void* group = nullptr;  // As in decode::SearchTask.
 };
 
-Prompt prompt_of(const LoadedModel& model, std::string_view text, const std::string& shared = "");
+Prompt prompt_of(const LoadedModel& model, std::string_view text);
 std::future<Continuation> generate(LoadedModel& model, Prompt prompt, const GenerateOptions& options);
 
 std::future<Embedding> embed(LoadedModel& model, std::string_view text,

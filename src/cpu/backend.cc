@@ -35,6 +35,8 @@ CpuBackend::CpuBackend(DType weight_type, int threads)
       weight_type == DType::kInt8 && simd::target().converts_halves ? DType::kFloat16 : DType::kFloat32;
   traits_.batch_size = std::clamp(16 * threads, 32, 256);
   traits_.chunk_tokens = Index{12} * traits_.batch_size;
+  traits_.step_tokens = 128;
+  traits_.prefill_tokens = std::max<Index>(192, traits_.batch_size);
 }
 
 Memory CpuBackend::lease(Index bytes) {

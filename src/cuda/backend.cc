@@ -51,6 +51,8 @@ CudaBackend::CudaBackend(int gpu, const Types& types, const Settings& settings)
   // A card's memory is a fair measure of how many rows it takes to keep it busy.
   traits_.batch_size = std::clamp<Index>(gpu_.free_bytes() >> 30, 1, 16) * 64;
   traits_.chunk_tokens = 16 * traits_.batch_size;
+  traits_.step_tokens = 256;
+  traits_.prefill_tokens = std::max<Index>(traits_.chunk_tokens / 4, 512);
   traits_.training_tokens = 65536;
   traits_.chunk_logits = Index{traits_.batch_size} * (400 << 10);
   // So that the tiles of their gradient's GEMM come out even.

@@ -6,6 +6,7 @@
 #include "cuda/gemm/blas.h"
 #include "cuda/gemm/gradient_queue.h"
 #include "cuda/open.h"
+#include "cuda/runtime/growing_memory.h"
 #include "cuda/runtime/launcher.h"
 #include "ops/linear.h"
 #include "ops/output.h"
@@ -31,6 +32,8 @@ class CudaBackend final : public ops::Backend {
   void attach_thread() override { gpu_.attach_thread(); }
   Memory allocate(Index bytes) override { return gpu_.allocate(bytes); }
   Memory allocate_visible(Index bytes) override { return gpu_.allocate_mapped(bytes); }
+  Memory reserve(Index bytes) override { return reserve_addresses(gpu_, bytes); }
+  bool commit(const Memory& memory, Index bytes) override { return commit_addresses(gpu_, memory, bytes); }
   Memory lease(Index bytes) override { return arena_.lease(bytes); }
   Index available_bytes() override { return gpu_.free_bytes(); }
   void upload(void* target, const void* source, Index bytes) override { gpu_.upload(target, source, bytes); }

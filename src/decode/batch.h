@@ -4,14 +4,15 @@
 #include <memory>
 
 #include "core/range_allocator.h"
-#include "decode/hypotheses.h"
-#include "decode/limits.h"
-#include "decode/model_runner.h"
-#include "decode/prefix_cache.h"
+#include "decode/prefill.h"
 
 namespace tolka::decode {
 
 // The requests that are being searched together. They join and leave between steps.
+//
+// There is no phase of prefill apart from decoding. Each search has a count of computed tokens, and each step
+// is one pass over a row for every hypothesis that decodes and, within a budget, chunks of the others'
+// prompts.
 //
 // On an asynchronous back end the host stays one step ahead: it launches a step before it has seen the
 // previous one's choices, so a request that just finished rides along once more, to no effect. Its beam slots
@@ -32,28 +33,6 @@ class Batch {
   void abandon(const std::exception_ptr& error);
 
  private:
-  struct Search {
-    Search(Request request, int first_beam_slot, const model::Config& config, const model::TokenRules& rules);
-
-    bool has_steps_left() const { return settled + position < request.search().max_length; }
-
-    Request request;
-    int source_length;
-    std::vector<int> inputs;  // The prompt and the progress. The last is the first step's.
-    Hypotheses hypotheses;
-    LogitsProcessors processors;
-    PagePool::PageTable slots;
-    PrefixCache::Handle shared;  // Optional.
-    Index expected_slots = 0;
-    int first_beam_slot;
-    int settled;  // The tokens that its progress had when it joined.
-    float first_score;
-    int position = 0;  // Steps launched.
-    int rows = 1;      // For the next step: the live hypotheses, or more.
-    bool has_left = false;
-  };
-  using Searches = std::vector<std::shared_ptr<Search>>;
-
   // A search's rows in a step.
   struct Launched {
     std::shared_ptr<Search> search;
@@ -62,16 +41,20 @@ class Batch {
   };
 
   bool worth_admitting(const Queue& waiting) const;
-  Index expected_slots(const Request& request) const;
+  Index held_at_once(const Request& request, Index slots) const;
+  Index expected_pages(const Request& request) const;
+  Index shared_pages(const Request& request) const;
+  void share_out(Queue& waiting);
   void admit(Queue& waiting);
-  bool take_in(Queue& waiting);
+  bool take_in(Queue& waiting, Index& unclaimed_pages);
   void encode(size_t first_search);
-  void prefill(size_t first_search);
+  void drop_cancelled_prefills();
   void reserve_slots(Queue& waiting);
-  void launch(int parity);
+  void preempt_newest(Queue& waiting);
+  bool launch(int parity);
   void add_to_step(int parity, const std::shared_ptr<Search>& search);
   void collect(int parity);
-  bool report(Search& search, const ops::Choice& choice) const;
+  bool report(Search& search, const ops::Choice& choice);
   void finish(Search& search);
   void release(Search& search);
   void drop_those_that_left();
@@ -82,13 +65,15 @@ class Batch {
   BatchLimits limits_;
   Index beam_slot_count_;
   RangeAllocator beam_slots_;
-  PagePool pages_;
-  PrefixCache prompts_{pages_};
+  int window_;  // If all layers have one.
   ModelRunner runner_;
+  PagePool pages_;
+  PrefixCache prefixes_{pages_};
+  Prefill prefill_;
   Index beam_slots_in_use_ = 0;
-  Index expected_slots_ = 0;
   Searches active_;                                // Oldest first.
   std::array<std::vector<Launched>, 2> launched_;  // By parity: the steps not yet collected.
+  std::array<bool, 2> is_under_way_{};
   int parity_ = 0;
 };
 

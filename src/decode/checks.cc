@@ -98,8 +98,6 @@ void check_search(const Request& request, const model::Config& config) {
   }
   require<OptionError>(config.has_encoder() || !search.needs_alignments(),
                        "alignments and coverage need a model with an encoder");
-  require(search.shared_length >= 0 && (!config.has_encoder() || search.shared_length == 0),
-          "only a model with no encoder can share a prompt");
   require<OptionError>(!search.on_token || (search.beam == 1 && !search.needs_alignments()),
                        "tokens can be streamed only from a search with a beam of 1 and no alignments");
 }

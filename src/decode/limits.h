@@ -8,11 +8,13 @@ namespace tolka::decode {
 struct BatchLimits {
   Index requests = 0;
   Index kv_slots = 0;
+  Index step_tokens = 0;  // Of a step that reads prompts. By default each step has a budget of its own.
 };
 
 constexpr Index kUsualContinuation = 256;  // In tokens.
 
-// Replaces each limit of 0 with what suits the model, the back end and the free memory.
+// Replaces the first two limits, where they are 0, with what suits the model, the back end and the free
+// memory.
 BatchLimits with_defaults(BatchLimits limits, const Ensemble& models);
 // The hypotheses that can be searched at once.
 Index beam_slots_for(Index requests, const model::Config& config);

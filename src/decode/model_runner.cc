@@ -46,7 +46,7 @@ ModelRunner::ModelRunner(const Ensemble& models, const model::TokenRules& rules,
       empty_program_(LogitsProcessors::upload(backend_, {}, {}, programs_)),
       device_inputs_(backend_.zeros(backend_.padded_rows(beam_slots) * kInputIntsPerRow, 1, DType::kInt32)) {
   for (const Ensemble::Member& member : models.members())
-    caches_.push_back(member.model->make_kv_cache(slots));
+    caches_.push_back(member.model->reserve_kv_cache(slots));
   if (models.config().has_encoder())
     source_slots_ = backend_.zeros(beam_slots * source_positions_, 1, DType::kInt32);
   if (!rules.banned.empty()) banned_ = backend_.constant(rules.banned);
@@ -79,43 +79,56 @@ void ModelRunner::encode(const Sources& sources, const std::vector<int>& slots,
   body();
 }
 
-void ModelRunner::prefill(const std::vector<PrefillChunk>& chunks, const std::vector<int>& tokens,
-                          const std::vector<int>& slots) {
-  std::vector<ops::AttentionSpan> spans;
-  std::vector<ops::AttentionSpan> cross_spans;
-  std::vector<int> positions;
-  std::vector<int> places;
-  model::Pass pass;
-  for (const PrefillChunk& chunk : chunks) {
-    const int end = chunk.first + chunk.length;
-    const auto row = static_cast<int>(positions.size());
-    spans.push_back({row, chunk.length, chunk.beam_slot * positions_, end});
-    cross_spans.push_back({row, chunk.length, chunk.beam_slot * source_positions_, chunk.source_length});
-    for (int position = chunk.first; position < end; ++position) {
-      positions.push_back(position);
-      places.push_back(chunk.beam_slot * positions_ + position);
-    }
-    pass.self.max_queries = std::max(pass.self.max_queries, chunk.length);
-    pass.self.max_keys = std::max(pass.self.max_keys, end);
-  }
-  const Tensor staged_slots = model::stage_by_row(backend_, slots, ops::kNone);
-  pass.self.slots = flat_slot_table();
-  ops::copy_rows(backend_, staged_slots, pass.self.slots, model::stage_by_row(backend_, places, ops::kNone));
-  pass.self.spans = backend_.staged(spans);
-  if (source_slots_)
-    pass.cross = {backend_.staged(cross_spans), source_slots_, pass.self.max_queries, source_positions_};
-  pass.tokens = model::stage_by_row(backend_, tokens, 0);
-  ops::copy_rows(backend_, pass.tokens, state_.slot_tokens, staged_slots);
-  pass.positions = model::stage_by_row(backend_, positions, 0);
+bool ModelRunner::commit(Index slots) {
   for (size_t i = 0; i < caches_.size(); ++i) {
-    pass.cache = &caches_[i];
-    models_.members()[i].model->decode(pass);
+    if (!models_.members()[i].model->commit_kv_cache(caches_[i], slots)) return false;
   }
+  return true;
 }
 
-void ModelRunner::adopt(int beam_slot, const std::vector<int>& slots) {
-  backend_.upload(state_.slot_table.row(beam_slot), slots.data(),
+void ModelRunner::adopt(int beam_slot, int first, const std::vector<int>& slots) {
+  backend_.upload(state_.slot_table.row<int>(beam_slot) + first, slots.data(),
                   static_cast<Index>(slots.size() * sizeof(int)));
+}
+
+void ModelRunner::add_chunk(const PrefillChunk& chunk) {
+  const auto length = static_cast<int>(chunk.slots.size());
+  const int end = chunk.first + length;
+  const auto row = static_cast<int>(chunks_.tokens.size());
+  chunks_.self_spans.push_back({row, length, chunk.beam_slot * positions_, end});
+  chunks_.cross_spans.push_back({row, length, chunk.beam_slot * source_positions_, chunk.source_length});
+  chunks_.tokens.insert(chunks_.tokens.end(), chunk.tokens, chunk.tokens + length);
+  chunks_.slots.insert(chunks_.slots.end(), chunk.slots.begin(), chunk.slots.end());
+  for (int position = chunk.first; position < end; ++position) {
+    chunks_.positions.push_back(position);
+    chunks_.places.push_back(chunk.beam_slot * positions_ + position);
+  }
+  chunks_.max_queries = std::max(chunks_.max_queries, length);
+  chunks_.max_keys = std::max(chunks_.max_keys, end);
+}
+
+// Enters the chunks in the slot tables, and makes their pass, with room in front for the decoding rows.
+model::Pass ModelRunner::stage_chunks() {
+  const auto first = static_cast<int>(inputs_.rows.size());
+  const auto stage = [&](std::vector<int>& values, int spare) {
+    values.insert(values.begin(), first, spare);
+    return model::stage_by_row(backend_, values, spare);
+  };
+  for (auto* spans : {&chunks_.self_spans, &chunks_.cross_spans}) {
+    for (ops::AttentionSpan& span : *spans) span.first_query += first;
+  }
+  model::Pass pass;
+  pass.self = {backend_.staged(chunks_.self_spans), flat_slot_table(), chunks_.max_queries, chunks_.max_keys};
+  if (source_slots_)
+    pass.cross = {backend_.staged(chunks_.cross_spans), source_slots_, chunks_.max_queries,
+                  source_positions_};
+  pass.tokens = stage(chunks_.tokens, 0);
+  chunks_.positions.insert(chunks_.positions.begin(), inputs_.positions.begin(), inputs_.positions.end());
+  pass.positions = model::stage_by_row(backend_, chunks_.positions, 0);
+  const Tensor slots = stage(chunks_.slots, ops::kNone);
+  ops::copy_rows(backend_, slots, pass.self.slots, stage(chunks_.places, ops::kNone));
+  ops::copy_rows(backend_, pass.tokens, state_.slot_tokens, slots);
+  return pass;
 }
 
 void ModelRunner::begin(int parity) {
@@ -124,6 +137,7 @@ void ModelRunner::begin(int parity) {
             inputs_.cross_spans, inputs_.aligned_spans, inputs_.requests, inputs_.draws, inputs_.runs);
   inputs_.widest_beam = inputs_.most_keys = 1;
   inputs_.samples = inputs_.processes = false;
+  chunks_ = {};
 }
 
 int ModelRunner::add(const Entry& entry) {
@@ -223,7 +237,34 @@ std::vector<ModelRunner::Run> ModelRunner::recorded_runs(Index rows) const {
   return {{0, inputs_.processes, nullptr}};
 }
 
+// Each model's states. Only the first gives alignments.
+std::vector<Tensor> ModelRunner::decode(model::Pass pass) {
+  std::vector<Tensor> states;
+  for (size_t i = 0; i < caches_.size(); ++i) {
+    pass.cache = &caches_[i];
+    states.push_back(models_.members()[i].model->decode(pass));
+    pass.alignments = {};
+  }
+  return states;
+}
+
+// Chunks differ from step to step, so such a step is no graph.
+void ModelRunner::run_with_chunks(const ops::Backend::GraphKey& key, const std::function<void()>& body) {
+  if (prepared_.insert(key).second) backend_.prepare(body);
+  body();
+}
+
 void ModelRunner::launch() {
+  if (inputs_.rows.empty()) {
+    const model::Pass pass = stage_chunks();
+    run_with_chunks({pass.tokens.rows, 0, 0}, [&] { decode(pass); });
+  } else {
+    launch_decoding();
+  }
+  backend_.record_event(parity_);
+}
+
+void ModelRunner::launch_decoding() {
   const bool recorded = backend_.traits().asynchronous;
   const Index rows = backend_.padded_rows(static_cast<Index>(inputs_.rows.size()));
   // Spare requests cost next to nothing, so their count is rounded coarsely, for the sake of few graphs.
@@ -252,15 +293,21 @@ void ModelRunner::launch() {
 
   const Index form = (inputs_.samples ? 1 : 0) + (inputs_.processes ? 2 : 0) + (aligns ? 4 << parity_ : 0) +
                      (inputs_.runs.size() > 1 ? 16 : 0);
-  backend_.run_graph({rows, requests, 32 * Index{beam} + form}, [&] {
+  const bool has_chunks = !chunks_.tokens.empty();
+  const model::Pass chunks = has_chunks ? stage_chunks() : model::Pass();
+  if (aligns) pass.alignments = alignments(parity_);
+  const auto body = [&] {
     model::Pass own = pass;
     own.tokens = ops::begin_step(backend_, state_, step_rows, pass.positions);
-    std::vector<Tensor> states;
-    for (size_t i = 0; i < caches_.size(); ++i) {
-      own.cache = &caches_[i];
-      own.alignments = aligns && i == 0 ? alignments(parity_) : Tensor();
-      states.push_back(models_.members()[i].model->decode(own));
+    if (has_chunks) {
+      ops::copy_rows(backend_, own.tokens.slice(0, static_cast<Index>(inputs_.rows.size())), chunks.tokens);
+      own.tokens = chunks.tokens;
+      own.positions = chunks.positions;
+      own.self.chunks = &chunks.self;
+      own.cross.chunks = &chunks.cross;
     }
+    std::vector<Tensor> states = decode(own);
+    for (Tensor& one : states) one = one.slice(0, rows);
     const ops::OutputLayer output = models_.first().output_layer();
     if (backend_.on_gemm_input) backend_.on_gemm_input(*output.weights, states.front(), output.norm);
     Choosing all = choosing;
@@ -272,8 +319,9 @@ void ModelRunner::launch() {
       choose(inputs_.runs[i], end - inputs_.runs[i].first_row, states, all);
     }
     backend_.run(ops::SearchStep{&state_, step_requests, all.candidates, choices_, all.progress});
-  });
-  backend_.record_event(parity_);
+  };
+  if (has_chunks) return run_with_chunks({chunks.tokens.rows, rows, form}, body);
+  backend_.run_graph({rows, requests, 32 * Index{beam} + form}, body);
 }
 
 const ops::Choice* ModelRunner::wait(int parity) {

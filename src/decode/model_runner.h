@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "decode/logits_processors.h"
 #include "decode/sources.h"
 #include "ops/search/step.h"
@@ -38,22 +40,23 @@ class ModelRunner {
   void encode(const Sources& sources, const std::vector<int>& slots,
               const std::vector<int>& first_beam_slots);
 
-  // A chunk of a prompt, which starts at position `first`.
+  // Gives the first `slots` of the KV cache their memory. False if there is not enough.
+  bool commit(Index slots);
+  // Continues a hypothesis's slot table, from position `first` on, with a cached prefix.
+  void adopt(int beam_slot, int first, const std::vector<int>& slots);
+
   struct PrefillChunk {
     int beam_slot;
-    int first;
-    int length;
+    int first;  // Its position.
     int source_length;
+    const int* tokens;
+    const std::vector<int>& slots;  // One for each token.
   };
-  // Runs the decoder over chunks, whose tokens lie end to end, and keeps their keys and values in `slots`.
-  void prefill(const std::vector<PrefillChunk>& chunks, const std::vector<int>& tokens,
-               const std::vector<int>& slots);
-  // Starts a hypothesis's slot table with a cached prefix.
-  void adopt(int beam_slot, const std::vector<int>& slots);
 
-  // Two steps may be under way at once, of parities 0 and 1. A step is: begin, add each request, launch, and
-  // then wait, which gives a Choice for each beam slot.
+  // Two steps may be under way at once, of parities 0 and 1. A step is: begin, add each chunk and request,
+  // launch, and then wait, which gives a Choice for each beam slot.
   void begin(int parity);
+  void add_chunk(const PrefillChunk& chunk);
   // Returns the request's first row. It is fastest if requests with logits processors come last.
   int add(const Entry& entry);
   void launch();
@@ -87,6 +90,18 @@ class ModelRunner {
     bool processes = false;
   };
 
+  // A step's chunks of prompts, end to end. In its pass they follow the decoding rows.
+  struct Chunks {
+    std::vector<ops::AttentionSpan> self_spans;
+    std::vector<ops::AttentionSpan> cross_spans;
+    std::vector<int> tokens;
+    std::vector<int> positions;
+    std::vector<int> slots;
+    std::vector<int> places;  // In the slot tables.
+    int max_queries = 1;
+    int max_keys = 1;
+  };
+
   // The inputs' part for the output layer, on the device.
   struct Choosing {
     Tensor processed_rows;
@@ -101,6 +116,10 @@ class ModelRunner {
   std::vector<Run> recorded_runs(Index rows) const;
   void choose(const Run& run, Index rows, const std::vector<Tensor>& states, const Choosing& all);
   Tensor flat_slot_table() const;
+  model::Pass stage_chunks();
+  std::vector<Tensor> decode(model::Pass pass);
+  void launch_decoding();
+  void run_with_chunks(const ops::Backend::GraphKey& key, const std::function<void()>& body);
 
   Ensemble models_;
   ops::Backend& backend_;
@@ -120,6 +139,8 @@ class ModelRunner {
   Tensor device_inputs_;
   std::vector<int> host_inputs_;
   StepInputs inputs_;
+  Chunks chunks_;
+  std::set<ops::Backend::GraphKey> prepared_;  // The shapes of steps with chunks.
   int parity_ = 0;
   bool has_encoded_ = false;
 };

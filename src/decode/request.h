@@ -28,6 +28,7 @@ struct Result {
   std::vector<float> member_scores = {};  // Of a scored target: each model's own log-probability.
   std::vector<float> logits = {};         // [token_scores.size(), vocabulary], if asked for.
   std::shared_ptr<const Tensor> kept_states = {};  // In place of `states`, if asked for.
+  int cached_tokens = 0;                           // Of the prompt: those that the prefix cache had.
 };
 
 // Finds the likeliest target, or samples one.
@@ -36,9 +37,11 @@ struct SearchTask : model::SearchOptions {
   // under the same rules as Request::finish. If it returns false, the request finishes with the tokens so
   // far.
   std::function<bool(int token, float log_probability)> on_token = {};
-  // For a model with no encoder: this many of the prompt's first tokens are likely to start others too, and
-  // stay in the KV cache for them.
-  int shared_length = 0;
+  // Requests share cached prefixes only if they have the same key.
+  std::string cache_key = {};
+  // Optional: the same for all searches of one caller's request, which then take only their share of a full
+  // batch.
+  const void* group = nullptr;
   // It goes before the searches that wait, as a second try does, whose caller has waited once already.
   bool is_urgent = false;
   // The scheduler's own: what is settled of the result, and need not be searched for again after pre-emption.

@@ -120,8 +120,9 @@ Tensor Transformer::cross_attention(const Layer& layer, int index, Tensor x, con
   const Tensor queries = project_input(layer.cross, x);
   const Tensor kv = kv_cache ? kv_cache : ops::linear(backend_, pass.encoded, *layer.cross_kv);
   if (pass.alignments && layer.config.aligned_heads > 0)
-    ops::align(backend_,
-               {&layer.cross_rule, &pass.aligned, queries, kv, layer.config.aligned_heads, pass.alignments});
+    ops::align(backend_, {&layer.cross_rule, &pass.aligned,
+                          queries.slice(0, std::min(queries.rows, pass.alignments.rows)), kv,
+                          layer.config.aligned_heads, pass.alignments});
   export_watched(backend_, pass, index, layer.cross_rule, queries, kv);
   return add_output(layer.cross, ops::attention(backend_, layer.cross_rule, pass.cross, queries, kv),
                     std::move(x));
@@ -162,14 +163,21 @@ Index Transformer::slot_bytes() const {
   return config_.decoder.layers * cache_width() * size_of(backend_.traits().kv_cache_type);
 }
 
-KvCache Transformer::make_kv_cache(Index slots) const {
+KvCache Transformer::reserve_kv_cache(Index slots) const {
   const StackConfig& sizes = config_.decoder;
   KvCache cache(sizes.layers);
   for (Tensor& layer : cache) {
-    layer = backend_.zeros(slots, cache_width(), backend_.traits().kv_cache_type)
+    layer = Tensor::over(backend_.reserve(slots * slot_bytes() / sizes.layers), slots, cache_width(),
+                         backend_.traits().kv_cache_type)
                 .columns(0, Index{2} * sizes.kv_heads * sizes.head_size);
   }
   return cache;
+}
+
+bool Transformer::commit_kv_cache(const KvCache& cache, Index slots) const {
+  return std::all_of(cache.begin(), cache.end(), [&](const Tensor& layer) {
+    return backend_.commit(layer.owner, slots * slot_bytes() / config_.decoder.layers);
+  });
 }
 
 void Transformer::store_cross_kv(const Tensor& encoded, const KvCache& cache, const Tensor& slots) const {

@@ -54,7 +54,9 @@ class Transformer {
   ops::OutputLayer output_layer() const { return {parameters_.decoder.last_norm, parameters_.output}; }
 
   Index slot_bytes() const;
-  KvCache make_kv_cache(Index slots) const;
+  // Its slots have no memory until commit_kv_cache(), which returns false if there is not enough.
+  KvCache reserve_kv_cache(Index slots) const;
+  bool commit_kv_cache(const KvCache& cache, Index slots) const;
   // Stores what cross-attention needs of each encoded row in that row's slot.
   void store_cross_kv(const Tensor& encoded, const KvCache& cache, const Tensor& slots) const;
 

@@ -108,6 +108,8 @@ Tensor attention(Backend& backend, const AttentionRule& rule, const AttentionLay
           rule.heads, rule.kv_heads, rule.head_size);
   const Attention op{
       &rule, &layout, queries, kv, new_kv, backend.temporary(queries.rows, queries.cols, queries.dtype), {}};
+  if (layout.chunks != nullptr)
+    submit(backend, Attention{&rule, layout.chunks, queries, kv, new_kv, op.output, {}});
   submit(backend, op);
   return op.output;
 }

@@ -41,6 +41,9 @@ struct AttentionLayout {
                         // slots[first_key + j], not in first_key + j.
   int max_queries = 1;  // No span has more.
   int max_keys = 1;
+  // Optional, beside decoding rows: chunks of prompts. They go first, in an op of their own, so that each
+  // kind gets its best kernel and a prompt's last token can decode in the same pass.
+  const AttentionLayout* chunks = nullptr;
 };
 
 struct Attention {

@@ -52,6 +52,8 @@ struct BackendTraits {
   bool asynchronous = false;      // Ops run after their calls return, and on row counts from padded_rows().
   Index batch_size = 8;           // Requests to decode at once, unless the user says otherwise.
   Index chunk_tokens = 512;       // Tokens to encode or score in one pass.
+  Index step_tokens = 128;        // The fewest in a step that has chunks of prompts beside decoding rows,
+  Index prefill_tokens = 256;     // and in one that has only such chunks.
   Index training_tokens = 2048;   // In one pass of training. More would be no faster.
   Index chunk_logits = 32 << 20;  // The most that training holds at once,
   Index chunk_rows = 1 << 20;     // and the most rows of them.

@@ -15,6 +15,10 @@ class DeviceMemory {
   virtual Memory allocate(Index bytes) = 0;
   // The same, for results: the host may read it directly, after wait_event().
   virtual Memory allocate_visible(Index bytes) = 0;
+  // The same as allocate(), but only the first bytes that were committed may be touched, and only they take
+  // memory. The host's pages do that by themselves. commit() returns false if the device is full.
+  virtual Memory reserve(Index bytes) { return allocate(bytes); }
+  virtual bool commit(const Memory& /*memory*/, Index /*bytes*/) { return true; }
   // Memory for values between ops. None may be held across a call of run_graph().
   virtual Memory lease(Index bytes) = 0;
   // The same, for a back end that gains by knowing the shape.

@@ -17,6 +17,7 @@ Tensor ssru_scan(Backend& backend, const AttentionLayout& layout, const Tensor& 
           "ssru_scan: states and slots go together");
   const SsruScan op{&layout, gates, states, stream};
   if (Tape* tape = Tape::of(backend)) return tape->run(op);
+  if (layout.chunks != nullptr) backend.run(SsruScan{layout.chunks, gates, states, stream});
   backend.run(op);
   return stream;
 }

@@ -61,12 +61,6 @@ class PromptWriter {
     prompt_.tokens.insert(prompt_.tokens.end(), tokens.begin(), tokens.end());
     return *this;
   }
-  // A long system message is likely to come again.
-  void end_message(const Message& message) {
-    constexpr size_t kWorthKeeping = 64;
-    if (std::exchange(is_first_, false) && message.role == "system" && prompt_.tokens.size() >= kWorthKeeping)
-      prompt_.shared_length = static_cast<int>(prompt_.tokens.size());
-  }
   api::Prompt finish(const char* end) {
     prompt_.end = marker(end);
     return std::move(prompt_);
@@ -75,7 +69,6 @@ class PromptWriter {
  private:
   const text::Tokenizer& tokenizer_;
   api::Prompt prompt_;
-  bool is_first_ = true;
 };
 
 // Many ChatML templates spell out a system message for a chat that has none.
@@ -96,11 +89,7 @@ api::Prompt in_chatml(PromptWriter writer, const std::string& text, std::vector<
   if (const auto system = default_system_message(text); system && messages.front().role != "system")
     messages.insert(messages.begin(), {"system", *system});
   for (const Message& message : messages)
-    writer.mark("<|im_start|>")
-        .write(message.role + '\n' + message.content)
-        .mark("<|im_end|>")
-        .write("\n")
-        .end_message(message);
+    writer.mark("<|im_start|>").write(message.role + '\n' + message.content).mark("<|im_end|>").write("\n");
   return writer.mark("<|im_start|>").write("assistant\n").finish("<|im_end|>");
 }
 
@@ -124,7 +113,7 @@ api::Prompt in_llama3(PromptWriter writer, const std::string& text, std::vector<
   };
   writer.mark("<|begin_of_text|>");
   for (const Message& message : messages)
-    start(message.role).write("\n\n" + message.content).mark("<|eot_id|>").end_message(message);
+    start(message.role).write("\n\n" + message.content).mark("<|eot_id|>");
   return start("assistant").write("\n\n").finish("<|eot_id|>");
 }
 

@@ -117,6 +117,7 @@ class Completion {
     options_.top_p = fields.number("top_p", 0, 1);
     options_.seed = fields.integer("seed", INT64_MIN, INT64_MAX);
     options_.is_cancelled = call.exchange.cancellation();
+    options_.cache_key = call.exchange.request.header("authorization");
     copies_ = fields.integer("n", 1, kMaxChoices).value_or(1);
     stops_ = fields.texts("stop");
     const auto is_unfit = [](const std::string& stop) { return stop.empty() || stop.size() > kMaxStopBytes; };
@@ -158,19 +159,25 @@ class Completion {
       GenerateOptions options = options_;
       if (options.seed) *options.seed += i % copies_;
       options.on_text = [choice = choices[i]](std::string_view piece) { return choice->add(piece); };
-      return api::generate(lease.engine(), prompts[i / copies_], options);
+      api::Prompt prompt = prompts[i / copies_];
+      prompt.group = &call_.exchange;
+      return api::generate(lease.engine(), std::move(prompt), options);
     };
     Index written = 0;
+    Index cached = 0;
     const Json ended =
         gather(lease, call_.exchange, count, start, [&](size_t i, const Continuation& continuation) {
           written += continuation.token_count;
+          if (i % copies_ == 0) cached += continuation.cached_tokens;
           return choices[i]->finish(continuation.reached_limit);
         });
     Index read = 0;
     for (const api::Prompt& prompt : prompts) read += static_cast<Index>(prompt.tokens.size());
     Json whole = envelope.around(streams_ ? Json::array() : ended, streams_);
-    whole["usage"] = {
-        {"prompt_tokens", read}, {"completion_tokens", written}, {"total_tokens", read + written}};
+    whole["usage"] = {{"prompt_tokens", read},
+                      {"completion_tokens", written},
+                      {"total_tokens", read + written},
+                      {"prompt_tokens_details", {{"cached_tokens", cached}}}};
     if (!streams_) return json_reply(whole);
     if (streams_usage_) call_.exchange.send_event(to_text(whole));
     call_.exchange.send_event("[DONE]");

@@ -79,7 +79,9 @@ void start_workers(const ProcessGroup& group, const ops::BackendTraits& traits, 
                    const ForwardBackward::Options& options) {
   const Enlistment enlistment{traits.asynchronous, traits.activation_type, group.shards, options};
   const std::string text = formats::architecture_text(config);
-  parallel::broadcast(*group.ranks, Message().put(sizeof enlistment).put(enlistment).put(std::vector(text.begin(), text.end())));
+  parallel::broadcast(
+      *group.ranks,
+      Message().put(sizeof enlistment).put(enlistment).put(std::vector(text.begin(), text.end())));
 }
 
 ForwardBackward::Totals accumulate_across_ranks(const ProcessGroup& group, ForwardBackward& forward_backward,

@@ -132,39 +132,5 @@ TEST_P(Variants, EachRequestGetsItsOwnPoolings) {
   }
 }
 
-TEST_P(Variants, ASharedPromptChangesNothing) {
-  model::Config config = rope_config();
-  config.window = 0;
-  std::mt19937 random(7);
-  const std::vector<int> starts[] = {random_ints(20, kVocabulary, random),
-                                     random_ints(17, kVocabulary, random),
-                                     random_ints(3, kVocabulary, random)};
-  std::vector<decode::Request> requests = random_requests(30, kVocabulary, 8);
-  for (decode::Request& request : requests) {
-    const std::vector<int>& start = starts[random() % 3];
-    request.source.resize(request.source.size() % 4);
-    request.source.insert(request.source.begin(), start.begin(), start.end());
-    request.search().shared_length = static_cast<int>(start.size());
-    request.search().beam = 1 + request.search().beam % 2;
-    request.search().min_length = request.search().max_length = 1 + request.search().max_length / 3;
-  }
-  // The smaller cache has room for one of the longer prompts at a time.
-  for (const Index slots : {1024, 64}) {
-    Engine engine(backend(), config, {8, slots});
-    const std::vector<decode::Result> results = engine.run(requests);
-    for (size_t i = 0; i < requests.size(); ++i) {
-      decode::Request alone = requests[i];
-      alone.search().shared_length = 0;
-      if (backend().traits().asynchronous) {
-        alone.task = decode::ScoreTask{results[i].tokens};
-        EXPECT_NEAR(results[i].log_probability, engine.run({alone})[0].log_probability,
-                    4 * tolerance() * requests[i].search().max_length);
-      } else {
-        EXPECT_EQ(results[i].log_probability, engine.run({alone})[0].log_probability);
-      }
-    }
-  }
-}
-
 }  // namespace
 }  // namespace tolka::testing

@@ -114,6 +114,8 @@ def test_generating_and_streaming(tmp_path, device):
     generator = package.Generator(write_reciter(tmp_path), device=device)
     assert generator.generate(["", "Hi"]) == [RECITAL, RECITAL[2:]]
     assert generator.generate("i", shared_prompt="H", max_length=1).reached_limit
+    again = [generator.generate("ab" * 10, max_length=1, cache_key=key).cached_tokens for key in "aab"]
+    assert again == [0, 16, 0]
     assert list(generator.stream("")) == list(RECITAL)
     assert generator.score(["Hi", "iH"])[0].log_probability > -0.1
     stream = generator.stream("")

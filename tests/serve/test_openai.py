@@ -324,3 +324,20 @@ def test_langchain(server, client, chatter):
         ["a b"]
     )
     assert vectors[0] == pytest.approx(client.embeddings.create(model="bert", input="a b").data[0].embedding)
+
+
+def test_each_key_has_a_prefix_cache_of_its_own(tolka, tmp_path):
+    model = families.copy_sample("llama", tmp_path)
+    models.edit_json(model / "config.json", max_position_embeddings=1024)
+    with Server(tolka, "-m", model, env={"TOLKA_API_KEYS": "anna bert"}) as server:
+
+        def ask(key):
+            with openai.OpenAI(base_url=server.url + "/v1", api_key=key) as client:
+                reply = client.completions.create(model=model.name, prompt="xyz" * 170, n=3, temperature=0)
+            return reply.usage, {choice.text for choice in reply.choices}
+
+        usages, texts = zip(*map(ask, ["anna", "anna", "bert"]), strict=True)
+    first, again, other = (usage.prompt_tokens_details.cached_tokens for usage in usages)
+    assert first == other == 0
+    assert usages[1].prompt_tokens - 18 <= again < usages[1].prompt_tokens
+    assert len(set.union(*texts)) == 1

@@ -74,5 +74,7 @@ def test_requests_wait_when_the_cache_is_full(tolka, tmp_path):
     with Server(tolka, "-m", model, "--batch-size", 64) as server:
         alone = server.post("/v1/completions", **request).json
         assert alone["usage"]["prompt_tokens"] > 500
-        together = server.post("/v1/completions", n=64, **request).json["choices"]
-        assert [choice["text"] for choice in together] == [alone["choices"][0]["text"]] * 64
+        # Each starts differently, or they would share their pages.
+        prompts = [f"{i:02}" + request["prompt"] for i in range(63)] + [request["prompt"]]
+        together = server.post("/v1/completions", **(request | {"prompt": prompts})).json["choices"]
+        assert together[-1]["text"] == alone["choices"][0]["text"]

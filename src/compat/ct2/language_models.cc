@@ -31,7 +31,9 @@ Call generate(const Model& model, const std::vector<Tokens>& prompts, const Deco
     const auto given = options.include_prompt_in_result ? prompt.begin() + 1 : prompt.end();
     decode::Request request{shared, decode::SearchTask{search.search}};
     request.source.insert(request.source.end(), prompt.begin(), given);
-    if (options.cache_static_prompt) request.search().shared_length = static_cast<int>(shared.size());
+    // A key of its own keeps a request from the others' prefixes.
+    static std::atomic<Index> uncached{0};
+    if (!options.cache_static_prompt) request.search().cache_key = std::to_string(++uncached);
     const bool shows_start = options.include_prompt_in_result && prompt.front() != vocabulary.begin;
     call.add_input([&vocabulary, read = search.start(call, std::move(request), {given, prompt.end()}),
                     shows_start, start = prompt.front()](std::vector<decode::Result> results) {

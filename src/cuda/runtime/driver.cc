@@ -29,6 +29,15 @@ Driver Driver::bind(const Library& library, int version) {
   library.get("cuMemsetD8Async", d.memory_set);
   library.get("cuMemcpyHtoDAsync_v2", d.copy_to_device);
   library.get("cuMemcpyDtoHAsync_v2", d.copy_to_host);
+  if (library.find("cuMemCreate", d.memory_create)) {
+    library.get("cuMemAddressReserve", d.addresses_reserve);
+    library.get("cuMemAddressFree", d.addresses_free);
+    library.get("cuMemGetAllocationGranularity", d.memory_granule);
+    library.get("cuMemRelease", d.memory_release);
+    library.get("cuMemMap", d.memory_map);
+    library.get("cuMemUnmap", d.memory_unmap);
+    library.get("cuMemSetAccess", d.memory_set_access);
+  }
   library.get("cuStreamCreate", d.stream_create);
   library.get("cuStreamDestroy_v2", d.stream_destroy);
   library.get("cuStreamSynchronize", d.stream_wait);

@@ -32,10 +32,32 @@ struct LaunchConfig {
   unsigned attribute_count;
 };
 
+struct MemoryLocation {
+  int kind;
+  int id;
+};
+
+struct MemoryProperties {
+  int kind;
+  int handle_kinds;
+  MemoryLocation location;
+  void* for_windows;
+  uint64_t flags;
+};
+
+struct MemoryAccess {
+  MemoryLocation location;
+  int rights;
+};
+
 constexpr Status kOutOfMemory = 2;
 constexpr int kAttributeMultiprocessors = 16;
 constexpr int kAttributeCapabilityMajor = 75;
 constexpr int kAttributeCapabilityMinor = 76;
+constexpr int kAttributeVirtualMemory = 102;
+constexpr int kPinnedAllocation = 1;
+constexpr int kDeviceLocation = 1;
+constexpr int kReadAndWrite = 3;
 constexpr int kFunctionSharedBytes = 8;
 constexpr unsigned kStreamNonBlocking = 1;
 constexpr unsigned kEventWithoutTiming = 2;
@@ -72,6 +94,16 @@ struct Driver {
   Status (*memory_set)(void*, unsigned char, size_t, Stream);
   Status (*copy_to_device)(void*, const void*, size_t, Stream);
   Status (*copy_to_host)(void*, const void*, size_t, Stream);
+
+  // Null before CUDA 10.2.
+  Status (*addresses_reserve)(void**, size_t, size_t, void*, uint64_t);
+  Status (*addresses_free)(void*, size_t);
+  Status (*memory_granule)(size_t*, const MemoryProperties*, int);
+  Status (*memory_create)(uint64_t*, size_t, const MemoryProperties*, uint64_t);
+  Status (*memory_release)(uint64_t);
+  Status (*memory_map)(void*, size_t, size_t, uint64_t, uint64_t);
+  Status (*memory_unmap)(void*, size_t);
+  Status (*memory_set_access)(void*, size_t, const MemoryAccess*, size_t);
 
   Status (*stream_create)(Stream*, unsigned);
   Status (*stream_destroy)(Stream);

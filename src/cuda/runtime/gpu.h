@@ -17,6 +17,7 @@ class Gpu {
   ~Gpu();
 
   const Card& card() const { return card_; }
+  const Owned<Context>& context() const { return context_; }
   Stream stream() const { return stream_.get(); }
   void attach_thread() const;
 
