@@ -6,9 +6,11 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <fstream>
 #include <tuple>
 #include <vector>
 
+#include "core/ascii.h"
 #include "core/drafts.h"
 #include "core/error.h"
 
@@ -19,8 +21,15 @@ namespace fs = std::filesystem;
 
 constexpr size_t kHeaderBytes = 64;
 
+constexpr size_t kLargeBytes = 16 << 20;  // A checksum of less takes a millisecond or two.
+constexpr size_t kSpareBytes = size_t{8} << 30;
+
+std::string start_of_header(std::string_view version) {
+  return fmt::format("tolka cache {:016x} ", checksum(version));
+}
+
 std::string header_of(std::string_view version, std::string_view bytes) {
-  std::string header = fmt::format("tolka cache {:016x} {:016x}\n", checksum(version), checksum(bytes));
+  std::string header = fmt::format("{}{:016x}\n", start_of_header(version), checksum(bytes));
   header.resize(kHeaderBytes);
   return header;
 }
@@ -46,13 +55,43 @@ void remove_drafts(const Path& folder) {
   remove_abandoned_drafts(folder, [](const Path& name) { return name.extension() == ".entry"; });
 }
 
+std::string first_line(const Path& path) {
+  std::string line;
+  std::getline(std::ifstream(path), line);
+  return line;
+}
+
+// Beside a large entry lies a stamp, which says that the file was found whole in this state since the system
+// last started. Any write to the file voids it, and so does a crash of the system. A torn stamp matches
+// nothing.
+Path stamp_path(Path entry) {
+  return entry.replace_extension(".checked");
+}
+
+// Empty if the file gets none.
+std::string stamp_of(const MappedFile& file) {
+  if (file.bytes().size() < kLargeBytes) return {};
+  const std::string boot = first_line("/proc/sys/kernel/random/boot_id");
+  return boot.empty() ? boot : boot + " " + file.identity();
+}
+
+void write_stamp(const MappedFile& file) {
+  if (const std::string stamp = stamp_of(file); !stamp.empty())
+    std::ofstream(stamp_path(file.path())) << stamp;
+}
+
 std::optional<DiskCache::Entry> read_entry(const Path& path, std::string_view version) {
   if (std::error_code error; !fs::exists(path, error)) return std::nullopt;
   try {
     auto file = std::make_shared<const MappedFile>(path);
     if (file->bytes().size() < kHeaderBytes) return std::nullopt;
     const std::string_view bytes = file->bytes().substr(kHeaderBytes);
-    if (file->bytes().substr(0, kHeaderBytes) != header_of(version, bytes)) return std::nullopt;
+    const std::string_view header = file->bytes().substr(0, kHeaderBytes);
+    if (!starts_with(header, start_of_header(version))) return std::nullopt;
+    if (const std::string stamp = stamp_of(*file); stamp.empty() || stamp != first_line(stamp_path(path))) {
+      if (header != header_of(version, bytes)) return std::nullopt;
+      write_stamp(*file);
+    }
     return DiskCache::Entry{std::move(file), bytes};
   } catch (const Error&) {
     return std::nullopt;
@@ -112,9 +151,8 @@ void DiskCache::store(std::string_view name, std::string_view version, std::stri
   const Path folder = writable_folder();
   if (folder.empty()) return;
   try {
-    make_room(folder, size);
     // The user's own output must not be what finds the disk full.
-    if (fs::space(folder).available < 4 * bytes.size()) return;
+    if (!make_room(folder, size, static_cast<Index>(std::min(3 * bytes.size(), kSpareBytes)))) return;
     AtomicFile file(path_of(folder, name));
     file.write(header_of(version, bytes));
     file.write(bytes);
@@ -124,7 +162,8 @@ void DiskCache::store(std::string_view name, std::string_view version, std::stri
   }
 }
 
-void DiskCache::make_room(const Path& folder, Index bytes) const {
+bool DiskCache::make_room(const Path& folder, Index bytes, Index spare) const {
+  Index held = 0;
   std::vector<std::tuple<fs::file_time_type, Index, Path>> entries;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
     // Entries, and their drafts. Other files are not ours to remove.
@@ -133,14 +172,18 @@ void DiskCache::make_room(const Path& folder, Index bytes) const {
     const auto size = static_cast<Index>(entry.file_size(gone));
     if (gone) continue;
     entries.emplace_back(entry.last_write_time(gone), size, entry.path());
-    bytes += size;
+    held += size;
   }
+  const Index limit = std::min(max_bytes_, held + static_cast<Index>(fs::space(folder).available) - spare);
+  if (bytes > limit) return false;
   std::sort(entries.begin(), entries.end());
   for (const auto& [time, size, path] : entries) {
-    if (bytes <= max_bytes_) break;
+    if (held + bytes <= limit) break;
     fs::remove(path);
-    bytes -= size;
+    fs::remove(stamp_path(path));
+    held -= size;
   }
+  return true;
 }
 
 }  // namespace tolka

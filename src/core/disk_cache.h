@@ -14,7 +14,8 @@ uint64_t checksum(std::string_view bytes);
 
 // Results that are slow to compute, kept in a folder under $TOLKA_CACHE (by default ~/.cache/tolka). The
 // cache never fails: an entry that is missing, stale or damaged is a miss, and one that cannot be written
-// is dropped. Processes may share it.
+// is dropped. Processes may share it. A large entry's checksum is verified only if the file has changed, or
+// the system has restarted, since that was last done.
 class DiskCache {
  public:
   struct Entry {
@@ -25,7 +26,8 @@ class DiskCache {
   // Where entries go if the user's folder cannot be written. Those in it are still read.
   enum class Fallback { kNone, kTemporaryFolder };
 
-  // Past `max_bytes`, the entries that were written first are removed. What killed writers left goes at once.
+  // Past `max_bytes`, or on a disk that is nearly full, the entries that were written first are removed. What
+  // killed writers left goes at once.
   DiskCache(const std::string& folder, Index max_bytes, Fallback fallback = Fallback::kNone);
 
   // There is one entry for each `name`, and it serves only the `version` that it was stored with.
@@ -36,7 +38,8 @@ class DiskCache {
   Path writable_folder() const;
 
  private:
-  void make_room(const Path& folder, Index bytes) const;
+  // False if even an empty cache would not leave `spare` bytes of the disk.
+  bool make_room(const Path& folder, Index bytes, Index spare) const;
 
   Path folder_;
   Path temporary_folder_;

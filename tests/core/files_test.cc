@@ -65,6 +65,33 @@ TEST_F(Cache, ADamagedEntryIsAMiss) {
   }
 }
 
+// What a crash does to a file is not in its times, but a restart comes with it.
+TEST_F(Cache, VerifiesALargeEntryOnlyAfterAChangeOrARestart) {
+  const DiskCache large("large", 1 << 30);
+  const std::string contents(17 << 20, 'x');
+  large.store("name", "1", contents);
+  const Path entry = files_in(folder.path() / "large").at(0);
+  ASSERT_TRUE(large.find("name", "1").value().bytes == contents);
+  EXPECT_FALSE(large.find("name", "2"));
+  const Path stamp = Path(entry).replace_extension(".checked");
+  const std::string stamped = read_file(stamp, 1000);
+  const std::string boot = stamped.substr(0, stamped.find(' '));
+
+  const fs::file_time_type written = fs::last_write_time(entry);
+  std::fstream(entry).seekp(9 << 20) << 'y';
+  fs::last_write_time(entry, written + std::chrono::seconds(1));  // The clock may be coarse.
+  EXPECT_FALSE(large.find("name", "1"));
+  std::ofstream(stamp) << boot << ' ' << MappedFile(entry).identity();
+  EXPECT_TRUE(large.find("name", "1")) << "a stamp that holds spares the checksum";
+  std::ofstream(stamp) << "an-earlier-boot " << MappedFile(entry).identity();
+  EXPECT_FALSE(large.find("name", "1"));
+
+  large.store("name", "1", contents);
+  ASSERT_TRUE(large.find("name", "1"));
+  fs::resize_file(entry, contents.size());
+  EXPECT_FALSE(large.find("name", "1"));
+}
+
 TEST_F(Cache, RemovesTheDraftsOfKilledWritersOnly) {
   cache.store("name", "1", "contents");
   const Path entry = files_in(folder.path() / "things").at(0);
