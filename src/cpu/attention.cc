@@ -1,6 +1,6 @@
 #include "ops/attention.h"
 
-#include "cpu/backend.h"
+#include "cpu/flash_attention.h"
 #include "cpu/simd/kernels.h"
 #include "cpu/simd/training.h"
 #include "ops/align.h"
@@ -8,21 +8,29 @@
 namespace tolka::cpu {
 namespace {
 
-// `width` is what each key costs, in values.
-template <typename Body>
-void for_each_query(ThreadPool& pool, const ops::AttentionLayout& layout, Index width, const Body& body) {
+// Calls body(span, query, thread) for the first count(span) queries of each span. `width` is what each costs,
+// in values.
+template <typename Count, typename Body>
+void for_each_query(ThreadPool& pool, const ops::AttentionLayout& layout, Index width, const Count& count,
+                    const Body& body) {
   constexpr Index kTaskValues = 64 << 10;
-  if (layout.spans.rows == 0) return;
   const auto* spans = layout.spans.as<ops::AttentionSpan>();
-  const Index count = layout.spans.rows * layout.max_queries;
-  const Index grain = pool.grain_for(count, ceil_div(kTaskValues, std::max<Index>(width * spans[0].keys, 1)));
-  pool.run(count, grain, [&](Index first, Index last, int thread) {
-    for (Index index = first; index < last; ++index) {
-      const ops::AttentionSpan& span = spans[index / layout.max_queries];
-      const auto query = static_cast<int>(index % layout.max_queries);
-      if (query < span.queries) body(span, query, thread);
+  Index total = 0;
+  for (Index i = 0; i < layout.spans.rows; ++i) total += count(spans[i]);
+  const Index grain = pool.grain_for(total, ceil_div(kTaskValues, std::max<Index>(width, 1)));
+  pool.run(total, grain, [&](Index first, Index last, int thread) {
+    for (const ops::AttentionSpan* span = spans; last > 0; ++span) {
+      const Index queries = count(*span);
+      for (Index query = std::max<Index>(first, 0); query < std::min(last, queries); ++query)
+        body(*span, static_cast<int>(query), thread);
+      first -= queries;
+      last -= queries;
     }
   });
+}
+
+int all_queries(const ops::AttentionSpan& span) {
+  return span.queries;
 }
 
 }  // namespace
@@ -33,8 +41,9 @@ void CpuBackend::run(const ops::Align& op) {
   const auto takes_gemm = [&](const ops::AttentionSpan& span) {
     return span.keys >= kLeastKeys && op.heads == 1 && !op.layout->slots && op.kv.dtype == DType::kFloat32;
   };
-  for_each_query(pool_, *op.layout, op.queries.cols,
-                 [&](const ops::AttentionSpan& span, int query, int /*thread*/) {
+  if (op.layout->spans.rows == 0) return;
+  for_each_query(pool_, *op.layout, op.queries.cols * op.layout->spans.as<ops::AttentionSpan>()->keys,
+                 all_queries, [&](const ops::AttentionSpan& span, int query, int /*thread*/) {
                    if (!takes_gemm(span)) ops::reference(op, span, query);
                  });
   for (Index i = 0; i < op.layout->spans.rows; ++i) {
@@ -55,25 +64,31 @@ void CpuBackend::run(const ops::Align& op) {
 }
 
 void CpuBackend::run(const ops::Attention& op) {
-  if (op.logsumexp) return attend_in_blocks(op);
+  if (op.logsumexp) return attend_for_training(op);
   const ops::AttentionLayout& layout = *op.layout;
+  if (layout.spans.rows == 0) return;
+  const auto* spans = layout.spans.as<ops::AttentionSpan>();
+  const auto count_short = [&](const ops::AttentionSpan& span) { return short_queries(op, span); };
+  const bool has_long = std::any_of(spans, spans + layout.spans.rows, [&](const ops::AttentionSpan& span) {
+    return count_short(span) < span.queries;
+  });
   const auto store_new_kv = [&](const ops::AttentionSpan& span, int query, int /*thread*/) {
     simd::store_row(op.new_kv.row<float>(span.first_query + query), op.new_kv.cols, op.kv.dtype,
                     op.kv.row(ops::key_row(layout, span, span.keys - span.queries + query)));
   };
   // A lone query is the only reader of its own key, so it can store that itself.
-  const bool stores_own = op.new_kv && layout.max_queries == 1;
-  if (op.new_kv && !stores_own) for_each_query(pool_, layout, op.new_kv.cols, store_new_kv);
+  const bool stores_own = op.new_kv && layout.max_queries == 1 && !has_long;
+  if (op.new_kv && !stores_own) for_each_query(pool_, layout, 8 * op.new_kv.cols, all_queries, store_new_kv);
+  if (has_long) flash_attention(*this, op);
 
-  const Index padded = round_up(layout.max_keys, simd::kMaxLanes);
+  const Index padded = round_up(kFewKeys, simd::kMaxLanes);
   const Tensor keys = temporary(pool_.size(), padded * Index{sizeof(void*)}, DType::kInt8);
   const Tensor scores = temporary(pool_.size(), padded * op.rule->heads, DType::kFloat32);
-  attend_in_blocks(op);
-  for_each_query(pool_, layout, op.kv.cols, [&](const ops::AttentionSpan& span, int query, int thread) {
-    if (takes_blocks(op, span)) return;
-    if (stores_own) store_new_kv(span, query, thread);
-    simd::attend(op, span, query, {keys.row<const void*>(thread), scores.row<float>(thread)});
-  });
+  for_each_query(pool_, layout, op.kv.cols * std::min(spans->keys, kFewKeys), count_short,
+                 [&](const ops::AttentionSpan& span, int query, int thread) {
+                   if (stores_own) store_new_kv(span, query, thread);
+                   simd::attend(op, span, query, {keys.row<const void*>(thread), scores.row<float>(thread)});
+                 });
 }
 
 }  // namespace tolka::cpu

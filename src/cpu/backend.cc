@@ -39,6 +39,11 @@ CpuBackend::CpuBackend(DType weight_type, int threads)
   traits_.prefill_tokens = std::max<Index>(192, traits_.batch_size);
 }
 
+// The system counts a mapped file's pages as available, but each step reads all the weights.
+Index CpuBackend::available_bytes() {
+  return std::max<Index>(ReferenceBackend::available_bytes() - mapped_bytes_, 0);
+}
+
 Memory CpuBackend::lease(Index bytes) {
   return kReusesMemory ? arena_.lease(bytes) : allocate_host(bytes);
 }

@@ -17,6 +17,7 @@ class CpuBackend : public ops::ReferenceBackend {
   ThreadPool& pool() { return pool_; }
   const Int8Kernels& int8() const { return int8_; }
 
+  Index available_bytes() override;
   Memory lease(Index bytes) override;
   Memory lease_rows(Index rows, Index row_bytes) override;
   void load(const std::vector<ops::WeightsSource>& sources) override;
@@ -51,16 +52,15 @@ class CpuBackend : public ops::ReferenceBackend {
   void run(const ops::SumSquares& op) override;
 
  private:
-  // Whether a span's attention is done as GEMMs. That depends on the span alone, as its result
-  // must.
-  static bool takes_blocks(const ops::Attention& op, const ops::AttentionSpan& span);
-  void attend_in_blocks(const ops::Attention& op);
+  void attend_for_training(const ops::Attention& op);
+  void load_packed(const std::vector<ops::WeightsSource>& sources);
   // A copy of a packed matrix, which is made once and kept.
   Tensor plain_rows(const Tensor& packed);
 
   DType weight_type_;
   Int8Kernels int8_;
   std::vector<std::pair<Tensor, Tensor>> plain_copies_;
+  Index mapped_bytes_ = 0;  // Of weights.
   Arena arena_;
   RowBuffers row_buffers_;
   ThreadPool pool_;

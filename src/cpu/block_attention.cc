@@ -1,4 +1,4 @@
-// Attention and its gradient as small GEMMs, for training and for long sequences. It takes a block
+// Attention and its gradient as small GEMMs, for training. It takes a block
 // of queries at a time, whose probabilities the gradient computes again. A task of the gradient is one span
 // and one key head, so it alone writes those keys' gradients.
 
@@ -122,15 +122,8 @@ void clear_rows(ThreadPool& pool, const Tensor& tensor) {
 
 }  // namespace
 
-bool CpuBackend::takes_blocks(const ops::Attention& op, const ops::AttentionSpan& span) {
-  constexpr int kLeastQueries = 48;
-  return op.logsumexp || (span.queries >= kLeastQueries && !op.layout->slots && !op.new_kv &&
-                          !op.rule->bias && op.kv.dtype == DType::kFloat32);
-}
-
-void CpuBackend::attend_in_blocks(const ops::Attention& op) {
+void CpuBackend::attend_for_training(const ops::Attention& op) {
   const ops::AttentionLayout& layout = *op.layout;
-  if (!takes_blocks(op, {0, layout.max_queries, 0, 0})) return;
   const Index blocks = ceil_div(layout.max_queries, simd::kBlockRows);
   const Index heads = op.rule->heads;
   const Tensor scratch = temporary(pool_.size(), Block::scratch_floats(layout.max_keys), DType::kFloat32);
@@ -138,7 +131,7 @@ void CpuBackend::attend_in_blocks(const ops::Attention& op) {
     for (Index task = first; task < last; ++task) {
       const ops::AttentionSpan& span = layout.spans.as<ops::AttentionSpan>()[task / blocks / heads];
       const auto query = static_cast<int>(task % blocks * simd::kBlockRows);
-      if (query < span.queries && takes_blocks(op, span))
+      if (query < span.queries)
         Block(op, span, static_cast<int>(task / blocks % heads), query, scratch.row<float>(thread)).attend();
     }
   });

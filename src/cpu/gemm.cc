@@ -97,6 +97,12 @@ void Gemm::compute(const Tile& tile, Index strip, ops::Activation activation, co
     }
     epilogue.row_scales = scales_.as<float>() + tile.first_row;
     epilogue.column_scales = weights_.scales.as<float>() + column;
+  } else if (!weights_.parts.empty()) {
+    for_each_part(weights_, column, kStrip, [&](const Tensor& part, Index offset) {
+      simd::multiply(simd::StoredGemm{rows_.row<float>(tile.first_row), rows_.stride, tile.rows, part.cols,
+                                      part.dtype, part.data, part.stride, part.rows,
+                                      sums_.row<float>(tile.thread) + offset});
+    });
   } else {
     simd::multiply({rows_.row<float>(tile.first_row), rows_.stride, tile.rows, matrix.cols,
                     matrix.row<float>(column), sums_.row<float>(tile.thread)});

@@ -7,6 +7,7 @@
 #include "core/error.h"
 #include "core/host_memory.h"
 #include "cpu/backend.h"
+#include "cpu/stored_weights.h"
 
 namespace tolka::cpu {
 namespace {
@@ -15,7 +16,7 @@ using ops::Weights;
 using ops::WeightsSource;
 
 constexpr int kLayoutVersion = 1;  // Raise it with any change to the packed bytes.
-constexpr Index kCacheBytes = Index{8} << 30;
+constexpr Index kCacheBytes = Index{64} << 30;
 
 // Where an output's first weight lies. Its next group of inputs is one cache line on.
 char* packed_row(const Tensor& matrix, Index output) {
@@ -123,6 +124,11 @@ std::optional<CacheKey> cache_key(const std::vector<WeightsSource>& sources, DTy
 }  // namespace
 
 void unpack_row(const Weights& weights, Index output, float* values) {
+  if (!weights.parts.empty()) {
+    return for_each_part(weights, output, 1, [&](const Tensor& row, Index /*offset*/) {
+      to_float(row.data, row.dtype, row.cols, values);
+    });
+  }
   if (!weights.packed) {
     std::copy_n(weights.matrix.row<float>(output), weights.inputs, values);
     return;
@@ -158,8 +164,12 @@ std::optional<Weights> CpuBackend::gather(const Weights& layer, const std::vecto
   const Index rows = round_up(part.outputs, kStrip);
   const bool is_int8 = layer.format.quantization == ops::Quantization::kInt8Rows;
   if (is_int8 && int8_.multiply_chosen != nullptr) part.chosen = temporary(rows, 1, DType::kInt32);
-  part.matrix =
-      part.chosen ? plain_rows(layer.matrix) : temporary(rows, layer.matrix.cols, layer.matrix.dtype);
+  if (layer.parts.empty()) {
+    part.matrix =
+        part.chosen ? plain_rows(layer.matrix) : temporary(rows, layer.matrix.cols, layer.matrix.dtype);
+  } else {
+    part.parts = {temporary(rows, layer.inputs, layer.format.type)};
+  }
   part.bias = temporary(rows, 1, DType::kFloat32);
   if (is_int8) part.scales = temporary(rows, 1, DType::kFloat32);
   if (layer.outlier_matrix) part.outlier_matrix = temporary(rows, layer.outlier_matrix.cols, DType::kFloat32);
@@ -168,6 +178,10 @@ std::optional<Weights> CpuBackend::gather(const Weights& layer, const std::vecto
       const int output = outputs[std::min(row, part.outputs - 1)];
       if (part.chosen) {
         part.chosen.as<int>()[row] = output;
+      } else if (!layer.parts.empty()) {
+        for_each_part(layer, output, 1, [&](const Tensor& stored, Index /*offset*/) {
+          std::memcpy(part.parts.front().row(row), stored.data, stored.cols * size_of(stored.dtype));
+        });
       } else {
         put_row(packed_row(layer.matrix, output), 4 * kPanel, part.matrix, row);
       }
@@ -181,25 +195,40 @@ std::optional<Weights> CpuBackend::gather(const Weights& layer, const std::vecto
 }
 
 void CpuBackend::load(const std::vector<WeightsSource>& sources) {
-  const Index bytes = place(sources, weight_type_, nullptr);
+  std::vector<WeightsSource> to_pack;
+  std::vector<WeightsSource> to_keep;
+  Index kept_bytes = 0;
+  for (const WeightsSource& source : sources) {
+    const bool stays = weight_type_ == DType::kFloat32 && stays_as_stored(source);
+    (stays ? to_keep : to_pack).push_back(source);
+    if (stays) kept_bytes += source.outputs() * source.inputs() * size_of(source.matrices.front().dtype);
+  }
+  const Index bytes = kept_bytes + place(to_pack, weight_type_, nullptr);
   const Index available = available_bytes();
   require(bytes <= available, "not enough memory: the model needs {} MB in {}, but {} MB are available",
           ceil_div(bytes, 1 << 20), name_of(weight_type_), available >> 20);
+  for (const WeightsSource& source : to_keep) mapped_bytes_ += keep_as_stored(source);
+  load_packed(to_pack);
+  for (const WeightsSource& source : sources) {
+    source.target->bias = constant(source.read_bias(round_up(source.outputs(), kStrip)));
+    release_pages(source);
+  }
+}
+
+void CpuBackend::load_packed(const std::vector<WeightsSource>& sources) {
+  const Index bytes = place(sources, weight_type_, nullptr);
   const DiskCache cache("weights", kCacheBytes);
   const std::optional<CacheKey> key = cache_key(sources, weight_type_);
   const auto entry = key ? cache.find(key->name, key->version) : std::nullopt;
   if (entry && static_cast<Index>(entry->bytes.size()) == bytes) {
     place(sources, weight_type_, Memory(entry->file, const_cast<char*>(entry->bytes.data())));
+    mapped_bytes_ += bytes;
   } else {
     const Memory memory = allocate_host(bytes);
     place(sources, weight_type_, memory);
     for (const WeightsSource& source : sources) pack(*this, source);
     if (key)
       cache.store(key->name, key->version, {static_cast<char*>(memory.get()), static_cast<size_t>(bytes)});
-  }
-  for (const WeightsSource& source : sources) {
-    source.target->bias = constant(source.read_bias(source.target->matrix.rows));
-    release_pages(source);
   }
 }
 

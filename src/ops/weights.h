@@ -24,6 +24,8 @@ struct Weights {
   std::vector<int> outlier_channels = {};
   Tensor outlier_matrix = {};
   Tensor chosen = {};  // Backend::gather() may leave the matrix whole, and list each output's row here.
+  // In place of `matrix`, on a back end that reads the stacked matrices where and as they are stored.
+  std::vector<Tensor> parts = {};
 };
 
 // What to load into `target`: matrices that are stacked along their outputs, and a bias for each or for none.

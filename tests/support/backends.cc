@@ -90,6 +90,14 @@ std::vector<BackendCase> training_cases() {
   return cases;
 }
 
+std::vector<BackendCase> cpu_cases() {
+  std::vector<BackendCase> cases;
+  for (const BackendCase& value : backend_cases()) {
+    if (value.instruction_set != nullptr) cases.push_back(value);
+  }
+  return cases;
+}
+
 std::vector<BackendCase> gpu_cases() {
   std::vector<BackendCase> cases;
   for (const BackendCase& value : backend_cases()) {

@@ -20,6 +20,7 @@ void PrintTo(const BackendCase& value, std::ostream* stream);
 const std::vector<BackendCase>& backend_cases();
 // All but int8.
 std::vector<BackendCase> training_cases();
+std::vector<BackendCase> cpu_cases();
 std::vector<BackendCase> gpu_cases();
 
 // Null, with the reason, if this machine cannot run the case.

@@ -1,5 +1,5 @@
-// Attention for one query: scores for all heads, four keys at a time, so that each key is read front to
-// back; then for each head a softmax and a weighted sum of values that stays in registers.
+// Attention for one query that sees few keys: scores for all heads, four keys at a time, so that each key is
+// read front to back; then for each head a softmax and a weighted sum of values that stays in registers.
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/simd/attention.cc"
@@ -11,34 +11,6 @@ HWY_BEFORE_NAMESPACE();
 namespace tolka::cpu::simd::HWY_NAMESPACE {
 
 constexpr Index kKeysAtOnce = 4;
-// Up to this size of the KV cache, values are prefetched with their keys. Beyond it they would be evicted, so
-// they are read afterwards, for all heads a few rows at a time. The sums are the same either way.
-constexpr Index kLongBytes = 512 << 10;
-constexpr Index kKeysInCache = 16;
-
-#if HWY_TARGET == HWY_SCALAR
-HWY_INLINE void store_sums(const Vector (&sums)[kKeysAtOnce], float* totals) {
-  for (Index i = 0; i < kKeysAtOnce; ++i) totals[i] = sum_of(sums[i]);
-}
-#else
-template <typename Tag>
-HWY_INLINE void store_folded(Tag tag, hn::Vec<Tag> v, float* totals) {
-  if constexpr (hn::MaxLanes(Tag()) == 4) {
-    hn::StoreU(v, tag, totals);
-  } else {
-    const hn::Half<Tag> half;
-    store_folded(half, hn::LowerHalf(half, v) + hn::UpperHalf(half, v), totals);
-  }
-}
-
-// Sums the lanes of four vectors by transposing as it adds.
-HWY_INLINE void store_sums(const Vector (&sums)[kKeysAtOnce], float* totals) {
-  const auto merge = [](Vector a, Vector b) HWY_ATTR {
-    return hn::InterleaveLower(kFloats, a, b) + hn::InterleaveUpper(kFloats, a, b);
-  };
-  store_folded(kFloats, merge(merge(sums[0], sums[2]), merge(sums[1], sums[3])), totals);
-}
-#endif
 
 // kSize is the head size, or 0 for any.
 template <typename T, int kSize>
@@ -52,7 +24,6 @@ class QueryAttention {
     count_ = last - first;
     padded_ = round_up(count_, HWY_MAX(kLanes, kKeysAtOnce));
     first_distance_ = first - position;
-    is_long_ = count_ * op.kv.cols * Index{sizeof(T)} > kLongBytes;
     const T* kv = op.kv.as<T>();
     for (Index key = 0; key < round_up(count_, kKeysAtOnce); ++key) {
       keys_[key] = kv + ops::key_row(*op.layout, span, first + HWY_MIN(key, count_ - 1)) * op.kv.stride;
@@ -63,14 +34,9 @@ class QueryAttention {
     for (Index key = 0; key < count_; key += kKeysAtOnce) score_keys(query, key);
     if (rule_.bias) add_bias();
     float* scores = scores_;
-    for (Index head = 0; head < rule_.heads; ++head, scores += padded_) softmax(scores);
-    for (Index first = 0, step = is_long_ ? kKeysInCache : count_; first < count_; first += step) {
-      const Index last = HWY_MIN(first + step, count_);
-      for (Index head = 0; head < rule_.heads; ++head) {
-        mix_values(scores_ + head * padded_, (rule_.kv_heads + head / group_) * size(), first, last,
-                   output + head * size());
-      }
-    }
+    for (Index head = 0; head < rule_.heads && count_ > 0; ++head, scores += padded_) softmax(scores);
+    for (Index head = 0; head < rule_.heads; ++head)
+      mix_values(scores_ + head * padded_, (rule_.kv_heads + head / group_) * size(), output + head * size());
   }
 
  private:
@@ -81,9 +47,6 @@ class QueryAttention {
     const T* const rows[kKeysAtOnce] = {row(key), row(key + 1), row(key + 2), row(key + 3)};
     const Index head_size = size();
     const Index width = rule_.kv_heads * head_size;
-    const T* ahead[kKeysAtOnce];
-    for (Index k = 0; k < kKeysAtOnce; ++k)
-      ahead[k] = is_long_ ? row(HWY_MIN(key + 2 * kKeysAtOnce + k, count_ - 1)) : rows[k] + width;
     float* scores = scores_ + key;
     for (Index column = 0; column < width; column += size()) {
       for (Index member = 0; member < group_; ++member, query += size(), scores += padded_) {
@@ -94,7 +57,7 @@ class QueryAttention {
 #pragma GCC unroll 4
           for (Index k = 0; k < kKeysAtOnce; ++k) {
             sums[k] = hn::MulAdd(q, load(rows[k] + column + i, size() - i), sums[k]);
-            if (i * sizeof(T) % 64 == 0) __builtin_prefetch(ahead[k] + column + i, 0, 2);
+            if (i * sizeof(T) % 64 == 0) __builtin_prefetch(rows[k] + width + column + i, 0, 2);  // Values.
           }
         }
 #pragma GCC unroll 4
@@ -122,10 +85,10 @@ class QueryAttention {
     Vector top = tail;
     for (Index i = 0; i < last; i += kLanes) top = larger(top, load(scores + i));
     top = hn::MaxOfLanes(kFloats, top);
-    Vector sum = hn::IfThenElseZero(in_last, weight(tail - top));
+    Vector sum = hn::IfThenElseZero(in_last, attention_weight(tail - top));
     store(sum, scores + last);
     for (Index i = 0; i < last; i += kLanes) {
-      const Vector e = weight(load(scores + i) - top);
+      const Vector e = attention_weight(load(scores + i) - top);
       store(e, scores + i);
       sum = sum + e;
     }
@@ -133,25 +96,15 @@ class QueryAttention {
     for (Index i = 0; i <= last; i += kLanes) store(load(scores + i) * inverse, scores + i);
   }
 
-  // The floor keeps products with values from turning subnormal, which some processors take slowly.
-  static HWY_INLINE Vector weight(Vector x) {
-    return exp_nonpositive(larger(splat(-50), x));
-  }
-
-  HWY_INLINE void mix_values(const float* weights, Index column, Index first, Index last,
-                             float* output) const {
+  HWY_INLINE void mix_values(const float* weights, Index column, float* output) const {
     constexpr Index kVectors = kSize > 0 ? HWY_MIN(kSize / kLanes, 8) : 1;
     for (Index i = 0; i < size(); i += kVectors * kLanes) {
       const Index lanes = kSize > 0 ? kLanes : size() - i;
       Vector sums[kVectors];
 #pragma GCC unroll 8
-      for (Index v = 0; v < kVectors; ++v)
-        sums[v] = first == 0 ? splat(0) : load(output + i + v * kLanes, lanes);
-      for (Index key = first; key < last; ++key) {
+      for (Index v = 0; v < kVectors; ++v) sums[v] = splat(0);
+      for (Index key = 0; key < count_; ++key) {
         const T* values = row(key) + column + i;
-        for (Index v = 0; is_long_ && key + kKeysInCache < count_ && v < kVectors * kLanes;
-             v += 64 / sizeof(T))
-          __builtin_prefetch(row(key + kKeysInCache) + column + i + v, 0, 2);
 #pragma GCC unroll 8
         for (Index v = 0; v < kVectors; ++v) {
           sums[v] = hn::MulAdd(splat(weights[key]), load(values + v * kLanes, lanes), sums[v]);
@@ -169,7 +122,6 @@ class QueryAttention {
   Index count_;
   Index padded_;
   Index first_distance_;
-  bool is_long_;
 };
 
 template <typename T>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/packing.h"
+#include "cpu/stored_weights.h"
 #include "ops/attention.h"
 #include "ops/norm.h"
 
@@ -68,12 +69,28 @@ struct StripEpilogue {
 };
 void finish_strip(const StripEpilogue& epilogue);
 
+// stored_gemm.cc
+
+// Float rows times the weights of at most a strip of outputs, as they are stored.
+struct StoredGemm {
+  const float* rows;
+  Index row_stride;
+  Index row_count;
+  Index depth;  // A multiple of kStoredStep.
+  DType type;
+  const void* weights;  // [outputs, depth].
+  Index weight_stride;
+  Index outputs;
+  float* sums;  // [row_count, outputs], with a stride of kStrip.
+};
+void multiply(const StoredGemm& gemm);
+
 // attention.cc
 
 // Room for one thread's work on one query.
 struct AttentionScratch {
-  const void** keys;  // [max_keys, padded].
-  float* scores;      // [heads, max_keys, padded].
+  const void** keys;  // [keys, padded].
+  float* scores;      // [heads, keys, padded].
 };
 void attend(const ops::Attention& op, const ops::AttentionSpan& span, int query,
             const AttentionScratch& scratch);

@@ -45,11 +45,38 @@ HWY_INLINE float largest_of(Vector v) {
   return hn::GetLane(hn::MaxOfLanes(kFloats, v));
 }
 
+#if HWY_TARGET == HWY_SCALAR
+HWY_INLINE void store_sums(const Vector (&sums)[4], float* totals) {
+  for (Index i = 0; i < 4; ++i) totals[i] = sum_of(sums[i]);
+}
+#else
+template <typename Tag>
+HWY_INLINE void store_folded(Tag tag, hn::Vec<Tag> v, float* totals) {
+  if constexpr (hn::MaxLanes(Tag()) == 4) {
+    hn::StoreU(v, tag, totals);
+  } else {
+    const hn::Half<Tag> half;
+    store_folded(half, hn::LowerHalf(half, v) + hn::UpperHalf(half, v), totals);
+  }
+}
+
+// Sums the lanes of four vectors by transposing as it adds.
+HWY_INLINE void store_sums(const Vector (&sums)[4], float* totals) {
+  const auto merge = [](Vector a, Vector b) HWY_ATTR {
+    return hn::InterleaveLower(kFloats, a, b) + hn::InterleaveUpper(kFloats, a, b);
+  };
+  store_folded(kFloats, merge(merge(sums[0], sums[2]), merge(sums[1], sums[3])), totals);
+}
+#endif
+
 HWY_INLINE Vector load(const float* values) {
   return hn::LoadU(kFloats, values);
 }
 HWY_INLINE Vector load(const hwy::float16_t* values) {
   return hn::PromoteTo(kFloats, hn::LoadU(kHalves, values));
+}
+HWY_INLINE Vector load(const hwy::bfloat16_t* values) {
+  return hn::PromoteTo(kFloats, hn::LoadU(hn::Rebind<hwy::bfloat16_t, Floats>(), values));
 }
 HWY_INLINE void store(Vector v, float* values) {
   hn::StoreU(v, kFloats, values);
@@ -111,6 +138,11 @@ HWY_INLINE Vector exp_nonpositive(Vector x) {
   p = hn::MulAdd(p, f, splat(6.93147188e-1F));
   p = hn::MulAdd(p, f, splat(1.00000008F));
   return p * hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(kInts, shifted)));
+}
+
+// The floor keeps products with values from turning subnormal, which some processors take slowly.
+HWY_INLINE Vector attention_weight(Vector score_less_top) {
+  return exp_nonpositive(larger(splat(-50), score_less_top));
 }
 
 // x * sigmoid(y).

@@ -19,8 +19,9 @@ LogitsContext ProcessedTopTokens::context() const {
 
 Tensor logits(Backend& backend, const Tensor& input, const OutputLayer& layer) {
   const Weights& weights = *layer.weights;
+  const bool is_plain = weights.matrix && !weights.packed;
   Tensor output =
-      backend.temporary(input.rows, weights.packed ? weights.outputs : weights.matrix.rows, DType::kFloat32);
+      backend.temporary(input.rows, is_plain ? weights.matrix.rows : weights.outputs, DType::kFloat32);
   backend.run(Linear{input, &weights, {layer.norm, {}}, {}, output});
   return output;
 }
