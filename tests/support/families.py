@@ -67,7 +67,9 @@ def scores_of(tolka, folder, expected, flags=EXACT):
 def continuations_of(tolka, folder, expected, flags=EXACT):
     flags = ("--max-length", STEPS, *flags)
     if "flags" in expected:
-        return tolka.translate(folder, expected["texts"], "--beam", 1, *expected["flags"], *flags).lines
+        return tolka.translate(
+            folder, expected["texts"], "--raw", "--beam", 1, *expected["flags"], *flags
+        ).lines
     runs = [
         tolka.run("generate", "-m", folder, "-p", text, "--temperature", 0, *flags)
         for text in expected["texts"]
