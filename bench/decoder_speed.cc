@@ -23,6 +23,7 @@ using Clock = std::chrono::steady_clock;
 struct Speeds {
   double prefill;
   double decoding;
+  double output;  // All new tokens, over all the time.
 };
 
 // Prefill lasts until every stream has its first token. The tokens after that are those of decoding.
@@ -49,7 +50,8 @@ Speeds run_job(const tolka::Generator& generator, const std::vector<std::string>
     decoded += static_cast<double>(own.end() - std::upper_bound(own.begin(), own.end(), prefilled));
   using Seconds = std::chrono::duration<double>;
   return {static_cast<double>(prompts.size() * prompts[0].size()) / Seconds(prefilled - start).count(),
-          decoded / Seconds(end - prefilled).count()};
+          decoded / Seconds(end - prefilled).count(),
+          static_cast<double>(prompts.size()) * (1 + length) / Seconds(end - start).count()};
 }
 
 double median(std::vector<double> values) {
@@ -66,6 +68,7 @@ void measure(const Arguments& arguments) {
     std::vector<std::string> prompts(arguments.streams[job], std::string(arguments.prompts[job], ' '));
     std::vector<double> prefill;
     std::vector<double> decoding;
+    std::vector<double> output;
     // The first run warms up. No prompt comes twice.
     for (int run = 0; run <= arguments.runs; ++run) {
       for (std::string& prompt : prompts)
@@ -74,9 +77,11 @@ void measure(const Arguments& arguments) {
       if (run == 0) continue;
       prefill.push_back(speeds.prefill);
       decoding.push_back(speeds.decoding);
+      output.push_back(speeds.output);
     }
     std::cout << R"({"streams": )" << prompts.size() << R"(, "prompt": )" << prompts[0].size()
-              << R"(, "prefill": )" << median(prefill) << R"(, "decoding": )" << median(decoding) << "}\n";
+              << R"(, "prefill": )" << median(prefill) << R"(, "decoding": )" << median(decoding)
+              << R"(, "output": )" << median(output) << "}\n";
   }
 }
 

@@ -16,7 +16,8 @@ inline void add_load_flags(CLI::App& app, std::string& model, LoadOptions& load)
   const std::map<std::string, Precision> precisions{{"float32", Precision::kFloat32},
                                                     {"float16", Precision::kFloat16},
                                                     {"bfloat16", Precision::kBFloat16},
-                                                    {"int8", Precision::kInt8}};
+                                                    {"int8", Precision::kInt8},
+                                                    {"fp8", Precision::kFp8}};
   app.add_option("--model", model)->required();
   app.add_option("--device", load.device);
   app.add_option("--precision", load.precision)->transform(CLI::CheckedTransformer(precisions));

@@ -13,10 +13,12 @@ import tokenizers
 import torch
 import transformers
 from table import output_of
+from workloads import gpu_precisions, work_folder
 
 NEW_TOKENS = 128
 # Streams, and the tokens of each one's prompt.
-JOBS = [(1, 32), (1, 2000), (1, 16000), (4, 32), (16, 32), (64, 32), (256, 32)]
+JOBS = [(1, 32), (1, 2000), (1, 16000), (4, 32), (16, 32), (64, 32), (256, 32), (512, 128)]
+PRECISIONS = ["bfloat16", "int8", "fp8"]
 
 
 @dataclass(frozen=True)
@@ -31,11 +33,14 @@ class Shape:
     heads: int = 32
     key_heads: int = 8
 
-    def step_bytes(self, weight_bytes: int, cached_tokens: int) -> int:
+    def step_bytes(self, precision: str, cached_tokens: int) -> int:
         """What a decoding step must read: each matrix, and the KV cache."""
         attention = 2 * (self.heads + self.key_heads) * self.head_size
-        weights = self.width * (self.layers * (attention + 3 * self.hidden) + self.vocabulary)
-        return weights * weight_bytes + cached_tokens * self.layers * 4 * self.key_heads * self.head_size
+        layers = self.layers * (attention + 3 * self.hidden) * (2 if precision == "bfloat16" else 1)
+        output = self.vocabulary * (1 if precision == "int8" else 2)
+        return (
+            self.width * (layers + output) + cached_tokens * self.layers * 4 * self.key_heads * self.head_size
+        )
 
 
 SHAPES = {
@@ -89,29 +94,31 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--models", nargs="+", choices=SHAPES, default=list(SHAPES))
-    parser.add_argument("--precisions", nargs="+", choices=["bfloat16", "int8"], default=["bfloat16", "int8"])
+    parser.add_argument("--precisions", nargs="+", choices=PRECISIONS, help="default: all that the GPU has")
     parser.add_argument("--runs", type=int, default=3, help="the median counts")
     arguments = parser.parse_args()
 
     bandwidth = measure_bandwidth()
     print(f"{torch.cuda.get_device_name()}, {bandwidth / 1e12:.2f} TB/s\n")
-    print("| Model | Precision | Streams | Prompt | Prefill | Decoding | Share of the bandwidth |")
-    print("|---" * 7 + "|")
+    print("| Model | Precision | Streams | Prompt | Prefill | Decoding | Output | Share of the bandwidth |")
+    print("|---" * 8 + "|")
     for name in arguments.models:
-        folder = arguments.build / "bench-data" / name
+        folder = work_folder(arguments.build) / name
         if not (folder / "tokenizer.json").exists():
             save_model(SHAPES[name], folder)
-        for precision in arguments.precisions:
+        for precision in arguments.precisions or gpu_precisions(*PRECISIONS):
             command = [arguments.build / "bin/decoder_speed", "--model", folder, "--device=cuda"]
             command += [f"--precision={precision}", f"--length={NEW_TOKENS}", f"--runs={arguments.runs}"]
             command += ["--streams", *(job[0] for job in JOBS), "--prompts", *(job[1] for job in JOBS)]
             for found in map(json.loads, output_of(command).splitlines()):
                 streams, prompt = found["streams"], found["prompt"]
                 cached = streams * (prompt + NEW_TOKENS // 2)
-                step_bytes = SHAPES[name].step_bytes(1 if precision == "int8" else 2, cached)
+                step_bytes = SHAPES[name].step_bytes(precision, cached)
                 share = found["decoding"] / streams * step_bytes / bandwidth
-                speeds = f"{found['prefill']:,.0f} | {found['decoding']:,.0f} | {share:.0%}"
-                print(f"| {name} | {precision} | {streams} | {prompt:,} | {speeds} |", flush=True)
+                speeds = " | ".join(f"{found[key]:,.0f}" for key in ("prefill", "decoding", "output"))
+                print(
+                    f"| {name} | {precision} | {streams} | {prompt:,} | {speeds} | {share:.0%} |", flush=True
+                )
 
 
 if __name__ == "__main__":

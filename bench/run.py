@@ -4,6 +4,8 @@ import argparse
 import functools
 import os
 import shutil
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -14,6 +16,28 @@ import training
 import transcribing
 import translating
 import workloads
+
+# Each prints a table of its own. It has a process of its own too, so that it finds the GPU's memory free.
+GPU_SCRIPTS = {
+    "real sizes: qwen3-8b, llama-3.2-1b": "real_sizes.py",
+    "embedding: bert-large": "embedding.py",
+    "a large translator: madlad-3b": "large_translator.py",
+    "a first file": "first_file.py",
+    "cliffs": "gpu_cliffs.py",
+}
+
+
+def run_gpu_scripts(arguments: argparse.Namespace) -> None:
+    for name, script in GPU_SCRIPTS.items():
+        if arguments.only not in name:
+            continue
+        print(f"\n{name.capitalize()}\n", flush=True)
+        flags = [f"--build={arguments.build}"]
+        if script != "gpu_cliffs.py":
+            flags.append(f"--runs={arguments.runs}")
+        if script not in ("gpu_cliffs.py", "real_sizes.py"):
+            flags.append(f"--shared={arguments.shared}")
+        subprocess.run([sys.executable, Path(__file__).with_name(script), *flags], check=True)
 
 
 def measure(arguments: argparse.Namespace, device: str, trainer: training.Bench) -> None:
@@ -79,6 +103,8 @@ def main() -> None:
         print(f"\nOn {device}:\n\n{table.HEADING}")
         with tempfile.TemporaryDirectory() as scratch:
             measure(arguments, device, training.Bench(arguments, device, Path(scratch)))
+        if device == "cuda":
+            run_gpu_scripts(arguments)
 
 
 if __name__ == "__main__":

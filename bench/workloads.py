@@ -29,6 +29,12 @@ def work_folder(build: Path) -> Path:
     return folder
 
 
+def gpu_precisions(*wanted: str) -> list[str]:
+    """Those that the first GPU has."""
+    capability = output_of(["nvidia-smi", "--id=0", "--query-gpu=compute_cap", "--format=csv,noheader"])
+    return [name for name in wanted if name != "fp8" or float(capability) >= 8.9]
+
+
 def read_lines(path: Path) -> list[str]:
     data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
     return data.decode().removesuffix("\n").split("\n")

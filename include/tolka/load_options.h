@@ -18,6 +18,8 @@ enum class Precision {
   kFloat16,
   kBFloat16,
   kInt8,
+  /// FP8 weights, and FP8 activations where many rows are multiplied. It needs a GPU from Ada on.
+  kFp8,
 };
 
 /// How an encoder's states, one for each token of a text, become one vector.

@@ -74,7 +74,8 @@ void bind_load_options(nb::module_& module) {
       .value("float32", Precision::kFloat32)
       .value("float16", Precision::kFloat16)
       .value("bfloat16", Precision::kBFloat16)
-      .value("int8", Precision::kInt8);
+      .value("int8", Precision::kInt8)
+      .value("fp8", Precision::kFp8);
   nb::enum_<Pooling>(module, "Pooling")
       .value("auto", Pooling::kAuto)
       .value("cls", Pooling::kCls)

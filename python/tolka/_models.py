@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
     from typing_extensions import Unpack
 
-Precision = Literal["auto", "float32", "float16", "bfloat16", "int8"]
+Precision = Literal["auto", "float32", "float16", "bfloat16", "int8", "fp8"]
 Pooling = Literal["auto", "cls", "mean", "max", "last"]
 
 

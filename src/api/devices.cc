@@ -29,6 +29,10 @@ std::optional<int> gpu_number(const std::string& device) {
   return number;
 }
 
+bool suits_cpu(DType type) {
+  return type == DType::kFloat32 || type == DType::kInt8;
+}
+
 }  // namespace
 
 std::vector<std::string> split_devices(const std::string& name) {
@@ -56,6 +60,7 @@ DType type_of(Precision precision, DType automatic) {
     case Precision::kFloat16: return DType::kFloat16;
     case Precision::kBFloat16: return DType::kBFloat16;
     case Precision::kInt8: return DType::kInt8;
+    case Precision::kFp8: return DType::kFloat8;
   }
   return automatic;
 }
@@ -75,7 +80,7 @@ void check_load_options(const LoadOptions& options) {
                          "a model's weight is {}, but must be above 0 and at most 1000", weight);
   const bool is_cpu = split_devices(options.device).front() == "cpu";
   const DType type = type_of(options.precision, DType::kInt8);
-  require<OptionError>(!is_cpu || size_of(type) != 2, "{} is not supported on a CPU; use int8 or float32",
+  require<OptionError>(!is_cpu || suits_cpu(type), "{} is not supported on a CPU; use int8 or float32",
                        name_of(type));
 }
 
@@ -90,7 +95,7 @@ Device open_device(const LoadOptions& options, bool prefers_bfloat16, DType cpu_
     try {
       return {cuda::open_backend(0, gpu_type), ""};
     } catch (const Error& error) {
-      require(size_of(cpu_type) != 2, "{} needs a GPU (on a CPU, use int8 or float32): {}", name_of(cpu_type),
+      require(suits_cpu(cpu_type), "{} needs a GPU (on a CPU, use int8 or float32): {}", name_of(cpu_type),
               error.what());
       if (dynamic_cast<const cuda::NoGpu*>(&error) == nullptr) remark = error.what();
     }

@@ -116,7 +116,8 @@ void Command::add_device(LoadOptions& options, const char* precision_help) const
                          {"float32", Precision::kFloat32},
                          {"float16", Precision::kFloat16},
                          {"bfloat16", Precision::kBFloat16},
-                         {"int8", Precision::kInt8}},
+                         {"int8", Precision::kInt8},
+                         {"fp8", Precision::kFp8}},
                         precision_help);
   add("--threads", "N", options.threads, "Threads that compute on a CPU (default: the cores, up to 16)");
 }

@@ -37,8 +37,10 @@ std::unique_ptr<ops::Collectives> connect(parallel::Ranks& ranks, ops::Backend& 
 
 void check_training_device(const LoadOptions& options) {
   api::check_load_options(options);
-  require<OptionError>(options.precision != Precision::kInt8,
-                       "int8 cannot be trained in; use float32, or on a GPU bfloat16 or float16");
+  const DType type = api::type_of(options.precision, DType::kFloat32);
+  require<OptionError>(size_of(type) > 1,
+                       "{} cannot be trained in; use float32, or on a GPU bfloat16 or float16",
+                       name_of(type));
 }
 
 TrainingDevice::TrainingDevice(LoadOptions options, const Spreading& spreading)

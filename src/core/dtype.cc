@@ -1,5 +1,6 @@
 #include "core/dtype.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 
@@ -49,6 +50,21 @@ uint16_t narrow_bfloat16(float value) {
   return (bits + 0x7fffU + ((bits >> 16) & 1U)) >> 16;
 }
 
+// These bits in a float16 are worth 256 times less.
+float widen_float8(uint8_t byte) {
+  if ((byte & 0x7fU) == 0x7fU) return NAN;
+  return 256 * widen_float16((byte & 0x80U) << 8 | (byte & 0x7fU) << 7);
+}
+
+uint8_t narrow_float8(float value) {
+  const uint32_t sign = (bits_of(value) >> 24) & 0x80U;
+  if (std::isnan(value)) return 0x7fU;
+  const float magnitude = std::min(std::fabs(value), 448.0F);
+  if (magnitude < 0x1p-6F) return sign | (bits_of(magnitude + 0x1p14F) - bits_of(0x1p14F));
+  const uint32_t bits = bits_of(magnitude) - (120U << 23);
+  return sign | ((bits + 0x7ffffU + ((bits >> 20) & 1U)) >> 20);
+}
+
 template <float (*kWiden)(uint16_t)>
 void widen_all(const void* source, Index count, float* target) {
   for (Index i = 0; i < count; ++i) {
@@ -75,6 +91,7 @@ const char* name_of(DType type) {
     case DType::kBFloat16: return "bfloat16";
     case DType::kInt32: return "int32";
     case DType::kInt8: return "int8";
+    case DType::kFloat8: return "fp8";
   }
   return "unknown";
 }
@@ -85,6 +102,11 @@ void to_float(const void* source, DType type, Index count, float* target) {
     case DType::kFloat32: std::memcpy(target, source, count * sizeof(float)); break;
     case DType::kFloat16: widen_all<widen_float16>(source, count, target); break;
     case DType::kBFloat16: widen_all<widen_bfloat16>(source, count, target); break;
+    case DType::kFloat8: {
+      const auto* bytes = static_cast<const uint8_t*>(source);
+      std::transform(bytes, bytes + count, target, widen_float8);
+      break;
+    }
     default: fail("expected floating-point values, but found {}", name_of(type));
   }
 }
@@ -95,6 +117,9 @@ void from_float(const float* source, Index count, DType type, void* target) {
     case DType::kFloat32: std::memcpy(target, source, count * sizeof(float)); break;
     case DType::kFloat16: narrow_all<narrow_float16>(source, count, target); break;
     case DType::kBFloat16: narrow_all<narrow_bfloat16>(source, count, target); break;
+    case DType::kFloat8:
+      std::transform(source, source + count, static_cast<uint8_t*>(target), narrow_float8);
+      break;
     default: fail("expected a floating-point type, but found {}", name_of(type));
   }
 }

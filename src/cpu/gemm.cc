@@ -37,6 +37,7 @@ Gemm::Gemm(CpuBackend& backend, const Tensor& input, const ops::Weights& weights
   // Of one size for all GEMMs, so that a thread's sums keep their address and stay in its cache.
   sums_ = backend.temporary(threads, kMaxBlockRows * kStrip, DType::kInt32);
   switch (weights.format.quantization) {
+    case ops::Quantization::kFloat8Rows: fail("a CPU has no fp8");
     case ops::Quantization::kInt8Rows: quantize(input, prologue); break;
     case ops::Quantization::kNone:
       if (prologue.norm == nullptr) break;

@@ -76,6 +76,7 @@ void pack(CpuBackend& backend, const WeightsSource& source) {
     source.read_row(output, values);
     auto* row = integers.row<int8_t>(thread);
     switch (weights.format.quantization) {
+      case ops::Quantization::kFloat8Rows: fail("a CPU has no fp8");
       case ops::Quantization::kNone: put_row(floats.row<char>(thread), 4, weights.matrix, output); break;
       case ops::Quantization::kInt8Rows:
         weights.scales.as<float>()[output] = backend.int8().quantize(values, depth, kWeightLimits, row);
@@ -135,6 +136,7 @@ void unpack_row(const Weights& weights, Index output, float* values) {
   }
   const char* row = packed_row(weights.matrix, output);
   switch (weights.format.quantization) {
+    case ops::Quantization::kFloat8Rows: fail("a CPU has no fp8");
     case ops::Quantization::kNone:
       for (Index i = 0; i < weights.inputs; ++i) std::memcpy(values + i, row + i * 4 * kPanel, 4);
       break;

@@ -32,8 +32,10 @@ PackedAttentionArguments attention_arguments(const ops::Attention& op) {
   return packed;
 }
 
+// A relative bias has its gradient only from the plain kernels.
 bool suits_tensor_cores(const ops::Attention& op, const Launcher& launcher) {
-  return has_mma(launcher.tier(), op.queries.dtype) && op.rule->head_size % 8 == 0 && !op.rule->bias;
+  return has_mma(launcher.tier(), op.queries.dtype) && op.rule->head_size % 8 == 0 &&
+         !(op.rule->bias && op.logsumexp);
 }
 
 // In decoding, sentences repay the compiling of one more kernel only in great numbers.
@@ -50,7 +52,7 @@ bool suits_prefill(const ops::Attention& op, const Launcher& launcher) {
   const ops::AttentionLayout& layout = *op.layout;
   return suits_tensor_cores(op, launcher) && layout.slots && layout.max_queries > 1 &&
          (op.rule->causal || layout.max_queries > ops::kMaxBeam) &&
-         Index{layout.max_queries} * layout.max_keys >= Index{128} * 128;
+         Index{layout.max_queries} * layout.max_keys >= Index{64} * 64;
 }
 
 // Heads with keys of their own need it only if their contexts may be long, and they are too few to fill a
@@ -60,6 +62,15 @@ bool suits_split(const ops::Attention& op, const Launcher& launcher) {
   return suits_tensor_cores(op, launcher) && layout.max_queries == 1 && !op.logsumexp &&
          (op.rule->heads > op.rule->kv_heads ||
           (layout.max_keys > 1024 && layout.spans.rows * op.rule->heads <= 1024));
+}
+
+// A step of so many short hypotheses that a warp for each head would mostly wait.
+bool suits_beams(const ops::Attention& op) {
+  constexpr Index kLeastColumns = Index{1024} * kBeamColumns;
+  const ops::AttentionRule& rule = *op.rule;
+  return op.layout->max_queries == 1 && op.new_kv && op.layout->slots && size_of(op.queries.dtype) == 2 &&
+         rule.heads == rule.kv_heads && rule.head_size >= 8 && kBeamColumns % rule.head_size == 0 &&
+         op.layout->spans.rows * op.queries.cols >= kLeastColumns;
 }
 
 bool has_short_spans(const ops::Attention& op) {
@@ -128,7 +139,7 @@ void CudaBackend::run_hopper_flash(const ops::Attention& op) {
                       std::min<Index>(ceil_div(op.queries.rows, spans * kStoreWarps), kMaxStoreBlocks)},
                      arguments.forward);
   }
-  if (launcher_.tier() != Tier::kHopper || rule.head_size % 64 != 0)
+  if (launcher_.tier() != Tier::kHopper || rule.head_size % 64 != 0 || rule.bias)
     return launch_flash(launcher_, FlashPass::kForward, op, arguments);
   const Index most_blocks = std::min(op.queries.rows / kPrefillRows + spans,
                                      spans * ceil_div(op.layout->max_queries, kPrefillRows));
@@ -136,7 +147,7 @@ void CudaBackend::run_hopper_flash(const ops::Attention& op) {
                    {most_blocks * rule.heads, kPrefillThreads}, arguments);
 }
 
-void CudaBackend::run_split(const ops::Attention& op) {
+void CudaBackend::run_split(const ops::Attention& op, const ops::Rope* rope) {
   const ops::AttentionRule& rule = *op.rule;
   const Index group = rule.heads / rule.kv_heads;
   const Index tasks = op.layout->spans.rows * rule.kv_heads * ceil_div(group, 8);
@@ -147,12 +158,24 @@ void CudaBackend::run_split(const ops::Attention& op) {
   const Index wave = std::min(resident / warps * multiprocessors, kSplitCounters);
   const Tensor partials =
       temporary(tasks + wave, std::min<Index>(group, 8) * (rule.head_size + 4), DType::kFloat32);
+  const AttentionShape shape{1,
+                             static_cast<bool>(op.layout->slots),
+                             static_cast<bool>(op.new_kv),
+                             static_cast<bool>(rule.bias),
+                             true,
+                             rope != nullptr};
   // A second wave costs microseconds even if it finds no work, so where one can do, its blocks take turns.
-  launcher_.launch(kernels::split_attention(op.queries.dtype, rule, static_cast<bool>(op.layout->slots),
-                                            static_cast<bool>(op.new_kv)),
+  launcher_.launch(kernels::split_attention(op.queries.dtype, rule, shape),
                    {tasks <= wave ? wave : tasks + wave, warps * kWarp},
                    SplitAttentionArguments{attention_arguments(op).forward, partials.as<float>(),
-                                           counters_.as<unsigned>(), static_cast<int>(wave)});
+                                           counters_.as<unsigned>(), static_cast<int>(wave),
+                                           rope != nullptr ? arguments_of(*rope) : RopeArguments{}});
+}
+
+bool CudaBackend::try_run(const ops::Rope& rope, const ops::Attention& op) {
+  if (!op.new_kv || op.rule->head_size % 64 != 0 || !suits_split(op, launcher_)) return false;
+  run_split(op, &rope);
+  return true;
 }
 
 void CudaBackend::run(const ops::Attention& op) {
@@ -165,6 +188,13 @@ void CudaBackend::run(const ops::Attention& op) {
       (suits_flash(op, launcher_) && !op.logsumexp && op.rule->head_size > 64 && !has_short_spans(op)))
     return run_hopper_flash(op);
   if (suits_split(op, launcher_)) return run_split(op);
+  if (suits_beams(op)) {
+    return launcher_.launch(
+        kernels::beam_attention(op.queries.dtype, *op.rule),
+        {ceil_div(op.layout->spans.rows, kAttentionWarps) * ceil_div(op.queries.cols, kBeamColumns),
+         kAttentionWarps * kWarp},
+        attention_arguments(op).forward);
+  }
   if (suits_flash(op, launcher_))
     return launch_flash(launcher_, FlashPass::kForward, op, attention_arguments(op));
   constexpr Index kFewWarps = 2048;   // Below this, the GPU is not full, and shorter warps beat fewer reads.

@@ -42,6 +42,11 @@ CudaBackend::CudaBackend(int gpu, const Types& types, const Settings& settings)
       events_{gpu_.make_event(), gpu_.make_event()} {
   const DType type = types.activations();
   const Tier tier = launcher_.tier();
+  require<NoFloat8>(types.weights != DType::kFloat8 || launcher_.has_float8(),
+                    "fp8 needs an Ada GPU (sm_89) or a later one, NVRTC 12.1 and at least the ampere tier, "
+                    "but this is sm_{} "
+                    "with NVRTC {} in the {} tier; use int8",
+                    gpu_.card().capability, release_name(launcher_.release()), name_of(tier));
   const std::string lowered =
       tier < best_tier(gpu_.card().capability) ? fmt::format(", {} tier", name_of(tier)) : "";
   traits_.description = fmt::format("{} (cuda:{}{}{}), {}", gpu_.card().name, gpu, lowered,

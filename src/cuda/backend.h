@@ -13,10 +13,12 @@
 
 namespace tolka::cuda {
 
-// Weights are row-major in the activation type or int8, with rows of zeros up to a multiple of this.
+// Weights are row-major in the activation type, int8 or FP8, with rows of zeros up to a multiple of this.
 constexpr Index kOutputMultiple = 64;
 // From this many weights on, reading them costs more than the launch of a kernel.
 constexpr Index kLargeMatrix = 3000 << 10;
+// With more, the general GEMMs are as fast as the skinny one.
+constexpr Index kMaxSkinnyRows = 32;
 // For the kernels whose blocks share work; see kernels/split_work.cuh.
 constexpr Index kSplitCounters = 4096;
 
@@ -66,6 +68,7 @@ class CudaBackend final : public ops::Backend {
   void run(const ops::ProcessedTopTokens& op) override;
   void run(const ops::TokenScores& op) override;
   void run(const ops::TopTokens& op) override;
+  bool try_run(const ops::Rope& rope, const ops::Attention& op) override;
 
   void run(const ops::Activate& op) override;
   void run(const ops::ActivateBackward& op) override;
@@ -99,8 +102,16 @@ class CudaBackend final : public ops::Backend {
   bool run_small_gemm(const ops::Linear& op);
   bool suits_skinny(const ops::Linear& op) const;
   bool run_skinny(const ops::Linear& op);
+  bool suits_hopper_linear(const ops::Linear& op) const;
+  void run_hopper_linear(const ops::Linear& op, const Tensor& input_scales);
+  bool run_float8(const ops::Linear& op);
+  // Finishes the op from the parts of its sums. With `input_scales`, the weights' scales are still to come
+  // too.
+  void run_epilogue(const ops::Linear& op, const Tensor& parts, const Tensor& input_scales);
+  // The op, with its input through the prologue and in the activation type.
+  ops::Linear without_prologue(const ops::Linear& op);
   void run_hopper_flash(const ops::Attention& op);
-  void run_split(const ops::Attention& op);
+  void run_split(const ops::Attention& op, const ops::Rope* rope = nullptr);
   void rank_tokens(const Tensor& input, const ops::OutputLayer& layer, const TopTokensArguments& wanted);
   void rank_part(const Tensor& logits, Index vocabulary, TopTokensArguments wanted, Index first_row);
 
@@ -116,7 +127,10 @@ class CudaBackend final : public ops::Backend {
   std::map<GraphKey, Owned<GraphExec>> graphs_;  // Null for a key that has been met only once.
 };
 
+// Whether its rows are whole, aligned packs of 16 bytes.
+bool is_in_packs(const Tensor& tensor);
 NormArguments arguments_of(const ops::Norm* norm);
+RopeArguments arguments_of(const ops::Rope& op);
 GemmArguments gemm_arguments(const Tensor& input, const Tensor& matrix, const Tensor& bias,
                              const Tensor& residual, const Tensor& output);
 // With the norm and the scales.

@@ -10,7 +10,7 @@ namespace {
 static_assert(kFloat32 == static_cast<int>(DType::kFloat32) &&
               kFloat16 == static_cast<int>(DType::kFloat16) &&
               kBFloat16 == static_cast<int>(DType::kBFloat16) && kInt32 == static_cast<int>(DType::kInt32) &&
-              kInt8 == static_cast<int>(DType::kInt8));
+              kInt8 == static_cast<int>(DType::kInt8) && kFloat8 == static_cast<int>(DType::kFloat8));
 
 // Ampere's least is 99 KB of shared memory. An odd matrix cannot be copied in the background.
 int gemm_stages(const GemmShape& shape, Tier tier) {
@@ -28,10 +28,9 @@ std::string Kernel::signature() const {
 }
 
 int SkinnyShape::shared_bytes(int weight_bytes) const {
-  // Tiles for wgmma start on a multiple of 1024.
   const int input_slices = norm_width > 0 ? (norm_width + depth - 1) / depth : stages;
   return (stages * columns * weight_bytes + input_slices * rows * 2) * depth +
-         (depth_warps() - 1) * columns * std::max(rows, 8) * 4 + (rows >= 64 ? 1024 : 0);
+         (depth_warps() - 1) * columns * std::max(rows, 8) * 4;
 }
 
 int pack_size(DType type, Index count) {
@@ -77,7 +76,16 @@ Kernel attention(DType type, const ops::AttentionRule& rule, const AttentionShap
            {"QUERIES", shape.queries},
            {"PAGED", code(shape.paged)},
            {"NEW_KV", code(shape.new_kv)},
-           {"BIASED", code(shape.biased)}}};
+           {"BIASED", code(shape.biased)},
+           {"ROPE", code(shape.rope)}}};
+}
+
+Kernel beam_attention(DType type, const ops::AttentionRule& rule) {
+  return {"beam_attention",
+          {{"TYPE", code(type)},
+           {"HEADS", rule.heads},
+           {"HEAD_SIZE", rule.head_size},
+           {"BIASED", code(static_cast<bool>(rule.bias))}}};
 }
 
 Kernel begin_step() {
@@ -96,8 +104,35 @@ Kernel embed(DType type) {
   return {"embed", {{"TYPE", code(type)}}};
 }
 
-Kernel dequantize_rows(DType type, int pack) {
-  return {"dequantize_rows", {{"TYPE", code(type)}, {"PACK", pack}}};
+Kernel dequantize_rows(DType type, DType weights, int pack) {
+  return {"dequantize_rows", {{"TYPE", code(type)}, {"WEIGHT_TYPE", code(weights)}, {"PACK", pack}}};
+}
+
+Kernel hopper_linear(DType type, DType weights, DType output, int rows, ops::Activation activation,
+                     bool gated) {
+  constexpr int kRoom = 227 << 10;
+  constexpr int kSpareBytes = 2048;  // For barriers and alignment.
+  const int box_bytes =
+      output == DType::kFloat32 ? 0 : 2 * LinearTiles::kBoxRows * LinearTiles::kColumns * (gated ? 1 : 2);
+  const int stage_bytes = LinearTiles::weight_bytes(code(weights)) + 128 * rows;
+  const int stages = (kRoom - kSpareBytes - box_bytes) / stage_bytes;
+  return {"hopper_linear",
+          {{"TYPE", code(type)},
+           {"WEIGHT_TYPE", code(weights)},
+           {"OUTPUT_TYPE", code(output)},
+           {"ROWS", rows},
+           {"STAGES", stages},
+           {"ACTIVATION", code(activation)},
+           {"GATED", code(gated)}},
+          stages * stage_bytes + box_bytes + kSpareBytes};
+}
+
+Kernel linear_epilogue(DType type, DType parts, DType output, int pack, ops::Activation activation,
+                       bool gated) {
+  Kernel kernel{"linear_epilogue", activate(type, pack, activation, gated).parameters};
+  kernel.parameters.insert(kernel.parameters.end(),
+                           {{"PART_TYPE", code(parts)}, {"OUTPUT_TYPE", code(output)}});
+  return kernel;
 }
 
 Kernel small_gemm(DType type, DType weights, DType output, const SmallGemmShape& shape,
@@ -173,8 +208,12 @@ Kernel gemm(DType type, DType output, const GemmShape& shape, Tier tier) {
   return kernel;
 }
 
-Kernel quantize_rows(DType type) {
-  return {"quantize_rows", {{"TYPE", code(type)}}};
+Kernel quantize_inputs(DType type, Index width, bool normed) {
+  return {"quantize_inputs", {{"TYPE", code(type)}, {"WIDTH", code(width)}, {"NORMED", code(normed)}}};
+}
+
+Kernel quantize_rows(DType type, DType weights) {
+  return {"quantize_rows", {{"TYPE", code(type)}, {"WEIGHT_TYPE", code(weights)}}};
 }
 
 Kernel ssru_scan(DType type) {
@@ -201,8 +240,8 @@ Kernel skinny_gemm(DType type, DType weights, DType output, const SkinnyShape& s
           shape.shared_bytes(static_cast<int>(size_of(weights)))};
 }
 
-Kernel split_attention(DType type, const ops::AttentionRule& rule, bool paged, bool new_kv) {
-  return {"split_attention", attention(type, rule, {1, paged, new_kv, false}).parameters};
+Kernel split_attention(DType type, const ops::AttentionRule& rule, const AttentionShape& shape) {
+  return {"split_attention", attention(type, rule, shape).parameters};
 }
 
 Kernel process_logits() {
@@ -243,10 +282,13 @@ std::vector<Kernel> manifest(Tier tier) {
                           kernels::process_logits(),
                           kernels::pool(),
                           kernels::add_normalized(DType::kBFloat16, 1152),
+                          kernels::beam_attention(DType::kFloat16, usual),
                           kernels::align(DType::kFloat16, usual, 8),
                           kernels::embed(DType::kInt8),
-                          kernels::dequantize_rows(DType::kBFloat16, 8),
-                          kernels::quantize_rows(DType::kBFloat16),
+                          kernels::dequantize_rows(DType::kBFloat16, DType::kInt8, 8),
+                          kernels::quantize_rows(DType::kBFloat16, DType::kInt8),
+                          kernels::linear_epilogue(DType::kBFloat16, DType::kFloat32, DType::kBFloat16, 4,
+                                                   Activation::kSwish, true),
                           kernels::ssru_scan(DType::kFloat16),
                           kernels::apply_rope(DType::kBFloat16, 128),
                           kernels::normalize_wide(DType::kBFloat16, 2560),
@@ -267,10 +309,10 @@ std::vector<Kernel> manifest(Tier tier) {
          kernels::normalize(type, 512), kernels::gemm(type, type, {128, false, false, true, true}, tier),
          kernels::gemm(type, DType::kFloat32, {64, true, true, false, false}, tier),
          kernels::top_tokens(type, 256)});
-    if (mma) all.push_back(kernels::attention(type, usual, {8, true, true, false, true}));
+    if (mma) all.push_back(kernels::attention(type, usual, {8, true, true, type == DType::kFloat16, true}));
   }
   if (has_mma(tier, DType::kFloat16))
-    all.push_back(kernels::split_attention(DType::kFloat16, grouped, true, true));
+    all.push_back(kernels::split_attention(DType::kFloat16, grouped, {1, true, true, false, true, true}));
   if (tier >= Tier::kAmpere) {
     all.push_back(kernels::skinny_gemm(DType::kBFloat16, DType::kInt8, DType::kBFloat16,
                                        {4, 32, 512, 4, 2560}, Activation::kSwish, true));
@@ -278,8 +320,17 @@ std::vector<Kernel> manifest(Tier tier) {
                                        Activation::kNone, false));
   }
   if (tier == Tier::kHopper) {
-    all.push_back(kernels::skinny_gemm(DType::kBFloat16, DType::kInt8, DType::kFloat32, {128, 128, 128, 3, 0},
-                                       Activation::kNone, false));
+    // The kernels of FP8 need only Ada, which has no tier of its own.
+    all.insert(all.end(), {kernels::quantize_rows(DType::kBFloat16, DType::kFloat8),
+                           kernels::quantize_inputs(DType::kFloat32, 2560, true),
+                           kernels::skinny_gemm(DType::kFloat16, DType::kFloat8, DType::kFloat32,
+                                                {8, 32, 512, 4, 0}, Activation::kNone, false),
+                           kernels::hopper_linear(DType::kBFloat16, DType::kFloat8, DType::kBFloat16, 256,
+                                                  Activation::kSwish, true),
+                           kernels::hopper_linear(DType::kBFloat16, DType::kInt8, DType::kFloat32, 128,
+                                                  Activation::kNone, false),
+                           kernels::hopper_linear(DType::kFloat16, DType::kFloat16, DType::kFloat16, 192,
+                                                  Activation::kNone, false)});
     all.push_back(kernels::prefill_attention(DType::kBFloat16, grouped, true));
     all.push_back(kernels::fused_gemm(DType::kFloat16, false, Activation::kGeluTanh, true, false));
     all.push_back(kernels::fused_gemm(DType::kFloat16, false, Activation::kGelu, false, false));

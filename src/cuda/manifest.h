@@ -42,7 +42,7 @@ struct SmallGemmShape {
 };
 
 struct SkinnyShape {
-  int rows;        // A power of two, up to 64, or 128 on Hopper.
+  int rows;        // A power of two, up to 64.
   int columns;     // Of a tile: 16 to 128.
   int depth;       // Of a slice.
   int stages;      // Of the ring.
@@ -53,6 +53,14 @@ struct SkinnyShape {
   // The warps that share the depth of a slice.
   int depth_warps() const { return kSkinnyThreads / kWarp * 16 / columns; }
   int shared_bytes(int weight_bytes) const;
+};
+
+// How hopper_linear divides a layer.
+struct LinearShape {
+  int rows;    // Of a tile: 64, 128, 192 or 256.
+  int splits;  // Of the depth.
+
+  static LinearShape of(Index rows, const Tensor& matrix, Index clusters);
 };
 
 struct GemmShape {
@@ -73,6 +81,7 @@ struct AttentionShape {
   bool new_kv;
   bool biased;
   bool on_tensor_cores = false;
+  bool rope = false;
 };
 
 namespace kernels {
@@ -81,11 +90,16 @@ Kernel activate(DType type, int pack, ops::Activation activation, bool gated);
 Kernel align(DType type, const ops::AttentionRule& rule, int heads);
 // attention or tensor_attention.
 Kernel attention(DType type, const ops::AttentionRule& rule, const AttentionShape& shape);
+Kernel beam_attention(DType type, const ops::AttentionRule& rule);
 Kernel begin_step();
 Kernel copy_rows(DType source, DType target, int pack);
 Kernel draw_token();
 Kernel embed(DType type);
-Kernel dequantize_rows(DType type, int pack);
+Kernel dequantize_rows(DType type, DType weights, int pack);
+Kernel hopper_linear(DType type, DType weights, DType output, int rows, ops::Activation activation,
+                     bool gated);
+Kernel linear_epilogue(DType type, DType parts, DType output, int pack, ops::Activation activation,
+                       bool gated);
 Kernel small_gemm(DType type, DType weights, DType output, const SmallGemmShape& shape,
                   ops::Activation activation, bool gated);
 Kernel add_normalized(DType type, Index width);
@@ -96,13 +110,14 @@ Kernel pool();
 Kernel prefill_attention(DType type, const ops::AttentionRule& rule, bool paged);
 // tensor_gemm or tiled_gemm.
 Kernel gemm(DType type, DType output, const GemmShape& shape, Tier tier);
-Kernel quantize_rows(DType type);
+Kernel quantize_inputs(DType type, Index width, bool normed);
+Kernel quantize_rows(DType type, DType weights);
 Kernel ssru_scan(DType type);
 Kernel apply_rope(DType type, int head_size);
 Kernel search_step(bool constrained);
 Kernel skinny_gemm(DType type, DType weights, DType output, const SkinnyShape& shape,
                    ops::Activation activation, bool gated);
-Kernel split_attention(DType type, const ops::AttentionRule& rule, bool paged, bool new_kv);
+Kernel split_attention(DType type, const ops::AttentionRule& rule, const AttentionShape& shape);
 Kernel process_logits();
 Kernel store_kv(Index width);
 Kernel top_tokens(DType type, int threads);

@@ -13,17 +13,26 @@ class NoGpu : public Error {
   using Error::Error;
 };
 
-struct Types {
-  Types(DType weights, DType beside_int8 = DType::kFloat16)  // NOLINT(google-explicit-constructor)
-      : weights(weights), beside_int8(beside_int8) {}
+// The GPU, or the NVRTC that serves it, is too old for that precision.
+class NoFloat8 : public Error {
+ public:
+  using Error::Error;
+};
 
-  DType activations() const { return weights == DType::kInt8 ? beside_int8 : weights; }
+struct Types {
+  Types(DType weights, DType beside_quantized = DType::kFloat16)  // NOLINT(google-explicit-constructor)
+      : weights(weights), beside_quantized(beside_quantized) {}
+
+  DType activations() const {
+    return ops::weight_format(weights).is_quantized() ? beside_quantized : weights;
+  }
   std::string name() const {
-    return weights == DType::kInt8 ? std::string("int8 with ") + name_of(beside_int8) : name_of(weights);
+    return name_of(weights) +
+           (activations() != weights ? std::string(" with ") + name_of(activations()) : "");
   }
 
   DType weights;
-  DType beside_int8;  // float16 or bfloat16.
+  DType beside_quantized;  // float16 or bfloat16.
 };
 
 // 0 if there is no working driver.

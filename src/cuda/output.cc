@@ -11,12 +11,18 @@ T* advanced(T* pointer, Index count) {
   return pointer != nullptr ? pointer + count : nullptr;
 }
 
-// Logits exist for a bounded number of rows at a time.
-Index rows_per_part(Index rows, Index row_bytes) {
-  constexpr Index kMaxLogitBytes = 256 << 20;
+// Logits exist for a bounded number of rows at a time. Each part reads all the weights.
+Index rows_per_part(Index rows, Index row_bytes, const Card& card) {
+  const Index most_bytes = std::max<Index>(card.memory_bytes / 128, 256 << 20);
   constexpr Index kRowMultiple = 128;
-  return round_up(ceil_div(rows, std::max<Index>(ceil_div(rows * row_bytes, kMaxLogitBytes), 1)),
-                  kRowMultiple);
+  return round_up(ceil_div(rows, std::max<Index>(ceil_div(rows * row_bytes, most_bytes), 1)), kRowMultiple);
+}
+
+// The blocks that share a row. Merging their results takes as long as one needs for some 100 KB.
+Index count_slices(const Tensor& logits, const Card& card) {
+  const Index slices =
+      std::min<Index>({logits.cols * size_of(logits.dtype) >> 15, card.multiprocessors / logits.rows, kWarp});
+  return slices >= 4 ? slices : 1;
 }
 
 }  // namespace
@@ -32,8 +38,12 @@ void CudaBackend::rank_part(const Tensor& logits, Index vocabulary, TopTokensArg
   wanted.wanted_tokens = advanced(wanted.wanted_tokens, first_row);
   wanted.wanted_scores = advanced(wanted.wanted_scores, first_row);
   wanted.draws = advanced(wanted.draws, first_row);
+  const Index slices = wanted.wanted_tokens != nullptr ? 1 : count_slices(logits, gpu_.card());
+  const Tensor partials = temporary(logits.rows * slices, Index{2} * (wanted.count + 1), DType::kFloat32);
+  wanted.partials = partials.as<float>();
+  wanted.counters = counters_.as<unsigned>();
   const int threads = logits.rows <= 256 ? 1024 : 256;
-  launcher_.launch(kernels::top_tokens(logits.dtype, threads), {logits.rows, threads}, wanted);
+  launcher_.launch(kernels::top_tokens(logits.dtype, threads), {logits.rows, threads, slices}, wanted);
   if (wanted.draws != nullptr) launcher_.launch(kernels::draw_token(), {logits.rows, kDrawThreads}, wanted);
 }
 
@@ -45,7 +55,7 @@ void CudaBackend::rank_tokens(const Tensor& input, const ops::OutputLayer& layer
   const DType type =
       only_ranks && traits_.activation_type == DType::kFloat16 ? DType::kFloat16 : DType::kFloat32;
   const Index padded = layer.weights->matrix.rows;
-  const Index part_rows = rows_per_part(input.rows, padded * size_of(type));
+  const Index part_rows = rows_per_part(input.rows, padded * size_of(type), gpu_.card());
   for (Index first = 0; first < input.rows; first += part_rows) {
     const Index rows = std::min(part_rows, input.rows - first);
     const Tensor logits = temporary(rows, padded, type);
@@ -63,8 +73,8 @@ void CudaBackend::run(const ops::ProcessedTopTokens& op) {
   wanted.count = op.count;
   wanted.candidates = op.output.as<ops::Candidate>();
   wanted.draws = op.draws.as<ops::Draw>();
-  const Index part_rows =
-      rows_per_part(op.rows.rows, (members + 1) * weights.matrix.rows * size_of(DType::kFloat32));
+  const Index part_rows = rows_per_part(
+      op.rows.rows, (members + 1) * weights.matrix.rows * size_of(DType::kFloat32), gpu_.card());
   for (Index first = 0; first < op.rows.rows; first += part_rows) {
     const Index rows = std::min(part_rows, op.rows.rows - first);
     const Tensor scores = temporary(rows, weights.matrix.rows, DType::kFloat32);

@@ -52,15 +52,25 @@ void CudaBackend::run(const ops::Embed& op) {
                                   rows_of(op.output), embedding.scale, static_cast<int>(op.output.cols)});
 }
 
+RopeArguments arguments_of(const ops::Rope& op) {
+  const ops::RopeParameters& rope = *op.rope;
+  return {rows_of(op.values),
+          op.positions.as<int>(),
+          rope.query_gain.as<float>(),
+          rope.key_gain.as<float>(),
+          rope.frequencies.as<float>(),
+          rope.epsilon,
+          static_cast<int>(op.values.rows),
+          rope.heads,
+          rope.heads + rope.kv_heads};
+}
+
 void CudaBackend::run(const ops::Rope& op) {
   constexpr Index kWarps = 4;
-  const ops::RopeParameters& rope = *op.rope;
-  const int heads = rope.heads + rope.kv_heads;
-  launcher_.launch(kernels::apply_rope(op.values.dtype, rope.head_size),
-                   {ceil_div(op.values.rows * heads, kWarps), kWarps * kWarp},
-                   RopeArguments{rows_of(op.values), op.positions.as<int>(), rope.query_gain.as<float>(),
-                                 rope.key_gain.as<float>(), rope.frequencies.as<float>(), rope.epsilon,
-                                 static_cast<int>(op.values.rows), rope.heads, heads});
+  const RopeArguments arguments = arguments_of(op);
+  const Index tasks = op.values.rows * ceil_div(arguments.all_heads, kRopeHeads);
+  launcher_.launch(kernels::apply_rope(op.values.dtype, op.rope->head_size),
+                   {ceil_div(tasks, kWarps), kWarps * kWarp}, arguments);
 }
 
 void CudaBackend::run(const ops::Pool& op) {

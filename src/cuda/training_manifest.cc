@@ -77,6 +77,8 @@ Kernel flash(FlashPass pass, DType type, const ops::AttentionRule& rule, const F
   Kernel kernel = attention_kernel(
       pass == FlashPass::kForward ? "flash_attention" : gradient, type, rule,
       {{"WARPS", shape.warps}, {"STEP", shape.step}, {"BLOCKS", shape.blocks}, {"PAGED", code(shape.paged)}});
+  if (pass == FlashPass::kForward)
+    kernel.parameters.emplace_back("BIASED", code(static_cast<bool>(rule.bias)));
   if (pass == FlashPass::kQueries || pass == FlashPass::kKeys)
     kernel.parameters.emplace_back("KEYS", code(pass == FlashPass::kKeys));
   return kernel;

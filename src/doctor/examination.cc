@@ -100,6 +100,12 @@ Report examine(const cuda::Host& host) {
   return report;
 }
 
+std::vector<DType> types_of(const GpuReport& gpu) {
+  std::vector<DType> types{DType::kFloat16, DType::kBFloat16, DType::kFloat32, DType::kInt8};
+  if (gpu.target.value().has_float8(chosen_of(gpu.libraries.nvrtc)->release)) types.push_back(DType::kFloat8);
+  return types;
+}
+
 void add_self_tests(Report& report, const std::function<void(const std::string&)>& announce) {
   const auto test = [&](std::optional<int> gpu, DType type) {
     announce(fmt::format("testing {} in {}", gpu ? fmt::format("GPU {}", *gpu) : "the CPU", name_of(type)));
@@ -107,7 +113,7 @@ void add_self_tests(Report& report, const std::function<void(const std::string&)
   };
   for (const GpuReport& gpu : report.gpus) {
     if (!gpu.target) continue;
-    for (const DType type : kGpuTypes) test(gpu.number, type);
+    for (const DType type : types_of(gpu)) test(gpu.number, type);
   }
   for (const DType type : kCpuTypes) test(std::nullopt, type);
 }

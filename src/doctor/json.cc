@@ -43,7 +43,7 @@ Json json_of_gpu(const GpuReport& gpu) {
     const cuda::Tier tier = gpu.target->tier;
     kernels = {{"tier", name_of(tier)},
                {"target", gpu.target->name()},
-               {"precisions", array_of(kGpuTypes, [tier](DType type) {
+               {"precisions", array_of(types_of(gpu), [tier](DType type) {
                   return Json{{"name", name_of(type)}, {"tensor_cores", has_tensor_cores(tier, type)}};
                 })}};
   }

@@ -53,7 +53,8 @@ struct Report {
 
 // The first is what --precision auto usually stands for.
 constexpr DType kCpuTypes[] = {DType::kInt8, DType::kFloat32};
-constexpr DType kGpuTypes[] = {DType::kFloat16, DType::kBFloat16, DType::kFloat32, DType::kInt8};
+// Likewise, for a GPU that has a target.
+std::vector<DType> types_of(const GpuReport& gpu);
 
 // All but the self-tests.
 Report examine(const cuda::Host& host);

@@ -86,7 +86,7 @@ void add_gpu(Page& page, const GpuReport& gpu) {
   page.line("  Large products: {}",
             chosen_of(gpu.libraries.blas) != nullptr ? "cuBLASLt" : "Tolka's own kernels");
   std::vector<std::string> precisions;
-  for (const DType type : kGpuTypes)
+  for (const DType type : types_of(gpu))
     precisions.push_back(
         fmt::format("{}{}", name_of(type), has_tensor_cores(target.tier, type) ? " (tensor cores)" : ""));
   page.line("  Precisions: {}", fmt::join(precisions, ", "));

@@ -48,6 +48,8 @@ class DecodingStore : public ParameterStore {
     return Tensor::over(values.owner, shape[0], values.rows / shape[0], DType::kFloat32);
   }
 
+  void note_token_table() override { pending_.back().is_token_table = true; }
+
   void note_output_norm(const Parameter& gain, const ops::Weights& output) override {
     for (ops::WeightsSource& weights : pending_) {
       if (weights.target == &output)

@@ -27,6 +27,8 @@ class ParameterStore {
                      ops::Weights& target) = 0;
   // As plain float32. A vector is a column.
   virtual Tensor place(const Parameter& parameter) = 0;
+  // The matrix that was placed last has a row for each token.
+  virtual void note_token_table() {}
   // The norm with this gain comes just before a language model's output layer.
   virtual void note_output_norm(const Parameter& /*gain*/, const ops::Weights& /*output*/) {}
   virtual void finish() {}

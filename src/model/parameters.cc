@@ -49,6 +49,7 @@ class Parameters::Loader {
     store_.place(
         {{config_.tie_output ? "decoder.embedding.weight" : "output.weight", {vocabulary, config_.width}}},
         biases, output);
+    store_.note_token_table();
     parameters_.output = &output;
     const ops::Weights* table = config_.tie_output ? &output : embedding("decoder", config_.decoder);
     parameters_.decoder = stack("decoder", config_.decoder, table, /*is_decoder=*/true);
@@ -73,7 +74,10 @@ class Parameters::Loader {
   }
 
   const ops::Weights* embedding(const std::string& name, const StackConfig& sizes) {
-    return weights({{name + ".embedding", sizes.vocabulary}}, config_.width, /*has_biases=*/false);
+    const ops::Weights* table =
+        weights({{name + ".embedding", sizes.vocabulary}}, config_.width, /*has_biases=*/false);
+    store_.note_token_table();
+    return table;
   }
 
   const ops::Norm* norm(const std::string& name) {

@@ -101,12 +101,13 @@ Tensor Transformer::add_output(const Sublayer& sublayer, const Tensor& hidden, T
 Tensor Transformer::self_attention(const Layer& layer, Tensor x, const Pass& pass,
                                    const Tensor& kv_cache) const {
   const Tensor qkv = project_input(layer.self, x);
-  if (layer.rope) ops::apply_rope(backend_, layer.rope, qkv, pass.positions);
+  const ops::Rope rope{&layer.rope, qkv, pass.positions};
   const Index query_width = Index{layer.self_rule.heads} * layer.self_rule.head_size;
   const Tensor queries = qkv.columns(0, query_width);
   const Tensor kv = qkv.columns(query_width, qkv.cols - query_width);
-  const Tensor hidden = kv_cache ? ops::attention(backend_, layer.self_rule, pass.self, queries, kv_cache, kv)
-                                 : ops::attention(backend_, layer.self_rule, pass.self, queries, kv);
+  const Tensor hidden =
+      ops::attention(backend_, layer.self_rule, pass.self, queries, kv_cache ? kv_cache : kv,
+                     kv_cache ? kv : Tensor(), layer.rope ? &rope : nullptr);
   return add_output(layer.self, hidden, std::move(x));
 }
 

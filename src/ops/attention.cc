@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "ops/reference_backend.h"
+#include "ops/rope.h"
 #include "ops/training/tape.h"
 
 namespace tolka::ops {
@@ -95,7 +96,7 @@ void reference_head(const AttentionBackward& op, const AttentionSpan& span, int 
 }  // namespace
 
 Tensor attention(Backend& backend, const AttentionRule& rule, const AttentionLayout& layout,
-                 const Tensor& queries, const Tensor& kv, const Tensor& new_kv) {
+                 const Tensor& queries, const Tensor& kv, const Tensor& new_kv, const Rope* rope) {
   require(rule.head_size >= kMinHeadSize && rule.head_size <= kMaxHeadSize,
           "attention: the head size is {}, but must be from {} to {}", rule.head_size, kMinHeadSize,
           kMaxHeadSize);
@@ -108,6 +109,11 @@ Tensor attention(Backend& backend, const AttentionRule& rule, const AttentionLay
           rule.heads, rule.kv_heads, rule.head_size);
   const Attention op{
       &rule, &layout, queries, kv, new_kv, backend.temporary(queries.rows, queries.cols, queries.dtype), {}};
+  if (rope != nullptr) {
+    const bool may_fuse = layout.chunks == nullptr && Tape::of(backend) == nullptr;
+    if (may_fuse && backend.try_run(*rope, op)) return op.output;
+    apply_rope(backend, *rope->rope, rope->values, rope->positions);
+  }
   if (layout.chunks != nullptr)
     submit(backend, Attention{&rule, layout.chunks, queries, kv, new_kv, op.output, {}});
   submit(backend, op);

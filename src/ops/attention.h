@@ -34,7 +34,7 @@ struct AttentionRule {
   RelativeBias bias;
 };
 
-// Where one batch's sequences lie. It is not written by the op just before the one that reads it.
+// Where one batch's sequences lie. It is written before the pass's first op, since a GPU reads it early.
 struct AttentionLayout {
   Tensor spans;         // AttentionSpan records.
   Tensor slots;         // Optional, int32: the slot table of a paged KV cache. Key j of a span is in row
@@ -67,8 +67,10 @@ struct AttentionBackward {
   Tensor bias_gradient;  // Of the relative bias, if there is one. It is added to.
 };
 
+// The optional `rope` comes first. Its values are the queries, followed by their own keys.
 Tensor attention(Backend& backend, const AttentionRule& rule, const AttentionLayout& layout,
-                 const Tensor& queries, const Tensor& kv, const Tensor& new_kv = {});
+                 const Tensor& queries, const Tensor& kv, const Tensor& new_kv = {},
+                 const Rope* rope = nullptr);
 
 // For back ends that read the layout on the host.
 inline Index key_row(const AttentionLayout& layout, const AttentionSpan& span, Index key) {

@@ -108,6 +108,9 @@ class Ops {
   virtual void run(const ProcessedTopTokens& op) = 0;
   virtual void run(const TokenScores& op) = 0;
   virtual void run(const TopTokens& op) = 0;
+  // Both in one, with RoPE's values left undefined. False, with nothing done, if they are to be run one by
+  // one.
+  virtual bool try_run(const Rope& /*first*/, const Attention& /*second*/) { return false; }
 
   // The parts that a Tape makes ops and their gradients of, and the optimizer. They repeat bit for bit.
   virtual void run(const Activate& op) = 0;

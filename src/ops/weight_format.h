@@ -9,7 +9,8 @@ namespace tolka::ops {
 // A back end picks its kernels by a switch over this, so the compiler lists the places that a new one needs.
 enum class Quantization {
   kNone,
-  kInt8Rows,  // Symmetric, with a float32 scale for each output.
+  kInt8Rows,    // Symmetric, with a float32 scale for each output.
+  kFloat8Rows,  // Likewise; see float8.h.
 };
 
 struct WeightFormat {
@@ -23,7 +24,8 @@ struct WeightFormat {
 inline constexpr WeightFormat kWeightFormats[] = {{DType::kFloat32, Quantization::kNone, 0},
                                                   {DType::kFloat16, Quantization::kNone, 0},
                                                   {DType::kBFloat16, Quantization::kNone, 0},
-                                                  {DType::kInt8, Quantization::kInt8Rows, 1}};
+                                                  {DType::kInt8, Quantization::kInt8Rows, 1},
+                                                  {DType::kFloat8, Quantization::kFloat8Rows, 1}};
 
 // The one that a precision stands for.
 inline const WeightFormat& weight_format(DType type) {

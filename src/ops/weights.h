@@ -35,6 +35,7 @@ struct WeightsSource {
   Weights* target = nullptr;
   // Those that are far larger than the rest. Only for a layer with no activation and no residual.
   std::vector<int> outlier_channels = {};
+  bool is_token_table = false;  // Embeddings or an output layer, which suffer most from rounding.
 
   Index inputs() const { return matrices.front().shape[1]; }
   Index outputs() const;

@@ -41,6 +41,19 @@ def test_reduced_precision_loses_next_to_nothing(tolka, shared, model, sources, 
         assert bleu(precision) >= full - 0.3
 
 
+def test_fp8_raises_the_loss_by_under_one_percent(tolka, shared, model, gpu_problem):
+    if gpu_problem:
+        pytest.skip(gpu_problem.strip())
+    data = shared / "data/multi30k"
+    flags = ("--source", data / "test2016.en", "--target", data / "test2016.de", "--device", "cuda")
+    runs = [tolka.run("score", "-m", model, *flags, "--precision", name) for name in ("float32", "fp8")]
+    if "fp8 needs an Ada GPU" in runs[1].error:
+        pytest.skip(runs[1].error.strip())
+    full, rounded = (-sum(map(float, done.lines)) for done in runs)
+    print(f"FP8 raises the loss by {rounded / full - 1:.2%}")
+    assert rounded != full and rounded < 1.01 * full
+
+
 @pytest.mark.parametrize("precision", ["int8", "float32"])
 def test_cpu_output_does_not_depend_on_order_batch_or_threads(tolka, model, sources, precision):
     lines = sources[:300]

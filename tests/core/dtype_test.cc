@@ -44,5 +44,22 @@ TEST(DType, EveryValueReturnsAndEveryTieGoesToEven) {
   }
 }
 
+TEST(DType, Float8HasItsKnownValuesAndRoundsTiesToEven) {
+  const auto wide = [](int bits) { return widened(bits, DType::kFloat8); };
+  const auto narrow = [](float value) { return narrowed(value, DType::kFloat8); };
+  EXPECT_EQ(wide(0x38), 1);
+  EXPECT_EQ(wide(0xfe), -448);
+  EXPECT_EQ(wide(0x01), std::ldexp(1.0F, -9));
+  EXPECT_EQ(narrow(INFINITY), 0x7e);
+  EXPECT_TRUE(std::isnan(wide(narrow(NAN))));
+  for (int bits = 0; bits < 0xfe; ++bits) {
+    if (bits == 0x7e || bits == 0x7f) continue;
+    const float tie = (wide(bits) + wide(bits + 1)) / 2;
+    ASSERT_EQ(narrow(wide(bits)), bits);
+    ASSERT_EQ(narrow(tie), bits + bits % 2);
+    ASSERT_EQ(narrow(std::nextafter(tie, wide(bits + 1))), bits + 1);
+  }
+}
+
 }  // namespace
 }  // namespace tolka

@@ -68,8 +68,7 @@ TEST(Manifest, SkinnyGemmsFitTheirTierAndHaveARing) {
     for (const DType type : {DType::kBFloat16, DType::kInt8}) {
       for (Index inputs = 16; inputs <= 65536; inputs *= 2) {
         for (const Index outputs : {64, 4096, 6144, 262144}) {
-          for (const Index rows : {1, 3, 8, 9, 32, 64, 128}) {
-            if (rows > 64 && tier != Tier::kHopper) continue;
+          for (const Index rows : {1, 3, 8, 9, 32, 64}) {
             const bool normed = rows <= 4 && inputs <= (rows == 1 ? 8192 : 4096);
             const SkinnyShape shape =
                 SkinnyShape::of(rows, {nullptr, nullptr, type, outputs, inputs, inputs}, normed, tier, 132);

@@ -67,7 +67,7 @@ TEST_P(Prefill, ChunksCachedPrefixesAndPreemptionChangeNothing) {
               backend().traits().asynchronous ? 4 * tolerance() * (alone[i].tokens.size() + 1) : 0;
           EXPECT_NEAR(results[i].log_probability, alone[i].log_probability, allowed) << i;
         }
-        EXPECT_GE(same, backend().traits().asynchronous && GetParam().type != DType::kFloat32 ? 30U : 40U);
+        EXPECT_GE(same, 40 * least_share_alike());
       }
     }
   }

@@ -35,10 +35,9 @@ TEST_P(Scheduling, AResultDoesNotDependOnItsNeighbours) {
       expect_identical(together, alone);
       continue;
     }
-    // A GPU's kernels differ by batch size, and their rounding may tip a near tie.
     int same = 0;
     for (size_t i = 0; i < alone.size(); ++i) same += together[i].tokens == alone[i].tokens ? 1 : 0;
-    EXPECT_GE(same, GetParam().type == DType::kFloat32 ? 60 : 45);
+    EXPECT_GE(same, 60 * least_share_alike());
   }
 }
 

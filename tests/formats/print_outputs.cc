@@ -52,7 +52,8 @@ void run(const std::vector<std::string>& arguments) {
   const std::map<std::string, Precision> precisions{{"float32", Precision::kFloat32},
                                                     {"float16", Precision::kFloat16},
                                                     {"bfloat16", Precision::kBFloat16},
-                                                    {"int8", Precision::kInt8}};
+                                                    {"int8", Precision::kInt8},
+                                                    {"fp8", Precision::kFp8}};
   LoadOptions options;
   options.device = arguments[1];
   options.precision = precisions.at(arguments[2]);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "ops/rope.h"
 #include "ops/spans.h"
 #include "support/backends.h"
 #include "support/scratch.h"
@@ -24,6 +25,7 @@ struct Case {
   bool causal = false;
   int window = 0;
   bool biased = false;
+  int rope_parts = 0;  // 1 for RoPE, 2 for QK norm, 3 for both.
 };
 
 // The output, followed by the memory afterwards.
@@ -51,7 +53,16 @@ std::pair<std::vector<float>, std::vector<float>> run(ops::Backend& backend, con
                         c.kv == KvPlace::kOwnRows ? traits.activation_type : traits.kv_cache_type);
   const Tensor new_kv =
       c.kv == KvPlace::kPagedWithNewKv ? projected.columns(query_width, kv_width) : Tensor();
-  const Tensor output = ops::attention(backend, rule, layout, projected.columns(0, query_width), kv, new_kv);
+  ops::RopeParameters parameters{c.heads, c.kv_heads, c.head_size, {}, {}, 1e-6F, {}};
+  if (c.rope_parts % 2 == 1)
+    parameters.frequencies = put(backend, random_matrix(c.head_size / 2, 1, 0.5F, random));
+  if (c.rope_parts >= 2) {
+    parameters.query_gain = put(backend, random_matrix(c.head_size, 1, 1, random));
+    parameters.key_gain = put(backend, random_matrix(c.head_size, 1, 1, random));
+  }
+  const ops::Rope rope{&parameters, projected, backend.constant(random_ints(rows, 130000, random))};
+  const Tensor output = ops::attention(backend, rule, layout, projected.columns(0, query_width), kv, new_kv,
+                                       parameters ? &rope : nullptr);
   return {get(backend, output), get(backend, kv)};
 }
 
@@ -72,7 +83,7 @@ void expect_spans_match(ops::Backend& backend, const std::vector<Case>& cases, d
           << queries << " queries, " << keys << " keys";
       first = end;
     }
-    EXPECT_TRUE(are_close(kv, expected_kv, 0));
+    EXPECT_TRUE(are_close(kv, expected_kv, c.rope_parts > 0 ? tolerance : 0));
     EXPECT_EQ(run(backend, c).first, output) << "whichever block ends last";
   }
 }
@@ -88,7 +99,22 @@ TEST_P(LongAttention, MatchesTheReferenceInDecoding) {
                       {19, 1, 24, KvPlace::kPagedWithNewKv, steps, true, 700},
                       {14, 2, 72, KvPlace::kPagedWithNewKv, crowd, true},
                       {3, 3, 64, KvPlace::kPaged, {{1, 1500}, {1, 0}, {1, 1499}}},
-                      {4, 2, 32, KvPlace::kOwnRows, steps}},
+                      {4, 2, 32, KvPlace::kOwnRows, steps},
+                      {6, 2, 64, KvPlace::kPagedWithNewKv, steps, true, 0, true},
+                      {8, 2, 128, KvPlace::kPagedWithNewKv, steps, true, 0, false, 3},
+                      {10, 1, 64, KvPlace::kPagedWithNewKv, crowd, true, 50, false, 1},
+                      {2, 1, 64, KvPlace::kPagedWithNewKv, steps, true, 0, false, 2},
+                      {2, 1, 96, KvPlace::kPagedWithNewKv, steps, true, 0, false, 3}},
+                     tolerance(backend().traits().activation_type));
+}
+
+TEST_P(LongAttention, MatchesTheReferenceOnManyBeams) {
+  std::vector<std::pair<int, int>> beams{{1, 130}, {0, 0}, {1, 65}};
+  for (int i = 0; i < 1100; ++i) beams.emplace_back(1, 1 + i * 7 % 37);
+  expect_spans_match(backend(),
+                     {{8, 8, 64, KvPlace::kPagedWithNewKv, beams, true},
+                      {3, 3, 128, KvPlace::kPagedWithNewKv, beams, true, 0, true},
+                      {33, 33, 8, KvPlace::kPagedWithNewKv, beams, true, 34}},
                      tolerance(backend().traits().activation_type));
 }
 
@@ -105,7 +131,9 @@ TEST_P(LongAttention, MatchesTheReferenceInPrefill) {
                       {3, 1, 40, KvPlace::kPagedWithNewKv, chunks, true, 150},
                       {2, 1, 128, KvPlace::kPagedWithNewKv, {{5, 4001}}, true},
                       {2, 2, 64, KvPlace::kPaged, {{140, 1500}, {33, 0}, {200, 3}}},
-                      {2, 1, 128, KvPlace::kOwnRows, {{515, 515}, {130, 7}}}},
+                      {2, 1, 128, KvPlace::kOwnRows, {{515, 515}, {130, 7}}},
+                      {2, 2, 64, KvPlace::kOwnRows, {{515, 515}, {130, 130}}, false, 0, true},
+                      {2, 2, 128, KvPlace::kPagedWithNewKv, chunks, true, 0, true}},
                      tolerance(backend().traits().activation_type));
 }
 
@@ -113,7 +141,9 @@ TEST_P(LongAttention, MatchesTheReferenceOnManySentences) {
   std::vector<std::pair<int, int>> sentences{{0, 0}, {150, 150}, {9, 0}};
   for (int i = 0; i < 320; ++i) sentences.emplace_back(1 + i * 7 % 60, 1 + i * 7 % 60);
   expect_spans_match(backend(),
-                     {{16, 16, 64, KvPlace::kOwnRows, sentences}, {16, 4, 80, KvPlace::kOwnRows, sentences}},
+                     {{16, 16, 64, KvPlace::kOwnRows, sentences},
+                      {16, 4, 80, KvPlace::kOwnRows, sentences},
+                      {16, 16, 128, KvPlace::kOwnRows, sentences, false, 0, true}},
                      tolerance(backend().traits().activation_type));
 }
 
@@ -136,6 +166,7 @@ TEST_P(Attention, MatchesTheReference) {
                         {8, 8, 64, KvPlace::kPaged, many},
                         {4, 2, 32, KvPlace::kPagedWithNewKv, many, true, 6, true},
                         {4, 4, 64, KvPlace::kOwnRows, crowd},
+                        {4, 4, 128, KvPlace::kOwnRows, crowd, false, 0, true},
                         {4, 2, 128, KvPlace::kPagedWithNewKv, crowd, true},
                         {3, 1, 24, KvPlace::kPagedWithNewKv, crowd, true, 18},
                         {2, 2, 72, KvPlace::kPaged, crowd},

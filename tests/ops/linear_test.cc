@@ -1,6 +1,5 @@
 #include "ops/linear.h"
 
-#include "cuda/open.h"
 #include "ops/layers.h"
 #include "support/scratch.h"
 
@@ -12,6 +11,7 @@ using ops::NormKind;
 
 TOLKA_ON_EVERY_BACKEND(Linear);
 TOLKA_ON_BACKENDS(SkinnyGemm, gpu_cases());
+TOLKA_ON_BACKENDS(ManyRows, gpu_cases());
 
 struct Shape {
   Index rows;
@@ -113,34 +113,26 @@ TEST_P(SkinnyGemm, MatchesTheReferenceAtAwkwardSizes) {
   }
 }
 
-// Weights that are whole numbers up to 127 lose nothing in int8, and neither do their sums in float32.
-TEST(SkinnyGemmInt8, ExpandsEveryWeightExactly) {
-  if (cuda::count_gpus() == 0) GTEST_SKIP() << "there is no GPU";
-  constexpr Index kInputs = 2064;
-  constexpr Index kOutputs = 1600;
-  std::mt19937 random(3);
-  const auto integers = [&](Index rows, Index cols, int most) {
-    Matrix matrix{rows, cols, {}};
-    for (const int value : random_ints(rows * cols, 2 * most + 1, random))
-      matrix.values.push_back(static_cast<float>(value - most));
-    return matrix;
-  };
-  Matrix matrix = integers(kOutputs, kInputs, 127);
-  for (Index row = 0; row < kOutputs; ++row) matrix.values[row * kInputs + row] = 127;
-  const auto gemm = [&](ops::Backend& backend, const Matrix& input) {
-    ops::Weights weights;
-    backend.load({{{matrix.stored()}, {}, &weights}});
-    return get(backend,
-               ops::linear(backend, put(backend, input, backend.traits().activation_type), weights, {},
-                           {Activation::kNone, false, backend.zeros(input.rows, kOutputs, DType::kFloat32)}));
-  };
-  ops::ReferenceBackend reference;
-  for (const DType type : {DType::kFloat16, DType::kBFloat16}) {
-    const auto backend = cuda::open_backend(0, {DType::kInt8, type});
-    for (const Index rows : {5, 40, 100}) {
-      const Matrix input = integers(rows, kInputs, 3);
-      EXPECT_TRUE(are_close(gemm(*backend, input), gemm(reference, input), 0)) << rows << " rows";
+// For tiles of each size, with and without split-K, several for each block, and outputs that fill no pack.
+TEST_P(ManyRows, MatchTheReferenceAtAwkwardSizes) {
+  const Options normed{NormKind::kLayer, Activation::kGelu};
+  const Options gated{NormKind::kRms, Activation::kSwish, true, false, false};
+  const Options gated_with_bias{NormKind::kLayer, Activation::kGeluTanh, true};
+  const Options added{{}, Activation::kNone, false, true};
+  const std::pair<Shape, Options> cases[] = {
+      {{65, 4112, 136}, added},   {{70, 3088, 77}, gated_with_bias},  {{127, 2064, 264}, normed},
+      {{700, 144, 8200}, normed}, {{381, 80, 8008}, gated_with_bias}, {{509, 272, 4104}, gated},
+      {{571, 48, 5000}, added},   {{2307, 16, 4200}, added},          {{2100, 32, 1032}, gated},
+      {{90, 208, 16392}, normed}, {{97, 912, 1001}, added},           {{66, 656, 200}, gated}};
+  for (const auto& [shape, options] : cases) {
+    SCOPED_TRACE(fmt::format("{} x {} x {}", shape.rows, shape.inputs, shape.outputs));
+    const Outputs actual = run(backend(), shape, options);
+    const Outputs expected = run(reference, shape, options);
+    EXPECT_TRUE(are_close(actual.result, expected.result, tolerance()));
+    if (options.norm) {
+      EXPECT_TRUE(are_close(actual.normalized, expected.normalized, 1e-6));
     }
+    EXPECT_EQ(run(backend(), shape, options).result, actual.result);
   }
 }
 

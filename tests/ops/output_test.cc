@@ -97,7 +97,7 @@ TEST_P(Output, TopTokensMatchTheReference) {
     bool renormalize;
   };
   for (const Case& c : {Case{1, 7, 1, false}, Case{4, 257, 5, true}, Case{11, 1000, 33, false},
-                        Case{3, 40001, 5, false}, Case{300, 2500, 2, true}}) {
+                        Case{3, 40001, 5, false}, Case{300, 2500, 2, true}, Case{4, 150001, 9, true}}) {
     SCOPED_TRACE(fmt::format("{} rows, {} tokens", c.rows, c.vocabulary));
     const Layer plain(reference, c.rows, c.vocabulary);
     const std::vector<float> logits =

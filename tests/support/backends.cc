@@ -40,6 +40,9 @@ std::shared_ptr<ops::Backend> open_gpu(const BackendCase& value, std::string& re
       backend = std::make_shared<cuda::CudaBackend>(0, value.type, settings);
     }
     return backend;
+  } catch (const cuda::NoFloat8& error) {
+    reason = error.what();
+    return nullptr;
   } catch (const cuda::NoGpu& error) {
     reason = error.what();
     return nullptr;
@@ -77,6 +80,7 @@ const std::vector<BackendCase>& backend_cases() {
       {"gpu_float16", DType::kFloat16, nullptr, false},
       {"gpu_bfloat16", DType::kBFloat16, nullptr, false},
       {"gpu_int8", DType::kInt8, nullptr, false},
+      {"gpu_fp8", DType::kFloat8, nullptr, false},
       {"gpu_own_float16", DType::kFloat16, nullptr, true}};
   // clang-format on
   return kCases;
@@ -85,7 +89,7 @@ const std::vector<BackendCase>& backend_cases() {
 std::vector<BackendCase> training_cases() {
   std::vector<BackendCase> cases;
   for (const BackendCase& value : backend_cases()) {
-    if (value.type != DType::kInt8) cases.push_back(value);
+    if (!ops::weight_format(value.type).is_quantized()) cases.push_back(value);
   }
   return cases;
 }
@@ -126,9 +130,18 @@ double OnEveryBackend::tolerance(DType type) {
     // own. The worst error and the largest result both lie near four deviations, and a gate doubles the
     // error.
     case DType::kInt8: return 0.04;
+    // Likewise, but each factor is off by about 1/38 of itself, and so a sum by 1/27 of its deviation. The
+    // tests of linear layers also compare with the rounded factors' product.
+    case DType::kFloat8: return 0.1;
     // Sums of up to a few thousand terms in another order, and exponentials good to 4e-7.
     default: return 1e-5;
   }
+}
+
+double OnEveryBackend::least_share_alike() {
+  if (GetParam().instruction_set != nullptr || GetParam().type == DType::kFloat32) return 1;
+  // The inputs of many rows are rounded to FP8, and those of few are not.
+  return GetParam().type == DType::kFloat8 ? 0.4 : 0.75;
 }
 
 StoredTensor Matrix::stored() const {

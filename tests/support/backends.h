@@ -18,7 +18,7 @@ struct BackendCase {
 
 void PrintTo(const BackendCase& value, std::ostream* stream);
 const std::vector<BackendCase>& backend_cases();
-// All but int8.
+// All but the quantized ones.
 std::vector<BackendCase> training_cases();
 std::vector<BackendCase> cpu_cases();
 std::vector<BackendCase> gpu_cases();
@@ -34,6 +34,9 @@ class OnEveryBackend : public ::testing::TestWithParam<BackendCase> {
   // The greatest error that one op may make, as a share of its largest result.
   static double tolerance(DType type);
   static double tolerance() { return tolerance(GetParam().type); }
+  // On a GPU, kernels differ by the rows of a step, and their rounding may tip a near tie. This is the least
+  // share of a random model's searches that must end alike all the same.
+  static double least_share_alike();
 
   ops::ReferenceBackend reference;
 

@@ -23,6 +23,7 @@ constexpr int kEpilogueBias = 4;
 
 int data_type(DType type) {
   if (type == DType::kFloat32) return 0;
+  if (type == DType::kFloat8) return 28;
   return type == DType::kFloat16 ? 2 : 14;
 }
 

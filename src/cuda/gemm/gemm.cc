@@ -1,6 +1,7 @@
 // General GEMMs: by cuBLASLt where it is present and willing, else by our own kernels.
 
 #include "cuda/backend.h"
+#include "cuda/gemm/tensor_maps.h"
 #include "cuda/kernels/training_arguments.h"
 #include "cuda/training_manifest.h"
 
@@ -28,23 +29,6 @@ GemmShape shape_of(const ops::Gemm& op, const Card& card) {
   shape.aligned = is_aligned(op);
   shape.relu = op.relu;
   return shape;
-}
-
-TensorMap tensor_map(const Tensor& tensor, unsigned box_rows) {
-  constexpr int kUnsigned16 = 1;
-  constexpr int kSwizzle128 = 3;
-  constexpr int kFetch256 = 3;
-  const uint64_t sizes[] = {static_cast<uint64_t>(tensor.cols), static_cast<uint64_t>(tensor.rows)};
-  const auto row_bytes = static_cast<uint64_t>(2 * tensor.stride);
-  const unsigned box[] = {kBoxColumns, box_rows};
-  const unsigned steps[] = {1, 1};
-  TensorMap matrix{};
-  if (tensor) {
-    check(driver().encode_tensor_map(&matrix, kUnsigned16, 2, tensor.data, sizes, &row_bytes, box, steps, 0,
-                                     kSwizzle128, kFetch256, 0),
-          "describe a matrix");
-  }
-  return matrix;
 }
 
 // Whether fused_gemm can take the op, and would waste little: its tiles go round in whole waves.

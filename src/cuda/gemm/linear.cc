@@ -78,6 +78,12 @@ Index tuned_rows(const ops::Linear& op) {
 
 }  // namespace
 
+bool is_in_packs(const Tensor& tensor) {
+  const Index size = size_of(tensor.dtype);
+  return reinterpret_cast<uintptr_t>(tensor.data) % 16 == 0 && tensor.cols * size % 16 == 0 &&
+         tensor.stride * size % 16 == 0;
+}
+
 GemmArguments gemm_arguments(const ops::Linear& op) {
   GemmArguments arguments =
       gemm_arguments(op.input, op.weights->matrix, op.weights->bias, op.epilogue.residual, op.output);
@@ -100,24 +106,52 @@ bool CudaBackend::run_small_gemm(const ops::Linear& op) {
   return true;
 }
 
-// The first kernel that suits runs: the skinny GEMM, the small one, the fused one, or a general one of
-// gemm.cc.
-void CudaBackend::run(const ops::Linear& op) {
-  if (op.input.rows == 0 || run_skinny(op) || (!suits_skinny(op) && run_small_gemm(op))) return;
+void CudaBackend::run_epilogue(const ops::Linear& op, const Tensor& parts, const Tensor& input_scales) {
+  constexpr Index kThreads = 256;
+  const int pack = is_in_packs(op.output) && is_in_packs(op.epilogue.residual) ? 4 : 1;
+  LinearEpilogueArguments arguments{gemm_arguments(op), rows_of(parts), input_scales.as<float>(),
+                                    static_cast<int>(parts.rows / op.input.rows)};
+  if (!input_scales) arguments.gemm.scales = nullptr;
+  launcher_.launch(kernels::linear_epilogue(traits_.activation_type, parts.dtype, op.output.dtype, pack,
+                                            op.epilogue.activation, op.epilogue.gated),
+                   {op.input.rows, kThreads, ceil_div(op.output.cols, kThreads * pack)}, arguments);
+}
+
+ops::Linear CudaBackend::without_prologue(const ops::Linear& op) {
   const DType type = traits_.activation_type;
-  const Index rows = op.input.rows;
-  Tensor input = op.input;
+  if (op.prologue.norm == nullptr && op.input.dtype == type) return op;
+  const Tensor input = temporary(op.input.rows, op.input.cols, type);
   if (op.prologue.norm != nullptr) {
-    input = temporary(rows, input.cols, type);
     normalize(op.input, *op.prologue.norm, input, op.prologue.normalized);
-  } else if (input.dtype != type) {
-    input = temporary(rows, input.cols, type);
+  } else {
     ops::copy_rows(*this, op.input, input);
   }
-  // With no input to stage, a block has room for more columns, and fewer blocks will do.
-  const ops::Linear plain{input, op.weights, {}, op.epilogue, op.output};
-  if (run_skinny(plain) || ((rows > kMaxBlockRows || is_large_and_wide(op)) && run_small_gemm(plain))) return;
+  return {input, op.weights, {}, op.epilogue, op.output};
+}
 
+// The first kernel that suits runs: the skinny GEMM, the small one, one for FP8, Hopper's own, the fused one,
+// or a general one of gemm.cc.
+void CudaBackend::run(const ops::Linear& op) {
+  const Index rows = op.input.rows;
+  if (rows == 0 || run_skinny(op)) return;
+  // Beyond the skinny GEMM's rows, the small one would read a large matrix several times.
+  const bool is_large = op.input.cols * op.weights->outputs >= kLargeMatrix;
+  const bool may_be_small = !suits_skinny(op) && !(is_large && rows > kMaxSkinnyRows);
+  if (may_be_small && run_small_gemm(op)) return;
+  if (op.weights->format.quantization == ops::Quantization::kFloat8Rows && !suits_skinny(op) &&
+      rows > (may_be_small ? kMaxSmallGemmRows : 0) && run_float8(op)) {
+    return;
+  }
+  // With no input to stage, a block has room for more columns, and fewer blocks will do.
+  const ops::Linear plain = without_prologue(op);
+  if (run_skinny(plain) ||
+      (may_be_small && (rows > kMaxBlockRows || is_large_and_wide(op)) && run_small_gemm(plain)))
+    return;
+  if (op.weights->matrix.dtype != DType::kFloat8 && suits_hopper_linear(plain))
+    return run_hopper_linear(plain, {});
+
+  const DType type = traits_.activation_type;
+  const Tensor& input = plain.input;
   const ops::Epilogue& epilogue = op.epilogue;
   const bool relu = epilogue.activation == ops::Activation::kRelu && !epilogue.gated;
   const Tensor result = epilogue.gated ? temporary(rows, op.weights->outputs, type) : op.output;
@@ -130,7 +164,8 @@ void CudaBackend::run(const ops::Linear& op) {
       if (activates && !epilogue.gated && try_run({gemm, epilogue.activation, result, {}, {}})) return;
       multiply(gemm, tuned_rows(op));
       break;
-    case ops::Quantization::kInt8Rows: dequantize_and_multiply(gemm, *op.weights);
+    case ops::Quantization::kInt8Rows:
+    case ops::Quantization::kFloat8Rows: dequantize_and_multiply(gemm, *op.weights);
   }
   if (epilogue.gated || activates) run(ops::Activate{result, epilogue.activation, epilogue.gated, op.output});
 }

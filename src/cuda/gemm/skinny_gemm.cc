@@ -6,16 +6,7 @@
 namespace tolka::cuda {
 namespace {
 
-// Of one launch.
-Index max_rows(Tier tier) {
-  return tier == Tier::kHopper ? 128 : 64;
-}
-
-bool is_in_packs(const Tensor& tensor) {
-  const Index size = size_of(tensor.dtype);
-  return reinterpret_cast<uintptr_t>(tensor.data) % 16 == 0 && tensor.cols * size % 16 == 0 &&
-         tensor.stride * size % 16 == 0;
-}
+constexpr Index kMaxRows = 64;  // Of one launch.
 
 // How much of the GPU is busy if blocks take whole tiles, in percent.
 Index occupancy(Index tiles, Index multiprocessors) {
@@ -59,7 +50,7 @@ SkinnyShape SkinnyShape::of(Index rows, const Tensor& matrix, bool normed, Tier 
   shape.norm_width = normed ? static_cast<int>(matrix.cols) : 0;
   shape.stages = 3;
   shape.depth = kSliceBytes / shape.columns / weight_bytes;
-  const int least_depth = std::max(128 / weight_bytes, (shape.rows >= 64 ? 64 : 32) * shape.depth_warps());
+  const int least_depth = std::max(128 / weight_bytes, 32 * shape.depth_warps());
   while (shape.depth > least_depth &&
          (shape.depth > matrix.cols / 2 || shape.shared_bytes(weight_bytes) > room))
     shape.depth /= 2;
@@ -68,14 +59,16 @@ SkinnyShape SkinnyShape::of(Index rows, const Tensor& matrix, bool normed, Tier 
   return shape;
 }
 
-// Whether the kernel should take the op, once its input is normalised and in the activation type. Above 32
-// rows the general GEMMs are as fast, unless they must first expand int8 weights.
+// Whether the kernel should take the op, once its input is normalised and in the activation type. It takes
+// more rows where the general GEMMs must first expand the weights.
 bool CudaBackend::suits_skinny(const ops::Linear& op) const {
   const Tensor& matrix = op.weights->matrix;
   return launcher_.tier() >= Tier::kAmpere && launcher_.release() >= release_of(11, 1) &&
          traits_.activation_type != DType::kFloat32 && is_in_packs(matrix) && is_in_packs(op.input) &&
          matrix.rows * matrix.cols >= kLargeMatrix &&
-         op.input.rows <= (matrix.dtype == DType::kInt8 ? 2 * max_rows(launcher_.tier()) : 32);
+         op.input.rows <= (op.weights->format.is_quantized() && launcher_.tier() != Tier::kHopper
+                               ? 2 * kMaxRows
+                               : kMaxSkinnyRows);
 }
 
 bool CudaBackend::run_skinny(const ops::Linear& op) {
@@ -87,8 +80,8 @@ bool CudaBackend::run_skinny(const ops::Linear& op) {
 
   const Tensor& matrix = op.weights->matrix;
   const Index multiprocessors = gpu_.card().multiprocessors;
-  for (Index first = 0; first < op.input.rows; first += max_rows(launcher_.tier())) {
-    const Index rows = std::min(max_rows(launcher_.tier()), op.input.rows - first);
+  for (Index first = 0; first < op.input.rows; first += kMaxRows) {
+    const Index rows = std::min(kMaxRows, op.input.rows - first);
     ops::Linear part = op;
     for (Tensor* tensor : {&part.input, &part.epilogue.residual, &part.output}) {
       if (*tensor) *tensor = tensor->slice(first, rows);

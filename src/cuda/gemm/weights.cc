@@ -1,4 +1,4 @@
-// Weights on their way to the GPU, and int8 ones on their way into a large GEMM.
+// Weights on their way to the GPU, and quantized ones on their way into a large GEMM.
 
 #include "cuda/backend.h"
 #include "ops/copy_rows.h"
@@ -35,7 +35,8 @@ void CudaBackend::load_matrix(const StoredTensor& stored, const ops::Weights& we
         ops::copy_rows(*this, raw, weights.matrix.slice(first_output + first, rows));
         break;
       case ops::Quantization::kInt8Rows:
-        launcher_.launch(kernels::quantize_rows(raw.dtype),
+      case ops::Quantization::kFloat8Rows:
+        launcher_.launch(kernels::quantize_rows(raw.dtype, weights.format.type),
                          {ceil_div(rows, kRowsPerBlock), kRowsPerBlock * kWarp},
                          quantized_rows(raw, weights, first_output + first));
     }
@@ -46,8 +47,12 @@ void CudaBackend::load_matrix(const StoredTensor& stored, const ops::Weights& we
 void CudaBackend::load(const std::vector<ops::WeightsSource>& sources) {
   // The driver gives memory in pieces of 2 MB, so one allocation for each matrix would waste much of it.
   Index bytes = 0;
+  // In FP8, a token table alone would cost as much loss as all the layers.
+  const auto type_of = [&](const ops::WeightsSource& source) {
+    return source.is_token_table && weight_type_ == DType::kFloat8 ? traits_.activation_type : weight_type_;
+  };
   const auto size_of_matrix = [&](const ops::WeightsSource& source) {
-    return round_up(round_up(source.outputs(), kOutputMultiple) * source.inputs() * size_of(weight_type_),
+    return round_up(round_up(source.outputs(), kOutputMultiple) * source.inputs() * size_of(type_of(source)),
                     256);
   };
   for (const ops::WeightsSource& source : sources) bytes += size_of_matrix(source);
@@ -58,8 +63,8 @@ void CudaBackend::load(const std::vector<ops::WeightsSource>& sources) {
     weights.outputs = source.outputs();
     weights.inputs = source.inputs();
     const Index rows = round_up(weights.outputs, kOutputMultiple);
-    weights.format = ops::weight_format(weight_type_);
-    weights.matrix = {memory, next, weight_type_, rows, weights.inputs, weights.inputs};
+    weights.format = ops::weight_format(type_of(source));
+    weights.matrix = {memory, next, weights.format.type, rows, weights.inputs, weights.inputs};
     next += size_of_matrix(source);
     if (weights.format.is_quantized())
       weights.scales = zeros(rows, weights.format.scales_per_row, DType::kFloat32);
@@ -86,7 +91,7 @@ void CudaBackend::dequantize_and_multiply(const ops::Gemm& whole, const ops::Wei
   for (Index first = 0; first < whole.output.cols; first += slab) {
     const Index count = std::min(slab, whole.output.cols - first);
     const Tensor values = temporary(count, weights.inputs, type);
-    launcher_.launch(kernels::dequantize_rows(type, pack),
+    launcher_.launch(kernels::dequantize_rows(type, weights.format.type, pack),
                      {ceil_div(count * weights.inputs / pack, kThreads), kThreads},
                      quantized_rows(values, weights, first));
     ops::Gemm part = whole;

@@ -12,6 +12,12 @@ constexpr int kFloat16 = 1;
 constexpr int kBFloat16 = 2;
 constexpr int kInt32 = 3;
 constexpr int kInt8 = 4;
+constexpr int kFloat8 = 5;
+
+// Whether weights of the type have a scale for each output.
+constexpr bool is_scaled(int type) {
+  return type == kInt8 || type == kFloat8;
+}
 
 constexpr int kWarp = 32;
 constexpr int kDrawThreads = 1024;
@@ -20,6 +26,9 @@ constexpr int kMaxAttentionWarps = 16;
 constexpr int kAttentionWarps = 4;       // Of a block, where each warp has a task of its own.
 constexpr int kSplitAttentionWarps = 8;  // Of a block, at most.
 constexpr int kUnsplitKeys = 256;        // Merging splits costs as much as reading this many.
+
+constexpr int kBeamColumns = 8 * kWarp;  // Of a warp of beam_attention.
+constexpr int kRopeHeads = 4;            // Of a warp.
 
 constexpr int kPrefillRows = 128;  // The queries of a block, and the keys of a tile.
 constexpr int kPrefillThreads = 12 * kWarp;
@@ -74,7 +83,7 @@ struct CopyRowsArguments {
 
 struct EmbedArguments {
   Rows table;
-  const float* table_scales;  // For int8.
+  const float* table_scales;  // If is_scaled().
   Rows position_table;
   const int* tokens;
   const int* positions;
@@ -85,10 +94,15 @@ struct EmbedArguments {
 
 struct QuantizedRowsArguments {
   Rows values;
-  Rows integers;
+  Rows rounded;
   float* scales;
   int rows;
   int cols;
+};
+
+struct QuantizeInputsArguments {
+  NormalizeArguments rows;
+  float* scales;
 };
 
 struct RopeArguments {
@@ -132,7 +146,7 @@ struct GemmArguments {
   NormArguments norm;
   Rows normalized;
   Rows weights;
-  const float* scales;  // For int8 weights.
+  const float* scales;  // If is_scaled().
   const float* bias;
   Rows residual;
   Rows output;
@@ -148,7 +162,7 @@ struct SkinnyGemmArguments {
   int share;           // The slices of a block.
 };
 
-// The driver's description of a 16-bit matrix that Hopper's copy engine moves in boxes, swizzled.
+// The driver's description of a matrix that Hopper's copy engine moves in boxes, swizzled.
 struct alignas(64) TensorMap {
   unsigned long long opaque[16];
 };
@@ -183,6 +197,36 @@ struct FusedGemmArguments {
   int outputs;
 };
 
+struct LinearTiles {
+  static constexpr int kWarps = 8;  // That multiply.
+  static constexpr int kThreads = (kWarps + 4) * kWarp;
+  static constexpr int kColumns = 16 * kWarps;
+  static constexpr int kBoxRows = 64;  // Of a 16-bit output.
+
+  // Of a slice.
+  static constexpr int depth(int weight_type) { return weight_type == kFloat8 ? 128 : 64; }
+  static constexpr int weight_bytes(int weight_type) { return kColumns * (weight_type == kInt8 ? 64 : 128); }
+};
+
+struct HopperLinearArguments {
+  TensorMap weights;  // [strips, 2, 8, inputs].
+  TensorMap input;
+  TensorMap output;  // Unless it is float32.
+  GemmArguments gemm;
+  const float* input_scales;  // For FP8.
+  int splits;                 // Each has its own rows of the output, one after the other.
+  int adds;                   // 1 to add to a float32 output.
+};
+
+constexpr int kMaxSplits = 8;
+
+struct LinearEpilogueArguments {
+  GemmArguments gemm;         // Its scales are optional.
+  Rows parts;                 // [splits * rows, the weights' outputs].
+  const float* input_scales;  // Optional.
+  int splits;
+};
+
 struct AttentionArguments {
   Rows queries;
   Rows kv;
@@ -205,6 +249,7 @@ struct SplitAttentionArguments {
   float* partials;     // [tasks + wave, a task's heads, head size + 4].
   unsigned* counters;  // `wave` zeros.
   int wave;            // The blocks that run at once.
+  RopeArguments rope;  // With ROPE.
 };
 
 struct TopTokensArguments {
@@ -221,6 +266,8 @@ struct TopTokensArguments {
   float* wanted_scores;
   const ops::Draw* draws;  // Optional. The rows that sample are left to draw_token.
   int is_final;            // 1 if the logits are the scores themselves, with the bans applied.
+  float* partials;         // For each block, a pair for its softmax and one for each candidate.
+  unsigned* counters;      // A zero for each row that has several blocks.
 };
 
 struct ProcessLogitsArguments {

@@ -61,7 +61,7 @@ class BlockNorm {
 
  private:
   __device__ static int column(int pack) {
-    return (pack * kThreads + threadIdx.x) * 4;
+    return (pack * kThreads + threadIdx.x % kThreads) * 4;
   }
   __device__ static bool inside(int pack) {
     return kWidth % (4 * kThreads) == 0 || column(pack) < kWidth;

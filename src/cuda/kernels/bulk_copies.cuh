@@ -19,6 +19,17 @@ __device__ inline void load_box(const TensorMap& matrix, int row, int column, un
       : "memory");
 }
 
+// From a matrix that is described as strips of 16 rows.
+__device__ inline void load_strips(const TensorMap& matrix, int strip, int column, unsigned target,
+                                   Barrier barrier) {
+  asm volatile(
+      "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3, %3, "
+      "%4}], "
+      "[%5];" ::"r"(target),
+      "l"(&matrix), "r"(column), "r"(0), "r"(strip), "r"(barrier.address)
+      : "memory");
+}
+
 // To the same place in both blocks of a pair.
 __device__ inline void load_box_for_both(const TensorMap& matrix, int row, int column, unsigned target,
                                          Barrier barrier) {

@@ -16,6 +16,14 @@ struct BFloat16 {
   unsigned short bits;
 };
 
+// Stored with 128 added, which makes it cheaper to expand.
+struct Int8 {
+  unsigned char bits;
+};
+struct Float8 {
+  unsigned char bits;
+};
+
 template <int kType>
 struct TypeOf {
   using type = float;
@@ -30,7 +38,11 @@ struct TypeOf<kBFloat16> {
 };
 template <>
 struct TypeOf<kInt8> {
-  using type = signed char;
+  using type = Int8;
+};
+template <>
+struct TypeOf<kFloat8> {
+  using type = Float8;
 };
 template <int kType>
 using Element = typename TypeOf<kType>::type;
@@ -52,9 +64,9 @@ __device__ inline float power_of_two(float x) {
 __device__ inline float widen(float value) {
   return value;
 }
-// By way of 1.5 * 2^23, as the converting instruction is slow.
-__device__ inline float widen(signed char value) {
-  return __int_as_float(0x4b400000 + value) - 12582912.0F;
+// By way of 2^23, as the converting instruction is slow.
+__device__ inline float widen(Int8 value) {
+  return __int_as_float(0x4b000000 | value.bits) - (8388608.0F + 128);
 }
 __device__ inline float widen(Half value) {
   float result;
@@ -63,6 +75,20 @@ __device__ inline float widen(Half value) {
 }
 __device__ inline float widen(BFloat16 value) {
   return __uint_as_float(static_cast<unsigned>(value.bits) << 16);
+}
+
+// These bits in a float16 are worth 256 times less.
+__device__ inline float widen(Float8 value) {
+  return 256 * widen(Half{static_cast<unsigned short>(static_cast<signed char>(value.bits) * 128 & 0xbf80)});
+}
+
+constexpr float kLargestFloat8 = 448;
+
+// It needs sm_89.
+__device__ inline unsigned short float8_pair(float low, float high) {
+  unsigned short pair;
+  asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %2;" : "=h"(pair) : "f"(high), "f"(low));
+  return pair;
 }
 
 __device__ inline void narrow(float value, float& result) {
@@ -135,6 +161,14 @@ __device__ inline void sync_first_threads() {
 __device__ inline void await_inputs() {
 #if EARLY_LAUNCH
   asm volatile("griddepcontrol.wait;\n\tgriddepcontrol.launch_dependents;" ::: "memory");
+#endif
+}
+
+// For a short kernel: lets the next one start even before this one's inputs are there. What a kernel reads
+// before await_inputs() must then be older than the last kernel that did not call this.
+__device__ inline void let_next_start() {
+#if EARLY_LAUNCH
+  asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }
 

@@ -4,10 +4,16 @@
 
 #include "cuda/kernels/prelude.cuh"
 
+#if TIER >= 70
+#define FENCE "fence.acq_rel.gpu"
+#else
+#define FENCE "membar.gl"
+#endif
+
 // For one thread, after a barrier with all that wrote the partial result. The counter is left at 0.
 __device__ inline bool arrives_last(unsigned* counter, int parts) {
   unsigned earlier;
-  asm volatile("fence.acq_rel.gpu; atom.relaxed.gpu.global.inc.u32 %0, [%1], %2; fence.acq_rel.gpu;"
+  asm volatile(FENCE "; atom.global.inc.u32 %0, [%1], %2; " FENCE ";"
                : "=r"(earlier)
                : "l"(counter), "r"(parts - 1)
                : "memory");

@@ -23,6 +23,7 @@ class Launcher {
 
   Tier tier() const { return toolchain_.target().tier; }
   int release() const { return toolchain_.release(); }  // Of NVRTC.
+  bool has_float8() const { return toolchain_.target().has_float8(release()); }
 
   template <typename Arguments>
   void launch(const Kernel& kernel, const Grid& grid, const Arguments& arguments) {

@@ -67,6 +67,10 @@ struct Target {
   bool early_launch;  // See await_inputs() in the kernels' prelude.
 
   std::string name() const;  // As NVRTC's option takes it.
+  // `release` is that of NVRTC.
+  bool has_float8(int release) const {
+    return architecture >= 89 && tier >= Tier::kAmpere && release >= release_of(12, 1);
+  }
 };
 
 // The ways in which an NVRTC that knows `architectures` may serve the platform, best first. Throws, with the

@@ -142,6 +142,7 @@ struct Query {
 extern "C" __global__ void __launch_bounds__((QUERIES == 1 ? kMaxAttentionWarps : kAttentionWarps) * kWarp,
                                              QUERIES == 1 ? 1 : 4) attention(AttentionArguments a) {
   const int warps = QUERIES == 1 ? a.task_warps : 1;
+  if (warps > 1) let_next_start();
   const int warp = warps > 1 ? threadIdx.x / kWarp : 0;
   const int index = warps > 1 ? blockIdx.x : blockIdx.x * (blockDim.x / kWarp) + threadIdx.x / kWarp;
   if (index / HEADS >= a.span_count) return await_inputs();
@@ -194,11 +195,8 @@ extern "C" __global__ void __launch_bounds__((QUERIES == 1 ? kMaxAttentionWarps 
 #pragma unroll
       for (int k = 0; k < kInFlight; ++k) {
         const int key = base + k * kSubwarps + subwarp;
-        const int distance = key - (task.position + i);
         scores[k] = queries[i].score(keys[k]);
-        if (BIASED)
-          scores[k] +=
-              a.bias[a.buckets[max(-a.reach, min(distance, a.reach)) + a.reach] * HEADS + task.head] * kLog2E;
+        if (BIASED) scores[k] += relative_bias(a, key - (task.position + i), task.head) * kLog2E;
         if (task.hides(key, i)) scores[k] = negative_infinity();
       }
       queries[i].add(scores, values);

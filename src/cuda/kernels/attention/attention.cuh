@@ -3,12 +3,12 @@
 // Keys of this very step are read from `new_kv`, so no warp waits for another's store into the KV cache.
 #pragma once
 
-#include "cuda/kernels/prelude.cuh"
+#include "cuda/kernels/attention/relative_bias.cuh"
 
 using T = Element<TYPE>;
 constexpr int kValueOffset = KV_HEADS * HEAD_SIZE;
 
-// The op before this one writes no part of the layout, so that is read while it still runs.
+// No op of this pass writes the layout, so that is read while the kernel before still runs.
 __device__ inline int read_early(const int& value) {
   return *static_cast<const volatile int*>(&value);
 }

@@ -9,7 +9,7 @@
 // split_work.cuh says.
 
 #include "cuda/kernels/attention/find_span.cuh"
-#include "cuda/kernels/attention/warp_attention.cuh"
+#include "cuda/kernels/attention/fused_rope.cuh"
 #include "cuda/kernels/split_work.cuh"
 
 static_assert(QUERIES == 1, "");
@@ -83,15 +83,19 @@ struct Merged {
 using Records = float[kSplitAttentionWarps][kTaskHeads][kRecord];
 
 // Each warp's part of the task's keys, into its records.
-__device__ inline void attend(const Task& task, int heads, Records& records) {
+__device__ inline void attend(const Task& task, int heads, const RopeArguments& rope, Records& records) {
   const int warp = warp_index();
   const int stride = 16 * (blockDim.x / kWarp);
   const int g = threadIdx.x % kWarp / 4;
   const int t = threadIdx.x % 4;
-  WarpAttention attention(task, task.begin + 16 * warp);
-  if (EARLY_LAUNCH) attention.prefetch(stride);
+  WarpAttention attention(task, task.begin + 16 * warp, stride);
+  if (EARLY_LAUNCH) {
+    attention.prefetch(attention.first, attention.slot);
+    attention.prefetch(attention.first + stride, attention.next_slot);
+  }
+  const FusedRope rotate(rope, task.span.first_query);
   await_inputs();
-  attention.run(task.head_of(task.a.queries, 0) + min(g, heads - 1) * HEAD_SIZE, 0, stride);
+  attention.run(0, min(g, heads - 1), rotate);
   if (g < kTaskHeads && t == 0)
     store_pack(Pack<float, 2>{{attention.largest, attention.total}}, records[warp][g] + HEAD_SIZE);
 #pragma unroll
@@ -140,7 +144,7 @@ __device__ inline void run_split(const SplitAttentionArguments& s, const Splitti
   const int split_keys = (task.end - task.begin + 16 * splits - 1) / (16 * splits) * 16;
   task.begin += split * split_keys;
   task.end = min(task.end, task.begin + split_keys);
-  attend(task, heads, records);
+  attend(task, heads, s.rope, records);
   __syncthreads();
 
   const int further = splits > 1 ? a.span_count + splitting.first_further(index / kSpanTasks) : 0;
@@ -176,6 +180,7 @@ __device__ inline void run_split(const SplitAttentionArguments& s, const Splitti
 // multiprocessor.
 extern "C" __global__ void __launch_bounds__(resident_attention_warps(HEAD_SIZE) * kWarp)
     split_attention(SplitAttentionArguments s) {
+  let_next_start();
   const Splitting splitting(s);
   const int spans = s.attention.span_count;
   for (int number = blockIdx.x; number < spans * kSpanTasks + s.wave; number += gridDim.x) {

@@ -15,9 +15,9 @@ extern "C" __global__ void __launch_bounds__(kAttentionWarps* kWarp, kBlocks)
   if (task.count <= 0) return await_inputs();
   const int g = threadIdx.x % kWarp / 4;
   const int t = threadIdx.x % 4;
-  WarpAttention attention(task, task.begin);
+  WarpAttention attention(task, task.begin, 16);
   await_inputs();
-  attention.run(task.head_of(a.queries, min(g, task.count - 1)), g, 16);
+  attention.run(min(g, task.count - 1), 0, [](auto&, bool, bool) {});
 
   const float inverse = attention.total == 0 ? 0 : __fdividef(1, attention.total);
 #pragma unroll

@@ -10,7 +10,7 @@
 #include "cuda/kernels/attention/attention.cuh"
 #include "cuda/kernels/tensor_cores.cuh"
 
-static_assert(PACK == 8 && !BIASED, "");
+static_assert(PACK == 8, "");
 
 using Pairs = Pack<unsigned, 4>;
 constexpr int kKeyPacks = (HEAD_SIZE + 31) / 32;    // Of a lane, which shares a key or a query with 3 others.
@@ -25,38 +25,40 @@ __device__ inline Pairs load_pairs(const T* head, int column) {
 
 struct WarpAttention {
   const Task& task;
-  int first;  // Of the warp's keys.
+  int first;   // Of the warp's keys.
+  int stride;  // From one round's keys to the next.
   int slot = find_slot(first);
+  int next_slot = find_slot(first + stride);
   float sums[4 * kValuePacks][4] = {};
   float largest = kNoScore;  // Of query g's scores, in base 2.
   float total = 0;           // Of its weights.
 
   // May come before await_inputs().
-  __device__ WarpAttention(const Task& task, int first) : task(task), first(first) {}
+  __device__ WarpAttention(const Task& task, int first, int stride)
+      : task(task), first(first), stride(stride) {}
 
-  // A lane finds one key's slot, a round ahead. The last key stands in for those beyond it.
+  // A lane finds one key's slot, two rounds ahead. The last key stands in for those beyond it.
   __device__ int find_slot(int base) const {
     return base < task.end ? task.slot_of(min(base + static_cast<int>(threadIdx.x % 16), task.end - 1)) : 0;
   }
 
-  // The keys and values of the first two rounds, into the L2 cache.
-  __device__ void prefetch(int stride) const {
-    const int slots[] = {slot, find_slot(first + stride)};
+  // The keys and values of the round from `base` on, into the L2 cache.
+  __device__ void prefetch(int base, int its_slot) const {
+    if (base >= task.end) return;
+    const T* source = task.stored_key(its_slot) + threadIdx.x / 16 % 2 * kValueOffset;
 #pragma unroll
-    for (int round = 0; round < 2; ++round) {
-      if (first + round * stride >= task.end) return;
-      const T* source = task.stored_key(slots[round]) + threadIdx.x / 16 % 2 * kValueOffset;
-#pragma unroll
-      for (int column = 0; column < HEAD_SIZE; column += 64)
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(source + column));
-    }
+    for (int column = 0; column < HEAD_SIZE; column += 64)
+      asm volatile("prefetch.global.L2 [%0];" ::"l"(source + column));
   }
 
-  // `head` is query g, which sees what the task's query `own_query` sees. Rounds are `stride` keys apart.
-  __device__ void run(const T* head, int own_query, int stride) {
+  // Query g is the task's `own_query` in `own_head`, counted from the task's.
+  // rotate(a lane's packs, is_key, whether to change them) is applied to the queries and to a step's new key.
+  template <typename Rotate>
+  __device__ void run(int own_query, int own_head, const Rotate& rotate) {
     const int g = threadIdx.x % kWarp / 4;
     const int t = threadIdx.x % 4;
     const auto own_key = [&](int i) { return 2 * t + i % 2 + i / 2 * 8; };
+    const T* head = task.head_of(task.a.queries, own_query) + own_head * HEAD_SIZE;
     Pairs query[kKeyPacks];
 #pragma unroll
     for (int p = 0; p < kKeyPacks; ++p) query[p] = load_pairs(head, 32 * p + 8 * t);
@@ -78,7 +80,19 @@ struct WarpAttention {
 #pragma unroll
         for (int p = 0; p < kValuePacks; ++p) values[i][p] = load_pairs(value, 64 * p + 8 * g);
       }
-      const int next_slot = find_slot(base + stride);
+      prefetch(base + stride, next_slot);
+      const int later_slot = find_slot(base + 2 * stride);
+      float biases[4] = {};
+#pragma unroll
+      for (int i = 0; BIASED && i < 4; ++i)
+        biases[i] =
+            relative_bias(task.a, base + own_key(i) - (task.position + own_query), task.head + own_head);
+      if (base == first) rotate(query, false, true);
+#pragma unroll
+      for (int i = 0; ROPE && i < 2; ++i) {
+        const int owner = task.position - base - 8 * i;
+        if (owner >= 0 && owner < 8) rotate(keys[i], true, g == owner);
+      }
       if (task.stores_new_kv() && base + 16 > task.position) {
         const auto keep = [&](int i, const Pairs& pairs, int offset, int column) {
           T* target = task.stored_key(__shfl_sync(kAllLanes, slot, i)) + offset + column;
@@ -93,6 +107,7 @@ struct WarpAttention {
           keep(own_key(i % 4), values[i % 4][i / 4], kValueOffset, i / 4 * 64 + 8 * g);
       }
       slot = next_slot;
+      next_slot = later_slot;
 
       float gemms[2][4] = {};
 #pragma unroll
@@ -106,8 +121,9 @@ struct WarpAttention {
       float top = largest;
 #pragma unroll
       for (int i = 0; i < 4; ++i) {
-        scores[i] = task.hides(base + own_key(i), own_query) ? negative_infinity()
-                                                             : gemms[i / 2][i % 2] * (task.a.scale * kLog2E);
+        const float score =
+            gemms[i / 2][i % 2] * (task.a.scale * kLog2E) + (BIASED ? biases[i] * kLog2E : -0.0F);
+        scores[i] = task.hides(base + own_key(i), own_query) ? negative_infinity() : score;
         top = fmaxf(top, scores[i]);
       }
       top = warp_max<4>(top);

@@ -9,7 +9,8 @@ extern "C" __global__ void dequantize_rows(QuantizedRowsArguments a) {
   const int row = index / (a.cols / PACK);
   const int column = index % (a.cols / PACK) * PACK;
   if (row >= a.rows) return;
-  Pack<float, PACK> values = convert<float>(load_pack<PACK>(row_of<signed char>(a.integers, row) + column));
+  Pack<float, PACK> values =
+      convert<float>(load_pack<PACK>(row_of<Element<WEIGHT_TYPE>>(a.rounded, row) + column));
 #pragma unroll
   for (float& value : values.at) value *= a.scales[row];
   store_pack(convert<T>(values), row_of<T>(a.values, row) + column);

@@ -12,18 +12,14 @@
 // The weights are the left factor of mma.sync, a strip of 16 for each warp, so 8 rows cost the same as one.
 // Warps with the same strip share a slice's depth. The order of a sum's terms is free, so lane 4 g + t takes
 // 8 neighbouring inputs of both factors. It ends with the sums of rows 2 t and 2 t + 1 for the outputs g and
-// g + 8, or with GATED for output g and its factor. int8 weights are expanded in registers, and their sums
-// scaled.
-//
-// Many rows would keep mma.sync too busy, so on Hopper they take wgmma, which leaves the same sums.
+// g + 8, or with GATED for output g and its factor. Weights of one byte are expanded in registers, and their
+// sums scaled.
 
 #include "cuda/kernels/activations.cuh"
 #include "cuda/kernels/barrier.cuh"
 #include "cuda/kernels/block_norm.cuh"
+#include "cuda/kernels/gemm/expand.cuh"
 #include "cuda/kernels/split_work.cuh"
-#include "cuda/kernels/warpgroup.cuh"
-
-#define WARPGROUPS (TIER >= 90 && ROWS >= 64)
 
 using T = Element<TYPE>;
 using Weight = Element<WEIGHT_TYPE>;
@@ -47,7 +43,6 @@ struct Slice {
   Pack<Value, kPack> chunks[kLines * kChunks];
 
   __device__ static unsigned offset(unsigned line, unsigned column) {
-    if (WARPGROUPS) return swizzled<kLines>(line, column / kPack) / sizeof(Value) + column % kPack;
     return line * DEPTH + (column ^ line % (kPack / 4) * 32);
   }
   __device__ Value* at(int line, int column) { return chunks[0].at + offset(line, column); }
@@ -66,11 +61,7 @@ class Fetcher {
   template <typename Source>
   __device__ explicit Fetcher(const Source& source) {
 #pragma unroll
-    for (int i = 0; i < kCount; ++i) {
-      sources_[i] = reinterpret_cast<const char*>(source(line(i)));
-      // Or the compiler keeps the address's parts, and is too slow to add them up for so many copies.
-      if (WARPGROUPS) asm("" : "+l"(sources_[i]));
-    }
+    for (int i = 0; i < kCount; ++i) sources_[i] = reinterpret_cast<const char*>(source(line(i)));
   }
 
   // Starts to copy the columns from `first` on. Those from `depth` on become zeros. It gives no hint to evict
@@ -177,23 +168,8 @@ __device__ inline Pairs load_pairs(const T* source) {
   return load_pack<4>(reinterpret_cast<const unsigned*>(source));
 }
 
-// Two neighbouring bytes of a word, from number `first` on, as a pair of T.
-//
-// A byte is its low seven bits less its top bit. Each part goes into the mantissa of the same power of two,
-// in which a unit is worth 1; the difference is then exact. The top bit doubles bfloat16's 128, to the same
-// effect.
-__device__ inline unsigned expand_pair(unsigned word, unsigned first) {
-  constexpr unsigned kPower = TYPE == kFloat16 ? 0x64006400 : 0x43004300;
-  constexpr unsigned kMinusOne = TYPE == kFloat16 ? 0xbc00bc00 : 0xbf80bf80;
-  const unsigned both = __byte_perm(word, kPower, 0x5150 + 0x101 * first);
-  unsigned pair;
-  asm("fma.rn." TYPE_NAME "x2 %0, %1, %2, %3;"
-      : "=r"(pair)
-      : "r"(both & 0xff80ff80), "r"(kMinusOne), "r"(both & 0xff7fff7f));
-  return pair;
-}
-
-__device__ inline Pairs load_pairs(const signed char* source) {
+template <typename Byte>
+__device__ inline Pairs load_pairs(const Byte* source) {
   const Pack<unsigned, 2> words = load_pack<2>(reinterpret_cast<const unsigned*>(source));
   Pairs pairs;
 #pragma unroll
@@ -218,7 +194,7 @@ class Epilogue {
 #pragma unroll
     for (int i = 0; i < 2; ++i) {
       biases_[i] = a.bias != nullptr ? a.bias[weight_row(a, tile, line + 8 * i)] : 0;
-      scales_[i] = WEIGHT_TYPE == kInt8 ? a.scales[weight_row(a, tile, line + 8 * i)] : 1;
+      scales_[i] = is_scaled(WEIGHT_TYPE) ? kExpansionScale * a.scales[weight_row(a, tile, line + 8 * i)] : 1;
     }
     if (kHoldsResiduals) read_residuals();
   }
@@ -316,42 +292,11 @@ __device__ inline void merge_warps(Shared& shared, Sums& sums, int warp) {
     add(sums[i % kRowGroups], shared.warp_sums[i / kRowGroups][warp][i % kRowGroups][lane]);
 }
 
-#if WARPGROUPS
-
-// wgmma reads the inputs in their own order, so lane 4 g + t needs the columns 2 t and 2 t + 1 of each eight.
-__device__ inline void multiply(Sums& sums, Slice<Weight, COLUMNS>& weights, Slice<T, ROWS>& inputs,
-                                int warp) {
-  constexpr int kWarpDepth = DEPTH / kDepthWarps;
-  static_assert(kStrips >= 4 && kWarpDepth % 64 == 0, "");
-  auto& blocks = reinterpret_cast<float(&)[kRowGroups][4]>(sums);
-  const int t = threadIdx.x % 4;
-  const int line = warp % kStrips * 16 + threadIdx.x % kWarp / 4;
-  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
-#pragma unroll
-  for (int step = 0; step < kWarpDepth; step += 64) {
-    const int first = warp / kStrips * kWarpDepth + step;
-    unsigned left[4][4];
-#pragma unroll
-    for (int i = 0; i < 16; ++i) {
-      const int column = first + i / 2 * 8 + (WEIGHT_TYPE == kInt8 ? t / 2 * 4 : 2 * t);
-      const unsigned word = *reinterpret_cast<const unsigned*>(weights.at(line + i % 2 * 8, column));
-      left[i / 4][i % 4] = WEIGHT_TYPE == kInt8 ? expand_pair(word, t % 2 * 2) : word;
-    }
-    const unsigned long long right = describe_tile<ROWS>(shared_address(inputs.at(0, first)));
-    asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
-#pragma unroll
-    for (int k = 0; k < 4; ++k) start_step<0>(blocks, left[k], right + 2 * k, 1);
-    asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
-  }
-  finish_steps<0>(blocks);
-}
-
-#else
-
 __device__ inline void multiply(Sums& sums, Slice<Weight, COLUMNS>& weights, Slice<T, ROWS>& inputs,
                                 int warp) {
   const int g = threadIdx.x % kWarp / 4;
   const int line = warp % kStrips * 16 + g;
+  Pack<float, 4> more = {};  // With one group of rows, each product would wait for the one before.
 #pragma unroll
   for (int step = 0; step < DEPTH; step += 32 * kDepthWarps) {
     const int column = step + warp / kStrips * 32 + threadIdx.x % 4 * 8;
@@ -362,14 +307,14 @@ __device__ inline void multiply(Sums& sums, Slice<Weight, COLUMNS>& weights, Sli
       const Pairs right = load_pairs(inputs.at((8 * group + g) % ROWS, column));
 #pragma unroll
       for (int k = 0; k < 4; k += 2) {
-        multiply_add(sums[group].at, {upper.at[k], lower.at[k], upper.at[k + 1], lower.at[k + 1]},
-                     right.at[k], right.at[k + 1]);
+        multiply_add(kRowGroups == 1 && k > 0 ? more.at : sums[group].at,
+                     {upper.at[k], lower.at[k], upper.at[k + 1], lower.at[k + 1]}, right.at[k],
+                     right.at[k + 1]);
       }
     }
   }
+  if (kRowGroups == 1) add(sums[0], more);
 }
-
-#endif
 
 __device__ inline void fetch_weights(const GemmArguments& a, const Share& share, Shared& shared) {
   Cursor cursor;
@@ -417,7 +362,7 @@ __device__ inline void await_and_normalize(const GemmArguments& a, Shared& share
 extern "C" __global__ void __launch_bounds__(kSkinnyThreads + 2 * kSkinnyFetchers, 1)
     skinny_gemm(SkinnyGemmArguments s) {
   extern __shared__ __align__(128) char memory[];
-  Shared& shared = *reinterpret_cast<Shared*>(memory + (WARPGROUPS ? -shared_address(memory) % 1024 : 0));
+  Shared& shared = *reinterpret_cast<Shared*>(memory);
   const GemmArguments& a = s.gemm;
   const int warp = warp_index();
   const Share share(s);

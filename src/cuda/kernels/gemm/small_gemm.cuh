@@ -74,7 +74,7 @@ class Result {
 #pragma unroll
     for (int i = 0; i < (GATED ? 2 : 1); ++i) {
       biases_[i] = is_inside_ && a.bias != nullptr ? a.bias[i * a.outputs + column] : 0;
-      scales_[i] = is_inside_ && WEIGHT_TYPE == kInt8 ? a.scales[i * a.outputs + column] : 1;
+      scales_[i] = is_inside_ && is_scaled(WEIGHT_TYPE) ? a.scales[i * a.outputs + column] : 1;
     }
   }
 

@@ -16,7 +16,8 @@ __device__ inline Pairs load_pairs(const T* source) {
   return load_pack<4>(reinterpret_cast<const unsigned*>(source));
 }
 
-__device__ inline Pairs load_pairs(const signed char* source) {
+template <typename Byte>
+__device__ inline Pairs load_pairs(const Byte* source) {
   const Pack<float, kPack> values = convert<float>(load_pack<kPack>(source));
   Pairs pairs;
 #pragma unroll
@@ -26,6 +27,7 @@ __device__ inline Pairs load_pairs(const signed char* source) {
 
 extern "C" __global__ void __launch_bounds__(WARPS* kWarp) small_tensor_gemm(GemmArguments a) {
   __shared__ Pack<float, 2> parts[WARPS][ROWS][kSums / 2];
+  let_next_start();
   const int warp = threadIdx.x / kWarp;
   const int own_row = threadIdx.x % kWarp / 4;
   const int first_input = (4 * warp + threadIdx.x % 4) * kPack;

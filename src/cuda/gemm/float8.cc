@@ -1,0 +1,35 @@
+// Linear layers whose inputs are rounded to FP8, as their weights are. See ops/float8.h.
+
+#include "cuda/backend.h"
+
+namespace tolka::cuda {
+
+// False if no GEMM takes two such factors.
+bool CudaBackend::run_float8(const ops::Linear& op) {
+  const Tensor& matrix = op.weights->matrix;
+  const bool is_own = suits_hopper_linear(op);
+  if (!is_own && (!blas_ || !is_in_packs(matrix) || !is_in_packs(op.input))) return false;
+  const Index rows = op.input.rows;
+  const Tensor scales = temporary(rows, 1, DType::kFloat32);
+  const ops::Linear rounded{
+      temporary(rows, op.input.cols, DType::kFloat8), op.weights, {}, op.epilogue, op.output};
+  launcher_.launch(
+      kernels::quantize_inputs(op.input.dtype, op.input.cols, op.prologue.norm != nullptr),
+      {rows, kWideNormThreads},
+      QuantizeInputsArguments{{rows_of(op.input), arguments_of(op.prologue.norm), rows_of(rounded.input),
+                               rows_of(op.prologue.normalized), static_cast<int>(rows)},
+                              scales.as<float>()});
+  if (is_own) {
+    run_hopper_linear(rounded, scales);
+    return true;
+  }
+  // Before their scales, the sums are beyond the range of float16.
+  const bool is_narrow = op.output.dtype == DType::kBFloat16;
+  const Tensor sums = temporary(rows, matrix.rows, is_narrow ? DType::kBFloat16 : DType::kFloat32);
+  if (!launcher_.is_rehearsing() && !blas_->multiply({{rounded.input}, {matrix}, sums, {}, {}, {}}, rows))
+    return false;
+  run_epilogue(rounded, sums, scales);
+  return true;
+}
+
+}  // namespace tolka::cuda
