@@ -1,10 +1,13 @@
 #include "api/loaded_model.h"
 
+#include <algorithm>
 #include <numeric>
 #include <tuple>
 #include <utility>
 
 #include "api/pooling.h"
+#include "core/ascii.h"
+#include "cpu/open.h"
 #include "text/unicode.h"
 
 namespace tolka::api {
@@ -105,11 +108,20 @@ const char* noun_of(ModelKind kind) {
   return words_for(kind).noun;
 }
 
-Index weight_bytes(const model::Config& config, Precision precision, bool on_gpu) {
+DType stored_type(const formats::StoredModel& model) {
+  const std::vector<model::Parameter> all = model::list_parameters(model.config);
+  const auto matrix = std::find_if(all.begin(), all.end(), [](const model::Parameter& parameter) {
+    return ends_with(parameter.name, ".feed_forward.in.weight");
+  });
+  return model.parameters(matrix->name, matrix->shape).dtype;
+}
+
+Index weight_bytes(const model::Config& config, DType stored, Precision precision, bool on_gpu) {
   Index count = 0;
   for (const model::Parameter& parameter : model::list_parameters(config))
     count += std::accumulate(parameter.shape.begin(), parameter.shape.end(), Index{1}, std::multiplies<>());
-  return count * size_of(type_of(precision, on_gpu ? DType::kFloat16 : cpu_type_for(config)));
+  const DType type = type_of(precision, on_gpu ? DType::kFloat16 : cpu_type_for(config));
+  return count * size_of(!on_gpu && type == DType::kFloat32 && cpu::reads_in_place(stored) ? stored : type);
 }
 
 LoadedModel::LoadedModel(const std::string& name, const LoadOptions& options, ModelKind kind)

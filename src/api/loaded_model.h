@@ -28,8 +28,10 @@ std::vector<Replicas::Member> assemble_ensemble(
 
 // Such as "a translator".
 const char* noun_of(ModelKind kind);
+// The type that most of a model's weights are stored in.
+DType stored_type(const formats::StoredModel& model);
 // About what a model's weights take once they are loaded.
-Index weight_bytes(const model::Config& config, Precision precision, bool on_gpu);
+Index weight_bytes(const model::Config& config, DType stored, Precision precision, bool on_gpu);
 
 // A model on its devices, ready for requests.
 struct LoadedModel {

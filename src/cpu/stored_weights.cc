@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/host_memory.h"
+#include "cpu/open.h"
 #include "cpu/simd/kernels.h"
 
 namespace tolka::cpu {
@@ -32,12 +33,14 @@ Tensor part_of(const StoredTensor& matrix) {
 
 }  // namespace
 
+// Without instructions for it, widening float16 would take as long as the products.
+bool reads_in_place(DType stored) {
+  return stored == DType::kBFloat16 || (stored == DType::kFloat16 && simd::target().converts_halves);
+}
+
 bool stays_as_stored(const ops::WeightsSource& source) {
   const DType type = source.matrices.front().dtype;
-  // Without instructions for it, widening float16 would take as long as the products.
-  const bool has_kernel =
-      type == DType::kBFloat16 || (type == DType::kFloat16 && simd::target().converts_halves);
-  return has_kernel && source.inputs() % kStoredStep == 0 &&
+  return reads_in_place(type) && source.inputs() % kStoredStep == 0 &&
          std::all_of(source.matrices.begin(), source.matrices.end(),
                      [&](const StoredTensor& matrix) { return matrix.dtype == type; });
 }

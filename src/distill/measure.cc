@@ -7,7 +7,7 @@ namespace {
 
 Index weight_bytes(const std::string& name, Precision precision, bool is_on_gpu) {
   const formats::StoredModel model = formats::read_model(name);
-  return api::weight_bytes(model.config, precision, is_on_gpu);
+  return api::weight_bytes(model.config, api::stored_type(model), precision, is_on_gpu);
 }
 
 }  // namespace

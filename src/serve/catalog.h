@@ -14,6 +14,7 @@ struct Listing {
   api::ModelKind kind = api::ModelKind::kTranslator;
   model::Config config;
   Pooling pooling = Pooling::kAuto;
+  DType stored_type = DType::kFloat32;  // Of its weights.
 };
 
 // The models that are served. It never changes.

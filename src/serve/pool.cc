@@ -74,7 +74,7 @@ std::vector<Pool::Usage> Pool::usage() const {
 
 // Throws if that is more than the whole budget.
 Index Pool::bytes_of(const Listing& model) const {
-  const Index weights = api::weight_bytes(model.config, options_.precision, is_on_gpu_);
+  const Index weights = api::weight_bytes(model.config, model.stored_type, options_.precision, is_on_gpu_);
   const Index bytes = weights + slots_[model.index].cache_bytes;
   require(
       bytes <= budget_,

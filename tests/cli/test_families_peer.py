@@ -68,6 +68,15 @@ def test_a_random_model_in_shards_agrees_and_so_does_its_export(tolka, peer, tmp
     assert_same(peer.results_of(export(tolka, tmp_path / name, tmp_path)), expected)
 
 
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16"])
+@pytest.mark.parametrize("name", NAMES)
+def test_16_bit_weights_that_are_read_in_place_agree(tolka, peer, tmp_path, name, dtype):
+    import torch
+
+    peer.save(name, tmp_path, width=64, dtype=getattr(torch, dtype), max_shard_size="20KB")
+    check(tolka, tmp_path, peer.results_of(tmp_path))
+
+
 def test_shards_from_torch_save_are_read(tolka, peer, tmp_path):
     import torch
 

@@ -361,7 +361,9 @@ def test_an_llmc_checkpoint(tolka, tmp_path, gpt2, bfloat16):
     assert (written / "model.bin").read_bytes() == peer_files.llmc_checkpoint(weights, 2, bfloat16)
     tokens = byte_pairs.write_tokenizer(folder)
     assert (written / "gpt2_tokenizer.bin").read_bytes() == peer_files.llmc_tokenizer(tokens, len(tokens) - 1)
-    assert text_scores(tolka, written) == text_scores(tolka, folder)
+    scores = text_scores(tolka, written)
+    # The weights are equal, but a CPU sums over 16-bit ones in another order.
+    np.testing.assert_allclose(np.float64(scores), np.float64(text_scores(tolka, folder)), 1e-6 * bfloat16)
 
     log = written / "log"
     log.mkdir()
@@ -370,6 +372,6 @@ def test_an_llmc_checkpoint(tolka, tmp_path, gpt2, bfloat16):
     assert tolka.run("generate", "-m", log, "-p", "a").failed("several", "model_00000020.bin")
     assert tolka.run("generate", "-m", log / "model_00000020.bin", "-p", "a").failed("truncated")
     (log / "DONE_00000010").touch()
-    assert text_scores(tolka, log) == text_scores(tolka, folder)
+    assert text_scores(tolka, log) == scores
     (written / "gpt2_tokenizer.bin").unlink()
     assert tolka.run("generate", "-m", log, "-p", "a").failed("gpt2_tokenizer.bin")

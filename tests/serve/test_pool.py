@@ -41,6 +41,17 @@ def test_models_take_turns_within_the_budget(tolka, copier, device):
     assert tolka.run("serve", *flags, "--port", 0, "--memory", 1).failed("raise --memory")
 
 
+def test_16_bit_weights_count_at_their_own_size_on_a_cpu(tolka, tmp_path):
+    folder = tmp_path / "model"
+    flags = ("-o", folder, "--format", "llmc", "--precision", "bfloat16")
+    assert tolka.run("convert", "-m", families.SAMPLES / "gpt2", *flags).lines == []
+    sizes = []
+    for precision in ("float32", "int8"):
+        with Server(tolka, "-m", folder, "--device", "cpu", "--precision", precision) as server:
+            sizes.append(server.metric("tolka_model_bytes"))
+    assert sizes[0] == 2 * sizes[1]
+
+
 def test_a_model_that_has_gone_fails_alone_and_may_return(tolka, copier, tmp_path):
     folder = shutil.copytree(copier, tmp_path / "model")
     with Server(tolka, "-m", f"en-de={copier}", "-m", f"en-es={folder}") as server:
