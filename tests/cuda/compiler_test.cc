@@ -84,5 +84,23 @@ TEST(Manifest, SkinnyGemmsFitTheirTierAndHaveARing) {
   }
 }
 
+TEST(Manifest, HoppersLinearLayersFitAndHaveNoIdleTileOrSplit) {
+  for (const DType type : {DType::kBFloat16, DType::kInt8, DType::kFloat8}) {
+    for (const Index inputs : {16, 272, 4096, 28672}) {
+      for (const Index outputs : {64, 4096, 49152}) {
+        for (const Index rows : {33, 64, 65, 128, 384, 4096}) {
+          const LinearShape shape =
+              LinearShape::of(rows, {nullptr, nullptr, type, outputs, inputs, inputs}, 66);
+          const Kernel kernel = kernels::hopper_linear(DType::kBFloat16, type, DType::kBFloat16, shape.rows,
+                                                       ops::Activation::kNone, false);
+          EXPECT_TRUE(kernel.shared_bytes <= 227 << 10 && shape.rows < rows + 64 &&
+                      shape.splits <= ceil_div(inputs, LinearTiles::depth(code(type))))
+              << kernel.signature() << " for " << rows << " x " << inputs << " x " << outputs;
+        }
+      }
+    }
+  }
+}
+
 }  // namespace
 }  // namespace tolka::cuda

@@ -87,30 +87,36 @@ TEST_P(Linear, FusesEveryPrologueAndEpilogue) {
   }
 }
 
+using Cases = std::vector<std::pair<Shape, Options>>;
+
+void expect_right_and_repeatable(ops::Backend& backend, const Cases& cases, double tolerance) {
+  ops::ReferenceBackend reference;
+  for (const auto& [shape, options] : cases) {
+    SCOPED_TRACE(fmt::format("{} x {} x {}", shape.rows, shape.inputs, shape.outputs));
+    const Outputs actual = run(backend, shape, options);
+    const Outputs expected = run(reference, shape, options);
+    EXPECT_TRUE(are_close(actual.result, expected.result, tolerance));
+    if (options.norm) {
+      EXPECT_TRUE(are_close(actual.normalized, expected.normalized, 1e-6));
+    }
+    EXPECT_EQ(run(backend, shape, options).result, actual.result) << "whichever block ends last";
+  }
+}
+
 // Matrices of over 3M weights. Few outputs make blocks share a tile, and many give each block several.
 TEST_P(SkinnyGemm, MatchesTheReferenceAtAwkwardSizes) {
   const Options normed{NormKind::kLayer, Activation::kGelu};
   const Options gated{NormKind::kRms, Activation::kSwish, true, false, false};
   const Options gated_with_bias{{}, Activation::kRelu, true};
   const Options added{{}, Activation::kNone, false, true};
-  const std::pair<Shape, Options> cases[] = {
-      {{1, 4096, 777}, normed},  {{1, 1040, 4099}, gated},   {{1, 12304, 263}, added},
-      {{1, 80, 40001}, normed},  {{2, 8208, 391}, normed},   {{3, 2576, 611}, gated},
-      {{4, 1552, 4200}, added},  {{4, 1544, 2100}, normed},  {{7, 2064, 803}, gated},
-      {{8, 50000, 65}, added},   {{13, 1168, 2731}, normed}, {{16, 272, 7001}, gated_with_bias},
-      {{17, 3088, 1030}, added}, {{32, 208, 16001}, normed}, {{33, 1296, 1225}, gated},
-      {{64, 2320, 1363}, added}, {{65, 1040, 3041}, added},  {{50, 144, 33000}, normed},
-      {{131, 528, 3000}, gated}};
-  for (const auto& [shape, options] : cases) {
-    SCOPED_TRACE(fmt::format("{} x {} x {}", shape.rows, shape.inputs, shape.outputs));
-    const Outputs actual = run(backend(), shape, options);
-    const Outputs expected = run(reference, shape, options);
-    EXPECT_TRUE(are_close(actual.result, expected.result, tolerance()));
-    if (options.norm) {
-      EXPECT_TRUE(are_close(actual.normalized, expected.normalized, 1e-6));
-    }
-    EXPECT_EQ(run(backend(), shape, options).result, actual.result) << "whichever block ends last";
-  }
+  const Cases cases{{{1, 4096, 777}, normed},  {{1, 1040, 4099}, gated},   {{1, 12304, 263}, added},
+                    {{1, 80, 40001}, normed},  {{2, 8208, 391}, normed},   {{3, 2576, 611}, gated},
+                    {{4, 1552, 4200}, added},  {{4, 1544, 2100}, normed},  {{7, 2064, 803}, gated},
+                    {{8, 50000, 65}, added},   {{13, 1168, 2731}, normed}, {{16, 272, 7001}, gated_with_bias},
+                    {{17, 3088, 1030}, added}, {{32, 208, 16001}, normed}, {{33, 1296, 1225}, gated},
+                    {{64, 2320, 1363}, added}, {{65, 1040, 3041}, added},  {{50, 144, 33000}, normed},
+                    {{131, 528, 3000}, gated}};
+  expect_right_and_repeatable(backend(), cases, tolerance());
 }
 
 // For tiles of each size, with and without split-K, several for each block, and outputs that fill no pack.
@@ -119,21 +125,12 @@ TEST_P(ManyRows, MatchTheReferenceAtAwkwardSizes) {
   const Options gated{NormKind::kRms, Activation::kSwish, true, false, false};
   const Options gated_with_bias{NormKind::kLayer, Activation::kGeluTanh, true};
   const Options added{{}, Activation::kNone, false, true};
-  const std::pair<Shape, Options> cases[] = {
+  const Cases cases{
       {{65, 4112, 136}, added},   {{70, 3088, 77}, gated_with_bias},  {{127, 2064, 264}, normed},
       {{700, 144, 8200}, normed}, {{381, 80, 8008}, gated_with_bias}, {{509, 272, 4104}, gated},
       {{571, 48, 5000}, added},   {{2307, 16, 4200}, added},          {{2100, 32, 1032}, gated},
       {{90, 208, 16392}, normed}, {{97, 912, 1001}, added},           {{66, 656, 200}, gated}};
-  for (const auto& [shape, options] : cases) {
-    SCOPED_TRACE(fmt::format("{} x {} x {}", shape.rows, shape.inputs, shape.outputs));
-    const Outputs actual = run(backend(), shape, options);
-    const Outputs expected = run(reference, shape, options);
-    EXPECT_TRUE(are_close(actual.result, expected.result, tolerance()));
-    if (options.norm) {
-      EXPECT_TRUE(are_close(actual.normalized, expected.normalized, 1e-6));
-    }
-    EXPECT_EQ(run(backend(), shape, options).result, actual.result);
-  }
+  expect_right_and_repeatable(backend(), cases, tolerance());
 }
 
 TEST_P(Linear, LeavesAResidualAloneThatSomeoneElseHolds) {

@@ -28,9 +28,11 @@ Strips strips_of(const Tensor& matrix, const Tensor& output, bool gated) {
 }  // namespace
 
 LinearShape LinearShape::of(Index rows, const Tensor& matrix, Index clusters) {
-  LinearShape best{256, 1};
+  // The copy engine is slow to fill a box with zeros, so no tile is much larger than the input.
+  const auto largest = static_cast<int>(std::min<Index>(round_up(rows, 64), 256));
+  LinearShape best{largest, 1};
   for (int splits = 1; splits <= std::min<Index>(kMaxSplits, ceil_div(matrix.cols, 256)); ++splits) {
-    for (int tile = 256; tile > 0; tile -= 64) {
+    for (int tile = largest; tile > 0; tile -= 64) {
       if (cost_of({tile, splits}, rows, matrix, clusters) < cost_of(best, rows, matrix, clusters))
         best = {tile, splits};
     }
@@ -44,8 +46,10 @@ bool CudaBackend::suits_hopper_linear(const ops::Linear& op) const {
       !is_in_packs(op.input)) {
     return false;
   }
-  // cuBLASLt is as fast, unless it needs a second pass.
-  return op.weights->format.is_quantized() || op.epilogue.gated || !blas_;
+  if (op.weights->format.is_quantized() || !blas_) return true;
+  // cuBLASLt is as fast, unless it needs a second pass. For a few hundred rows of a wide model, its finer
+  // tiles gain more than that costs.
+  return op.epilogue.gated && !(op.input.rows > 128 && op.input.rows <= 384 && op.input.cols >= 2048);
 }
 
 // The op has no prologue. With FP8 weights, its input is FP8 too.

@@ -72,7 +72,11 @@ std::optional<SmallGemmShape> small_gemm_shape(const ops::Linear& op, DType type
 Index tuned_rows(const ops::Linear& op) {
   constexpr Index kNarrow = 768;
   const Index rows = op.input.rows;
-  if (std::min(op.input.cols, op.output.cols) > kNarrow || rows <= kMaxSmallGemmRows) return rows;
+  const Index width = std::min(op.input.cols, op.output.cols);
+  // In float32, the kernels that it suggests for these rows are slower than those for twice as many.
+  const Index slow_rows = width <= 2048 ? 16 : 8;
+  if (op.weights->matrix.dtype == DType::kFloat32 && rows == slow_rows) return 2 * rows;
+  if (width > kNarrow || rows <= kMaxSmallGemmRows) return rows;
   return rows <= 256 ? 256 : rows <= 1024 ? 1024 : rows <= 8192 ? 4096 : 16384;
 }
 
