@@ -1,6 +1,7 @@
 #include "ops/output.h"
 
 #include "cuda/backend.h"
+#include "ops/copy_rows.h"
 #include "ops/search/logits_processors.h"
 
 namespace tolka::cuda {
@@ -93,6 +94,16 @@ void CudaBackend::run(const ops::ProcessedTopTokens& op) {
       arguments.weights[i] = op.members[i].weight;
     }
     launcher_.launch(kernels::process_logits(), {rows, kProcessLogitsThreads}, arguments);
+    if (op.likeliest) {
+      // Ranking overwrites its input, so it gets a copy.
+      const Tensor copy = temporary(rows, scores.cols, DType::kFloat32);
+      ops::copy_rows(*this, scores, copy);
+      TopTokensArguments listed = wanted;
+      listed.count = ops::kMaxLikeliest;
+      listed.candidates = op.likeliest.as<ops::Candidate>();
+      listed.draws = nullptr;
+      rank_part(copy, weights.outputs, listed, first);
+    }
     rank_part(scores, weights.outputs, wanted, first);
   }
 }

@@ -252,6 +252,8 @@ void Batch::collect(int parity) {
     const Tensor alignments = search->request.search().needs_alignments()
                                   ? runner_.alignments(parity).slice(first_row, rows)
                                   : Tensor();
+    if (search->task().lists_likeliest)
+      search->task().on_likeliest(runner_.likeliest(parity).row<ops::Candidate>(first_row));
     const int live = search->hypotheses.record(choices + search->first_beam_slot, alignments);
     if (!traits_.asynchronous) search->rows = live;
     if (live == 0) {

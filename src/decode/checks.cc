@@ -29,6 +29,14 @@ void check_controls(const model::SearchOptions& search) {
   require<OptionError>(controls.repetition_penalty >= 0.01F && controls.repetition_penalty <= 100,
                        "the repetition penalty is {}, but must be from 0.01 to 100",
                        controls.repetition_penalty);
+  require<OptionError>(std::fabs(controls.presence_penalty) <= 2,
+                       "the presence penalty is {}, but must be from -2 to 2", controls.presence_penalty);
+  require<OptionError>(std::fabs(controls.frequency_penalty) <= 2,
+                       "the frequency penalty is {}, but must be from -2 to 2", controls.frequency_penalty);
+  for (const auto& [token, bias] : controls.biases) {
+    require<OptionError>(std::fabs(bias) <= 100, "the bias of token {} is {}, but must be from -100 to 100",
+                         token, bias);
+  }
   require<OptionError>(controls.no_repeat_ngram >= 0,
                        "the size of n-grams that may not repeat is {}, but must be 0 (no limit) or more",
                        controls.no_repeat_ngram);
@@ -48,6 +56,7 @@ void check_control_tokens(const model::Controls& controls, const model::Config& 
   const int vocabulary = config.decoder.vocabulary;
   check_known("prefix", controls.prefix, vocabulary);
   check_known("list of suppressed first tokens", controls.suppressed_first, vocabulary);
+  for (const auto& bias : controls.biases) check_known("list of biases", {bias.first}, vocabulary);
   check_known("shortlist", controls.shortlist, vocabulary);
   require(std::adjacent_find(controls.shortlist.begin(), controls.shortlist.end(), std::greater_equal<>()) ==
               controls.shortlist.end(),
@@ -100,6 +109,8 @@ void check_search(const Request& request, const model::Config& config) {
                        "alignments and coverage need a model with an encoder");
   require<OptionError>(!search.on_token || (search.beam == 1 && !search.needs_alignments()),
                        "tokens can be streamed only from a search with a beam of 1 and no alignments");
+  require<OptionError>(!search.lists_likeliest || (search.beam == 1 && search.on_likeliest),
+                       "the likeliest tokens can be listed only by a search with a beam of 1");
 }
 
 void check_scoring(const ScoreTask& scoring, const model::Config& config) {
@@ -133,6 +144,8 @@ void check_options(const model::SearchOptions& search, int max_positions) {
   require<OptionError>(sampling.top_k >= 0, "top-k is {}, but must be 0 (no limit) or more", sampling.top_k);
   require<OptionError>(sampling.top_p >= 0 && sampling.top_p <= 1, "top-p is {}, but must be from 0 to 1",
                        sampling.top_p);
+  require<OptionError>(sampling.min_p >= 0 && sampling.min_p <= 1, "min-p is {}, but must be from 0 to 1",
+                       sampling.min_p);
   require<OptionError>(sampling.temperature == 0 || search.beam == 1,
                        "the beam is {}, but sampling needs a beam of 1", search.beam);
   require<OptionError>(search.finish.patience > 0 && search.finish.patience <= kMaxPatience,

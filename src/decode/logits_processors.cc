@@ -51,7 +51,8 @@ int steps_under(const model::SearchOptions& search, const model::TokenRules& rul
   const model::Controls& controls = search.controls;
   if (controls.repetition_penalty != 1 || controls.no_repeat_ngram > 0 || !controls.suppressed.empty() ||
       !controls.shortlist.empty() || !controls.required.empty() || !controls.hints.empty() ||
-      controls.timestamps.first > 0) {
+      controls.timestamps.first > 0 || controls.presence_penalty != 0 || controls.frequency_penalty != 0 ||
+      !controls.biases.empty() || search.lists_likeliest) {
     return INT_MAX;
   }
   // The fused layer can bar a row from one end only.
@@ -80,13 +81,21 @@ Memory LogitsProcessors::upload(ops::Backend& backend, const model::Controls& co
     std::vector<int>& ints = hints.emplace_back(hint.phrase);
     ints.insert(ints.begin(), {hint.first_source, hint.source_length, hint.times});
   }
+  std::vector<int> biased;
+  std::vector<int> bias_bits;
+  for (const auto& [token, bias] : controls.biases) {
+    biased.push_back(token);
+    std::memcpy(&bias_bits.emplace_back(), &bias, sizeof bias);
+  }
   ProgramWriter writer;
   const std::vector<int>& ints = writer.finish(
-      {controls.repetition_penalty, controls.no_repeat_ngram, controls.prefix_bias, controls.forgotten,
-       controls.scores_prefix ? 1 : 0, controls.shuns_weak_end ? 1 : 0, controls.timestamps.first,
+      {controls.repetition_penalty, controls.presence_penalty, controls.frequency_penalty,
+       controls.no_repeat_ngram, controls.prefix_bias, controls.forgotten, controls.scores_prefix ? 1 : 0,
+       controls.shuns_weak_end ? 1 : 0, controls.timestamps.first,
        controls.timestamps.starts_with_one ? 1 : 0, controls.timestamps.latest_start,
        writer.add(controls.prefix), writer.add(controls.suppressed_first), writer.add(shortlist),
-       writer.add(controls.suppressed), writer.add(controls.required), writer.add(hints)});
+       writer.add(controls.suppressed), writer.add(controls.required), writer.add(hints), writer.add(biased),
+       writer.add(bias_bits)});
   const auto bytes = static_cast<Index>(ints.size() * sizeof(int));
   Memory program = programs.lease(bytes);
   backend.upload(program.get(), ints.data(), bytes);

@@ -136,7 +136,7 @@ void ModelRunner::begin(int parity) {
   clear_all(inputs_.processed_rows, inputs_.rows, inputs_.positions, inputs_.bans, inputs_.self_spans,
             inputs_.cross_spans, inputs_.aligned_spans, inputs_.requests, inputs_.draws, inputs_.runs);
   inputs_.widest_beam = inputs_.most_keys = 1;
-  inputs_.samples = inputs_.processes = false;
+  inputs_.samples = inputs_.processes = inputs_.lists_likeliest = false;
   chunks_ = {};
 }
 
@@ -164,7 +164,7 @@ int ModelRunner::add(const Entry& entry) {
     inputs_.bans.push_back(chosen < search.min_length ? ends.tokens[0] : ops::kNone);
     inputs_.self_spans.push_back({first_row + i, 1, beam_slot * positions_, position + 1});
     inputs_.draws.push_back({sampling.temperature, sampling.top_k, sampling.top_p,
-                             samples ? ops::uniform_at(sampling.seed, chosen) : 0});
+                             samples ? ops::uniform_at(sampling.seed, chosen) : 0, sampling.min_p});
   }
   inputs_.cross_spans.push_back(
       {first_row, entry.rows, entry.first_beam_slot * source_positions_, entry.source_length});
@@ -184,6 +184,7 @@ int ModelRunner::add(const Entry& entry) {
     inputs_.runs.push_back(run);
   inputs_.processes = inputs_.processes || run.processed;
   inputs_.samples = inputs_.samples || samples;
+  inputs_.lists_likeliest = inputs_.lists_likeliest || search.lists_likeliest;
   inputs_.widest_beam = std::max(inputs_.widest_beam, search.beam);
   inputs_.most_keys = std::max(inputs_.most_keys, position + 1);
   return first_row;
@@ -217,7 +218,8 @@ void ModelRunner::choose(const Run& run, Index rows, const std::vector<Tensor>& 
                              count,
                              part(all.candidates),
                              part(all.progress),
-                             part(all.draws)};
+                             part(all.draws),
+                             part(all.likeliest)};
   for (size_t i = 0; i < states.size(); ++i) {
     const Ensemble::Member& member = models_.members()[i];
     ops::OutputLayer layer = member.model->output_layer();
@@ -279,6 +281,7 @@ void ModelRunner::launch_decoding() {
   if (inputs_.processes) choosing.processed_rows = append(inputs_.processed_rows, rows, {});
   choosing.bans = append(inputs_.bans, rows, ops::kSpareRow);
   if (inputs_.samples) choosing.draws = append(inputs_.draws, rows, {});
+  if (inputs_.lists_likeliest) choosing.likeliest = likeliest(parity_);
   model::Pass pass;
   pass.self = {append(inputs_.self_spans, rows, {}), state_.slot_table, 1,
                recorded ? positions_ : inputs_.most_keys};
@@ -292,7 +295,7 @@ void ModelRunner::launch_decoding() {
                   static_cast<Index>(host_inputs_.size() * sizeof(int)));
 
   const Index form = (inputs_.samples ? 1 : 0) + (inputs_.processes ? 2 : 0) + (aligns ? 4 << parity_ : 0) +
-                     (inputs_.runs.size() > 1 ? 16 : 0);
+                     (inputs_.runs.size() > 1 ? 16 : 0) + (inputs_.lists_likeliest ? 32 << parity_ : 0);
   const bool has_chunks = !chunks_.tokens.empty();
   const model::Pass chunks = has_chunks ? stage_chunks() : model::Pass();
   if (aligns) pass.alignments = alignments(parity_);
@@ -321,7 +324,7 @@ void ModelRunner::launch_decoding() {
     backend_.run(ops::SearchStep{&state_, step_requests, all.candidates, choices_, all.progress});
   };
   if (has_chunks) return run_with_chunks({chunks.tokens.rows, rows, form}, body);
-  backend_.run_graph({rows, requests, 32 * Index{beam} + form}, body);
+  backend_.run_graph({rows, requests, 128 * Index{beam} + form}, body);
 }
 
 const ops::Choice* ModelRunner::wait(int parity) {
@@ -329,13 +332,20 @@ const ops::Choice* ModelRunner::wait(int parity) {
   return choices_.row<ops::Choice>(parity * beam_slots_);
 }
 
+// One parity's half of a result that the host reads.
+Tensor ModelRunner::visible_rows(Tensor& both, Index cols, DType type, int parity) {
+  const Index rows = backend_.padded_rows(beam_slots_);
+  if (!both)
+    both = Tensor::over(backend_.allocate_visible(2 * rows * cols * size_of(type)), 2 * rows, cols, type);
+  return both.slice(parity * rows, rows);
+}
+
 Tensor ModelRunner::alignments(int parity) {
-  if (!alignments_) {
-    const Index all = 2 * backend_.padded_rows(beam_slots_);
-    alignments_ = Tensor::over(backend_.allocate_visible(all * source_positions_ * size_of(DType::kFloat32)),
-                               all, source_positions_, DType::kFloat32);
-  }
-  return alignments_.slice(parity * alignments_.rows / 2, alignments_.rows / 2);
+  return visible_rows(alignments_, source_positions_, DType::kFloat32, parity);
+}
+
+Tensor ModelRunner::likeliest(int parity) {
+  return visible_rows(likeliest_, ops::kMaxLikeliest * kInts<ops::Candidate>, DType::kInt32, parity);
 }
 
 }  // namespace tolka::decode

@@ -63,6 +63,8 @@ class ModelRunner {
   const ops::Choice* wait(int parity);
   // After wait(): [rows, source positions], for the requests that need them.
   Tensor alignments(int parity);
+  // Likewise: [rows] of ops::kMaxLikeliest Candidate records.
+  Tensor likeliest(int parity);
 
  private:
   // Consecutive rows that take the same way through the output layer.
@@ -88,6 +90,7 @@ class ModelRunner {
     int most_keys = 1;
     bool samples = false;
     bool processes = false;
+    bool lists_likeliest = false;
   };
 
   // A step's chunks of prompts, end to end. In its pass they follow the decoding rows.
@@ -109,12 +112,14 @@ class ModelRunner {
     Tensor draws;
     Tensor candidates;
     Tensor progress;
+    Tensor likeliest;
   };
 
   template <typename T>
   Tensor append(const std::vector<T>& records, Index count, const T& spare);
   std::vector<Run> recorded_runs(Index rows) const;
   void choose(const Run& run, Index rows, const std::vector<Tensor>& states, const Choosing& all);
+  Tensor visible_rows(Tensor& both, Index cols, DType type, int parity);
   Tensor flat_slot_table() const;
   model::Pass stage_chunks();
   std::vector<Tensor> decode(model::Pass pass);
@@ -134,6 +139,7 @@ class ModelRunner {
   Tensor banned_;
   Tensor choices_;     // Choice records: [2 parities * beam slots].
   Tensor alignments_;  // [2 parities * rows, source positions], once they are first needed.
+  Tensor likeliest_;   // Likewise.
   Arena programs_;
   Memory empty_program_;
   Tensor device_inputs_;

@@ -37,6 +37,9 @@ struct SearchTask : model::SearchOptions {
   // under the same rules as Request::finish. If it returns false, the request finishes with the tokens so
   // far.
   std::function<bool(int token, float log_probability)> on_token = {};
+  // With `lists_likeliest` and a beam of 1. Before each token, the end token too, it gets that step's
+  // ops::kMaxLikeliest best candidates, under the same rules.
+  std::function<void(const ops::Candidate* likeliest)> on_likeliest = {};
   // Requests share cached prefixes only if they have the same key.
   std::string cache_key = {};
   // Optional: the same for all searches of one caller's request, which then take only their share of a full

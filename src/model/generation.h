@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -30,12 +31,13 @@ struct Head {
 
 constexpr float kMaxTemperature = 100;
 
-// The logits are divided by the temperature, then cut to the top k, then to the top p. Ties stay together.
+// The logits are divided by the temperature, then cut by top_k, top_p and min_p in turn. Ties stay together.
 struct Sampling {
   float temperature = 0;  // 0 searches and does not sample.
   int top_k = 0;          // 0 keeps all.
   float top_p = 1;        // The likeliest tokens stay, until their probabilities sum to this.
   std::uint64_t seed = 0;
+  float min_p = 0;  // A token stays if it has this share of the likeliest one's probability.
 };
 
 // Whisper's: timestamps come in pairs and do not go back, and one is chosen whenever they are together
@@ -74,6 +76,9 @@ struct Controls {
   bool scores_prefix = false;  // The prefix's tokens keep their own log-probabilities.
   bool shuns_weak_end =
       false;  // Right after the prefix, an end token is an option only if it is the likeliest.
+  float presence_penalty = 0;   // Taken off the logit of each token that the result has.
+  float frequency_penalty = 0;  // Likewise, once for each time that it occurs.
+  std::map<int, float> biases;  // Added to these tokens' logits.
 };
 
 // When a beam search stops, and how it ranks what has ended. Here the peers differ from each other.
@@ -103,6 +108,7 @@ struct SearchOptions {
   bool alignments = false;  // Whether to give them.
   Controls controls = {};
   std::optional<std::vector<int>> ends = {};  // In place of the model's: up to ops::kMaxEnds, or none.
+  bool lists_likeliest = false;               // See decode::SearchTask::on_likeliest.
 
   int enough_ended() const {
     return beam == 1 ? 1 : static_cast<int>(std::lround(static_cast<float>(beam) * finish.patience));

@@ -33,12 +33,13 @@ struct Candidate {
   int token;  // kNone if the row has no more tokens to offer.
 };
 
-// How a row's token is drawn. model::Sampling explains the first three.
+// How a row's token is drawn. model::Sampling explains all but the random number.
 struct Draw {
   float temperature;  // 0 in a row that does not sample.
   int top_k;
   float top_p;
   float uniform;  // The random number, from 0 up to but not including 1.
+  float min_p = 0;
 };
 
 constexpr int kNone = -1;
@@ -49,6 +50,7 @@ constexpr int kZeroEmbedding = -3;  // In place of an input token, as Marian sta
 constexpr int kMaxEnds = 4;
 constexpr int kMaxBeam = 32;
 constexpr int kMaxCandidates = kMaxBeam + 1;
+constexpr int kMaxLikeliest = 20;  // The tokens that a step can list beside its choice.
 
 // The tokens that end a text. Unused places hold kNone.
 struct Ends {
@@ -115,6 +117,8 @@ struct List {
 // A request's model::Controls, at the start of its program.
 struct LogitsProgram {
   float repetition_penalty;
+  float presence_penalty;
+  float frequency_penalty;
   int no_repeat_ngram;
   float prefix_bias;
   int forgotten;
@@ -128,7 +132,9 @@ struct LogitsProgram {
   List shortlist;  // It holds the tokens of the prefix and of all phrases.
   List suppressed;
   List required;
-  List hints;  // Each is its first source token, their number, the times, and then the phrase.
+  List hints;   // Each is its first source token, their number, the times, and then the phrase.
+  List biased;  // Tokens, each once.
+  List biases;  // A float for each of those.
 };
 
 struct ProcessedRow {

@@ -24,8 +24,11 @@ class Tokenizer {
   // Adds no start or end token. Text that spells a special token, such as "</s>", stays text.
   virtual Tokens encode(std::string_view text) const = 0;
   // For text that the program wrote, such as a chat prompt: what spells one of tokenizer.json's special
-  // tokens becomes that token.
-  virtual Tokens encode_with_special(std::string_view text) const { return encode(text); }
+  // tokens becomes that token. `quoted` is empty or as long as the text, and no special token takes in a byte
+  // for which it is not 0.
+  Tokens encode_with_special(std::string_view text, std::string_view quoted = {}) const {
+    return encode_marked(text, quoted);
+  }
   // As tokenizer.json gives it. Other files do not.
   virtual Frame frame() const { return {}; }
 
@@ -43,6 +46,10 @@ class Tokenizer {
   virtual const std::vector<std::string>& pieces() const = 0;
 
  protected:
+  virtual Tokens encode_marked(std::string_view text, std::string_view /*quoted*/) const {
+    return encode(text);
+  }
+
   Tokenizer() = default;
   Tokenizer(const Tokenizer&) = default;
   Tokenizer(Tokenizer&&) = default;

@@ -1,6 +1,7 @@
 // Decoder-only models: prompts, sampling and streaming.
 
 #include <algorithm>
+#include <cmath>
 
 #include "decode/engine.h"
 #include "support/scratch.h"
@@ -30,6 +31,67 @@ std::vector<decode::Request> mixed_requests(int count) {
     requests[i].search().sampling = {1.5F, static_cast<int>(i % 3) * 5, i % 4 == 0 ? 1 : 0.9F, i};
   }
   return requests;
+}
+
+// The next token's log-probabilities under the penalties and biases, by their definition.
+std::vector<double> penalized(Engine& plain, const decode::Request& request, const std::vector<int>& chosen) {
+  std::vector<decode::Request> scorings;
+  for (int token = 0; token < kVocabulary; ++token) {
+    scorings.push_back({request.source, decode::ScoreTask{chosen}});
+    scorings.back().scoring().target.push_back(token);
+  }
+  const model::Controls& controls = request.search().controls;
+  std::vector<double> scores;
+  for (const decode::Result& result : plain.run(scorings)) {
+    const auto count = static_cast<float>(std::count(chosen.begin(), chosen.end(), result.tokens.back()));
+    scores.push_back(result.token_scores.back() - count * controls.frequency_penalty -
+                     (count > 0 ? controls.presence_penalty : 0));
+  }
+  for (const auto& [token, bias] : controls.biases) scores[token] += bias;
+  double sum = 0;
+  for (const double score : scores) sum += std::exp(score);
+  for (double& score : scores) score -= std::log(sum);
+  scores[kStart] = -HUGE_VAL;
+  return scores;
+}
+
+TEST_P(Prompts, PenaltiesAndBiasesShapeTheChoiceAndTheLikeliestTokens) {
+  std::vector<decode::Request> requests = mixed_requests(8);
+  std::vector<std::vector<ops::Candidate>> lists(requests.size());
+  for (size_t i = 0; i < requests.size(); ++i) {
+    decode::SearchTask& search = requests[i].search();
+    search.min_length = 0;
+    search.max_length = 9;
+    if (i == 3) continue;  // A neighbour with no controls and a beam of its own.
+    search.beam = 1;
+    search.controls.presence_penalty = static_cast<float>(i % 3) - 1;
+    search.controls.frequency_penalty = i < 4 ? -0.4F : 0.3F;
+    if (i % 4 < 2) search.controls.biases = {{kEnd, -100}, {7, 2.5F}, {9, -1}};
+    search.lists_likeliest = true;
+    search.on_likeliest = [&list = lists[i]](const ops::Candidate* likeliest) {
+      list.insert(list.end(), likeliest, likeliest + ops::kMaxLikeliest);
+    };
+  }
+  const std::vector<decode::Result> results = Engine(backend(), decoder_config()).run(requests);
+  Engine plain(reference, decoder_config());
+  for (size_t i = 0; i < requests.size(); ++i) {
+    if (i == 3) continue;
+    ASSERT_EQ(lists[i].size(), results[i].token_scores.size() * ops::kMaxLikeliest);
+    std::vector<int> chosen;
+    for (const float score : results[i].token_scores) {
+      SCOPED_TRACE(fmt::format("request {}, step {}", i, chosen.size()));
+      const std::vector<double> scores = penalized(plain, requests[i], chosen);
+      std::vector<double> sorted = scores;
+      std::sort(sorted.rbegin(), sorted.rend());
+      for (int rank = 0; rank < ops::kMaxLikeliest; ++rank) {
+        const ops::Candidate& listed = lists[i][chosen.size() * ops::kMaxLikeliest + rank];
+        EXPECT_NEAR(listed.log_probability, sorted[rank], 8 * tolerance());
+        EXPECT_NEAR(listed.log_probability, scores.at(listed.token), 8 * tolerance());
+      }
+      chosen.push_back(chosen.size() < results[i].tokens.size() ? results[i].tokens[chosen.size()] : kEnd);
+      EXPECT_NEAR(score, scores[chosen.back()], 8 * tolerance());
+    }
+  }
 }
 
 TEST_P(Prompts, ASearchHasTheScoreOfOnePassWithNoCache) {

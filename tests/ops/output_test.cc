@@ -182,17 +182,20 @@ std::vector<double> cumulative(const std::vector<float>& logits, const ops::Draw
   std::partial_sum(sums.begin(), sums.end(), sums.begin());
   const float least =
       sorted[std::lower_bound(sums.begin(), sums.end(), draw.top_p * sums.back()) - sums.begin()];
+  const auto stays = [&](float logit) { return logit >= least && weight(logit) >= draw.min_p; };
   sums.assign(1, 0);
-  for (const float logit : logits) sums.push_back(sums.back() + (logit >= least ? weight(logit) : 0));
+  for (const float logit : logits) sums.push_back(sums.back() + (stays(logit) ? weight(logit) : 0));
   for (double& sum : sums) sum /= sums.back();
   return sums;
 }
 
 // The logits are the biases alone, which every precision holds exactly. They have many ties.
 TEST_P(Output, ADrawLandsWhereItsNumberPoints) {
-  const ops::Draw kinds[] = {{1, 0, 1, 0}, {0.7F, 5, 1, 0},    {1.5F, 0, 0.83F, 0}, {0.5F, 40, 0.6F, 0},
-                             {0, 0, 1, 0}, {1, 1 << 30, 0, 0}, {1e-30F, 0, 1, 0},   {100, 1, 1, 0}};
-  constexpr int kRows = 72;
+  const ops::Draw kinds[] = {{1, 0, 1, 0},           {0.7F, 5, 1, 0}, {1.5F, 0, 0.83F, 0},
+                             {0.5F, 40, 0.6F, 0},    {0, 0, 1, 0},    {1, 1 << 30, 0, 0},
+                             {1e-30F, 0, 1, 0},      {100, 1, 1, 0},  {1, 0, 1, 0, 0.3F},
+                             {2, 50, 0.9F, 0, 0.7F}, {1, 0, 1, 0, 1}};
+  constexpr int kRows = 99;
   for (const auto& [vocabulary, renormalize] :
        {std::pair(7, true), std::pair(1030, false), std::pair(50257, false)}) {
     std::mt19937 random(vocabulary);
@@ -209,8 +212,8 @@ TEST_P(Output, ADrawLandsWhereItsNumberPoints) {
     std::vector<ops::Draw> draws;
     for (size_t row = 0; row < kRows; ++row) {
       draws.push_back(kinds[row % std::size(kinds)]);
-      draws.back().uniform = row < 8    ? 0
-                             : row < 16 ? 1 - 0x1p-24F
+      draws.back().uniform = row < 11   ? 0
+                             : row < 22 ? 1 - 0x1p-24F
                                         : ops::uniform_at(1, static_cast<int>(row));
     }
     const ops::Bans bans{backend().constant(std::vector<int>{3}),

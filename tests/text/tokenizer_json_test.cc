@@ -31,6 +31,9 @@ TEST(TokenizerJson, FallsBackOnBytesAsLlama2Does) {
   EXPECT_EQ(tokenizer->frame().before, Tokens{1});
   EXPECT_EQ(tokenizer->frame().after, Tokens{});
   EXPECT_EQ(tokenizer->encode_with_special("<s>ab</s>"), (Tokens{1, 9, 2}));
+  Tokens quoting = tokenizer->encode("<s>ab");
+  quoting.push_back(2);
+  EXPECT_EQ(tokenizer->encode_with_special("<s>ab</s>", std::string(5, 1) + std::string(4, 0)), quoting);
 }
 
 TEST(TokenizerJson, SplitsByPatternAndKeepsWholeWordsAsLlama3Does) {

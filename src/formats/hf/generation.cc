@@ -42,15 +42,13 @@ void refuse_unsupported(const Settings& settings, const model::Config& sizes) {
 }
 
 model::Sampling read_sampling(const Settings& settings) {
-  require_neutral(settings, {{"num_beams", 1},
-                             {"typical_p", 1},
-                             {"min_p", 0},
-                             {"top_h", nullptr},
-                             {"epsilon_cutoff", 0},
-                             {"eta_cutoff", 0}});
+  require_neutral(
+      settings,
+      {{"num_beams", 1}, {"typical_p", 1}, {"top_h", nullptr}, {"epsilon_cutoff", 0}, {"eta_cutoff", 0}});
   constexpr int kTransformersTopK = 50;
   return {settings.number("temperature", 0, model::kMaxTemperature, 1),
-          settings.integer("top_k", 0, INT32_MAX, kTransformersTopK), settings.number("top_p", 0, 1, 1), 0};
+          settings.integer("top_k", 0, INT32_MAX, kTransformersTopK), settings.number("top_p", 0, 1, 1), 0,
+          settings.number("min_p", 0, 1, 0)};
 }
 
 void read_lengths(const Settings& settings, StoredModel& model) {
@@ -224,6 +222,7 @@ json generation_of(const StoredModel& model) {
                      {"temperature", shortest_number(sampling.temperature)},
                      {"top_k", sampling.top_k},
                      {"top_p", shortest_number(sampling.top_p)}});
+    if (sampling.min_p > 0) settings["min_p"] = shortest_number(sampling.min_p);
   }
   return settings;
 }

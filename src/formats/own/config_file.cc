@@ -359,6 +359,7 @@ void visit_search(Keys& keys, Search& search, const model::Config& config) {
     keys.number("temperature", search.sampling.temperature, 0, model::kMaxTemperature);
     keys.integer("top_k", search.sampling.top_k, 0, INT32_MAX);
     keys.number("top_p", search.sampling.top_p, 0, 1);
+    optional_number(keys, "min_p", search.sampling.min_p, 0, 0, 1);
   }
   visit_controls(keys, search.controls, config);
 }

@@ -26,20 +26,23 @@ Tensor logits(Backend& backend, const Tensor& input, const OutputLayer& layer) {
   return output;
 }
 
-void choose_columns(const ProcessedTopTokens& op, Index row, const float* scores, int count, float* scratch) {
-  auto* best = op.output.row<Candidate>(row);
-  std::fill_n(best, op.count, Candidate{-INFINITY, kNone});
-  if (op.draws && op.draws.row<Draw>(row)->temperature > 0) {
-    const int drawn = draw_token(scores, count, *op.draws.row<Draw>(row), scratch);
-    if (drawn != kNone) best[0] = {scores[drawn], drawn};
-    return;
-  }
+void best_columns(const float* scores, int count, Candidate* best, int wanted) {
+  std::fill_n(best, wanted, Candidate{-INFINITY, kNone});
   float bar = -INFINITY;
   for (int column = 0; column < count; ++column) {
     if (!(scores[column] > bar)) continue;
-    insert_candidate(best, op.count, {scores[column], column});
-    bar = best[op.count - 1].log_probability;
+    insert_candidate(best, wanted, {scores[column], column});
+    bar = best[wanted - 1].log_probability;
   }
+}
+
+void choose_columns(const ProcessedTopTokens& op, Index row, const float* scores, int count, float* scratch) {
+  auto* best = op.output.row<Candidate>(row);
+  const bool samples = op.draws && op.draws.row<Draw>(row)->temperature > 0;
+  if (!samples) return best_columns(scores, count, best, op.count);
+  std::fill_n(best, op.count, Candidate{-INFINITY, kNone});
+  const int drawn = draw_token(scores, count, *op.draws.row<Draw>(row), scratch);
+  if (drawn != kNone) best[0] = {scores[drawn], drawn};
 }
 
 float OneThread::largest(const float* values, int count) {

@@ -25,6 +25,8 @@ struct ProcessedTopTokens {
   Tensor output;    // [rows] of `count` Candidate records.
   Tensor progress;  // PhraseProgress records.
   Tensor draws;     // Optional.
+  // Optional: [rows] of kMaxLikeliest Candidate records, best first, whether or not the row samples.
+  Tensor likeliest = {};
 
   LogitsContext context() const;
 };
@@ -32,7 +34,9 @@ struct ProcessedTopTokens {
 // Each row's logits, in float32. Columns beyond the vocabulary may follow.
 Tensor logits(Backend& backend, const Tensor& input, const OutputLayer& layer);
 
-// The best of final scores, or one drawn from them. Columns stand in for tokens.
+// Fills `best` from final scores. Columns stand in for tokens.
+void best_columns(const float* scores, int count, Candidate* best, int wanted);
+// The same for the op's output, or one that is drawn.
 void choose_columns(const ProcessedTopTokens& op, Index row, const float* scores, int count, float* scratch);
 
 // One row on the host, from each member's logits. `room` is [2, vocabulary].
@@ -49,9 +53,14 @@ void process_on_host(const ProcessedTopTokens& op, const std::vector<Tensor>& lo
     processors.add(logits[i].row<float>(row), op.members[i].weight, i == 0, scores, room.row<float>(1));
   processors.finish(scores, own_ban != kNone, *op.progress.row<PhraseProgress>(row));
   choose_columns(op, row, scores, context.count, room.row<float>(1));
-  auto* best = op.output.row<Candidate>(row);
-  for (int i = 0; i < op.count && best[i].token != kNone; ++i)
-    best[i].token = processors.token_of(best[i].token);
+  const auto name_tokens = [&](Candidate* best, int count) {
+    for (int i = 0; i < count && best[i].token != kNone; ++i)
+      best[i].token = processors.token_of(best[i].token);
+  };
+  name_tokens(op.output.row<Candidate>(row), op.count);
+  if (!op.likeliest) return;
+  best_columns(scores, context.count, op.likeliest.row<Candidate>(row), kMaxLikeliest);
+  name_tokens(op.likeliest.row<Candidate>(row), kMaxLikeliest);
 }
 
 // A row's threads, when there is only one, with plain loops.

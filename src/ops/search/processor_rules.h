@@ -31,12 +31,7 @@ class RowProcessors {
     } else {
       for_each(context_.count, [&](int i) { own[i] = logits[i]; });
     }
-    const float penalty = program_.repetition_penalty;
-    for_each(penalty != 1 ? remembered() : 0, [&](int index) {
-      const int i = column_of(token_at(program_.forgotten + index));
-      if (i != kNone && own[i] != minus_infinity())
-        own[i] = logits[i] < 0 ? logits[i] * penalty : logits[i] / penalty;
-    });
+    penalize(logits, own);
     const float normalizer = threads_.log_sum_exp(own, context_.count);
     for_each(context_.count,
              [&](int i) { scores[i] = (first ? 0 : scores[i]) + weight * (own[i] - normalizer); });
@@ -100,6 +95,33 @@ class RowProcessors {
   int column_of(int token) const {
     const int column = first_column_from(token);
     return token >= 0 && column < context_.count && token_of(column) == token ? column : kNone;
+  }
+
+  void penalize(const float* logits, float* own) const {
+    // These write what follows from the logit alone, so a token that occurs twice is penalized once.
+    const float penalty = program_.repetition_penalty;
+    const auto rewrite = [&](int position, float less) {
+      const int i = column_of(token_at(position));
+      if (i != kNone && own[i] != minus_infinity())
+        own[i] = (logits[i] < 0 ? logits[i] * penalty : logits[i] / penalty) - less;
+    };
+    const int first = length() - row_.chosen;
+    for_each(penalty != 1 ? remembered() : 0, [&](int index) { rewrite(program_.forgotten + index, 0); });
+    if (program_.presence_penalty != 0)
+      for_each(row_.chosen, [&](int index) { rewrite(first + index, program_.presence_penalty); });
+    if (program_.frequency_penalty != 0) {
+      // Each column belongs to one thread, so no atomics are needed.
+      for (int position = first; position < length(); ++position) {
+        const int i = column_of(token_at(position));
+        if (i != kNone && i % threads_.size() == threads_.rank()) own[i] -= program_.frequency_penalty;
+      }
+      threads_.sync();
+    }
+    const auto* biases = reinterpret_cast<const float*>(row_.program + program_.biases.first);
+    for_each(program_.biased.count, [&](int index) {
+      const int i = column_of(at(program_.biased, index));
+      if (i != kNone) own[i] += biases[index];
+    });
   }
 
   bool matches(List tokens, int count, int position) const {

@@ -56,6 +56,7 @@ int draw_token(const float* logits, int count, const Draw& draw, float* scratch)
         std::find_if(scratch, end, [&](float logit) { return (sum += weight(logit)) >= draw.top_p * total; });
     if (last != end) least = *last;
   }
+  if (draw.min_p > 0) least = std::max(least, largest + draw.temperature * std::log(draw.min_p));
 
   double remaining = draw.uniform * total_weight();
   int token = kNone;

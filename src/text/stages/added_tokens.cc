@@ -21,12 +21,13 @@ bool is_part_of_word(Character c) {
 void AddedTokens::add(AddedToken token) {
   places_.insert(token.content, static_cast<int32_t>(tokens_.size()));
   are_all_special_ = are_all_special_ && token.is_special;
+  has_special_ = has_special_ || token.is_special;
   tokens_.push_back(std::move(token));
 }
 
 void AddedTokens::split(std::string_view text, bool with_special,
                         const std::function<void(std::string_view)>& on_text,
-                        const std::function<void(int32_t)>& on_token) const {
+                        const std::function<void(int32_t)>& on_token, std::string_view quoted) const {
   if (places_.empty() || (are_all_special_ && !with_special)) return on_text(text);
   size_t done = 0;
   for (size_t begin = 0, end = 0; begin < text.size(); begin = std::max({begin + 1, end, done})) {
@@ -35,6 +36,11 @@ void AddedTokens::split(std::string_view text, bool with_special,
     end = begin + match.size;
     const AddedToken& token = tokens_[match.value];
     if (token.is_special && !with_special) continue;
+    if (token.is_special && !quoted.empty() &&
+        quoted.substr(begin, match.size).find_first_not_of('\0') != std::string_view::npos) {
+      if (quoted[end - 1] == 0) end = begin;  // Another may start within it.
+      continue;
+    }
     if (token.is_whole_word &&
         (is_part_of_word(character_before(text, begin)) || is_part_of_word(character_at(text, end)))) {
       continue;

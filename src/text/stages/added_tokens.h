@@ -21,15 +21,18 @@ struct AddedToken {
 class AddedTokens {
  public:
   void add(AddedToken token);
+  bool has_special() const { return has_special_; }
 
   // Hands over the text in order, as tokens and the stretches between them. The longest token wins.
+  // `quoted` is as in Tokenizer::encode_with_special().
   void split(std::string_view text, bool with_special, const std::function<void(std::string_view)>& on_text,
-             const std::function<void(int32_t)>& on_token) const;
+             const std::function<void(int32_t)>& on_token, std::string_view quoted = {}) const;
 
  private:
   std::vector<AddedToken> tokens_;
   Trie places_;  // In tokens_.
   bool are_all_special_ = true;
+  bool has_special_ = false;
 };
 
 }  // namespace tolka::text

@@ -21,7 +21,24 @@ StagedTokenizer::StagedTokenizer(Stages stages) : stages_(std::move(stages)) {
   }
 }
 
-Tokens StagedTokenizer::encode(std::string_view text, bool with_special) const {
+// Each run's new size is measured between two digits, where no normalizer adds or strips anything. What is
+// left of `size` was put in front.
+std::string StagedTokenizer::quoted_after_normalizing(std::string_view text, std::string_view quoted,
+                                                      size_t size) const {
+  const size_t frame = normalize(stages_.normalizers, "00").size();
+  std::string marks;
+  for (size_t begin = 0, end = 0; begin < text.size(); begin = end) {
+    end = std::min(quoted.find_first_not_of(quoted[begin], begin), text.size());
+    const size_t framed =
+        normalize(stages_.normalizers, "0" + std::string(text.substr(begin, end - begin)) + "0").size();
+    marks.append(framed - std::min(framed, frame), quoted[begin]);
+  }
+  // If the text shrank at its ends, places are uncertain, and it is all taken as quoted.
+  if (marks.size() > size) return std::string(size, 1);
+  return std::string(size - marks.size(), 0) + marks;
+}
+
+Tokens StagedTokenizer::encode(std::string_view text, bool with_special, std::string_view quoted) const {
   Tokens tokens;
   tokens.reserve(text.size() / 4 + 2);
   SubwordModel::Workspace workspace;
@@ -31,10 +48,18 @@ Tokens StagedTokenizer::encode(std::string_view text, bool with_special) const {
   const auto on_normalized = [&](std::string_view part) { split({part, tokens.empty()}); };
   const auto on_raw = [&](std::string_view part) {
     std::string normalized;
-    if (!stages_.normalizers.empty()) part = normalized = normalize(stages_.normalizers, part);
-    normalized_tokens_.split(part, with_special, on_normalized, on_token);
+    std::string marks;
+    if (!quoted.empty() && !part.empty() && normalized_tokens_.has_special())
+      marks = quoted.substr(part.data() - text.data(), part.size());
+    if (marks.find_first_not_of('\0') == std::string::npos) marks.clear();
+    if (!stages_.normalizers.empty()) {
+      normalized = normalize(stages_.normalizers, part);
+      if (!marks.empty()) marks = quoted_after_normalizing(part, marks, normalized.size());
+      part = normalized;
+    }
+    normalized_tokens_.split(part, with_special, on_normalized, on_token, marks);
   };
-  raw_tokens_.split(text, with_special, on_raw, on_token);
+  raw_tokens_.split(text, with_special, on_raw, on_token, quoted);
   return tokens;
 }
 

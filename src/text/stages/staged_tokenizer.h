@@ -27,8 +27,7 @@ class StagedTokenizer final : public Tokenizer {
   explicit StagedTokenizer(Stages stages);
 
   // With GPT-2's stages, any bytes will do, UTF-8 or not.
-  Tokens encode(std::string_view text) const override { return encode(text, false); }
-  Tokens encode_with_special(std::string_view text) const override { return encode(text, true); }
+  Tokens encode(std::string_view text) const override { return encode(text, false, {}); }
   Frame frame() const override { return stages_.frame; }
   // Keeps line ends.
   std::string decode(const Tokens& tokens) const override;
@@ -40,7 +39,11 @@ class StagedTokenizer final : public Tokenizer {
   const std::vector<std::string>& pieces() const override { return stages_.vocabulary.table.pieces(); }
 
  private:
-  Tokens encode(std::string_view text, bool with_special) const;
+  Tokens encode_marked(std::string_view text, std::string_view quoted) const override {
+    return encode(text, true, quoted);
+  }
+  Tokens encode(std::string_view text, bool with_special, std::string_view quoted) const;
+  std::string quoted_after_normalizing(std::string_view text, std::string_view quoted, size_t size) const;
   bool is_shown(int32_t id) const;
   std::string spell(int32_t id, bool is_first) const;
 

@@ -135,6 +135,7 @@ extern "C" __global__ void __launch_bounds__(kDrawThreads) draw_token(TopTokensA
     const float goal = draw.top_p * split_at(logits, count, least, shared, weight).sum;
     least = least_kept(logits, count, least, largest, goal, shared, weight);
   }
+  if (draw.min_p > 0) least = fmaxf(least, fminf(largest, largest + draw.temperature * logf(draw.min_p)));
 
   const int stretch = (count + kDrawThreads - 1) / kDrawThreads * kWarp;
   const int first = warp * stretch;
