@@ -33,6 +33,7 @@ Speeds run_job(const tolka::Generator& generator, const std::vector<std::string>
   const auto start = Clock::now();
   for (size_t i = 0; i < prompts.size(); ++i) {
     tolka::GenerateOptions options;
+    options.raw = true;
     options.temperature = 0;
     options.min_length = options.max_length = 1 + length;
     options.on_text = [&own = arrivals[i]](std::string_view) {

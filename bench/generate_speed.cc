@@ -18,6 +18,7 @@ void measure(const Arguments& arguments) {
   int requests = 0;
   const auto generate = [&](int length) {
     tolka::GenerateOptions options;
+    options.raw = true;
     options.temperature = 0;
     options.min_length = options.max_length = length;
     std::vector<std::future<tolka::Continuation>> futures(arguments.streams);

@@ -169,6 +169,7 @@ def make_seeds(name: str) -> Iterable[bytes]:
             b'multipart/form-data; boundary="x"\n--x\r\nContent-Disposition: form-data; name="file"\r\n'
             b"\r\na\r\n--x--",
         ],
+        "jinja": (TESTS / "text/samples/templates.jinja").read_bytes().split(b"\n====\n"),
         "line_reader": [*lines, *map(gzip.compress, lines)],
         "model_folder": [bundle(files) for files in folders],
         "piece_list": [

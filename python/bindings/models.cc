@@ -1,6 +1,8 @@
 // The public C++ classes. python/tolka gives them their signatures, and makes objects of the tuples from
 // here.
 
+#include <nanobind/stl/map.h>
+
 #include <condition_variable>
 #include <deque>
 
@@ -23,6 +25,7 @@ nb::list list_of(const std::vector<Finding>& findings) {
 namespace {
 
 using Texts = std::vector<std::string>;
+using Chat = std::vector<ChatMessage>;
 
 nb::list python_of(const std::vector<Token>& tokens) {
   nb::list list;
@@ -40,10 +43,21 @@ nb::tuple python_of(const Translation& translation) {
                         translation.language);
 }
 
+nb::tuple python_of(const ScoredToken& token, const nb::list& likeliest = {}) {
+  return nb::make_tuple(token.id, nb::bytes(token.bytes.data(), token.bytes.size()), token.log_probability,
+                        likeliest);
+}
+
 nb::tuple python_of(const Continuation& continuation) {
+  nb::list logprobs;
+  for (const ChosenToken& token : continuation.logprobs) {
+    nb::list likeliest;
+    for (const ScoredToken& other : token.likeliest) likeliest.append(python_of(other));
+    logprobs.append(python_of(token, likeliest));
+  }
   return nb::make_tuple(continuation.text, continuation.token_count, continuation.log_probability,
                         continuation.reached_limit, python_of(continuation.tokens),
-                        continuation.cached_tokens);
+                        continuation.cached_tokens, continuation.reasoning, logprobs);
 }
 
 nb::tuple python_of(const Score& score) {
@@ -185,10 +199,34 @@ void bind_translator(nb::module_& module) {
       });
 }
 
+std::future<Continuation> start(const Generator& generator, const std::string& prompt,
+                                const GenerateOptions& options) {
+  return generator.generate_async(prompt, options);
+}
+
+std::future<Continuation> start(const Generator& generator, const Chat& messages,
+                                const GenerateOptions& options) {
+  return generator.chat_async(messages, options);
+}
+
+template <typename Prompt>
+nb::list generate_all(const Held<Generator>& self, const std::vector<Prompt>& prompts,
+                      GenerateOptions options) {
+  const Generator& generator = self.get();
+  const Canceller canceller;
+  options.is_cancelled = canceller.question();
+  return gather(prompts.size(), kSearchedBatches * generator.batch_size(), [&](size_t i) {
+    std::future<Continuation> future = start(generator, prompts[i], options);
+    if (options.seed) ++*options.seed;
+    return future;
+  });
+}
+
 // A continuation's pieces, which wait to be fetched. It ends the request when it goes.
 class Stream {
  public:
-  Stream(const Held<Generator>& generator, const std::string& prompt, GenerateOptions options)
+  template <typename Prompt>
+  Stream(const Held<Generator>& generator, const Prompt& prompt, GenerateOptions options)
       : generator_(generator) {
     options.is_cancelled = canceller_.question();
     options.on_text = [waiting = waiting_](std::string_view piece) {
@@ -197,7 +235,7 @@ class Stream {
       waiting->changed.notify_all();
       return true;
     };
-    result_ = generator.get().generate_async(prompt, options);
+    result_ = start(generator.get(), prompt, options);
   }
 
   // Nothing at the end.
@@ -234,19 +272,28 @@ class Stream {
 
 void bind_generator(nb::module_& module) {
   using Bound = GenerateOptions;
-  bind_search_options<Bound>(module, "GenerateOptions").TOLKA_FIELD(shared_prompt).TOLKA_FIELD(cache_key);
+  bind_search_options<Bound>(module, "GenerateOptions")
+      .TOLKA_FIELD(shared_prompt)
+      .TOLKA_FIELD(cache_key)
+      .TOLKA_FIELD(raw)
+      .TOLKA_FIELD(system)
+      .TOLKA_FIELD(thinking)
+      .TOLKA_FIELD(stop)
+      .TOLKA_FIELD(min_p)
+      .TOLKA_FIELD(presence_penalty)
+      .TOLKA_FIELD(frequency_penalty)
+      .TOLKA_FIELD(logit_bias)
+      .TOLKA_FIELD(logprobs);
+  nb::class_<ChatMessage>(module, "ChatMessage")
+      .def(nb::init<std::string, std::string, std::string, std::string>());
   bind_model<Generator>(module, "Generator")
-      .def("generate",
-           [](const Held<Generator>& self, const Texts& prompts, GenerateOptions options) {
-             const Generator& generator = self.get();
-             const Canceller canceller;
-             options.is_cancelled = canceller.question();
-             return gather(prompts.size(), kSearchedBatches * generator.batch_size(), [&](size_t i) {
-               std::future<Continuation> future = generator.generate_async(prompts[i], options);
-               if (options.seed) ++*options.seed;
-               return future;
-             });
+      .def("generate", generate_all<std::string>)
+      .def("chat", generate_all<Chat>)
+      .def("chat_tokens",
+           [](const Held<Generator>& self, const Chat& messages, const GenerateOptions& options) {
+             return self.get().chat_tokens(messages, options);
            })
+      .def("max_tokens", [](const Held<Generator>& self) { return self.get().max_tokens(); })
       .def("score", [](const Held<Generator>& self, const Texts& texts) {
         const Generator& generator = self.get();
         return gather(texts.size(), kOtherBatches * generator.batch_size(),
@@ -254,6 +301,7 @@ void bind_generator(nb::module_& module) {
       });
   nb::class_<Stream>(module, "Stream")
       .def(nb::init<const Held<Generator>&, const std::string&, GenerateOptions>())
+      .def(nb::init<const Held<Generator>&, const Chat&, GenerateOptions>())
       .def("next", &Stream::next);
 }
 

@@ -15,6 +15,7 @@ from tolka._results import (
     Continuation,
     Finding,
     Score,
+    ScoredToken,
     Segment,
     Token,
     Transcript,
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 Precision = Literal["auto", "float32", "float16", "bfloat16", "int8", "fp8"]
+Chat = Sequence[Mapping[str, str]]
 Pooling = Literal["auto", "cls", "mean", "max", "last"]
 
 
@@ -91,6 +93,15 @@ class _TranslateOptions(_DocumentOptions, total=False):
 class _GenerateOptions(_SearchOptions, total=False):
     shared_prompt: str | None
     cache_key: str | None
+    raw: bool
+    system: str | None
+    thinking: bool | None
+    stop: str | Iterable[str] | None
+    min_p: float | None
+    presence_penalty: float | None
+    frequency_penalty: float | None
+    logit_bias: Mapping[int, float] | None
+    logprobs: int | None
 
 
 class _SpeechOptions(TypedDict, total=False):
@@ -112,6 +123,8 @@ def _search_options(record: Any, given: Mapping[str, Any], known: Mapping[str, o
     values = {name: value for name, value in given.items() if value is not None and name not in apart}
     if "suppress" in values:
         values["suppress"] = list_of(values["suppress"], "the texts to suppress")
+    if "stop" in values:
+        values["stop"] = list_of(values["stop"], "the stop texts")
     return filled(record, **values)
 
 
@@ -129,8 +142,30 @@ def _document_of(fields: tuple[Any, ...]) -> TranslatedDocument:
     return TranslatedDocument(fields[0], [Finding(*finding) for finding in fields[1]], *fields[2:])
 
 
+def _generate_options(given: Mapping[str, Any]) -> Any:
+    return _search_options(_engine.GenerateOptions(), given, _GenerateOptions.__annotations__)
+
+
+def _chat_of(messages: Chat) -> list[Any]:
+    keys = ("role", "content", "reasoning", "name")
+    for message in messages:
+        if not isinstance(message, Mapping) or not {"role", "content"} <= message.keys() <= set(keys):
+            raise TypeError(
+                "a message must be a mapping with role and content, and perhaps reasoning and name"
+            )
+    return [
+        _engine.ChatMessage(*list_of([message.get(key, "") for key in keys], "the messages' values"))
+        for message in messages
+    ]
+
+
+def _scored_token_of(fields: tuple[Any, ...]) -> ScoredToken:
+    return ScoredToken(fields[0], fields[1], fields[2], [_scored_token_of(other) for other in fields[3]])
+
+
 def _continuation_of(fields: tuple[Any, ...]) -> Continuation:
     result = Continuation(fields[0])
+    result.reasoning, result.logprobs = fields[6], [_scored_token_of(token) for token in fields[7]]
     result.token_count, result.log_probability, result.reached_limit = fields[1:4]
     result.tokens = [Token(*token) for token in fields[4]]
     result.cached_tokens = fields[5]
@@ -328,14 +363,25 @@ class Generator(_Model):
     def generate(
         self, prompts: str | Iterable[str], **options: Unpack[_GenerateOptions]
     ) -> Continuation | list[Continuation]:
-        """Continues a prompt, or each of several. What is not given comes from the model's files.
+        """An instruct model answers a prompt, or each of several, and any other continues it.
+
+        What is not given comes from the model's files.
 
         Args:
+            raw: Continue the prompt as it is, even with an instruct model.
+            system: A system message.
+            thinking: Whether a model that can reason before it answers does so.
+            stop: The text ends before the first of these.
             min_length, max_length: The tokens to add.
             temperature: 0 is greedy search. If the model does not sample, any of the next three makes it 1.
             top_k: Sample among the k likeliest tokens. 0 keeps all.
             top_p: Then among the likeliest whose probabilities sum to p.
             seed: Makes the samples repeatable. Each prompt gets the next.
+            min_p: After top_p, keeps the tokens with this share of the likeliest one's probability.
+            presence_penalty, frequency_penalty: Taken off the logit of each token of the continuation: once,
+                and for each time that it occurs.
+            logit_bias: Added to the logits of the tokens with these ids.
+            logprobs: Fills `logprobs`, each with this many of the likeliest tokens, up to 20.
             suppress: Texts whose usual tokens never occur in a row.
             repetition_penalty: Above 1, tokens that have occurred become less likely.
             no_repeat_ngram: No run of this many tokens occurs twice.
@@ -343,15 +389,37 @@ class Generator(_Model):
             cache_key: The work on a prompt is kept for later ones that start the same and have the same key.
             token_scores: Fills `tokens`.
         """
-        record = _search_options(_engine.GenerateOptions(), options, _GenerateOptions.__annotations__)
-        found = self._model.generate(list_of(prompts, "the prompts"), record)
+        found = self._model.generate(list_of(prompts, "the prompts"), _generate_options(options))
         results = [_continuation_of(fields) for fields in found]
         return results[0] if isinstance(prompts, str) else results
 
-    def stream(self, prompt: str, **options: Unpack[_GenerateOptions]) -> Steps[str, None, None]:
-        """Gives the text of `generate` piece by piece. Closing or dropping the iterator ends the work."""
-        record = _search_options(_engine.GenerateOptions(), options, _GenerateOptions.__annotations__)
-        return (piece for piece in iter(_engine.Stream(self._model, prompt, record).next, None))
+    def chat(self, messages: Chat, **options: Unpack[_GenerateOptions]) -> Continuation:
+        """The assistant's next turn. A message has a `role` (system, user or assistant) and a `content`."""
+        return self.chat_batch([messages], **options)[0]
+
+    def chat_batch(self, chats: Iterable[Chat], **options: Unpack[_GenerateOptions]) -> list[Continuation]:
+        """The same for several chats at once."""
+        found = self._model.chat([_chat_of(messages) for messages in chats], _generate_options(options))
+        return [_continuation_of(fields) for fields in found]
+
+    def chat_tokens(self, messages: Chat, **options: Unpack[_GenerateOptions]) -> list[int]:
+        """The ids of the prompt that `chat` gives the model."""
+        return list(self._model.chat_tokens(_chat_of(messages), _generate_options(options)))
+
+    @property
+    def max_tokens(self) -> int:
+        """The model's positions, which a prompt and its continuation share."""
+        return int(self._model.max_tokens())
+
+    def stream(self, prompt: str | Chat, **options: Unpack[_GenerateOptions]) -> Steps[str, None, None]:
+        """Gives the text of `generate` or `chat` piece by piece, without any reasoning.
+
+        Closing or dropping the iterator ends the work.
+        """
+        given = prompt if isinstance(prompt, str) else _chat_of(prompt)
+        return (
+            piece for piece in iter(_engine.Stream(self._model, given, _generate_options(options)).next, None)
+        )
 
     def score(self, texts: Iterable[str]) -> list[Score]:
         """For each text, how likely its tokens are after the start token."""

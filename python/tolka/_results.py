@@ -111,6 +111,19 @@ class _Text(str):
         return str(self)
 
 
+@dataclass(frozen=True)
+class ScoredToken:
+    """A token of a continuation, or one that could have taken its place."""
+
+    id: int
+    utf8: bytes
+    """What it adds to the text, which may be part of a character."""
+    log_probability: float
+    """After the penalties and biases, and whatever the temperature."""
+    likeliest: list["ScoredToken"]
+    """For a token of the continuation: the best at its place."""
+
+
 class Continuation(_Text):
     """What follows a prompt."""
 
@@ -122,6 +135,10 @@ class Continuation(_Text):
     """If asked for; with any end token."""
     cached_tokens: int
     """The prompt's tokens that needed no work, since an earlier prompt started with them."""
+    reasoning: str
+    """What a reasoning model wrote before its answer."""
+    logprobs: list[ScoredToken]
+    """If asked for; with the reasoning's tokens, and without the end token."""
 
 
 class Translation(_Text):

@@ -2,15 +2,29 @@
 
 #include <algorithm>
 
+#include "api/chat/text_stream.h"
 #include "api/jobs.h"
 #include "api/search_options.h"
-#include "text/unicode.h"
 
 namespace tolka {
 namespace {
 
 model::SearchOptions amended(const formats::StoredModel& model, const GenerateOptions& options, int room) {
   model::SearchOptions search = model.search;
+  if (options.min_p && search.sampling.temperature == 0) search.sampling.temperature = 1;
+  search.sampling.min_p = options.min_p.value_or(search.sampling.min_p);
+  search.controls.presence_penalty = options.presence_penalty;
+  search.controls.frequency_penalty = options.frequency_penalty;
+  search.controls.biases = options.logit_bias;
+  for (const auto& bias : options.logit_bias) {
+    require<OptionError>(bias.first >= 0 && bias.first < model.config.decoder.vocabulary,
+                         "token {} has a bias, but the model's ids go from 0 to {}", bias.first,
+                         model.config.decoder.vocabulary - 1);
+  }
+  const int listed = options.logprobs.value_or(0);
+  require<OptionError>(listed >= 0 && listed <= ops::kMaxLikeliest,
+                       "logprobs is {}, but must be from 0 to {}", listed, ops::kMaxLikeliest);
+  search.lists_likeliest = listed > 0;
   api::amend_controls(search, options, *model.target_tokenizer);
   const int longest =
       options.max_length.value_or(std::max(search.max_length, options.min_length.value_or(0)));
@@ -19,79 +33,6 @@ model::SearchOptions amended(const formats::StoredModel& model, const GenerateOp
   decode::check_options(search, room);
   return search;
 }
-
-// The length without a last character that more bytes may yet complete.
-size_t settled_length(std::string_view bytes) {
-  for (size_t back = 1; back <= std::min<size_t>(3, bytes.size()); ++back) {
-    const auto byte = static_cast<unsigned char>(bytes[bytes.size() - back]);
-    if (byte < 0x80) break;
-    if (byte < 0xc0) continue;
-    const size_t needed = byte < 0xe0 ? 2 : (byte < 0xf0 ? 3 : 4);
-    return bytes.size() - (back < needed ? back : 0);
-  }
-  return bytes.size();
-}
-
-// Turns one request's tokens into text as they come. It lives on the scheduler's thread.
-class TextStream {
- public:
-  TextStream(const formats::StoredModel& model, const GenerateOptions& options)
-      : model_(model), on_text_(options.on_text), gives_tokens_(options.token_scores) {}
-
-  std::future<Continuation> future() { return promise_.get_future(); }
-
-  // False once no more is wanted.
-  bool add(int token) {
-    ++continuation_.token_count;
-    return attempt([&] {
-      pending_ += model_.target_tokenizer->bytes_of(token);
-      emit(settled_length(pending_));
-    });
-  }
-
-  void finish(const decode::Result& result) {
-    if (result.error) return promise_.set_exception(result.error);
-    // A beam search's tokens come only now.
-    for (auto i = static_cast<size_t>(continuation_.token_count); i < result.tokens.size(); ++i)
-      add(result.tokens[i]);
-    attempt([&] { emit(pending_.size()); });
-    if (error_) return promise_.set_exception(error_);
-    continuation_.log_probability = result.log_probability;
-    continuation_.cached_tokens = result.cached_tokens;
-    continuation_.reached_limit = result.reached_limit;
-    if (gives_tokens_) continuation_.tokens = api::described(model_, result.tokens, result.token_scores);
-    promise_.set_value(std::move(continuation_));
-  }
-
- private:
-  template <typename Action>
-  bool attempt(const Action& action) {
-    try {
-      if (wanted_) action();
-    } catch (...) {
-      error_ = std::current_exception();
-      wanted_ = false;
-    }
-    return wanted_;
-  }
-
-  void emit(size_t bytes) {
-    if (bytes == 0) return;
-    const std::string piece = text::repair_utf8(std::string_view(pending_).substr(0, bytes));
-    pending_.erase(0, bytes);
-    continuation_.text += piece;
-    if (on_text_) wanted_ = on_text_(piece);
-  }
-
-  const formats::StoredModel& model_;
-  std::function<bool(std::string_view)> on_text_;
-  bool gives_tokens_;
-  std::string pending_;
-  bool wanted_ = true;
-  std::exception_ptr error_;
-  Continuation continuation_;
-  std::promise<Continuation> promise_;
-};
 
 void check_length(const char* what, size_t tokens, size_t room) {
   require(tokens <= room, "the {} has {} tokens, but the model takes at most {}; shorten it", what, tokens,
@@ -105,8 +46,20 @@ text::Tokens encode(const formats::StoredModel& model, const char* what, std::st
   return tokens;
 }
 
-// The model's own are dropped from the last, if there is no room.
-std::vector<int> ends_with(int end, const model::TokenRules& rules) {
+api::Prompt chat_prompt(const api::LoadedModel& model, std::vector<ChatMessage> messages,
+                        const GenerateOptions& options) {
+  require<OptionError>(!options.raw, "a raw prompt is a text, and has no messages");
+  if (options.system) {
+    require<OptionError>(messages.empty() || messages.front().role != "system",
+                         "there are two system messages");
+    messages.insert(messages.begin(), {"system", *options.system});
+  }
+  return model.chat_template().prompt(messages, options.thinking);
+}
+
+}  // namespace
+
+std::vector<int> api::end_tokens(int end, const model::TokenRules& rules) {
   std::vector<int> ends = rules.other_ends;
   ends.insert(ends.begin(), rules.end);
   ends.erase(std::remove(ends.begin(), ends.end(), end), ends.end());
@@ -114,8 +67,6 @@ std::vector<int> ends_with(int end, const model::TokenRules& rules) {
   ends.resize(std::min<size_t>(ends.size(), ops::kMaxEnds));
   return ends;
 }
-
-}  // namespace
 
 api::Prompt api::prompt_of(const LoadedModel& model, std::string_view text) {
   const formats::StoredModel& stored = model.stored;
@@ -137,11 +88,12 @@ std::future<Continuation> api::generate(LoadedModel& model, Prompt prompt, const
       amended(stored, options, stored.config.max_positions + 1 - static_cast<int>(request.source.size()))};
   request.search().cache_key = options.cache_key;
   request.search().group = prompt.group;
-  if (prompt.end) request.search().ends = ends_with(*prompt.end, stored.rules);
-  const auto stream = std::make_shared<TextStream>(stored, options);
+  if (prompt.end) request.search().ends = end_tokens(*prompt.end, stored.rules);
+  const auto stream = std::make_shared<TextStream>(stored, prompt, options);
   request.finish = [stream](const decode::Result& result) { stream->finish(result); };
   if (request.search().beam == 1)
-    request.search().on_token = [stream](int token, float /*score*/) { return stream->add(token); };
+    request.search().on_token = [stream](int token, float score) { return stream->add(token, score); };
+  request.search().on_likeliest = [stream](const ops::Candidate* best) { stream->take_likeliest(best); };
   std::future<Continuation> future = stream->future();
   model.replicas.least_busy().submit(std::move(request));
   return future;
@@ -161,8 +113,30 @@ Generator::~Generator() = default;
 
 std::future<Continuation> Generator::generate_async(std::string_view prompt,
                                                     const GenerateOptions& options) const {
-  return api::generate(*state_, api::prompt_of(*state_, options.shared_prompt + std::string(prompt)),
-                       options);
+  const std::string text = options.shared_prompt + std::string(prompt);
+  const bool chats = options.system || (!options.raw && state_->chat_template().is_instruct());
+  return api::generate(
+      *state_, chats ? chat_prompt(*state_, {{"user", text}}, options) : api::prompt_of(*state_, text),
+      options);
+}
+
+std::future<Continuation> Generator::chat_async(const std::vector<ChatMessage>& messages,
+                                                const GenerateOptions& options) const {
+  require<OptionError>(options.shared_prompt.empty(), "a chat takes a system message, and no shared prompt");
+  return api::generate(*state_, chat_prompt(*state_, messages, options), options);
+}
+
+Continuation Generator::chat(const std::vector<ChatMessage>& messages, const GenerateOptions& options) const {
+  return chat_async(messages, options).get();
+}
+
+std::vector<int> Generator::chat_tokens(const std::vector<ChatMessage>& messages,
+                                        const GenerateOptions& options) const {
+  return chat_prompt(*state_, messages, options).tokens;
+}
+
+int Generator::max_tokens() const {
+  return state_->stored.config.max_positions;
 }
 
 Continuation Generator::generate(std::string_view prompt, const GenerateOptions& options) const {

@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "api/chat/chat_template.h"
 #include "api/pooling.h"
 #include "core/ascii.h"
 #include "cpu/open.h"
@@ -138,6 +139,11 @@ LoadedModel::LoadedModel(formats::StoredModel model, const LoadOptions& options)
 
 std::string LoadedModel::description() const {
   return replicas.description() + (replicas.remark().empty() ? "" : "; not the GPU, as " + replicas.remark());
+}
+
+const ChatTemplate& LoadedModel::chat_template() const {
+  std::call_once(has_chat_template_, [this] { chat_template_ = std::make_shared<ChatTemplate>(stored); });
+  return *chat_template_;
 }
 
 std::future<Score> LoadedModel::score(decode::Request request) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <future>
+#include <mutex>
 
 #include "api/replicas.h"
 #include "core/error.h"
@@ -10,6 +11,8 @@
 #include "tolka/score.h"
 
 namespace tolka::api {
+
+class ChatTemplate;
 
 using formats::kind_of;
 using formats::ModelKind;
@@ -41,6 +44,7 @@ struct LoadedModel {
   LoadedModel(formats::StoredModel model, const LoadOptions& options);
 
   std::string description() const;
+  const ChatTemplate& chat_template() const;
   std::future<Score> score(decode::Request request);
 
   // Runs start(i) for each of `count` items, with a bounded number under way, and gathers the results.
@@ -55,6 +59,10 @@ struct LoadedModel {
   formats::StoredModel stored;
   Replicas replicas;
   std::atomic<Index> windows_under_way{0};  // Of sound, in all transcriptions together.
+
+ private:
+  mutable std::once_flag has_chat_template_;
+  mutable std::shared_ptr<const ChatTemplate> chat_template_;
 };
 
 // Makes a LoadedModel's subclass, and throws only Errors.

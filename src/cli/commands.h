@@ -5,6 +5,7 @@
 
 namespace tolka::cli {
 
+void add_chat(Program& program);
 void add_convert(Program& program);
 void add_distill(Program& program);
 void add_doctor(Program& program);

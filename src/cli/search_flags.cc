@@ -43,6 +43,10 @@ Json object_of(const Translation& translation, const TranslateOptions& options) 
   return json;
 }
 
+Json object_of(const ScoredToken& token) {
+  return {{"id", token.id}, {"text", token.bytes}, {"log_probability", rounded(token.log_probability)}};
+}
+
 std::string line_of(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
@@ -60,9 +64,18 @@ std::string json_of(const Translation& translation, const TranslateOptions& opti
   return line_of(list);
 }
 
-std::string json_of(const Continuation& continuation) {
+std::string json_of(const Continuation& continuation, const GenerateOptions& options) {
   Json json{{"text", continuation.text}, {"log_probability", rounded(continuation.log_probability)}};
-  add_tokens(continuation.tokens, json);
+  if (!continuation.reasoning.empty()) json["reasoning"] = continuation.reasoning;
+  if (continuation.reached_limit) json["reached_limit"] = true;
+  if (options.token_scores) add_tokens(continuation.tokens, json);
+  if (options.logprobs) json["logprobs"] = Json::array();
+  for (const ChosenToken& token : continuation.logprobs) {
+    Json own = object_of(token);
+    own["likeliest"] = Json::array();
+    for (const ScoredToken& other : token.likeliest) own["likeliest"].push_back(object_of(other));
+    json["logprobs"].push_back(std::move(own));
+  }
   return line_of(json);
 }
 

@@ -27,6 +27,6 @@ void add_search_flags(const Command& command, Options& options, std::optional<in
 
 // One line of JSON.
 std::string json_of(const Translation& translation, const TranslateOptions& options);
-std::string json_of(const Continuation& continuation);
+std::string json_of(const Continuation& continuation, const GenerateOptions& options);
 
 }  // namespace tolka::cli

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/chat/chat_template.h"
 #include "api/translation/model_names.h"
 #include "serve/exchange.h"
 
@@ -20,6 +21,8 @@ Catalog::Catalog(const Settings& settings) {
     require<OptionError>(names.insert(name).second, "two models are called {}; write -m NAME=MODEL", name);
     models_.push_back({models_.size(), name, source, api::kind_of(model.config), model.config, pooling,
                        api::stored_type(model)});
+    models_.back().chats =
+        models_.back().kind == api::ModelKind::kLanguageModel && api::ChatTemplate(model).exists();
     const bool translates = models_.back().kind == api::ModelKind::kTranslator;
     routed.push_back({name, translates ? api::pairs_of(model, name) : std::vector<api::Pairs>()});
     if (translates && routed.back().pairs.empty())

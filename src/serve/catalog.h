@@ -15,6 +15,7 @@ struct Listing {
   model::Config config;
   Pooling pooling = Pooling::kAuto;
   DType stored_type = DType::kFloat32;  // Of its weights.
+  bool chats = false;  // It has a chat template.
 };
 
 // The models that are served. It never changes.

@@ -19,6 +19,7 @@ Json json_of(const Listing& model) {
           {"object", "model"},
           {"created", 0},
           {"owned_by", "tolka"},
+          {"chats", model.chats},
           {"kind", kKinds.at(model.kind)}};
 }
 

@@ -22,7 +22,7 @@ NLLB = "facebook/nllb-200-distilled-600M"
         ("translate --to en", f"{NLLB} --from auto --to en"),
         ("score a b --to fr", "Helsinki-NLP/opus-mt-en-fr --from en a b --to fr"),
         ("score --text a", "HuggingFaceTB/SmolLM2-135M-Instruct --text a"),
-        ("generate", "HuggingFaceTB/SmolLM2-135M-Instruct -p 'Once upon a time'"),
+        ("generate", "HuggingFaceTB/SmolLM2-135M-Instruct -p 'Why is the sky blue?'"),
         ('generate -p "it\'s $5"', 'HuggingFaceTB/SmolLM2-135M-Instruct -p "it\'s $5"'),
         ("embed", "sentence-transformers/all-MiniLM-L6-v2"),
         ("transcribe talk.wav", "openai/whisper-small talk.wav"),

@@ -82,8 +82,10 @@ def test_a_stream_can_end_with_its_usage(client):
 @pytest.mark.parametrize(
     ("options", "word"),
     [
-        ({"logprobs": 2}, "'logprobs'"),
-        ({"frequency_penalty": 0.5}, "'frequency_penalty'"),
+        ({"logprobs": 21}, "'logprobs'"),
+        ({"frequency_penalty": 2.5}, "'frequency_penalty'"),
+        ({"logit_bias": {"a": 1}}, "'logit_bias'"),
+        ({"logit_bias": {"9999": 1}}, "token 9999"),
         ({"suffix": "a"}, "'suffix'"),
         ({"prompt": [1, 2]}, "'prompt' must be text"),
         ({"prompt": "x" * 99, "stream": True}, "99 tokens"),
@@ -101,7 +103,11 @@ def test_what_is_not_supported_is_named(client, options, word):
 def chatter(tolka, tmp_path_factory):
     """Reciters whose last token is their template's end of a turn."""
     flags = []
-    for name, template in {"chatml": chat.CHATML, "llama3": chat.LLAMA3, "mistral": "[INST]"}.items():
+    for name, template in {
+        "chatml": chat.CHATML,
+        "llama3": chat.LLAMA3,
+        "odd": "{% import 'a' as b %}",
+    }.items():
         folder = models.write_reciter(tmp_path_factory.mktemp(name))
         end = "<|im_end|>" if name == "chatml" else "<|eot_id|>"
         chat.write_tokenizer(
@@ -129,13 +135,75 @@ def test_other_chats_are_refused_by_name(client, chatter):
     hello = [{"role": "user", "content": "a"}]
     for who, options, word in [
         (client, {"model": POET}, "no chat template"),
-        (chatter, {"model": "mistral"}, r"mistral \(it has \[INST\]\)"),
+        (chatter, {"model": "odd"}, "the tag 'import' is not supported"),
         (chatter, {"tools": [{"type": "function"}]}, "'tools'"),
         (chatter, {"messages": [{"role": "tool", "content": "a"}]}, "'tool'"),
         (chatter, {"messages": [{"role": "user", "content": [{"type": "image_url"}]}]}, "'image_url'"),
     ]:
         with pytest.raises(openai.BadRequestError, match=word):
             who.chat.completions.create(**({"model": "chatml", "messages": hello} | options))
+
+
+def test_logprobs_come_whole_and_streamed(client, chatter):
+    request = {
+        "model": "chatml",
+        "messages": [{"role": "user", "content": "a"}],
+        "logprobs": True,
+        "top_logprobs": 3,
+    }
+    whole = chatter.chat.completions.create(**request).choices[0].logprobs.content
+    assert bytes(byte for token in whole for byte in token.bytes).decode() == ANSWER
+    assert all([len(token.top_logprobs), token.top_logprobs[0].token] == [3, token.token] for token in whole)
+    chunks = chatter.chat.completions.create(**request, stream=True)
+    assert [token for chunk in chunks for token in chunk.choices[0].logprobs.content] == whole
+    old = client.completions.create(model=POET, prompt="H", max_tokens=6, logprobs=2).choices[0].logprobs
+    assert (old.tokens[:4], old.text_offset) == (["i", ",", "\n", "bytes:\\xc3"], [0, 1, 2, 3, 4, 4])
+    assert [top[token] for token, top in zip(old.tokens, old.top_logprobs, strict=True)] == old.token_logprobs
+
+
+def test_penalties_biases_and_cuts_are_the_commands(tolka, client):
+    texts = set()
+    for name, value in [("frequency_penalty", -2), ("presence_penalty", -2), ("repetition_penalty", 0.2),
+                        ("top_k", 2), ("min_p", 0.9), ("temperature", 1)]:  # fmt: skip
+        reply = client.completions.create(
+            model="llama", prompt="a", seed=1, max_tokens=24, extra_body={name: value}
+        )
+        flags = ("-p", "a", "--seed", 1, "--max-length", 24, "--" + name.replace("_", "-"), value)
+        assert (
+            tolka.run("generate", "-m", families.SAMPLES / "llama", *flags).output.decode()
+            == reply.choices[0].text + "\n"
+        )
+        texts.add(reply.choices[0].text)
+    assert len(texts) == 6
+    assert (
+        client.completions.create(model=POET, prompt="H", max_tokens=2, logit_bias={"35": 100})
+        .choices[0]
+        .text
+        == "##"
+    )
+
+
+def test_reasoning_has_a_field_of_its_own(tolka, tmp_path):
+    request = {"model": tmp_path.name, "messages": [{"role": "user", "content": "a"}]}
+    with (
+        Server(tolka, "-m", chat.write_speaker(tmp_path, chat.THINKER, chat.THOUGHT)) as server,
+        client_of(server) as client,
+    ):
+        message = client.chat.completions.create(**request).choices[0].message
+        assert (message.reasoning_content, message.content) == ("hm", "1:Yes")
+        deltas = [
+            chunk.choices[0].delta.to_dict()
+            for chunk in client.chat.completions.create(**request, stream=True)
+        ]
+        assert [
+            "".join(delta.get(key, "") for delta in deltas) for key in ("reasoning_content", "content")
+        ] == ["hm", "1:Yes"]
+        request["messages"] += [message, request["messages"][0]]
+        for fields in ({"reasoning_effort": "none"}, {"chat_template_kwargs": {"enable_thinking": False}}):
+            assert (
+                client.chat.completions.create(**request, extra_body=fields).choices[0].message.content
+                == "Yes"
+            )
 
 
 def test_embeddings_are_the_commands(tolka, client):

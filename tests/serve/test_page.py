@@ -10,6 +10,7 @@ import pytest
 from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.select import Select
+from support import chat
 from support.models import RECITAL, write_random_t5
 from support.server import Server, wait_until
 from support.sound import chirp, wav_of
@@ -284,3 +285,22 @@ def test_an_alternative_is_chosen_by_keyboard(page, tolka, shared, reciter, name
         page.press(Keys.ENTER)
         assert first != page.text("translation") == f"Ein Mann {chosen} {first.partition('. ')[2]}"
         assert page.driver.execute_script("return document.documentElement.scrollWidth") <= size[0]
+
+
+def test_a_chat_keeps_its_turns_and_folds_the_reasoning(page, tolka, tmp_path):
+    template = "{{ raise_exception('too long') if messages | length > 3 else '' }}" + chat.THINKER
+    with Server(tolka, "-m", chat.write_speaker(tmp_path, template, chat.THOUGHT)) as server:
+        page.open(server, "chat")
+        for count in (1, 2):
+            page.paste("message", MARKUP)
+            page.press(Keys.ENTER)
+            page.await_text("turns", (MARKUP + "Reasoninghm1:Yes") * count)
+            page.await_text("send", "Send")
+        assert not page["turns"].find_element("tag name", "details").get_property("open")
+        page.photograph("chat")
+        page["message"].send_keys("a", Keys.ENTER)
+        wait_until(lambda: "too long" in page.text("error"))
+        assert page["message"].get_property("value") == "a"
+        page["new-chat"].click()
+        page["send"].click()
+        page.await_text("turns", "aReasoninghm1:Yes")

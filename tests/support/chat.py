@@ -2,6 +2,9 @@
 
 import json
 
+import numpy as np
+from safetensors.numpy import load_file, save_file
+
 from support import byte_pairs, models
 
 CHATML = (
@@ -44,3 +47,23 @@ def write_tokenizer(folder, template, markers):
         (folder / "chat_template.jinja").write_text(template)
     else:
         models.edit_json(folder / "tokenizer_config.json", chat_template=template)
+
+
+def write_speaker(folder, template, words, end="<|im_end|>", eos="<|im_end|>"):
+    """After a line feed it writes `words` and `end`. Each is a marker or a byte, and none comes twice."""
+    markers = ["<|im_start|>", "<|im_end|>", "<think>", "</think>", "<eos>"]
+    models.write_reciter(folder)
+    write_tokenizer(folder, template, markers)
+    chain = [markers.index(word) + 256 if word in markers else ord(word) for word in ["\n", *words, end]]
+    weights = load_file(folder / "model.safetensors")
+    weights["lm_head.weight"][:] = 0
+    weights["lm_head.weight"][chain[1:]] = weights["transformer.wte.weight"][chain[:-1]] / 2
+    weights["transformer.wpe.weight"] = np.zeros((1024, 64), np.float32)
+    save_file(weights, folder / "model.safetensors")
+    token = markers.index(eos) + 256
+    models.edit_json(folder / "config.json", bos_token_id=token, eos_token_id=token, n_positions=1024)
+    return folder
+
+
+THINKER = CHATML + "{{ '<think></think>:' if enable_thinking is false else '' }}"
+THOUGHT = ["<think>", " ", "h", "m", "\t", "</think>", "\r", "1", ":", "Y", "e", "s"]

@@ -71,7 +71,7 @@ def continuations_of(tolka, folder, expected, flags=EXACT):
             folder, expected["texts"], "--raw", "--beam", 1, *expected["flags"], *flags
         ).lines
     runs = [
-        tolka.run("generate", "-m", folder, "-p", text, "--temperature", 0, *flags)
+        tolka.run("generate", "-m", folder, "-p", text, "--raw", "--temperature", 0, *flags)
         for text in expected["texts"]
     ]
     return ["\n".join(done.lines) for done in runs]

@@ -43,7 +43,7 @@ class Tolka:
     def start(self, *arguments, env=None, launcher=(), **options):
         """On the CPU, unless the arguments name a device."""
         command = [str(part) for part in (*launcher, self.program, *arguments)]
-        if arguments[0] in ("translate", "generate", "score") and "--device" not in command:
+        if arguments[0] in ("translate", "generate", "chat", "score") and "--device" not in command:
             command += ["--device", "cpu"]
         environment = os.environ | {"TOLKA_CACHE": str(self.cache)} | (env or {})
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)

@@ -9,3 +9,7 @@ tolka_test(subtitles SOURCES subtitles_test.cc USES tolka_api)
 # For test_tokenizer_json.py.
 add_executable(run_tokenizer run_tokenizer.cc)
 target_link_libraries(run_tokenizer PRIVATE tolka_text)
+
+# For test_jinja.py.
+add_executable(run_template run_template.cc)
+target_link_libraries(run_template PRIVATE tolka_text)

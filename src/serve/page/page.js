@@ -384,6 +384,7 @@ function runOnSubmit(form, button, task) {
   };
   form.onsubmit = async (event) => {
     event.preventDefault();
+    if (isRunning) return;
     isRunning = true;
     button.textContent = "Stop";
     await task();
@@ -393,6 +394,59 @@ function runOnSubmit(form, button, task) {
 }
 
 runOnSubmit($("generator-form"), $("generate"), generate);
+
+// Chatting
+
+let turns = [];
+
+// An answer that is stopped stays as far as it came. With none at all, the message goes back into its box.
+const chat = latest(async (signal) => {
+  const question = { role: "user", content: $("message").value };
+  const answer = { role: "assistant", content: "" };
+  const system = $("system").value.trim() ? [{ role: "system", content: $("system").value }] : [];
+  const request = { model: $("chat-model").value, messages: [...system, ...turns, question], stream: true };
+  const [asked, told] = [question, answer].map(({ role, content }) => element("div", content, { class: `turn ${role}`, dir: "auto" }));
+  const reasoning = element("details", "", { class: "hint", hidden: "" });
+  reasoning.append(element("summary", "Reasoning"));
+  told.append(reasoning);
+  $("turns").append(asked, told);
+  $("turns").setAttribute("aria-busy", true);
+  $("message").value = "";
+  try {
+    for await (const event of events(await call("v1/chat/completions", request, signal))) {
+      if (event.error) throw new Error(event.error.message);
+      const [{ delta, finish_reason: reason }] = event.choices;
+      const follows = $("message").getBoundingClientRect().bottom <= innerHeight + 1;
+      if (delta.reasoning_content) reasoning.hidden = false;
+      reasoning.append(delta.reasoning_content ?? "");
+      told.append(delta.content ?? "");
+      answer.content += delta.content ?? "";
+      if (follows) $("message").scrollIntoView({ block: "nearest" });
+      if (reason === "length") throw new Error("the answer is cut at the model's limit; start a new chat");
+    }
+  } finally {
+    $("turns").setAttribute("aria-busy", false);
+    if (answer.content && told.isConnected) {
+      turns.push(question, answer);
+    } else if (told.isConnected) {
+      $("message").value ||= question.content;
+      for (const turn of [asked, told]) turn.remove();
+    }
+  }
+});
+
+runOnSubmit($("chat-form"), $("send"), chat);
+$("message").onkeydown = (event) => {
+  if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+  event.preventDefault();
+  $("chat-form").requestSubmit();
+};
+$("new-chat").onclick = () => {
+  chat.cancel();
+  turns = [];
+  for (const id of ["turns", "error"]) $(id).replaceChildren();
+  $("message").focus();
+};
 
 // Transcribing
 
@@ -457,12 +511,14 @@ const start = latest(async (signal) => {
   $("file").accept = supportedFilesFormat.join(",");
   $("formats").textContent = `Formats: ${supportedFilesFormat.join(" ")}`;
   fill($("model"), generators.map((model) => [model.id, model.id]));
+  fill($("chat-model"), generators.filter((model) => model.chats).map((model) => [model.id, model.id]));
   fill($("speech-model"), transcribers.map((model) => [model.id, model.id]));
   const targets = languages.filter(({ code }) => code !== "en" && sources.some((source) => source.targets.includes(code)));
   fill($("speech-target"), [["", "As spoken"], [WHISPER_ENGLISH, "English"], ...targets.map(({ code, name }) => [code, name])]);
   $("key-form").hidden = true;
   $("transcriber").hidden = transcribers.length === 0;
   $("translator").hidden = sources.length === 0;
+  $("chat").hidden = !generators.some((model) => model.chats);
   $("generator").hidden = generators.length === 0;
   $("nothing").hidden = sources.length + generators.length + transcribers.length > 0;
   if (sources.length > 0 && $("text").value) translate();

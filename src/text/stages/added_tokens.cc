@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/ascii.h"
 #include "text/unicode.h"
 
 namespace tolka::text {
@@ -36,8 +37,10 @@ void AddedTokens::split(std::string_view text, bool with_special,
     end = begin + match.size;
     const AddedToken& token = tokens_[match.value];
     if (token.is_special && !with_special) continue;
+    // Normalization may have put a space's mark before the token, and a quoted space serves for that.
+    const size_t lead = token.is_normalized && match.size > 3 && starts_with(token.content, "▁") ? 3 : 0;
     if (token.is_special && !quoted.empty() &&
-        quoted.substr(begin, match.size).find_first_not_of('\0') != std::string_view::npos) {
+        quoted.substr(begin + lead, match.size - lead).find_first_not_of('\0') != std::string_view::npos) {
       if (quoted[end - 1] == 0) end = begin;  // Another may start within it.
       continue;
     }

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-namespace tolka::serve {
+namespace tolka::api {
 
 // Ends a text that comes piece by piece before the first of some texts, none of which is empty.
 class StopTexts {
@@ -41,4 +41,4 @@ class StopTexts {
   bool has_stopped_ = false;
 };
 
-}  // namespace tolka::serve
+}  // namespace tolka::api
