@@ -68,6 +68,13 @@ struct TranslateOptions {
   /// Asked often, on the model's thread, so it should be quick and must not throw. Once it returns true, the
   /// request soon fails with an Error.
   std::function<bool()> is_cancelled;
+
+  /// For a language model, in place of the prompt that its name selects: "general", "hy-mt", "tower",
+  /// "seed-x", "translategemma", or a text with {text}, and perhaps {source}, {target}, {code}, {terms} and
+  /// {answer}.
+  std::string prompt;
+  /// For a language model: as in GenerateOptions.
+  std::string cache_key;
 };
 
 struct Translation {

@@ -153,6 +153,8 @@ void bind_translator(nb::module_& module) {
       .TOLKA_FIELD(raw)
       .TOLKA_FIELD(split_sentences)
       .TOLKA_FIELD(glossary)
+      .TOLKA_FIELD(prompt)
+      .TOLKA_FIELD(cache_key)
       .TOLKA_FIELD(n_best)
       .TOLKA_FIELD(alternatives)
       .TOLKA_FIELD(alignments);

@@ -79,6 +79,8 @@ class _DocumentOptions(_SearchOptions, total=False):
     length_penalty: float | None
     coverage_penalty: float | None
     split_sentences: bool
+    prompt: str | None
+    cache_key: str | None
     glossary: Glossary | Mapping[str, str] | StrPath | None
 
 
@@ -269,6 +271,8 @@ class Translator(_Model):
             split_sentences: Split even so, or for a model that is not known to be a translator.
             glossary: For each of its terms in a source, the term's translation appears.
             prefix: What every translation starts with, or each.
+            prompt: For a language model: a known prompt's name, or a text with `{text}`.
+            cache_key: For a language model: as in `Generator.generate`.
             suppress: Texts whose usual tokens never occur in a row.
             repetition_penalty: Above 1, tokens that have occurred become less likely.
             no_repeat_ngram: No run of this many tokens occurs twice.

@@ -82,6 +82,7 @@ Direction Directions::find(const std::string& from, const std::string& to) const
 
 Direction Directions::resolve(const std::string& from, const std::string& to) const {
   const formats::Languages& known = model_.languages;
+  if (!model_.config.has_encoder()) return by_prompt(from, to);
   if (has_madlad_tags_) return by_tag(to);
   if (known.chosen_by_prefix) return by_prefix(from, to);
   if (known.tokens != LanguageTokens::kNone) return by_tokens(from, to);
@@ -93,6 +94,20 @@ Direction Directions::resolve(const std::string& from, const std::string& to) co
   Direction direction{{}, model_.search};
   direction.translates = !to.empty() || is_translator(model_);
   direction.target = to.empty() ? language_tag(known.target) : target_tag(to, known.target);
+  return direction;
+}
+
+Direction Directions::by_prompt(const std::string& from, const std::string& to) const {
+  const auto tag_of = [](const std::string& code) {
+    require<OptionError>(code.empty() || !language_tag(code).empty(),
+                         "the language '{}' is unknown; give a code such as de", printable(code));
+    return language_tag(code);
+  };
+  Direction direction{{}, model_.search, /*needs_tag=*/to.empty()};
+  direction.search.sampling = {};  // It is meant for chats.
+  direction.translates = true;
+  direction.source = tag_of(from);
+  direction.target = tag_of(to);
   return direction;
 }
 

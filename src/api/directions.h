@@ -18,6 +18,7 @@ struct Direction {
   // instructions.
   bool translates = false;
   std::string target = {};  // The target language's BCP 47 tag, if it is known.
+  std::string source = {};  // Likewise, for a language model.
 };
 
 // Safe to share between threads.
@@ -39,6 +40,7 @@ class Directions {
 
  private:
   Direction resolve(const std::string& from, const std::string& to) const;
+  Direction by_prompt(const std::string& from, const std::string& to) const;
   Direction by_prefix(const std::string& from, const std::string& to) const;
   Direction by_tokens(const std::string& from, const std::string& to) const;
   Direction by_tag(const std::string& to) const;

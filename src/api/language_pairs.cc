@@ -78,6 +78,13 @@ std::vector<Pairs> pairs_of(const formats::StoredModel& model, const std::string
     directions.find(named_source, named_target);  // Refuses a name that the model contradicts.
     return {{codes_of({named_source}), codes_of({named_target})}};
   }
+  if (!model.config.has_encoder()) {
+    std::vector<std::string> all{"zh-Hant", "pt-BR"};
+    for (const Language& language : all_languages()) {
+      if (!language.two_letters.empty()) all.emplace_back(language.two_letters);
+    }
+    return {{codes_of(all), codes_of(all), /*takes_any_source=*/true}};
+  }
   const Pairs::Codes tagged = codes_of(directions.tagged_languages());
   if (directions.takes_any_source()) return {{tagged, tagged, /*takes_any_source=*/true}};
   if (known.chosen_by_prefix) {

@@ -87,8 +87,10 @@ formats::StoredModel read_model(const std::string& name, const LoadOptions& opti
                        "only an encoder takes a pooling");
   const auto check_kind = [&](ModelKind found) {
     const KindWords words = words_for(found);
-    require<OptionError>(found == kind, "{} is {}, not {}; use {} (in C++, {})", name, words.noun,
-                         words_for(kind).noun, words.commands, words.type);
+    require<OptionError>(
+        found == kind || (kind == ModelKind::kTranslator && found == ModelKind::kLanguageModel),
+        "{} is {}, not {}; use {} (in C++, {})", name, words.noun, words_for(kind).noun, words.commands,
+        words.type);
   };
   return read_with_pooling(name, options, options.pooling, check_kind);
 }

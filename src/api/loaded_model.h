@@ -17,7 +17,8 @@ class ChatTemplate;
 using formats::kind_of;
 using formats::ModelKind;
 
-// Refuses a model of another kind, and options that its kind does not take.
+// Refuses a model of another kind, and options that its kind does not take. A language model passes for a
+// translator.
 formats::StoredModel read_model(const std::string& name, const LoadOptions& options, ModelKind kind);
 // Takes any kind that `check_kind`, which may be empty, lets pass. `pooling` is for an encoder.
 formats::StoredModel read_with_pooling(const std::string& name, const LoadOptions& options, Pooling pooling,

@@ -36,8 +36,12 @@ struct Translator::State : api::Translators {
     for (const std::string& argument : arguments) {
       const api::NamedModel named = api::named_model(argument);
       formats::StoredModel& stored =
-          engines.emplace_back(api::read_model(named.source, options, api::ModelKind::kTranslator), options)
+          engines
+              .emplace_back(api::read_model(named.source, options, api::ModelKind::kTranslator), options,
+                            named.source)
               .stored;
+      require<OptionError>(stored.config.has_encoder() || !options.shortlist,
+                           "a language model takes no shortlist");
       if (options.shortlist)
         stored.shortlist =
             options.shortlist->empty() ? nullptr : formats::read_shortlist(*options.shortlist, stored);
@@ -200,6 +204,10 @@ std::future<Score> Translator::score_async(std::string_view source, std::string_
                        "scoring takes one model, or an ensemble, but no other models");
   api::Engine& engine = state_->engines.front();
   const formats::StoredModel& stored = engine.stored;
+  require<OptionError>(stored.config.has_encoder(),
+                       "{} is a language model, which scores texts and not pairs; use `tolka score --text` "
+                       "(in C++, a Generator)",
+                       engine.name);
   api::Direction direction = engine.directions.find(options.from, options.to);
   engine.directions.take_own_tag(source, direction);
   decode::Request request;

@@ -51,6 +51,9 @@ void declare(const Command& command, Arguments& arguments) {
                      "Split lines even with --raw, or for a model that is not known to be a translator");
   command.add("--glossary", "FILE", arguments.glossary,
               "CSV or TSV: terms, each with the translation that must appear for it");
+  command.add(
+      "--prompt", "TEXT", options.prompt,
+      "For a language model: a known prompt's name, or a text with {text} (default: by the model's name)");
   command.add("--prefix", "TEXT", options.prefix, "What each translation starts with");
   command.add("--prefixes", "FILE", arguments.prefixes, "The same, with a line for each line of the input");
   command.add("--coverage-penalty", "X", options.coverage_penalty,

@@ -4,6 +4,7 @@
 
 #include "api/chat/chat_template.h"
 #include "api/translation/model_names.h"
+#include "api/translation/prompts.h"
 #include "serve/exchange.h"
 
 namespace tolka::serve {
@@ -12,6 +13,7 @@ Catalog::Catalog(const Settings& settings) {
   api::check_load_options(settings.load);
   std::set<std::string> names;
   std::vector<api::Routes::Model> routed;
+  std::vector<std::pair<size_t, std::vector<api::Pairs>>> reserves;
   for (const std::string& argument : settings.models) {
     const auto [name, source] = api::named_model(argument);
     const auto own = settings.poolings.find(name);
@@ -21,10 +23,20 @@ Catalog::Catalog(const Settings& settings) {
     require<OptionError>(names.insert(name).second, "two models are called {}; write -m NAME=MODEL", name);
     models_.push_back({models_.size(), name, source, api::kind_of(model.config), model.config, pooling,
                        api::stored_type(model)});
-    models_.back().chats =
-        models_.back().kind == api::ModelKind::kLanguageModel && api::ChatTemplate(model).exists();
     const bool translates = models_.back().kind == api::ModelKind::kTranslator;
-    routed.push_back({name, translates ? api::pairs_of(model, name) : std::vector<api::Pairs>()});
+    std::vector<api::Pairs> pairs;
+    if (translates) pairs = api::pairs_of(model, name);
+    if (models_.back().kind == api::ModelKind::kLanguageModel) {
+      const api::ChatTemplate chat(model);
+      models_.back().chats = chat.exists();
+      pairs = api::pairs_of(model, name);
+      const bool is_named_for_a_pair = !pairs.front().takes_any_source;
+      if (!is_named_for_a_pair && !api::is_known_translator(source, chat)) {
+        if (chat.works() && chat.is_instruct()) reserves.emplace_back(routed.size(), pairs);
+        pairs.clear();
+      }
+    }
+    routed.push_back({name, std::move(pairs)});
     if (translates && routed.back().pairs.empty())
       settings.note(fmt::format(
           "{} does not tell its languages, and is found only by name; -m en-de=MODEL gives them", name));
@@ -39,6 +51,11 @@ Catalog::Catalog(const Settings& settings) {
   for (const auto& named : settings.poolings)
     require<OptionError>(has_encoder(named.first), "--pooling names {}, but no encoder is called so",
                          named.first);
+  // Any instruct model translates, but one that was made for it does better.
+  if (std::all_of(routed.begin(), routed.end(), [](const auto& model) { return model.pairs.empty(); })) {
+    for (auto& [index, pairs] : reserves) routed[index].pairs = std::move(pairs);
+  }
+  for (Listing& model : models_) model.has_languages = !routed[model.index].pairs.empty();
   routes_ = api::Routes(std::move(routed));
 }
 
@@ -47,6 +64,15 @@ const Listing& Catalog::find(const std::string& name) const {
     if (model.name == name) return model;
   }
   refuse(kNotFound, "there is no model called '{}'; /v1/models lists them", printable(name));
+}
+
+const Listing& Catalog::find_translator(const std::string& name) const {
+  for (const Listing& model : models_) {
+    if (name.empty() ? model.kind == api::ModelKind::kTranslator || model.has_languages
+                     : model.kind == api::ModelKind::kLanguageModel && model.name == name)
+      return model;
+  }
+  return find(name, api::ModelKind::kTranslator);
 }
 
 const Listing& Catalog::find(const std::string& name, api::ModelKind kind) const {

@@ -15,7 +15,8 @@ struct Listing {
   model::Config config;
   Pooling pooling = Pooling::kAuto;
   DType stored_type = DType::kFloat32;  // Of its weights.
-  bool chats = false;  // It has a chat template.
+  bool chats = false;                   // It has a chat template.
+  bool has_languages = false;
 };
 
 // The models that are served. It never changes.
@@ -28,6 +29,8 @@ class Catalog {
   // Refuses an unknown name, and a model of another kind. An empty name stands for the first of the kind.
   const Listing& find(const std::string& name, api::ModelKind kind) const;
   const Listing& find(const std::string& name) const;
+  // A language model will do, if it is named or has languages.
+  const Listing& find_translator(const std::string& name) const;
 
   // Its models are the catalog's, in their order.
   const api::Routes& routes() const { return routes_; }

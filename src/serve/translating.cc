@@ -7,6 +7,13 @@ constexpr size_t kMaxSentences = 1 << 17;
 constexpr size_t kMaxTerms = 10000;
 // Of all that an uploaded archive unpacks to, as a multiple of the limit on its size.
 constexpr Index kMaxUnpacking = 4;
+constexpr size_t kMaxPromptBytes = 8192;
+
+void attach(const Call& call, TranslateOptions& options) {
+  options.is_cancelled = call.exchange.cancellation();
+  options.cache_key =
+      call.exchange.request.header("authorization") + "\n" + call.fields.text("api_key").value_or("");
+}
 
 }  // namespace
 
@@ -19,12 +26,14 @@ Translating::Translating(const Call& call, bool needs_languages) : call_(call) {
   wish.from = code("source");
   wish.to = code("target");
   if (!model.empty() || (wish.from.empty() && wish.to.empty()))
-    wish.model = call.catalog.find(model, api::ModelKind::kTranslator).index;
-  options.is_cancelled = call.exchange.cancellation();
+    wish.model = call.catalog.find_translator(model).index;
+  options.prompt = call.fields.text("prompt").value_or("");
+  require(options.prompt.size() <= kMaxPromptBytes, "'prompt' may have up to {} bytes", kMaxPromptBytes);
+  attach(call, options);
 }
 
 Translating::Translating(const Call& call, api::Wish given) : wish(std::move(given)), call_(call) {
-  options.is_cancelled = call.exchange.cancellation();
+  attach(call, options);
 }
 
 void Translating::use(size_t model, const Work& work) {

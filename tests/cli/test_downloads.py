@@ -58,7 +58,7 @@ def hub(tolka, tmp_path):
 @pytest.mark.parametrize(
     ("command", "name", "change", "words"),
     [
-        (["translate"], "llama", {}, "is a language model"),
+        (["embed"], "llama", {}, "is a language model"),
         (["generate", "-p", "a"], "whisper", {}, "is a speech recogniser"),
         (["embed"], "distilbert", {}, "reranker or classifier"),
         (["serve", "--port", 0], "distilbert", {}, "--pooling"),

@@ -1,1 +1,1 @@
-tolka_test(translation SOURCES marks_test.cc numbers_test.cc protection_test.cc USES tolka_api)
+tolka_test(translation SOURCES marks_test.cc numbers_test.cc protection_test.cc remarks_test.cc USES tolka_api)

@@ -92,7 +92,7 @@ std::optional<int> ChatTemplate::find_turn_end() const {
 }
 
 bool ChatTemplate::is_instruct() const {
-  require(fault_.empty(), "{}; with --raw the text is continued as it is", fault_);
+  require(works(), "{}; with --raw the text is continued as it is", fault_);
   if (!turn_end_) return false;
   const std::vector<int>& others = model_.rules.other_ends;
   const auto eos = special_tokens_.find("eos_token");

@@ -20,6 +20,7 @@ class ChatTemplate {
   explicit ChatTemplate(const formats::StoredModel& model);
 
   bool exists() const { return !source_.empty(); }
+  bool works() const { return fault_.empty(); }
   // Whether the template ends an answer with a token at which the model stops. A base model often comes with
   // the template of its instruct model, but has not learnt it. Throws if the template fails.
   bool is_instruct() const;

@@ -79,7 +79,7 @@ int Faults::cost() const {
   const auto count = [](const auto& list) { return static_cast<int>(list.size()); };
   return blemishes + 2 * count(missing) + (unknown.empty() ? 0 : 2) + (is_reordered ? 3 : 0) +
          4 * count(misplaced) + 3 * count(numbers.lost) + (is_short || is_long ? 6 : 0) +
-         (loop.empty() ? 0 : 8) + (is_cut ? 20 : 0);
+         (loop.empty() ? 0 : 8) + (is_reply ? 12 : 0) + (is_cut ? 20 : 0);
 }
 
 void Checker::check_unknown_tokens(Candidate& candidate) const {

@@ -29,6 +29,7 @@ struct Faults {
   bool is_short = false;
   bool is_long = false;
   bool is_cut = false;
+  bool is_reply = false;  // A language model did something else than translate.
 
   // 0 if there are none. What can be repaired afterwards costs least.
   int cost() const;

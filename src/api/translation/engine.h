@@ -9,8 +9,9 @@ namespace tolka::api {
 
 // A loaded model, with what translating needs beside it.
 struct Engine : LoadedModel {
-  Engine(formats::StoredModel model, const LoadOptions& options)
+  Engine(formats::StoredModel model, const LoadOptions& options, std::string name)
       : LoadedModel(std::move(model), options),
+        name(std::move(name)),
         directions(stored),
         missing_capitals(*stored.target_tokenizer) {}
   Engine(const Engine&) = delete;
@@ -18,6 +19,7 @@ struct Engine : LoadedModel {
   // Work that is under way uses the members.
   ~Engine() { replicas.stop(); }
 
+  std::string name;  // That it was loaded by.
   Directions directions;
   MissingCapitals missing_capitals;
   // Optional. While the model is busy, they relieve the scheduler's thread of the work after a search.

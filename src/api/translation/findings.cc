@@ -22,6 +22,7 @@ std::vector<Finding> findings_of(const Candidate& candidate, const Restorer& res
   if (text::is_blank(candidate.text) && input.needs_model) {
     add("untranslated", "the model gave no translation, so the text is copied");
   } else {
+    if (faults.is_reply) add("untranslated", "the model seems to have answered or copied the text");
     if (faults.is_short) add("length", "the translation is far shorter than its source");
     if (faults.is_long) add("length", "the translation is far longer than its source");
     for (const NumberChanges::Lost& lost : faults.numbers.lost)

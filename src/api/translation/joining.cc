@@ -10,21 +10,21 @@ namespace {
 
 std::vector<std::vector<size_t>> best_combinations(const std::vector<std::vector<double>>& scores,
                                                    size_t count) {
-  struct Link {
+  struct Step {
     size_t before;
     size_t rank;
     double score;
   };
-  std::vector<std::vector<Link>> kept{{{0, 0, 0}}};
+  std::vector<std::vector<Step>> kept{{{0, 0, 0}}};
   for (const std::vector<double>& part : scores) {
-    std::vector<Link> links;
+    std::vector<Step> steps;
     for (size_t before = 0; before < kept.back().size(); ++before) {
       for (size_t rank = 0; rank < part.size(); ++rank)
-        links.push_back({before, rank, kept.back()[before].score + part[rank]});
+        steps.push_back({before, rank, kept.back()[before].score + part[rank]});
     }
-    std::stable_sort(links.begin(), links.end(),
-                     [](const Link& a, const Link& b) { return a.score > b.score; });
-    kept.emplace_back(links.begin(), links.begin() + static_cast<Index>(std::min(links.size(), count)));
+    std::stable_sort(steps.begin(), steps.end(),
+                     [](const Step& a, const Step& b) { return a.score > b.score; });
+    kept.emplace_back(steps.begin(), steps.begin() + static_cast<Index>(std::min(steps.size(), count)));
   }
   std::vector<std::vector<size_t>> combinations;
   for (size_t last = 0; last < kept.back().size(); ++last) {
@@ -50,6 +50,7 @@ Translation translation_of(const formats::StoredModel& model, const TranslatedPa
   Translation translation;
   translation.text = part.copied_source ? part.copied_source->decode(tokenizer, unknown_of(model), result)
                                         : tokenizer.decode(result.tokens);
+  if (part.clean) translation.text = part.clean(translation.text);
   translation.token_count = static_cast<Index>(result.tokens.size());
   translation.log_probability = result.log_probability;
   translation.score = result.score;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/translation/unknown_tokens.h"
+#include "api/translation/words.h"
 #include "decode/request.h"
 #include "formats/stored_model.h"
 #include "tolka/translator.h"
@@ -11,11 +12,13 @@ namespace tolka::api {
 struct TranslatedPart {
   text::Tokens source;  // If it has alignments.
   decode::Result result;
-  std::optional<CopiedSource> copied_source;  // If the model replaces unknown tokens.
+  std::optional<CopiedSource> copied_source;                  // If the model replaces unknown tokens.
+  std::function<std::string(const std::string& text)> clean;  // Optional: what is kept of its text.
 };
 
 struct Hypothesis : Translation {
   text::Tokens ids;
+  std::optional<std::vector<Link>> links;  // From a language model, in place of alignments.
 };
 
 // For each translation of the whole, the rank that it takes of each part. There are as many as the part with

@@ -85,8 +85,8 @@ class ModelInput::Builder {
     }
   }
 
-  void build() {
-    Capitals capitals = find_capitals(sentence_, spans_, source_);
+  void build(bool keeps_capitals) {
+    Capitals capitals = keeps_capitals ? Capitals() : find_capitals(sentence_, spans_, source_);
     input_.is_in_capitals = capitals.is_whole;
     capitals_ = std::move(capitals.edits);
     compose();
@@ -258,9 +258,10 @@ class ModelInput::Builder {
   size_t names_ = 0;
 };
 
-ModelInput::ModelInput(const PreparedText& passage, Span sentence, const formats::StoredModel& model)
+ModelInput::ModelInput(const PreparedText& passage, Span sentence, const formats::StoredModel& model,
+                       bool keeps_capitals)
     : start_(sentence.start) {
-  Builder(passage, sentence, model, *this).build();
+  Builder(passage, sentence, model, *this).build(keeps_capitals);
 }
 
 Span ModelInput::source_of(Span seen) const {
@@ -273,6 +274,29 @@ Span ModelInput::source_of(Span seen) const {
   };
   const size_t start = offset_of(seen.start, false);
   return {start, seen.empty() ? start : offset_of(seen.end, true)};
+}
+
+std::vector<Span> ModelInput::marks_of(const MarkedText& passage, Span sentence) const {
+  const auto seen_at = [&](size_t offset) -> std::optional<size_t> {
+    const auto next = std::partition_point(changes_.begin(), changes_.end(),
+                                           [&](const Change& change) { return change.source.end <= offset; });
+    if (next != changes_.end() && next->source.start < offset) return std::nullopt;
+    return next == changes_.begin() ? offset - start_
+                                    : std::prev(next)->span.end + offset - std::prev(next)->source.end;
+  };
+  std::vector<Span> marks;
+  const std::vector<Element>& elements = passage.elements;
+  const auto is_before = [&](const Element& element) { return element.span.start < sentence.start; };
+  for (auto element = std::partition_point(elements.begin() + 1, elements.end(), is_before);
+       element != elements.end() && element->span.start < sentence.end; ++element) {
+    const Span span = span_of(text::trim(element->span.of(passage.text)), passage.text);
+    if (element->open.kind != Inline::kOpen || span.empty() || span.end > sentence.end ||
+        span.size() == sentence.size())
+      continue;
+    if (const auto start = seen_at(span.start), end = seen_at(span.end); start && end)
+      marks.push_back({*start, *end});
+  }
+  return marks;
 }
 
 }  // namespace tolka::api

@@ -32,10 +32,14 @@ struct PreparedText : MarkedText {
 
 class ModelInput {
  public:
-  ModelInput(const PreparedText& passage, Span sentence, const formats::StoredModel& model);
+  ModelInput(const PreparedText& passage, Span sentence, const formats::StoredModel& model,
+             bool keeps_capitals = false);
 
   // From the model's text to the passage's.
   Span source_of(Span seen) const;
+  // The pairs of marks that hold a part of the sentence, in the model's text and in the order of their
+  // starts.
+  std::vector<Span> marks_of(const MarkedText& passage, Span sentence) const;
 
   std::string text;
   text::Tokens tokens;

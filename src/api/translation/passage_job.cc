@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "api/translation/placing.h"
+#include "api/translation/sentences.h"
 #include "core/ascii.h"
 #include "text/segments.h"
 #include "text/unicode.h"
@@ -34,7 +35,8 @@ std::string text_of(const Inlines& inlines) {
 PassageJob::PassageJob(std::shared_ptr<const Searcher> searcher, documents::Passage passage)
     : searcher_(std::move(searcher)), passage_(std::move(passage)), message_(passage_.content) {
   for (const Inlines& inlines : message_.parts()) {
-    const PreparedText& part = parts_.emplace_back(inlines, searcher_->options().glossary);
+    PreparedText& part = parts_.emplace_back(inlines, searcher_->options().glossary);
+    if (searcher_->prompt() != nullptr) part.sentences = as_paragraphs(part.text, part.sentences);
     // A text that is no document has line 0, and its own line feeds count.
     Index line = std::max<Index>(passage_.line, 1);
     size_t counted = 0;
@@ -63,7 +65,7 @@ void PassageJob::share_prefix() {
   std::string_view rest = text::trim(prefix);
   if (starts_with(rest, lead)) rest = text::trim(rest.substr(lead.size()));
   for (const std::string_view sentence : text::split_sentences(rest)) {
-    const bool is_last = prefixes_.size() + 1 == sentences_.size();
+    const bool is_last = prefixes_.size() + 1 == sentences_.size() || searcher_->prompt() != nullptr;
     prefixes_.emplace_back(is_last ? rest.substr(span_of(sentence, rest).start) : sentence);
     if (is_last) break;
   }

@@ -27,6 +27,7 @@ void search_raw(const std::shared_ptr<const Searcher>& searcher, const std::stri
     const std::string spelled(text::trim(tokenizer.decode(tokens)));
     require(spelled == term, "the model cannot write the glossary's '{}', which comes out as '{}'",
             printable(term), printable(spelled));
+    constraints.terms.emplace_back(Span{offset, offset + size}, term);
     constraints.phrases.push_back({{offset, offset + size}, std::move(tokens)});
   }
   search(searcher, text, {}, std::move(constraints), std::move(done));

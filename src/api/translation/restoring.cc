@@ -175,7 +175,9 @@ std::vector<Word> Restorer::words(const Candidate& candidate) const {
   for (const Occurrence& found : candidate.occurrences)
     cuts.insert(cuts.end(), {found.span.start, found.span.end});
   std::vector<Word> found = words_of(candidate.text, cuts);
-  if (candidate.source_pieces.empty()) {
+  if (candidate.links) {
+    estimate_origins(found, input.text, *candidate.links);
+  } else if (candidate.source_pieces.empty()) {
     for (Word& word : found) word.origins = {{{0, input.text.size()}, 1}};
   } else {
     align(found, input.text, candidate, tokenizers);

@@ -2,9 +2,14 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
+#include <numeric>
 #include <utility>
 
+#include "api/language_pairs.h"
 #include "api/search_options.h"
+#include "api/translation/inline_tags.h"
+#include "api/translation/remarks.h"
 #include "core/error.h"
 #include "decode/alternatives.h"
 #include "text/segments.h"
@@ -61,8 +66,9 @@ class Search : public std::enable_shared_from_this<Search> {
 
   void start(text::Tokens tokens) {
     const Index room = searcher_->room();
-    require(room >= 2, "the task's prefix has {} tokens, but the model takes only {} in all",
-            searcher_->direction().prefix.size(), model_.config.max_positions);
+    require(room >= 2,
+            "the task's prefix or prompt leaves no room for a text; the model takes only {} tokens in all",
+            model_.config.max_positions);
     if (text::is_blank(text_)) return submit({});
     // No token is that long, so a longer text need not be tokenized whole to know that it does not fit.
     constexpr Index kMaxTokenBytes = 64;
@@ -134,8 +140,10 @@ class Search : public std::enable_shared_from_this<Search> {
       const auto times =
           std::count_if(first_in(index), end, [&](const Phrase& other) { return other.tokens == tokens; });
       const int first = position_of(phrase->source.start);
-      controls.hints.push_back(
-          {tokens, first, std::max(position_of(phrase->source.end) - first, 0), static_cast<int>(times)});
+      if (searcher_->prompt() == nullptr) {
+        controls.hints.push_back(
+            {tokens, first, std::max(position_of(phrase->source.end) - first, 0), static_cast<int>(times)});
+      }
       if (std::find(controls.required.begin(), controls.required.end(), tokens) != controls.required.end())
         continue;
       demanded += static_cast<int>(tokens.size());
@@ -161,7 +169,9 @@ class Search : public std::enable_shared_from_this<Search> {
     controls.suppressed.insert(controls.suppressed.end(), constraints_.suppressed.begin(),
                                constraints_.suppressed.end());
     if (controls.no_repeat_ngram == 0) controls.no_repeat_ngram = constraints_.no_repeat_ngram;
-    search.alignments = search.alignments || constraints_.gives_alignments;
+    search.alignments =
+        search.alignments || (constraints_.gives_alignments && searcher_->prompt() == nullptr);
+    search.beam = std::max(search.beam, constraints_.least_beam);
     if (constraints_.gives_whole_beam) search.hypotheses = std::max(search.hypotheses, search.enough_ended());
 
     const auto forced = static_cast<double>(controls.prefix.size()) + add_phrases(parts, index, search);
@@ -174,11 +184,94 @@ class Search : public std::enable_shared_from_this<Search> {
     if (constraints_.max_length > 0) limit_to(static_cast<double>(constraints_.max_length));
     if (options_.alternatives ? constraints_.gives_alternatives && index == 0 : searcher_->samples())
       search.hypotheses = options_.n_best;
+    if (searcher_->prompt() != nullptr) {
+      // Some scripts take a token for each byte.
+      if (!options_.max_length)
+        limit_to(4 * static_cast<double>(parts[index].tokens.size() + 8) +
+                 static_cast<double>(parts[index].size));
+      ask_language_model(parts[index], request);
+    }
     return request;
+  }
+
+  void ask_language_model(const Part& part, decode::Request& request) const {
+    const Span span{part.offset, part.offset + part.size};
+    std::vector<Glossary::Term> terms;
+    for (const auto& [source, target] : constraints_.terms) {
+      const auto is_it = [&, source = source](const Glossary::Term& term) {
+        return term.source == source.of(text_);
+      };
+      if (source.overlaps(span) && std::none_of(terms.begin(), terms.end(), is_it))
+        terms.push_back({std::string(source.of(text_)), target});
+    }
+    Prompt prompt = searcher_->prompt()->for_text(with_tags(text_, span, constraints_.marks), terms);
+    request.source = std::move(prompt.tokens);
+    const auto length = static_cast<int>(request.source.size());
+    decode::SearchTask& search = request.search();
+    search.max_length = std::clamp(model_.config.max_positions + 1 - length, 1, search.max_length);
+    search.min_length = std::min(search.min_length, search.max_length);
+    search.cache_key = options_.cache_key;
+    search.controls.forgotten = length;  // A translation may well repeat its source's names.
+    search.ends = end_tokens(prompt.end.value_or(model_.rules.end), model_.rules);
+    const text::Tokenizer& tokenizer = *model_.target_tokenizer;
+    // After a label, a word starts with a space.
+    if (!search.controls.prefix.empty() && !text::is_blank(tokenizer.bytes_of(request.source.back())))
+      search.controls.prefix = phrase_tokens(tokenizer, constraints_.prefix);
+    if (!options_.raw) keep_to_one_line(search);
+    if (search.beam == 1 && !options_.alternatives && !options_.raw)
+      search.on_token = line_follower(span.of(text_));
+  }
+
+  void keep_to_one_line(decode::SearchTask& search) const {
+    const text::Tokenizer& tokenizer = *model_.target_tokenizer;
+    std::vector<int>& ends = *search.ends;
+    // Neither a required phrase nor the minimum length may be met in a remark.
+    const bool bans_line_ends = !search.controls.required.empty() || search.min_length > 0;
+    if (searcher_->prompt()->starts_answer()) {
+      // No introduction can come, so a line's end is the text's, and no beam is spent on what follows.
+      search.min_length = std::max(search.min_length, 1);
+      for (const char* line_end : {"\n", "\n\n"}) {
+        const text::Tokens tokens = tokenizer.encode(line_end);
+        if (!tokens.empty() && tokenizer.bytes_of(tokens.back()) == line_end && ends.size() < ops::kMaxEnds)
+          ends.push_back(tokens.back());
+      }
+    }
+    for (int token = 0; bans_line_ends && token < model_.config.decoder.vocabulary; ++token) {
+      if (tokenizer.bytes_of(token).find('\n') != std::string_view::npos &&
+          std::count(ends.begin(), ends.end(), token) == 0)
+        search.controls.suppressed.push_back({token});
+    }
+  }
+
+  // Gets a language model's tokens, and gives false at the one that ends the translation's line.
+  std::function<bool(int, float)> line_follower(std::string_view source) const {
+    return [&tokenizer = *model_.target_tokenizer, source = std::string(source), answer = std::string()](
+               int token, float /*score*/) mutable {
+      answer += tokenizer.bytes_of(token);
+      return tokenizer.bytes_of(token).find('\n') == std::string_view::npos ||
+             !has_translation(answer, source);
+    };
+  }
+
+  // What follows the line is no fault of the translation's.
+  void cut_after_line(decode::Result& result, std::string_view source) const {
+    for (decode::Result& other : result.runners_up) cut_after_line(other, source);
+    const std::function<bool(int, float)> goes_on = line_follower(source);
+    size_t count = 0;
+    while (count < result.tokens.size() && goes_on(result.tokens[count], 0)) ++count;
+    if (count++ == result.tokens.size()) return;
+    result.tokens.resize(count);
+    result.token_scores.resize(count);
+    result.reached_limit = false;
+    result.log_probability = std::accumulate(result.token_scores.begin(), result.token_scores.end(), 0.0F);
+    result.score = result.log_probability /
+                   std::pow(static_cast<float>(count), searcher_->direction().search.length_penalty);
   }
 
   void submit(const Parts& parts) {
     parts_.assign(parts.size(), {});
+    sources_.clear();
+    for (const Part& part : parts) sources_.push_back(Span{part.offset, part.offset + part.size}.of(text_));
     missing_ = parts.size();
     if (parts.empty()) return done_({{}}, nullptr);
     decode::Scheduler& scheduler = searcher_->engine().replicas.least_busy();
@@ -223,12 +316,30 @@ class Search : public std::enable_shared_from_this<Search> {
           searcher_->direction().search.max_length + 2 >= model_.config.max_positions;
       if (std::exchange(may_start_over_, false) && parts_.front().result.reached_limit && is_out_of_positions)
         return submit(split());
+      for (size_t i = 0; i < parts_.size() && searcher_->prompt() != nullptr; ++i) {
+        if (!options_.raw) cut_after_line(parts_[i].result, sources_[i]);
+        parts_[i].clean = [this, i](const std::string& answer) {
+          return options_.raw
+                     ? std::string(text::trim(answer))
+                     : translation_in(answer, sources_[i], language_name(searcher_->direction().target));
+        };
+      }
       const bool is_by_score = !options_.alternatives && !searcher_->samples();
       hypotheses = join(model_, parts_, is_by_score, options_.token_scores || !parts_.front().source.empty());
+      if (searcher_->prompt() != nullptr && !options_.raw) link(hypotheses, is_by_score);
     } catch (...) {
       return done_({}, std::current_exception());
     }
     done_(std::move(hypotheses), nullptr);
+  }
+
+  // Those that differed only in their remarks or tags count once.
+  void link(std::vector<Hypothesis>& hypotheses, bool drops_twins) const {
+    for (auto own = hypotheses.begin(); own != hypotheses.end();) {
+      own->links = take_tags(own->text, text_, constraints_.marks);
+      const auto is_twin = [&](const Hypothesis& other) { return other.text == own->text; };
+      own = drops_twins && std::any_of(hypotheses.begin(), own, is_twin) ? hypotheses.erase(own) : own + 1;
+    }
   }
 
   void throw_any_error() const {
@@ -251,6 +362,7 @@ class Search : public std::enable_shared_from_this<Search> {
   Searcher::Done done_;
   bool may_start_over_ = false;
   std::vector<TranslatedPart> parts_;
+  std::vector<std::string_view> sources_;  // Of the parts.
   std::atomic<size_t> missing_{0};
 };
 
@@ -260,9 +372,19 @@ Searcher::Searcher(Engine& engine, Direction direction, TranslateOptions options
     : engine_(engine), direction_(std::move(direction)), options_(std::move(options)) {
   direction_.search = amended(direction_.search, options_, engine.stored);
   require<OptionError>(text::is_valid_utf8(options_.prefix), "the prefix is not UTF-8");
+  if (model().config.has_encoder()) {
+    require<OptionError>(options_.prompt.empty(), "only a language model takes a prompt");
+    return;
+  }
+  prompt_.emplace(engine, engine.name, direction_, options_.prompt);
+  require<OptionError>(!direction_.search.needs_alignments(),
+                       "alignments and coverage need a model with an encoder");
+  prompt_tokens_ = static_cast<Index>(prompt_->for_text("", {}).tokens.size());
 }
 
 Index Searcher::room() const {
+  // A language model's positions hold the translation too.
+  if (prompt_) return (model().config.max_positions - prompt_tokens_) / 2;
   const size_t frame = leading_tokens() + direction_.suffix.size() + (model().source_has_end ? 1 : 0);
   return model().config.max_positions - static_cast<Index>(frame);
 }

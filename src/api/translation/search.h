@@ -3,6 +3,7 @@
 
 #include "api/translation/engine.h"
 #include "api/translation/joining.h"
+#include "api/translation/prompts.h"
 #include "api/translation/span.h"
 
 namespace tolka::api {
@@ -31,6 +32,11 @@ struct Constraints {
   int no_repeat_ngram = 0;
   Index max_length = 0;   // If not 0, a lower limit than the options'.
   Index part_tokens = 0;  // If not 0, a longer text is cut into parts of at most this many tokens.
+
+  // For a language model.
+  std::vector<std::pair<Span, std::string>> terms;  // It is told these translations.
+  std::vector<Span> marks;                          // As in inline_tags.h.
+  int least_beam = 1;
 };
 
 // A model with a direction and options.
@@ -46,6 +52,8 @@ class Searcher {
   const formats::StoredModel& model() const { return engine_.stored; }
   const Direction& direction() const { return direction_; }
   const TranslateOptions& options() const { return options_; }
+  // Null unless it is a language model.
+  const TranslationPrompt* prompt() const { return prompt_ ? &*prompt_ : nullptr; }
   bool samples() const { return direction_.search.sampling.temperature > 0; }
   // The tokens that the model puts before each source.
   size_t leading_tokens() const { return model().source_prefix.size() + direction_.prefix.size(); }
@@ -56,6 +64,8 @@ class Searcher {
   Engine& engine_;
   Direction direction_;
   TranslateOptions options_;
+  std::optional<TranslationPrompt> prompt_;
+  Index prompt_tokens_ = 0;  // With no text.
 };
 
 // `tokens` are those of the text, or empty if it is yet to be tokenized. If it throws, `done` is never

@@ -3,6 +3,7 @@
 #include "api/search_options.h"
 #include "api/translation/characters.h"
 #include "api/translation/findings.h"
+#include "api/translation/remarks.h"
 #include "text/unicode.h"
 
 namespace tolka::api {
@@ -28,7 +29,7 @@ SentenceJob::SentenceJob(std::shared_ptr<const Searcher> searcher, const Prepare
     : searcher_(std::move(searcher)),
       passage_(passage),
       sentence_(sentence),
-      input_(passage, sentence, searcher_->model()),
+      input_(passage, sentence, searcher_->model(), /*keeps_capitals=*/searcher_->prompt() != nullptr),
       wants_search_(input_.needs_model) {
   size_t done = 0;
   for (const Demand& demand : input_.demands) {
@@ -52,7 +53,10 @@ SentenceJob::SentenceJob(std::shared_ptr<const Searcher> searcher, const Prepare
   for (const Demand& demand : input_.demands) {
     if (searcher_->options().alternatives && !demand.term.empty())
       require_phrase(demand.seen, demand.spelling);
+    if (searcher_->prompt() != nullptr && !demand.has_stand_in)
+      constraints_.terms.emplace_back(demand.seen, demand.term);
   }
+  if (searcher_->prompt() != nullptr) constraints_.marks = input_.marks_of(passage, sentence);
 }
 
 // Samples and alternatives are what the caller asked for, whatever their faults.
@@ -80,6 +84,7 @@ void SentenceJob::check_phrases(Candidate& candidate) const {
   if (faults.numbers.lost.empty() &&
       std::any_of(first_numbers_.added.begin(), first_numbers_.added.end(), is_still_there))
     faults.numbers = first_numbers_;
+  if (candidate.links) return;
   std::vector<Word> words = words_of(text);
   align(words, input_.text, candidate, tokenizers());
   for (const Phrase& phrase : constraints_.phrases) {
@@ -115,6 +120,8 @@ void SentenceJob::receive(std::vector<Hypothesis> hypotheses) {
   for (size_t i = 0, good = 0; i < hypotheses.size() && good < static_cast<size_t>(options.n_best); ++i) {
     Candidate& candidate = candidates.emplace_back(checker.check(std::move(hypotheses[i])));
     if (searches_ > 0 && !constraints_.phrases.empty()) check_phrases(candidate);
+    candidate.faults.is_reply = candidate.links && !text::is_blank(candidate.text) &&
+                                is_reply(candidate.text, input_.text, searcher_->direction().target);
     if (options.min_length) candidate.faults.is_long = false;
     good += !chooses || candidate.faults.cost() == 0 ? 1 : 0;
   }
@@ -159,6 +166,11 @@ bool SentenceJob::require_phrase(Span source, const std::string& spelling) {
 // Returns whether that has changed the constraints.
 bool SentenceJob::constrain_against(const Candidate& candidate) {
   const Faults& faults = candidate.faults;
+  // A translation is often among the runners-up of a reply.
+  if (constexpr int kBeam = 4; faults.is_reply && constraints_.least_beam < kBeam) {
+    constraints_.least_beam = kBeam;
+    return constraints_.gives_whole_beam = true;
+  }
   bool is_changed = !faults.misplaced.empty();
   for (const Span& source : faults.misplaced) {
     std::vector<Phrase>& phrases = constraints_.phrases;

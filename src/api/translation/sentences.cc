@@ -88,4 +88,19 @@ std::vector<Span> find_sentences(std::string_view text, const std::vector<Protec
   return sentences;
 }
 
+std::vector<Span> as_paragraphs(std::string_view text, const std::vector<Span>& sentences) {
+  constexpr size_t kMaxParagraphBytes = 1024;
+  std::vector<Span> paragraphs;
+  for (const Span& sentence : sentences) {
+    const std::string_view gap =
+        paragraphs.empty() ? "\n" : Span{paragraphs.back().end, sentence.start}.of(text);
+    if ((gap.empty() || gap == " ") && sentence.end - paragraphs.back().start <= kMaxParagraphBytes) {
+      paragraphs.back().end = sentence.end;
+    } else {
+      paragraphs.push_back(sentence);
+    }
+  }
+  return paragraphs;
+}
+
 }  // namespace tolka::api

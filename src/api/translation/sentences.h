@@ -11,4 +11,7 @@ namespace tolka::api {
 std::vector<Span> find_sentences(std::string_view text, const std::vector<ProtectedSpan>& spans,
                                  const std::vector<Glossary::Match>& terms);
 
+// Joins those that have only spaces between them, as far as a length that a language model translates whole.
+std::vector<Span> as_paragraphs(std::string_view text, const std::vector<Span>& sentences);
+
 }  // namespace tolka::api

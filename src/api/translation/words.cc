@@ -3,6 +3,7 @@
 #include <utf8proc.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "text/spacing.h"
 
@@ -83,7 +84,61 @@ void settle(std::vector<Word::Origin>& origins) {
   origins.shrink_to_fit();
 }
 
+struct Placed {
+  Span span;
+  Word* word;
+};
+
+// The words, grouped by the innermost link that holds them on one side. The last group is in none.
+std::vector<std::vector<Placed>> by_link(std::vector<Word>& words, const std::vector<Link>& links,
+                                         Span Link::*side) {
+  std::vector<std::vector<Placed>> groups(links.size() + 1);
+  size_t end = 0;
+  for (Word& word : words) {
+    const Span span{end + word.gap.size(), end + word.gap.size() + word.text.size()};
+    end = span.end;
+    size_t group = links.size();
+    for (size_t i = 0; i < links.size(); ++i) group = (links[i].*side).overlaps(span) ? i : group;
+    if (!span.empty()) groups[group].push_back({span, &word});
+  }
+  return groups;
+}
+
+void spread(const std::vector<Placed>& sources, const std::vector<Placed>& targets) {
+  const auto length_of = [](const std::vector<Placed>& words) {
+    double length = 0;
+    for (const Placed& word : words) length += static_cast<double>(word.span.size());
+    return length;
+  };
+  const double scale = length_of(sources) / length_of(targets);
+  double end = 0;
+  for (const auto& [span, word] : targets) {
+    const double start = std::exchange(end, end + scale * static_cast<double>(span.size()));
+    const auto is_same = [word = word](const Placed& source) { return source.word->text == word->text; };
+    const bool is_copy = word->text.size() > 2 && std::count_if(sources.begin(), sources.end(), is_same) == 1;
+    double at = 0;
+    for (const Placed& source : sources) {
+      const double from = std::exchange(at, at + static_cast<double>(source.span.size()));
+      const double share = is_copy ? (is_same(source) ? 1 : 0) : std::min(at, end) - std::max(from, start);
+      if (share > 0) word->origins.push_back({source.span, static_cast<float>(share)});
+    }
+    settle(word->origins);
+  }
+}
+
 }  // namespace
+
+void estimate_origins(std::vector<Word>& words, std::string_view source, const std::vector<Link>& links) {
+  std::vector<size_t> cuts;
+  for (const Link& link : links) cuts.insert(cuts.end(), {link.source.start, link.source.end});
+  std::sort(cuts.begin(), cuts.end());
+  std::vector<Word> source_words = words_of(source, cuts);
+  const auto sources = by_link(source_words, links, &Link::source);
+  const auto targets = by_link(words, links, &Link::target);
+  for (size_t i = 0; i < targets.size(); ++i) {
+    if (!targets[i].empty()) spread(sources[i], targets[i]);
+  }
+}
 
 float share_within(const Word& word, Span span) {
   float sum = 0;

@@ -36,4 +36,14 @@ struct Tokenizers {
 void align(std::vector<Word>& words, std::string_view source, const Translation& translation,
            const Tokenizers& tokenizers);
 
+// A stretch of a source, and its translation.
+struct Link {
+  Span source;
+  Span target;
+};
+
+// The same with no alignments. A word comes from within its innermost link: from the same word if that is
+// there once, and else from the same share of the way through.
+void estimate_origins(std::vector<Word>& words, std::string_view source, const std::vector<Link>& links);
+
 }  // namespace tolka::api
