@@ -11,12 +11,14 @@ struct Arguments {
   tolka::LoadOptions load;
   int streams = 1;
   int length = 256;
+  bool scores = false;
 };
 
 void measure(const Arguments& arguments) {
   const tolka::Generator generator(arguments.model, arguments.load);
   int requests = 0;
   const auto generate = [&](int length) {
+    if (arguments.scores) return generator.score({arguments.prompt}).front().token_count;
     tolka::GenerateOptions options;
     options.raw = true;
     options.temperature = 0;
@@ -43,5 +45,6 @@ int main(int argc, char** argv) {
   app.add_option("--prompt", arguments.prompt)->required();
   app.add_option("--streams", arguments.streams)->check(CLI::PositiveNumber);
   app.add_option("--length", arguments.length, "The new tokens of each stream");
+  app.add_flag("--score", arguments.scores, "Scores the prompt instead");
   return tolka::bench::run(app, argc, argv, [&] { measure(arguments); });
 }

@@ -1,16 +1,16 @@
-"""The rows of GPT-2 124M: a prompt of 32 tokens, and then exactly 256 new ones, greedily."""
+"""The rows of language models. GPT-2 124M adds exactly 256 tokens to a prompt of 32, greedily."""
 
-import json
-import shutil
+import dataclasses
+import functools
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import limits
-import numpy as np
+import llama_peer
 import peer_libraries
 import table
 import workloads
-from safetensors.numpy import load_file
 from table import Engine, Measurement, Rival
 
 PROMPT = (
@@ -18,76 +18,6 @@ PROMPT = (
     "the people on board had gone back to sleep"
 )
 PROMPT_TOKENS, LENGTH = 32, 256
-GGUF_NAMES = {
-    "wte": "token_embd",
-    "wpe": "position_embd",
-    "ln_f": "output_norm",
-    "h.": "blk.",
-    "ln_1": "attn_norm",
-    "ln_2": "ffn_norm",
-    "attn.c_attn": "attn_qkv",
-    "attn.c_proj": "attn_output",
-    "mlp.c_fc": "ffn_up",
-    "mlp.c_proj": "ffn_down",
-}
-
-
-def _write_gguf(model: Path, file: Path) -> None:
-    """In Q8_0, with the output layer tied."""
-    import gguf
-
-    config = json.loads((model / "config.json").read_text())
-    writer = gguf.GGUFWriter(file, "gpt2")
-    writer.add_context_length(config["n_positions"])
-    writer.add_embedding_length(config["n_embd"])
-    writer.add_feed_forward_length(4 * config["n_embd"])
-    writer.add_block_count(config["n_layer"])
-    writer.add_head_count(config["n_head"])
-    writer.add_layer_norm_eps(config["layer_norm_epsilon"])
-    writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("gpt-2")
-    ids = json.loads((model / "vocab.json").read_text())
-    writer.add_token_list(sorted(ids, key=ids.get))
-    writer.add_token_merges((model / "merges.txt").read_text().splitlines()[1:])
-    for name, values in load_file(model / "model.safetensors").items():
-        if name.endswith(".attn.bias"):
-            continue
-        for old, new in GGUF_NAMES.items():
-            name = name.replace(old, new)
-        if values.ndim == 1 or name.startswith("position"):
-            writer.add_tensor(name, values)
-        else:
-            rows = np.ascontiguousarray(values.T if name.startswith("blk") else values)
-            kind = gguf.GGMLQuantizationType.Q8_0
-            writer.add_tensor(name, gguf.quants.quantize(rows, kind), raw_dtype=kind)
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
-
-
-def _llama_cpp(model: Path, threads: int, build: Path) -> list[Rival]:
-    """Its time leaves out the prompt and the choice of each token."""
-    if not shutil.which("llama-bench"):
-        print("There is no llama-bench on the PATH, so llama.cpp is left out.", file=sys.stderr)
-        return []
-    work = workloads.work_folder(build)
-    file = work / "gpt2-q8_0.gguf"
-    if not file.exists():
-        _write_gguf(model, work / "draft.gguf")
-        (work / "draft.gguf").rename(file)
-
-    def rival(flash: int) -> Rival:
-        flags = f"-t {threads} -p 0 -d {PROMPT_TOKENS} -n {LENGTH} -fa {flash} -r 1 -o json".split()
-
-        def measure() -> Measurement:
-            return Measurement(
-                json.loads(table.output_of(["llama-bench", "-m", file, *flags]))[0]["avg_ts"], None
-            )
-
-        return f"llama.cpp, Q8_0{', flash attention' * flash}", measure
-
-    return [rival(0), rival(1)]
 
 
 def cpu_limit(model: Path, cores: limits.Cores, tokens: int) -> float | None:
@@ -112,4 +42,48 @@ def rivals(model: Path, device: str, streams: int, build: Path, threads: int, ha
         (f"CTranslate2, {name}", Engine(script, environment=variables).run)
         for name, variables in peer_libraries.on(device, build).items()
     ]
-    return [own, table.fastest(peers + (_llama_cpp(model, threads, build) if device == "cpu" else []))]
+    if device == "cpu":
+        peers += llama_peer.rivals(
+            model, "Q8_0", [f"--{key}={settings[key]}" for key in ("prompt", "length", "threads")], build
+        )
+    return [own, table.fastest(peers)]
+
+
+@dataclasses.dataclass(frozen=True)
+class ChatJob:
+    """A SmolLM2 with its default flags on a CPU, beside llama.cpp with the same bfloat16 weights."""
+
+    size: str
+    prompt_tokens: int
+    length: int = 1  # With 1, the prompt's tokens are what is counted.
+
+    def __str__(self) -> str:
+        work = "1 stream" if self.length > 1 else f"prefill of {self.prompt_tokens:,}"
+        return f"smollm2-{self.size.lower()}, {work}"
+
+    def rivals(self, shared: Path, build: Path, threads: int, has_peer: bool) -> list[Rival]:
+        import tokenizers
+
+        model = workloads.download(f"HuggingFaceTB/SmolLM2-{self.size}-Instruct")
+        tokenizer = tokenizers.Tokenizer.from_file(str(model / "tokenizer.json"))
+        text = (shared / "data/shakespeare/input.txt").read_text()[: 10 * self.prompt_tokens]
+        prompt = tokenizer.decode(tokenizer.encode(text).ids[: self.prompt_tokens])
+        flags = [f"--prompt={prompt}", f"--length={self.length}", f"--threads={threads}"]
+        engine = Engine([str(build / "bin/generate_speed"), f"--model={model}", "--device=cpu", *flags])
+        peers = [table.fastest(llama_peer.rivals(model, "BF16", flags, build))] if has_peer else []
+        if self.length > 1:
+            return [("", engine.run), *peers]
+
+        def of_prompt(measure: Callable[[], Measurement]) -> Measurement:
+            found = measure()
+            return dataclasses.replace(found, tokens_per_second=found.tokens_per_second * self.prompt_tokens)
+
+        def beside_scoring() -> Measurement:
+            found = of_prompt(engine.run)
+            share = engine.run(["--score"]).tokens_per_second / found.tokens_per_second
+            return dataclasses.replace(found, quality=f"{share:.2f} of scoring's time")
+
+        return [("", beside_scoring), *((name, functools.partial(of_prompt, run)) for name, run in peers)]
+
+
+CHAT_JOBS = [ChatJob("1.7B", 8, 128), ChatJob("1.7B", 512), ChatJob("135M", 4000)]

@@ -64,6 +64,9 @@ def measure(arguments: argparse.Namespace, device: str, trainer: training.Bench)
             model = arguments.gpt2 or workloads.download("openai-community/gpt2")
             rivals = generating.rivals(model, device, streams, *setting)
             show(name, rivals, functools.partial(generating.cpu_limit, model, cores))
+    for chat in generating.CHAT_JOBS if on_cpu else []:
+        if only in (name := str(chat)):
+            show(name, chat.rivals(shared, *setting), lambda _: None)
     if on_cpu and only in (name := "whisper-base, under faster-whisper"):
         rivals = transcribing.rivals(shared / "data/speech/jfk.wav", *setting)
         show(name, rivals, functools.partial(transcribing.cpu_limit, cores))

@@ -67,7 +67,7 @@ def row(name: str, rivals: Sequence[Rival], runs: int, limit: Limit) -> str:
     most = limit(medians[0].tokens)
     cells = [
         name,
-        " / ".join(f"{run.tokens_per_second:,.0f}" for run in medians),
+        " / ".join(f"{run.tokens_per_second:,.{int(run.tokens_per_second < 20)}f}" for run in medians),
         f"{medians[0].tokens_per_second / medians[1].tokens_per_second:.2f}" if len(rivals) > 1 else "-",
         f"{medians[0].tokens_per_second / most:.0%}" if most else "-",
         " / ".join(f"{run.peak_megabytes:.0f}" if run.peak_megabytes else "-" for run in medians),
