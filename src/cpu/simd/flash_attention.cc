@@ -20,6 +20,7 @@ HWY_BEFORE_NAMESPACE();
 namespace tolka::cpu::simd::HWY_NAMESPACE {
 
 constexpr Index kTileRows = 6;
+constexpr Index kRowsInPlace = 4;
 constexpr Index kTileVectors = kRegisters == 32 ? 4 : 2;
 
 // output [rows, cols] = left [rows, depth] times right [depth, cols], or is added to.
@@ -106,31 +107,59 @@ struct Strip {
   Index column;
 };
 
-// Into [size][kKeyStrip]. `next` is prefetched.
+// Calls body(i, vector) for each element i of a head, in order, with that of kLanes keys. `next` is
+// prefetched.
+template <typename T, typename Body>
+HWY_INLINE void for_each_element(Strip<T> strip, Strip<T> next, Index key, Index size, const Body& body) {
+  for (Index i = 0, fetched = 0; i < size; i += kLanes) {
+    // An equal share of the prefetches in each round.
+    for (; fetched * size < HWY_MIN(i + kLanes, size) * kLanes; ++fetched) {
+      for (Index line = 0; line < size; line += 64 / sizeof(T))
+        __builtin_prefetch(next.slots[key + fetched] + next.column + line, 0, 2);
+    }
+    Vector v[kLanes];
+    if (HWY_LIKELY(i + kLanes <= size)) {
+#pragma GCC unroll 16
+      for (Index k = 0; k < kLanes; ++k) v[k] = load(strip.slots[key + k] + strip.column + i);
+    } else {
+      float tails[kLanes][kLanes];
+      for (Index k = 0; k < kLanes; ++k)
+        store(load(strip.slots[key + k] + strip.column + i, size - i), tails[k]);
+#pragma GCC unroll 16
+      for (Index k = 0; k < kLanes; ++k) v[k] = load(tails[k]);
+    }
+    transpose(v);
+#pragma GCC unroll 16
+    for (Index k = 0; k < kLanes; ++k) body(i + k, v[k]);
+  }
+}
+
+// Into [size, padded][kKeyStrip].
 template <typename T>
 void gather_keys(Strip<T> strip, Strip<T> next, Index count, Index size, float* target) {
   for (Index key = 0; key < count; key += kLanes) {
-    for (Index i = 0, fetched = 0; i < size; i += kLanes) {
-      Vector v[kLanes];
-      // An equal share of the prefetches in each round.
-      for (; fetched * size < HWY_MIN(i + kLanes, size) * kLanes; ++fetched) {
-        for (Index line = 0; line < size; line += 64 / sizeof(T))
-          __builtin_prefetch(next.slots[key + fetched] + next.column + line, 0, 2);
-      }
-      if (HWY_LIKELY(i + kLanes <= size)) {
-#pragma GCC unroll 16
-        for (Index k = 0; k < kLanes; ++k) v[k] = load(strip.slots[key + k] + strip.column + i);
-      } else {
-        float tails[kLanes][kLanes];
-        for (Index k = 0; k < kLanes; ++k)
-          store(load(strip.slots[key + k] + strip.column + i, size - i), tails[k]);
-#pragma GCC unroll 16
-        for (Index k = 0; k < kLanes; ++k) v[k] = load(tails[k]);
-      }
-      transpose(v);
-#pragma GCC unroll 16
-      for (Index k = 0; k < kLanes; ++k) store(v[k], target + (i + k) * kKeyStrip + key);
-    }
+    for_each_element(strip, next, key, size,
+                     [=](Index i, Vector keys) HWY_ATTR { store(keys, target + i * kKeyStrip + key); });
+  }
+}
+
+// As gather_keys() and multiply_small(), for a few rows. Their padding is 0.
+template <typename T, int kRows = kRowsInPlace>
+void score_in_place(Strip<T> strip, Strip<T> next, const SmallGemm& gemm, Index rows, Index count) {
+  if constexpr (kRows > 1) {
+    if (rows < kRows) return score_in_place<T, kRows - 1>(strip, next, gemm, rows, count);
+  }
+  for (Index key = 0; key < count; key += kLanes) {
+    Vector sums[kRows];
+#pragma GCC unroll 4
+    for (Vector& sum : sums) sum = splat(0);
+    for_each_element(strip, next, key, gemm.depth, [&](Index i, Vector keys) HWY_ATTR {
+#pragma GCC unroll 4
+      for (Index r = 0; r < kRows; ++r)
+        sums[r] = hn::MulAdd(splat(gemm.left[r * gemm.left_stride + i]), keys, sums[r]);
+    });
+#pragma GCC unroll 4
+    for (Index r = 0; r < kRows; ++r) store(sums[r], gemm.output + r * gemm.output_stride + key);
   }
 }
 
@@ -282,14 +311,15 @@ class FlashAttention {
         }
       }
     };
-    for_each_strip(keys_column, {slots + first, values_column},
-                   [&](Strip<T> strip, Strip<T> next, Index key, Index count, Index row, Index rows)
-                       HWY_ATTR {
-                         gather_keys(strip, next, count, size_, strip_);
-                         multiply_small({queries_ + row * stride_, stride_, strip_, kKeyStrip,
-                                         scores_ + row * kScoreStride + key, kScoreStride, size_, false},
-                                        rows, count);
-                       });
+    for_each_strip(
+        keys_column, {slots + first, values_column},
+        [&](Strip<T> strip, Strip<T> next, Index key, Index count, Index row, Index rows) HWY_ATTR {
+          const SmallGemm gemm{queries_ + row * stride_,           stride_,      strip_, kKeyStrip,
+                               scores_ + row * kScoreStride + key, kScoreStride, size_,  false};
+          if (rows <= kRowsInPlace) return score_in_place(strip, next, gemm, rows, count);
+          gather_keys(strip, next, count, size_, strip_);
+          multiply_small(gemm, rows, count);
+        });
     for_each_row([&](Index row, Index query, Index head) HWY_ATTR {
       const Index from = HWY_MAX(first_key(query) - start, 0);
       const Index to = HWY_MIN(last_key(query) - start, kKeyBlock);
