@@ -70,20 +70,23 @@ class ChatJob:
         prompt = tokenizer.decode(tokenizer.encode(text).ids[: self.prompt_tokens])
         flags = [f"--prompt={prompt}", f"--length={self.length}", f"--threads={threads}"]
         engine = Engine([str(build / "bin/generate_speed"), f"--model={model}", "--device=cpu", *flags])
-        peers = [table.fastest(llama_peer.rivals(model, "BF16", flags, build))] if has_peer else []
-        if self.length > 1:
-            return [("", engine.run), *peers]
 
-        def of_prompt(measure: Callable[[], Measurement]) -> Measurement:
-            found = measure()
-            return dataclasses.replace(found, tokens_per_second=found.tokens_per_second * self.prompt_tokens)
+        def counted(run: Callable[[], Measurement]) -> Measurement:
+            found = run()
+            factor = self.prompt_tokens if self.length == 1 else 1
+            return dataclasses.replace(found, tokens_per_second=found.tokens_per_second * factor)
 
-        def beside_scoring() -> Measurement:
-            found = of_prompt(engine.run)
+        def own() -> Measurement:
+            found = counted(engine.run)
+            if self.length > 1:
+                return found
             share = engine.run(["--score"]).tokens_per_second / found.tokens_per_second
             return dataclasses.replace(found, quality=f"{share:.2f} of scoring's time")
 
-        return [("", beside_scoring), *((name, functools.partial(of_prompt, run)) for name, run in peers)]
+        if not has_peer:
+            return [("", own)]
+        peers = llama_peer.rivals(model, "BF16", flags, build)
+        return [("", own), table.fastest([(name, functools.partial(counted, run)) for name, run in peers])]
 
 
 CHAT_JOBS = [ChatJob("1.7B", 8, 128), ChatJob("1.7B", 512), ChatJob("135M", 4000)]

@@ -12,8 +12,7 @@ namespace {
 Tensor copy_of(const StoredTensor& matrix) {
   const Index rows = matrix.shape[0];
   const Index cols = matrix.shape[1];
-  Tensor copy =
-      Tensor::over(allocate_host(rows * cols * size_of(matrix.dtype)), rows, cols, matrix.dtype);
+  Tensor copy = Tensor::over(allocate_host(rows * cols * size_of(matrix.dtype)), rows, cols, matrix.dtype);
   std::vector<float> values(cols);
   for (Index row = 0; row < rows; ++row) {
     matrix.read_row(row, values.data());
