@@ -76,7 +76,18 @@ HWY_INLINE Vector load(const hwy::float16_t* values) {
   return hn::PromoteTo(kFloats, hn::LoadU(kHalves, values));
 }
 HWY_INLINE Vector load(const hwy::bfloat16_t* values) {
+#if HWY_TARGET == HWY_AVX2
+  // One shuffle in place of a widening and a shift. An index of 128 gives 0.
+  HWY_ALIGN static constexpr uint32_t kPlaces[kLanes] = {0x01008080, 0x03028080, 0x05048080, 0x07068080,
+                                                         0x09088080, 0x0b0a8080, 0x0d0c8080, 0x0f0e8080};
+  const hn::RebindToUnsigned<Floats> words;
+  const hn::Repartition<uint8_t, Floats> bytes;
+  return hn::BitCast(kFloats,
+                     hn::TableLookupBytesOr0(hn::LoadDup128(bytes, reinterpret_cast<const uint8_t*>(values)),
+                                             hn::BitCast(bytes, hn::Load(words, kPlaces))));
+#else
   return hn::PromoteTo(kFloats, hn::LoadU(hn::Rebind<hwy::bfloat16_t, Floats>(), values));
+#endif
 }
 HWY_INLINE void store(Vector v, float* values) {
   hn::StoreU(v, kFloats, values);

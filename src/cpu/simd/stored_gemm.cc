@@ -46,8 +46,9 @@ void multiply_tile(const Tile<T>& t) {
     for (Index line = 0; line < t.depth; line += kStoredStep) {
 #pragma GCC unroll 4
       for (Index o = 0; o < kOutputs; ++o) __builtin_prefetch(weights[o] + line + t.ahead);
-#pragma GCC unroll 1
-      for (Index i = line; i < line + kStoredStep; i += kLanes) {
+#pragma GCC unroll 4
+      for (Index step = 0; step < kStoredStep; step += kLanes) {
+        const Index i = line + step;
         Vector w[kOutputs];
 #pragma GCC unroll 4
         for (Index o = 0; o < kOutputs; ++o) w[o] = load(weights[o] + i);
