@@ -144,6 +144,9 @@ def test_the_score_is_that_of_the_same_prompt_in_transformers(tolka, shared):
     scores = {way: sacrebleu.corpus_chrf(lines, [references]).score for way, lines in results.items()}
     same = sum(ours == peers for ours, peers in zip(results["raw"], results["transformers"], strict=True))
     print(f"chrF: {scores}; {same} raw lines of {count} are the same")
-    assert same >= 0.7 * count  # The others loop, and are cut at other lengths.
+    # A line that loops is cut at another length.
+    for ours, peers in zip(results["raw"], results["transformers"], strict=True):
+        ours = " ".join(ours.split())
+        assert ours[: len(peers)] == peers[: len(ours)] != ""
     if count == 100:
         assert all(abs(score - scores["transformers"]) <= 1 for score in scores.values())
