@@ -89,6 +89,42 @@ def marian_shortlist() -> bytes:
     return struct.pack("<2Q", 0xF11A48D5013417F5, checksum) + body
 
 
+def gguf(architecture: str, tokenizer: str, type_id: int, block_bytes: int) -> bytes:
+    """A whole model of width 32, whose matrices have blocks of 32."""
+
+    def text(value: str) -> bytes:
+        return struct.pack("<Q", len(value.encode())) + value.encode()
+
+    def encoded(value: int | str | list[str]) -> bytes:
+        if isinstance(value, list):
+            return struct.pack("<IIQ", 9, 8, len(value)) + b"".join(map(text, value))
+        return struct.pack("<I", 8) + text(value) if isinstance(value, str) else struct.pack("<2I", 4, value)
+
+    sizes = {"embedding_length": 32, "feed_forward_length": 32, "context_length": 16, "block_count": 1}
+    sizes |= {"attention.head_count": 2, "attention.sliding_window": 4, "rope.dimension_count": 8}
+    tokens: dict[str, int | str | list[str]] = {"model": tokenizer, "pre": "qwen2", "eos_token_id": 0}
+    tokens |= {
+        "tokens": ["</s>", "a", "b", "ab"],
+        "merges": ["a b"],
+        "bos_token_id": 0,
+        "unknown_token_id": 0,
+    }
+    keys = {"general.architecture": architecture} | {f"tokenizer.ggml.{k}": v for k, v in tokens.items()}
+    keys |= {f"{architecture}.{key}": value for key, value in sizes.items()}
+    norms = ["attn_norm", "ffn_norm", *["post_attention_norm", "post_ffw_norm"] * (architecture == "gemma3")]
+    matrices = ["attn_q", "attn_k", "attn_v", "attn_output", "ffn_gate", "ffn_up", "ffn_down"]
+    shapes = {"token_embd": [32, 4], "output_norm": [32]} | {f"blk.0.{name}": [32] for name in norms}
+    shapes |= {f"blk.0.{name}": [32, 32] for name in matrices}
+    header = b"GGUF" + struct.pack("<I2Q", 3, len(shapes), len(keys))
+    header += b"".join(text(key) + encoded(value) for key, value in keys.items())
+    offset = 0
+    for name, shape in shapes.items():
+        kind, size = (type_id, shape[1] * block_bytes) if len(shape) == 2 else (0, 128)
+        header += text(f"{name}.weight") + struct.pack(f"<I{len(shape)}QIQ", len(shape), *shape, kind, offset)
+        offset += size
+    return header + bytes(-len(header) % 32 + offset)
+
+
 def peer_seeds() -> dict[str, list[bytes]]:
     samples = TESTS / "formats/samples"
     package = {f"a/model/{file.name}": file.read_bytes() for file in (samples / "peers/ct2").iterdir()}
@@ -97,6 +133,7 @@ def peer_seeds() -> dict[str, list[bytes]]:
     npz = samples / "peers/marian/model.npz"
     return {
         "argos_package": [zipped(package, zipfile.ZIP_STORED), zipped(package, zipfile.ZIP_DEFLATED)],
+        "gguf": [gguf("llama", "llama", 2, 18), gguf("gemma3", "llama", 7, 24), gguf("phi3", "gpt2", 8, 34)],
         "llmc_checkpoint": [
             struct.pack("<8i992x", 20240326, version, 8, 5, 1, 1, 4, 8) + bytes(316 * width)
             for version, width in ((3, 4), (5, 2))

@@ -10,6 +10,7 @@
 #include "core/gathering.h"
 #include "tolka/embedder.h"
 #include "tolka/generator.h"
+#include "tolka/reranker.h"
 #include "tolka/translator.h"
 
 namespace tolka::python {
@@ -66,6 +67,10 @@ nb::tuple python_of(const Score& score) {
 
 nb::tuple python_of(const Embedding& embedding) {
   return nb::make_tuple(array_of(embedding.values), embedding.truncated);
+}
+
+nb::tuple python_of(const Relevance& relevance) {
+  return nb::make_tuple(relevance.score, relevance.logit, relevance.truncated);
 }
 
 // Runs start(i) for each of `count` items, with at most `window` under way.
@@ -307,6 +312,16 @@ void bind_generator(nb::module_& module) {
       .def("next", &Stream::next);
 }
 
+void bind_reranker(nb::module_& module) {
+  bind_model<Reranker>(module, "Reranker")
+      .def("max_tokens", [](const Held<Reranker>& self) { return self.get().max_tokens(); })
+      .def("score", [](const Held<Reranker>& self, const std::string& query, const Texts& passages) {
+        const Reranker& reranker = self.get();
+        return gather(passages.size(), kOtherBatches * reranker.batch_size(),
+                      [&](size_t i) { return reranker.score_async(query, passages[i]); });
+      });
+}
+
 void bind_embedder(nb::module_& module) {
   bind_model<Embedder>(module, "Embedder")
       .def("dimensions", [](const Held<Embedder>& self) { return self.get().dimensions(); })
@@ -325,6 +340,7 @@ void bind_models(nb::module_& module) {
   bind_translator(module);
   bind_generator(module);
   bind_embedder(module);
+  bind_reranker(module);
 }
 
 }  // namespace tolka::python

@@ -9,7 +9,7 @@ Any number of threads may share a model, and their requests join one running bat
 
 from tolka._engine import Error, OptionError
 from tolka._engine import version as __version__
-from tolka._models import Embedder, Generator, Glossary, Transcriber, Translator
+from tolka._models import Embedder, Generator, Glossary, Reranker, Transcriber, Translator
 from tolka._results import (
     Continuation,
     Cue,
@@ -34,6 +34,7 @@ __all__ = [
     "Generator",
     "Glossary",
     "OptionError",
+    "Reranker",
     "Score",
     "ScoredToken",
     "Segment",

@@ -457,6 +457,33 @@ class Embedder(_Model):
         return rows.reshape(-1) if isinstance(texts, str) else rows
 
 
+class Reranker(_Model):
+    """A cross-encoder, which scores how well a passage answers a query."""
+
+    _kind = _engine.Reranker
+
+    @property
+    def max_tokens(self) -> int:
+        """The most that are read of a query and a passage together, special ones included."""
+        return int(self._model.max_tokens())
+
+    def score(self, query: str, passages: Iterable[str], *, logits: bool = False) -> list[float]:
+        """From 0 to 1 for each passage, or the model's `logits`. A pair that is cut gets a warning."""
+        found = self._model.score(query, list_of(passages, "the passages"))
+        if cut := [index for index, (*_, truncated) in enumerate(found) if truncated]:
+            message = f"{len(cut)} pairs were cut to {self.max_tokens} tokens; the first has index {cut[0]}"
+            warnings.warn(message, stacklevel=2)
+        return [logit if logits else score for score, logit, _ in found]
+
+    def rerank(
+        self, query: str, passages: Iterable[str], *, top: int | None = None
+    ) -> list[tuple[int, float]]:
+        """Each passage's index and score, the best first."""
+        if top is not None and top < 1:
+            raise OptionError(f"top is {top}, but must be at least 1")
+        return sorted(enumerate(self.score(query, passages)), key=lambda pair: -pair[1])[:top]
+
+
 def _sound_of(sound: StrPath | ArrayLike, sample_rate: int | None) -> Any:
     if isinstance(sound, str | os.PathLike):
         if sample_rate is not None:

@@ -3,33 +3,18 @@
 #include "api/jobs.h"
 #include "api/pooling.h"
 #include "core/job_queue.h"
-#include "text/unicode.h"
 
 namespace tolka {
 namespace {
 
-// All of the text's tokens, or well over `wanted` of them, so that those are untouched by the cut.
-text::Tokens leading_tokens(const text::Tokenizer& tokenizer, std::string_view text, size_t wanted) {
-  constexpr size_t kMargin = 256;
-  for (size_t bytes = 16 * (wanted + kMargin); bytes < text.size(); bytes *= 4) {
-    text::Tokens tokens = tokenizer.encode(text.substr(0, text::valid_utf8_length(text.substr(0, bytes))));
-    if (tokens.size() >= wanted + kMargin) return tokens;
-  }
-  return tokenizer.encode(text);
-}
-
-int max_tokens_of(const formats::StoredModel& model) {
-  return model.embedding.max_tokens > 0 ? model.embedding.max_tokens : model.config.max_positions;
-}
-
 // For a text's own tokens.
 Index room_of(const formats::StoredModel& model) {
-  const Index room =
-      max_tokens_of(model) - static_cast<Index>(model.source_prefix.size()) - (model.source_has_end ? 1 : 0);
+  const Index room = api::max_tokens_of(model) - static_cast<Index>(model.source_prefix.size()) -
+                     (model.source_has_end ? 1 : 0);
   require(
       room > 0,
       "the model takes at most {} tokens, which leaves none beside the special ones; correct its settings",
-      max_tokens_of(model));
+      api::max_tokens_of(model));
   return room;
 }
 
@@ -44,7 +29,7 @@ void submit(api::LoadedModel& model, std::string_view text, const std::function<
             const Promise& promise) {
   const formats::StoredModel& stored = model.stored;
   const Index room = room_of(stored);
-  const text::Tokens tokens = leading_tokens(*stored.source_tokenizer, text, room);
+  const text::Tokens tokens = api::leading_tokens(*stored.source_tokenizer, text, room);
   const bool truncated = static_cast<Index>(tokens.size()) > room;
   decode::Request request;
   request.task = decode::EncodeTask{stored.embedding.poolings};
@@ -117,7 +102,7 @@ int Embedder::dimensions() const {
 }
 
 int Embedder::max_tokens() const {
-  return max_tokens_of(state_->stored);
+  return api::max_tokens_of(state_->stored);
 }
 
 std::string Embedder::description() const {

@@ -4,6 +4,7 @@
 #include "api/loaded_model.h"
 #include "tolka/embedder.h"
 #include "tolka/generator.h"
+#include "tolka/reranker.h"
 
 namespace tolka::api {
 
@@ -26,5 +27,7 @@ std::future<Continuation> generate(LoadedModel& model, Prompt prompt, const Gene
 
 std::future<Embedding> embed(LoadedModel& model, std::string_view text,
                              const std::function<bool()>& is_cancelled = {});
+std::future<Relevance> rerank(LoadedModel& model, std::string_view query, std::string_view passage,
+                              const std::function<bool()>& is_cancelled = {});
 
 }  // namespace tolka::api

@@ -25,14 +25,20 @@ KindWords words_for(ModelKind kind) {
     case ModelKind::kLanguageModel:
       return {"a language model", "`tolka generate` or `tolka score --text`", "a Generator"};
     case ModelKind::kEncoder: return {"an encoder", "`tolka embed`", "an Embedder"};
+    case ModelKind::kReranker: return {"a reranker", "`tolka rerank`", "a Reranker"};
     case ModelKind::kTranscriber: return {"a speech recogniser", "`tolka transcribe`", "a Transcriber"};
     default: return {"a translator", "`tolka translate` or `tolka score --source --target`", "a Translator"};
   }
 }
 
 // Large models often have a few huge activations, which leave a row's others too few of int8's steps.
-DType cpu_type_for(const model::Config& config) {
-  return config.has_encoder() && config.has_decoder() ? DType::kInt8 : DType::kFloat32;
+DType cpu_type_for(const model::Config& config, const StoredType& stored) {
+  return stored.blocks != nullptr || (config.has_encoder() && config.has_decoder()) ? DType::kInt8
+                                                                                    : DType::kFloat32;
+}
+
+bool can_rerank(const formats::StoredModel& model) {
+  return (model.config.labels == 1 || model.config.labels == 2) && model.source_has_end;
 }
 
 void check_member(const std::string& name, const formats::StoredModel& member,
@@ -81,50 +87,74 @@ formats::StoredModel read_model(const std::string& name, const LoadOptions& opti
                        "only a translator takes a shortlist");
   require<OptionError>(kind == ModelKind::kTranslator || options.other_models.empty(),
                        "only a translator takes other models");
-  require<OptionError>(kind != ModelKind::kEncoder || (options.ensemble.empty() && options.weights.empty()),
+  require<OptionError>((kind != ModelKind::kEncoder && kind != ModelKind::kReranker) ||
+                           (options.ensemble.empty() && options.weights.empty()),
                        "encoders cannot form an ensemble");
   require<OptionError>(kind == ModelKind::kEncoder || options.pooling == Pooling::kAuto,
                        "only an encoder takes a pooling");
   const auto check_kind = [&](ModelKind found) {
     const KindWords words = words_for(found);
-    require<OptionError>(
-        found == kind || (kind == ModelKind::kTranslator && found == ModelKind::kLanguageModel),
-        "{} is {}, not {}; use {} (in C++, {})", name, words.noun, words_for(kind).noun, words.commands,
-        words.type);
+    require<OptionError>(found == (kind == ModelKind::kReranker ? ModelKind::kEncoder : kind) ||
+                             (kind == ModelKind::kTranslator && found == ModelKind::kLanguageModel),
+                         "{} is {}, not {}; use {} (in C++, {})", name, words.noun, words_for(kind).noun,
+                         words.commands, words.type);
   };
-  return read_with_pooling(name, options, options.pooling, check_kind);
+  const auto check_use = [&](const formats::StoredModel& model) {
+    if (kind == ModelKind::kEncoder) choose_poolings(name, model.embedding, options.pooling);
+    require<OptionError>(
+        kind != ModelKind::kReranker || can_rerank(model),
+        "{} is no reranker: that has a head for sequence classification with 1 or 2 labels, and this has {}",
+        name, model.config.labels > 0 ? std::to_string(model.config.labels) : "none");
+  };
+  formats::StoredModel model =
+      formats::read_model(name, {options.on_download, options.on_wait}, {check_kind, check_use});
+  model.embedding.poolings = kind == ModelKind::kEncoder
+                                 ? choose_poolings(name, model.embedding, options.pooling)
+                                 : std::vector<formats::Pooling>();
+  return model;
 }
 
 formats::StoredModel read_with_pooling(const std::string& name, const LoadOptions& options, Pooling pooling,
                                        const std::function<void(ModelKind)>& check_kind) {
+  const auto embeds = [&](const formats::StoredModel& model) {
+    return kind_of(model.config) == ModelKind::kEncoder &&
+           (pooling != Pooling::kAuto || use_of(model) != ModelKind::kReranker);
+  };
   const auto check_pooling = [&](const formats::StoredModel& model) {
-    if (kind_of(model.config) == ModelKind::kEncoder) choose_poolings(name, model.embedding, pooling);
+    if (embeds(model)) choose_poolings(name, model.embedding, pooling);
   };
   formats::StoredModel model =
       formats::read_model(name, {options.on_download, options.on_wait}, {check_kind, check_pooling});
-  if (kind_of(model.config) == ModelKind::kEncoder)
-    model.embedding.poolings = choose_poolings(name, model.embedding, pooling);
+  if (embeds(model)) model.embedding.poolings = choose_poolings(name, model.embedding, pooling);
   return model;
+}
+
+ModelKind use_of(const formats::StoredModel& model) {
+  return can_rerank(model) && model.embedding.poolings.empty() ? ModelKind::kReranker : kind_of(model.config);
 }
 
 const char* noun_of(ModelKind kind) {
   return words_for(kind).noun;
 }
 
-DType stored_type(const formats::StoredModel& model) {
+StoredType stored_type(const formats::StoredModel& model) {
   const std::vector<model::Parameter> all = model::list_parameters(model.config);
   const auto matrix = std::find_if(all.begin(), all.end(), [](const model::Parameter& parameter) {
     return ends_with(parameter.name, ".feed_forward.in.weight");
   });
-  return model.parameters(matrix->name, matrix->shape).dtype;
+  const StoredTensor tensor = model.parameters(matrix->name, matrix->shape);
+  return {tensor.dtype, tensor.blocks};
 }
 
-Index weight_bytes(const model::Config& config, DType stored, Precision precision, bool on_gpu) {
+Index weight_bytes(const model::Config& config, const StoredType& stored, Precision precision, bool on_gpu) {
   Index count = 0;
   for (const model::Parameter& parameter : model::list_parameters(config))
     count += std::accumulate(parameter.shape.begin(), parameter.shape.end(), Index{1}, std::multiplies<>());
-  const DType type = type_of(precision, on_gpu ? DType::kFloat16 : cpu_type_for(config));
-  return count * size_of(!on_gpu && type == DType::kFloat32 && cpu::reads_in_place(stored) ? stored : type);
+  const DType type = type_of(precision, on_gpu ? DType::kFloat16 : cpu_type_for(config, stored));
+  const bool keeps_blocks = stored.blocks != nullptr && size_of(type) == (on_gpu ? 2 : 1);
+  if (keeps_blocks) return stored.blocks->bytes_of(count) + (on_gpu ? count / 8 : 0);
+  return count *
+         size_of(!on_gpu && type == DType::kFloat32 && cpu::reads_in_place(stored.type) ? stored.type : type);
 }
 
 LoadedModel::LoadedModel(const std::string& name, const LoadOptions& options, ModelKind kind)
@@ -132,8 +162,10 @@ LoadedModel::LoadedModel(const std::string& name, const LoadOptions& options, Mo
 
 LoadedModel::LoadedModel(formats::StoredModel model, const LoadOptions& options)
     : stored(std::move(model)),
+      weights_type(stored_type(stored)),
+      classifier(use_of(stored) == ModelKind::kReranker ? Classifier(stored) : Classifier()),
       replicas(read_ensemble(stored, options), stored.rules, options, stored.trained_in_bfloat16,
-               cpu_type_for(stored.config)) {
+               cpu_type_for(stored.config, weights_type)) {
   const ModelKind kind = kind_of(stored.config);
   const bool searches_text = kind == ModelKind::kTranslator || kind == ModelKind::kLanguageModel;
   if (searches_text && replicas.traits().asynchronous) replicas.warm_up(stored.search);

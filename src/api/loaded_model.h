@@ -4,6 +4,7 @@
 #include <future>
 #include <mutex>
 
+#include "api/classifier.h"
 #include "api/replicas.h"
 #include "core/error.h"
 #include "core/gathering.h"
@@ -20,7 +21,8 @@ using formats::ModelKind;
 // Refuses a model of another kind, and options that its kind does not take. A language model passes for a
 // translator.
 formats::StoredModel read_model(const std::string& name, const LoadOptions& options, ModelKind kind);
-// Takes any kind that `check_kind`, which may be empty, lets pass. `pooling` is for an encoder.
+// Takes any kind that `check_kind`, which may be empty, lets pass. `pooling` is for an encoder; a classifier
+// that gets none is a reranker.
 formats::StoredModel read_with_pooling(const std::string& name, const LoadOptions& options, Pooling pooling,
                                        const std::function<void(ModelKind)>& check_kind = {});
 
@@ -30,12 +32,18 @@ std::vector<Replicas::Member> assemble_ensemble(
     formats::StoredModel& first, const std::vector<std::string>& others, const std::vector<float>& weights,
     const std::function<formats::StoredModel(const std::string&)>& read);
 
+// Of a model that read_model() or read_with_pooling() gave.
+ModelKind use_of(const formats::StoredModel& model);
 // Such as "a translator".
 const char* noun_of(ModelKind kind);
 // The type that most of a model's weights are stored in.
-DType stored_type(const formats::StoredModel& model);
+struct StoredType {
+  DType type = DType::kFloat32;
+  const BlockFormat* blocks = nullptr;
+};
+StoredType stored_type(const formats::StoredModel& model);
 // About what a model's weights take once they are loaded.
-Index weight_bytes(const model::Config& config, DType stored, Precision precision, bool on_gpu);
+Index weight_bytes(const model::Config& config, const StoredType& stored, Precision precision, bool on_gpu);
 
 // A model on its devices, ready for requests.
 struct LoadedModel {
@@ -58,6 +66,8 @@ struct LoadedModel {
   }
 
   formats::StoredModel stored;
+  StoredType weights_type;
+  Classifier classifier;  // Of a reranker.
   Replicas replicas;
   std::atomic<Index> windows_under_way{0};  // Of sound, in all transcriptions together.
 

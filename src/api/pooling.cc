@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/error.h"
+#include "text/unicode.h"
 
 namespace tolka::api {
 
@@ -17,13 +18,27 @@ std::vector<formats::Pooling> choose_poolings(const std::string& name, const for
   }
   constexpr const char* kAdvice = "give --pooling cls, mean, max or last (in C++ and Python, `pooling`)";
   require<OptionError>(rules.head.empty(),
-                       "{} is a reranker or classifier ({}), not an embedding model; for vectors from its "
+                       "{} is a reranker or classifier ({}), not an embedding model; use `tolka rerank`, or "
+                       "for vectors from its "
                        "encoder without its head, {}",
                        name, printable(rules.head), kAdvice);
   require<OptionError>(!rules.poolings.empty(),
                        "the files of {} do not say how to pool its tokens; see its model card, and {}", name,
                        kAdvice);
   return rules.poolings;
+}
+
+text::Tokens leading_tokens(const text::Tokenizer& tokenizer, std::string_view text, size_t wanted) {
+  constexpr size_t kMargin = 256;
+  for (size_t bytes = 16 * (wanted + kMargin); bytes < text.size(); bytes *= 4) {
+    text::Tokens tokens = tokenizer.encode(text.substr(0, text::valid_utf8_length(text.substr(0, bytes))));
+    if (tokens.size() >= wanted + kMargin) return tokens;
+  }
+  return tokenizer.encode(text);
+}
+
+int max_tokens_of(const formats::StoredModel& model) {
+  return model.embedding.max_tokens > 0 ? model.embedding.max_tokens : model.config.max_positions;
 }
 
 void scale_to_unit_length(std::vector<float>& values) {

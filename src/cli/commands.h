@@ -12,6 +12,7 @@ void add_doctor(Program& program);
 void add_embed(Program& program);
 void add_evaluate(Program& program);
 void add_generate(Program& program);
+void add_rerank(Program& program);
 void add_score(Program& program);
 void add_serve(Program& program);
 void add_stage(Program& program);

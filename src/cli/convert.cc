@@ -23,10 +23,13 @@ struct Format {
   Write exact;
   Write int8;
   Write bfloat16;
+  Write int4 = nullptr;
+  Write fp8 = nullptr;
 };
 
 constexpr const char* kDraftName = "model";
-constexpr Format kTolka{formats::write_model, formats::write_int8_model, nullptr};
+constexpr Format kTolka{formats::write_model, formats::write_int8_model, nullptr, formats::write_int4_model,
+                        formats::write_fp8_model};
 
 struct Arguments {
   std::string model;
@@ -51,8 +54,12 @@ void declare(const Command& command, Arguments& arguments) {
        {"llmc", {formats::llmc::write_folder, nullptr, formats::llmc::write_bfloat16_folder}}},
       "tolka (the default), hf for transformers, marian, or llmc for llm.c");
   command.add_choice<Write Format::*>(
-      "--precision", arguments.precision, {{"int8", &Format::int8}, {"bfloat16", &Format::bfloat16}},
-      "Round the weights: to int8 for tolka and marian, to bfloat16 for llmc");
+      "--precision", arguments.precision,
+      {{"int4", &Format::int4},
+       {"int8", &Format::int8},
+       {"fp8", &Format::fp8},
+       {"bfloat16", &Format::bfloat16}},
+      "Round the weights: to int4 or fp8 for tolka, to int8 for tolka and marian, to bfloat16 for llmc");
   command.add_switch(
       "--approximate", arguments.approximate,
       "For marian: take Marian's sinusoids, norm epsilon and start token, if the model's differ");
@@ -83,8 +90,9 @@ Descriptor claim(const Path& folder) {
 
 void run(const Arguments& arguments) {
   const Write write = arguments.format.*arguments.precision;
-  require<OptionError>(write != nullptr,
-                       "--precision int8 is for the formats tolka and marian, and bfloat16 for llmc");
+  require<OptionError>(
+      write != nullptr,
+      "--precision int8 is for the formats tolka and marian, int4 and fp8 for tolka, and bfloat16 for llmc");
   require<OptionError>(!arguments.approximate || arguments.format.exact == formats::marian::write_folder,
                        "--approximate is for the format marian");
   const Path folder = arguments.output;

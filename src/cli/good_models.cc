@@ -68,6 +68,10 @@ Advice good_embedder() {
           "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2)"};
 }
 
+Advice good_reranker() {
+  return {{"-m", "cross-encoder/ms-marco-MiniLM-L6-v2"}, "ranks English passages"};
+}
+
 Advice good_transcriber() {
   return {{"-m", "openai/whisper-small"}, "transcribes 99 languages"};
 }

@@ -11,6 +11,7 @@ Advice good_translator(const std::string& from, const std::string& to, bool dete
 Advice good_translator();
 Advice good_language_model();
 Advice good_embedder();
+Advice good_reranker();
 Advice good_transcriber();
 
 }  // namespace tolka::cli

@@ -92,6 +92,7 @@ const char* name_of(DType type) {
     case DType::kInt32: return "int32";
     case DType::kInt8: return "int8";
     case DType::kFloat8: return "fp8";
+    case DType::kBlocks: return "quantised blocks";
   }
   return "unknown";
 }

@@ -14,11 +14,12 @@ constexpr Index round_up(Index value, Index multiple) {
   return ceil_div(value, multiple) * multiple;
 }
 
-// kFloat8 is E4M3, which has no infinity: what is too large becomes 448.
-enum class DType { kFloat32, kFloat16, kBFloat16, kInt32, kInt8, kFloat8 };
+// kFloat8 is E4M3, which has no infinity: what is too large becomes 448. kBlocks is the bytes of a
+// BlockFormat.
+enum class DType { kFloat32, kFloat16, kBFloat16, kInt32, kInt8, kFloat8, kBlocks };
 
 constexpr Index size_of(DType type) {
-  if (type == DType::kInt8 || type == DType::kFloat8) return 1;
+  if (type == DType::kInt8 || type == DType::kFloat8 || type == DType::kBlocks) return 1;
   return type == DType::kFloat16 || type == DType::kBFloat16 ? 2 : 4;
 }
 

@@ -14,8 +14,16 @@ StoredTensor StoredTensor::of(std::vector<float> values, std::vector<Index> shap
           owner};
 }
 
+StoredTensor StoredTensor::in_blocks(const BlockFormat& format, std::vector<Index> shape, const char* data,
+                                     std::shared_ptr<const void> owner) {
+  std::vector<Index> strides(shape.size());
+  if (shape.size() == 2) strides[0] = format.bytes_of(shape[1]);
+  return {DType::kBlocks, std::move(shape), std::move(strides), data, nullptr, std::move(owner), {}, &format};
+}
+
 void StoredTensor::read_row(Index row, float* values) const {
   const char* first = data + row * strides.front() * size_of(dtype);
+  if (blocks != nullptr) return blocks->decode_row(first, shape.back(), values);
   if (dtype == DType::kInt8) {
     const auto* integers = reinterpret_cast<const int8_t*>(first);
     for (Index i = 0; i < shape.back(); ++i)

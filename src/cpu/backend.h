@@ -31,6 +31,7 @@ class CpuBackend : public ops::ReferenceBackend {
   void run(const ops::Linear& op) override;
   void run(const ops::Normalize& op) override;
   void run(const ops::AddNormalized& op) override;
+  void run(const ops::SoftCap& op) override;
   void run(const ops::SsruScan& op) override;
   void run(const ops::Rope& op) override;
   void run(const ops::ProcessedTopTokens& op) override;
@@ -53,7 +54,7 @@ class CpuBackend : public ops::ReferenceBackend {
 
  private:
   void attend_for_training(const ops::Attention& op);
-  void load_packed(const std::vector<ops::WeightsSource>& sources);
+  void load_packed(const std::vector<ops::WeightsSource>& sources, DType type);
   // A copy of a packed matrix, which is made once and kept.
   Tensor plain_rows(const Tensor& packed);
 

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "cpu/blocks/weights.h"
 #include "cpu/simd/kernels.h"
 
 namespace tolka::cpu {
@@ -40,6 +41,10 @@ Gemm::Gemm(CpuBackend& backend, const Tensor& input, const ops::Weights& weights
     case ops::Quantization::kFloat8Rows: fail("a CPU has no fp8");
     case ops::Quantization::kInt8Rows: quantize(input, prologue); break;
     case ops::Quantization::kNone:
+      if (!weights.blocks.empty()) {
+        quantize(input, prologue);
+        break;
+      }
       if (prologue.norm == nullptr) break;
       rows_ = prologue.normalized ? prologue.normalized
                                   : backend.temporary(input.rows, input.cols, DType::kFloat32);
@@ -48,8 +53,10 @@ Gemm::Gemm(CpuBackend& backend, const Tensor& input, const ops::Weights& weights
 }
 
 void Gemm::quantize(const Tensor& input, const ops::Prologue& prologue) {
-  const Index depth = weights_.matrix.cols;
-  rows_ = backend_.temporary(input.rows, quantized_row_bytes(depth), DType::kInt8);
+  const bool by_groups = !weights_.blocks.empty();
+  const Index depth = by_groups ? weights_.inputs : weights_.matrix.cols;
+  rows_ = backend_.temporary(input.rows, by_groups ? block_row_bytes(depth) : quantized_row_bytes(depth),
+                             DType::kInt8);
   scales_ = backend_.temporary(input.rows, 1, DType::kFloat32);
   const Tensor scratch = backend_.temporary(backend_.pool().size(), depth, DType::kFloat32);
   const std::vector<int>& outliers = weights_.outlier_channels;
@@ -65,6 +72,10 @@ void Gemm::quantize(const Tensor& input, const ops::Prologue& prologue) {
         float* normalized = prologue.normalized ? prologue.normalized.row<float>(row) : padded;
         simd::normalize_row(values, input.cols, *prologue.norm, normalized);
         values = normalized;
+      }
+      if (by_groups) {
+        simd::quantize_groups(values, depth, rows_.row<int8_t>(row));
+        continue;
       }
       if (depth > input.cols || !outliers.empty()) {
         std::memmove(padded, values, input.cols * sizeof(float));
@@ -98,6 +109,11 @@ void Gemm::compute(const Tile& tile, Index strip, ops::Activation activation, co
     }
     epilogue.row_scales = scales_.as<float>() + tile.first_row;
     epilogue.column_scales = weights_.scales.as<float>() + column;
+  } else if (!weights_.blocks.empty()) {
+    const ops::BlockPart& part = part_with(weights_, column);
+    backend_.int8().multiply_blocks({rows_.row<int8_t>(tile.first_row), tile.rows, weights_.inputs,
+                                     part.format, part.bytes.row<uint8_t>(column - part.first_output),
+                                     sums_.row<float>(tile.thread)});
   } else if (!weights_.parts.empty()) {
     for_each_part(weights_, column, kStrip, [&](const Tensor& part, Index offset) {
       simd::multiply(simd::StoredGemm{rows_.row<float>(tile.first_row), rows_.stride, tile.rows, part.cols,

@@ -7,8 +7,8 @@
 
 namespace tolka::cpu {
 
-// A GEMM whose input has been normalised and, for int8 weights, quantised. Linear and output layers
-// divide it into tiles, each a block of rows by a group of strips.
+// A GEMM whose input has been normalised and, for quantised weights, rounded to int8. Linear and output
+// layers divide it into tiles, each a block of rows by a group of strips.
 class Gemm {
  public:
   struct Tile {

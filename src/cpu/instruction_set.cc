@@ -24,18 +24,24 @@ struct InstructionSet {
 const std::vector<InstructionSet>& instruction_sets() {
   // clang-format off
   static const std::vector<InstructionSet> kSets{
-      {"portable", {}, HWY_STATIC_TARGET, {"portable", quantize_portable, multiply_portable}},
+      {"portable", {}, HWY_STATIC_TARGET,
+       {"portable", quantize_portable, multiply_portable, multiply_blocks_portable}},
 #if defined(__x86_64__)
-      {"sse2", {}, HWY_STATIC_TARGET, {"SSE2", quantize_sse2, multiply_sse2}},
-      {"ssse3", {"ssse3"}, HWY_SSSE3, {"SSSE3", quantize_sse2, multiply_ssse3}},
-      {"avx2", {"avx2", "fma"}, HWY_AVX2, {"AVX2", quantize_avx2, multiply_avx2}},
+      {"sse2", {}, HWY_STATIC_TARGET,
+       {"SSE2", quantize_sse2, multiply_sse2, multiply_blocks_portable}},
+      {"ssse3", {"ssse3"}, HWY_SSSE3,
+       {"SSSE3", quantize_sse2, multiply_ssse3, multiply_blocks_portable}},
+      {"avx2", {"avx2", "fma", "f16c"}, HWY_AVX2,
+       {"AVX2", quantize_avx2, multiply_avx2, multiply_blocks_avx2}},
       {"avx512", {"avx2", "fma", "avx512bw", "avx512_vnni"}, HWY_AVX3,
-       {"AVX-512 VNNI", quantize_avx2, multiply_vnni, multiply_chosen_vnni}},
+       {"AVX-512 VNNI", quantize_avx2, multiply_vnni, multiply_blocks_vnni, multiply_chosen_vnni}},
       {"amx", {"avx2", "fma", "avx512bw", "avx512_vnni", "amx_int8"}, HWY_AVX3,
-       {"AMX", quantize_avx2, multiply_amx, multiply_chosen_vnni}},
+       {"AMX", quantize_avx2, multiply_amx, multiply_blocks_vnni, multiply_chosen_vnni}},
 #elif defined(__aarch64__)
-      {"neon", {}, HWY_STATIC_TARGET, {"NEON", quantize_neon, multiply_neon}},
-      {"dotprod", {"dotprod"}, HWY_STATIC_TARGET, {"NEON dot product", quantize_neon, multiply_dotprod}},
+      {"neon", {}, HWY_STATIC_TARGET,
+       {"NEON", quantize_neon, multiply_neon, multiply_blocks_neon}},
+      {"dotprod", {"dotprod"}, HWY_STATIC_TARGET,
+       {"NEON dot product", quantize_neon, multiply_dotprod, multiply_blocks_dotprod}},
 #endif
   };
   // clang-format on

@@ -18,6 +18,7 @@
 
 #include <cstring>
 
+#include "cpu/blocks/gemm.h"
 #include "cpu/packing.h"
 
 namespace tolka::cpu {
@@ -81,6 +82,7 @@ struct Int8Kernels {
   const char* name;
   Quantize* quantize;
   GemmKernel* multiply;
+  BlockKernel* multiply_blocks;
   ChosenGemmKernel* multiply_chosen = nullptr;  // Optional.
 };
 

@@ -33,6 +33,7 @@ class Logits {
   Logits(CpuBackend& backend, const Tensor& input, const ops::OutputLayer& layer)
       : gemm_(backend, input, *layer.weights, {layer.norm, {}}, kSegment / kStrip),
         vocabulary_(layer.weights->outputs),
+        cap_(layer.cap),
         scratch_(backend.temporary(backend.pool().size(), gemm_.block_rows() * kSegment, DType::kFloat32)),
         parts_(backend.temporary(input.rows, 2 * gemm_.groups(), DType::kFloat32)) {}
 
@@ -46,6 +47,7 @@ class Logits {
         gemm_.compute(tile, (first + i) / kStrip, ops::Activation::kNone, {}, logits + i, kSegment);
       }
       for (Index row = tile.first_row; row < tile.first_row + tile.rows; ++row, logits += kSegment) {
+        if (cap_ != 0) simd::soft_cap(logits, count, cap_);
         std::fill(logits + count, logits + kSegment, -INFINITY);
         visit(Segment{row, first, logits, parts_.row<simd::SoftmaxPart>(row) + tile.group, tile.thread});
       }
@@ -65,6 +67,7 @@ class Logits {
  private:
   Gemm gemm_;
   Index vocabulary_;
+  float cap_;
   Tensor scratch_;
   Tensor parts_;
 };

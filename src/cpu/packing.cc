@@ -7,6 +7,7 @@
 #include "core/error.h"
 #include "core/host_memory.h"
 #include "cpu/backend.h"
+#include "cpu/blocks/weights.h"
 #include "cpu/stored_weights.h"
 
 namespace tolka::cpu {
@@ -125,6 +126,7 @@ std::optional<CacheKey> cache_key(const std::vector<WeightsSource>& sources, DTy
 }  // namespace
 
 void unpack_row(const Weights& weights, Index output, float* values) {
+  if (!weights.blocks.empty()) return unpack_blocks(weights, output, values);
   if (!weights.parts.empty()) {
     return for_each_part(weights, output, 1, [&](const Tensor& row, Index /*offset*/) {
       to_float(row.data, row.dtype, row.cols, values);
@@ -166,7 +168,11 @@ std::optional<Weights> CpuBackend::gather(const Weights& layer, const std::vecto
   const Index rows = round_up(part.outputs, kStrip);
   const bool is_int8 = layer.format.quantization == ops::Quantization::kInt8Rows;
   if (is_int8 && int8_.multiply_chosen != nullptr) part.chosen = temporary(rows, 1, DType::kInt32);
-  if (layer.parts.empty()) {
+  // A shortlist is for an output layer, which is no stack.
+  if (!layer.blocks.empty()) {
+    part.blocks = {
+        {layer.blocks.front().format, 0, temporary(rows, layer.blocks.front().bytes.cols, DType::kInt8)}};
+  } else if (layer.parts.empty()) {
     part.matrix =
         part.chosen ? plain_rows(layer.matrix) : temporary(rows, layer.matrix.cols, layer.matrix.dtype);
   } else {
@@ -180,6 +186,8 @@ std::optional<Weights> CpuBackend::gather(const Weights& layer, const std::vecto
       const int output = outputs[std::min(row, part.outputs - 1)];
       if (part.chosen) {
         part.chosen.as<int>()[row] = output;
+      } else if (!layer.blocks.empty()) {
+        copy_blocks(layer.blocks.front(), output, part.blocks.front(), row);
       } else if (!layer.parts.empty()) {
         for_each_part(layer, output, 1, [&](const Tensor& stored, Index /*offset*/) {
           std::memcpy(part.parts.front().row(row), stored.data, stored.cols * size_of(stored.dtype));
@@ -197,37 +205,48 @@ std::optional<Weights> CpuBackend::gather(const Weights& layer, const std::vecto
 }
 
 void CpuBackend::load(const std::vector<WeightsSource>& sources) {
+  // What such a model leaves out of its blocks, it means to be exact.
+  const bool keeps_blocks =
+      weight_type_ == DType::kInt8 && std::any_of(sources.begin(), sources.end(), stays_in_blocks);
+  const DType type = keeps_blocks ? DType::kFloat32 : weight_type_;
   std::vector<WeightsSource> to_pack;
   std::vector<WeightsSource> to_keep;
+  std::vector<WeightsSource> in_blocks;
   Index kept_bytes = 0;
   for (const WeightsSource& source : sources) {
-    const bool stays = weight_type_ == DType::kFloat32 && stays_as_stored(source);
-    (stays ? to_keep : to_pack).push_back(source);
-    if (stays) kept_bytes += source.outputs() * source.inputs() * size_of(source.matrices.front().dtype);
+    if (keeps_blocks && stays_in_blocks(source)) {
+      in_blocks.push_back(source);
+    } else if (type == DType::kFloat32 && stays_as_stored(source)) {
+      to_keep.push_back(source);
+      kept_bytes += source.outputs() * source.inputs() * size_of(source.matrices.front().dtype);
+    } else {
+      to_pack.push_back(source);
+    }
   }
-  const Index bytes = kept_bytes + place(to_pack, weight_type_, nullptr);
+  const Index bytes = kept_bytes + place(to_pack, type, nullptr) + block_bytes(in_blocks);
   const Index available = available_bytes();
   require(bytes <= available, "not enough memory: the model needs {} MB in {}, but {} MB are available",
-          ceil_div(bytes, 1 << 20), name_of(weight_type_), available >> 20);
+          ceil_div(bytes, 1 << 20), keeps_blocks ? "its blocks" : name_of(type), available >> 20);
   for (const WeightsSource& source : to_keep) mapped_bytes_ += keep_as_stored(source);
-  load_packed(to_pack);
+  load_blocks(pool_, in_blocks);
+  load_packed(to_pack, type);
   for (const WeightsSource& source : sources) {
     source.target->bias = constant(source.read_bias(round_up(source.outputs(), kStrip)));
     release_pages(source);
   }
 }
 
-void CpuBackend::load_packed(const std::vector<WeightsSource>& sources) {
-  const Index bytes = place(sources, weight_type_, nullptr);
+void CpuBackend::load_packed(const std::vector<WeightsSource>& sources, DType type) {
+  const Index bytes = place(sources, type, nullptr);
   const DiskCache cache("weights", kCacheBytes);
-  const std::optional<CacheKey> key = cache_key(sources, weight_type_);
+  const std::optional<CacheKey> key = cache_key(sources, type);
   const auto entry = key ? cache.find(key->name, key->version) : std::nullopt;
   if (entry && static_cast<Index>(entry->bytes.size()) == bytes) {
-    place(sources, weight_type_, Memory(entry->file, const_cast<char*>(entry->bytes.data())));
+    place(sources, type, Memory(entry->file, const_cast<char*>(entry->bytes.data())));
     mapped_bytes_ += bytes;
   } else {
     const Memory memory = allocate_host(bytes);
-    place(sources, weight_type_, memory);
+    place(sources, type, memory);
     for (const WeightsSource& source : sources) pack(*this, source);
     if (key)
       cache.store(key->name, key->version, {static_cast<char*>(memory.get()), static_cast<size_t>(bytes)});

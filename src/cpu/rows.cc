@@ -54,6 +54,13 @@ void CpuBackend::run(const ops::Rope& op) {
   });
 }
 
+void CpuBackend::run(const ops::SoftCap& op) {
+  pool_.run(op.values.rows, row_grain(op.values.cols), [&](Index first, Index last, int /*thread*/) {
+    for (Index row = first; row < last; ++row)
+      simd::soft_cap(op.values.row<float>(row), op.values.cols, op.cap);
+  });
+}
+
 void CpuBackend::run(const ops::SsruScan& op) {
   const ops::AttentionLayout& layout = *op.layout;
   const Index width = op.stream.cols;

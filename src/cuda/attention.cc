@@ -4,6 +4,7 @@
 #include "cuda/kernels/training_arguments.h"
 #include "cuda/training_manifest.h"
 #include "ops/align.h"
+#include "ops/rope.h"
 #include "ops/training/activate.h"
 
 namespace tolka::cuda {
@@ -29,6 +30,7 @@ PackedAttentionArguments attention_arguments(const ops::Attention& op) {
   arguments.causal = rule.causal ? 1 : 0;
   arguments.window = rule.window;
   arguments.scale = rule.scale;
+  arguments.cap = rule.cap;
   return packed;
 }
 
@@ -58,8 +60,10 @@ bool suits_prefill(const ops::Attention& op, const Launcher& launcher) {
 // Heads with keys of their own need it only if their contexts may be long, and they are too few to fill a
 // GPU.
 bool suits_split(const ops::Attention& op, const Launcher& launcher) {
+  constexpr int kMostSharedColumns = 1024;  // Of a task's heads, whose sums meet in shared memory.
   const ops::AttentionLayout& layout = *op.layout;
   return suits_tensor_cores(op, launcher) && layout.max_queries == 1 && !op.logsumexp &&
+         std::min(op.rule->heads / op.rule->kv_heads, 8) * op.rule->head_size <= kMostSharedColumns &&
          (op.rule->heads > op.rule->kv_heads ||
           (layout.max_keys > 1024 && layout.spans.rows * op.rule->heads <= 1024));
 }
@@ -69,8 +73,8 @@ bool suits_beams(const ops::Attention& op) {
   constexpr Index kLeastColumns = Index{1024} * kBeamColumns;
   const ops::AttentionRule& rule = *op.rule;
   return op.layout->max_queries == 1 && op.new_kv && op.layout->slots && size_of(op.queries.dtype) == 2 &&
-         rule.heads == rule.kv_heads && rule.head_size >= 8 && kBeamColumns % rule.head_size == 0 &&
-         op.layout->spans.rows * op.queries.cols >= kLeastColumns;
+         rule.heads == rule.kv_heads && rule.cap == 0 && rule.head_size >= 8 && rule.head_size <= 128 &&
+         kBeamColumns % rule.head_size == 0 && op.layout->spans.rows * op.queries.cols >= kLeastColumns;
 }
 
 bool has_short_spans(const ops::Attention& op) {
@@ -139,7 +143,8 @@ void CudaBackend::run_hopper_flash(const ops::Attention& op) {
                       std::min<Index>(ceil_div(op.queries.rows, spans * kStoreWarps), kMaxStoreBlocks)},
                      arguments.forward);
   }
-  if (launcher_.tier() != Tier::kHopper || rule.head_size % 64 != 0 || rule.bias)
+  if (launcher_.tier() != Tier::kHopper || (rule.head_size != 64 && rule.head_size != 128) || rule.bias ||
+      rule.cap != 0)
     return launch_flash(launcher_, FlashPass::kForward, op, arguments);
   const Index most_blocks = std::min(op.queries.rows / kPrefillRows + spans,
                                      spans * ceil_div(op.layout->max_queries, kPrefillRows));
@@ -173,7 +178,9 @@ void CudaBackend::run_split(const ops::Attention& op, const ops::Rope* rope) {
 }
 
 bool CudaBackend::try_run(const ops::Rope& rope, const ops::Attention& op) {
-  if (!op.new_kv || op.rule->head_size % 64 != 0 || !suits_split(op, launcher_)) return false;
+  if (!op.new_kv || (op.rule->head_size != 64 && op.rule->head_size != 128) || !rope.rope->is_plain() ||
+      !suits_split(op, launcher_))
+    return false;
   run_split(op, &rope);
   return true;
 }

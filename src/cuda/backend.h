@@ -13,7 +13,8 @@
 
 namespace tolka::cuda {
 
-// Weights are row-major in the activation type, int8 or FP8, with rows of zeros up to a multiple of this.
+// Weights are row-major in the activation type, int8, FP8 or groups, with rows of zeros up to a multiple of
+// this.
 constexpr Index kOutputMultiple = 64;
 // From this many weights on, reading them costs more than the launch of a kernel.
 constexpr Index kLargeMatrix = 3000 << 10;
@@ -62,6 +63,7 @@ class CudaBackend final : public ops::Backend {
   void run(const ops::Normalize& op) override;
   void run(const ops::AddNormalized& op) override;
   void run(const ops::Pool& op) override;
+  void run(const ops::SoftCap& op) override;
   void run(const ops::SsruScan& op) override;
   void run(const ops::Rope& op) override;
   void run(const ops::SearchStep& op) override;
@@ -90,6 +92,8 @@ class CudaBackend final : public ops::Backend {
 
  private:
   void load_matrix(const StoredTensor& stored, const ops::Weights& weights, Index first_output);
+  void load_blocks(const StoredTensor& stored, const ops::Weights& weights, Index first_output);
+  void store_rows(const Tensor& values, const ops::Weights& weights, Index first_output);
   // See Blas::multiply().
   void multiply(const ops::Gemm& op, Index tuned_rows);
   void dequantize_and_multiply(const ops::Gemm& whole, const ops::Weights& weights);
@@ -100,6 +104,7 @@ class CudaBackend final : public ops::Backend {
   void sum_later(const Tensor& parts, const Tensor& target);
   void sum_now();
   bool run_small_gemm(const ops::Linear& op);
+  bool has_skinny() const;
   bool suits_skinny(const ops::Linear& op) const;
   bool run_skinny(const ops::Linear& op);
   bool suits_hopper_linear(const ops::Linear& op) const;
@@ -127,6 +132,8 @@ class CudaBackend final : public ops::Backend {
   std::map<GraphKey, Owned<GraphExec>> graphs_;  // Null for a key that has been met only once.
 };
 
+// The one that holds all of its blocks' formats. It has no bits if there are none.
+GroupLayout group_layout(const ops::Weights& weights);
 // Whether its rows are whole, aligned packs of 16 bytes.
 bool is_in_packs(const Tensor& tensor);
 NormArguments arguments_of(const ops::Norm* norm);

@@ -1,6 +1,7 @@
 #include "cuda/manifest.h"
 
 #include <numeric>
+#include "cuda/training_manifest.h"
 
 #include "cuda/kernels/arguments.h"
 
@@ -18,6 +19,14 @@ int gemm_stages(const GemmShape& shape, Tier tier) {
   return shape.tile == 128 ? 3 : 4;
 }
 
+Kernel in_groups(Kernel kernel, const GroupLayout& groups) {
+  if (groups.bits == 0) return kernel;
+  kernel.parameters.insert(
+      kernel.parameters.end(),
+      {{"BITS", groups.bits}, {"GROUP", groups.group}, {"OFFSETS", code(groups.has_offsets)}});
+  return kernel;
+}
+
 }  // namespace
 
 std::string Kernel::signature() const {
@@ -29,7 +38,8 @@ std::string Kernel::signature() const {
 
 int SkinnyShape::shared_bytes(int weight_bytes) const {
   const int input_slices = norm_width > 0 ? (norm_width + depth - 1) / depth : stages;
-  return (stages * columns * weight_bytes + input_slices * rows * 2) * depth +
+  const int line_bytes = groups.bits > 0 ? groups.line_bytes(depth) : weight_bytes * depth;
+  return stages * columns * line_bytes + input_slices * rows * 2 * depth +
          (depth_warps() - 1) * columns * std::max(rows, 8) * 4;
 }
 
@@ -77,6 +87,7 @@ Kernel attention(DType type, const ops::AttentionRule& rule, const AttentionShap
            {"PAGED", code(shape.paged)},
            {"NEW_KV", code(shape.new_kv)},
            {"BIASED", code(shape.biased)},
+           {"CAPPED", code(rule.cap != 0)},
            {"ROPE", code(shape.rope)}}};
 }
 
@@ -100,8 +111,20 @@ Kernel draw_token() {
   return {"draw_token", {}};
 }
 
-Kernel embed(DType type) {
-  return {"embed", {{"TYPE", code(type)}}};
+Kernel embed(DType type, const GroupLayout& groups) {
+  return in_groups({"embed", {{"TYPE", code(type)}}}, groups);
+}
+
+Kernel decode_blocks(BlockType blocks) {
+  return {"decode_blocks", {{"BLOCK_TYPE", code(blocks)}}};
+}
+
+Kernel pack_groups(DType type, BlockType blocks, const GroupLayout& groups) {
+  return in_groups({"pack_groups", {{"TYPE", code(type)}, {"BLOCK_TYPE", code(blocks)}}}, groups);
+}
+
+Kernel expand_groups(DType type, const GroupLayout& groups) {
+  return in_groups({"expand_groups", {{"TYPE", code(type)}}}, groups);
 }
 
 Kernel dequantize_rows(DType type, DType weights, int pack) {
@@ -220,24 +243,33 @@ Kernel ssru_scan(DType type) {
   return {"ssru_scan", {{"TYPE", code(type)}}};
 }
 
-Kernel apply_rope(DType type, int head_size) {
-  return {"apply_rope", {{"TYPE", code(type)}, {"HEAD_SIZE", head_size}}};
+Kernel apply_rope(DType type, int head_size, int rotary_size, bool norms_last) {
+  return {"apply_rope",
+          {{"TYPE", code(type)},
+           {"HEAD_SIZE", head_size},
+           {"ROTARY_SIZE", rotary_size},
+           {"NORMS_LAST", code(norms_last)}}};
+}
+
+Kernel soft_cap(DType type) {
+  return {"soft_cap", {{"TYPE", code(type)}}};
 }
 
 Kernel skinny_gemm(DType type, DType weights, DType output, const SkinnyShape& shape,
                    ops::Activation activation, bool gated) {
-  return {"skinny_gemm",
-          {{"TYPE", code(type)},
-           {"WEIGHT_TYPE", code(weights)},
-           {"OUTPUT_TYPE", code(output)},
-           {"ROWS", shape.rows},
-           {"COLUMNS", shape.columns},
-           {"DEPTH", shape.depth},
-           {"STAGES", shape.stages},
-           {"NORM_WIDTH", shape.norm_width},
-           {"ACTIVATION", code(activation)},
-           {"GATED", code(gated)}},
-          shape.shared_bytes(static_cast<int>(size_of(weights)))};
+  const Kernel kernel{"skinny_gemm",
+                      {{"TYPE", code(type)},
+                       {"WEIGHT_TYPE", code(weights)},
+                       {"OUTPUT_TYPE", code(output)},
+                       {"ROWS", shape.rows},
+                       {"COLUMNS", shape.columns},
+                       {"DEPTH", shape.depth},
+                       {"STAGES", shape.stages},
+                       {"NORM_WIDTH", shape.norm_width},
+                       {"ACTIVATION", code(activation)},
+                       {"GATED", code(gated)}},
+                      shape.shared_bytes(static_cast<int>(size_of(weights)))};
+  return in_groups(kernel, shape.groups);
 }
 
 Kernel split_attention(DType type, const ops::AttentionRule& rule, const AttentionShape& shape) {
@@ -275,6 +307,7 @@ std::vector<Kernel> manifest(Tier tier) {
   grouped.heads = 32;
   grouped.kv_heads = 8;
   grouped.head_size = 128;
+  const ops::AttentionRule gemma{8, 2, 256, 1, true, 0, {}, 50};
   std::vector<Kernel> all{kernels::begin_step(),
                           kernels::search_step(true),
                           kernels::draw_token(),
@@ -285,12 +318,15 @@ std::vector<Kernel> manifest(Tier tier) {
                           kernels::beam_attention(DType::kFloat16, usual),
                           kernels::align(DType::kFloat16, usual, 8),
                           kernels::embed(DType::kInt8),
+                          kernels::decode_blocks(BlockType::kQ5K),
                           kernels::dequantize_rows(DType::kBFloat16, DType::kInt8, 8),
                           kernels::quantize_rows(DType::kBFloat16, DType::kInt8),
                           kernels::linear_epilogue(DType::kBFloat16, DType::kFloat32, DType::kBFloat16, 4,
                                                    Activation::kSwish, true),
                           kernels::ssru_scan(DType::kFloat16),
-                          kernels::apply_rope(DType::kBFloat16, 128),
+                          kernels::apply_rope(DType::kBFloat16, 128, 96, true),
+                          kernels::soft_cap(DType::kFloat16),
+                          kernels::attention(DType::kFloat32, gemma, {4, true, true, false}),
                           kernels::normalize_wide(DType::kBFloat16, 2560),
                           kernels::store_kv(2048)};
   for (const DType type : {DType::kFloat32, DType::kFloat16, DType::kBFloat16}) {
@@ -311,9 +347,22 @@ std::vector<Kernel> manifest(Tier tier) {
          kernels::top_tokens(type, 256)});
     if (mma) all.push_back(kernels::attention(type, usual, {8, true, true, type == DType::kFloat16, true}));
   }
-  if (has_mma(tier, DType::kFloat16))
+  if (has_mma(tier, DType::kFloat16)) {
     all.push_back(kernels::split_attention(DType::kFloat16, grouped, {1, true, true, false, true, true}));
+    all.push_back(kernels::split_attention(DType::kFloat16, gemma, {1, true, true, false, true}));
+    all.push_back(kernels::flash(FlashPass::kForward, DType::kFloat16, gemma,
+                                 FlashShape::of(FlashPass::kForward, gemma.head_size, false)));
+  }
   if (tier >= Tier::kAmpere) {
+    const GroupLayout q4_k{4, 32, true};
+    const GroupLayout q6_k{6, 16, false};
+    all.insert(all.end(), {kernels::pack_groups(DType::kFloat16, BlockType::kQ4K, {6, 16, true}),
+                           kernels::expand_groups(DType::kFloat16, {5, 32, false}),
+                           kernels::embed(DType::kBFloat16, {8, 32, false}),
+                           kernels::skinny_gemm(DType::kBFloat16, DType::kBFloat16, DType::kBFloat16,
+                                                {1, 32, 1024, 3, 4096, q4_k}, Activation::kSwish, true),
+                           kernels::skinny_gemm(DType::kFloat16, DType::kFloat16, DType::kFloat32,
+                                                {32, 64, 256, 2, 0, q6_k}, Activation::kNone, false)});
     all.push_back(kernels::skinny_gemm(DType::kBFloat16, DType::kInt8, DType::kBFloat16,
                                        {4, 32, 512, 4, 2560}, Activation::kSwish, true));
     all.push_back(kernels::skinny_gemm(DType::kFloat16, DType::kFloat16, DType::kFloat32, {32, 64, 128, 3, 0},

@@ -4,8 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "core/block_fields.h"
 #include "core/dtype.h"
 #include "cuda/kernels/arguments.h"
+#include "cuda/kernels/gemm/group_layout.h"
 #include "cuda/runtime/target.h"
 #include "ops/attention.h"
 
@@ -47,8 +49,11 @@ struct SkinnyShape {
   int depth;       // Of a slice.
   int stages;      // Of the ring.
   int norm_width;  // 0 unless the kernel does the norm.
+  GroupLayout groups = {};
 
-  static SkinnyShape of(Index rows, const Tensor& matrix, bool normed, Tier tier, Index multiprocessors);
+  // With `groups`, the matrix is described as if a weight were a byte.
+  static SkinnyShape of(Index rows, const Tensor& matrix, bool normed, Tier tier, Index multiprocessors,
+                        const GroupLayout& groups = {});
 
   // The warps that share the depth of a slice.
   int depth_warps() const { return kSkinnyThreads / kWarp * 16 / columns; }
@@ -94,7 +99,10 @@ Kernel beam_attention(DType type, const ops::AttentionRule& rule);
 Kernel begin_step();
 Kernel copy_rows(DType source, DType target, int pack);
 Kernel draw_token();
-Kernel embed(DType type);
+Kernel embed(DType type, const GroupLayout& groups = {});
+Kernel decode_blocks(BlockType blocks);
+Kernel pack_groups(DType type, BlockType blocks, const GroupLayout& groups);
+Kernel expand_groups(DType type, const GroupLayout& groups);
 Kernel dequantize_rows(DType type, DType weights, int pack);
 Kernel hopper_linear(DType type, DType weights, DType output, int rows, ops::Activation activation,
                      bool gated);
@@ -113,7 +121,8 @@ Kernel gemm(DType type, DType output, const GemmShape& shape, Tier tier);
 Kernel quantize_inputs(DType type, Index width, bool normed);
 Kernel quantize_rows(DType type, DType weights);
 Kernel ssru_scan(DType type);
-Kernel apply_rope(DType type, int head_size);
+Kernel apply_rope(DType type, int head_size, int rotary_size, bool norms_last);
+Kernel soft_cap(DType type);
 Kernel search_step(bool constrained);
 Kernel skinny_gemm(DType type, DType weights, DType output, const SkinnyShape& shape,
                    ops::Activation activation, bool gated);

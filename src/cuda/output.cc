@@ -3,6 +3,7 @@
 #include "cuda/backend.h"
 #include "ops/copy_rows.h"
 #include "ops/search/logits_processors.h"
+#include "ops/soft_cap.h"
 
 namespace tolka::cuda {
 namespace {
@@ -61,6 +62,7 @@ void CudaBackend::rank_tokens(const Tensor& input, const ops::OutputLayer& layer
     const Index rows = std::min(part_rows, input.rows - first);
     const Tensor logits = temporary(rows, padded, type);
     run(ops::Linear{input.slice(first, rows), layer.weights, {layer.norm, {}}, {}, logits});
+    if (layer.cap != 0) run(ops::SoftCap{logits, layer.cap});
     rank_part(logits, layer.weights->outputs, wanted, first);
   }
 }
@@ -106,6 +108,16 @@ void CudaBackend::run(const ops::ProcessedTopTokens& op) {
     }
     rank_part(scores, weights.outputs, wanted, first);
   }
+}
+
+void CudaBackend::run(const ops::SoftCap& op) {
+  constexpr Index kThreads = 256;
+  constexpr Index kMostLayers = 1024;
+  const Tensor& values = op.values;
+  launcher_.launch(kernels::soft_cap(values.dtype),
+                   {ceil_div(values.cols, kThreads), kThreads, std::min(values.rows, kMostLayers)},
+                   SoftCapArguments{rows_of(values), static_cast<int>(values.rows),
+                                    static_cast<int>(values.cols), op.cap});
 }
 
 void CudaBackend::run(const ops::TopTokens& op) {

@@ -46,10 +46,13 @@ void CudaBackend::run(const ops::AddNormalized& op) {
 void CudaBackend::run(const ops::Embed& op) {
   const ops::Embedding& embedding = *op.embedding;
   const Index threads = std::min<Index>(round_up(op.output.cols, kWarp), op.output.rows <= 256 ? 512 : 128);
-  launcher_.launch(kernels::embed(embedding.tokens->matrix.dtype), {op.output.rows, threads},
-                   EmbedArguments{rows_of(embedding.tokens->matrix), embedding.tokens->scales.as<float>(),
-                                  rows_of(embedding.positions), op.tokens.as<int>(), op.positions.as<int>(),
-                                  rows_of(op.output), embedding.scale, static_cast<int>(op.output.cols)});
+  const GroupLayout groups = group_layout(*embedding.tokens);
+  launcher_.launch(
+      kernels::embed(groups.bits > 0 ? traits_.activation_type : embedding.tokens->matrix.dtype, groups),
+      {op.output.rows, threads},
+      EmbedArguments{rows_of(embedding.tokens->matrix), embedding.tokens->scales.as<float>(),
+                     rows_of(embedding.positions), op.tokens.as<int>(), op.positions.as<int>(),
+                     rows_of(op.output), embedding.scale, static_cast<int>(op.output.cols)});
 }
 
 RopeArguments arguments_of(const ops::Rope& op) {
@@ -62,15 +65,18 @@ RopeArguments arguments_of(const ops::Rope& op) {
           rope.epsilon,
           static_cast<int>(op.values.rows),
           rope.heads,
-          rope.heads + rope.kv_heads};
+          rope.heads + rope.kv_heads,
+          rope.long_frequencies.as<float>(),
+          rope.factor};
 }
 
 void CudaBackend::run(const ops::Rope& op) {
   constexpr Index kWarps = 4;
   const RopeArguments arguments = arguments_of(op);
   const Index tasks = op.values.rows * ceil_div(arguments.all_heads, kRopeHeads);
-  launcher_.launch(kernels::apply_rope(op.values.dtype, op.rope->head_size),
-                   {ceil_div(tasks, kWarps), kWarps * kWarp}, arguments);
+  launcher_.launch(
+      kernels::apply_rope(op.values.dtype, op.rope->head_size, op.rope->rotary_size(), op.rope->norms_last),
+      {ceil_div(tasks, kWarps), kWarps * kWarp}, arguments);
 }
 
 void CudaBackend::run(const ops::Pool& op) {

@@ -20,6 +20,7 @@ Kernel attention_kernel(const char* name, DType type, const ops::AttentionRule& 
 // queries must share it, or L2 would set the pace.
 FlashShape FlashShape::of(FlashPass pass, int head_size, bool short_spans) {
   if (pass == FlashPass::kBothSides) return {4, 16, 4};
+  if (head_size > 128) return {short_spans ? 2 : 4, 16, 1};
   if (head_size > 64) return {short_spans ? 2 : 4, 32, 1};
   if (short_spans)
     return pass == FlashPass::kForward ? FlashShape{1, 16, 20}
@@ -77,8 +78,10 @@ Kernel flash(FlashPass pass, DType type, const ops::AttentionRule& rule, const F
   Kernel kernel = attention_kernel(
       pass == FlashPass::kForward ? "flash_attention" : gradient, type, rule,
       {{"WARPS", shape.warps}, {"STEP", shape.step}, {"BLOCKS", shape.blocks}, {"PAGED", code(shape.paged)}});
-  if (pass == FlashPass::kForward)
+  if (pass == FlashPass::kForward) {
     kernel.parameters.emplace_back("BIASED", code(static_cast<bool>(rule.bias)));
+    kernel.parameters.emplace_back("CAPPED", code(rule.cap != 0));
+  }
   if (pass == FlashPass::kQueries || pass == FlashPass::kKeys)
     kernel.parameters.emplace_back("KEYS", code(pass == FlashPass::kKeys));
   return kernel;

@@ -32,6 +32,7 @@ Batch::Batch(const Ensemble& models, const model::TokenRules& rules, BatchLimits
 
 void Batch::advance(Queue& waiting) {
   drop_cancelled_prefills();
+  if (config_.rope.short_positions > 0) restart_long_searches(waiting);
   if (worth_admitting(waiting)) admit(waiting);
   if (!waiting.empty() && !config_.has_encoder()) share_out(waiting);
   reserve_slots(waiting);
@@ -74,8 +75,9 @@ Index Batch::expected_pages(const Request& request) const {
 Index Batch::shared_pages(const Request& request) const {
   const auto length = config_.has_encoder() ? 0 : static_cast<Index>(request.source.size()) - 2;
   Index count = 0;
+  const std::string scope = cache_scope(request);
   PrefixCache::Cursor cursor;
-  while (const auto page = prefixes_.next({request.search().cache_key, request.source}, length, cursor))
+  while (const auto page = prefixes_.next({scope, request.source}, length, cursor))
     count += pages_.is_in_use(*page) ? 1 : 0;
   return count;
 }
@@ -141,6 +143,7 @@ bool Batch::take_in(Queue& waiting, Index& unclaimed_pages) {
   Request& request = waiting.front();
   const int beam = request.search().beam;
   const Index source = source_length(request, config_);
+  request.search().is_long |= config_.position_offset(source) != 0;
   const Index expected = expected_pages(request);
   const Index claim =
       expected > unclaimed_pages ? std::max<Index>(expected - shared_pages(request), 0) : expected;
@@ -180,6 +183,22 @@ void Batch::drop_cancelled_prefills() {
     has_dropped = true;
   }
   if (has_dropped) drop_those_that_left();
+}
+
+// Once a sequence outgrows LongRoPE's short positions, all its keys change, and so are computed again.
+void Batch::restart_long_searches(Queue& waiting) {
+  const auto has_outgrown = [&](const std::shared_ptr<Search>& search) {
+    return search->decodes() && !search->task().is_long && config_.position_offset(search->computed + 1) != 0;
+  };
+  if (std::none_of(active_.begin(), active_.end(), has_outgrown)) return;
+  collect(1 - parity_);
+  for (const std::shared_ptr<Search>& search : active_) {
+    if (!has_outgrown(search)) continue;
+    release(*search);
+    search->request.search().is_long = true;
+    waiting.push_front(std::move(search->request));
+  }
+  drop_those_that_left();
 }
 
 // The oldest request never gives way, so every request gets its turn.
@@ -235,10 +254,10 @@ void Batch::add_to_step(int parity, const std::shared_ptr<Search>& search) {
   const model::SearchOptions& options = search->request.search();
   std::array<int, ops::kMaxBeam> slots;
   for (int i = 0; i < search->rows; ++i) slots[i] = PagePool::take(search->pages);
-  const int first_row =
-      runner_.add({options, search->processors, search->first_beam_slot, search->source_length,
-                   search->prefill_length, search->tokens[search->prefill_length], search->settled,
-                   search->first_score, search->steps(), search->rows, slots.data()});
+  const int first_row = runner_.add(
+      {options, search->processors, search->first_beam_slot, search->source_length, search->prefill_length,
+       search->tokens[search->prefill_length], search->settled, search->first_score, search->steps(),
+       search->rows, slots.data(), search->position_offset()});
   launched_[parity].push_back({search, first_row, search->rows});
   ++search->computed;
   search->rows = options.beam;

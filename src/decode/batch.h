@@ -49,6 +49,7 @@ class Batch {
   bool take_in(Queue& waiting, Index& unclaimed_pages);
   void encode(size_t first_search);
   void drop_cancelled_prefills();
+  void restart_long_searches(Queue& waiting);
   void reserve_slots(Queue& waiting);
   void preempt_newest(Queue& waiting);
   bool launch(int parity);

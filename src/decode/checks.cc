@@ -81,7 +81,7 @@ void check_source(const Request& request, const model::Config& config) {
   }
   require(request.position_rows.empty() || request.position_rows.size() == request.source.size(),
           "the source has {} tokens, but {} positions", request.source.size(), request.position_rows.size());
-  check_known("list of positions", request.position_rows, config.max_positions);
+  check_known("list of positions", request.position_rows, config.token_types * config.max_positions);
   if (config.mel_bins == 0) {
     require(!request.sound, "this model reads text, not sound");
     return check_tokens(config.has_encoder() ? "source" : "prompt", request.source,

@@ -14,7 +14,7 @@ namespace {
 template <typename T>
 constexpr Index kInts = sizeof(T) / sizeof(int);
 
-constexpr Index kInputIntsPerRow = kInts<ops::ProcessedRow> + kInts<ops::StepRow> + 2 +
+constexpr Index kInputIntsPerRow = kInts<ops::ProcessedRow> + kInts<ops::StepRow> + 3 +
                                    3 * kInts<ops::AttentionSpan> + kInts<ops::StepRequest> + kInts<ops::Draw>;
 
 Index power_of_two_from(Index count) {
@@ -100,7 +100,7 @@ void ModelRunner::add_chunk(const PrefillChunk& chunk) {
   chunks_.tokens.insert(chunks_.tokens.end(), chunk.tokens, chunk.tokens + length);
   chunks_.slots.insert(chunks_.slots.end(), chunk.slots.begin(), chunk.slots.end());
   for (int position = chunk.first; position < end; ++position) {
-    chunks_.positions.push_back(position);
+    chunks_.positions.push_back(chunk.position_offset + position);
     chunks_.places.push_back(chunk.beam_slot * positions_ + position);
   }
   chunks_.max_queries = std::max(chunks_.max_queries, length);
@@ -123,7 +123,8 @@ model::Pass ModelRunner::stage_chunks() {
     pass.cross = {backend_.staged(chunks_.cross_spans), source_slots_, chunks_.max_queries,
                   source_positions_};
   pass.tokens = stage(chunks_.tokens, 0);
-  chunks_.positions.insert(chunks_.positions.begin(), inputs_.positions.begin(), inputs_.positions.end());
+  chunks_.positions.insert(chunks_.positions.begin(), inputs_.model_positions.begin(),
+                           inputs_.model_positions.end());
   pass.positions = model::stage_by_row(backend_, chunks_.positions, 0);
   const Tensor slots = stage(chunks_.slots, ops::kNone);
   ops::copy_rows(backend_, slots, pass.self.slots, stage(chunks_.places, ops::kNone));
@@ -133,8 +134,9 @@ model::Pass ModelRunner::stage_chunks() {
 
 void ModelRunner::begin(int parity) {
   parity_ = parity;
-  clear_all(inputs_.processed_rows, inputs_.rows, inputs_.positions, inputs_.bans, inputs_.self_spans,
-            inputs_.cross_spans, inputs_.aligned_spans, inputs_.requests, inputs_.draws, inputs_.runs);
+  clear_all(inputs_.processed_rows, inputs_.rows, inputs_.positions, inputs_.model_positions, inputs_.bans,
+            inputs_.self_spans, inputs_.cross_spans, inputs_.aligned_spans, inputs_.requests, inputs_.draws,
+            inputs_.runs);
   inputs_.widest_beam = inputs_.most_keys = 1;
   inputs_.samples = inputs_.processes = inputs_.lists_likeliest = false;
   chunks_ = {};
@@ -161,6 +163,7 @@ int ModelRunner::add(const Entry& entry) {
          search.needs_alignments() ? alignments(parity_).row<float>(first_row + i) : nullptr, ends});
     inputs_.rows.push_back({beam_slot, entry.slots[i], entry.position == 0 ? entry.first_token : ops::kNone});
     inputs_.positions.push_back(position);
+    inputs_.model_positions.push_back(entry.position_offset + position);
     inputs_.bans.push_back(chosen < search.min_length ? ends.tokens[0] : ops::kNone);
     inputs_.self_spans.push_back({first_row + i, 1, beam_slot * positions_, position + 1});
     inputs_.draws.push_back({sampling.temperature, sampling.top_k, sampling.top_p,
@@ -288,7 +291,8 @@ void ModelRunner::launch_decoding() {
   pass.cross = {append(inputs_.cross_spans, requests, {}), source_slots_, beam, source_positions_};
   if (aligns)
     pass.aligned = {append(inputs_.aligned_spans, requests, {}), source_slots_, beam, source_positions_};
-  pass.positions = append(inputs_.positions, rows, 0);
+  pass.positions = append(inputs_.model_positions, rows, 0);
+  const Tensor positions = append(inputs_.positions, rows, 0);
   const Tensor step_rows = append(inputs_.rows, rows, {ops::kNone, 0, 0});
   const Tensor step_requests = append(inputs_.requests, requests, {});
   backend_.upload(device_inputs_.data, host_inputs_.data(),
@@ -301,7 +305,7 @@ void ModelRunner::launch_decoding() {
   if (aligns) pass.alignments = alignments(parity_);
   const auto body = [&] {
     model::Pass own = pass;
-    own.tokens = ops::begin_step(backend_, state_, step_rows, pass.positions);
+    own.tokens = ops::begin_step(backend_, state_, step_rows, positions);
     if (has_chunks) {
       ops::copy_rows(backend_, own.tokens.slice(0, static_cast<Index>(inputs_.rows.size())), chunks.tokens);
       own.tokens = chunks.tokens;

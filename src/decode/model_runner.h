@@ -25,6 +25,7 @@ class ModelRunner {
     int position;       // The steps so far.
     int rows;
     const int* slots;  // One for each row.
+    int position_offset;
   };
 
   ModelRunner(const Ensemble& models, const model::TokenRules& rules, Index beam_slots, Index slots);
@@ -51,6 +52,7 @@ class ModelRunner {
     int source_length;
     const int* tokens;
     const std::vector<int>& slots;  // One for each token.
+    int position_offset;
   };
 
   // Two steps may be under way at once, of parities 0 and 1. A step is: begin, add each chunk and request,
@@ -79,6 +81,7 @@ class ModelRunner {
     std::vector<ops::ProcessedRow> processed_rows;
     std::vector<ops::StepRow> rows;
     std::vector<int> positions;
+    std::vector<int> model_positions;  // With their offsets.
     std::vector<int> bans;
     std::vector<ops::AttentionSpan> self_spans;
     std::vector<ops::AttentionSpan> cross_spans;

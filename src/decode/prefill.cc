@@ -82,7 +82,8 @@ bool Prefill::add_chunks(Index decoding_rows) {
     room -= extend(search, room, slots[i]);
     if (slots[i].empty()) continue;
     const int first = search.computed - static_cast<int>(slots[i].size());
-    runner_.add_chunk({search.first_beam_slot, first, search.source_length, &search.tokens[first], slots[i]});
+    runner_.add_chunk({search.first_beam_slot, first, search.source_length, &search.tokens[first], slots[i],
+                       search.position_offset()});
     has_chunks = true;
   }
   return has_chunks;

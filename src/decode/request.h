@@ -49,6 +49,7 @@ struct SearchTask : model::SearchOptions {
   bool is_urgent = false;
   // The scheduler's own: what is settled of the result, and need not be searched for again after pre-emption.
   Result progress = {};
+  bool is_long = false;  // Likewise: it has outgrown LongRoPE's short positions.
 };
 
 // Gives the log-probability of each token of a given target.

@@ -48,7 +48,7 @@ struct Packed {
       for (size_t j = 0; j < target.size(); ++j) places.push_back(static_cast<int>(targets.size() + j));
       input.insert(input.end(), target.begin(), target.end() - 1);
       if (config.has_encoder()) sources.add(requests[i], config);
-      inputs.add(input);
+      inputs.add(input, config.position_offset(static_cast<Index>(input.size())));
       targets.insert(targets.end(), target.begin(), target.end());
       aligns = aligns || requests[i].scoring().gives_alignments;
     }

@@ -7,12 +7,18 @@
 
 namespace tolka::decode {
 
+// Keys and values differ by LongRoPE's frequencies too.
+inline std::string cache_scope(const Request& request) {
+  return request.search().cache_key + (request.search().is_long ? '+' : '-');
+}
+
 // A request in the batch.
 struct Search {
   Search(Request joining, int first_beam_slot, const model::Config& config, const model::TokenRules& rules)
       : request(std::move(joining)),
         source_length(decode::source_length(request, config)),
         tokens(prompt_of(request, config, rules.start)),
+        scope(cache_scope(request)),
         hypotheses(request, rules, source_length),
         first_beam_slot(first_beam_slot),
         settled(static_cast<int>(task().progress.tokens.size())),
@@ -25,11 +31,13 @@ struct Search {
   // The decoding steps that were launched. Until the first, minus the tokens that are left to prefill.
   int steps() const { return computed - prefill_length; }
   bool decodes() const { return steps() >= 0 && settled + steps() < task().max_length; }
-  PrefixCache::Sequence sequence() const { return {task().cache_key, tokens}; }
+  int position_offset() const { return task().is_long ? ops::kLongPosition : 0; }
+  PrefixCache::Sequence sequence() const { return {scope, tokens}; }
 
   Request request;
   int source_length;
   std::vector<int> tokens;  // The decoder's inputs, as far as they are settled: the prompt and the progress.
+  std::string scope;
   Hypotheses hypotheses;
   LogitsProcessors processors;
   PagePool::PageTable pages;

@@ -1,6 +1,10 @@
 #include "formats/hub_model.h"
 
+#include <fmt/ranges.h>
+
+#include "core/error.h"
 #include "formats/ct2/folder.h"
+#include "formats/gguf/folder.h"
 #include "formats/hf/folder.h"
 #include "formats/hf/pooling.h"
 #include "formats/hf/shards.h"
@@ -61,10 +65,39 @@ Path fetch_transformers(Repository& repository, const Settings& config, const Mo
   return repository.fetch(shards, check);
 }
 
+// The file of a tag such as "Q4_K_M". Where several end with it, the shortest name has no further part such
+// as "UD-".
+std::string file_with(const std::string& tag, const std::vector<std::string>& files) {
+  std::string best;
+  for (const std::string& file : gguf::model_files(files)) {
+    if (gguf::has_tag(file, tag) && (best.empty() || file.size() < best.size())) best = file;
+  }
+  return best;
+}
+
+Path fetch_gguf(Repository& repository, const std::string& tag, const ModelChecks& checks) {
+  if (checks.of_kind) checks.of_kind(ModelKind::kLanguageModel);
+  std::string file = file_with(tag, repository.cached_files());
+  if (file.empty()) {
+    const std::vector<std::string> files = repository.list_files();
+    file = file_with(tag, files);
+    const std::vector<std::string> models = gguf::model_files(files);
+    require(!file.empty(), "the repository has no GGUF file whose name ends with {}; it has {}", tag,
+            models.empty() ? "none at all" : fmt::format("{}", fmt::join(models, ", ")));
+  }
+  WantedFiles parts;
+  for (const std::string& part : gguf::part_names(file)) parts.push_back({part});
+  return repository.fetch(parts) / file;
+}
+
 }  // namespace
 
-Path fetch_model(Repository& repository, const ModelChecks& checks) {
-  const Settings config = hf::read_config(repository.fetch({{"config.json"}}));
+Path fetch_model(Repository& repository, const std::string& tag, const ModelChecks& checks) {
+  if (!tag.empty()) return fetch_gguf(repository, tag, checks);
+  const Path folder = repository.fetch({{"config.json"}});
+  require(std::filesystem::exists(folder / "config.json"),
+          "the repository has no config.json; if it holds GGUF files, name one, as in owner/name:Q4_K_M");
+  const Settings config = hf::read_config(folder);
   if (own::is_config(config)) return fetch_own(repository, config, checks);
   return config.has("model_type") ? fetch_transformers(repository, config, checks)
                                   : fetch_ctranslate2(repository, config, checks);

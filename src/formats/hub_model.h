@@ -6,8 +6,8 @@
 
 namespace tolka::formats {
 
-// Fetches the files that are read, and returns their folder. The weights come last, and only if all that can
-// be known without them is supported and passes the checks.
-Path fetch_model(hub::Repository& repository, const ModelChecks& checks);
+// Fetches the files that are read, and returns their folder, or with a `tag` the GGUF file. The weights come
+// last, and only if all that can be known without them is supported and passes the checks.
+Path fetch_model(hub::Repository& repository, const std::string& tag, const ModelChecks& checks);
 
 }  // namespace tolka::formats

@@ -1,6 +1,7 @@
 #include "formats/settings.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/error.h"
 #include "formats/json_file.h"
@@ -64,7 +65,8 @@ int Settings::integer(const std::string& key, int least, int most, std::optional
 
 float Settings::number(const std::string& key, float least, float most, float fallback) const {
   if (!has(key)) return fallback;
-  if (!values_[key].is_number() || values_[key].get<double>() < least || values_[key].get<double>() > most) {
+  if (!values_[key].is_number() || !(values_[key].get<double>() >= least) ||
+      values_[key].get<double>() > most) {
     refuse(key, fmt::format("must be a number from {} to {}", least, most));
   }
   return values_[key].get<float>();
@@ -110,9 +112,22 @@ std::vector<std::string> Settings::texts(const std::string& key) const {
   return list.get<std::vector<std::string>>();
 }
 
+std::vector<float> Settings::numbers(const std::string& key) const {
+  if (!has(key)) return {};
+  const nlohmann::json& list = values_[key];
+  const auto is_number = [](const nlohmann::json& item) {
+    return item.is_number() && std::fabs(item.get<double>()) < 1e38;
+  };
+  if (!list.is_array() || !std::all_of(list.begin(), list.end(), is_number))
+    refuse(key, "must be a list of numbers");
+  return list.get<std::vector<float>>();
+}
+
 void Settings::refuse(const std::string& key, const std::string& reason) const {
   fail("{}: {} is {}, but {}", file_.string(), printable(key),
-       has(key) ? printable(values_[key].dump()) : "missing", reason);
+       has(key) ? printable(values_[key].dump(-1, ' ', false, nlohmann::json::error_handler_t::replace))
+                : "missing",
+       reason);
 }
 
 }  // namespace tolka::formats

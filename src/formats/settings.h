@@ -35,7 +35,8 @@ class Settings {
   std::vector<int> tokens(const std::string& key, int vocabulary) const;
   // A list of such lists.
   std::vector<std::vector<int>> token_lists(const std::string& key, int vocabulary) const;
-  // A list of strings. Empty if the key is absent.
+  // Lists, which are empty if the key is absent.
+  std::vector<float> numbers(const std::string& key) const;
   std::vector<std::string> texts(const std::string& key) const;
 
   // Throws: "FILE: KEY is VALUE, but `reason`".

@@ -2,7 +2,9 @@
 
 #include "formats/bad_file.h"
 #include "formats/ct2/folder.h"
+#include "formats/gguf/folder.h"
 #include "formats/hf/folder.h"
+#include "formats/hf/shards.h"
 #include "formats/hub_model.h"
 #include "formats/llmc/folder.h"
 #include "formats/marian/folder.h"
@@ -21,21 +23,24 @@ struct PeerFormat {
 };
 
 constexpr PeerFormat kPeerFormats[] = {
+    {gguf::is_file, gguf::is_folder, gguf::read_file, gguf::read_folder},
     {ct2::is_file, ct2::is_folder, ct2::read_file, ct2::read_folder},
     {llmc::is_file, llmc::is_folder, llmc::read_file, llmc::read_folder},
     {marian::is_file, marian::is_folder, marian::read_file, marian::read_folder}};
 
 StoredModel read_folder(const Path& folder) {
   if (own::is_folder(folder)) return own::read_folder(folder, {});
+  // Repositories of GGUF files often keep the original's config.json.
+  if (gguf::is_folder(folder) && !hf::has_weights(folder)) return gguf::read_folder(folder);
   if (!Settings::read_optional(folder / "config.json").has("model_type")) {
     for (const PeerFormat& format : kPeerFormats) {
       if (format.is_folder(folder)) return format.read_folder(folder);
     }
-    require(
-        std::filesystem::exists(folder / "config.json"),
-        "{} has no config.json, model.bin or .npz; give the folder or file of a Tolka, Hugging Face, Marian, "
-        "CTranslate2 or llm.c model",
-        folder.string());
+    require(std::filesystem::exists(folder / "config.json"),
+            "{} has no config.json, model.bin, .gguf or .npz; give the folder or file of a Tolka, Hugging "
+            "Face, GGUF, Marian, "
+            "CTranslate2 or llm.c model",
+            folder.string());
   }
   return hf::read_folder(folder, {});
 }
@@ -49,7 +54,8 @@ StoredModel read_file(const Path& file) {
   if (!std::filesystem::exists(folder / "config.json") || ct2::is_folder(folder)) {
     refuse_placeholder(file, MappedFile(file).bytes());
     fail(
-        "{} is not a Marian, CTranslate2 or llm.c model, and has no config.json of Tolka or Hugging Face "
+        "{} is not a GGUF, Marian, CTranslate2 or llm.c model, and has no config.json of Tolka or Hugging "
+        "Face "
         "beside it",
         file.string());
   }
@@ -84,7 +90,8 @@ StoredModel read_model(const std::string& name, const hub::Progress& progress, c
          printable(name), error.message());
   }
   hub::Repository::use(*remote, progress, [&](hub::Repository& repository) {
-    model = read_folder(fetch_model(repository, checks));
+    const Path path = fetch_model(repository, remote->tag, checks);
+    model = std::filesystem::is_directory(path) ? read_folder(path) : read_file(path);
     checks(model);
   });
   return model;

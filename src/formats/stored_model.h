@@ -56,9 +56,10 @@ using ops::Pooling;
 struct EmbeddingRules {
   // Their vectors are joined. Empty if the files do not say, and the model is no plain pretrained encoder.
   std::vector<Pooling> poolings;
-  bool normalize = false;  // To length 1.
-  int max_tokens = 0;      // Special ones included. 0 stands for max_positions.
-  std::string head;        // With no poolings: the architecture whose head is left out, if there is one.
+  bool normalize = false;   // To length 1.
+  int max_tokens = 0;       // Special ones included. 0 stands for max_positions.
+  std::string head;         // With no poolings: the architecture whose head is left out, if there is one.
+  int pair_separators = 1;  // For a classifier: the end tokens between the two texts of a pair.
 };
 
 enum class TokenizerKind {
@@ -103,8 +104,9 @@ struct StoredModel {
   std::vector<model::Head> timing_heads;
 };
 
-enum class ModelKind { kTranslator, kLanguageModel, kEncoder, kTranscriber };
+enum class ModelKind { kTranslator, kLanguageModel, kEncoder, kTranscriber, kReranker };
 
+// A reranker is an encoder too, and only its use tells them apart.
 ModelKind kind_of(const model::Config& config);
 
 // They throw if a model is of no use to the caller. Either may be empty. They see the model that is read, and

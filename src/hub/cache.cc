@@ -63,13 +63,19 @@ bool HubCache::has_file(const std::string& commit, const std::string& file) cons
   return is_file(snapshot(commit) / file);
 }
 
-std::string HubCache::any_file(const std::string& commit) const {
+std::vector<std::string> HubCache::files(const std::string& commit) const {
+  std::vector<std::string> names;
   std::error_code ignored;
-  for (const fs::directory_entry& entry : fs::directory_iterator(snapshot(commit), ignored)) {
-    std::string name = entry.path().filename();
-    if (is_plain_file_name(name) && is_file(entry.path())) return name;
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(snapshot(commit), ignored)) {
+    std::string name = entry.path().lexically_relative(snapshot(commit));
+    if (is_plain_path(name) && is_file(entry.path())) names.push_back(std::move(name));
   }
-  return "";
+  return names;
+}
+
+std::string HubCache::any_file(const std::string& commit) const {
+  const std::vector<std::string> names = files(commit);
+  return names.empty() ? "" : names.front();
 }
 
 void HubCache::add_file(const std::string& commit, const std::string& file, const std::string& etag) const {

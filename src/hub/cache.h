@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "core/files.h"
 
@@ -23,6 +24,7 @@ class HubCache {
 
   Path snapshot(const std::string& commit) const { return folder_ / "snapshots" / commit; }
   bool has_file(const std::string& commit, const std::string& file) const;
+  std::vector<std::string> files(const std::string& commit) const;
   // One of the snapshot's files; empty if it has none.
   std::string any_file(const std::string& commit) const;
   void add_file(const std::string& commit, const std::string& file, const std::string& etag) const;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <nlohmann/json.hpp>
 #include <thread>
 #include <utility>
 
@@ -46,6 +47,12 @@ bool means_no_such_file(const HttpResponse& response) {
   return response.status == 404 && (code.empty() || code == "EntryNotFound");
 }
 
+std::string escaped(const std::string& revision) {
+  std::string result;
+  for (const char c : revision) result += c == '/' ? "%2F" : std::string(1, c);
+  return result;
+}
+
 std::string bare_etag(std::string_view etag) {
   if (starts_with(etag, "W/")) etag.remove_prefix(2);
   return std::string(trim(etag, "\""));
@@ -71,9 +78,7 @@ HubClient::HubClient(std::string model, Progress progress)
     : model_(std::move(model)), progress_(std::move(progress)), http_(hub_connection()) {}
 
 std::string HubClient::path_of(const std::string& revision, const std::string& file) const {
-  std::string escaped;
-  for (const char c : revision) escaped += c == '/' ? "%2F" : std::string(1, c);
-  return fmt::format("{}/resolve/{}/{}", model_, escaped, file);
+  return fmt::format("{}/resolve/{}/{}", model_, escaped(revision), file);
 }
 
 void HubClient::fail_with(const HttpResponse& response) const {
@@ -151,12 +156,33 @@ RemoteFile HubClient::look_up_once(const std::string& revision, const std::strin
 }
 
 std::string HubClient::start_of(const std::string& commit, const std::string& file, size_t size) {
+  return get_start(path_of(commit, file), size);
+}
+
+std::vector<std::string> HubClient::list_files(const std::string& revision) {
+  constexpr size_t kMaxBytes = 16 << 20;
+  nlohmann::json answer = nlohmann::json::parse(
+      get_start(fmt::format("api/models/{}/revision/{}", model_, escaped(revision)), kMaxBytes), nullptr,
+      false);
+  require<NetworkError>(answer.contains("siblings") && answer["siblings"].is_array(),
+                        "{} gave no list of the model's files; check that HF_ENDPOINT is a Hugging Face hub",
+                        http_.origin());
+  std::vector<std::string> names;
+  for (const nlohmann::json& file : answer["siblings"]) {
+    const auto name = file.find("rfilename");
+    if (name != file.end() && name->is_string() && is_plain_path(name->get<std::string>()))
+      names.push_back(*name);
+  }
+  return names;
+}
+
+std::string HubClient::get_start(const std::string& path, size_t size) {
   struct Enough : std::exception {};
   for (int failures = 1;; ++failures) {
     std::string start;
     try {
       const HttpResponse response =
-          http_.get(path_of(commit, file), 0, [&](const HttpResponse& /*response*/, std::string_view bytes) {
+          http_.get(path, 0, [&](const HttpResponse& /*response*/, std::string_view bytes) {
             start += bytes.substr(0, size - start.size());
             if (start.size() == size) throw Enough();
           });

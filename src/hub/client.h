@@ -31,6 +31,8 @@ class HubClient {
   // Without `patient`, it is not tried again if it fails.
   RemoteFile look_up(const std::string& revision, const std::string& file, bool patient);
   std::string start_of(const std::string& commit, const std::string& file, size_t size);
+  // Those whose names are plain.
+  std::vector<std::string> list_files(const std::string& revision);
   // Brings `blob` to the file's full size, starting from the bytes that it has.
   void fetch(const RemoteFile& file, PartialBlob& blob);
 
@@ -38,6 +40,7 @@ class HubClient {
   [[noreturn]] void fail_with(const HttpResponse& response) const;
 
  private:
+  std::string get_start(const std::string& path, size_t size);
   std::string path_of(const std::string& revision, const std::string& file) const;
   // Waits until a request that has failed so many times in a row may be sent again; false if it may not.
   bool wait_after(const NetworkError& error, int failures) const;

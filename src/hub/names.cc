@@ -14,6 +14,10 @@ constexpr size_t kMaxEtagBytes = 128;
 }  // namespace
 
 std::optional<ModelName> parse_model_name(std::string_view text) {
+  const size_t colon = text.find(':');
+  const std::string_view tag = colon == std::string_view::npos ? "" : text.substr(colon + 1);
+  if (colon != std::string_view::npos && !is_plain_file_name(tag)) return std::nullopt;
+  text = text.substr(0, colon);
   const size_t at = text.find('@');
   const std::string_view repository = text.substr(0, at);
   const std::string_view revision = at == std::string_view::npos ? "main" : text.substr(at + 1);
@@ -21,7 +25,7 @@ std::optional<ModelName> parse_model_name(std::string_view text) {
       ends_with(repository, ".git") || !is_plain_path(revision)) {
     return std::nullopt;
   }
-  return ModelName{std::string(repository), std::string(revision)};
+  return ModelName{std::string(repository), std::string(revision), std::string(tag)};
 }
 
 bool is_plain_file_name(std::string_view name) {

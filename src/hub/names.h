@@ -10,9 +10,10 @@ namespace tolka::hub {
 struct ModelName {
   std::string repository;  // owner/name
   std::string revision;    // A branch, a tag or a commit.
+  std::string tag = {};    // Optional: the end of a GGUF file's name, such as Q4_K_M.
 };
 
-// From owner/name or owner/name@revision, by the Hugging Face hub's rules.
+// From owner/name or owner/name@revision, either with :tag or without, by the Hugging Face hub's rules.
 std::optional<ModelName> parse_model_name(std::string_view text);
 
 // Letters and digits, with single dots and hyphens, and underscores, between.

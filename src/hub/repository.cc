@@ -107,6 +107,15 @@ std::string Repository::start_of(const std::string& file, size_t size) {
   return client().start_of(commit_, file, size);
 }
 
+std::vector<std::string> Repository::cached_files() const {
+  return commit_.empty() ? std::vector<std::string>() : cache_.files(commit_);
+}
+
+std::vector<std::string> Repository::list_files() {
+  if (offline_variable() != nullptr) return cached_files();
+  return client().list_files(commit_.empty() ? name_.revision : commit_);
+}
+
 HubClient& Repository::client() {
   if (!client_) client_ = std::make_unique<HubClient>(name_.repository, progress_);
   return *client_;

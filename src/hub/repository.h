@@ -30,6 +30,9 @@ class Repository {
   Path fetch(const WantedFiles& wanted, const std::function<void()>& before_download = {});
   // For `before_download`: at most `size` bytes from the start of one of the files.
   std::string start_of(const std::string& file, size_t size);
+  // The names of the files that the cache has, and of all that the hub has.
+  std::vector<std::string> cached_files() const;
+  std::vector<std::string> list_files();
 
  private:
   struct DownloadPlan;

@@ -34,6 +34,12 @@ struct RopeConfig {
   int original_max_positions = 0;
   float low_freq_factor = 1;
   float high_freq_factor = 4;
+  int rotary_size = 0;  // If not 0, partial RoPE: only this many of a head's first elements are rotated.
+  std::vector<float> divisors = {};  // Optional, of each frequency, as in YaRN.
+  // LongRoPE: in place of those, at every position of a sequence that is longer than `short_positions`.
+  std::vector<float> long_divisors = {};
+  int short_positions = 0;
+  float attention_factor = 1;  // Multiplies the rotated elements.
 };
 
 struct StackConfig {
@@ -74,22 +80,28 @@ struct Config {
   bool biases = true;  // In the layers' GEMMs and norms.
 
   Positions positions = Positions::kSinusoidal;
-  int relative_buckets = 0;
-  int relative_reach = 0;  // The distance from which on all share the last bucket.
+  int relative_buckets = 0;     // MPNet has them beside learned positions.
+  bool bias_per_layer = false;  // As in UMT5: "self.relative_bias".
+  int relative_reach = 0;       // The distance from which on all share the last bucket.
 
   float embedding_scale = 1;
   bool scale_attention = true;  // By 1 / sqrt(head size).
-  float output_scale = 1;       // Of the decoder's last state.
+  float attention_scale = 0;    // If not 0, in place of that.
+  // If not 0, soft caps: a score x becomes cap * tanh(x / cap).
+  float attention_cap = 0;
+  float logit_cap = 0;
+  float output_scale = 1;  // Of the decoder's last state.
   bool output_bias = false;
   bool share_embeddings = true;  // The encoder uses the decoder's table.
   bool tie_output = true;        // So does the output layer.
 
   Sinusoids sinusoids = {};
   RopeConfig rope = {};
-  bool embedding_norm = false;  // After the positions are added: "STACK.embedding_norm".
-  bool last_norm = true;        // A pre-norm stack ends with one: "STACK.norm".
-  bool input_biases = false;    // Without `biases`, self-attention's query, key and value still have them.
-  bool head_norms = false;      // QK norm, an RMSNorm of each head: "self.query_norm" and "self.key_norm".
+  bool embedding_norm = false;   // After the positions are added: "STACK.embedding_norm".
+  bool last_norm = true;         // A pre-norm stack ends with one: "STACK.norm".
+  bool input_biases = false;     // Without `biases`, self-attention's query, key and value still have them.
+  bool head_norms = false;       // QK norm, an RMSNorm of each head: "self.query_norm" and "self.key_norm".
+  bool head_norms_last = false;  // They follow RoPE.
   int window = 0;  // If not 0, a sliding window: a decoder's token sees only this many, itself included.
   std::vector<int> global_layers = {};        // Those that have no window all the same, in rising order.
   std::optional<RopeConfig> local_rope = {};  // In place of `rope`, in the layers that have the window.
@@ -102,6 +114,13 @@ struct Config {
   // by tap.
   int mel_bins = 0;
   int sound_positions = 0;  // In place of max_positions, for such an encoder.
+
+  // If not 0, an encoder has a head that classifies a text by its first token's state: "classifier.dense", a
+  // tanh or a ReLU, and "classifier.out".
+  int labels = 0;
+  bool classifier_relu = false;
+  // The table of learned positions has a part for each, whose first is that of a single text.
+  int token_types = 1;
 
   // Alignments are the mean of the first heads of one layer's cross-attention. Unless training guided a
   // layer, the last but one follows the words best.
@@ -129,6 +148,15 @@ struct Config {
     if (index == aligned_layer())
       result.aligned_heads = alignment_heads > 0 ? std::min(alignment_heads, decoder.heads) : decoder.heads;
     return result;
+  }
+  // What to add to each position of a sequence of this length. RoPE knows LongRoPE's long ones by that.
+  int position_offset(Index length) const {
+    return rope.short_positions > 0 && length > rope.short_positions ? ops::kLongPosition : 0;
+  }
+  // Whether it has what none of the peers' formats can hold.
+  bool has_rare_settings() const {
+    return head_norms || output_norms || bias_per_layer || attention_scale != 0 || attention_cap != 0 ||
+           logit_cap != 0 || (relative_buckets > 0 && positions != Positions::kRelativeBias);
   }
   int source_positions() const { return mel_bins > 0 ? sound_positions : max_positions; }
 };

@@ -5,12 +5,12 @@
 
 namespace tolka::model {
 
-void PackedSequences::add(const std::vector<int>& tokens) {
+void PackedSequences::add(const std::vector<int>& tokens, int position_offset) {
   const auto first = static_cast<int>(tokens_.size());
   const auto length = static_cast<int>(tokens.size());
   spans_.push_back({first, length, first, length});
   tokens_.insert(tokens_.end(), tokens.begin(), tokens.end());
-  for (int position = 0; position < length; ++position) positions_.push_back(position);
+  for (int position = 0; position < length; ++position) positions_.push_back(position_offset + position);
   longest_ = std::max(longest_, length);
 }
 

@@ -7,7 +7,7 @@ namespace tolka::model {
 // Whole sequences, laid end to end on the host, from which a pass is made.
 class PackedSequences {
  public:
-  void add(const std::vector<int>& tokens);
+  void add(const std::vector<int>& tokens, int position_offset = 0);
   // All sequences are of one kind. `frames` is [frames, mel bins], and must last until stage().
   void add_sound(const std::vector<float>& frames, const Config& config);
 

@@ -106,7 +106,12 @@ class Parameters::Loader {
     ops::RopeParameters result{sizes.heads, sizes.kv_heads, sizes.head_size, {}, {}, config_.norm_epsilon,
                                {}};
     if (config_.positions == Positions::kRope)
-      result.frequencies = backend_.constant(rope_frequencies(rope, sizes.head_size));
+      result.frequencies = backend_.constant(rope_frequencies(rope, rope.divisors, sizes.head_size));
+    if (rope.short_positions > 0)
+      result.long_frequencies =
+          backend_.constant(rope_frequencies(rope, rope.long_divisors, sizes.head_size));
+    result.factor = rope.attention_factor;
+    result.norms_last = config_.head_norms_last;
     if (config_.head_norms) {
       result.query_gain = store_.place({name + ".query_norm.weight", {sizes.head_size}});
       result.key_gain = store_.place({name + ".key_norm.weight", {sizes.head_size}});
@@ -120,9 +125,10 @@ class Parameters::Loader {
     const Index keys = Index{sizes.kv_heads} * sizes.head_size;
     Layer result;
     result.config = config;
-    const float scale = config_.scale_attention ? 1 / std::sqrt(static_cast<float>(sizes.head_size)) : 1;
-    result.self_rule = {sizes.heads, sizes.kv_heads, sizes.head_size, scale, config.causal, config.window,
-                        bias};
+    const float usual = config_.scale_attention ? 1 / std::sqrt(static_cast<float>(sizes.head_size)) : 1;
+    const float scale = config_.attention_scale != 0 ? config_.attention_scale : usual;
+    result.self_rule = {sizes.heads,   sizes.kv_heads, sizes.head_size,      scale, config.causal,
+                        config.window, bias,           config_.attention_cap};
     result.cross_rule = {sizes.heads, sizes.kv_heads, sizes.head_size, scale, /*causal=*/false, /*window=*/0,
                          {}};
     if (config.recurrent) {
@@ -148,22 +154,26 @@ class Parameters::Loader {
     Stack result;
     result.embedding = {table, config_.embedding_scale, sinusoids_};
     if (config_.positions == Positions::kLearned) {
-      result.embedding.positions =
-          store_.place({name + ".positions.weight",
-                        {is_decoder ? config_.max_positions : config_.source_positions(), config_.width}});
+      result.embedding.positions = store_.place(
+          {name + ".positions.weight",
+           {is_decoder ? config_.max_positions : Index{config_.token_types} * config_.source_positions(),
+            config_.width}});
     }
     if (config_.embedding_norm) {
       (config_.norm_place == NormPlace::kAfterResidual ? deferred_norm_ : result.first_norm) =
           norm(name + ".embedding_norm");
     }
     ops::RelativeBias bias;
-    if (config_.positions == Positions::kRelativeBias) {
-      bias.values = store_.place({name + ".relative_bias.weight", {config_.relative_buckets, sizes.heads}});
+    if (config_.relative_buckets > 0)
       bias.buckets = backend_.constant(relative_buckets(config_, /*causal=*/is_decoder));
+    for (int i = 0; i < sizes.layers; ++i) {
+      const std::string own = fmt::format("{}.{}", name, i);
+      if (bias.buckets && (i == 0 || config_.bias_per_layer)) {
+        bias.values = store_.place({(config_.bias_per_layer ? own + ".self" : name) + ".relative_bias.weight",
+                                    {config_.relative_buckets, sizes.heads}});
+      }
+      result.layers.push_back(layer(own, sizes, config_.layer(is_decoder, i), bias));
     }
-    for (int i = 0; i < sizes.layers; ++i)
-      result.layers.push_back(
-          layer(fmt::format("{}.{}", name, i), sizes, config_.layer(is_decoder, i), bias));
     if (config_.norm_place == NormPlace::kAfterResidual) {
       result.last_norm = std::exchange(deferred_norm_, nullptr);
     } else if (config_.last_norm) {
@@ -185,6 +195,14 @@ Parameters::Parameters(ops::Backend& backend, const Config& config, ParameterSto
   Loader(*this, backend, config, store).load();
 }
 
+std::vector<Parameter> classifier_parameters(const Config& config) {
+  if (config.labels == 0) return {};
+  return {{"classifier.dense.weight", {config.width, config.width}},
+          {"classifier.dense.bias", {config.width}},
+          {"classifier.out.weight", {config.labels, config.width}},
+          {"classifier.out.bias", {config.labels}}};
+}
+
 std::vector<Parameter> list_parameters(const Config& config) {
   struct Lister : ParameterStore {
     void place(const std::vector<Parameter>& matrices, const std::vector<Parameter>& biases,
@@ -202,6 +220,8 @@ std::vector<Parameter> list_parameters(const Config& config) {
   } lister;
   ops::ReferenceBackend backend;
   const Parameters parameters(backend, config, lister);
+  const std::vector<Parameter> head = classifier_parameters(config);
+  lister.all.insert(lister.all.end(), head.begin(), head.end());
   return lister.all;
 }
 

@@ -59,6 +59,8 @@ class Parameters {
   std::deque<ops::Norm> norms_;
 };
 
+// The weight and the bias of each of its two layers, or none. They stay on the host.
+std::vector<Parameter> classifier_parameters(const Config& config);
 // Every parameter that a config implies.
 std::vector<Parameter> list_parameters(const Config& config);
 

@@ -23,11 +23,14 @@ std::vector<float> sinusoids(const Config& config) {
   return table;
 }
 
-std::vector<float> rope_frequencies(const RopeConfig& rope, int size) {
+std::vector<float> rope_frequencies(const RopeConfig& rope, const std::vector<float>& divisors,
+                                    int head_size) {
+  const int size = rope.rotary_size > 0 ? rope.rotary_size : head_size;
   std::vector<float> frequencies(size / 2);
   for (int i = 0; i < size / 2; ++i) {
     // In float32, as PyTorch has it: far positions magnify the last digit.
-    const float frequency = 1 / std::pow(rope.base, static_cast<float>(2 * i) / static_cast<float>(size));
+    const float period = std::pow(rope.base, static_cast<float>(2 * i) / static_cast<float>(size));
+    const float frequency = 1 / (divisors.empty() ? period : divisors.at(i) * period);
     float kept = 0;  // The share that is not slowed.
     if (rope.original_max_positions > 0) {
       const auto turns =

@@ -9,8 +9,9 @@ namespace tolka::model {
 // [max_positions, width], for Positions::kSinusoidal.
 std::vector<float> sinusoids(const Config& config);
 
-// One for each pair of a head's elements, for Positions::kRope.
-std::vector<float> rope_frequencies(const RopeConfig& rope, int size);
+// One for each pair of a head's rotated elements, for Positions::kRope.
+std::vector<float> rope_frequencies(const RopeConfig& rope, const std::vector<float>& divisors,
+                                    int head_size);
 
 // The bucket of each distance (key minus query) from -reach to reach, for Positions::kRelativeBias. Near
 // distances have a bucket each, and far ones share buckets that widen logarithmically.

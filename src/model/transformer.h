@@ -51,7 +51,9 @@ class Transformer {
   Tensor encode(const Pass& pass, std::optional<DType> type = {}) const;
   // [rows, width]: the input of output_layer().
   Tensor decode(const Pass& pass) const { return forward(parameters_.decoder, pass); }
-  ops::OutputLayer output_layer() const { return {parameters_.decoder.last_norm, parameters_.output}; }
+  ops::OutputLayer output_layer() const {
+    return {parameters_.decoder.last_norm, parameters_.output, config_.logit_cap};
+  }
 
   Index slot_bytes() const;
   // Its slots have no memory until commit_kv_cache(), which returns false if there is not enough.

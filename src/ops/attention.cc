@@ -7,6 +7,7 @@
 #include "core/error.h"
 #include "ops/reference_backend.h"
 #include "ops/rope.h"
+#include "ops/soft_cap.h"
 #include "ops/training/tape.h"
 
 namespace tolka::ops {
@@ -27,6 +28,7 @@ struct QueryHead {
     for (int key = first; key < last; ++key) {
       double score = rule.scale * dot(op.queries.row<float>(row) + column,
                                       op.kv.row<float>(key_row(*op.layout, span, key)) + key_column);
+      score = soft_capped(score, rule.cap);
       if (rule.bias) score += rule.bias.values.row<float>(rule.bias.bucket(key - position))[head];
       probabilities.push_back(score);
       largest = std::max(largest, score);

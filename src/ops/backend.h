@@ -20,6 +20,7 @@ struct Linear;
 struct Norm;
 struct Normalize;
 struct Pool;
+struct SoftCap;
 struct SsruScan;
 struct Rope;
 struct SearchStep;
@@ -102,6 +103,7 @@ class Ops {
   virtual void run(const Linear& op) = 0;
   virtual void run(const Normalize& op) = 0;
   virtual void run(const Pool& op) = 0;
+  virtual void run(const SoftCap& op) = 0;
   virtual void run(const SsruScan& op) = 0;
   virtual void run(const Rope& op) = 0;
   virtual void run(const SearchStep& op) = 0;

@@ -7,6 +7,7 @@
 #include "core/error.h"
 #include "ops/linear.h"
 #include "ops/search/sampling.h"
+#include "ops/soft_cap.h"
 
 namespace tolka::ops {
 namespace {
@@ -19,7 +20,9 @@ void check_layer(const char* op, const Tensor& input, const OutputLayer& layer, 
 }
 
 std::vector<double> reference_logits(const Tensor& input, Index row, const OutputLayer& layer) {
-  return reference_gemm(reference_row(input, row, layer.norm), *layer.weights);
+  std::vector<double> logits = reference_gemm(reference_row(input, row, layer.norm), *layer.weights);
+  for (double& logit : logits) logit = soft_capped(logit, layer.cap);
+  return logits;
 }
 
 double log_sum_exp(const std::vector<double>& logits) {

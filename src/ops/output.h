@@ -8,6 +8,7 @@ namespace tolka::ops {
 struct OutputLayer {
   const Norm* norm = nullptr;  // Optional.
   const Weights* weights = nullptr;
+  float cap = 0;  // If not 0, the logits' soft cap.
 };
 
 struct Bans {

@@ -42,6 +42,9 @@ struct Draw {
   float min_p = 0;
 };
 
+// Added to the positions of a sequence that takes LongRoPE's long frequencies.
+constexpr int kLongPosition = 1 << 30;
+
 constexpr int kNone = -1;
 constexpr int kSpareRow = -2;  // In place of a row's banned token: a padding row.
 

@@ -11,6 +11,7 @@
 #include "ops/rope.h"
 #include "ops/search/logits_processors.h"
 #include "ops/search/step.h"
+#include "ops/soft_cap.h"
 #include "ops/ssru_scan.h"
 #include "ops/training/activate.h"
 #include "ops/training/add_dropout_norm.h"
@@ -43,6 +44,7 @@ class ReferenceBackend : public Backend {
   void run(const Normalize& op) override { reference(op); }
   void run(const AddNormalized& op) override { reference(op); }
   void run(const Pool& op) override { reference(op); }
+  void run(const SoftCap& op) override { reference(op); }
   void run(const SsruScan& op) override { reference(op); }
   void run(const Rope& op) override { reference(op); }
   void run(const SearchStep& op) override { reference(op); }

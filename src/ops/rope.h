@@ -13,9 +13,17 @@ struct RopeParameters {
   Tensor query_gain;
   Tensor key_gain;
   float epsilon = 0;
-  // float32 [head_size / 2, 1]: then elements i and i + head_size / 2 are rotated by the position times the
-  // i-th. That product is rounded to float32, as it was when the models were trained.
+  // float32 [n, 1], with n up to head_size / 2: then elements i and i + n are rotated by the position times
+  // the i-th. That product is rounded to float32, as it was when the models were trained.
   Tensor frequencies;
+  Tensor long_frequencies = {};  // In their place, at positions with kLongPosition.
+  float factor = 1;              // Multiplies the rotated elements.
+  bool norms_last = false;       // The norm follows the rotation.
+
+  int rotary_size() const { return frequencies ? 2 * static_cast<int>(frequencies.rows) : head_size; }
+  bool is_plain() const {
+    return rotary_size() == head_size && !long_frequencies && factor == 1 && !norms_last;
+  }
 
   explicit operator bool() const { return query_gain || frequencies; }
 };

@@ -8,6 +8,13 @@
 
 namespace tolka::ops {
 
+// Some outputs of a matrix that keep a block format, in a back end's layout.
+struct BlockPart {
+  const BlockFormat* format;
+  Index first_output;
+  Tensor bytes;  // One row for each output, and then for any padding. A GPU keeps them all in the matrix.
+};
+
 // A matrix [outputs, inputs] with an optional bias, in the layout of the back end that loaded it. It serves
 // as a linear layer, an output layer, or an embedding table with one output for each token.
 struct Weights {
@@ -26,6 +33,7 @@ struct Weights {
   Tensor chosen = {};  // Backend::gather() may leave the matrix whole, and list each output's row here.
   // In place of `matrix`, on a back end that reads the stacked matrices where and as they are stored.
   std::vector<Tensor> parts = {};
+  std::vector<BlockPart> blocks = {};  // Likewise. Stacked matrices may differ in their formats.
 };
 
 // What to load into `target`: matrices that are stacked along their outputs, and a bias for each or for none.

@@ -60,8 +60,8 @@ int main(int argc, char** argv) {
     for (const auto& peer : tolka::compat::peer_programs()) other_commands.emplace_back(peer.name);
     Program program(peer_program_list(), other_commands);
     for (const auto add :
-         {add_translate, add_generate, add_chat, add_score, add_embed, add_transcribe, add_serve, add_train,
-          add_distill, add_stage, add_tokenize, add_evaluate, add_convert, add_doctor}) {
+         {add_translate, add_generate, add_chat, add_score, add_embed, add_rerank, add_transcribe, add_serve,
+          add_train, add_distill, add_stage, add_tokenize, add_evaluate, add_convert, add_doctor}) {
       add(program);
     }
     program.run(arguments);

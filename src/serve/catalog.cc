@@ -21,8 +21,8 @@ Catalog::Catalog(const Settings& settings) {
     const formats::StoredModel model = api::read_with_pooling(source, settings.load, pooling);
     require<OptionError>(!name.empty(), "{} has no name; write -m NAME=MODEL", source);
     require<OptionError>(names.insert(name).second, "two models are called {}; write -m NAME=MODEL", name);
-    models_.push_back({models_.size(), name, source, api::kind_of(model.config), model.config, pooling,
-                       api::stored_type(model)});
+    models_.push_back(
+        {models_.size(), name, source, api::use_of(model), model.config, pooling, api::stored_type(model)});
     const bool translates = models_.back().kind == api::ModelKind::kTranslator;
     std::vector<api::Pairs> pairs;
     if (translates) pairs = api::pairs_of(model, name);

@@ -14,8 +14,8 @@ struct Listing {
   api::ModelKind kind = api::ModelKind::kTranslator;
   model::Config config;
   Pooling pooling = Pooling::kAuto;
-  DType stored_type = DType::kFloat32;  // Of its weights.
-  bool chats = false;                   // It has a chat template.
+  api::StoredType stored_type = {};
+  bool chats = false;  // It has a chat template.
   bool has_languages = false;
 };
 

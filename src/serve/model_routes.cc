@@ -14,13 +14,10 @@ Json json_of(const Listing& model) {
   static const std::map<api::ModelKind, const char*> kKinds{{api::ModelKind::kTranslator, "translator"},
                                                             {api::ModelKind::kLanguageModel, "generator"},
                                                             {api::ModelKind::kEncoder, "embedder"},
+                                                            {api::ModelKind::kReranker, "reranker"},
                                                             {api::ModelKind::kTranscriber, "transcriber"}};
-  return {{"id", model.name},
-          {"object", "model"},
-          {"created", 0},
-          {"owned_by", "tolka"},
-          {"chats", model.chats},
-          {"kind", kKinds.at(model.kind)}};
+  return {{"id", model.name},    {"object", "model"},    {"created", 0},
+          {"owned_by", "tolka"}, {"chats", model.chats}, {"kind", kKinds.at(model.kind)}};
 }
 
 // Of the floats as they lie in memory.

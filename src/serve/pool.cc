@@ -140,8 +140,7 @@ void Pool::load(const Listing& model, Lock& lock) {
   {
     const Unlocked unlocked(lock);
     formats::StoredModel stored = api::read_with_pooling(model.source, options_, model.pooling);
-    require(api::kind_of(stored.config) == model.kind, "{} is no longer {}", model.source,
-            api::noun_of(model.kind));
+    require(api::use_of(stored) == model.kind, "{} is no longer {}", model.source, api::noun_of(model.kind));
     engine = std::make_unique<Engine>(std::move(stored), options_, model.source);
   }
   slot.cache_bytes = engine->replicas.cache_bytes();

@@ -37,6 +37,8 @@ Reply embed(const Call& call);
 Reply transcribe(const Call& call);
 Reply translate_speech(const Call& call);
 
+Reply rerank(const Call& call);
+
 constexpr const char* kModelPath = "/v1/models/";         // A name follows.
 constexpr const char* kDownloadPath = "/download_file/";  // An id and a name follow.
 

@@ -56,6 +56,7 @@ constexpr Route kRoutes[] = {
     {"POST", "/v1/completions", complete},
     {"POST", "/v1/chat/completions", complete_chat},
     {"POST", "/v1/embeddings", embed},
+    {"POST", "/v1/rerank", rerank},
     {"POST", "/v1/audio/transcriptions", transcribe},
     {"POST", "/v1/audio/translations", translate_speech},
     {"GET", "/health", nullptr, true},

@@ -84,6 +84,8 @@ const char* untrainable_part(const model::Config& config) {
   if (!config.has_decoder()) return "no decoder";
   if (config.mel_bins > 0) return "an encoder of sound";
   if (config.positions == model::Positions::kRope || config.head_norms) return "rotary positions";
+  if (config.attention_cap != 0 || config.logit_cap != 0) return "soft caps";
+  if (std::max(config.encoder.head_size, config.decoder.head_size) > 128) return "heads of more than 128";
   if (config.output_norms) return "norms after its sublayers";
   if (is_pre_norm && config.embedding_norm) return "a norm of its embeddings before a pre-norm stack";
   if (is_pre_norm && !config.last_norm) return "no last norm";

@@ -35,6 +35,8 @@ TRANSLATORS = {
     "m2m": ("M2M100ForConditionalGeneration", BART),
     "t5": ("T5ForConditionalGeneration", T5),
     "gated-t5": ("T5ForConditionalGeneration", T5 | {"feed_forward_proj": "gated-gelu"}),
+    "mt5": ("MT5ForConditionalGeneration", T5),
+    "pegasus": ("PegasusForConditionalGeneration", BART),
 }
 LANGUAGE_MODELS = {
     "gpt2": ("GPT2LMHeadModel", {"n_embd": 32, "n_layer": 2, "n_head": 4, "n_positions": 64}),
@@ -44,6 +46,12 @@ LANGUAGE_MODELS = {
     "qwen2": ("Qwen2ForCausalLM", LLAMA),
     "qwen3": ("Qwen3ForCausalLM", LLAMA | {"head_dim": 16}),
     "gemma": ("GemmaForCausalLM", LLAMA | {"head_dim": 8}),
+    "gemma2": ("Gemma2ForCausalLM", LLAMA | {"head_dim": 8}),
+    "gemma3": (
+        "Gemma3ForCausalLM",
+        LLAMA | {"head_dim": 8, "layer_types": ["sliding_attention", "full_attention"]},
+    ),
+    "phi3": ("Phi3ForCausalLM", LLAMA),
 }
 
 

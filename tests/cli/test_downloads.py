@@ -1,6 +1,7 @@
 """The commands against a hub of the test's own. tests/formats/hub_test.cc has the protocol and the cache."""
 
 import hashlib
+import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -8,15 +9,21 @@ import pytest
 from support import peer_files
 from support.families import EXACT, SAMPLES, copy_sample
 from support.models import edit_json
+from support.quantized import write_gguf
 
 COMMIT = "1" * 40
 
 
 class Handler(BaseHTTPRequestHandler):
     def do_HEAD(self):
-        *_, revision, name = self.path.split("/", 5)
-        file = self.server.folder / name
-        body = file.read_bytes() if file.is_file() else b""
+        folder = self.server.folder
+        if self.path.startswith("/api/"):
+            revision = self.path.rpartition("/")[2]
+            files = [{"rfilename": str(file.relative_to(folder))} for file in folder.rglob("*.*")]
+            body = json.dumps({"siblings": files}).encode()
+        else:
+            *_, revision, name = self.path.split("/", 5)
+            body = (folder / name).read_bytes() if (folder / name).is_file() else b""
         self.server.revisions.add(revision)
         is_refused = self.server.refusals > 0
         self.server.refusals -= 1
@@ -49,7 +56,7 @@ def hub(tolka, tmp_path):
             return tolka.run(*arguments, text=b"a\n", env=env | {"HF_HUB_DISABLE_IMPLICIT_TOKEN": "1"})
 
         server.run = run
-        server.cached = lambda: {file.name for file in cache.glob("*/snapshots/*/*")}
+        server.cached = lambda: {file.name for file in cache.glob("*/snapshots/*/**/*.*")}
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
         server.shutdown()
@@ -61,8 +68,7 @@ def hub(tolka, tmp_path):
         (["embed"], "llama", {}, "is a language model"),
         (["generate", "-p", "a"], "whisper", {}, "is a speech recogniser"),
         (["embed"], "distilbert", {}, "reranker or classifier"),
-        (["serve", "--port", 0], "distilbert", {}, "--pooling"),
-        (["translate"], "bart", {"config.json": {"model_type": "pegasus"}}, "model_type"),
+        (["translate"], "bart", {"config.json": {"model_type": "longt5"}}, "model_type"),
         (["translate"], "bart", {"generation_config.json": {"num_beam_groups": 2}}, "num_beam_groups"),
         (["embed"], "bert", {"tokenizer.json": {"normalizer": {"type": "Nmt"}}}, "Nmt"),
     ],
@@ -98,3 +104,25 @@ def test_a_revision_is_fetched_and_a_wait_is_announced(hub, tolka):
     assert done.lines == tolka.run("embed", "-m", SAMPLES / "bert", *EXACT, text=b"a\n").lines
     assert done.error == "tolka: the hub is limiting requests; waiting 1 s\n"
     assert hub.revisions == {"v1.0", COMMIT}
+
+
+def test_a_tag_fetches_only_its_gguf_file_or_the_parts_of_that(hub, tmp_path):
+    files = tmp_path / "files"
+    (files / "Q8_0").mkdir(parents=True)
+    for name in ("m-Q4_K_M.gguf", "m-UD-Q4_K_M.gguf", "m.IQ4_K_M.gguf", "mmproj-Q4_K_M.gguf"):
+        write_gguf(files / name)
+    write_gguf(files / "Q8_0/m-Q8_0.gguf", split_max_tensors=6)
+
+    def score(model):
+        return hub.run(files, "score", "--text", "-", "-m", model)
+
+    expected = score(files / "m-Q4_K_M.gguf").lines
+    assert score("owner/model").failed("owner/name:Q4_K_M")
+    assert score("owner/model:Q2_K").failed("Q2_K", "m-Q4_K_M.gguf")
+    assert score("owner/model:q4_k_m").lines == expected
+    assert hub.cached() == {"m-Q4_K_M.gguf"}
+    assert score("owner/model:Q8_0").lines == expected
+    assert hub.cached() == {"m-Q4_K_M.gguf", "m-Q8_0-00001-of-00002.gguf", "m-Q8_0-00002-of-00002.gguf"}
+    hub.revisions.clear()
+    assert score("owner/model:Q4_K_M").lines == expected
+    assert not hub.revisions

@@ -101,7 +101,8 @@ def test_a_given_pooling_takes_the_place_of_the_models_own(tolka, tmp_path, samp
 
 def test_the_server_takes_a_pooling_for_each_encoder(tolka):
     served = ["-m", f"plain={SAMPLES / 'bert'}", "-m", f"tuned={SAMPLES / 'distilbert'}", *EXACT]
-    assert tolka.run("serve", "--port", 0, *served).failed("--pooling", status=2)
+    with Server(tolka, *served) as server:
+        assert [model["kind"] for model in server.get("/v1/models").json["data"]] == ["embedder", "reranker"]
     assert tolka.run("serve", "--port", 0, *served, "--pooling=max", "--pooling=x=cls").failed("x", status=2)
     with Server(tolka, *served, "--pooling", "tuned=cls") as server:
         for name, folder, word in (("plain", "bert", "mean"), ("tuned", "distilbert", "cls")):

@@ -30,7 +30,10 @@ def test_results_are_those_of_transformers_in_both_formats(tolka, tmp_path, name
     exported = convert(tolka, own, tmp_path / "hf", "--format", "hf")
     check(tolka, exported, expected_of(name))
     again = convert(tolka, exported, tmp_path / "again")
-    assert (again / "config.json").read_text() == (own / "config.json").read_text()
+    first, second = (json.loads((model / "config.json").read_text()) for model in (own, again))
+    for key in ("labels", "classifier_relu"):  # An export has no head.
+        first["architecture"].pop(key, None)
+    assert second == first
 
 
 @pytest.mark.parametrize("name", ["bart", "qwen3", "roberta", "whisper"])
@@ -126,13 +129,13 @@ def test_any_of_several_end_tokens_ends_a_text(tolka, tmp_path):
 @pytest.mark.parametrize(
     ("name", "file", "change"),
     [
-        ("llama", "config.json", {"model_type": "gemma"}),
+        ("llama", "config.json", {"model_type": "mixtral"}),
         ("llama", "config.json", {"architectures": ["LlamaForSequenceClassification"]}),
-        ("llama", "config.json", {"quantization_config": {"bits": 4}}),
-        ("llama", "config.json", {"rope_scaling": {"rope_type": "yarn", "factor": 4}}),
+        ("llama", "config.json", {"quantization_config": {"quant_method": "hqq"}}),
+        ("llama", "config.json", {"rope_scaling": {"rope_type": "proportional", "factor": 4}}),
         ("llama", "config.json", {"rope_scaling": {"rope_type": "linear"}}),
         ("llama", "config.json", {"partial_rotary_factor": 0.5}),
-        ("llama", "config.json", {"head_dim": 256}),
+        ("llama", "config.json", {"head_dim": 512}),
         ("llama", "config.json", {"num_key_value_heads": 3}),
         ("mistral", "config.json", {"layer_types": ["full_attention", "linear_attention"]}),
         ("qwen2", "generation_config.json", {"eos_token_id": [0, 1, 2, 3, 4]}),

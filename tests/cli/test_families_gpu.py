@@ -13,7 +13,21 @@ WIDTH = 128
 # Bounds on the errors of outputs whose deviation is near 1: some 30 roundings, each of 2^-11 in float16 and
 # 2^-8 in bfloat16. With int8 both devices get the same rounded weights, so float16's roundings remain.
 BOUNDS = {"float32": 1e-3, "float16": 0.015, "bfloat16": 0.12, "int8": 0.015}
-WIDE = ("t5", "llama", "mistral", "qwen2", "qwen3")  # Beside int8 weights, these compute in bfloat16.
+# Beside int8 weights, these compute in bfloat16.
+WIDE = (
+    "t5",
+    "mt5",
+    "umt5",
+    "llama",
+    "mistral",
+    "qwen2",
+    "qwen3",
+    "gemma",
+    "gemma2",
+    "gemma3_text",
+    "hunyuan_v1_dense",
+    "phi3",
+)
 
 
 @pytest.fixture(scope="module")

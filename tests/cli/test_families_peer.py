@@ -2,14 +2,13 @@
 
 import json
 import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
 from support import families
 from support.drivers import find_driver
 from support.families import EXACT, NAMES, check
-from support.models import edit_json
+from support.models import download, edit_json
 from support.program import lines_of, text_of
 
 pytestmark = pytest.mark.peer
@@ -22,6 +21,7 @@ REAL_MODELS = [
     "google-bert/bert-base-uncased",
     "distilbert/distilbert-base-uncased",
     "sentence-transformers/all-MiniLM-L6-v2",
+    "sentence-transformers/all-mpnet-base-v2",
     "FacebookAI/xlm-roberta-base",
     "openai/whisper-tiny",
 ]
@@ -33,16 +33,6 @@ def peer():
     from support import saved_families
 
     return saved_families
-
-
-def download(name):
-    import huggingface_hub
-
-    wanted = ["*.json", "*.txt", "*.model", "model.safetensors"]
-    try:
-        return Path(huggingface_hub.snapshot_download(name, allow_patterns=wanted, ignore_patterns="onnx/*"))
-    except OSError as error:
-        pytest.skip(f"{name} cannot be downloaded: {error}")
 
 
 def export(tolka, model, folder):
@@ -77,6 +67,37 @@ def test_16_bit_weights_that_are_read_in_place_agree(tolka, peer, tmp_path, name
     check(tolka, tmp_path, peer.results_of(tmp_path))
 
 
+@pytest.mark.parametrize("labels", [1, 2])
+@pytest.mark.parametrize("name", families.ENCODERS)
+def test_a_random_reranker_agrees(tolka, peer, tmp_path, name, labels):
+    peer.save(name, tmp_path, width=48, labels=labels)
+    for options in ({}, {"query": "a longer query " * 70}):
+        query, passages, scores = peer.relevance_of(tmp_path, **options).values()
+        assert families.rerank(tolka, tmp_path, query, passages) == pytest.approx(scores, abs=1e-4)
+
+
+def test_a_real_reranker_agrees(tolka, peer, shared):
+    name = "cross-encoder/ms-marco-MiniLM-L6-v2"
+    passages = lines_of((shared / "data/wmt/newstest2014.en").read_bytes())[:30]
+    passages += ["The Danube flows through Vienna.", " ".join(passages)]
+    expected = peer.relevance_of(download(name), QUESTION, passages)["scores"]
+    assert families.rerank(tolka, name, QUESTION, passages) == pytest.approx(expected, rel=1e-3)
+
+
+def test_the_text_model_of_a_multimodal_gemma_agrees(tolka, peer, tmp_path):
+    import transformers
+
+    text = peer.save("gemma3", tmp_path, width=48)
+    expected = peer.results_of(tmp_path)
+    vision = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
+    whole = transformers.Gemma3ForConditionalGeneration(transformers.Gemma3Config(text.config, vision))
+    whole.model.language_model.load_state_dict(text.model.state_dict())
+    whole.generation_config = text.generation_config
+    for original in (True, False):  # The published names, and those of the classes.
+        whole.save_pretrained(tmp_path, save_original_format=original)
+        check(tolka, tmp_path, expected)
+
+
 def test_shards_from_torch_save_are_read(tolka, peer, tmp_path):
     import torch
 
@@ -101,6 +122,17 @@ def test_shards_from_torch_save_are_read(tolka, peer, tmp_path):
         (
             "qwen2",
             {"use_sliding_window": True, "sliding_window": 3, "max_window_layers": 1, "layer_types": None},
+        ),
+        (
+            "qwen3",
+            {
+                "rope_parameters": {
+                    "rope_type": "yarn",
+                    "rope_theta": 20.0,
+                    "factor": 4.0,
+                    "original_max_position_embeddings": 64,
+                }
+            },
         ),
         ("mistral", {"sliding_window": None}),
         ("mistral", {"layer_types": ["sliding_attention", "full_attention"]}),

@@ -84,6 +84,24 @@ TEST(Manifest, SkinnyGemmsFitTheirTierAndHaveARing) {
   }
 }
 
+TEST(Manifest, SkinnyGemmsOfGroupsFitAndGiveEachWarpWholeRuns) {
+  for (const GroupLayout& groups : {GroupLayout{4, 32, false}, {6, 16, true}, {8, 16, true}}) {
+    for (const Index inputs : {32, 576, 4096, 8192, 28672}) {
+      for (const Index outputs : {64, 4096, 262144}) {
+        for (const Index rows : {1, 3, 8, 9, 32}) {
+          const bool normed = rows <= 4 && inputs <= (rows == 1 ? 8192 : 4096);
+          const SkinnyShape shape =
+              SkinnyShape::of(rows, {nullptr, nullptr, DType::kInt8, outputs, inputs, inputs}, normed,
+                              Tier::kAmpere, 132, groups);
+          EXPECT_TRUE(shape.shared_bytes(1) <= 95 << 10 && shape.stages >= 2 &&
+                      shape.depth % kUnitInputs == 0 && shape.depth % (kRunInputs * shape.depth_warps()) == 0)
+              << rows << " by " << inputs << " by " << outputs;
+        }
+      }
+    }
+  }
+}
+
 TEST(Manifest, HoppersLinearLayersFitAndHaveNoIdleTileOrSplit) {
   for (const DType type : {DType::kBFloat16, DType::kInt8, DType::kFloat8}) {
     for (const Index inputs : {16, 272, 4096, 28672}) {

@@ -73,6 +73,21 @@ TEST_P(Prefill, ChunksCachedPrefixesAndPreemptionChangeNothing) {
   }
 }
 
+TEST_P(Prefill, ASequenceThatOutgrowsLongRopesShortPositionsIsComputedAgain) {
+  model::Config config = llama_config();
+  config.rope.long_divisors.assign(config.decoder.head_size / 2, 7);
+  config.rope.short_positions = 40;
+  Engine engine(backend(), config);
+  for (const Index length : {35, 39, 40, 41}) {
+    std::vector<int> text = text_of(length, 1);
+    const decode::Result result = engine.run({continuing(text, 9)})[0];
+    ASSERT_EQ(result.tokens.size(), 9U);
+    for (size_t i = 0; i < result.tokens.size(); text.push_back(result.tokens[i++]))
+      EXPECT_NEAR(result.token_scores[i], engine.score(text, {result.tokens[i]}), 8 * tolerance())
+          << text.size();
+  }
+}
+
 TEST_P(Prefill, TheKvCacheGrowsUnderRunningRequests) {
   std::vector<decode::Request> requests;
   for (unsigned i = 0; i < 8; ++i) requests.push_back(continuing(text_of(2000 + 13 * i, i), 20));

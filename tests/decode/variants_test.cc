@@ -26,6 +26,8 @@ model::Config layered_config() {
   config.global_layers = {1};
   config.local_rope = model::RopeConfig{30};
   config.output_norms = true;
+  config.attention_cap = 1.5F;
+  config.logit_cap = 2.5F;
   return config;
 }
 

@@ -8,6 +8,7 @@
 #include "core/error.h"
 #include "formats/stored_model.h"
 #include "model/packed_sequences.h"
+#include "ops/search/logits_processors.h"
 
 namespace tolka {
 namespace {
@@ -49,11 +50,9 @@ void print(ops::Backend& backend, const Tensor& tensor, Index rows) {
 
 void run(const std::vector<std::string>& arguments) {
   require(arguments.size() == 5, kUsage);
-  const std::map<std::string, Precision> precisions{{"float32", Precision::kFloat32},
-                                                    {"float16", Precision::kFloat16},
-                                                    {"bfloat16", Precision::kBFloat16},
-                                                    {"int8", Precision::kInt8},
-                                                    {"fp8", Precision::kFp8}};
+  const std::map<std::string, Precision> precisions{
+      {"auto", Precision::kAuto},         {"float32", Precision::kFloat32}, {"float16", Precision::kFloat16},
+      {"bfloat16", Precision::kBFloat16}, {"int8", Precision::kInt8},       {"fp8", Precision::kFp8}};
   LoadOptions options;
   options.device = arguments[1];
   options.precision = precisions.at(arguments[2]);
@@ -69,7 +68,8 @@ void run(const std::vector<std::string>& arguments) {
   if (!config.has_decoder())
     return print(backend, model.encode(source.stage(backend), DType::kFloat32), source.rows());
   model::PackedSequences target;
-  target.add(ids_in(arguments[4]));
+  const std::vector<int> ids = ids_in(arguments[4]);
+  target.add(ids, config.position_offset(static_cast<Index>(ids.size())));
   model::Pass pass = target.stage(backend);
   if (config.has_encoder()) {
     pass.encoded = model.encode(source.stage(backend));
@@ -77,10 +77,7 @@ void run(const std::vector<std::string>& arguments) {
   }
   const Tensor states = model.decode(pass);
   const ops::OutputLayer layer = model.output_layer();
-  // A product with a residual gives float32.
-  ops::Epilogue epilogue;
-  epilogue.residual = backend.zeros(states.rows, layer.weights->outputs, DType::kFloat32);
-  print(backend, ops::linear(backend, states, *layer.weights, {layer.norm, {}}, epilogue), target.rows());
+  print(backend, ops::logits(backend, states, layer).columns(0, layer.weights->outputs), target.rows());
 }
 
 }  // namespace

@@ -92,9 +92,10 @@ TEST_P(EveryFormat, EveryTruncationIsReportedAsOne) {
 // The parsers are given a block of the heap, since a sanitizer cannot see a read just past a mapped file.
 TEST_P(EveryFormat, MutationsGiveAnErrorOrReadableTensors) {
   const std::string original = sample_bytes(GetParam());
-  const auto parse = is_safetensors(original) ? parse_safetensors
-                     : original[0] == 'P'     ? parse_torch_zip
-                                              : parse_torch_legacy;
+  const auto parse = is_safetensors(original)
+                         ? +[](std::string_view bytes) { return parse_safetensors(bytes); }
+                     : original[0] == 'P' ? parse_torch_zip
+                                          : parse_torch_legacy;
   constexpr int kTrials = 5000;
   std::mt19937 random(1);
   int refusals = 0;

@@ -6,7 +6,7 @@ namespace {
 
 void read(std::string_view input) {
   if (!formats::is_safetensors(input)) return;
-  use(formats::parse_safetensors(input));
+  use(formats::parse_safetensors(input, /*gives_packed=*/true));
   formats::parse_safetensors_metadata(input);
 }
 

@@ -26,13 +26,14 @@ struct Case {
   int window = 0;
   bool biased = false;
   int rope_parts = 0;  // 1 for RoPE, 2 for QK norm, 3 for both.
+  float cap = 0;
 };
 
 // The output, followed by the memory afterwards.
 std::pair<std::vector<float>, std::vector<float>> run(ops::Backend& backend, const Case& c) {
   std::mt19937 random(c.head_size);
   ops::AttentionRule rule{c.heads,  c.kv_heads, c.head_size, 1 / std::sqrt(static_cast<float>(c.head_size)),
-                          c.causal, c.window,   {}};
+                          c.causal, c.window,   {},          c.cap};
   if (c.biased) {
     rule.bias = {put(backend, random_matrix(6, c.heads, 1, random)),
                  backend.constant(random_ints(11, 6, random))};
@@ -104,7 +105,11 @@ TEST_P(LongAttention, MatchesTheReferenceInDecoding) {
                       {8, 2, 128, KvPlace::kPagedWithNewKv, steps, true, 0, false, 3},
                       {10, 1, 64, KvPlace::kPagedWithNewKv, crowd, true, 50, false, 1},
                       {2, 1, 64, KvPlace::kPagedWithNewKv, steps, true, 0, false, 2},
-                      {2, 1, 96, KvPlace::kPagedWithNewKv, steps, true, 0, false, 3}},
+                      {2, 1, 96, KvPlace::kPagedWithNewKv, steps, true, 0, false, 3},
+                      {8, 4, 256, KvPlace::kPagedWithNewKv, steps, true, 700, false, 3, 1.5F},
+                      {4, 1, 256, KvPlace::kPagedWithNewKv, crowd, true},
+                      {8, 1, 256, KvPlace::kPagedWithNewKv, steps, true},
+                      {8, 8, 256, KvPlace::kPagedWithNewKv, crowd, true, 0, false, 0, 50}},
                      tolerance(backend().traits().activation_type));
 }
 
@@ -133,7 +138,11 @@ TEST_P(LongAttention, MatchesTheReferenceInPrefill) {
                       {2, 2, 64, KvPlace::kPaged, {{140, 1500}, {33, 0}, {200, 3}}},
                       {2, 1, 128, KvPlace::kOwnRows, {{515, 515}, {130, 7}}},
                       {2, 2, 64, KvPlace::kOwnRows, {{515, 515}, {130, 130}}, false, 0, true},
-                      {2, 2, 128, KvPlace::kPagedWithNewKv, chunks, true, 0, true}},
+                      {2, 2, 128, KvPlace::kPagedWithNewKv, chunks, true, 0, true},
+                      {2, 1, 128, KvPlace::kPagedWithNewKv, chunks, true, 0, false, 0, 1.5F},
+                      {2, 1, 256, KvPlace::kPagedWithNewKv, chunks, true, 150, false, 0, 1.5F},
+                      {2, 2, 200, KvPlace::kPagedWithNewKv, crowd, true},
+                      {2, 1, 256, KvPlace::kOwnRows, {{515, 515}, {130, 130}}, true}},
                      tolerance(backend().traits().activation_type));
 }
 
@@ -144,6 +153,14 @@ TEST_P(LongAttention, MatchesTheReferenceOnManySentences) {
                      {{16, 16, 64, KvPlace::kOwnRows, sentences},
                       {16, 4, 80, KvPlace::kOwnRows, sentences},
                       {16, 16, 128, KvPlace::kOwnRows, sentences, false, 0, true}},
+                     tolerance(backend().traits().activation_type));
+}
+
+TEST_P(Attention, MatchesTheReferenceWithLargeHeadsAndSoftCaps) {
+  expect_spans_match(backend(),
+                     {{2, 1, 256, KvPlace::kPagedWithNewKv, {{1, 9}, {1, 300}}, true},
+                      {2, 2, 256, KvPlace::kPagedWithNewKv, {{5, 5}, {40, 70}}, true, 33, false, 0, 1.5F},
+                      {3, 1, 37, KvPlace::kOwnRows, {{7, 7}, {70, 70}}, false, 0, true, 0, 0.5F}},
                      tolerance(backend().traits().activation_type));
 }
 
@@ -196,8 +213,8 @@ TEST(AttentionReference, WeighsValuesByTheSoftmaxOfTheScores) {
   const Tensor kv = put(backend, {2, 8, {1, 0, 0, 0, 4, 0, 8, 0, 0, 0, 0, 0, 0, 4, 8, 0}});
   EXPECT_TRUE(are_close(get(backend, ops::attention(backend, {}, layout, query, kv)), {3, 1, 8, 0}, 1e-6));
   ops::AttentionRule wide;
-  wide.head_size = 129;
-  EXPECT_TRUE(fails_with("head size is 129", [&] { ops::attention(backend, wide, layout, query, kv); }));
+  wide.head_size = 257;
+  EXPECT_TRUE(fails_with("head size is 257", [&] { ops::attention(backend, wide, layout, query, kv); }));
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "ops/embed.h"
 #include "ops/layers.h"
 #include "ops/pool.h"
+#include "ops/rope.h"
 #include "ops/spans.h"
 
 namespace tolka::testing {
@@ -43,6 +44,33 @@ TEST_P(Rows, AddNormalizedMatchesTheReference) {
       return get(backend, stream);
     };
     EXPECT_TRUE(are_close(run(backend()), run(reference), tolerance(type))) << "width " << width;
+  }
+}
+
+TEST_P(Rows, RopeMatchesTheReferenceInEachVariant) {
+  for (const auto& [size, pairs, norms_last] :
+       {std::array{256, 128, 0}, {128, 48, 0}, {10, 2, 1}, {64, 32, 1}}) {
+    const auto run = [&, size = size, pairs = pairs, norms_last = norms_last](ops::Backend& backend) {
+      std::mt19937 random(size);
+      const auto vector = [&](Index count) { return put(backend, random_matrix(count, 1, 1, random)); };
+      const ops::RopeParameters rope{3,
+                                     2,
+                                     size,
+                                     vector(size),
+                                     vector(size),
+                                     1e-6F,
+                                     vector(pairs),
+                                     vector(pairs),
+                                     1.25F,
+                                     norms_last != 0};
+      const Tensor values =
+          put(backend, random_matrix(4, Index{7} * size, 1, random), backend.traits().activation_type);
+      ops::apply_rope(backend, rope, values,
+                      backend.constant(std::vector{0, 900, ops::kLongPosition + 900, ops::kLongPosition}));
+      return get(backend, values);
+    };
+    EXPECT_TRUE(are_close(run(backend()), run(reference), tolerance(backend().traits().activation_type)))
+        << size;
   }
 }
 

@@ -138,6 +138,17 @@ def test_embeddings_are_the_commands(program):
         embedder.embed(["a", "a b " * 999])
 
 
+def test_a_reranker_scores_as_transformers_does():
+    query, passages, scores = families.expected_of("reranker").values()
+    reranker = package.Reranker(families.SAMPLES / "reranker", device="cpu")
+    with pytest.warns(UserWarning, match="the first has index 3"):
+        assert reranker.score(query, passages) == pytest.approx(scores, abs=1e-4)
+    best = int(np.argmax(scores[:3]))
+    assert reranker.rerank(query, passages[:3], top=1) == [(best, pytest.approx(scores[best], abs=1e-4))]
+    (logit,) = reranker.score(query, passages[:1], logits=True)
+    assert 1 / (1 + np.exp(-logit)) == pytest.approx(scores[0], abs=1e-4)
+
+
 def test_a_classifier_embeds_only_with_a_pooling(program):
     model = families.SAMPLES / "distilbert"
     with pytest.raises(package.OptionError, match="classifier"):

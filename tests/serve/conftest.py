@@ -24,7 +24,7 @@ def whisper(tmp_path_factory):
 @pytest.fixture(scope="module")
 def server(tolka, copier, reverse, reciter, whisper):
     served = {"en-de": copier, "reverse": reverse, "poet/reciter": reciter, "whisper": whisper}
-    served |= {name: families.SAMPLES / name for name in ("bert", "llama")}
+    served |= {name: families.SAMPLES / name for name in ("bert", "llama", "reranker")}
     with Server(tolka, *(f"--model={name}={folder}" for name, folder in served.items())) as running:
         yield running
 

@@ -19,6 +19,7 @@ EXAMPLES = {
     "/v1/models": None,
     "/v1/completions": {"prompt": "a", "n": 2, "stop": "b", "seed": 1, "top_p": 0.5, "user": "c"},
     "/v1/embeddings": {"input": "a"},
+    "/v1/rerank": {"query": "a", "documents": ["b", {"text": "c"}], "top_n": 1, "return_documents": True},
 }
 
 

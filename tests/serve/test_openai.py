@@ -36,6 +36,7 @@ def test_models_are_listed(client):
         "whisper",
         "bert",
         "llama",
+        "reranker",
     ]
     assert client.models.retrieve(POET).kind == "generator"
     with pytest.raises(openai.NotFoundError, match="no model called 'gpt-4'"):

@@ -13,9 +13,20 @@ from support.drivers import find_driver
 from support.program import PATIENCE, ROOT, text_of
 
 SAMPLES = ROOT / "tests/formats/samples/families"
-TRANSLATORS = ["flan-t5", "bart", "mbart", "mbart-50", "m2m-100", "nllb"]
-LANGUAGE_MODELS = ["gpt2", "llama", "mistral", "qwen2", "qwen3"]
-ENCODERS = ["bert", "roberta", "xlm-roberta", "distilbert"]
+TRANSLATORS = ["flan-t5", "bart", "mbart", "mbart-50", "m2m-100", "nllb", "mt5", "umt5", "pegasus"]
+LANGUAGE_MODELS = [
+    "gpt2",
+    "llama",
+    "mistral",
+    "qwen2",
+    "qwen3",
+    "gemma",
+    "gemma2",
+    "gemma3",
+    "hunyuan",
+    "phi3",
+]
+ENCODERS = ["bert", "roberta", "xlm-roberta", "distilbert", "camembert", "mpnet"]
 NAMES = [*TRANSLATORS, *LANGUAGE_MODELS, *ENCODERS, "whisper"]
 TEXTS = ("Hello", "the café, then 42 more.")
 STEPS = 10
@@ -53,6 +64,14 @@ def outputs_of(tolka, folder, inputs, device="cpu", precision="float32"):
 def embed(tolka, folder, texts, *flags):
     lines = tolka.run("embed", "-m", folder, *(flags or EXACT), text=text_of(texts)).lines
     return np.array([line.split(" ") for line in lines], float)
+
+
+def rerank(tolka, folder, query, passages, *flags):
+    """The scores, in the passages' order."""
+    lines = tolka.run(
+        "rerank", "-m", folder, "--query", query, *(flags or EXACT), text=text_of(passages)
+    ).lines
+    return [score for _, score in sorted((int(line.split()[0]), float(line.split()[1])) for line in lines)]
 
 
 def scores_of(tolka, folder, expected, flags=EXACT):

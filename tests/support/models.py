@@ -1,10 +1,12 @@
-"""Small models in Hugging Face's layout, made without PyTorch."""
+"""Small models in Hugging Face's layout, made without PyTorch, and real ones from the hub."""
 
 import io
 import json
 import string
+from pathlib import Path
 
 import numpy as np
+import pytest
 import sentencepiece
 from safetensors.numpy import save_file
 
@@ -23,6 +25,16 @@ def character_pieces(**ids):
     )  # fmt: skip
     processor = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
     return model.getvalue(), [processor.id_to_piece(i) for i in range(len(processor))]
+
+
+def download(name):
+    import huggingface_hub
+
+    wanted = ["*.json", "*.txt", "*.model", "model.safetensors"]
+    try:
+        return Path(huggingface_hub.snapshot_download(name, allow_patterns=wanted, ignore_patterns="onnx/*"))
+    except OSError as error:
+        pytest.skip(f"{name} cannot be downloaded: {error}")
 
 
 def edit_json(path, **changes):

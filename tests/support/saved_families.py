@@ -51,13 +51,41 @@ def _write_tokenizer(name, folder):
     ]
     if name in ("bart", "roberta"):
         _byte_level("RobertaTokenizer", folder, FAIRSEQ, ["<mask>"])
-    elif name in ("gpt2", "qwen2", "qwen3"):
+    elif name in ("gpt2", "qwen2", "qwen3", "hunyuan"):
         _byte_level("GPT2Tokenizer" if name == "gpt2" else "Qwen2Tokenizer", folder, [byte_pairs.END])
     elif name == "whisper":
         words = "startoftranscript en de translate transcribe startoflm startofprev nospeech notimestamps"
         special = [f"<|{word}|>" for word in words.split()]
         _byte_level("WhisperTokenizer", folder, (), [byte_pairs.END, *special], extra_special_tokens=special)
-    elif name in ("llama", "mistral"):
+    elif name.startswith("gemma"):
+        vocabulary = _ids(["<pad>", "<eos>", "<bos>", "<unk>", "<mask>", "▁", "he", *LETTERS])
+        transformers.GemmaTokenizer(vocabulary, [("h", "e")], add_bos_token=True).save_pretrained(folder)
+    elif name == "pegasus":
+        vocabulary = [
+            (piece, -float(piece != "<unk>"))
+            for piece in ("<pad>", "</s>", "<mask_1>", "<mask_2>", "<unk>", "▁", "he", *LETTERS)
+        ]
+        transformers.PegasusTokenizer(vocabulary, offset=2).save_pretrained(folder)
+    elif name == "camembert":
+        vocabulary = [
+            (piece, -1.0)
+            for piece in (
+                "<s>NOTUSED",
+                "<pad>",
+                "</s>NOTUSED",
+                "<unk>",
+                "<s>",
+                "</s>",
+                "▁",
+                "he",
+                *LETTERS,
+                "<mask>",
+            )
+        ]
+        transformers.CamembertTokenizer(vocab=vocabulary).save_pretrained(folder)
+    elif name == "mpnet":
+        transformers.MPNetTokenizer(_ids([*FAIRSEQ, "<mask>", *word_pieces])).save_pretrained(folder)
+    elif name in ("llama", "mistral", "phi3"):
         vocabulary = _ids(["<unk>", "<s>", "</s>", "▁", "he", *LETTERS])
         transformers.LlamaTokenizer(vocabulary, [("h", "e")], add_bos_token=True).save_pretrained(folder)
     elif name == "nllb":
@@ -66,7 +94,7 @@ def _write_tokenizer(name, folder):
         transformers.NllbTokenizer(vocabulary, [("h", "e")], extra_special_tokens=languages).save_pretrained(
             folder
         )
-    elif name == "flan-t5":
+    elif name.endswith("t5"):
         vocabulary = [(piece, -1.0) for piece in ("<pad>", "</s>", "<unk>", "▁", "he", *LETTERS)]
         transformers.T5Tokenizer(vocabulary, extra_ids=2).save_pretrained(folder)
     elif name == "bert":
@@ -107,11 +135,45 @@ def _configs(width):
     }  # fmt: skip
     linear = {"rope_type": "linear", "rope_theta": 1e6, "factor": 2.0}
     ends = {"bos_token_id": 0, "eos_token_id": 0}
+    t5 = {
+        "d_model": width, "d_kv": width // 4, "num_heads": 3, "d_ff": hidden, "num_layers": 1,
+        "feed_forward_proj": "gated-gelu", "tie_word_embeddings": False, "decoder_start_token_id": 0,
+    }  # fmt: skip
+    # The smallest samples leave out the heads of 256.
+    gemma = llama | {"head_dim": 256 if width > 16 else 8}
+    windowed = gemma | {"sliding_window": 5, "query_pre_attn_scalar": gemma["head_dim"] + 4}
+    gemma3 = windowed | {
+        "layer_types": ["sliding_attention", "full_attention"],
+        "rope_parameters": {
+            "full_attention": linear, "sliding_attention": {"rope_type": "default", "rope_theta": 30.0},
+        },
+    }  # fmt: skip
+    # The first text grows past the short positions as it is continued, and the second starts beyond them.
+    long_rope = {
+        "rope_type": "longrope", "rope_theta": 100.0, "partial_rotary_factor": 0.5,
+        "short_factor": [1 + i / 4 for i in range(width // 16)],
+        "long_factor": [3.0 + i for i in range(width // 16)],
+    }  # fmt: skip
     return {
-        "flan-t5": ("T5ForConditionalGeneration", {
-            "d_model": width, "d_kv": width // 4, "num_heads": 3, "d_ff": hidden, "num_layers": 1,
-            "feed_forward_proj": "gated-gelu", "tie_word_embeddings": False, "decoder_start_token_id": 0,
+        "flan-t5": ("T5ForConditionalGeneration", t5),
+        "mt5": ("MT5ForConditionalGeneration", t5),
+        "umt5": ("UMT5ForConditionalGeneration", t5 | {"num_layers": 2}),
+        "pegasus": ("PegasusForConditionalGeneration", text | {"scale_embedding": True}),
+        "gemma": ("GemmaForCausalLM", gemma | {"num_key_value_heads": 1}),
+        "gemma2": ("Gemma2ForCausalLM", windowed | {
+            "attn_logit_softcapping": 1.5, "final_logit_softcapping": 2.5,
         }),
+        "gemma3": ("Gemma3ForCausalLM", gemma3),
+        "hunyuan": ("HunYuanDenseV1ForCausalLM", llama | ends | {
+            "head_dim": width // 2,
+            "rope_parameters": {"rope_type": "dynamic", "alpha": 9.0, "factor": 1.0, "rope_theta": 20.0},
+        }),
+        "phi3": ("Phi3ForCausalLM", llama | {
+            "rope_parameters": long_rope, "original_max_position_embeddings": 12,
+            "eos_token_id": 2, "pad_token_id": 0,
+        }),
+        "camembert": ("CamembertModel", bert),
+        "mpnet": ("MPNetModel", bert),
         "bart": ("BartForConditionalGeneration", text),
         "mbart": ("MBartForConditionalGeneration", text | {"scale_embedding": True}),
         "mbart-50": ("MBartForConditionalGeneration", text | {
@@ -146,32 +208,36 @@ GENERATION = {
     "bart": {"forced_bos_token_id": 0, "no_repeat_ngram_size": 2, "min_length": 6, "max_length": 30},
     "mbart": {"min_length": 6, "max_length": 30},
     "mbart-50": {"max_length": 30},
+    "pegasus": {"max_length": 30},
     "llama": {"repetition_penalty": 1.3},
     "gpt2": {"bad_words_ids": [[76, 76, 76]], "begin_suppress_tokens": [76]},
     "qwen2": {"no_repeat_ngram_size": 1},
 }
 
 
-def save(name, folder, width, dtype=torch.float32, **saving):
-    """Returns the model."""
+def save(name, folder, width, dtype=torch.float32, labels=0, **saving):
+    """Returns the model. With `labels`, an encoder gets a head for sequence classification."""
     folder.mkdir(exist_ok=True, parents=True)
     _write_tokenizer(name, folder)
     class_name, settings = _configs(width)[name]
     kind = getattr(transformers, class_name)
+    if labels:
+        kind = transformers.MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING[kind.config_class]
+        settings = settings | {"num_labels": labels}
     tokenizer_class = json.loads((folder / "tokenizer_config.json").read_text())["tokenizer_class"]
     tokenizer = getattr(transformers, tokenizer_class).from_pretrained(folder)
     size = len(tokenizer) + 3
     torch.manual_seed(1)
     model = kind(kind.config_class(vocab_size=size, **settings))
-    if name == "flan-t5":  # transformers ties the output layer of every new T5.
+    if name.endswith("t5"):  # transformers ties the output layer of every new T5.
         model.lm_head.weight = torch.nn.Parameter(model.lm_head.weight.clone())
     with torch.no_grad():
         for key, values in [*model.named_parameters(), *model.named_buffers()]:
             if "norm" in key.lower() or "ln_" in key:
-                values.normal_(key.endswith("weight"), 0.2)
-            elif key.endswith(("weight", "bias")):
+                values.normal_(key.endswith("weight") and not name.startswith("gemma"), 0.2)
+            elif key.endswith(("weight", "bias")) and not (name == "pegasus" and "positions" in key):
                 values.normal_(0, values[0].numel() ** -0.5 if values.dim() > 1 and len(values) > 1 else 0.1)
-        if name == "flan-t5":  # Its attention has no scale.
+        if name.endswith("t5"):  # Its attention has no scale.
             for key, values in model.named_parameters():
                 values *= (width / 4) ** -0.5 if key.endswith(".q.weight") else 1
     if model.can_generate():
@@ -193,8 +259,11 @@ def load(folder):
     elif config.is_encoder_decoder:
         kind = transformers.AutoModelForSeq2SeqLM
     else:
-        kind = transformers.AutoModel if "bert" in config.model_type else transformers.AutoModelForCausalLM
-    model, report = kind.from_pretrained(folder, dtype=torch.float32, output_loading_info=True)
+        is_encoder = "bert" in config.model_type or config.model_type == "mpnet"
+        kind = transformers.AutoModel if is_encoder else transformers.AutoModelForCausalLM
+    # Only the eager attention has a soft cap.
+    options = {"attn_implementation": "eager"} if config.model_type == "gemma2" else {}
+    model, report = kind.from_pretrained(folder, dtype=torch.float32, output_loading_info=True, **options)
     missing = [key for key in report["missing_keys"] if "pooler" not in key]
     assert not missing and not report["mismatched_keys"], report
     return model.eval(), transformers.AutoTokenizer.from_pretrained(folder)
@@ -236,7 +305,7 @@ def _language_model_results(model, tokenizer, texts):
     results = {"scores": [], "continuations": []}
     for text in texts:
         prompt = tokenizer(text, return_tensors="pt")["input_ids"]
-        ids = model.generate(prompt, max_new_tokens=STEPS, do_sample=False)[0]
+        ids = model.generate(prompt, max_new_tokens=STEPS, do_sample=False, use_cache=False)[0]
         whole, start = (tokenizer.decode(part, skip_special_tokens=True) for part in (ids, prompt[0]))
         results["continuations"].append(whole.removeprefix(start))
         target = [model.config.bos_token_id, *tokenizer(text, add_special_tokens=False)["input_ids"]]
@@ -277,3 +346,17 @@ def results_of(folder, texts=TEXTS):
     with torch.no_grad():
         results = compute(model, tokenizer, texts)
     return results | {"texts": list(texts), "outputs": np.array(results["outputs"].tolist())}
+
+
+def relevance_of(folder, query="which cafe?", passages=(*TEXTS, "a cafe", "so long a text " * 60)):
+    """The pairs are cut to the model's positions."""
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(folder, dtype=torch.float32)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    most = model.config.max_position_embeddings - 2 * (model.config.model_type not in ("bert", "distilbert"))
+    with torch.no_grad():
+        pairs = [
+            tokenizer(query, text, truncation=True, max_length=most, return_tensors="pt") for text in passages
+        ]
+        logits = torch.cat([model(**pair).logits for pair in pairs])
+    scores = logits.sigmoid() if logits.shape[1] == 1 else logits.softmax(1)
+    return {"query": query, "passages": list(passages), "scores": scores[:, -1].tolist()}

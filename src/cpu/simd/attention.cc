@@ -32,6 +32,8 @@ class QueryAttention {
 
   void run(const float* query, float* output) const {
     for (Index key = 0; key < count_; key += kKeysAtOnce) score_keys(query, key);
+    for (Index head = 0; rule_.cap != 0 && head < rule_.heads; ++head)
+      simd::soft_cap(scores_ + head * padded_, count_, rule_.cap);
     if (rule_.bias) add_bias();
     float* scores = scores_;
     for (Index head = 0; head < rule_.heads && count_ > 0; ++head, scores += padded_) softmax(scores);

@@ -325,6 +325,7 @@ class FlashAttention {
       const Index to = HWY_MIN(last_key(query) - start, kKeyBlock);
       if (from >= to) return;
       float* scores = scores_ + row * kScoreStride;
+      if (rule_.cap != 0) simd::soft_cap(scores + from, to - from, rule_.cap);
       for (Index key = from; rule_.bias && key < to; ++key) {
         const int bucket = rule_.bias.bucket(static_cast<int>(start + key - position_ - query));
         scores[key] += rule_.bias.values.as<float>()[bucket * rule_.heads + head];

@@ -24,9 +24,13 @@ struct Moments {
   float mean;
   float inverse_deviation;
 };
+void soft_cap(float* values, Index count, float cap);
 Moments normalize_row(const float* input, Index width, const ops::Norm& norm, float* output);
 // `type` is float32 or float16, in which too large a value becomes infinite.
 void store_row(const float* input, Index width, DType type, void* output);
+
+// Writes a row as blocks/gemm.h lays it out. A value that is not finite gives a sum that is not a number.
+void quantize_groups(const float* input, Index width, int8_t* row);
 
 // One step of ops::SsruScan.
 void ssru_scan_row(const float* gates, Index width, float* state, float* stream);

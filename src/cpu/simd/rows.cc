@@ -2,6 +2,7 @@
 #define HWY_TARGET_INCLUDE "cpu/simd/rows.cc"
 #include <hwy/foreach_target.h>
 
+#include "cpu/blocks/gemm.h"
 #include "cpu/simd/math-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -29,12 +30,42 @@ Moments normalize_row(const float* input, Index width, const ops::Norm& norm, fl
   return {hn::GetLane(mean), 1 / std::sqrt(variance + norm.epsilon)};
 }
 
+void quantize_groups(const float* input, Index width, int8_t* row) {
+  constexpr hn::Rebind<int8_t, Floats> kBytes;
+  auto* scales = reinterpret_cast<GroupScales*>(row + width);
+  for (Index first = 0; first < width; first += kGroupInputs) {
+    Vector peaks = splat(0);
+    for (Index i = first; i < first + kGroupInputs; i += kLanes)
+      peaks = larger(peaks, hn::Abs(load(input + i)));
+    const float scale = largest_of(peaks) / 127;
+    const Vector inverse = splat(scale > 1e-30F ? 1 / scale : 0);
+    Vector sums[2] = {splat(0), splat(0)};
+#pragma GCC unroll 8
+    for (Index i = 0; i < kGroupInputs; i += kLanes) {
+      const Vector rounded = hn::Round(load(input + first + i) * inverse);
+      sums[2 * i / kGroupInputs] += rounded;
+      hn::StoreU(hn::DemoteTo(kBytes, hn::ConvertTo(kInts, rounded)), kBytes, row + first + i);
+    }
+    const float low = sum_of(sums[0]);
+    const float high = sum_of(sums[1]);
+    *scales++ = {scale, scale * (low + high), {scale * low, scale * high}};
+  }
+}
+
 void ssru_scan_row(const float* gates, Index width, float* state, float* stream) {
   for_each_vector(width, [&](Index i, Index lanes) HWY_ATTR {
     const Vector input = load(gates + i, lanes);
     const Vector next = input + times_sigmoid(load(state + i, lanes) - input, load(gates + width + i, lanes));
     store(next, state + i, lanes);
     store(load(stream + i, lanes) + activate(ops::Activation::kRelu, next), stream + i, lanes);
+  });
+}
+
+// tanh(x) = 2 sigmoid(2 x) - 1.
+void soft_cap(float* values, Index count, float cap) {
+  for_each_vector(count, [&](Index i, Index lanes) HWY_ATTR {
+    store(times_sigmoid(splat(2 * cap), load(values + i, lanes) * splat(2 / cap)) - splat(cap), values + i,
+          lanes);
   });
 }
 
@@ -85,9 +116,19 @@ Moments normalize_row(const float* input, Index width, const ops::Norm& norm, fl
   return HWY_DYNAMIC_DISPATCH(normalize_row)(input, width, norm, output);
 }
 
+HWY_EXPORT(quantize_groups);
+void quantize_groups(const float* input, Index width, int8_t* row) {
+  HWY_DYNAMIC_DISPATCH(quantize_groups)(input, width, row);
+}
+
 HWY_EXPORT(ssru_scan_row);
 void ssru_scan_row(const float* gates, Index width, float* state, float* stream) {
   HWY_DYNAMIC_DISPATCH(ssru_scan_row)(gates, width, state, stream);
+}
+
+HWY_EXPORT(soft_cap);
+void soft_cap(float* values, Index count, float cap) {
+  HWY_DYNAMIC_DISPATCH(soft_cap)(values, count, cap);
 }
 
 HWY_EXPORT(store_halves);

@@ -140,7 +140,8 @@ void CudaBackend::run(const ops::Linear& op) {
   if (rows == 0 || run_skinny(op)) return;
   // Beyond the skinny GEMM's rows, the small one would read a large matrix several times.
   const bool is_large = op.input.cols * op.weights->outputs >= kLargeMatrix;
-  const bool may_be_small = !suits_skinny(op) && !(is_large && rows > kMaxSkinnyRows);
+  const bool is_in_groups = !op.weights->blocks.empty();
+  const bool may_be_small = !is_in_groups && !suits_skinny(op) && !(is_large && rows > kMaxSkinnyRows);
   if (may_be_small && run_small_gemm(op)) return;
   if (op.weights->format.quantization == ops::Quantization::kFloat8Rows && !suits_skinny(op) &&
       rows > (may_be_small ? kMaxSmallGemmRows : 0) && run_float8(op)) {
@@ -151,7 +152,7 @@ void CudaBackend::run(const ops::Linear& op) {
   if (run_skinny(plain) ||
       (may_be_small && (rows > kMaxBlockRows || is_large_and_wide(op)) && run_small_gemm(plain)))
     return;
-  if (op.weights->matrix.dtype != DType::kFloat8 && suits_hopper_linear(plain))
+  if (!is_in_groups && op.weights->matrix.dtype != DType::kFloat8 && suits_hopper_linear(plain))
     return run_hopper_linear(plain, {});
 
   const DType type = traits_.activation_type;
@@ -163,13 +164,11 @@ void CudaBackend::run(const ops::Linear& op) {
   gemm.relu = relu;
   gemm.addend = epilogue.residual;
   const bool activates = epilogue.activation != ops::Activation::kNone && !relu;
-  switch (op.weights->format.quantization) {
-    case ops::Quantization::kNone:
-      if (activates && !epilogue.gated && try_run({gemm, epilogue.activation, result, {}, {}})) return;
-      multiply(gemm, tuned_rows(op));
-      break;
-    case ops::Quantization::kInt8Rows:
-    case ops::Quantization::kFloat8Rows: dequantize_and_multiply(gemm, *op.weights);
+  if (is_in_groups || op.weights->format.is_quantized()) {
+    dequantize_and_multiply(gemm, *op.weights);
+  } else {
+    if (activates && !epilogue.gated && try_run({gemm, epilogue.activation, result, {}, {}})) return;
+    multiply(gemm, tuned_rows(op));
   }
   if (epilogue.gated || activates) run(ops::Activate{result, epilogue.activation, epilogue.gated, op.output});
 }

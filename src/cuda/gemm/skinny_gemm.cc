@@ -39,7 +39,8 @@ Index share_of(Index tiles, Index slices, Index multiprocessors) {
 
 }  // namespace
 
-SkinnyShape SkinnyShape::of(Index rows, const Tensor& matrix, bool normed, Tier tier, Index multiprocessors) {
+SkinnyShape SkinnyShape::of(Index rows, const Tensor& matrix, bool normed, Tier tier, Index multiprocessors,
+                            const GroupLayout& groups) {
   constexpr int kSliceBytes = 32 << 10;
   const int room = (tier == Tier::kHopper ? 170 : 95) << 10;
   const auto weight_bytes = static_cast<int>(size_of(matrix.dtype));
@@ -47,10 +48,14 @@ SkinnyShape SkinnyShape::of(Index rows, const Tensor& matrix, bool normed, Tier 
   shape.rows = rows == 1 ? 1 : 4;
   while (shape.rows < rows) shape.rows *= 2;
   shape.columns = tile_columns(shape.rows, matrix, multiprocessors);
+  // A warp takes a whole run of groups, so narrow tiles are deep, and their inputs need much room.
+  if (groups.bits > 0) shape.columns = std::min(std::max(shape.columns, 4 * shape.rows), 64);
+  shape.groups = groups;
   shape.norm_width = normed ? static_cast<int>(matrix.cols) : 0;
   shape.stages = 3;
   shape.depth = kSliceBytes / shape.columns / weight_bytes;
-  const int least_depth = std::max(128 / weight_bytes, 32 * shape.depth_warps());
+  const int least_depth = groups.bits > 0 ? kRunInputs * shape.depth_warps()
+                                          : std::max(128 / weight_bytes, 32 * shape.depth_warps());
   while (shape.depth > least_depth &&
          (shape.depth > matrix.cols / 2 || shape.shared_bytes(weight_bytes) > room))
     shape.depth /= 2;
@@ -59,12 +64,17 @@ SkinnyShape SkinnyShape::of(Index rows, const Tensor& matrix, bool normed, Tier 
   return shape;
 }
 
+bool CudaBackend::has_skinny() const {
+  return launcher_.tier() >= Tier::kAmpere && launcher_.release() >= release_of(11, 1) &&
+         traits_.activation_type != DType::kFloat32;
+}
+
 // Whether the kernel should take the op, once its input is normalised and in the activation type. It takes
 // more rows where the general GEMMs must first expand the weights.
 bool CudaBackend::suits_skinny(const ops::Linear& op) const {
   const Tensor& matrix = op.weights->matrix;
-  return launcher_.tier() >= Tier::kAmpere && launcher_.release() >= release_of(11, 1) &&
-         traits_.activation_type != DType::kFloat32 && is_in_packs(matrix) && is_in_packs(op.input) &&
+  if (!op.weights->blocks.empty()) return op.input.rows <= kMaxRows && is_in_packs(op.input);
+  return has_skinny() && is_in_packs(matrix) && is_in_packs(op.input) &&
          matrix.rows * matrix.cols >= kLargeMatrix &&
          op.input.rows <= (op.weights->format.is_quantized() && launcher_.tier() != Tier::kHopper
                                ? 2 * kMaxRows
@@ -78,22 +88,26 @@ bool CudaBackend::run_skinny(const ops::Linear& op) {
   const bool holds_input = op.input.rows <= 4 && op.input.cols <= (op.input.rows == 1 ? 8192 : 4096);
   if (!suits_skinny(op) || (normed ? !holds_input : op.input.dtype != type)) return false;
 
-  const Tensor& matrix = op.weights->matrix;
+  const GroupLayout groups = group_layout(*op.weights);
+  Tensor matrix = op.weights->matrix;
+  matrix.cols = op.weights->inputs;
+  const Index most_rows = groups.bits > 0 ? kMaxSkinnyRows : kMaxRows;
   const Index multiprocessors = gpu_.card().multiprocessors;
-  for (Index first = 0; first < op.input.rows; first += kMaxRows) {
-    const Index rows = std::min(kMaxRows, op.input.rows - first);
+  for (Index first = 0; first < op.input.rows; first += most_rows) {
+    const Index rows = std::min(most_rows, op.input.rows - first);
     ops::Linear part = op;
     for (Tensor* tensor : {&part.input, &part.epilogue.residual, &part.output}) {
       if (*tensor) *tensor = tensor->slice(first, rows);
     }
-    const SkinnyShape shape = SkinnyShape::of(rows, matrix, normed, launcher_.tier(), multiprocessors);
+    const SkinnyShape shape =
+        SkinnyShape::of(rows, matrix, normed, launcher_.tier(), multiprocessors, groups);
     const Index tiles = ceil_div(op.output.cols * (op.epilogue.gated ? 2 : 1), Index{shape.columns});
     const Index slices = ceil_div(op.input.cols, Index{shape.depth});
     const Index share = share_of(tiles, slices, multiprocessors);
     const Index blocks = ceil_div(tiles * slices, share);
     const Tensor partials = temporary(2 * blocks, round_up(shape.rows, 8) * shape.columns, DType::kFloat32);
-    launcher_.launch(kernels::skinny_gemm(type, matrix.dtype, op.output.dtype, shape, op.epilogue.activation,
-                                          op.epilogue.gated),
+    launcher_.launch(kernels::skinny_gemm(type, groups.bits > 0 ? type : matrix.dtype, op.output.dtype, shape,
+                                          op.epilogue.activation, op.epilogue.gated),
                      {blocks, kSkinnyThreads + 2 * kSkinnyFetchers},
                      SkinnyGemmArguments{gemm_arguments(part), partials.as<float>(), counters_.as<unsigned>(),
                                          static_cast<int>(share)});

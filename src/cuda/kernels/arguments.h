@@ -1,6 +1,7 @@
 // What the host passes to each kernel. Strides are in elements. NVRTC compiles this file too.
 #pragma once
 
+#include "cuda/kernels/gemm/group_layout.h"
 #include "ops/records.h"
 
 namespace tolka {
@@ -49,7 +50,7 @@ constexpr int tensor_gemm_slice_bytes(int tile, int tier) {
 
 // Of split_attention, on one multiprocessor.
 constexpr int resident_attention_warps(int head_size) {
-  return head_size <= 64 ? 16 : 12;
+  return head_size <= 64 ? 16 : head_size <= 128 ? 12 : 8;
 }
 
 struct Rows {
@@ -71,6 +72,13 @@ struct NormalizeArguments {
   Rows output;
   Rows wide_output;  // Optional: the same in float32.
   int rows;
+};
+
+struct SoftCapArguments {
+  Rows values;
+  int rows;
+  int cols;
+  float cap;
 };
 
 struct CopyRowsArguments {
@@ -100,6 +108,15 @@ struct QuantizedRowsArguments {
   int cols;
 };
 
+struct BlocksArguments {
+  Rows blocks;  // Bytes, as a file has them.
+  Rows target;
+  int block_weights;
+  int block_bytes;
+  int rows;
+  int cols;
+};
+
 struct QuantizeInputsArguments {
   NormalizeArguments rows;
   float* scales;
@@ -115,6 +132,8 @@ struct RopeArguments {
   int rows;
   int query_heads;
   int all_heads;
+  const float* long_frequencies;
+  float factor;
 };
 
 struct PoolArguments {
@@ -242,6 +261,7 @@ struct AttentionArguments {
   int window;
   float scale;
   int task_warps;  // If more than 1, a block has one task.
+  float cap;
 };
 
 struct SplitAttentionArguments {

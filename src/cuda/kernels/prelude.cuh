@@ -61,6 +61,11 @@ __device__ inline float power_of_two(float x) {
   return result;
 }
 
+// cap * tanh(x / cap). The hardware's tanh has too few digits for a cap of 50.
+__device__ inline float soft_capped(float x, float cap) {
+  return cap - __fdividef(2 * cap, power_of_two(x * (2 * kLog2E / cap)) + 1);
+}
+
 __device__ inline float widen(float value) {
   return value;
 }

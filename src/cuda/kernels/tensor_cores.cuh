@@ -10,6 +10,13 @@
 #define TYPE_NAME "bf16"
 #endif
 
+// In bfloat16 it needs the Ampere tier.
+__device__ inline unsigned multiply_add_pairs(unsigned a, unsigned b, unsigned c) {
+  unsigned pair;
+  asm("fma.rn." TYPE_NAME "x2 %0, %1, %2, %3;" : "=r"(pair) : "r"(a), "r"(b), "r"(c));
+  return pair;
+}
+
 // Known to the compiler to be the same in the whole warp.
 __device__ inline int warp_index() {
   return __shfl_sync(kAllLanes, threadIdx.x / kWarp, 0);

@@ -1,7 +1,9 @@
 #include "formats/containers/safetensors.h"
 
 #include <algorithm>
+#include <cstring>
 
+#include "core/ascii.h"
 #include "formats/containers/byte_reader.h"
 #include "formats/json_file.h"
 #include "formats/tensor_layout.h"
@@ -16,6 +18,7 @@ using Json = nlohmann::json;
 constexpr std::uint64_t kMaxHeaderBytes = 16 << 20;
 
 constexpr ElementType kInt8{"I8", "", "", 1, DType::kInt8};
+constexpr ElementType kPacked[] = {{"I32", "", "", 4, DType::kInt32}, {"F8_E4M3", "", "", 1, DType::kFloat8}};
 
 struct Range {
   Index begin;
@@ -60,7 +63,22 @@ Range read_range(std::string_view name, const Json& entry, std::string_view data
   return {offsets[0], offsets[1], name};
 }
 
-void read_tensor(const Range& range, const Json& entry, std::string_view data, StoredTensors& tensors) {
+void add_blocks(const TensorLayout& layout, size_t ending, StoredTensors& tensors) {
+  const BlockFormat* format = find_block_format(layout.name.substr(ending + std::strlen(kBlocksEnding)));
+  require(format != nullptr, "tensor '{}' is in a format that this release does not know; update Tolka",
+          printable(layout.name));
+  if (layout.shape.size() != 2 || layout.shape[1] % format->bytes != 0)
+    fail_damaged("tensor '{}' is not a matrix of whole blocks", printable(layout.name));
+  const std::vector<Index> shape{layout.shape[0], layout.shape[1] / format->bytes * format->weights};
+  if (!tensors
+           .emplace(layout.name.substr(0, ending),
+                    StoredTensor::in_blocks(*format, shape, layout.storage.data()))
+           .second)
+    fail_damaged("tensor '{}' appears twice", printable(layout.name));
+}
+
+void read_tensor(const Range& range, const Json& entry, std::string_view data, bool gives_packed,
+                 StoredTensors& tensors) {
   const auto dtype = entry.find("dtype");
   if (dtype == entry.end() || !dtype->is_string()) {
     fail_damaged("tensor '{}' has no valid \"dtype\"", printable(range.tensor));
@@ -77,7 +95,13 @@ void read_tensor(const Range& range, const Json& entry, std::string_view data, S
                  layout.storage.size(), needed);
   }
   if (layout.type->safetensors_name == kInt8.safetensors_name) layout.type = &kInt8;
-  add_tensor(layout, tensors);
+  for (const ElementType& packed : kPacked) {
+    if (gives_packed && layout.type->safetensors_name == packed.safetensors_name) layout.type = &packed;
+  }
+  const size_t ending = layout.name.rfind(kBlocksEnding);
+  const bool is_blocks = layout.type->safetensors_name == "U8" && ending != std::string_view::npos &&
+                         ends_with(layout.name.substr(0, ending), ".weight");
+  is_blocks ? add_blocks(layout, ending, tensors) : add_tensor(layout, tensors);
 }
 
 // Moves each int8 matrix's scales into it, and drops the int8 tensors that have none.
@@ -93,7 +117,7 @@ void attach_scales(StoredTensors& tensors) {
       next = tensors.erase(next);
       continue;
     }
-    if (tensor.shape.size() != 2 || scales->second.dtype == DType::kInt8 ||
+    if (tensor.shape.size() != 2 || scales->second.is_quantized() ||
         scales->second.shape != std::vector<Index>{tensor.shape[0]}) {
       fail_damaged("tensor '{}' is not a matrix with one scale for each row", printable(name));
     }
@@ -120,7 +144,7 @@ bool is_safetensors(std::string_view bytes) {
   return bytes.size() > 8 && bytes.substr(4, 5) == std::string_view("\0\0\0\0{", 5);
 }
 
-StoredTensors parse_safetensors(std::string_view bytes) {
+StoredTensors parse_safetensors(std::string_view bytes, bool gives_packed) {
   ByteReader reader(bytes, "the header");
   const Json header = read_header(reader);
   if (!header.is_object()) fail_damaged("its header is not a JSON object");
@@ -129,7 +153,7 @@ StoredTensors parse_safetensors(std::string_view bytes) {
   for (auto entry = header.begin(); entry != header.end(); ++entry) {
     if (entry.key() == "__metadata__") continue;
     const Range range = read_range(entry.key(), *entry, reader.rest());
-    read_tensor(range, *entry, reader.rest(), tensors);
+    read_tensor(range, *entry, reader.rest(), gives_packed, tensors);
     if (range.begin < range.end) ranges.push_back(range);
   }
   refuse_overlaps(std::move(ranges));

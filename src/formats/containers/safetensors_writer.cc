@@ -26,6 +26,7 @@ const char* type_name(const std::string& name, DType type) {
     case DType::kFloat16: return "F16";
     case DType::kBFloat16: return "BF16";
     case DType::kInt8: return "I8";
+    case DType::kBlocks: return "U8";
     default: fail("cannot write the tensor {}: {} is not a type for weights", name, name_of(type));
   }
 }
@@ -37,10 +38,19 @@ struct Entry {
   std::function<StoredTensor()> make;
 };
 
+// A matrix in blocks is written as its bytes.
+StoredTensor as_written(StoredTensor tensor) {
+  if (tensor.blocks == nullptr) return tensor;
+  tensor.shape[1] = tensor.blocks->bytes_of(tensor.shape[1]);
+  tensor.strides[1] = 1;
+  return tensor;
+}
+
 void add_entries(const std::string& name, const std::function<StoredTensor()>& make,
                  std::vector<Entry>& entries) {
   const StoredTensor tensor = make();
-  entries.push_back({name, tensor.dtype, tensor.shape, make});
+  entries.push_back({tensor.blocks != nullptr ? name + kBlocksEnding + tensor.blocks->name : name,
+                     tensor.dtype, as_written(tensor).shape, make});
   if (!tensor.owner) entries.back().make = [kept = tensor] { return kept; };
   if (tensor.dtype != DType::kInt8) return;
   std::vector<float> values(tensor.shape.front());
@@ -115,7 +125,7 @@ void write_safetensors_in_turn(const Path& path, const TensorMakers& makers, con
   AtomicFile file(path);
   file.write(length + text);
   for (const Entry& entry : entries) {
-    const StoredTensor tensor = entry.make();
+    const StoredTensor tensor = as_written(entry.make());
     for_dense_bytes(tensor, [&](std::string_view bytes) { file.write(bytes); });
     if (tensor.file) tensor.file->release_pages();
   }

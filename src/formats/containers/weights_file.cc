@@ -13,10 +13,10 @@ namespace {
 constexpr size_t kBytesToRecognise = 9;
 constexpr char kFirstByteOfPickle = '\x80';
 
-StoredTensors parse_weights(std::string_view bytes) {
+StoredTensors parse_weights(std::string_view bytes, bool gives_packed) {
   if (bytes.size() < kBytesToRecognise) fail_truncated("it ends after byte {}", bytes.size());
   // Safetensors goes first, since the length that opens it can look like any other signature.
-  if (is_safetensors(bytes)) return parse_safetensors(bytes);
+  if (is_safetensors(bytes)) return parse_safetensors(bytes, gives_packed);
   if (is_zip(bytes)) return parse_torch_zip(bytes);
   if (bytes.front() == kFirstByteOfPickle) return parse_torch_legacy(bytes);
   std::string start;
@@ -30,12 +30,12 @@ StoredTensors parse_weights(std::string_view bytes) {
 
 }  // namespace
 
-StoredTensors read_weights(const Path& file) {
+StoredTensors read_weights(const Path& file, bool gives_packed) {
   const auto mapped = std::make_shared<const MappedFile>(file);
   refuse_placeholder(file, mapped->bytes());
   StoredTensors tensors;
   try {
-    tensors = parse_weights(mapped->bytes());
+    tensors = parse_weights(mapped->bytes(), gives_packed);
   } catch (const Error& error) {
     fail("cannot read {}: {}", file.string(), error.what());
   }

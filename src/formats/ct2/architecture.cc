@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/ascii.h"
+#include "formats/rope_scaling.h"
 #include "formats/size_limits.h"
 
 namespace tolka::formats::ct2 {
@@ -54,11 +55,15 @@ class ConfigReader {
 
   // These take the place of variables that would otherwise be reported as missing.
   void refuse_other_layers() const {
-    for (const char* name : {"shared_layer_norm/gamma", "input_layer_norm/gamma",
-                             "self_attention/memory_kv/weight", "self_attention/relative_position_keys"}) {
+    for (const char* name : {"shared_layer_norm/gamma", "self_attention/memory_kv/weight",
+                             "self_attention/relative_position_keys"}) {
       require(!variables_.has(layers_.back() + name),
               "it has the variable {}{}, whose effect is not supported", layers_.back(), name);
     }
+    const std::string& last = layers_.back();
+    require(!variables_.has(last + "input_layer_norm/gamma") ||
+                (variables_.has(last + "post_feedforward_layer_norm/gamma") && !config_.has_encoder()),
+            "it has the variable {}input_layer_norm/gamma, whose effect is supported only as in Gemma", last);
     require(!variables_.has("decoder/project_in/weight"),
             "it has the variable decoder/project_in/weight, whose effect is not supported");
   }
@@ -128,6 +133,7 @@ class ConfigReader {
       config_.norm_place = model::NormPlace::kBeforeSublayer;
       config_.last_norm = any_has(stacks_, "layer_norm/gamma");
     }
+    config_.output_norms = any_has(layers_, "post_feedforward_layer_norm/gamma");
     config_.embedding_norm = any_has(stacks_, "layernorm_embedding/gamma");
     config_.norm = any_has(selves_, "layer_norm/beta") ? ops::NormKind::kLayer : ops::NormKind::kRms;
     config_.biases = config_.norm == ops::NormKind::kLayer || any_has(selves_, "linear_1/bias") ||
@@ -142,6 +148,10 @@ class ConfigReader {
       const int head_size = (is_encoder ? config_.encoder : config_.decoder).head_size;
       const float usual = 1 / std::sqrt(static_cast<float>(std::max(head_size, 1)));
       const float scale = common(attentions_of(is_encoder ? "encoder" : "decoder"), "queries_scale", usual);
+      if (!config_.has_encoder() && scale != 1 && scale > 0 && std::abs(scale / usual - 1) >= 1e-6F) {
+        config_.attention_scale = scale;
+        continue;
+      }
       config_.scale_attention = scale != 1;
       require((scale == 1 || std::abs(scale / usual - 1) < 1e-6F) && scaled != !config_.scale_attention,
               "the {}'s queries_scale is {}, but only 1 or 1 / sqrt(head size), throughout, is supported",
@@ -151,7 +161,9 @@ class ConfigReader {
     config_.head_norms = any_has(selves_, "q_norm/gamma");
     if (!config_.has_encoder()) {
       variables_.scalar("decoder/sliding_window");  // The layers' own counts.
-      config_.window = integer(selves_, "sliding_window", 0, 1 << 24, 0);
+      read_windows();
+      config_.attention_cap = std::max(common(selves_, "attn_logit_softcapping", 0), 0.0F);
+      config_.logit_cap = std::max(common({"decoder/"}, "final_logit_softcapping", 0), 0.0F);
     }
     if (!config_.has_decoder()) return;
     const model::StackConfig& decoder = config_.decoder;
@@ -160,26 +172,69 @@ class ConfigReader {
     config_.alignment_heads = setting({"decoder/"}, "alignment_heads", 0, decoder.heads, 1);
   }
 
-  void read_rope() {
-    config_.positions = Positions::kRope;
-    const int turned = integer(selves_, "rotary_dim", 0, kMaxWidth, 0);
+  void read_windows() {
+    for (size_t i = 0; i < selves_.size(); ++i) {
+      variables_.scalar(selves_[i] + "absolute_window");  // It is how any window works here.
+      const bool is_local = integer({selves_[i]}, "sliding_window", 0, 1 << 24, 0) > 0;
+      (is_local ? locals_ : globals_).push_back(selves_[i]);
+      if (!is_local) config_.global_layers.push_back(static_cast<int>(i));
+    }
+    if (locals_.empty()) return config_.global_layers.clear();
+    config_.window = integer(locals_, "sliding_window", 1, 1 << 24, 0);
+  }
+
+  void read_long_rope(const Scopes& scopes, int trained, int size, model::RopeConfig& rope) {
+    for (const std::string& scope : scopes) {
+      rope.divisors = variables_.tensor(scope + "rotary_scaling_short_factor").read_all();
+      rope.long_divisors = variables_.tensor(scope + "rotary_scaling_long_factor").read_all();
+    }
+    require(trained > 1 && trained <= kMaxPositions && are_divisors(rope.divisors, size / 2) &&
+                are_divisors(rope.long_divisors, size / 2),
+            "its settings for LongRoPE are invalid");
+    rope.short_positions = trained;
+    const double factor =
+        integer(scopes, "max_position_embeddings", 0, 1 << 24, 0) / static_cast<double>(trained);
+    if (factor > 1)
+      rope.attention_factor = static_cast<float>(std::sqrt(1 + std::log(factor) / std::log(trained)));
+  }
+
+  model::RopeConfig rope_of(const Scopes& scopes) {
     const int head_size = (config_.has_decoder() ? config_.decoder : config_.encoder).head_size;
-    require((turned == 0 || turned == head_size) && head_size % 2 == 0 && stacks_.size() == 1,
-            "rotary_dim is {} in heads of {}, but only whole heads of even size, in one stack, are supported",
-            turned, head_size);
-    model::RopeConfig& rope = config_.rope;
-    rope.base = positive(selves_, "rotary_base", 10000);
-    rope.scaling_factor = positive(selves_, "rotary_scaling_factor", 1);
-    const int kind = integer(selves_, "rotary_scaling_type", -1, 2, -1);
-    require(kind != 1, "rotary_scaling_type is 1 (LongRoPE), which is not supported");
-    if (kind < 0) rope.scaling_factor = 1;
-    const int trained = integer(selves_, "original_max_position_embeddings", 0, 1 << 24, 0);
+    const int given = integer(scopes, "rotary_dim", 0, head_size, 0);
+    const int size = given > 0 ? given : head_size;
+    const bool is_whole = size == head_size;
+    require(size % 2 == 0 && head_size % 2 == 0 && stacks_.size() == 1 &&
+                (is_whole || (!config_.has_encoder() && common(scopes, "rotary_interleave", 1) == 0)),
+            "rotary_dim is {} in heads of {}, but only even sizes in one stack are supported, and a part of "
+            "a head only as in Phi",
+            given, head_size);
+    model::RopeConfig rope;
+    rope.base = positive(scopes, "rotary_base", 10000);
+    rope.rotary_size = is_whole ? 0 : size;
+    rope.scaling_factor = positive(scopes, "rotary_scaling_factor", 1);
+    const int kind = integer(scopes, "rotary_scaling_type", -1, 2, -1);
+    if (kind < 0 || kind == 1) rope.scaling_factor = 1;
+    const int trained = integer(scopes, "original_max_position_embeddings", 0, 1 << 24, 0);
+    if (kind == 1) read_long_rope(scopes, trained, size, rope);
     if (kind == 2) {
       rope.original_max_positions = trained;
-      rope.low_freq_factor = positive(selves_, "rotary_low_freq_factor", 1);
-      rope.high_freq_factor = positive(selves_, "rotary_high_freq_factor", 4);
+      rope.low_freq_factor = positive(scopes, "rotary_low_freq_factor", 1);
+      rope.high_freq_factor = positive(scopes, "rotary_high_freq_factor", 4);
       require(trained > 0 && rope.high_freq_factor > rope.low_freq_factor,
               "its settings for Llama 3's rotation are invalid");
+    }
+    return rope;
+  }
+
+  void read_rope() {
+    config_.positions = Positions::kRope;
+    const bool is_mixed = !locals_.empty() && !globals_.empty();
+    config_.rope = rope_of(is_mixed ? globals_ : selves_);
+    if (is_mixed) {
+      const model::RopeConfig local = rope_of(locals_);
+      require(local.short_positions == 0, "LongRoPE is not supported beside a window in some layers");
+      if (local.base != config_.rope.base || local.scaling_factor != config_.rope.scaling_factor)
+        config_.local_rope = local;
     }
     if (const int limit = integer(selves_, "max_position_embeddings", 0, 1 << 24, 0)) {
       config_.max_positions = std::min(limit, kMaxPositions);
@@ -197,9 +252,14 @@ class ConfigReader {
               "{} has {} buckets, not 4 to 1024", bias, config_.relative_buckets);
       config_.relative_reach = integer(selves_, "relative_attention_max_distance",
                                        config_.relative_buckets / 2 + 1, kMaxPositions, 0);
-      for (const std::string& scope : selves_) {  // Each stack uses its first layer's.
-        if (variables_.has(scope + "relative_attention_bias"))
-          variables_.tensor(scope + "relative_attention_bias");
+      // But for UMT5, each stack's layers repeat its first one's.
+      for (const std::string& scope : selves_) {
+        const std::string own = scope + "relative_attention_bias";
+        if (!variables_.has(own)) continue;
+        const std::string first =
+            scope.substr(0, scope.find('/')) + "/layer_0/self_attention/relative_attention_bias";
+        if (variables_.tensor(own).read_all() != variables_.tensor(first).read_all())
+          config_.bias_per_layer = true;
       }
     } else if (any_has(stacks_, table)) {
       config_.positions = Positions::kLearned;
@@ -255,6 +315,8 @@ class ConfigReader {
   Scopes layers_;
   Scopes selves_;   // Of self-attention.
   Scopes crosses_;  // Of cross-attention.
+  Scopes locals_;   // Of a language model's self-attention: with a window,
+  Scopes globals_;  // and without.
 };
 
 }  // namespace

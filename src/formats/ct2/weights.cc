@@ -13,7 +13,13 @@ using model::Parameter;
 
 constexpr Index kTaps = 3;
 
-const std::string& scope_of(const std::string& part) {
+const std::string& scope_of(const std::string& part, bool has_output_norms) {
+  static const std::map<std::string, std::string> gemma{
+      {"self.norm", "input_layer_norm"},
+      {"self.output_norm", "post_attention_layer_norm"},
+      {"feed_forward.norm", "pre_feedforward_layer_norm"},
+      {"feed_forward.output_norm", "post_feedforward_layer_norm"}};
+  if (has_output_norms && gemma.count(part) > 0) return gemma.at(part);
   static const std::map<std::string, std::string> scopes{{"output", "decoder/projection"},
                                                          {"norm", "layer_norm"},
                                                          {"embedding_norm", "layernorm_embedding"},
@@ -72,13 +78,16 @@ class Fetcher {
     const std::vector<Index>& shape = parameter.shape;
     if (name.part == "embedding") return whole(embeddings_name(variables_, name.stack), shape);
     if (name.part == "positions") return positions(name.stack, shape);
-    if (name.part == "relative_bias")
-      return whole(name.stack + "/layer_0/self_attention/relative_attention_bias", shape);
+    if (ends_with(name.part, "relative_bias"))
+      return whole(fmt::format("{}/layer_{}/self_attention/relative_attention_bias", name.stack,
+                               std::max(name.layer, 0)),
+                   shape);
 
     std::string prefix = name.stack.empty() ? "" : name.stack + "/";
     if (name.layer >= 0) prefix += fmt::format("layer_{}/", name.layer);
     const bool is_beside_gate = config_.gated && name.part == "feed_forward.in";
-    const std::string scope = prefix + scope_of(name.part) + (is_beside_gate ? "_noact/" : "/");
+    const std::string scope =
+        prefix + scope_of(name.part, config_.output_norms) + (is_beside_gate ? "_noact/" : "/");
     StoredTensor tensor =
         ends_with(name.part, "norm") ? norm(scope, name, shape) : linear(scope, name, shape);
     if (ends_with(name.part, "convolution") && !name.is_bias) return tap_by_tap(tensor);

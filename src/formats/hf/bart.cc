@@ -1,4 +1,4 @@
-// BART, mBART, and M2M-100, whose form NLLB has too.
+// BART, mBART, Pegasus, and M2M-100, whose form NLLB has too.
 
 #include "core/error.h"
 #include "formats/hf/bart_layers.h"
@@ -59,6 +59,31 @@ Family read_m2m(const Settings& settings) {
   config.norm_place = model::NormPlace::kBeforeSublayer;
   config.sinusoids = {/*reach_slowest=*/true, settings.integer("pad_token_id", 0, kMaxPositions - 1, 1) + 1};
   return with_names(config);
+}
+
+Family read_pegasus(const Settings& settings) {
+  require_values(settings, {{"normalize_before", true},
+                            {"add_final_layer_norm", true},
+                            {"normalize_embedding", false},
+                            {"static_position_embeddings", true}});
+  model::Config config = read_bart_sizes(settings, kPositionsKey);
+  config.activation = read_activation(settings, "activation_function", "gelu");
+  config.norm_place = model::NormPlace::kBeforeSublayer;
+  config.output_bias = true;
+  return with_names(config);
+}
+
+void read_pegasus_text(const Path& folder, const Settings& /*config*/, const Settings& /*generation*/,
+                       StoredModel& model) {
+  if (std::filesystem::exists(folder / "tokenizer.json")) {
+    read_any_tokenizer(folder, {}, model);
+  } else {
+    read_pegasus_pieces(folder, model);
+  }
+}
+
+WantedFiles pegasus_files() {
+  return {{"tokenizer.json", "spiece.model"}};
 }
 
 void read_bart_text(const Path& folder, const Settings& /*config*/, const Settings& /*generation*/,
@@ -139,6 +164,10 @@ Description describe_bart(const StoredModel& model) {
   return describe_as("BartForConditionalGeneration", "BartTokenizer", model);
 }
 
+Description describe_pegasus(const StoredModel& model) {
+  return describe_as("PegasusForConditionalGeneration", "PegasusTokenizer", model);
+}
+
 Description describe_mbart(const StoredModel& model) {
   const bool has_fifty = model.languages.tokens == LanguageTokens::kBeforeSource;
   return describe_as("MBartForConditionalGeneration", has_fifty ? "MBart50Tokenizer" : "MBartTokenizer",
@@ -154,6 +183,7 @@ Description describe_m2m(const StoredModel& model) {
 
 const FamilyFormat kBart{"bart", read_bart, read_bart_text, any_tokenizer_files, describe_bart};
 const FamilyFormat kMbart{"mbart", read_mbart, read_mbart_text, any_tokenizer_files, describe_mbart};
+const FamilyFormat kPegasus{"pegasus", read_pegasus, read_pegasus_text, pegasus_files, describe_pegasus};
 const FamilyFormat kM2m100{"m2m_100", read_m2m, read_m2m_text, any_tokenizer_files, describe_m2m};
 
 }  // namespace tolka::formats::hf

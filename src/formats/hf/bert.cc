@@ -1,7 +1,9 @@
-// BERT, RoBERTa, XLM-R and DistilBERT, without their heads.
+// BERT, RoBERTa, XLM-R, CamemBERT, MPNet and DistilBERT. Of their heads, only that for sequence
+// classification is read.
 
 #include <array>
 
+#include "core/ascii.h"
 #include "core/error.h"
 #include "formats/hf/pooling.h"
 #include "formats/hf/tokenizers.h"
@@ -31,6 +33,25 @@ constexpr LayerNames kBertNames{
 constexpr LayerNames kDistilBertNames{"attention.q_lin",   "attention.k_lin",  "attention.v_lin",
                                       "attention.out_lin", "sa_layer_norm",    "ffn.lin1",
                                       "ffn.lin2",          "output_layer_norm"};
+constexpr LayerNames kMpnetNames{"attention.attn.q", "attention.attn.k",    "attention.attn.v",
+                                 "attention.attn.o", "attention.LayerNorm", "intermediate.dense",
+                                 "output.dense",     "output.LayerNorm"};
+
+int count_labels(const Settings& settings) {
+  for (const std::string& name : settings.texts("architectures")) {
+    if (!ends_with(name, "ForSequenceClassification")) continue;
+    const auto named =
+        static_cast<int>(std::min<size_t>(settings.section("id2label").values().size(), kMaxWidth));
+    return named > 0 ? named : settings.integer("num_labels", 1, kMaxWidth, 2);
+  }
+  return 0;
+}
+
+Family with_classifier(Family family, const char* dense, const char* out) {
+  family.names.push_back({"classifier.dense", {dense}});
+  family.names.push_back({"classifier.out", {out}});
+  return family;
+}
 
 model::Config read_bert_sizes(const Settings& settings, const SizeKeys& keys, int unused_positions) {
   require_values(
@@ -51,6 +72,7 @@ model::Config read_bert_sizes(const Settings& settings, const SizeKeys& keys, in
   config.positions = model::Positions::kLearned;
   config.embedding_norm = true;
   config.share_embeddings = false;
+  config.labels = count_labels(settings);
   return config;
 }
 
@@ -66,32 +88,54 @@ std::vector<NameRule> names(const std::string& layer, const LayerNames& parts, c
 Family read_with_token_types(const Settings& settings, const char* prefix, int unused_positions) {
   model::Config config = read_bert_sizes(settings, kBertKeys, unused_positions);
   config.norm_epsilon = settings.number("layer_norm_eps", 0, 1, config.norm_epsilon);
-  // Every token of a single text has type 0.
   Layout positions = after_rows(unused_positions);
   positions.addend = "embeddings.token_type_embeddings.weight";
   return {config, names("encoder.layer.#.", kBertNames, positions), "", prefix};
 }
 
 Family read_bert(const Settings& settings) {
-  return read_with_token_types(settings, "bert.", 0);
+  Family family = read_with_token_types(settings, "bert.", 0);
+  if (family.config.labels > 0)
+    family.config.token_types = std::min(settings.integer("type_vocab_size", 1, INT32_MAX, 2), 2);
+  return with_classifier(family, "pooler.dense", "classifier");
 }
 
 // Positions count from after the id of the padding token.
 Family read_roberta(const Settings& settings) {
   constexpr int kMaxPad = 256;
-  return read_with_token_types(settings, "roberta.", settings.integer("pad_token_id", 0, kMaxPad, 1) + 1);
+  const int pad = settings.integer("pad_token_id", 0, kMaxPad, 1);
+  return with_classifier(read_with_token_types(settings, "roberta.", pad + 1), "classifier.dense",
+                         "classifier.out_proj");
+}
+
+Family read_mpnet(const Settings& settings) {
+  require_values(settings, {{"relative_attention_num_buckets", 32}});
+  model::Config config = read_bert_sizes(settings, kBertKeys, 2);
+  config.norm_epsilon = settings.number("layer_norm_eps", 0, 1, config.norm_epsilon);
+  config.relative_buckets = 32;
+  config.relative_reach = 128;
+  Family family{config, names("encoder.layer.#.", kMpnetNames, after_rows(2)), "", "mpnet."};
+  family.names.push_back({"encoder.relative_bias", {"encoder.relative_attention_bias"}});
+  return with_classifier(family, "classifier.dense", "classifier.out_proj");
 }
 
 Family read_distilbert(const Settings& settings) {
-  return {read_bert_sizes(settings, kDistilBertKeys, 0), names("transformer.layer.#.", kDistilBertNames, {}),
-          "", "distilbert."};
+  model::Config config = read_bert_sizes(settings, kDistilBertKeys, 0);
+  config.classifier_relu = config.labels > 0;
+  return with_classifier({config, names("transformer.layer.#.", kDistilBertNames, {}), "", "distilbert."},
+                         "pre_classifier", "classifier");
 }
 
 void read_text_files(const Path& folder, const Settings& config, const Settings& /*generation*/,
                      StoredModel& model) {
+  const std::string type = config.text("model_type");
+  // Its SentencePiece model has ids of another order than fairseq's usual one.
+  require(type != "camembert" || std::filesystem::exists(folder / "tokenizer.json"),
+          "{} has no tokenizer.json; load the tokenizer in transformers and save it", folder.string());
   read_any_tokenizer(folder, {}, model);
   read_frame(folder, model);
   read_pooling(folder, model);
+  if (model.config.labels > 0 && type != "bert" && type != "distilbert") model.embedding.pair_separators = 2;
   if (model.embedding.poolings.empty()) assume_pooling(folder, config, model.embedding);
 }
 
@@ -133,8 +177,14 @@ Description describe_xlm_roberta(const StoredModel& model) {
   return describe_as("XLMRobertaModel", "XLMRobertaTokenizer", pad, pad + 1, model);
 }
 
+Description describe_mpnet(const StoredModel& model) {
+  return describe_as("MPNetModel", "MPNetTokenizer", 1, 2, model);
+}
+
 }  // namespace
 
+const FamilyFormat kCamembert{"camembert", read_roberta, read_text_files, any_tokenizer_files, nullptr};
+const FamilyFormat kMpnet{"mpnet", read_mpnet, read_text_files, any_tokenizer_files, describe_mpnet};
 const FamilyFormat kBert{"bert", read_bert, read_text_files, any_tokenizer_files, describe_bert};
 const FamilyFormat kRoberta{"roberta", read_roberta, read_text_files, any_tokenizer_files, describe_roberta};
 const FamilyFormat kXlmRoberta{"xlm-roberta", read_roberta, read_text_files, any_tokenizer_files,

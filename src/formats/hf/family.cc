@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "formats/hf/quantized_weights.h"
 
 namespace tolka::formats::hf {
 namespace {
@@ -13,9 +14,10 @@ constexpr std::pair<const char*, ops::Activation> kActivations[] = {
     {"gelu_new", ops::Activation::kGeluTanh}, {"gelu_pytorch_tanh", ops::Activation::kGeluTanh},
     {"silu", ops::Activation::kSwish},        {"swish", ops::Activation::kSwish}};
 
-const FamilyFormat* const kFamilies[] = {&kBart,   &kBert,    &kDistilBert, &kGpt2,    &kLlama,
-                                         &kM2m100, &kMarian,  &kMbart,      &kMistral, &kQwen2,
-                                         &kQwen3,  &kRoberta, &kT5,         &kWhisper, &kXlmRoberta};
+const FamilyFormat* const kFamilies[] = {
+    &kBart,    &kBert,  &kCamembert, &kDistilBert, &kGemma2, &kGemma3,  &kGemma3Text, &kGemma,     &kGpt2,
+    &kHunyuan, &kLlama, &kM2m100,    &kMarian,     &kMbart,  &kMistral, &kMpnet,      &kMt5,       &kPegasus,
+    &kPhi3,    &kQwen2, &kQwen3,     &kRoberta,    &kT5,     &kUmt5,    &kWhisper,    &kXlmRoberta};
 
 }  // namespace
 
@@ -57,6 +59,12 @@ Layout after_rows(int unused_rows) {
   return layout;
 }
 
+StoredTensor plus(const StoredTensor& tensor, float addend) {
+  std::vector<float> values = tensor.read_all();
+  for (float& value : values) value += addend;
+  return StoredTensor::of(std::move(values), tensor.shape);
+}
+
 StoredTensor transposed(StoredTensor tensor) {
   std::reverse(tensor.shape.begin(), tensor.shape.end());
   std::reverse(tensor.strides.begin(), tensor.strides.end());
@@ -69,9 +77,7 @@ const FamilyFormat& family_of(const Settings& config) {
   for (const FamilyFormat* family : kFamilies) {
     known.append(known.empty() ? "" : ", ").append(family->model_type);
     if (type != family->model_type) continue;
-    if (config.has("quantization_config"))
-      config.refuse("quantization_config",
-                    "such weights are not supported; get the model before it was quantised");
+    read_quantization(config);
     require_values(config, {{"pruned_heads", nlohmann::json::object()}});
     if (!config.flag("is_causal", true)) config.refuse("is_causal", "only true is supported");
     return *family;

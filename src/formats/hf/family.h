@@ -15,7 +15,10 @@ struct Layout {
   int unused_rows = 0;      // They come before the parameter's own.
   int taps = 0;             // If not 0, the tensor is a convolution's [outputs, inputs, taps].
   bool lacks_bias = false;  // The family stores none, so it is zeros.
-  std::string addend = {};  // The whole name of a table whose first row is added to every row.
+  // The whole name of a table of token types. The parameter has a part for each type, with that row added.
+  std::string addend = {};
+  int later_rows = 0;     // They come after the parameter's own.
+  bool less_one = false;  // Gemma stores each gain less 1.
 };
 
 // Where a parameter is stored. Both names are without ".weight" or ".bias", and # stands for a layer's
@@ -45,6 +48,7 @@ struct Placement {
 Placement place_of(const Family& family, const std::string& name);
 Layout without_bias();
 Layout after_rows(int unused_rows);
+StoredTensor plus(const StoredTensor& tensor, float addend);
 // A vector stays as it is.
 StoredTensor transposed(StoredTensor tensor);
 
@@ -73,17 +77,28 @@ struct FamilyFormat {
 
 extern const FamilyFormat kBart;
 extern const FamilyFormat kBert;
+extern const FamilyFormat kCamembert;
 extern const FamilyFormat kDistilBert;
+extern const FamilyFormat kGemma2;
+extern const FamilyFormat kGemma3;
+extern const FamilyFormat kGemma3Text;
+extern const FamilyFormat kGemma;
 extern const FamilyFormat kGpt2;
+extern const FamilyFormat kHunyuan;
 extern const FamilyFormat kLlama;
 extern const FamilyFormat kM2m100;
 extern const FamilyFormat kMarian;
 extern const FamilyFormat kMbart;
 extern const FamilyFormat kMistral;
+extern const FamilyFormat kMpnet;
+extern const FamilyFormat kMt5;
+extern const FamilyFormat kPegasus;
+extern const FamilyFormat kPhi3;
 extern const FamilyFormat kQwen2;
 extern const FamilyFormat kQwen3;
 extern const FamilyFormat kRoberta;
 extern const FamilyFormat kT5;
+extern const FamilyFormat kUmt5;
 extern const FamilyFormat kWhisper;
 extern const FamilyFormat kXlmRoberta;
 

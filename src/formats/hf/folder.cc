@@ -16,8 +16,9 @@ void check_architecture(const Settings& config, const model::Config& sizes) {
   for (const std::string& name : config.texts("architectures")) {
     const size_t start = name.find("For");
     const std::string head = start == std::string::npos ? "" : name.substr(start);
-    const bool generates = sizes.has_encoder() ? head == "ForConditionalGeneration" || head == "ForMaskedLM"
-                                               : head == "ForCausalLM";
+    const bool generates = sizes.has_encoder()
+                               ? head == "ForConditionalGeneration" || head == "ForMaskedLM"
+                               : head == "ForCausalLM" || name == "Gemma3ForConditionalGeneration";
     if ((!head.empty() && !generates) || name.find("EncoderModel") != std::string::npos)
       config.refuse("architectures", "of this family only the whole model that generates text is supported");
   }
@@ -36,7 +37,9 @@ void read_text_side(const Path& folder, const FamilyFormat& format, const Settin
   const bool generates = model.config.has_decoder();
   const Settings generation =
       generates && fs::exists(generation_file) ? Settings::read(generation_file) : config;
-  if (generates) read_generation(generation, config, model);
+  // A multimodal model may name its tokens only with its text model.
+  const bool is_nested = config.has("text_config") && !config.has("eos_token_id");
+  if (generates) read_generation(generation, is_nested ? config.section("text_config") : config, model);
   format.read_text_files(folder, config, generation, model);
 }
 
@@ -69,12 +72,15 @@ StoredModel read_folder(const Path& folder, const Path& weights_file) {
   model.config = family.config;
   model.trained_in_bfloat16 = config.text("dtype", config.text("torch_dtype", "")) == "bfloat16";
 
-  NamedWeights weights(find_weights(folder, weights_file), family);
+  NamedWeights weights(find_weights(folder, weights_file), family, read_quantization(config));
   if (model.config.has_decoder()) {
     // transformers ties the output layer only if the file agrees, and takes a missing bias to be zeros.
     if (weights.differ("output.weight", "decoder.embedding.weight")) model.config.tie_output = false;
     model.config.output_bias = model.config.output_bias && weights.has("output.bias");
   }
+  if (model.config.labels > 0 &&
+      !(weights.has("classifier.dense.weight") && weights.has("classifier.out.weight")))
+    model.config.labels = 0;
   model.parameters = std::move(weights);
   read_text_side(folder, format, config, model);
   return model;

@@ -20,11 +20,14 @@ StoredTensor tap_by_tap(StoredTensor tensor) {
 
 }  // namespace
 
-NamedWeights::NamedWeights(const Path& file, Family family)
-    : file_(file), family_(std::move(family)), tensors_(read_all_weights(file)) {
+NamedWeights::NamedWeights(const Path& file, Family family, Quantization quantization)
+    : file_(file),
+      family_(std::move(family)),
+      quantization_(std::move(quantization)),
+      tensors_(read_all_weights(file)) {
   for (const auto& [name, tensor] : tensors_) {
-    require(tensor.dtype != DType::kInt8, "{}: the tensor {} is int8; get the model before it was quantised",
-            file_.string(), printable(name));
+    require(!tensor.is_quantized(), "{}: the tensor {} is {}; get the model before it was quantised",
+            file_.string(), printable(name), name_of(tensor.dtype));
   }
   const model::Config& config = family_.config;
   for (const auto& [side, layers] :
@@ -47,6 +50,8 @@ const NamedWeights::Entry* NamedWeights::find_stored(const std::string& stored) 
     if (const size_t norm = name.rfind("LayerNorm."); found == tensors_.end() && norm != std::string::npos)
       found = tensors_.find(name.substr(0, norm) +
                             (ends_with(name, ".bias") ? "LayerNorm.beta" : "LayerNorm.gamma"));
+    if (found == tensors_.end() && ends_with(name, ".weight"))
+      found = tensors_.find(name.substr(0, name.rfind('.')) + ".qweight");
     if (found != tensors_.end()) return &*found;
   }
   return nullptr;
@@ -65,16 +70,20 @@ const NamedWeights::Entry& NamedWeights::needed(const Entry* entry, const std::s
        file_.string(), stored);
 }
 
-StoredTensor NamedWeights::with_addend(const StoredTensor& table, const std::string& stored) const {
+StoredTensor NamedWeights::with_addend(const StoredTensor& table, const std::string& stored,
+                                       Index types) const {
   const auto& [name, addend] = needed(find_stored(stored), stored);
   const Index width = table.shape[1];
   require_shape(addend.file->path(), name, addend,
-                {addend.shape.empty() ? 1 : std::max<Index>(addend.shape[0], 1), width});
+                {std::max(addend.shape.empty() ? 0 : addend.shape[0], types), width});
+  const std::vector<float> rows = table.read_all();
   std::vector<float> row(width);
-  addend.read_row(0, row.data());
-  std::vector<float> values = table.read_all();
-  for (size_t i = 0; i < values.size(); ++i) values[i] += row[i % width];
-  return StoredTensor::of(std::move(values), table.shape);
+  std::vector<float> values;
+  for (Index type = 0; type < types; ++type) {
+    addend.read_row(type, row.data());
+    for (size_t i = 0; i < rows.size(); ++i) values.push_back(rows[i] + row[i % width]);
+  }
+  return StoredTensor::of(std::move(values), {types * table.shape[0], width});
 }
 
 StoredTensor NamedWeights::operator()(const std::string& name, const std::vector<Index>& shape) const {
@@ -82,28 +91,34 @@ StoredTensor NamedWeights::operator()(const std::string& name, const std::vector
   const Layout& layout = placement.layout;
   if (layout.lacks_bias) return StoredTensor::of(std::vector<float>(shape[0]), shape);
   const Entry& found = needed(find(name), placement.names.front());
-  StoredTensor tensor = found.second;
-  if (shape.size() == 1 && tensor.shape == std::vector<Index>{1, shape[0]}) {
+  const bool is_packed = found.second.dtype == DType::kInt32 || found.second.dtype == DType::kFloat8;
+  StoredTensor tensor = is_packed ? unpack_matrix(quantization_, tensors_, found.first) : found.second;
+  if (shape.size() == 1 && tensor.shape == std::vector<Index>{1, shape[0]} && !is_packed) {
     tensor.shape = shape;
     tensor.strides = {tensor.strides.back()};
   }
+  const Index types = layout.addend.empty() ? 1 : family_.config.token_types;
+  const Index rows = shape[0] / types;
   std::vector<Index> whole = shape;
-  whole[0] = layout.unused_rows + shape[0] * layout.parts;
-  if (layout.transposed) std::swap(whole.front(), whole.back());
+  whole[0] = layout.unused_rows + rows * layout.parts + layout.later_rows;
+  // Quantising makes GPT-2's transposed layers plain ones.
+  const bool is_transposed = layout.transposed && !is_packed;
+  if (is_transposed) std::swap(whole.front(), whole.back());
   if (layout.taps > 0) whole = {shape[0], shape[1] / layout.taps, layout.taps};
-  require_shape(tensor.file->path(), found.first, tensor, whole);
+  require_shape(found.second.file->path(), found.first, tensor, whole);
   if (layout.taps > 0) return tap_by_tap(tensor);
-  if (layout.transposed) tensor = transposed(tensor);
-  tensor.shape = shape;
-  tensor.data += (layout.unused_rows + layout.part * shape[0]) * tensor.strides[0] * size_of(tensor.dtype);
-  return layout.addend.empty() ? tensor : with_addend(tensor, layout.addend);
+  if (is_transposed) tensor = transposed(tensor);
+  tensor.shape[0] = rows;
+  tensor.data += (layout.unused_rows + layout.part * rows) * tensor.strides[0] * size_of(tensor.dtype);
+  if (layout.less_one) return plus(tensor, 1);
+  return layout.addend.empty() ? tensor : with_addend(tensor, layout.addend, types);
 }
 
 bool NamedWeights::differ(const std::string& first, const std::string& second) const {
   if (!has(first) || !has(second)) return false;
   const StoredTensor& a = find(first)->second;
   const StoredTensor& b = find(second)->second;
-  if (a.shape != b.shape) return true;
+  if (a.shape != b.shape || a.dtype == DType::kInt32 || b.dtype == DType::kInt32) return true;
   if (a.shape.size() != 2 || a.shape[0] == 0) return false;
   std::vector<float> row_a(a.shape[1]);
   std::vector<float> row_b(a.shape[1]);

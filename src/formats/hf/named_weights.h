@@ -1,6 +1,7 @@
 #pragma once
 
 #include "formats/hf/family.h"
+#include "formats/hf/quantized_weights.h"
 
 namespace tolka::formats::hf {
 
@@ -8,7 +9,7 @@ namespace tolka::formats::hf {
 class NamedWeights {
  public:
   // Refuses a file with more layers than the config has.
-  NamedWeights(const Path& file, Family family);
+  NamedWeights(const Path& file, Family family, Quantization quantization);
 
   // A model::ParameterSource.
   StoredTensor operator()(const std::string& name, const std::vector<Index>& shape) const;
@@ -23,10 +24,11 @@ class NamedWeights {
   const Entry* find_stored(const std::string& stored) const;
   const Entry* find(const std::string& name) const;
   const Entry& needed(const Entry* entry, const std::string& stored) const;
-  StoredTensor with_addend(const StoredTensor& table, const std::string& stored) const;
+  StoredTensor with_addend(const StoredTensor& table, const std::string& stored, Index types) const;
 
   Path file_;
   Family family_;
+  Quantization quantization_;
   StoredTensors tensors_;
 };
 

@@ -91,7 +91,7 @@ void assume_pooling(const Path& folder, const Settings& config, EmbeddingRules& 
   bool is_plain = !std::filesystem::exists(folder / kModulesFile);
   for (const std::string& name : config.texts("architectures")) {
     const bool is_bare = name == "BertModel" || name == "RobertaModel" || name == "XLMRobertaModel" ||
-                         name == "DistilBertModel";
+                         name == "DistilBertModel" || name == "CamembertModel" || name == "MPNetModel";
     if (is_bare || ends_with(name, "ForMaskedLM") || ends_with(name, "ForPreTraining")) continue;
     is_plain = false;
     if (name.find("For") != std::string::npos) rules.head = name;

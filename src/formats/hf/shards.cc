@@ -1,5 +1,7 @@
 #include "formats/hf/shards.h"
 
+#include <algorithm>
+
 #include "core/ascii.h"
 #include "core/error.h"
 #include "formats/containers/weights_file.h"
@@ -43,6 +45,12 @@ std::vector<std::string> weights_file_names() {
           "pytorch_model.bin.index.json"};
 }
 
+bool has_weights(const Path& folder) {
+  const std::vector<std::string> names = weights_file_names();
+  return std::any_of(names.begin(), names.end(),
+                     [&](const std::string& name) { return fs::exists(folder / name); });
+}
+
 Path find_weights(const Path& folder, const Path& given) {
   for (const std::string& name : weights_file_names()) {
     Path file = folder / name;
@@ -65,12 +73,12 @@ std::vector<std::string> shard_names(const Path& file) {
 }
 
 StoredTensors read_all_weights(const Path& file) {
-  if (!is_index(file)) return read_weights(file);
+  if (!is_index(file)) return read_weights(file, /*gives_packed=*/true);
   StoredTensors all;
   for (const auto& [shard, names] : read_index(file)) {
     const Path path = file.parent_path() / shard;
     require(fs::exists(path), "{} lists {}, which is not there; download or copy it", file.string(), shard);
-    StoredTensors tensors = read_weights(path);
+    StoredTensors tensors = read_weights(path, /*gives_packed=*/true);
     for (const std::string& name : names) all.insert(tensors.extract(name));
   }
   return all;

@@ -7,6 +7,7 @@ namespace tolka::formats::hf {
 
 // The names that the weights or their index may have, best first.
 std::vector<std::string> weights_file_names();
+bool has_weights(const Path& folder);
 // The first of them that the folder has. For a `given` file that is one of the folder's shards, their index.
 Path find_weights(const Path& folder, const Path& given = {});
 

@@ -1,4 +1,5 @@
-// T5ForConditionalGeneration: the original T5, and version 1.1 and Flan-T5 with their gated networks.
+// T5ForConditionalGeneration: the original T5, and version 1.1 and Flan-T5 with their gated networks; and mT5
+// and UMT5.
 
 #include <cmath>
 
@@ -30,6 +31,7 @@ std::vector<NameRule> names(bool gated) {
     add("feed_forward.gate", last, "DenseReluDense.wi_0");
     add("feed_forward.in", last, gated ? "DenseReluDense.wi_1" : "DenseReluDense.wi");
     add("feed_forward.out", last, "DenseReluDense.wo");
+    add("self.relative_bias", 0, "SelfAttention.relative_attention_bias");
     add("feed_forward.norm", last, "layer_norm");
     rules.push_back({side + ".norm", {side + ".final_layer_norm"}});
     rules.push_back(
@@ -38,7 +40,7 @@ std::vector<NameRule> names(bool gated) {
   return rules;
 }
 
-Family read_config(const Settings& settings) {
+Family read_with_network(const Settings& settings, const char* usual_network) {
   model::Config config;
   config.width = settings.integer("d_model", 1, kMaxWidth);
   config.encoder.layers = settings.integer("num_layers", 1, kMaxLayers);
@@ -56,7 +58,7 @@ Family read_config(const Settings& settings) {
   config.norm_epsilon = settings.number("layer_norm_epsilon", 0, 1, 1e-6F);
   config.biases = false;
   config.scale_attention = false;
-  const std::string network = settings.text("feed_forward_proj", "relu");
+  const std::string network = settings.text("feed_forward_proj", usual_network);
   config.gated = network.rfind("gated-", 0) == 0;
   const std::string function = network == "gated-gelu" ? "gelu_new" : network.substr(config.gated ? 6 : 0);
   config.activation = activation_named(settings.text("dense_act_fn", function), settings,
@@ -71,6 +73,22 @@ Family read_config(const Settings& settings) {
     config.output_scale = 1 / std::sqrt(static_cast<float>(config.width));
   }
   return {config, names(config.gated), ""};
+}
+
+Family read_config(const Settings& settings) {
+  return read_with_network(settings, "relu");
+}
+
+Family read_mt5(const Settings& settings) {
+  Family family = read_with_network(settings, "gated-gelu");
+  family.config.output_scale = 1;
+  return family;
+}
+
+Family read_umt5(const Settings& settings) {
+  Family family = read_with_network(settings, "gated-gelu");
+  family.config.bias_per_layer = true;
+  return family;
 }
 
 // Entries such as "translation_en_to_de": {"prefix": "translate English to German: ", "num_beams": 4}.
@@ -142,8 +160,16 @@ Description describe(const StoredModel& model) {
   return description;
 }
 
+Description describe_umt5(const StoredModel& model) {
+  Description description = describe(model);
+  description.config["architectures"] = {"UMT5ForConditionalGeneration"};
+  return description;
+}
+
 }  // namespace
 
 const FamilyFormat kT5{"t5", read_config, read_text_files, text_files, describe};
+const FamilyFormat kMt5{"mt5", read_mt5, read_text_files, text_files, nullptr};
+const FamilyFormat kUmt5{"umt5", read_umt5, read_text_files, text_files, describe_umt5};
 
 }  // namespace tolka::formats::hf

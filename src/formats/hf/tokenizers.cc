@@ -106,18 +106,24 @@ json word_pieces_of(const Path& folder, const Settings& options) {
             {"vocab", vocabulary}}}};
 }
 
-// fairseq puts four tokens of its own in place of SentencePiece's first three.
-void use_fairseq_pieces(const Path& folder, const std::string& languages, TokenizerFiles& files) {
-  const std::string rules = read_checked(folder / kFairseqPieces);
+// The tokenizer of a SentencePiece model, with its own ids.
+std::shared_ptr<const text::Tokenizer> plain_tokenizer(const Path& file, const std::string& rules) {
   StoredModel plain;
   plain.config.decoder = {1, 1, 1, 0, 0, kMaxVocabulary};
   plain.tokenizer_files = {TokenizerKind::kSentencePiece, false, false, {{"spiece.model", rules}}};
   try {
     make_tokenizers(plain);
   } catch (const Error& error) {
-    fail("cannot read {}: {}", (folder / kFairseqPieces).string(), error.what());
+    fail("cannot read {}: {}", file.string(), error.what());
   }
-  const text::Tokenizer& own = *plain.source_tokenizer;
+  return plain.source_tokenizer;
+}
+
+// fairseq puts four tokens of its own in place of SentencePiece's first three.
+void use_fairseq_pieces(const Path& folder, const std::string& languages, TokenizerFiles& files) {
+  const std::string rules = read_checked(folder / kFairseqPieces);
+  const auto plain = plain_tokenizer(folder / kFairseqPieces, rules);
+  const text::Tokenizer& own = *plain;
   require(own.find("<unk>") == 0 && own.find("<s>") == 1 && own.find("</s>") == 2,
           "{} does not start with <unk>, <s> and </s>; get the model's tokenizer.json",
           (folder / kFairseqPieces).string());
@@ -181,6 +187,25 @@ void read_any_tokenizer(const Path& folder, const std::string& languages, Stored
   }
   make_tokenizers(model, folder);
   if (files.kind == TokenizerKind::kPieceList) read_added_tokens(folder, model);
+}
+
+void read_pegasus_pieces(const Path& folder, StoredModel& model) {
+  constexpr int kOffset = 103;
+  const Path file = folder / "spiece.model";
+  require_values(Settings::read_optional(folder / kOptions), {{"offset", kOffset}});
+  const std::string rules = read_checked(file);
+  const auto own = plain_tokenizer(file, rules);
+  require(own->find("<pad>") == 0 && own->find("</s>") == 1,
+          "{} does not start with <pad> and </s>; get the model's tokenizer.json", file.string());
+  std::vector<std::string> pieces{"<pad>", "</s>", "<mask_1>", "<mask_2>"};
+  for (int i = 2; i < kOffset; ++i) pieces.push_back(fmt::format("<unk_{}>", i));
+  TokenizerFiles& files =
+      model.tokenizer_files = {TokenizerKind::kPieceList, false, false, {}, "<unk>", pieces};
+  files.special_pieces.emplace_back("<unk>");
+  pieces.insert(pieces.end(), own->pieces().begin() + 2, own->pieces().end());
+  files.contents = {
+      {"source.spm", rules}, {"target.spm", rules}, {"source_pieces.json", piece_list_text(pieces)}};
+  make_tokenizers(model, folder);
 }
 
 WantedFiles any_tokenizer_files() {

@@ -10,6 +10,8 @@ namespace tolka::formats::hf {
 // separate, follow the pieces.
 void read_any_tokenizer(const Path& folder, const std::string& languages, StoredModel& model);
 WantedFiles any_tokenizer_files();
+// From spiece.model, whose ids Pegasus shifts.
+void read_pegasus_pieces(const Path& folder, StoredModel& model);
 
 // Sets what the tokenizer puts around a text: StoredModel::source_prefix and ::source_has_end, and the end
 // token of a model that only encodes.

@@ -23,18 +23,24 @@ const FamilyFormat& nearest_encoder(const text::Tokenizer& tokenizer) {
 
 const FamilyFormat& nearest_family(const StoredModel& model) {
   const model::Config& config = model.config;
-  if (!config.has_decoder()) return nearest_encoder(*model.source_tokenizer);
+  if (!config.has_decoder())
+    return config.relative_buckets > 0 ? kMpnet : nearest_encoder(*model.source_tokenizer);
   if (!config.has_encoder()) {
     if (config.positions != Positions::kRope) return kGpt2;
-    if (config.head_norms) return kQwen3;
+    if (config.rope.rotary_size > 0) return kPhi3;
+    if (config.output_norms) return config.head_norms ? kGemma3Text : kGemma2;
+    if (config.embedding_scale != 1) return kGemma;
+    if (config.head_norms) return config.head_norms_last ? kHunyuan : kQwen3;
     if (config.input_biases) return kQwen2;
     return config.window > 0 ? kMistral : kLlama;
   }
   if (config.mel_bins > 0) return kWhisper;
-  if (config.positions == Positions::kRelativeBias) return kT5;
+  if (config.positions == Positions::kRelativeBias) return config.bias_per_layer ? kUmt5 : kT5;
   const bool norms_before = config.norm_place == model::NormPlace::kBeforeSublayer;
   if (config.positions == Positions::kLearned) return norms_before ? kMbart : kBart;
-  return norms_before && config.sinusoids.first_position > 0 ? kM2m100 : kMarian;
+  if (!norms_before) return kMarian;
+  if (config.sinusoids.first_position > 0) return kM2m100;
+  return model.tokenizer_files.kind == TokenizerKind::kTokenizerJson ? kPegasus : kMarian;
 }
 
 // A family expresses a model if what it writes is read back as the same. Tied weights can be written twice,
@@ -43,6 +49,9 @@ void require_same(const model::Config& ours, model::Config theirs) {
   theirs.tie_output = ours.tie_output;
   theirs.share_embeddings = theirs.share_embeddings || ours.share_embeddings;
   theirs.output_bias = theirs.output_bias && ours.output_bias;
+  theirs.labels = ours.labels;
+  theirs.classifier_relu = ours.classifier_relu;
+  theirs.token_types = ours.token_types;
   theirs.alignment_layer = ours.alignment_layer;
   theirs.alignment_heads = ours.alignment_heads;
   const json wanted = json::parse(architecture_text(ours)).flatten();
@@ -70,7 +79,7 @@ void require_same_text(const StoredModel& ours, const StoredModel& theirs) {
           "other tokens would go around a text");
 }
 
-// transformers has no type for our int8.
+// transformers has no type for our quantised weights.
 StoredTensor fetch(const StoredModel& model, const model::Parameter& parameter) {
   const model::Config& config = model.config;
   if (parameter.name == "output.bias" && !config.output_bias)
@@ -78,25 +87,29 @@ StoredTensor fetch(const StoredModel& model, const model::Parameter& parameter) 
   const bool tied =
       (parameter.name == "output.weight" && config.tie_output) ||
       (parameter.name == "encoder.embedding.weight" && config.has_decoder() && config.share_embeddings);
-  const StoredTensor tensor =
-      model.parameters(tied ? "decoder.embedding.weight" : parameter.name, parameter.shape);
-  return tensor.dtype == DType::kInt8 ? StoredTensor::of(tensor.read_all(), tensor.shape) : tensor;
+  std::vector<Index> shape = parameter.shape;
+  if (parameter.name == "encoder.positions.weight") shape[0] *= config.token_types;
+  StoredTensor tensor = model.parameters(tied ? "decoder.embedding.weight" : parameter.name, shape);
+  tensor.shape = parameter.shape;
+  return tensor.is_quantized() ? StoredTensor::of(tensor.read_all(), tensor.shape) : tensor;
 }
 
 // The stored tensor that holds `parts`.
 StoredTensor laid_out(const StoredModel& model, const std::vector<model::Parameter>& parts,
                       const Layout& layout) {
   StoredTensor tensor = fetch(model, parts.front());
-  if (layout.parts > 1 || layout.unused_rows > 0) {
+  if (parts.size() > 1 || layout.unused_rows > 0) {
     std::vector<Index> shape = tensor.shape;
-    shape[0] = layout.unused_rows + shape[0] * layout.parts;
-    std::vector<float> values(layout.unused_rows * shape.back());
+    shape[0] = parts.size() > 1 ? 0 : layout.unused_rows;
+    std::vector<float> values(shape[0] * shape.back());
     for (const model::Parameter& part : parts) {
       const std::vector<float> more = fetch(model, part).read_all();
       values.insert(values.end(), more.begin(), more.end());
+      shape[0] += part.shape[0];
     }
     tensor = StoredTensor::of(std::move(values), shape);
   }
+  if (layout.less_one) tensor = plus(tensor, -1);
   if (layout.taps > 0) {
     const Index inputs = tensor.shape[1] / layout.taps;
     tensor.shape = {tensor.shape[0], inputs, layout.taps};
@@ -123,8 +136,7 @@ TensorMakers renamed_weights(const StoredModel& model, const Family& family) {
       continue;
     }
     std::vector<model::Parameter>& joined = parts[placement.names.front()];
-    joined.resize(layout.parts);
-    joined[layout.part] = parameter;
+    joined.push_back(parameter);  // They come in the order in which they are stacked.
     for (const std::string& name : placement.names) {
       makers[name] = [&model, joined, layout] { return laid_out(model, joined, layout); };
       if (!family.stores_aliases) break;

@@ -137,7 +137,7 @@ void require_expressible(const Config& config) {
               stack.hidden_width == 4 * config.width,
           "its feed-forward networks are not four times its width, with the tanh form of GELU and no gate");
   require(stack.kv_heads == stack.heads && stack.heads * stack.head_size == config.width &&
-              config.scale_attention && !config.head_norms && !config.output_norms && config.window == 0 &&
+              config.scale_attention && !config.has_rare_settings() && config.window == 0 &&
               !config.recurrent,
           "its attention is not GPT-2's");
   require(config.biases, "its layers have no biases");

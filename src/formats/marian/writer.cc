@@ -39,8 +39,7 @@ void require_expressible(const StoredModel& model) {
           "its positions are not sinusoids that count from 0");
   require(!config.gated, "its feed-forward networks are gated");
   require(config.activation != ops::Activation::kGeluTanh, "its activation is the tanh form of GELU");
-  require(config.scale_attention && !config.head_norms && !config.output_norms && config.window == 0 &&
-              !config.input_biases,
+  require(config.scale_attention && !config.has_rare_settings() && config.window == 0 && !config.input_biases,
           "its attention is not the plain kind");
   require(config.encoder.heads == config.decoder.heads,
           "its encoder and decoder differ in their number of heads");

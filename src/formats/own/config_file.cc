@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "formats/json_file.h"
+#include "formats/rope_scaling.h"
 #include "formats/size_limits.h"
 
 // Each visit_* function lists a part's keys once, for a Reader and for a Writer. A later limit may depend on
@@ -37,6 +38,7 @@ class Reader {
   }
   void flag(const char* key, bool& value) { value = present(key).flag(key, false); }
   void text(const char* key, std::string& value) { value = seen(key).text(key); }
+  void numbers(const char* key, std::vector<float>& value) { value = present(key).numbers(key); }
   void texts(const char* key, std::vector<std::string>& value) { value = present(key).texts(key); }
 
   template <typename T>
@@ -123,6 +125,9 @@ struct Writer {
   void token_lists(const char* key, const std::vector<std::vector<int>>& value, int /*vocabulary*/) {
     json[key] = value;
   }
+  void numbers(const char* key, const std::vector<float>& values) {
+    for (const float value : values) json[key].push_back(shortest_number(value));
+  }
   void texts(const char* key, const std::vector<std::string>& value) { json[key] = value; }
 
   template <typename Visit>
@@ -182,7 +187,18 @@ void visit_stack(Keys& keys, Stack& stack) {
 }
 
 template <typename Keys, typename RopeConfig>
-void visit_rope(Keys& keys, RopeConfig& rope) {
+void visit_rope(Keys& keys, RopeConfig& rope, int head_size) {
+  optional_integer(keys, "rotary_size", rope.rotary_size, 0, 2, head_size);
+  keys.check("rotary_size", rope.rotary_size % 2 == 0, "must be even");
+  const auto divisors = [&](const char* key, auto& values) {
+    keys.numbers(key, values);
+    keys.check(key, are_divisors(values, (rope.rotary_size > 0 ? rope.rotary_size : head_size) / 2),
+               "must have a positive number for each frequency");
+  };
+  if (keys.optional("divisors", !rope.divisors.empty())) divisors("divisors", rope.divisors);
+  optional_integer(keys, "short_positions", rope.short_positions, 0, 1, kMaxRopePositions);
+  if (rope.short_positions > 0) divisors("long_divisors", rope.long_divisors);
+  optional_number(keys, "attention_factor", rope.attention_factor, 1, 0, kMaxScale);
   keys.number("base", rope.base, 1, kMaxRopeBase);
   optional_number(keys, "slowdown", rope.scaling_factor, 1, 1 / kMaxScale, kMaxScale);
   if (!keys.optional("trained_positions", rope.original_max_positions > 0)) return;
@@ -202,15 +218,23 @@ void visit_positions(Keys& keys, Config& config) {
   if (config.positions == Positions::kRope) {
     keys.check("positions", config.encoder.head_size % 2 == 0 && config.decoder.head_size % 2 == 0,
                "that needs heads of an even size");
-    keys.section("rotary", [&](Keys& part) { visit_rope(part, config.rope); });
+    const int head_size = (config.has_decoder() ? config.decoder : config.encoder).head_size;
+    keys.section("rotary", [&](Keys& part) { visit_rope(part, config.rope, head_size); });
+    keys.check("rotary",
+               !config.has_encoder() || (config.rope.rotary_size == 0 && config.rope.divisors.empty() &&
+                                         config.rope.short_positions == 0),
+               "only a language model can have rotary_size or divisors");
     return;
   }
   const int most = max_table_positions(config.width);
   keys.check("max_positions", config.max_positions <= most, fmt::format("must be at most {}", most));
-  if (config.positions == Positions::kRelativeBias) {
+  if (config.positions == Positions::kRelativeBias ||
+      keys.optional("relative_buckets", config.relative_buckets > 0)) {
     keys.integer("relative_buckets", config.relative_buckets, 4, 1024);
     keys.integer("relative_reach", config.relative_reach, config.relative_buckets / 2 + 1, kMaxPositions);
-  } else if (config.positions == Positions::kSinusoidal) {
+    optional_flag(keys, "bias_per_layer", config.bias_per_layer);
+  }
+  if (config.positions == Positions::kSinusoidal) {
     optional_flag(keys, "sinusoids_reach_slowest", config.sinusoids.reach_slowest);
     optional_integer(keys, "first_position", config.sinusoids.first_position, 0, 0, kMaxPositions);
   }
@@ -225,14 +249,26 @@ void visit_variations(Keys& keys, Config& config) {
   if (!config.biases) optional_flag(keys, "input_biases", config.input_biases);
   optional_flag(keys, "head_norms", config.head_norms);
   optional_flag(keys, "output_norms", config.output_norms);
-  if (!config.has_decoder()) return;
+  if (config.head_norms) optional_flag(keys, "head_norms_last", config.head_norms_last);
+  optional_number(keys, "attention_scale", config.attention_scale, 0, 0, kMaxScale);
+  optional_number(keys, "attention_cap", config.attention_cap, 0, 0, kMaxScale);
+  if (!config.has_decoder()) {
+    optional_integer(keys, "labels", config.labels, 0, 0, kMaxWidth);
+    optional_flag(keys, "classifier_relu", config.classifier_relu);
+    if (config.positions == Positions::kLearned)
+      optional_integer(keys, "token_types", config.token_types, 1, 1, 2);
+    return;
+  }
+  optional_number(keys, "logit_cap", config.logit_cap, 0, 0, kMaxScale);
   optional_integer(keys, "window", config.window, 0, 0, kMaxRopePositions);
   optional_tokens(keys, "global_layers", config.global_layers, config.decoder.layers);
   keys.check("global_layers", std::is_sorted(config.global_layers.begin(), config.global_layers.end()),
              "must rise");
   if (keys.optional("local_rotary", config.local_rope.has_value())) {
     keys.imply(config.local_rope, std::optional(model::RopeConfig()));
-    keys.section("local_rotary", [&](Keys& part) { visit_rope(part, *config.local_rope); });
+    keys.section("local_rotary",
+                 [&](Keys& part) { visit_rope(part, *config.local_rope, config.decoder.head_size); });
+    keys.check("local_rotary", config.local_rope->short_positions == 0, "cannot have short_positions");
   }
   optional_flag(keys, "recurrent", config.recurrent);
   if (!config.has_encoder()) return;
@@ -397,6 +433,7 @@ void visit_embedding(Keys& keys, Rules& rules, const model::Config& config) {
   keys.check("poolings", kinds.size() == rules.poolings.size(), "must have no repeats");
   keys.flag("normalize", rules.normalize);
   optional_integer(keys, "max_tokens", rules.max_tokens, 0, 1, config.max_positions);
+  optional_integer(keys, "pair_separators", rules.pair_separators, 1, 1, 2);
 }
 
 template <typename Keys, typename Model>

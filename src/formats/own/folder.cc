@@ -1,13 +1,13 @@
 #include "formats/own/folder.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "core/ascii.h"
 #include "core/error.h"
 #include "formats/containers/safetensors_writer.h"
 #include "formats/json_file.h"
 #include "formats/own/config_file.h"
+#include "formats/own/quantize.h"
 #include "formats/own/shortlist_file.h"
 #include "formats/tokenizer_files.h"
 
@@ -59,42 +59,25 @@ model::ParameterSource checked_weights(const Path& file, const model::Config& co
 // The other tables are used as float32 at every precision.
 bool is_for_products(const model::Parameter& parameter) {
   return parameter.shape.size() == 2 && !ends_with(parameter.name, ".positions.weight") &&
-         !ends_with(parameter.name, ".relative_bias.weight");
+         !ends_with(parameter.name, ".relative_bias.weight") && !starts_with(parameter.name, "classifier.");
 }
 
-StoredTensor as_int8(const std::string& name, const StoredTensor& matrix) {
-  if (matrix.dtype == DType::kInt8) return matrix;
-  constexpr float kLargest = 127;
-  const Index rows = matrix.shape[0];
-  const Index cols = matrix.shape[1];
-  const auto integers = std::make_shared<std::vector<int8_t>>(rows * cols);
-  const auto scales = std::make_shared<std::vector<float>>(rows);
-  std::vector<float> values(cols);
-  for (Index row = 0; row < rows; ++row) {
-    matrix.read_row(row, values.data());
-    float peak = 0;
-    for (const float value : values) {
-      if (!std::isfinite(value)) fail("the weights are damaged: row {} of {} holds {}", row, name, value);
-      peak = std::max(peak, std::fabs(value));
-    }
-    const float scale = peak / kLargest;
-    if (!std::isnormal(scale)) continue;
-    (*scales)[row] = scale;
-    for (Index i = 0; i < cols; ++i)
-      (*integers)[row * cols + i] = static_cast<int8_t>(std::lrint(values[i] / scale));
-  }
-  if (matrix.file) matrix.file->release_pages();
-  return {DType::kInt8, matrix.shape, {cols, 1}, reinterpret_cast<const char*>(integers->data()),
-          nullptr,      integers,     scales};
+using Rounding = StoredTensor (*)(const std::string& name, const StoredTensor& matrix);
+
+// Tokens' tables suffer most from rounding, and so keep 8 bits.
+template <BlockType kType>
+StoredTensor in_blocks(const std::string& name, const StoredTensor& matrix) {
+  const bool is_table = ends_with(name, ".embedding.weight") || name == "output.weight";
+  return own::as_blocks(name, matrix, is_table ? BlockType::kQ80 : kType);
 }
 
-void write_folder(const Path& folder, const StoredModel& model, bool rounds) {
+void write_folder(const Path& folder, const StoredModel& model, Rounding round) {
   TensorMakers makers;
   for (const model::Parameter& parameter : model::list_parameters(model.config)) {
-    makers[parameter.name] = [&model, parameter, rounds] {
+    makers[parameter.name] = [&model, parameter, round] {
       const StoredTensor tensor = model.parameters(parameter.name, parameter.shape);
-      if (is_for_products(parameter)) return rounds ? as_int8(parameter.name, tensor) : tensor;
-      return tensor.dtype == DType::kInt8 ? StoredTensor::of(tensor.read_all(), tensor.shape) : tensor;
+      if (is_for_products(parameter)) return round != nullptr ? round(parameter.name, tensor) : tensor;
+      return tensor.is_quantized() ? StoredTensor::of(tensor.read_all(), tensor.shape) : tensor;
     };
   }
   write_description(folder, model);
@@ -134,11 +117,19 @@ void write_description(const Path& folder, const StoredModel& model) {
 }
 
 void write_model(const Path& folder, const StoredModel& model) {
-  write_folder(folder, model, /*rounds=*/false);
+  write_folder(folder, model, nullptr);
 }
 
 void write_int8_model(const Path& folder, const StoredModel& model) {
-  write_folder(folder, model, /*rounds=*/true);
+  write_folder(folder, model, own::as_int8);
+}
+
+void write_int4_model(const Path& folder, const StoredModel& model) {
+  write_folder(folder, model, in_blocks<BlockType::kQ40>);
+}
+
+void write_fp8_model(const Path& folder, const StoredModel& model) {
+  write_folder(folder, model, in_blocks<BlockType::kF8>);
 }
 
 StoredModel read_description(const Path& folder) {

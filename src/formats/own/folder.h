@@ -12,6 +12,9 @@ namespace tolka::formats {
 void write_model(const Path& folder, const StoredModel& model);
 // The same, with the layers' matrices and the tokens' tables as int8 with a scale for each row.
 void write_int8_model(const Path& folder, const StoredModel& model);
+// The same with the layers' matrices in blocks of Q4_0 or F8, and the tokens' tables in Q8_0.
+void write_int4_model(const Path& folder, const StoredModel& model);
+void write_fp8_model(const Path& folder, const StoredModel& model);
 
 // The same without the weights, and its reverse, which leaves StoredModel::parameters empty.
 void write_description(const Path& folder, const StoredModel& model);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ops/linear.h"
+#include "ops/soft_cap.h"
 
 namespace tolka::ops {
 
@@ -23,6 +24,7 @@ Tensor logits(Backend& backend, const Tensor& input, const OutputLayer& layer) {
   Tensor output =
       backend.temporary(input.rows, is_plain ? weights.matrix.rows : weights.outputs, DType::kFloat32);
   backend.run(Linear{input, &weights, {layer.norm, {}}, {}, output});
+  if (layer.cap != 0) backend.run(SoftCap{output, layer.cap});
   return output;
 }
 

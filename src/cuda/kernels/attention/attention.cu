@@ -140,7 +140,9 @@ struct Query {
 };
 
 extern "C" __global__ void __launch_bounds__((QUERIES == 1 ? kMaxAttentionWarps : kAttentionWarps) * kWarp,
-                                             QUERIES == 1 ? 1 : 4) attention(AttentionArguments a) {
+                                             QUERIES == 1      ? 1
+                                             : HEAD_SIZE > 128 ? 2
+                                                               : 4) attention(AttentionArguments a) {
   const int warps = QUERIES == 1 ? a.task_warps : 1;
   if (warps > 1) let_next_start();
   const int warp = warps > 1 ? threadIdx.x / kWarp : 0;
@@ -196,6 +198,7 @@ extern "C" __global__ void __launch_bounds__((QUERIES == 1 ? kMaxAttentionWarps 
       for (int k = 0; k < kInFlight; ++k) {
         const int key = base + k * kSubwarps + subwarp;
         scores[k] = queries[i].score(keys[k]);
+        if (CAPPED) scores[k] = soft_capped(scores[k], a.cap * kLog2E);
         if (BIASED) scores[k] += relative_bias(a, key - (task.position + i), task.head) * kLog2E;
         if (task.hides(key, i)) scores[k] = negative_infinity();
       }

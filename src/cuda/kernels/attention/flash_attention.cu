@@ -40,6 +40,9 @@ extern "C" __global__ void __launch_bounds__(kThreads, BLOCKS) flash_attention(P
       Sums<STEP> scores;
       multiply_by_rows(scores, queries, keys);
       finish_gemm<0>(scores);
+#pragma unroll
+      for (int i = 0; CAPPED && i < STEP / 2; ++i)
+        scores.at[i / 4][i % 4] = soft_capped(scores.at[i / 4][i % 4], f.cap / f.scale);
       if (BIASED) add_bias(f, scores, start - (task.span.keys - task.span.queries + row), task.head);
       sight.mask(scores, row, start);
       softmax.add(scores);

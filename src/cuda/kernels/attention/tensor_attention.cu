@@ -5,7 +5,7 @@
 static_assert(QUERIES == 8, "");
 
 // Of a multiprocessor. A beam's own past is short, so there more warps gain more than a few spills lose.
-constexpr int kBlocks = HEAD_SIZE > 64 ? 3 : NEW_KV ? 6 : 5;
+constexpr int kBlocks = HEAD_SIZE > 128 ? 2 : HEAD_SIZE > 64 ? 3 : NEW_KV ? 6 : 5;
 
 extern "C" __global__ void __launch_bounds__(kAttentionWarps* kWarp, kBlocks)
     tensor_attention(AttentionArguments a) {

@@ -121,8 +121,9 @@ struct WarpAttention {
       float top = largest;
 #pragma unroll
       for (int i = 0; i < 4; ++i) {
-        const float score =
-            gemms[i / 2][i % 2] * (task.a.scale * kLog2E) + (BIASED ? biases[i] * kLog2E : -0.0F);
+        float score = gemms[i / 2][i % 2] * (task.a.scale * kLog2E);
+        if (CAPPED) score = soft_capped(score, task.a.cap * kLog2E);
+        if (BIASED) score += biases[i] * kLog2E;
         scores[i] = task.hides(base + own_key(i), own_query) ? negative_infinity() : score;
         top = fmaxf(top, scores[i]);
       }

@@ -3,12 +3,6 @@
 
 #include "cuda/kernels/tensor_cores.cuh"
 
-__device__ inline unsigned multiply_add_pairs(unsigned a, unsigned b, unsigned c) {
-  unsigned pair;
-  asm("fma.rn." TYPE_NAME "x2 %0, %1, %2, %3;" : "=r"(pair) : "r"(a), "r"(b), "r"(c));
-  return pair;
-}
-
 // By which expanded weights are too small. bfloat16 has no power of two that would save it.
 constexpr float kExpansionScale = WEIGHT_TYPE == kInt8 ? 64 : 1;
 

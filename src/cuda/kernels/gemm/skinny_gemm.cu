@@ -13,13 +13,16 @@
 // Warps with the same strip share a slice's depth. The order of a sum's terms is free, so lane 4 g + t takes
 // 8 neighbouring inputs of both factors. It ends with the sums of rows 2 t and 2 t + 1 for the outputs g and
 // g + 8, or with GATED for output g and its factor. Weights of one byte are expanded in registers, and their
-// sums scaled.
+// sums scaled. With BITS they are in groups (groups.cuh), and are scaled as they are expanded.
 
 #include "cuda/kernels/activations.cuh"
 #include "cuda/kernels/barrier.cuh"
 #include "cuda/kernels/block_norm.cuh"
 #include "cuda/kernels/gemm/expand.cuh"
 #include "cuda/kernels/split_work.cuh"
+#ifdef BITS
+#include "cuda/kernels/gemm/groups.cuh"
+#endif
 
 using T = Element<TYPE>;
 using Weight = Element<WEIGHT_TYPE>;
@@ -89,9 +92,18 @@ class Fetcher {
   const char* sources_[kCount];
 };
 
+#ifdef BITS
+static_assert(DEPTH % kUnitInputs == 0 && DEPTH % (kRunInputs * kDepthWarps) == 0, "");
+struct alignas(16) WeightSlice {
+  char lines[COLUMNS][layout().line_bytes(DEPTH)];
+};
+#else
+using WeightSlice = Slice<Weight, COLUMNS>;
+#endif
+
 // The host counts these bytes too, in SkinnyShape::shared_bytes(). It leaves out sums that no warp writes.
 struct Shared {
-  Slice<Weight, COLUMNS> weights[STAGES];
+  WeightSlice weights[STAGES];
   Slice<T, ROWS> inputs[NORM_WIDTH > 0 ? (NORM_WIDTH + DEPTH - 1) / DEPTH : STAGES];
   Pack<float, 4> warp_sums[kDepthWarps > 1 ? kDepthWarps - 1 : 1][kStrips][kRowGroups][kWarp];
 };
@@ -292,30 +304,81 @@ __device__ inline void merge_warps(Shared& shared, Sums& sums, int warp) {
     add(sums[i % kRowGroups], shared.warp_sums[i / kRowGroups][warp][i % kRowGroups][lane]);
 }
 
-__device__ inline void multiply(Sums& sums, Slice<Weight, COLUMNS>& weights, Slice<T, ROWS>& inputs,
-                                int warp) {
-  const int g = threadIdx.x % kWarp / 4;
-  const int line = warp % kStrips * 16 + g;
-  Pack<float, 4> more = {};  // With one group of rows, each product would wait for the one before.
+// Adds a lane's 8 inputs from `column` on, times the weights of its two lines. With one group of rows, each
+// product would wait for the one before, so half of them go to `more`.
+__device__ inline void multiply_step(Sums& sums, Pack<float, 4>& more, const Pairs& upper, const Pairs& lower,
+                                     Slice<T, ROWS>& inputs, int column) {
 #pragma unroll
-  for (int step = 0; step < DEPTH; step += 32 * kDepthWarps) {
-    const int column = step + warp / kStrips * 32 + threadIdx.x % 4 * 8;
-    const Pairs upper = load_pairs(weights.at(line, column));
-    const Pairs lower = load_pairs(weights.at(line + 8, column));
+  for (int group = 0; group < kRowGroups; ++group) {
+    const Pairs right = load_pairs(inputs.at((8 * group + threadIdx.x % kWarp / 4) % ROWS, column));
 #pragma unroll
-    for (int group = 0; group < kRowGroups; ++group) {
-      const Pairs right = load_pairs(inputs.at((8 * group + g) % ROWS, column));
-#pragma unroll
-      for (int k = 0; k < 4; k += 2) {
-        multiply_add(kRowGroups == 1 && k > 0 ? more.at : sums[group].at,
-                     {upper.at[k], lower.at[k], upper.at[k + 1], lower.at[k + 1]}, right.at[k],
-                     right.at[k + 1]);
-      }
+    for (int k = 0; k < 4; k += 2) {
+      multiply_add(kRowGroups == 1 && k > 0 ? more.at : sums[group].at,
+                   {upper.at[k], lower.at[k], upper.at[k + 1], lower.at[k + 1]}, right.at[k],
+                   right.at[k + 1]);
     }
   }
+}
+
+__device__ inline void multiply(Sums& sums, WeightSlice& weights, Slice<T, ROWS>& inputs, int warp) {
+  const int line = warp % kStrips * 16 + threadIdx.x % kWarp / 4;
+  const int t = threadIdx.x % 4;
+  Pack<float, 4> more = {};
+#ifdef BITS
+#pragma unroll
+  for (int first = 0; first < DEPTH / kRunInputs; first += kDepthWarps) {
+    const int run = first + warp / kStrips;
+    const Run upper(weights.lines[line], run, t);
+    const Run lower(weights.lines[line + 8], run, t);
+#pragma unroll
+    for (int step = 0; step < 4; ++step)
+      multiply_step(sums, more, upper.expand(step), lower.expand(step), inputs,
+                    run * kRunInputs + step * 32 + t * 8);
+  }
+#else
+#pragma unroll
+  for (int step = 0; step < DEPTH; step += 32 * kDepthWarps) {
+    const int column = step + warp / kStrips * 32 + t * 8;
+    multiply_step(sums, more, load_pairs(weights.at(line, column)), load_pairs(weights.at(line + 8, column)),
+                  inputs, column);
+  }
+#endif
   if (kRowGroups == 1) add(sums[0], more);
 }
 
+#ifdef BITS
+// Sixteen threads copy a line.
+__device__ inline void fetch_weights(const GemmArguments& a, const Share& share, Shared& shared) {
+  constexpr int kBytes = layout().row_bytes(DEPTH);
+  constexpr int kStep = kSkinnyFetchers / 16;
+  const int first_line = threadIdx.x % kSkinnyFetchers / 16;
+  Cursor cursor;
+  share.for_each_tile([&](int tile, int first, int end) {
+    const char* sources[COLUMNS / kStep];
+#pragma unroll
+    for (int i = 0; i < COLUMNS / kStep; ++i)
+      sources[i] = row_of<char>(a.weights, weight_row(a, tile, first_line + i * kStep));
+#pragma unroll 1
+    for (int slice = first; slice < end; ++slice) {
+      cursor.fill([&](int stage) {
+        const unsigned target = shared_address(shared.weights[stage].lines[first_line]);
+#pragma unroll
+        for (int start = 0; start < kBytes; start += 256) {
+          const int byte = start + threadIdx.x % 16 * 16;
+          if (byte >= kBytes) break;
+          const bool inside = slice * kBytes + byte < a.weights.stride;
+          const unsigned offset = inside ? slice * kBytes + byte : 0;
+#pragma unroll
+          for (int i = 0; i < COLUMNS / kStep; ++i)
+            start_copy<16>(target + i * kStep * sizeof shared.weights[0].lines[0] + byte, sources[i] + offset,
+                           inside);
+        }
+      });
+    }
+  });
+  finish_copies();
+}
+#else
 __device__ inline void fetch_weights(const GemmArguments& a, const Share& share, Shared& shared) {
   Cursor cursor;
   share.for_each_tile([&](int tile, int first, int end) {
@@ -327,6 +390,7 @@ __device__ inline void fetch_weights(const GemmArguments& a, const Share& share,
   });
   finish_copies();
 }
+#endif
 
 __device__ inline void fetch_inputs(const GemmArguments& a, const Share& share, Shared& shared) {
   Cursor cursor;
