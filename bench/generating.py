@@ -51,15 +51,16 @@ def rivals(model: Path, device: str, streams: int, build: Path, threads: int, ha
 
 @dataclasses.dataclass(frozen=True)
 class ChatJob:
-    """A SmolLM2 with its default flags on a CPU, beside llama.cpp with the same bfloat16 weights."""
+    """A SmolLM2 with its default flags on a CPU, beside llama.cpp with the same weights."""
 
     size: str
     prompt_tokens: int
     length: int = 1  # With 1, the prompt's tokens are what is counted.
+    kind: str = "BF16"
 
     def __str__(self) -> str:
         work = "1 stream" if self.length > 1 else f"prefill of {self.prompt_tokens:,}"
-        return f"smollm2-{self.size.lower()}, {work}"
+        return f"smollm2-{self.size.lower()}, {self.kind}, {work}"
 
     def rivals(self, shared: Path, build: Path, threads: int, has_peer: bool) -> list[Rival]:
         import tokenizers
@@ -69,7 +70,8 @@ class ChatJob:
         text = (shared / "data/shakespeare/input.txt").read_text()[: 10 * self.prompt_tokens]
         prompt = tokenizer.decode(tokenizer.encode(text).ids[: self.prompt_tokens])
         flags = [f"--prompt={prompt}", f"--length={self.length}", f"--threads={threads}"]
-        engine = Engine([str(build / "bin/generate_speed"), f"--model={model}", "--device=cpu", *flags])
+        ours = model if self.kind == "BF16" else llama_peer.gguf_file(model, self.kind, build)
+        engine = Engine([str(build / "bin/generate_speed"), f"--model={ours}", "--device=cpu", *flags])
 
         def counted(run: Callable[[], Measurement]) -> Measurement:
             found = run()
@@ -85,8 +87,9 @@ class ChatJob:
 
         if not has_peer:
             return [("", own)]
-        peers = llama_peer.rivals(model, "BF16", flags, build)
+        peers = llama_peer.rivals(model, self.kind, flags, build)
         return [("", own), table.fastest([(name, functools.partial(counted, run)) for name, run in peers])]
 
 
 CHAT_JOBS = [ChatJob("1.7B", 8, 128), ChatJob("1.7B", 512), ChatJob("135M", 4000)]
+CHAT_JOBS += [ChatJob("1.7B", 8, 128, "Q4_K_M"), ChatJob("1.7B", 512, kind="Q4_K_M")]

@@ -11,6 +11,12 @@ import workloads
 from table import Engine, Rival, output_of
 
 PACKAGE = "llama-cpp-python==0.3.38"
+_QUANTIZE = """
+import sys, llama_cpp
+options = llama_cpp.llama_model_quantize_default_params()
+options.ftype = llama_cpp.LLAMA_FTYPE_MOSTLY_Q4_K_M
+sys.exit(llama_cpp.llama_model_quantize(*map(str.encode, sys.argv[1:]), options))
+"""
 
 
 def _python(build: Path) -> Path:
@@ -72,6 +78,7 @@ def _write_gguf(model: Path, kind: str, file: Path) -> None:
     ids = json.loads((model / "vocab.json").read_text())
     writer.add_token_list(sorted(ids, key=ids.get))
     writer.add_token_merges((model / "merges.txt").read_text().splitlines()[1:])
+    writer.add_eos_token_id(config["eos_token_id"])
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH[config["model_type"].upper()], 100)
     quantization = gguf.GGMLQuantizationType[kind]
     for stored, values in _tensors(model, config):
@@ -86,13 +93,22 @@ def _write_gguf(model: Path, kind: str, file: Path) -> None:
     writer.close()
 
 
-def rivals(model: Path, kind: str, flags: list[str], build: Path) -> list[Rival]:
-    """`kind` is a GGUF type, and `flags` are for llama_cpp_speed.py."""
-    work = workloads.work_folder(build)
-    file = work / f"{model.name}-{kind}.gguf"
+def gguf_file(model: Path, kind: str, build: Path) -> Path:
+    """`kind` is a GGUF type, or Q4_K_M, which llama.cpp itself quantises."""
+    file = workloads.work_folder(build) / f"{model.name}-{kind}.gguf"
     if not file.exists():
-        _write_gguf(model, kind, work / "draft.gguf")
-        (work / "draft.gguf").rename(file)
+        draft = file.with_suffix(".draft")
+        if kind == "Q4_K_M":
+            output_of([_python(build), "-c", _QUANTIZE, gguf_file(model, "BF16", build), draft])
+        else:
+            _write_gguf(model, kind, draft)
+        draft.rename(file)
+    return file
+
+
+def rivals(model: Path, kind: str, flags: list[str], build: Path) -> list[Rival]:
+    """`flags` are for llama_cpp_speed.py."""
+    file = gguf_file(model, kind, build)
     script = [
         str(_python(build)),
         str(Path(__file__).with_name("llama_cpp_speed.py")),
