@@ -5,7 +5,7 @@
 //
 // `Isa` has:
 //   Bytes, Ints, Floats        Vectors of kLanes words: unsigned, signed and float.
-//   kTileRows, kTileVectors    The sums that fit its registers.
+//   kTileRows, kTileVectors    A tile, whose integer and float sums should both fit the registers.
 //   kUnsignedBytes             Whether it wants Q8_0's integers with 128 added.
 //   load_halves(), mul_add()
 //   dot<kBits>(sum, w, x)      Adds the products of a word's four bytes. Eight calls at most start from 0.
@@ -164,11 +164,11 @@ class BlockKernels {
     const Index panel_bytes = gemm.depth / kWeights * block_bytes;
     Block block{gemm.strip + vector * kLanes / kPanel * panel_bytes + input / kWeights * block_bytes,
                 vector * kLanes % kPanel};
-    // The panel's next chunk, or the first of the next strip's. Its vectors share that work.
+    // The next chunk in memory, or the same panel's in the next strip. A panel's vectors share that work.
     const Index bytes = kChunk / kWeights * block_bytes;
+    const bool turns = !Consumer::kIsSequential && input + kChunk >= gemm.depth;
     const uint8_t* upcoming =
-        block.panel +
-        (input + kChunk < gemm.depth ? bytes : 4 * panel_bytes - input / kWeights * block_bytes);
+        block.panel + (turns ? 4 * panel_bytes - input / kWeights * block_bytes : bytes);
     for (Index i = block.lane * bytes / kPanel; i < (block.lane + kLanes) * bytes / kPanel; i += 64)
       __builtin_prefetch(upcoming + i);
     if constexpr (kType == BlockType::kQ6K) {
@@ -214,6 +214,8 @@ class BlockKernels {
 
   template <int kBits, int kRows>
   struct FewRows {
+    static constexpr bool kIsSequential = true;
+
     template <int kSteps>
     HWY_INLINE void take(const Group<kSteps>& group, Index g) {
 #pragma GCC unroll 4
@@ -230,22 +232,26 @@ class BlockKernels {
     Floats sums[kRows];
   };
 
-  // GEMV, bound by memory. The strip's panels are read as four streams.
+  // GEMV, bound by memory: the weights are read in the order that they lie in.
   template <BlockType kType, int kRows>
   static void multiply_few(const BlockGemm& gemm) {
     auto* sums = reinterpret_cast<Floats*>(gemm.sums);
-    for (Index input = 0; input < gemm.depth; input += kChunk) {
-      for (Index v = 0; v < kVectors; ++v) {
-        FewRows<bits_of(kType), kRows> few{{gemm, 0, input}, {}};
-        for (Index r = 0; r < kRows; ++r) few.sums[r] = sums[r * kVectors + v];
-        unpack<kType>(gemm, input, v, few);
-        for (Index r = 0; r < kRows; ++r) sums[r * kVectors + v] = few.sums[r];
+    for (Index first = 0; first < kVectors; first += kPanel / kLanes) {
+      for (Index input = 0; input < gemm.depth; input += kChunk) {
+        for (Index v = first; v < first + kPanel / kLanes; ++v) {
+          FewRows<bits_of(kType), kRows> few{{gemm, 0, input}, {}};
+          for (Index r = 0; r < kRows; ++r) few.sums[r] = sums[r * kVectors + v];
+          unpack<kType>(gemm, input, v, few);
+          for (Index r = 0; r < kRows; ++r) sums[r * kVectors + v] = few.sums[r];
+        }
       }
     }
   }
 
   template <int kSteps>
   struct Unpacked {
+    static constexpr bool kIsSequential = false;
+
     HWY_INLINE void take(const Group<kSteps>& group, Index g) {
 #pragma GCC unroll 8
       for (int i = 0; i < kSteps; ++i) groups[g][vector].integers[i] = group.integers[i];
@@ -257,17 +263,19 @@ class BlockKernels {
     Index vector;
   };
 
-  // The integer sums fill the registers, so the float ones stay in L1.
   template <int kBits, int kSteps, int kRows>
   static void multiply_tile(const Unpacked<kSteps>& weights, Index count, const Rows rows, Floats* sums) {
     constexpr Index kWide = Isa::kTileVectors;
     for (Index first = 0; first < kVectors; first += kWide) {
+      Floats totals[kRows * kWide];
+#pragma GCC unroll 12
+      for (Index i = 0; i < kRows * kWide; ++i) totals[i] = sums[i / kWide * kVectors + first + i % kWide];
       for (Index g = 0; g < count; ++g) {
         const Group<kSteps>* groups = weights.groups[g] + first;
         Ints products[kRows * kWide];
-#pragma GCC unroll 24
+#pragma GCC unroll 12
         for (Ints& product : products) product = Ints{};
-#pragma GCC unroll 1
+#pragma GCC unroll 8
         for (int i = 0; i < kSteps; ++i) {
 #pragma GCC unroll 6
           for (Index r = 0; r < kRows; ++r) {
@@ -278,13 +286,14 @@ class BlockKernels {
                   Isa::template dot<kBits>(products[r * kWide + v], groups[v].integers[i], x);
           }
         }
-#pragma GCC unroll 24
+#pragma GCC unroll 12
         for (Index i = 0; i < kRows * kWide; ++i) {
-          Floats& sum = sums[i / kWide * kVectors + first + i % kWide];
-          sum =
-              add_group(sum, Isa::template widen<kBits>(products[i]), groups[i % kWide], rows, i / kWide, g);
+          totals[i] = add_group(totals[i], Isa::template widen<kBits>(products[i]), groups[i % kWide], rows,
+                                i / kWide, g);
         }
       }
+#pragma GCC unroll 12
+      for (Index i = 0; i < kRows * kWide; ++i) sums[i / kWide * kVectors + first + i % kWide] = totals[i];
     }
   }
 

@@ -8,8 +8,6 @@ namespace tolka::cpu {
 namespace {
 
 struct Neon : NeonVectors {
-  static constexpr int kTileRows = 4;
-
   template <int kBits>
   static HWY_INLINE Ints dot(Ints sum, Bytes weights, Bytes inputs) {
     const int8x16_t w = vreinterpretq_s8_u32(weights);

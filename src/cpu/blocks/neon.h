@@ -15,7 +15,7 @@ struct NeonVectors {
   using Bytes = uint32_t __attribute__((vector_size(16)));
   using Ints = int32_t __attribute__((vector_size(16)));
   using Floats = float __attribute__((vector_size(16)));
-  static constexpr int kTileRows = 6;
+  static constexpr int kTileRows = 3;
   static constexpr int kTileVectors = 4;
   static constexpr bool kUnsignedBytes = false;
 

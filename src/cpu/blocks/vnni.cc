@@ -19,7 +19,7 @@ struct Vnni {
   using Ints = int32_t __attribute__((vector_size(64)));
   using Floats = float __attribute__((vector_size(64)));
   static constexpr int kTileRows = 6;
-  static constexpr int kTileVectors = 4;
+  static constexpr int kTileVectors = 2;
   static constexpr bool kUnsignedBytes = true;
 
   static HWY_INLINE Floats load_halves(const void* halves) {
