@@ -98,8 +98,8 @@ def save_q4_k_m(shape: Shape, file: Path) -> None:
         writer.add_tensor(f"blk.{layer}.{name}.weight", np.ones(size, np.float32))
     table = [("token_embd", shape.vocabulary, shape.width, False)] * (not shape.tied)
     for name, outputs, inputs, is_finer in [*shape.matrices(), *table]:
-        size = (outputs, inputs // 256, 210 if is_finer else 144)
-        blocks = torch.randint(256, size, dtype=torch.uint8, device="cuda").cpu().numpy()
+        extent = (outputs, inputs // 256, 210 if is_finer else 144)
+        blocks = torch.randint(256, extent, dtype=torch.uint8, device="cuda").cpu().numpy()
         blocks.view(np.float16)[..., [-1] if is_finer else [0, 1]] = [2e-5] if is_finer else [1e-4, 7.5e-4]
         kind = gguf.GGMLQuantizationType["Q6_K" if is_finer else "Q4_K"]
         writer.add_tensor(f"{name}.weight", blocks.reshape(outputs, -1), raw_dtype=kind)

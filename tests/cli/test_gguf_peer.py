@@ -4,17 +4,28 @@ import ctypes
 import functools
 import subprocess
 import sys
+import unicodedata
 
 import numpy as np
 import pytest
 from support import families, peer_packages
 from support.drivers import find_driver
-from support.models import download
+from support.models import download, edit_json
 from support.program import lines_of, text_of
 
 pytestmark = pytest.mark.peer
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+# The converter leaves these out of a file, or insists on them.
+AS_PUBLISHED = {
+    "mistral": {"sliding_window": None},
+    "gemma2": {"query_pre_attn_scalar": 256},
+    "gemma3": {"query_pre_attn_scalar": 256, "layer_types": ["sliding_attention"] * 2},
+    "hunyuan": {
+        "max_position_embeddings": 32768,
+        "rope_parameters": {"rope_type": "dynamic", "alpha": 9.0, "factor": 1.0, "rope_theta": 10000.0},
+    },
+}
 
 
 def convert(folder, file, kind):
@@ -99,6 +110,8 @@ def test_the_ids_are_those_of_llama_cpp(tolka, smol, shared, name):
     command = [find_driver(tolka, "print_tokens"), file]
     ours = lines_of(subprocess.run(command, input=text_of(lines), stdout=subprocess.PIPE, check=True).stdout)
     model = llama_cpp.Llama(str(file), vocab_only=True, verbose=False)
+    if name == "qwen2":  # Qwen was trained on composed text, but llama.cpp leaves that step out.
+        lines = [unicodedata.normalize("NFC", line) for line in lines]
     theirs = [" ".join(map(str, model.tokenize(line.encode()))) for line in lines]
     different = [case for case in zip(lines, ours, theirs, strict=True) if case[1] != case[2]]
     assert not different, f"{len(different)} of {len(lines)}: {min(different, key=lambda case: len(case[0]))}"
@@ -109,6 +122,7 @@ def test_a_converted_model_of_each_family_agrees_with_transformers(tolka, tmp_pa
     from support import saved_families
 
     saved_families.save(name, tmp_path / name, width=48)
+    edit_json(tmp_path / name / "config.json", **AS_PUBLISHED.get(name, {}))
     expected = saved_families.results_of(tmp_path / name)
     script = families.ROOT / "tests/support/convert_to_gguf.py"
     source = peer_packages.llama_cpp_source()

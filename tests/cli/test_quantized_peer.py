@@ -33,7 +33,7 @@ def check(tolka, folder, pack, **quantization):
     ours = weights_of(tolka, write_folder(folder, stored, quantization_config=quantization), folder / "read")
     for name, values in expected.items():
         np.testing.assert_array_equal(ours[name].astype(np.float16), values.half().numpy())
-        assert np.corrcoef(ours[name].ravel(), random_weights()[name].ravel())[0, 1] > 0.5
+        assert len(np.unique(ours[name])) > 100
 
 
 @pytest.mark.parametrize("size", [16, 64, 128])

@@ -70,6 +70,7 @@ TEST_P(Blocks, EachFormatAndMixedStacksMultiplyAndEmbedAsTheReference) {
     SCOPED_TRACE(fmt::format("{} formats from {} on", types.size(), block_format(types[0]).name));
     const Index inputs = 256 + block_format(types[0]).weights;
     std::vector<StoredTensor> stack;
+    stack.reserve(types.size());
     for (const BlockType& type : types)
       stack.push_back(random_blocks(type, &type == &types.back() ? 67 : 64, inputs));
     const ops::Weights ours = load(backend(), stack);

@@ -40,8 +40,8 @@ class Reader {
     config_.norm_epsilon = number("attention.layer_norm_rms_epsilon", 0, 1, 1e-5F);
     config_.activation = ops::Activation::kSwish;
     config_.gated = true;
-    config_.biases = false;
-    config_.input_biases = has("blk.0.attn_q.bias") || has("blk.0.attn_qkv.bias");
+    config_.biases = has("blk.0.attn_output.bias") || has("blk.0.ffn_down.bias");
+    config_.input_biases = !config_.biases && (has("blk.0.attn_q.bias") || has("blk.0.attn_qkv.bias"));
     config_.head_norms = has("blk.0.attn_q_norm.weight");
     config_.head_norms_last = config_.head_norms && name_ == "hunyuan-dense";
     config_.tie_output = !has("output.weight");

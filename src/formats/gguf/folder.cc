@@ -92,6 +92,9 @@ class Namer {
  private:
   StoredTensor rows_of(const std::string& name, const model::Parameter& parameter, Index first, Index all) {
     const auto found = tensors_.find(name);
+    // A config has biases everywhere or nowhere.
+    if (found == tensors_.end() && ends_with(name, ".bias"))
+      return StoredTensor::of(std::vector<float>(parameter.shape[0]), parameter.shape);
     require(found != tensors_.end(), "{} has no tensor {}; download it again", file_.string(), name);
     StoredTensor tensor = found->second;
     std::vector<Index> whole = parameter.shape;
