@@ -69,7 +69,6 @@ void score_pairs(const Arguments& arguments) {
   text::LineReader targets(arguments.target, common.encoding);
   LineJob job(common);
   const auto translator = job.load<Translator>();
-  translator.score_async("", "", arguments.options);  // Refuses bad options before any input is awaited.
 
   std::string source;
   std::string target;

@@ -90,7 +90,9 @@ def test_the_text_model_of_a_multimodal_gemma_agrees(tolka, peer, tmp_path):
     text = peer.save("gemma3", tmp_path, width=48)
     expected = peer.results_of(tmp_path)
     vision = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
-    whole = transformers.Gemma3ForConditionalGeneration(transformers.Gemma3Config(text.config, vision))
+    whole = transformers.Gemma3ForConditionalGeneration(
+        transformers.Gemma3Config(text_config=text.config, vision_config=vision)
+    )
     whole.model.language_model.load_state_dict(text.model.state_dict())
     whole.generation_config = text.generation_config
     for original in (True, False):  # The published names, and those of the classes.

@@ -111,7 +111,8 @@ def test_each_line_gets_its_score(tolka, reciter, device):
 def test_the_wrong_kind_of_model_names_the_right_command(tolka, reciter, copier):
     pair = ["--source", "/dev/null", "--target", "/dev/null"]
     assert tolka.translate(reciter, ["a"]).failed("tolka generate", status=2)
-    assert tolka.run("score", "-m", reciter, *pair).failed("score --text", status=2)
+    lines = [reciter / "config.json"] * 2
+    assert tolka.run("score", "-m", reciter, *lines).failed("score --text", status=2)
     assert tolka.run("generate", "-m", copier, "-p", "a").failed("tolka translate", status=2)
     assert tolka.run("score", "-m", copier, "--text", "/dev/null").failed("--source --target", status=2)
     assert tolka.run("score", "-m", copier, "--text", "/dev/null", *pair).failed("--text", status=2)

@@ -267,6 +267,16 @@ def test_ct2_variables_that_are_not_supported_are_refused_by_name(tolka, ct2, ch
     assert tolka.translate_raw(ct2, []).failed("model.bin", words)
 
 
+def test_a_model_that_adds_no_end_token_scores_pairs(tolka, tmp_path, ct2):
+    def score(source):
+        (tmp_path / "text").write_text("a\n")
+        return tolka.run("score", "-m", ct2, "-", tmp_path / "text", *FLOAT32, text=source).lines
+
+    expected = score(b"a\n")
+    models.edit_json(ct2 / "config.json", add_source_eos=False)
+    assert score(b"a </s>\n") == expected
+
+
 def write_package(package):
     shutil.copytree(SAMPLES / "ct2", package / "model")
     rules, pieces = models.character_pieces(vocab_size=40, hard_vocab_limit=False, eos_id=0, unk_id=1)

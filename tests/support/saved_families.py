@@ -248,6 +248,8 @@ def save(name, folder, width, dtype=torch.float32, labels=0, **saving):
         others = set(range(size)) - {*plain, model.config.eos_token_id}
         forced = {0 if name == "bart" else _choose_languages(tokenizer)}
         model.generation_config.update(suppress_tokens=sorted(others - forced), **GENERATION.get(name, {}))
+    if name == "pegasus":  # Tolka computes the sinusoids, which 16 bits would round.
+        model._keys_to_ignore_on_save = {key for key in model.state_dict() if "embed_positions" in key}
     model.to(dtype).save_pretrained(folder, **saving)
     return model
 
@@ -264,7 +266,8 @@ def load(folder):
     # Only the eager attention has a soft cap.
     options = {"attn_implementation": "eager"} if config.model_type == "gemma2" else {}
     model, report = kind.from_pretrained(folder, dtype=torch.float32, output_loading_info=True, **options)
-    missing = [key for key in report["missing_keys"] if "pooler" not in key]
+    optional = "embed_positions" if config.model_type == "pegasus" else "pooler"
+    missing = [key for key in report["missing_keys"] if optional not in key]
     assert not missing and not report["mismatched_keys"], report
     return model.eval(), transformers.AutoTokenizer.from_pretrained(folder)
 
