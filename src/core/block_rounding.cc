@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <numeric>
 
 namespace tolka {
 namespace {
@@ -36,9 +37,13 @@ void encode_q8_0(const float* values, char* block) {
 }
 
 // llama.cpp maps the extreme value to -8. Here several places near that are tried, each with its
-// least-squares scale.
+// least-squares scale. Large weights count for more in that, since a model suffers most where they are
+// clipped.
 void encode_q4_0(const float* values, char* block) {
   const float extreme = extreme_of(values);
+  float importance[kBlock];
+  const float floor = 2 * std::inner_product(values, values + kBlock, values, 0.0F) / kBlock;
+  for (int i = 0; i < kBlock; ++i) importance[i] = std::sqrt(values[i] * values[i] + floor);
   float scale = 0;
   float most_explained = 0;
   for (int step = -6; step <= 6 && std::isnormal(extreme); ++step) {
@@ -47,8 +52,8 @@ void encode_q4_0(const float* values, char* block) {
     float squares = 0;
     for (int i = 0; i < kBlock; ++i) {
       const float q = rounded(values[i] * inverse, -8, 7);
-      products += q * values[i];
-      squares += q * q;
+      products += importance[i] * q * values[i];
+      squares += importance[i] * q * q;
     }
     if (products * products <= most_explained * squares) continue;
     scale = products / squares;

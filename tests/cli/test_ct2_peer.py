@@ -36,7 +36,10 @@ TRANSLATORS = {
     "t5": ("T5ForConditionalGeneration", T5),
     "gated-t5": ("T5ForConditionalGeneration", T5 | {"feed_forward_proj": "gated-gelu"}),
     "mt5": ("MT5ForConditionalGeneration", T5),
-    "pegasus": ("PegasusForConditionalGeneration", BART | {"normalize_before": True, "normalize_embedding": False}),
+    "pegasus": (
+        "PegasusForConditionalGeneration",
+        BART | {"normalize_before": True, "normalize_embedding": False},
+    ),
 }
 LANGUAGE_MODELS = {
     "gpt2": ("GPT2LMHeadModel", {"n_embd": 32, "n_layer": 2, "n_head": 4, "n_positions": 64}),
