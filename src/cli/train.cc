@@ -4,6 +4,7 @@
 #include "api/pair_columns.h"
 #include "cli/commands.h"
 #include "cli/document_flags.h"
+#include "cli/pair_formats.h"
 #include "console/status.h"
 #include "console/training_device.h"
 #include "core/error.h"
@@ -33,6 +34,7 @@ void declare_data(const Command& command, train::Options& o) {
   command.add("--valid-tsv", "FILE", o.valid_pairs.tsv, "Both in one file");
   command.add("--from", "CODE", o.from, "The source language, such as en");
   command.add("--to", "CODE", o.to, "The target language; chooses the tag or task prefix of --from-model");
+  command.add("--prompt", "TEXT", o.prompt, "How a language model is asked to translate, as in translate");
   command.add("--alignments", "FILE", o.pairs.links,
               "For each pair, links such as 0-0 1-2 to guide attention");
   command.add("--alignment-weight", "X", o.alignment_weight, "Of those links in the loss (default: 0.1)");
@@ -126,15 +128,16 @@ class Terminal : public train::Host {
     return device_.open([this](const std::string& text) { note(text); }, avoids_float16);
   }
 
-  std::vector<int> source_prefix(const formats::StoredModel& model, const std::string& from,
-                                 const std::string& to) override {
-    const api::Direction direction = api::Directions(model).find(from, to);
+  corpus::PairFormat pair_format(const formats::StoredModel& model, const train::Options& options) override {
+    const api::Direction direction = api::Directions(model).find(options.from, options.to);
     if (direction.needs_tag) {
       status.say(
           "tolka: warning: this model translates into several languages; without --to, each source line must "
           "start with its tag");
     }
-    return direction.prefix;
+    if (!model.config.has_encoder()) return prompted_format(model, direction, options);
+    require<OptionError>(options.prompt.empty(), "only a language model takes a prompt");
+    return framed_format(model, direction);
   }
 
   std::optional<std::pair<size_t, size_t>> pair_columns(const std::vector<std::string>& row,

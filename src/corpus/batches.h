@@ -31,6 +31,12 @@ struct Example {
   std::vector<float> weights;  // Multiply the labels' losses: one for each, or none.
   std::vector<Link> links =
       {};  // For guided alignment: in the order of their labels, and then of their sources.
+
+  // Those that the mean loss is over. A language model's prompt has weights of 0, and does not count.
+  Index scored_labels() const {
+    return static_cast<Index>(target.size()) - 1 -
+           (source.empty() ? std::count(weights.begin(), weights.end(), 0.0F) : 0);
+  }
 };
 
 // A place in the order of batches. Checkpoints store it.

@@ -40,7 +40,8 @@ size_t record_size(const char* record, int width) {
 int width_for(const text::Tokenizer& source, const text::Tokenizer& target, const PairFormat& format) {
   if (format.target_start < 0) return sizeof(int32_t);
   int last = std::max({format.source_end, format.target_start, format.target_end});
-  for (const int token : format.source_prefix) last = std::max(last, token);
+  for (const auto* tokens : {&format.source_prefix, &format.source_suffix, &format.target_prefix})
+    for (const int token : *tokens) last = std::max(last, token);
   return token_width(std::max<Index>({Index{last} + 1, static_cast<Index>(source.pieces().size()),
                                       static_cast<Index>(target.pieces().size())}));
 }
@@ -83,12 +84,15 @@ std::vector<Link> links_for(const TextPair& pair, Index line, const Example& exa
 std::optional<Example> tokenize_pair(const TextPair& pair, const text::Tokenizer& source,
                                      const text::Tokenizer& target, const PairFormat& format) {
   if (text::is_blank(pair.source) || text::is_blank(pair.target)) return std::nullopt;
+  if (format.prompted) return format.prompted(pair);
   const text::Tokens source_tokens = source.encode(pair.source);
   const text::Tokens target_tokens = target.encode(pair.target);
   if (source_tokens.empty() || target_tokens.empty()) return std::nullopt;
   Example example{format.source_prefix, {format.target_start}, {}};
   example.source.insert(example.source.end(), source_tokens.begin(), source_tokens.end());
-  example.source.push_back(format.source_end);
+  if (format.has_source_end) example.source.push_back(format.source_end);
+  example.source.insert(example.source.end(), format.source_suffix.begin(), format.source_suffix.end());
+  example.target.insert(example.target.end(), format.target_prefix.begin(), format.target_prefix.end());
   example.target.insert(example.target.end(), target_tokens.begin(), target_tokens.end());
   example.target.push_back(format.target_end);
   return example;
@@ -118,7 +122,9 @@ TokenizedPairs::TokenizedPairs(const ParallelCorpus& corpus, const text::Tokeniz
                  std::max(example->source.size(), labels) > static_cast<size_t>(format.max_length)) {
         ++share.too_long;
       } else {
-        example->weights = weights_for(pair, line, labels, corpus);
+        require(pair.weights.empty() || !format.prompted,
+                "{}, line {}: a language model's pairs take no weights", corpus.files().name(), pair.line);
+        if (!format.prompted) example->weights = weights_for(pair, line, labels, corpus);
         example->links = links_for(pair, line, *example, format, corpus.files());
         pack_record(*example, width_, share.records);
       }

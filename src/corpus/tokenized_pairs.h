@@ -17,6 +17,11 @@ struct PairFormat {
   int target_end = 0;
   // The most source tokens, with prefix and end, and the most labels, with the end.
   int max_length = 256;
+  bool has_source_end = true;
+  std::vector<int> source_suffix = {};  // After its end.
+  std::vector<int> target_prefix = {};  // After its start, such as NLLB's language. These are labels too.
+  // For a language model, in place of all the tokens above. Any thread may call it.
+  std::function<Example(const TextPair&)> prompted = {};
 };
 
 // The pair as an example, however long and with no weights; nothing if a side is empty.

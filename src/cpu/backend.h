@@ -48,6 +48,8 @@ class CpuBackend : public ops::ReferenceBackend {
   void run(const ops::AddDropoutNorm& op) override;
   void run(const ops::AddDropoutNormBackward& op) override;
   void run(const ops::Gemm& op) override;
+  void run(const ops::RopeBackward& op) override;
+  void run(const ops::SoftCapBackward& op) override;
   void run(const ops::SsruScanBackward& op) override;
   void run(const ops::RoundWeights& op) override;
   void run(const ops::SumSquares& op) override;

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "cpu/backend.h"
+#include "cpu/simd/kernels.h"
 #include "cpu/simd/training.h"
 #include "cpu/subnormals.h"
 #include "ops/attention.h"
@@ -41,6 +42,10 @@ class Block {
     for (int i = 0; i < queries_ && keys_ > 0; ++i) {
       float* scores = probabilities_ + i * stride_;
       const auto [first, last] = ops::visible_keys(rule_, span, position_ + i);
+      if (rule_.cap != 0) {
+        simd::soft_cap(scores, keys_, rule_.cap / rule_.scale);
+        std::copy_n(scores, keys_, capped_row(i));
+      }
       for (int key = first; rule_.bias && key < last; ++key) {
         scores[key] +=
             rule_.bias.values.row<float>(rule_.bias.bucket(key - position_ - i))[head] / rule_.scale;
@@ -50,7 +55,7 @@ class Block {
   }
 
   static Index scratch_floats(int max_keys) {
-    return simd::kGemmScratch + 2 * simd::kBlockRows * (round_up(max_keys, 32) + 16);
+    return simd::kGemmScratch + 3 * simd::kBlockRows * (round_up(max_keys, 32) + 16);
   }
 
   void attend() const {
@@ -71,6 +76,9 @@ class Block {
         bias_sums[rule_.bias.bucket(key - position_ - i) * rule_.heads + head_] +=
             scores[i * stride_ + key] / rule_.scale;
       }
+      for (int key = 0; rule_.cap != 0 && key < keys_; ++key)
+        scores[i * stride_ + key] *=
+            static_cast<float>(ops::soft_cap_slope(capped_row(i)[key], rule_.cap / rule_.scale));
     }
     mix({scores, stride_, false}, key_part(op_.kv, 0), query_part(op.query_gradient), queries_, keys_);
     mix({scores, stride_, true}, query_part(op_.queries), key_part(op.kv_gradient, 0), keys_, queries_);
@@ -79,6 +87,7 @@ class Block {
   }
 
  private:
+  float* capped_row(int query) const { return probabilities_ + (2 * queries_ + query) * stride_; }
   // Of the probabilities, or of their gradients.
   void drop(float* values) const {
     for (int i = 0; op_.dropout.rate > 0 && i < queries_; ++i)
@@ -111,7 +120,7 @@ class Block {
   int keys_;
   Index stride_;
   float* scratch_;
-  float* probabilities_;  // [queries_, stride_], followed by room for their gradients.
+  float* probabilities_;  // [queries_, stride_], followed by room for their gradients and capped scores.
 };
 
 void clear_rows(ThreadPool& pool, const Tensor& tensor) {

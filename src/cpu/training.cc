@@ -110,6 +110,15 @@ void CpuBackend::run(const ops::AlignBackward& op) {
               [&](const ops::AttentionSpan& span, int /*thread*/) { ops::reference(op, span); });
 }
 
+void CpuBackend::run(const ops::RopeBackward& op) {
+  share_and_sum<ops::RopeBackward>(*this, op, op.gradient.columns(0, op.forward.rope->head_size),
+                                   ops::reference, {op.query_gain_gradient, op.key_gain_gradient});
+}
+
+void CpuBackend::run(const ops::SoftCapBackward& op) {
+  share_rows<ops::SoftCapBackward>(pool_, op, op.gradient, ops::reference);
+}
+
 void CpuBackend::run(const ops::SsruScanBackward& op) {
   const Tensor scratch =
       temporary(pool_.size(), (op.layout->max_queries + 2) * op.output_gradient.cols, DType::kFloat32);

@@ -34,10 +34,10 @@ PackedAttentionArguments attention_arguments(const ops::Attention& op) {
   return packed;
 }
 
-// A relative bias has its gradient only from the plain kernels.
+// A relative bias, a soft cap and the largest heads have their gradients only from the plain kernels.
 bool suits_tensor_cores(const ops::Attention& op, const Launcher& launcher) {
   return has_mma(launcher.tier(), op.queries.dtype) && op.rule->head_size % 8 == 0 &&
-         !(op.rule->bias && op.logsumexp);
+         !(op.logsumexp && (op.rule->bias || op.rule->cap != 0 || op.rule->head_size > 128));
 }
 
 // In decoding, sentences repay the compiling of one more kernel only in great numbers.

@@ -111,13 +111,18 @@ void CudaBackend::run(const ops::ProcessedTopTokens& op) {
 }
 
 void CudaBackend::run(const ops::SoftCap& op) {
+  run(ops::SoftCapBackward{op, {}});
+}
+
+// With no gradient, its kernel does the forward pass.
+void CudaBackend::run(const ops::SoftCapBackward& op) {
   constexpr Index kThreads = 256;
   constexpr Index kMostLayers = 1024;
-  const Tensor& values = op.values;
+  const Tensor& values = op.forward.values;
   launcher_.launch(kernels::soft_cap(values.dtype),
                    {ceil_div(values.cols, kThreads), kThreads, std::min(values.rows, kMostLayers)},
                    SoftCapArguments{rows_of(values), static_cast<int>(values.rows),
-                                    static_cast<int>(values.cols), op.cap});
+                                    static_cast<int>(values.cols), op.forward.cap, rows_of(op.gradient)});
 }
 
 void CudaBackend::run(const ops::TopTokens& op) {

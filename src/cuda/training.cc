@@ -4,6 +4,7 @@
 #include "cuda/kernels/training_arguments.h"
 #include "cuda/training_manifest.h"
 #include "ops/embed.h"
+#include "ops/rope.h"
 #include "ops/ssru_scan.h"
 #include "ops/training/activate.h"
 #include "ops/training/add_dropout_norm.h"
@@ -135,6 +136,21 @@ void CudaBackend::run(const ops::EmbedBackward& op) {
                    arguments);
   launcher_.launch(kernels::embed_backward(pack),
                    {kOwners, kThreads, ceil_div(gradient.cols / pack, kThreads)}, arguments);
+}
+
+void CudaBackend::run(const ops::RopeBackward& op) {
+  constexpr Index kWarps = 4;
+  const ops::RopeParameters& rope = *op.forward.rope;
+  const Index size = rope.head_size;
+  const Index blocks = std::min(ceil_div(op.gradient.rows, kWarps), kResidentThreads / kWarp / kWarps);
+  const Tensor parts = temporary(blocks * kWarps, 2 * size, DType::kFloat32);
+  RopeBackwardArguments arguments{arguments_of(op.forward), rows_of(op.gradient), rows_of(parts)};
+  arguments.forward.rows = count_of(op.gradient.rows);
+  launcher_.launch(
+      kernels::rope_backward(op.gradient.dtype, rope.head_size, rope.rotary_size(), rope.norms_last),
+      {blocks, kWarps * kWarp}, arguments);
+  sum_later(parts.columns(0, size), op.query_gain_gradient);
+  sum_later(parts.columns(size, size), op.key_gain_gradient);
 }
 
 void CudaBackend::run(const ops::SsruScanBackward& op) {

@@ -101,6 +101,10 @@ Kernel add_dropout_norm_backward(DType type, DType gradient_type, Index width, b
            {"NORMED", code(normed)}}};
 }
 
+Kernel rope_backward(DType type, int head_size, int rotary_size, bool norms_last) {
+  return {"rope_backward", apply_rope(type, head_size, rotary_size, norms_last).parameters};
+}
+
 Kernel ssru_scan_backward(DType type) {
   return {"ssru_scan_backward", {{"TYPE", code(type)}}};
 }
@@ -137,6 +141,7 @@ std::vector<Kernel> training_manifest(Tier tier) {
                           kernels::dropped_attention(DType::kFloat16, rule),
                           kernels::embed_backward(4),
                           kernels::merge_repeats(4),
+                          kernels::rope_backward(DType::kBFloat16, 128, 96, true),
                           kernels::ssru_scan_backward(DType::kFloat16),
                           kernels::round_weights(DType::kFloat32, false),
                           kernels::round_weights(DType::kBFloat16, true),

@@ -32,6 +32,7 @@ Kernel flash(FlashPass pass, DType type, const ops::AttentionRule& rule, const F
 Kernel add_dropout_norm(DType type, Index width);
 Kernel add_dropout_norm_backward(DType type, DType gradient_type, Index width, bool normed);
 Kernel merge_repeats(int pack);
+Kernel rope_backward(DType type, int head_size, int rotary_size, bool norms_last);
 Kernel ssru_scan_backward(DType type);
 Kernel round_weights(DType type, bool rounds);
 Kernel sum_parts();

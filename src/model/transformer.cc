@@ -49,7 +49,7 @@ void export_watched(ops::Backend& backend, const Pass& pass, int layer, const op
 Tensor Transformer::embed(const Stack& stack, const Pass& pass) const {
   const Tensor x =
       pass.sound ? embed_sound(pass) : ops::embed(backend_, stack.embedding, pass.tokens, pass.positions);
-  return stack.first_norm != nullptr ? ops::normalize(backend_, x, *stack.first_norm, DType::kFloat32) : x;
+  return stack.first_norm != nullptr ? ops::normalize_stream(backend_, x, *stack.first_norm) : x;
 }
 
 Tensor Transformer::embed_sound(const Pass& pass) const {
@@ -88,11 +88,9 @@ Tensor Transformer::project_input(const Sublayer& sublayer, Tensor& x,
 
 // x + the output projection of `hidden`. The sum may take the place of `x`, if nothing else holds that.
 Tensor Transformer::add_output(const Sublayer& sublayer, const Tensor& hidden, Tensor x) const {
-  if (sublayer.output_norm != nullptr) {
-    ops::submit(backend_,
-                ops::AddNormalized{ops::linear(backend_, hidden, *sublayer.out), sublayer.output_norm, x});
-    return x;
-  }
+  if (sublayer.output_norm != nullptr)
+    return ops::add_normalized(backend_, ops::linear(backend_, hidden, *sublayer.out), *sublayer.output_norm,
+                               x);
   ops::Epilogue epilogue;
   epilogue.residual = std::move(x);
   return ops::linear(backend_, hidden, *sublayer.out, {}, std::move(epilogue));

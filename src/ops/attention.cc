@@ -29,6 +29,7 @@ struct QueryHead {
       double score = rule.scale * dot(op.queries.row<float>(row) + column,
                                       op.kv.row<float>(key_row(*op.layout, span, key)) + key_column);
       score = soft_capped(score, rule.cap);
+      slopes.push_back(soft_cap_slope(score, rule.cap));
       if (rule.bias) score += rule.bias.values.row<float>(rule.bias.bucket(key - position))[head];
       probabilities.push_back(score);
       largest = std::max(largest, score);
@@ -55,7 +56,8 @@ struct QueryHead {
   int first = 0;
   int last = 0;
   std::vector<double> probabilities;
-  std::vector<double> kept;  // What dropout multiplies them by.
+  std::vector<double> slopes;  // Of the soft cap.
+  std::vector<double> kept;    // What dropout multiplies them by.
 };
 
 void reference_head(const Attention& op, const AttentionSpan& span, int query, int head) {
@@ -84,8 +86,9 @@ void reference_head(const AttentionBackward& op, const AttentionSpan& span, int 
     const auto* stored = forward.kv.row<float>(span.first_key + key);
     const double probability = h.probabilities[key - h.first];
     const double kept = h.kept[key - h.first];
-    const double score_gradient = probability * (kept * h.dot(gradient, stored + h.value_column) - mean);
+    double score_gradient = probability * (kept * h.dot(gradient, stored + h.value_column) - mean);
     if (rule.bias) bias[rule.bias.bucket(key - h.position) * rule.heads + head] += score_gradient;
+    score_gradient *= h.slopes[key - h.first];
     for (Index i = 0; i < h.size; ++i) {
       sums[i] += score_gradient * rule.scale * stored[h.key_column + i];
       kv[key * forward.kv.cols + h.key_column + i] += score_gradient * rule.scale * q[i];

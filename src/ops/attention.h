@@ -32,7 +32,7 @@ struct AttentionRule {
   bool causal = false;
   int window = 0;  // If positive, a causal query sees only this many keys, its own included.
   RelativeBias bias;
-  float cap = 0;  // If not 0, the soft cap of each score, before its bias. It has no backward pass.
+  float cap = 0;  // If not 0, the soft cap of each score, before its bias.
 };
 
 // Where one batch's sequences lie. It is written before the pass's first op, since a GPU reads it early.

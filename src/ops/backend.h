@@ -40,6 +40,8 @@ struct FusedGemm;
 struct AddDropoutNorm;
 struct AddDropoutNormBackward;
 struct Gemm;
+struct RopeBackward;
+struct SoftCapBackward;
 struct SsruScanBackward;
 struct RoundWeights;
 struct SumSquares;
@@ -126,6 +128,8 @@ class Ops {
   virtual void run(const AddDropoutNorm& op) = 0;
   virtual void run(const AddDropoutNormBackward& op) = 0;
   virtual void run(const Gemm& op) = 0;
+  virtual void run(const RopeBackward& op) = 0;
+  virtual void run(const SoftCapBackward& op) = 0;
   virtual void run(const SsruScanBackward& op) = 0;
   virtual void run(const RoundWeights& op) = 0;
   virtual void run(const SumSquares& op) = 0;

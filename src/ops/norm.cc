@@ -25,6 +25,19 @@ Tensor normalize(Backend& backend, const Tensor& input, const Norm& norm, std::o
   return op.output;
 }
 
+Tensor normalize_stream(Backend& backend, const Tensor& stream, const Norm& norm) {
+  const Normalize op{stream, &norm, backend.temporary(stream.rows, stream.cols, DType::kFloat32), true};
+  submit(backend, op);
+  return op.output;
+}
+
+Tensor add_normalized(Backend& backend, const Tensor& branch, const Norm& norm, const Tensor& stream) {
+  const AddNormalized op{branch, &norm, stream};
+  if (Tape* tape = Tape::of(backend)) return tape->run(op);
+  backend.run(op);
+  return stream;
+}
+
 std::array<double, 2> reference_moments(const Tensor& input, Index row, const Norm& norm) {
   const auto* x = input.row<float>(row);
   const auto width = static_cast<double>(input.cols);

@@ -18,13 +18,12 @@ struct Norm {
 struct Normalize {
   Tensor input;  // float32 [rows, width].
   const Norm* norm = nullptr;
-  Tensor output;  // [rows, width], in the activation type or float32.
+  Tensor output;               // [rows, width], in the activation type or float32.
+  bool starts_stream = false;  // The output is a residual stream.
 };
 
 // stream += norm(branch), for a model that normalises each sublayer's result.
 struct AddNormalized {
-  static constexpr const char* kName = "add_normalized";
-
   Tensor branch;  // In the activation type.
   const Norm* norm = nullptr;
   Tensor stream;  // float32, of the same shape.
@@ -32,6 +31,9 @@ struct AddNormalized {
 
 // By default into the activation type.
 Tensor normalize(Backend& backend, const Tensor& input, const Norm& norm, std::optional<DType> type = {});
+// Each returns the new stream.
+Tensor normalize_stream(Backend& backend, const Tensor& stream, const Norm& norm);
+Tensor add_normalized(Backend& backend, const Tensor& branch, const Norm& norm, const Tensor& stream);
 
 // The shape rule of every op that has a norm as its prologue. `norm` may be null.
 void check_norm(const char* op, const Tensor& input, const Norm* norm);

@@ -63,6 +63,8 @@ class ReferenceBackend : public Backend {
   void run(const AddDropoutNorm& op) override { reference(op); }
   void run(const AddDropoutNormBackward& op) override { reference(op); }
   void run(const Gemm& op) override { reference(op); }
+  void run(const RopeBackward& op) override { reference(op); }
+  void run(const SoftCapBackward& op) override { reference(op); }
   void run(const SsruScanBackward& op) override { reference(op); }
   void run(const RoundWeights& op) override { reference(op); }
   void run(const SumSquares& op) override { reference(op); }

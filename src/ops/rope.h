@@ -30,11 +30,18 @@ struct RopeParameters {
 
 // In place.
 struct Rope {
-  static constexpr const char* kName = "RoPE";
-
   const RopeParameters* rope = nullptr;
   Tensor values;     // In the activation type. A row starts with its queries, then its keys.
   Tensor positions;  // int32 [rows, 1].
+};
+
+// In place too.
+struct RopeBackward {
+  Rope forward;     // With its values as they were before it. They are needed only for QK norm.
+  Tensor gradient;  // In the activation type.
+  // Optional, and added to.
+  Tensor query_gain_gradient;
+  Tensor key_gain_gradient;
 };
 
 void apply_rope(Backend& backend, const RopeParameters& rope, const Tensor& values, const Tensor& positions);
@@ -42,5 +49,8 @@ void apply_rope(Backend& backend, const RopeParameters& rope, const Tensor& valu
 // One row, on the host.
 void reference(const Rope& op, Index row);
 void reference(const Rope& op);
+// Some rows. It adds the gradients of both gains to `gain_sums`, float32 [2 * head_size].
+void reference(const RopeBackward& op, Index first_row, Index last_row, float* gain_sums);
+void reference(const RopeBackward& op);
 
 }  // namespace tolka::ops

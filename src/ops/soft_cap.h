@@ -8,8 +8,14 @@ namespace tolka::ops {
 
 // x = cap * tanh(x / cap), in place.
 struct SoftCap {
-  Tensor values;  // float32 or float16.
+  Tensor values;  // float32, or in the activation type.
   float cap = 1;
+};
+
+// gradient *= the cap's slope, in place.
+struct SoftCapBackward {
+  SoftCap forward;  // With the values that it gave.
+  Tensor gradient;  // Like them.
 };
 
 // A cap of 0 stands for none.
@@ -22,6 +28,23 @@ inline void reference(const SoftCap& op) {
     auto* x = op.values.row<float>(row);
     for (Index i = 0; i < op.values.cols; ++i) x[i] = static_cast<float>(soft_capped(x[i], op.cap));
   }
+}
+
+// Where it gave `capped`.
+inline double soft_cap_slope(double capped, float cap) {
+  return cap == 0 ? 1 : 1 - capped / cap * capped / cap;
+}
+
+inline void reference(const SoftCapBackward& op, Index first_row, Index last_row) {
+  for (Index row = first_row; row < last_row; ++row) {
+    for (Index i = 0; i < op.gradient.cols; ++i)
+      op.gradient.row<float>(row)[i] *=
+          static_cast<float>(soft_cap_slope(op.forward.values.row<float>(row)[i], op.forward.cap));
+  }
+}
+
+inline void reference(const SoftCapBackward& op) {
+  reference(op, 0, op.gradient.rows);
 }
 
 }  // namespace tolka::ops

@@ -88,7 +88,7 @@ ForwardBackward::Totals accumulate_across_ranks(const ProcessGroup& group, Forwa
                                                 const Examples& examples, Index step, Index pass_tokens,
                                                 float loss_scale) {
   Index labels = 0;
-  for (const corpus::Example& example : examples) labels += static_cast<Index>(example.target.size()) - 1;
+  for (const corpus::Example& example : examples) labels += example.scored_labels();
   const std::vector<size_t> starts = cut(examples, group.ranks->size());
   const auto lesson_for = [&](int rank) {
     const size_t count = starts[rank + 1] - starts[rank];

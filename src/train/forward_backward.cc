@@ -36,13 +36,13 @@ double layer_weights(const model::Config& config, const model::StackConfig& stac
 // One side of a pass's examples, laid end to end.
 struct Side {
   // A dropped token gets the embedding of zeros.
-  void add(std::vector<int> tokens, unsigned first_key, float rate) {
+  void add(std::vector<int> tokens, unsigned first_key, float rate, int position_offset = 0) {
     for (size_t i = 0; i < tokens.size(); ++i) {
       const unsigned key = ops::scramble(first_key + 2 * i);
       keys.push_back(static_cast<int>(key));
       if (rate > 0 && ops::scramble(key) < std::ldexp(rate, 32)) tokens[i] = ops::kZeroEmbedding;
     }
-    sequences.add(tokens);
+    sequences.add(tokens, position_offset);
   }
 
   model::PackedSequences sequences;
@@ -80,15 +80,8 @@ FlatParameters::Policy policy_of(const ForwardBackward::Options& options) {
 }  // namespace
 
 const char* untrainable_part(const model::Config& config) {
-  const bool is_pre_norm = config.norm_place == model::NormPlace::kBeforeSublayer;
   if (!config.has_decoder()) return "no decoder";
   if (config.mel_bins > 0) return "an encoder of sound";
-  if (config.positions == model::Positions::kRope || config.head_norms) return "rotary positions";
-  if (config.attention_cap != 0 || config.logit_cap != 0) return "soft caps";
-  if (std::max(config.encoder.head_size, config.decoder.head_size) > 128) return "heads of more than 128";
-  if (config.output_norms) return "norms after its sublayers";
-  if (is_pre_norm && config.embedding_norm) return "a norm of its embeddings before a pre-norm stack";
-  if (is_pre_norm && !config.last_norm) return "no last norm";
   return nullptr;
 }
 
@@ -122,7 +115,9 @@ Index ForwardBackward::fit_pass_tokens(int max_length) const {
     const Index attentions = stack == &config.decoder && config.encoder.layers > 0 ? 2 : 1;
     token_bytes +=
         stack->layers *
-        (attentions * (join_bytes + narrow * 2 * (stack->heads + stack->kv_heads) * stack->head_size) +
+        ((config.output_norms ? 2 * join_bytes : 0) +
+         (config.head_norms ? narrow * (stack->heads + stack->kv_heads) * stack->head_size : 0) +
+         attentions * (join_bytes + narrow * 2 * (stack->heads + stack->kv_heads) * stack->head_size) +
          join_bytes + narrow * stack->hidden_width * ((config.gated ? 2 : 1) + kept));
   }
   // The arena takes up to half as much again as is in use, and validation needs room too.
@@ -168,7 +163,8 @@ std::array<Tensor, 2> ForwardBackward::run_pass(const std::vector<Keyed>& part, 
   Side inputs;
   Answers answers;
   for (const auto& [example, key] : part) {
-    inputs.add({example->target.begin(), example->target.end() - 1}, key + 3, options_.target_dropout);
+    inputs.add({example->target.begin(), example->target.end() - 1}, key + 3, options_.target_dropout,
+               config.position_offset(labels_of(*example)));
     answers.add(*example, options_.alignment_weight > 0);
   }
   model::Pass pass = inputs.sequences.stage(backend_);
@@ -206,7 +202,7 @@ ForwardBackward::Totals ForwardBackward::accumulate_gradients(const std::vector<
   Totals totals;
   Index tokens = 0;
   for (const corpus::Example& example : examples) {
-    totals.labels += labels_of(example);
+    totals.labels += example.scored_labels();
     totals.links += static_cast<Index>(example.links.size());
     totals.flops += flops_of(example);
     tokens += tokens_of(example);

@@ -40,6 +40,7 @@ void check_data(const Options& o) {
                                             {"--format", o.text.format != corpus::DocumentFormat::kAuto}});
     refuse_given("needs a validation set", {{"--valid-every", !o.has_valid_pairs() && o.valid_every > 0},
                                             {"--valid-metric", !o.has_valid_pairs() && o.metric}});
+    refuse_given("needs --from-model", {{"--prompt", !o.prompt.empty() && o.from_model.empty()}});
     refuse_given("needs --alignments", {{"--alignment-weight", o.alignment_weight && o.pairs.links.empty()}});
     refuse_given("needs --vocabulary or --from-model, whose pieces its links count",
                  {{"--alignments", !o.pairs.links.empty() && (o.vocabulary + o.from_model).empty()}});
@@ -55,6 +56,7 @@ void check_data(const Options& o) {
                   {"--encoder-layers", o.encoder_layers.has_value()},
                   {"--from", !o.from.empty()},
                   {"--to", !o.to.empty()},
+                  {"--prompt", !o.prompt.empty()},
                   {"--vocabulary-size", o.vocabulary_size.has_value()},
                   {"any --valid-metric but loss", o.metric.value_or(Metric::kLoss) != Metric::kLoss}});
     refuse_given("cannot go with --valid-tokens",

@@ -21,6 +21,7 @@ struct Options {
   corpus::ParallelFiles valid_pairs;
   std::string from;
   std::string to;
+  std::string prompt;  // Of a language model that learns to translate.
   std::string vocabulary;
   std::optional<int> vocabulary_size;
   std::optional<float> alignment_weight;

@@ -30,6 +30,9 @@ constexpr const char* kWrittenFiles[] = {"checkpoint.safetensors",
                                          "target_vocab.json",
                                          "tokenizer.json",
                                          "merges.txt",
+                                         "tokenizer_config.json",
+                                         "special_tokens_map.json",
+                                         "chat_template.jinja",
                                          kStartFile};
 
 void write_parameters(const Path& file, const formats::StoredModel& model) {

@@ -5,28 +5,12 @@
 
 namespace tolka::train {
 
-namespace {
-
-// Null if there is none.
-const char* untunable_part(const formats::StoredModel& model) {
-  const model::Config& config = model.config;
-  if (const char* part = untrainable_part(config)) return part;
-  if (config.has_encoder() &&
-      (!model.source_prefix.empty() || !model.source_has_end || !model.search.controls.prefix.empty()))
-    return "other special tokens around a sentence than its end";
-  return nullptr;
-}
-
-}  // namespace
-
 formats::StoredModel read_model_to_tune(const Options& options, Host& host) {
   const auto check = [&](const formats::StoredModel& model) {
-    if (const char* part = untunable_part(model))
+    if (const char* part = untrainable_part(model.config))
       fail<OptionError>("{} can be run but not trained, as it has {}", options.from_model, part);
-    const bool translates = model.config.encoder.layers > 0;
-    require<OptionError>(translates == options.translates(), "{} is a {}", options.from_model,
-                         translates ? "translator; give it --source and --target, or --tsv"
-                                    : "language model; give it --text or --tokens");
+    require<OptionError>(options.translates() || !model.config.has_encoder(),
+                         "{} is a translator; give it --source and --target, or --tsv", options.from_model);
   };
   return formats::read_model(options.from_model, host.on_download(), {{}, check});
 }

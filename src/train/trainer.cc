@@ -67,6 +67,8 @@ TrainingPlan plan_of(const Task& task, const Options& options) {
   plan.forward_backward.frozen_token = frozen_token(task.model.rules);
   if (!options.pairs.links.empty())
     plan.forward_backward.alignment_weight = options.alignment_weight.value_or(0.1F);
+  // A Llama with biases has none in its norms, and transformers could not take them back.
+  plan.forward_backward.holds_norm_biases = task.model.config.positions == model::Positions::kRope;
   plan.forward_backward.seed = options.seed;
   plan.optimizer = recipe.optimizer;
   plan.batches = task.batches;

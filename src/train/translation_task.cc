@@ -65,13 +65,9 @@ class Validator {
     for (const corpus::TextPair& pair : pairs) {
       const auto example = corpus::tokenize_pair(pair, *model.source_tokenizer, *tokenizer_, format);
       if (!example || example->source.size() > positions || example->target.size() > positions) continue;
-      // A model that has yet to learn to stop would run to its last position on every line.
-      model::SearchOptions search = model.search;
-      search.max_length = std::min(search.max_length, 3 * static_cast<int>(example->source.size()) + 10);
-      search.min_length = std::min(search.min_length, search.max_length);
-      searches_.push_back({example->source, decode::SearchTask{search}});
-      scorings_.push_back(
-          {example->source, decode::ScoreTask{{example->target.begin() + 1, example->target.end()}}});
+      add(*example, model,
+          1 + (format.prompted ? static_cast<Index>(example->target.size()) - 1 - example->scored_labels()
+                               : static_cast<Index>(format.target_prefix.size())));
       references_.push_back(pair.target);
     }
     require(!references_.empty(),
@@ -93,6 +89,29 @@ class Validator {
   }
 
  private:
+  // The decoder is `given` so many of the target's tokens.
+  void add(const corpus::Example& example, const formats::StoredModel& model, Index given) {
+    const std::vector<int> start(example.target.begin(), example.target.begin() + given);
+    decode::Request request{example.source,
+                            decode::ScoreTask{{example.target.begin() + given, example.target.end()}}};
+    (model.config.has_encoder() ? request.prompt : request.source) = start;
+    if (given == 1 && start.front() == model.rules.start) request.prompt.clear();
+    scorings_.push_back(request);
+    // A model that has yet to learn to stop would run to its last position on every line.
+    decode::SearchTask search{model.search};
+    search.max_length = std::min({search.max_length, 3 * static_cast<int>(request.source.size()) + 10,
+                                  model.config.max_positions + 1 - static_cast<int>(given)});
+    search.min_length = std::min(search.min_length, search.max_length);
+    search.controls.prefix.clear();
+    if (!model.config.has_encoder()) {
+      search.sampling = {};
+      search.controls.forgotten = static_cast<int>(given);
+      search.ends = {example.target.back()};
+    }
+    request.task = search;
+    searches_.push_back(std::move(request));
+  }
+
   std::shared_ptr<const text::Tokenizer> tokenizer_;
   std::vector<decode::Request> searches_;
   std::vector<decode::Request> scorings_;
@@ -119,14 +138,25 @@ Task translation_task(const Options& options, bool resumes, Host& host) {
   if (!options.pairs.links.empty()) task.model.config.alignment_heads = 1;
 
   const formats::StoredModel& model = task.model;
-  const corpus::PairFormat format{
-      is_new ? std::vector<int>() : host.source_prefix(model, options.from, options.to), model.rules.end,
-      model.rules.start, model.rules.end, max_length_for(options, model.config, kUsualLength)};
+  corpus::PairFormat format =
+      is_new ? corpus::PairFormat{{}, model.rules.end, model.rules.start, model.rules.end}
+             : host.pair_format(model, options);
+  format.max_length = max_length_for(options, model.config, (format.prompted ? 4 : 1) * kUsualLength);
+  require<OptionError>(
+      options.pairs.links.empty() || (!format.prompted && format.has_source_end &&
+                                      format.source_suffix.empty() && format.target_prefix.empty()),
+      "--alignments needs a translator whose sentences end with their end token, and whose targets have no "
+      "tag");
   const auto pairs = std::make_shared<const corpus::TokenizedPairs>(
       corpus, *model.source_tokenizer, *model.target_tokenizer, format, options.folder, options.threads,
       progress_of(host, "tokenizing"));
   const corpus::PairCounts& counts = pairs->counts();
   task.recipe = make_recipe(options, preset, format.max_length, counts.labels);
+  if (format.prompted) {  // Language models were trained with none of these.
+    task.recipe.dropout = options.dropout.value_or(0);
+    task.recipe.label_smoothing = options.label_smoothing.value_or(0);
+    task.recipe.optimizer.average_rate = options.average_rate.value_or(0);
+  }
   task.description =
       fmt::format("{} on {} pairs of {} target tokens; skipped {} empty pairs and {} longer than {} tokens",
                   is_new ? fmt::format("the preset {}", preset->name) : options.from_model, counts.pairs,
@@ -135,6 +165,7 @@ Task translation_task(const Options& options, bool resumes, Host& host) {
       {"corpus", corpus.fingerprint()},
       {"pair of languages", options.from + " " + options.to},
       {"--vocabulary-size", std::to_string(is_new ? options.vocabulary_size.value_or(preset->pieces) : 0)}};
+  if (format.prompted) task.identity["--prompt"] = options.prompt;
   task.batches = [pairs, seed = options.seed, labels = task.recipe.batch_tokens](corpus::Position start) {
     return corpus::pair_batches(pairs, seed, labels, start);
   };

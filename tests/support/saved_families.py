@@ -246,7 +246,7 @@ def save(name, folder, width, dtype=torch.float32, labels=0, **saving):
             i for i in range(len(tokenizer)) if tokenizer.decode([i], skip_special_tokens=True).isalnum()
         ]
         others = set(range(size)) - {*plain, model.config.eos_token_id}
-        forced = {0 if name == "bart" else _choose_languages(tokenizer)}
+        forced = {0 if name == "bart" else choose_languages(tokenizer)}
         model.generation_config.update(suppress_tokens=sorted(others - forced), **GENERATION.get(name, {}))
     if name == "pegasus":  # Tolka computes the sinusoids, which 16 bits would round.
         model._keys_to_ignore_on_save = {key for key in model.state_dict() if "embed_positions" in key}
@@ -272,7 +272,7 @@ def load(folder):
     return model.eval(), transformers.AutoTokenizer.from_pretrained(folder)
 
 
-def _choose_languages(tokenizer):
+def choose_languages(tokenizer):
     """Sets a tokenizer that has language tokens to French and German. Returns the latter's id, or None."""
     codes = {"MBart": ("fr_XX", "de_DE"), "M2M10": ("fr", "de"), "NllbT": ("fra_Latn", "deu_Latn")}
     if (family := type(tokenizer).__name__[:5]) not in codes:
@@ -284,7 +284,7 @@ def _choose_languages(tokenizer):
 
 def _translator_results(model, tokenizer, texts):
     options = {}
-    if language := _choose_languages(tokenizer):
+    if language := choose_languages(tokenizer):
         starts = type(tokenizer).__name__ == "MBartTokenizer"
         options["decoder_start_token_id" if starts else "forced_bos_token_id"] = language
     forced_start = options.get("forced_bos_token_id", model.generation_config.forced_bos_token_id) is not None

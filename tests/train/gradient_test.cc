@@ -35,7 +35,44 @@ model::Config student_config() {
   return config;
 }
 
+// With grouped heads, RoPE and QK norm, and a window in one layer.
+model::Config qwen_config() {
+  model::Config config = t5_config();
+  config.encoder = {};
+  config.positions = model::Positions::kRope;
+  config.relative_buckets = 0;
+  config.rope.base = 20;
+  config.head_norms = true;
+  config.window = 3;
+  config.global_layers = {1};
+  return config;
+}
+
+// All that Gemma, Phi and Hunyuan add to that.
+model::Config gemma_config() {
+  model::Config config = qwen_config();
+  config.output_norms = config.head_norms_last = true;
+  config.attention_cap = 1.5F;
+  config.logit_cap = 2;
+  config.rope.rotary_size = 4;
+  config.rope.attention_factor = 1.25F;
+  config.rope.divisors = {1, 2};
+  config.rope.long_divisors = {3, 5};
+  config.rope.short_positions = 4;
+  return config;
+}
+
 std::vector<model::Config> configs() {
+  model::Config large_heads = qwen_config();
+  large_heads.head_norms = false;
+  large_heads.decoder = {1, 2, 1, 256, 56, 53};
+  large_heads.global_layers = {};
+  model::Config mbart = marian_config();
+  mbart.encoder.layers = mbart.decoder.layers = 1;
+  mbart.norm_place = model::NormPlace::kBeforeSublayer;
+  mbart.embedding_norm = true;
+  model::Config without_last_norm = mbart;
+  without_last_norm.embedding_norm = without_last_norm.last_norm = false;
   model::Config separate = marian_config();
   separate.activation = ops::Activation::kGelu;
   separate.share_embeddings = separate.tie_output = false;
@@ -46,8 +83,8 @@ std::vector<model::Config> configs() {
   pre_norm_student.norm_place = model::NormPlace::kBeforeSublayer;
   pre_norm_student.activation = ops::Activation::kRelu;
   pre_norm_student.decoder.layers = 1;
-  return {marian_config(), t5_config(),      gpt2_config(),   separate,
-          rectified,       student_config(), pre_norm_student};
+  return {marian_config(),  t5_config(),   gpt2_config(),  separate,    rectified, student_config(),
+          pre_norm_student, qwen_config(), gemma_config(), large_heads, mbart,     without_last_norm};
 }
 
 std::vector<corpus::Example> random_examples(const model::Config& config, int count, int longest) {
@@ -170,7 +207,8 @@ TEST_P(Learning, GivesTheGradientsOfTheReference) {
 }
 
 TEST_P(Learning, RepeatsBitForBitWithOrWithoutRecomputing) {
-  for (const model::Config& config : {marian_config(), t5_config(), gpt2_config(), student_config()}) {
+  for (const model::Config& config :
+       {marian_config(), t5_config(), gpt2_config(), student_config(), gemma_config()}) {
     ForwardBackward::Options recomputing = options_for(config);
     recomputing.recompute = true;
     const std::vector<corpus::Example> examples = random_examples(config, 30, 39);
@@ -241,7 +279,7 @@ TEST_P(Learning, ManyPassesGiveTheGradientsOfOne) {
 }
 
 TEST(Gradients, DoNotDependOnTheThreads) {
-  for (const model::Config& config : {t5_config(), student_config()}) {
+  for (const model::Config& config : {t5_config(), student_config(), gemma_config()}) {
     const std::vector<corpus::Example> examples = random_examples(config, 30, 39);
     EXPECT_TRUE(backward(*cpu::open_backend(DType::kFloat32, 1), config, examples).gradients ==
                 backward(*cpu::open_backend(DType::kFloat32, 5), config, examples).gradients);

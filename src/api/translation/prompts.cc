@@ -93,10 +93,10 @@ bool is_known_translator(std::string_view name, const ChatTemplate& chat) {
   return prompt_of_model(name, chat) != nullptr;
 }
 
-TranslationPrompt::TranslationPrompt(const LoadedModel& model, std::string_view name,
-                                     const Direction& direction, const std::string& wanted)
-    : model_(model), source_(direction.source), target_(direction.target) {
-  const ChatTemplate& chat = model.chat_template();
+TranslationPrompt::TranslationPrompt(const formats::StoredModel& model, const ChatTemplate& chat,
+                                     std::string_view name, const Direction& direction,
+                                     const std::string& wanted)
+    : model_(model), chat_(chat), source_(direction.source), target_(direction.target) {
   const KnownPrompt* known = wanted.empty() ? prompt_of_model(name, chat) : prompt_called(wanted);
   if (known == nullptr && wanted.empty()) {
     require<OptionError>(
@@ -118,7 +118,7 @@ TranslationPrompt::TranslationPrompt(const LoadedModel& model, std::string_view 
 Prompt TranslationPrompt::for_text(std::string_view text, const std::vector<Glossary::Term>& terms) const {
   const auto ask = [&](Json content, std::string_view begun) {
     const Json message{{"role", "user"}, {"content", std::move(content)}};
-    return model_.chat_template().prompt(Json::array({message}), /*thinking=*/false, begun);
+    return chat_.prompt(Json::array({message}), /*thinking=*/false, begun);
   };
   if (pattern_.empty()) {
     const Json item{{"type", "text"},
@@ -146,8 +146,8 @@ Prompt TranslationPrompt::for_text(std::string_view text, const std::vector<Glos
   // A space belongs to the token after it, which is the model's to write.
   const text::jinja::Rendering whole = fill(pattern_.substr(0, pattern_.find_last_not_of(' ') + 1));
   Prompt prompt;
-  prompt.tokens = model_.stored.source_prefix;
-  for (const int token : model_.stored.source_tokenizer->encode_with_special(whole.text, whole.quoted))
+  prompt.tokens = model_.source_prefix;
+  for (const int token : model_.source_tokenizer->encode_with_special(whole.text, whole.quoted))
     prompt.tokens.push_back(token);
   return prompt;
 }

@@ -16,8 +16,8 @@ class TranslationPrompt {
  public:
   // `name` is the model's, as it was loaded. `wanted` is as TranslateOptions::prompt. Throws an OptionError
   // if the model has no prompt, or a language that the prompt needs is not given.
-  TranslationPrompt(const LoadedModel& model, std::string_view name, const Direction& direction,
-                    const std::string& wanted);
+  TranslationPrompt(const formats::StoredModel& model, const ChatTemplate& chat, std::string_view name,
+                    const Direction& direction, const std::string& wanted);
 
   // Each term is as the text spells it, with its translation.
   Prompt for_text(std::string_view text, const std::vector<Glossary::Term>& terms) const;
@@ -25,7 +25,8 @@ class TranslationPrompt {
   bool starts_answer() const { return pattern_.find("{answer}") != std::string::npos; }
 
  private:
-  const LoadedModel& model_;
+  const formats::StoredModel& model_;
+  const ChatTemplate& chat_;
   std::string pattern_;  // Empty for TranslateGemma, whose template has the prompt.
   std::string source_;   // BCP 47 tags.
   std::string target_;

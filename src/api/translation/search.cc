@@ -376,7 +376,7 @@ Searcher::Searcher(Engine& engine, Direction direction, TranslateOptions options
     require<OptionError>(options_.prompt.empty(), "only a language model takes a prompt");
     return;
   }
-  prompt_.emplace(engine, engine.name, direction_, options_.prompt);
+  prompt_.emplace(engine.stored, engine.chat_template(), engine.name, direction_, options_.prompt);
   require<OptionError>(!direction_.search.needs_alignments(),
                        "alignments and coverage need a model with an encoder");
   prompt_tokens_ = static_cast<Index>(prompt_->for_text("", {}).tokens.size());

@@ -79,6 +79,7 @@ struct SoftCapArguments {
   int rows;
   int cols;
   float cap;
+  Rows gradient;  // Only for the backward pass.
 };
 
 struct CopyRowsArguments {

@@ -132,6 +132,12 @@ struct RoundWeightsArguments {
   int levels;
 };
 
+struct RopeBackwardArguments {
+  RopeArguments forward;
+  Rows gradient;
+  Rows gain_parts;  // With gains: float32 [warps, 2 * head size].
+};
+
 struct SsruScanBackwardArguments {
   Rows gates;
   Rows output_gradient;

@@ -8,6 +8,8 @@
 #include "ops/embed.h"
 #include "ops/gemm.h"
 #include "ops/linear.h"
+#include "ops/rope.h"
+#include "ops/soft_cap.h"
 #include "ops/ssru_scan.h"
 #include "ops/training/activate.h"
 
@@ -63,6 +65,12 @@ Tensor Tape::narrow(Index rows, Index cols) {
   return backend_.temporary(rows, cols, backend_.traits().activation_type);
 }
 
+Tensor Tape::copy_of(const Tensor& tensor, DType type) {
+  Tensor copy = backend_.temporary(tensor.rows, tensor.cols, type);
+  backend_.run(CopyRows{tensor, copy, {}});
+  return copy;
+}
+
 void Tape::run(const Embed& op) {
   Embedding scaled = *op.embedding;
   scaled.scale *= token_factor_;
@@ -88,12 +96,12 @@ Tape::Handle Tape::add_dropout_norm(const Tensor& input, const Norm* norm, const
                                     const Tensor& wide_output) {
   const Handle sum = value_of(input);
   const auto pending = pending_.extract(input.id);
-  const PendingSum parts = pending ? pending.mapped() : PendingSum{input, {}, input, sum, nullptr, {}};
+  const PendingSum parts = pending ? pending.mapped() : PendingSum{input, {}, input, sum, nullptr, {}, {}};
   AddDropoutNormBackward gradient;
   gradient.sum = input;
   gradient.moments = backend_.temporary(input.rows, 2, DType::kFloat32);
   gradient.norm = norm;
-  if (parts.branch) gradient.dropout = next_dropout();
+  if (parts.branch) gradient.dropout = {options_.dropout, parts.keys, ++sites_};
   const Value& source = *parts.stream_value;
   require(source.norm == nullptr || parts.branch, "tape: a normalised stream can only be added to");
   backend_.run(AddDropoutNorm{source.norm != nullptr ? source.unnormalized : parts.stream, parts.branch,
@@ -153,8 +161,42 @@ Tape::Handle Tape::finished_stream(const Tensor& stream) {
   return value_of(stream);
 }
 
+void Tape::add_branch(const Tensor& stream, const Tensor& branch, const Handle& value, const Tensor& sum,
+                      const Tensor& bias) {
+  const Handle stream_value = finished_stream(stream);
+  pending_[sum.id] = {stream, branch, sum, stream_value, value, bias, keys_};
+  produce(sum, true);
+}
+
 void Tape::run(const Normalize& op) {
-  add_dropout_norm(op.input, op.norm, op.output, {});
+  add_dropout_norm(op.input, op.norm, op.output, {})->is_stream = op.starts_stream;
+}
+
+// The branch is normalised as a stream of its own.
+Tensor Tape::run(const AddNormalized& op) {
+  const Tensor wide = copy_of(op.branch, DType::kFloat32);
+  steps_.emplace_back([this, branch = value_of(op.branch), copy = produce(wide, true)] {
+    branch->gradient = copy_of(copy->gradient, backend_.traits().activation_type);
+  });
+  const Tensor normalized = narrow(wide.rows, wide.cols);
+  Tensor sum = backend_.temporary(wide.rows, wide.cols, DType::kFloat32);
+  add_branch(op.stream, normalized, add_dropout_norm(wide, op.norm, normalized, {}), sum);
+  return sum;
+}
+
+// The attention that follows has had its backward pass, so the gradient of its queries and keys is there.
+void Tape::run(const Rope& op) {
+  const RopeParameters& rope = *op.rope;
+  RopeBackward gradient{
+      {&rope, {}, op.positions}, {}, gradient_of(rope.query_gain), gradient_of(rope.key_gain)};
+  if (rope.query_gain)
+    gradient.forward.values =
+        copy_of(op.values.columns(0, Index{rope.heads + rope.kv_heads} * rope.head_size), op.values.dtype);
+  backend_.run(op);
+  steps_.emplace_back([this, op = std::move(gradient), value = value_of(op.values)]() mutable {
+    op.gradient = value->gradient;
+    backend_.run(op);
+  });
 }
 
 void Tape::linear_backward(const Tensor& input, const Weights& weights, const Tensor& gradient,
@@ -210,10 +252,8 @@ void Tape::run(const Linear& op) {
   if (input.value->remake) input.kept = {};
 
   if (epilogue.residual) {
-    const Handle stream = finished_stream(epilogue.residual);
     const Handle branch = produce(gemm, false);
-    pending_[op.output.id] = {epilogue.residual, gemm, op.output, stream, branch, weights.bias};
-    produce(op.output, true);
+    add_branch(epilogue.residual, gemm, branch, op.output, weights.bias);
     steps_.emplace_back(
         [this, input, &weights, branch] { linear_backward(input, weights, branch->gradient, {}); });
     return;
@@ -301,12 +341,9 @@ Tensor Tape::run(const SsruScan& op) {
   Tensor sum = backend_.temporary(rows, width, DType::kFloat32);
   backend_.clear(sum.data, rows * width * size_of(sum.dtype));
   backend_.run(SsruScan{op.layout, op.gates, {}, sum});
-  const Tensor branch = narrow(rows, width);
-  backend_.run(CopyRows{sum, branch, {}});
-  const Handle stream = finished_stream(op.stream);
+  const Tensor branch = copy_of(sum, backend_.traits().activation_type);
   const Handle output = produce(branch, false);
-  pending_[sum.id] = {op.stream, branch, sum, stream, output, {}};
-  produce(sum, true);
+  add_branch(op.stream, branch, output, sum);
   steps_.emplace_back([this, layout = *op.layout, gates = op.gates, input = value_of(op.gates), output] {
     backend_.run(SsruScanBackward{&layout, gates, output->gradient, part_of_gradient(*input, gates)});
   });
@@ -333,7 +370,13 @@ void Tape::backward(Tensor input, const OutputLayer& layer, const CrossEntropy& 
     op.weights = loss.weights.slice(first, count);
     op.losses = loss.losses.slice(first, count);
     backend_.run(gemm_of(chunk, weights, op.logits));
+    SoftCap cap{op.logits, layer.cap};
+    if (layer.cap != 0) {
+      backend_.run(cap);
+      cap.values = copy_of(op.logits, op.logits.dtype);
+    }
     backend_.run(op);
+    if (layer.cap != 0) backend_.run(SoftCapBackward{cap, op.logits});
     Value part;
     part.gradient = value->gradient.slice(first, count);
     linear_backward(chunk, weights, op.logits, gradient_of(weights.bias), part, {});

@@ -52,7 +52,9 @@ class Tape {
   void run(const Embed& op);
   void run(const Linear& op);
   void run(const Normalize& op);
-  // Returns the new stream.
+  void run(const Rope& op);
+  // These return the new stream.
+  Tensor run(const AddNormalized& op);
   Tensor run(const SsruScan& op);
   // Any other op would leave the gradients before it silently wrong.
   template <typename Op>
@@ -94,6 +96,7 @@ class Tape {
     Handle stream_value;
     Handle branch_value;
     Tensor bias;
+    Tensor keys;  // Of its own stack, though the next may be the first to read it.
   };
 
   Handle produce(const Tensor& tensor, bool is_stream);
@@ -112,6 +115,9 @@ class Tape {
                        const Tensor& bias_gradient, Value& value, const Tensor& addend);
   void linear_backward(const Operand& input, const Weights& weights, const Tensor& gradient,
                        const Tensor& bias_gradient);
+  void add_branch(const Tensor& stream, const Tensor& branch, const Handle& value, const Tensor& sum,
+                  const Tensor& bias = {});
+  Tensor copy_of(const Tensor& tensor, DType type);
   Handle finished_stream(const Tensor& stream);
   void accumulate(Value& stream, const AddDropoutNormBackward& op);
   Tensor part_of_gradient(Value& value, const Tensor& view);

@@ -1,5 +1,5 @@
-// The gradient of attention with no tensor cores: for float32, a relative bias, dropout, any head size and
-// any GPU.
+// The gradient of attention with no tensor cores: for float32, a relative bias, a soft cap, dropout, any head
+// size and any GPU.
 //
 // It runs twice. First a warp takes one head of one query, and leaves its logsumexp and its delta. Then, with
 // KEYS, a warp takes one head of one key, and meets the queries that see it.
@@ -23,7 +23,7 @@ __device__ inline void query_backward(const PackedAttentionArguments& a, const o
     const Vector value = Vector::load(f.kv, span.first_key + k, KV_HEADS + head / kGroup);
     const float gradient = power_of_two(score_of(f, query, key, head, k - position) - log_sum) *
                            (kept_share(a, row, head, k) * incoming.dot(value) - mean);
-    result.add(gradient * f.scale, key);
+    result.add(gradient * slope_of(f, query, key), key);
     if (f.bias != nullptr && threadIdx.x % kWarp == 0)
       row_of<float>(a.bias_parts, row)[bias_index(f, head, k - position)] += gradient;
   }
@@ -50,7 +50,8 @@ __device__ inline void key_backward(const PackedAttentionArguments& a, const ops
       const float probability = power_of_two(score_of(f, query, key, head, level - q) - logsumexp.at[0]);
       const float kept = kept_share(a, row, head, index);
       value_gradient.add(kept * probability, incoming);
-      key_gradient.add(probability * (kept * incoming.dot(value) - logsumexp.at[1]) * f.scale, query);
+      key_gradient.add(probability * (kept * incoming.dot(value) - logsumexp.at[1]) * slope_of(f, query, key),
+                       query);
     }
   }
   key_gradient.store(a.kv_gradient, span.first_key + index, key_head);

@@ -47,8 +47,16 @@ __device__ inline int bias_index(const AttentionArguments& f, int head, int dist
 // In base 2.
 __device__ inline float score_of(const AttentionArguments& f, const Vector& query, const Vector& key,
                                  int head, int distance) {
-  return (query.dot(key) * f.scale + (f.bias != nullptr ? f.bias[bias_index(f, head, distance)] : 0)) *
+  const float product = query.dot(key) * f.scale;
+  return ((f.cap != 0 ? soft_capped(product, f.cap) : product) +
+          (f.bias != nullptr ? f.bias[bias_index(f, head, distance)] : 0)) *
          kLog2E;
+}
+
+// The derivative of that score, in base e, by the product of the query and the key.
+__device__ inline float slope_of(const AttentionArguments& f, const Vector& query, const Vector& key) {
+  const float share = f.cap != 0 ? soft_capped(query.dot(key) * f.scale, f.cap) / f.cap : 0;
+  return f.scale * (1 - share * share);
 }
 
 // Calls visit(span, head, index) for this warp's share of one head of a span's keys or queries.
