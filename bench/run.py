@@ -22,6 +22,7 @@ GPU_SCRIPTS = {
     "real sizes: qwen3-8b, llama-3.2-1b": "real_sizes.py",
     "embedding: bert-large": "embedding.py",
     "a large translator: madlad-3b": "large_translator.py",
+    "fine-tuning: llama-3.2-1b, nllb-600m, qwen3-8b": "fine_tuning.py",
     "a first file": "first_file.py",
     "cliffs": "gpu_cliffs.py",
 }
@@ -33,7 +34,7 @@ def run_gpu_scripts(arguments: argparse.Namespace) -> None:
             continue
         print(f"\n{name.capitalize()}\n", flush=True)
         flags = [f"--build={arguments.build}"]
-        if script != "gpu_cliffs.py":
+        if script not in ("gpu_cliffs.py", "fine_tuning.py"):
             flags.append(f"--runs={arguments.runs}")
         if script not in ("gpu_cliffs.py", "real_sizes.py"):
             flags.append(f"--shared={arguments.shared}")

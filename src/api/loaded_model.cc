@@ -74,7 +74,7 @@ std::vector<Replicas::Member> assemble_ensemble(
   std::vector<Replicas::Member> members{
       {first.config, std::exchange(first.parameters, nullptr), weights.at(0)}};
   for (const std::string& name : others) {
-    const formats::StoredModel member = read(name);
+    const formats::StoredModel member = formats::unmerged(read(name));
     check_member(name, member, first);
     members.push_back({member.config, member.parameters, weights.at(members.size())});
   }
@@ -142,7 +142,8 @@ StoredType stored_type(const formats::StoredModel& model) {
   const auto matrix = std::find_if(all.begin(), all.end(), [](const model::Parameter& parameter) {
     return ends_with(parameter.name, ".feed_forward.in.weight");
   });
-  const StoredTensor tensor = model.parameters(matrix->name, matrix->shape);
+  const StoredTensor tensor =
+      (model.adapter ? model.adapter->parameters : model.parameters)(matrix->name, matrix->shape);
   return {tensor.dtype, tensor.blocks};
 }
 
@@ -161,7 +162,7 @@ LoadedModel::LoadedModel(const std::string& name, const LoadOptions& options, Mo
     : LoadedModel(read_model(name, options, kind), options) {}
 
 LoadedModel::LoadedModel(formats::StoredModel model, const LoadOptions& options)
-    : stored(std::move(model)),
+    : stored(formats::unmerged(std::move(model))),
       weights_type(stored_type(stored)),
       classifier(use_of(stored) == ModelKind::kReranker ? Classifier(stored) : Classifier()),
       replicas(read_ensemble(stored, options), stored.rules, options, stored.trained_in_bfloat16,

@@ -4,7 +4,7 @@
 #include "api/pair_columns.h"
 #include "cli/commands.h"
 #include "cli/document_flags.h"
-#include "cli/pair_formats.h"
+#include "cli/example_formats.h"
 #include "console/status.h"
 #include "console/training_device.h"
 #include "core/error.h"
@@ -27,7 +27,9 @@ struct Arguments {
 void declare_data(const Command& command, train::Options& o) {
   command.add("--source", "FILE", o.pairs.source, "A translator's source lines");
   command.add("--target", "FILE", o.pairs.target, "Their translations");
-  command.add("--tsv", "FILE", o.pairs.tsv, "Both in one file, with a tab between; - is standard input");
+  command.add(
+      "--tsv", "FILE", o.pairs.tsv,
+      "Both in one file, with a tab between, or for Whisper sound files and texts; - is standard input");
   command.add("--weights", "FILE", o.pairs.weights, "For each pair, a weight, or one for each target token");
   command.add("--valid-source", "FILE", o.valid_pairs.source, "The source lines to validate on");
   command.add("--valid-target", "FILE", o.valid_pairs.target, "Their translations");
@@ -46,6 +48,8 @@ void declare_data(const Command& command, train::Options& o) {
   command.add("--valid-text", "FILE", o.valid_text.paths,
               "The text to validate on (default: the data's last 2%)");
   command.add("--valid-tokens", "GLOB", o.valid_shards, "Or the token shards to validate on");
+  command.add("--chat", "FILE", o.chats, "Or JSON Lines of messages, whose answers it learns");
+  command.add("--valid-chat", "FILE", o.valid_chats, "The chats to validate on");
   add_document_flags(command, o.text);
   command.add("--hellaswag", "FILE", o.hellaswag, "HellaSwag's items, to be scored in validation");
   command.add("--tokenizer", "MODEL", o.tokenizer,
@@ -55,13 +59,20 @@ void declare_data(const Command& command, train::Options& o) {
 void declare_recipe(const Command& command, train::Options& o) {
   using train::Schedule;
   command.add("--preset", "NAME", o.preset,
-              "tiny, base, big, student, student-{tiny,small,base}; gpt2, gpt2-{tiny,medium,large,xl}");
+              "tiny, base, big, student, student-{tiny,small,base}; gpt2, gpt2-{tiny,medium,large,xl}, "
+              "qwen3-{tiny,small,medium,large}");
   command.add("--width", "N", o.width, "In place of the preset's");
   command.add("--hidden-width", "N", o.hidden_width, "Likewise, of the feed-forward networks");
   command.add("--heads", "N", o.heads, "Likewise (default: as wide as the preset's)");
   command.add("--encoder-layers", "N", o.encoder_layers, "Likewise");
   command.add("--decoder-layers", "N", o.decoder_layers, "Likewise");
   command.add("--from-model", "MODEL", o.from_model, "A model to fine-tune");
+  command.add("--lora", "RANK", o.lora_rank,
+              "Freeze that model, and train an adapter of this rank, such as 16");
+  command.add_choice<train::OptimizerKind>(
+      "--optimizer", o.optimizer,
+      {{"adamw", train::OptimizerKind::kAdamW}, {"muon", train::OptimizerKind::kMuon}},
+      "muon is for the layers' matrices, with AdamW for the rest (default: the preset's, or adamw)");
   command.add("--steps", "N", o.steps, "The number of updates");
   command.add("--batch-tokens", "N", o.batch_tokens, "The target tokens of an update");
   command.add("--pass-tokens", "N", o.pass_tokens,
@@ -78,7 +89,7 @@ void declare_recipe(const Command& command, train::Options& o) {
                                "How the rate falls after the warm-up");
   command.add("--warmup", "N", o.warmup, "The steps over which the rate rises");
   command.add("--final-rate", "X", o.final_fraction, "The last rate, as a share of the peak (default: 0)");
-  command.add("--weight-decay", "X", o.weight_decay, "AdamW's, of matrices and embeddings");
+  command.add("--weight-decay", "X", o.weight_decay, "Of matrices and embeddings");
   command.add("--clip", "X", o.clip, "The gradient's greatest norm; 0 for none (default: 1)");
   command.add("--dropout", "P", o.dropout, "Of the embeddings and of each sublayer's output");
   command.add("--label-smoothing", "P", o.label_smoothing,
@@ -104,15 +115,18 @@ void declare(const Command& command, Arguments& arguments) {
   declare_recipe(command, o);
   command.add("--valid-every", "N", o.valid_every, "Steps between validations; 0 for none");
   command.add_choice<Metric>("--valid-metric", o.metric,
-                             {{"loss", Metric::kLoss}, {"bleu", Metric::kBleu}, {"chrf", Metric::kChrf}},
+                             {{"loss", Metric::kLoss},
+                              {"bleu", Metric::kBleu},
+                              {"chrf", Metric::kChrf},
+                              {"wer", Metric::kWordErrorRate}},
                              "What chooses the best model (default: bleu for a translator)");
   command.add("--patience", "N", o.patience,
               "Stop after N validations with no gain; 0 for never (default: 10)");
   command.add("--save-every", "N", o.save_every, "Steps between checkpoints (default: ten minutes' worth)");
   command.add("--log-every", "N", o.log_every, "Steps between reports");
-  command.add_device(
-      arguments.load,
-      "auto is float32 on a CPU, bfloat16 on a GPU, and before Ampere float16 (float32 for T5)");
+  command.add_device(arguments.load,
+                     "auto is float32 on a CPU, bfloat16 on a GPU, and before Ampere float16 (float32 for "
+                     "T5); fp8 is faster from Ada on");
   command.add_switch("--shard", arguments.shards,
                      "On several devices, let each keep only its part of the optimizer's state");
   command.add_switch("-q,--quiet", arguments.quiet, "Show no notes and no progress");
@@ -138,6 +152,15 @@ class Terminal : public train::Host {
     if (!model.config.has_encoder()) return prompted_format(model, direction, options);
     require<OptionError>(options.prompt.empty(), "only a language model takes a prompt");
     return framed_format(model, direction);
+  }
+
+  corpus::ChatFormat chat_format(const formats::StoredModel& model, const train::Options& options) override {
+    return cli::chat_format(model, options);
+  }
+
+  corpus::SpeechFormat speech_format(const formats::StoredModel& model,
+                                     const train::Options& options) override {
+    return cli::speech_format(model, options);
   }
 
   std::optional<std::pair<size_t, size_t>> pair_columns(const std::vector<std::string>& row,
@@ -199,7 +222,7 @@ void run(const Arguments& arguments) {
 }  // namespace
 
 void add_train(Program& program) {
-  program.add("train", "Train or fine-tune a translator or a language model", declare, run, check);
+  program.add("train", "Train or fine-tune a translator, a language model or Whisper", declare, run, check);
 }
 
 }  // namespace tolka::cli

@@ -38,8 +38,8 @@ std::unique_ptr<ops::Collectives> connect(parallel::Ranks& ranks, ops::Backend& 
 void check_training_device(const LoadOptions& options) {
   api::check_load_options(options);
   const DType type = api::type_of(options.precision, DType::kFloat32);
-  require<OptionError>(size_of(type) > 1,
-                       "{} cannot be trained in; use float32, or on a GPU bfloat16 or float16",
+  require<OptionError>(type != DType::kInt8,
+                       "{} cannot be trained in; use float32, or on a GPU bfloat16, float16 or fp8",
                        name_of(type));
 }
 

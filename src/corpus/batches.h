@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -31,6 +32,7 @@ struct Example {
   std::vector<float> weights;  // Multiply the labels' losses: one for each, or none.
   std::vector<Link> links =
       {};  // For guided alignment: in the order of their labels, and then of their sources.
+  std::shared_ptr<const std::vector<float>> sound = {};  // In place of the source: [frames, mel bins].
 
   // Those that the mean loss is over. A language model's prompt has weights of 0, and does not count.
   Index scored_labels() const {

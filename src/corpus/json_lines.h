@@ -13,6 +13,8 @@ class JsonLine {
   // `line` is the one that `reader` last returned, and must hold an object.
   JsonLine(const std::string& line, const text::LineReader& reader);
 
+  // Null and an empty list count as absent.
+  bool has(const std::string& name) const { return object_.contains(name) && !object_[name].empty(); }
   const nlohmann::json& field(const std::string& name) const;
   const std::string& text(const std::string& name) const;
   // Throws: "FILE, line N: NAME is VALUE, but must be `wanted`".

@@ -12,21 +12,21 @@
 namespace tolka::corpus {
 namespace {
 
-constexpr Index kBlockExamples = TokenizedPairs::kBlockExamples;
+constexpr Index kBlockExamples = ExampleStore::kBlockExamples;
 
-Index blocks_per_pool(const PairCounts& counts) {
+Index blocks_per_pool(const ExampleCounts& counts) {
   constexpr Index kPoolTokens = 16 << 20;
-  const Index block_tokens = ceil_div(counts.source_tokens + counts.labels, counts.pairs) * kBlockExamples;
+  const Index block_tokens = ceil_div(counts.source_tokens + counts.labels, counts.examples) * kBlockExamples;
   return std::clamp<Index>(kPoolTokens / block_tokens, 256, 4096);
 }
 
 class PairBatches : public Batches {
  public:
-  PairBatches(std::shared_ptr<const TokenizedPairs> pairs, uint64_t seed, Index labels, Position start)
+  PairBatches(std::shared_ptr<const ExampleStore> pairs, uint64_t seed, Index labels, Position start)
       : pairs_(std::move(pairs)),
         seed_(seed),
         max_labels_(labels),
-        size_(pairs_->counts().pairs),
+        size_(pairs_->counts().examples),
         full_blocks_(size_ / kBlockExamples),
         pools_(std::max<Index>(1, ceil_div(full_blocks_, blocks_per_pool(pairs_->counts())))),
         position_(start) {
@@ -77,22 +77,22 @@ class PairBatches : public Batches {
     order_ = Permutation(pool_.size(), mix(key, pool + 1));
   }
 
-  std::shared_ptr<const TokenizedPairs> pairs_;
+  std::shared_ptr<const ExampleStore> pairs_;
   uint64_t seed_;
   Index max_labels_;
   Index size_;
   Index full_blocks_;
   Index pools_;
   Position position_;
-  TokenizedPairs::Examples pool_;
+  ExampleStore::Examples pool_;
   Position pool_start_;
   Permutation order_{0, 0};
 };
 
 }  // namespace
 
-std::unique_ptr<Batches> pair_batches(std::shared_ptr<const TokenizedPairs> pairs, uint64_t seed,
-                                      Index labels, Position start) {
+std::unique_ptr<Batches> pair_batches(std::shared_ptr<const ExampleStore> pairs, uint64_t seed, Index labels,
+                                      Position start) {
   return std::make_unique<PairBatches>(std::move(pairs), seed, labels, start);
 }
 

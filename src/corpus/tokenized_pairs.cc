@@ -1,7 +1,6 @@
 #include "corpus/tokenized_pairs.h"
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "core/error.h"
@@ -12,30 +11,6 @@
 
 namespace tolka::corpus {
 namespace {
-
-// A record is this, then the source, the target, the weights and the links.
-struct RecordHead {
-  uint32_t source;
-  uint32_t target;
-  uint32_t weights;  // A single one stands for every label.
-  uint32_t links;
-};
-
-void pack_record(const Example& example, int width, std::string& bytes) {
-  const auto count = [](const auto& values) { return static_cast<uint32_t>(values.size()); };
-  pack(RecordHead{count(example.source), count(example.target), count(example.weights), count(example.links)},
-       bytes);
-  pack_tokens(example.source, width, bytes);
-  pack_tokens(example.target, width, bytes);
-  for (const float weight : example.weights) pack(weight, bytes);
-  for (const Link& link : example.links) pack(link, bytes);
-}
-
-size_t record_size(const char* record, int width) {
-  const auto head = unpack<RecordHead>(record);
-  return sizeof head + (size_t{head.source} + head.target) * width + head.weights * sizeof(float) +
-         head.links * sizeof(Link);
-}
 
 int width_for(const text::Tokenizer& source, const text::Tokenizer& target, const PairFormat& format) {
   if (format.target_start < 0) return sizeof(int32_t);
@@ -98,17 +73,10 @@ std::optional<Example> tokenize_pair(const TextPair& pair, const text::Tokenizer
   return example;
 }
 
-// What one job makes of its pairs.
-struct TokenizedPairs::Share {
-  std::string records;
-  Index empty = 0;
-  Index too_long = 0;
-};
-
 TokenizedPairs::TokenizedPairs(const ParallelCorpus& corpus, const text::Tokenizer& source,
                                const text::Tokenizer& target, const PairFormat& format,
                                const Path& work_folder, int threads, const Progress& progress)
-    : width_(width_for(source, target, format)), records_(work_folder), block_starts_(work_folder) {
+    : ExampleStore(width_for(source, target, format), work_folder) {
   require<OptionError>(format.max_length >= 2, "the maximum length is {}, but must be at least 2",
                        format.max_length);
   const auto tokenize = [&](const std::vector<TextPair>& pairs, Index line) {
@@ -126,14 +94,14 @@ TokenizedPairs::TokenizedPairs(const ParallelCorpus& corpus, const text::Tokeniz
                 "{}, line {}: a language model's pairs take no weights", corpus.files().name(), pair.line);
         if (!format.prompted) example->weights = weights_for(pair, line, labels, corpus);
         example->links = links_for(pair, line, *example, format, corpus.files());
-        pack_record(*example, width_, share.records);
+        add(*example, share);
       }
     }
     return share;
   };
   const auto take = [&](const Share& share) {
     store(share);
-    const Index done = counts_.pairs + counts_.empty + counts_.too_long;
+    const Index done = counts().examples + counts().empty + counts().too_long;
     if (progress) progress(done, static_cast<double>(done) / static_cast<double>(corpus.pairs()));
   };
 
@@ -158,73 +126,10 @@ TokenizedPairs::TokenizedPairs(const ParallelCorpus& corpus, const text::Tokeniz
   submit();
   workers.finish();
 
-  require(counts_.pairs > 0,
+  require(counts().examples > 0,
           "no pair in {} is usable: {} have an empty side, and {} a side of more than {} tokens",
-          corpus.files().name(), counts_.empty, counts_.too_long, format.max_length);
-  mark_block();
-  records_.flush();
-  block_starts_.flush();
-}
-
-void TokenizedPairs::store(const Share& share) {
-  counts_.empty += share.empty;
-  counts_.too_long += share.too_long;
-  for (std::string_view rest = share.records; !rest.empty();) {
-    if (counts_.pairs++ % kBlockExamples == 0) mark_block();
-    const char* record = rest.data();
-    const size_t size = record_size(record, width_);
-    const auto head = unpack<RecordHead>(record);
-    counts_.source_tokens += head.source;
-    counts_.labels += head.target - 1;
-    records_.append(rest.substr(0, size));
-    rest.remove_prefix(size);
-  }
-}
-
-void TokenizedPairs::mark_block() {
-  std::string offset;
-  pack(records_.size(), offset);
-  block_starts_.append(offset);
-}
-
-void TokenizedPairs::read(const std::vector<Index>& blocks, Examples& examples) const {
-  // Asking for all the blocks before reading any lets a disk fetch them at once.
-  std::vector<std::array<Index, 2>> ranges(blocks.size());
-  size_t total = 0;
-  for (size_t i = 0; i < blocks.size(); ++i) {
-    block_starts_.read(blocks[i] * sizeof(Index), sizeof ranges[i],
-                       reinterpret_cast<char*>(ranges[i].data()));
-    const auto [start, end] = ranges[i];
-    records_.expect(start, end - start);
-    total += end - start;
-  }
-  examples.width_ = width_;
-  examples.starts_.clear();
-  if (total > examples.records_.capacity()) {
-    std::string().swap(examples.records_);
-    examples.records_.reserve(total + total / 4);
-  }
-  examples.records_.resize(total);
-  size_t at = 0;
-  for (const auto [start, end] : ranges) {
-    records_.read(start, end - start, &examples.records_[at]);
-    at += end - start;
-  }
-  for (at = 0; at < total; at += record_size(&examples.records_[at], width_)) examples.starts_.push_back(at);
-}
-
-Example TokenizedPairs::Examples::operator[](Index index) const {
-  const char* at = &records_[starts_[index]];
-  const auto head = unpack<RecordHead>(at);
-  Example example;
-  example.source = unpack_tokens(at, head.source, width_);
-  example.target = unpack_tokens(at, head.target, width_);
-  example.weights.resize(head.weights);
-  for (float& weight : example.weights) weight = unpack<float>(at);
-  if (head.weights == 1) example.weights.resize(head.target - 1, float{example.weights[0]});
-  example.links.resize(head.links);
-  for (Link& link : example.links) link = unpack<Link>(at);
-  return example;
+          corpus.files().name(), counts().empty, counts().too_long, format.max_length);
+  finish();
 }
 
 }  // namespace tolka::corpus

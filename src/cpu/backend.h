@@ -44,10 +44,13 @@ class CpuBackend : public ops::ReferenceBackend {
   void run(const ops::AlignBackward& op) override;
   void run(const ops::AttentionBackward& op) override;
   void run(const ops::CrossEntropy& op) override;
+  void run(const ops::Dequantize& op) override;
   void run(const ops::Drop& op) override;
   void run(const ops::AddDropoutNorm& op) override;
   void run(const ops::AddDropoutNormBackward& op) override;
   void run(const ops::Gemm& op) override;
+  void run(const ops::Nesterov& op) override;
+  void run(const ops::Orthogonalize& op) override;
   void run(const ops::RopeBackward& op) override;
   void run(const ops::SoftCapBackward& op) override;
   void run(const ops::SsruScanBackward& op) override;

@@ -206,8 +206,9 @@ std::optional<Weights> CpuBackend::gather(const Weights& layer, const std::vecto
 
 void CpuBackend::load(const std::vector<WeightsSource>& sources) {
   // What such a model leaves out of its blocks, it means to be exact.
-  const bool keeps_blocks =
-      weight_type_ == DType::kInt8 && std::any_of(sources.begin(), sources.end(), stays_in_blocks);
+  const bool keeps_blocks = std::any_of(sources.begin(), sources.end(), [&](const WeightsSource& source) {
+    return (weight_type_ == DType::kInt8 || source.keeps_format) && stays_in_blocks(source);
+  });
   const DType type = keeps_blocks ? DType::kFloat32 : weight_type_;
   std::vector<WeightsSource> to_pack;
   std::vector<WeightsSource> to_keep;

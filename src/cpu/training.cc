@@ -61,7 +61,7 @@ simd::PlainOperand plain(const ops::GemmOperand& factor) {
 
 void CpuBackend::run(const ops::Gemm& op) {
   const Tensor& output = op.output;
-  if (op.addend && op.addend.data != output.data) ops::copy_rows(*this, op.addend, output);
+  if (op.addend && op.addend.data != output.data) run(ops::CopyRows{op.addend, output, {}});
   // Each part of the rows packs the right factor anew, so there are only as many as keep the threads even.
   const Index blocks = ceil_div(output.cols, simd::kBlockCols);
   const Index threads = pool_.size();
@@ -79,6 +79,18 @@ void CpuBackend::run(const ops::Gemm& op) {
                       std::min(simd::kBlockCols, output.cols - col), op.left.depth(),
                       static_cast<bool>(op.addend), op.bias ? op.bias.as<float>() + col : nullptr, op.relu},
                      scratch.row<float>(thread));
+    }
+  });
+}
+
+void CpuBackend::run(const ops::Dequantize& op) {
+  pool_.run(op.output.rows, row_grain(op.output.cols), [&](Index first, Index last, int /*thread*/) {
+    for (Index row = first; row < last; ++row) {
+      if (const Index output = op.first_output + row; output < op.weights->outputs) {
+        unpack_row(*op.weights, output, op.output.row<float>(row));
+      } else {
+        std::fill_n(op.output.row<float>(row), op.output.cols, 0.0F);
+      }
     }
   });
 }
@@ -149,6 +161,15 @@ void CpuBackend::run(const ops::AdamStep& op) {
     simd::adam_step(op, first * ops::kFlatMultiple, last * ops::kFlatMultiple);
   });
   if (op.narrow_weights) ops::copy_rows(*this, op.weights, op.narrow_weights);
+}
+
+void CpuBackend::run(const ops::Nesterov& op) {
+  run_flushing(pool_, op.gradients.rows, row_grain(1),
+               [&](Index first, Index last, int /*thread*/) { ops::reference(op, first, last); });
+}
+
+void CpuBackend::run(const ops::Orthogonalize& op) {
+  ops::orthogonalize_on_host(*this, op);
 }
 
 void CpuBackend::run(const ops::RoundWeights& op) {

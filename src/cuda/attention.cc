@@ -34,10 +34,9 @@ PackedAttentionArguments attention_arguments(const ops::Attention& op) {
   return packed;
 }
 
-// A relative bias, a soft cap and the largest heads have their gradients only from the plain kernels.
 bool suits_tensor_cores(const ops::Attention& op, const Launcher& launcher) {
   return has_mma(launcher.tier(), op.queries.dtype) && op.rule->head_size % 8 == 0 &&
-         !(op.logsumexp && (op.rule->bias || op.rule->cap != 0 || op.rule->head_size > 128));
+         !(op.logsumexp && op.rule->bias.values.rows > kMostFlashBuckets);
 }
 
 // In decoding, sentences repay the compiling of one more kernel only in great numbers.
@@ -192,7 +191,7 @@ void CudaBackend::run(const ops::Attention& op) {
   }
   // flash_attention has no wgmma for large heads.
   if (suits_prefill(op, launcher_) ||
-      (suits_flash(op, launcher_) && !op.logsumexp && op.rule->head_size > 64 && !has_short_spans(op)))
+      (suits_flash(op, launcher_) && op.rule->head_size > 64 && !has_short_spans(op)))
     return run_hopper_flash(op);
   if (suits_split(op, launcher_)) return run_split(op);
   if (suits_beams(op)) {
@@ -236,7 +235,7 @@ void CudaBackend::run(const ops::AttentionBackward& op) {
   arguments.kv_gradient = rows_of(op.kv_gradient);
   const bool is_flash = suits_flash(forward, launcher_);
   if (is_flash && has_short_spans(forward) && forward.kv.rows <= 64 * forward.layout->spans.rows &&
-      rule.heads == rule.kv_heads && rule.head_size <= 64) {
+      rule.heads == rule.kv_heads && rule.head_size <= 64 && !rule.bias && rule.cap == 0) {
     const Tensor sums =
         temporary(forward.layout->max_keys > 64 ? rows : 1, Index{rule.heads} * 64, DType::kFloat32);
     arguments.query_sums = rows_of(sums);
@@ -245,11 +244,6 @@ void CudaBackend::run(const ops::AttentionBackward& op) {
 
   const Tensor logsumexp = temporary(rule.heads, 2 * rows, DType::kFloat32);
   arguments.logsumexp = logsumexp.as<float>();
-  if (is_flash) {
-    launch_flash(launcher_, FlashPass::kQueries, forward, arguments);
-    return launch_flash(launcher_, FlashPass::kKeys, forward, arguments);
-  }
-
   Tensor bias_parts;
   if (rule.bias) {
     bias_parts = temporary(rows, rule.bias.values.rows * rule.heads, DType::kFloat32);
@@ -257,6 +251,10 @@ void CudaBackend::run(const ops::AttentionBackward& op) {
   }
   arguments.bias_parts = rows_of(bias_parts);
   for (const bool of_keys : {false, true}) {
+    if (is_flash) {
+      launch_flash(launcher_, of_keys ? FlashPass::kKeys : FlashPass::kQueries, forward, arguments);
+      continue;
+    }
     launch_plain(launcher_,
                  kernels::attention_backward(forward.queries.dtype, rule, of_keys, forward.dropout.rate > 0),
                  of_keys ? rule.kv_heads : rule.heads, arguments);

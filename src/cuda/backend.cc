@@ -63,6 +63,7 @@ CudaBackend::CudaBackend(int gpu, const Types& types, const Settings& settings)
   // So that the tiles of their gradient's GEMM come out even.
   if (tier == Tier::kHopper) traits_.chunk_rows = cluster_count() * FusedTiles::kRows;
   traits_.peak_flops = peak_flops(gpu_, type);
+  traits_.trains_in_float8 = types.weights == DType::kFloat8;
   traits_.multiplies_bfloat16 = has_tensor_cores(tier, DType::kBFloat16);
 }
 

@@ -15,7 +15,7 @@ namespace tolka::cuda {
 
 // Weights are row-major in the activation type, int8, FP8 or groups, with rows of zeros up to a multiple of
 // this.
-constexpr Index kOutputMultiple = 64;
+using ops::kOutputMultiple;
 // From this many weights on, reading them costs more than the launch of a kernel.
 constexpr Index kLargeMatrix = 3000 << 10;
 // With more, the general GEMMs are as fast as the skinny one.
@@ -78,16 +78,20 @@ class CudaBackend final : public ops::Backend {
   void run(const ops::AlignBackward& op) override;
   void run(const ops::AttentionBackward& op) override;
   void run(const ops::CrossEntropy& op) override;
+  void run(const ops::Dequantize& op) override;
   void run(const ops::Drop& op) override;
   void run(const ops::EmbedBackward& op) override;
   void run(const ops::AddDropoutNorm& op) override;
   void run(const ops::AddDropoutNormBackward& op) override;
   void run(const ops::Gemm& op) override;
+  void run(const ops::Nesterov& op) override;
+  void run(const ops::Orthogonalize& op) override;
   void run(const ops::RopeBackward& op) override;
   void run(const ops::SoftCapBackward& op) override;
   void run(const ops::SsruScanBackward& op) override;
   void run(const ops::RoundWeights& op) override;
   void run(const ops::SumSquares& op) override;
+  void round(const ops::RoundToFloat8& op) override;
   bool try_run(const ops::FusedGemm& op) override;
   void add_gradient(const ops::Gemm& op) override;
   void finish_gradients() override;

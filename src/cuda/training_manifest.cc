@@ -78,10 +78,8 @@ Kernel flash(FlashPass pass, DType type, const ops::AttentionRule& rule, const F
   Kernel kernel = attention_kernel(
       pass == FlashPass::kForward ? "flash_attention" : gradient, type, rule,
       {{"WARPS", shape.warps}, {"STEP", shape.step}, {"BLOCKS", shape.blocks}, {"PAGED", code(shape.paged)}});
-  if (pass == FlashPass::kForward) {
-    kernel.parameters.emplace_back("BIASED", code(static_cast<bool>(rule.bias)));
-    kernel.parameters.emplace_back("CAPPED", code(rule.cap != 0));
-  }
+  kernel.parameters.emplace_back("BUCKETS", code(rule.bias.values.rows));
+  kernel.parameters.emplace_back("CAPPED", code(rule.cap != 0));
   if (pass == FlashPass::kQueries || pass == FlashPass::kKeys)
     kernel.parameters.emplace_back("KEYS", code(pass == FlashPass::kKeys));
   return kernel;
@@ -107,6 +105,14 @@ Kernel rope_backward(DType type, int head_size, int rotary_size, bool norms_last
 
 Kernel ssru_scan_backward(DType type) {
   return {"ssru_scan_backward", {{"TYPE", code(type)}}};
+}
+
+Kernel muon(DType type) {
+  return {"muon", {{"TYPE", code(type)}}};
+}
+
+Kernel round_to_float8(DType type, bool rounds) {
+  return {"round_to_float8", {{"TYPE", code(type)}, {"ROUNDS", code(rounds)}}};
 }
 
 Kernel round_weights(DType type, bool rounds) {
@@ -141,6 +147,7 @@ std::vector<Kernel> training_manifest(Tier tier) {
                           kernels::dropped_attention(DType::kFloat16, rule),
                           kernels::embed_backward(4),
                           kernels::merge_repeats(4),
+                          kernels::muon(DType::kBFloat16),
                           kernels::rope_backward(DType::kBFloat16, 128, 96, true),
                           kernels::ssru_scan_backward(DType::kFloat16),
                           kernels::round_weights(DType::kFloat32, false),
@@ -164,6 +171,13 @@ std::vector<Kernel> training_manifest(Tier tier) {
   };
   add_flash(DType::kBFloat16, 64, false);
   add_flash(DType::kFloat16, 128, true);
+  add_flash(DType::kBFloat16, 128, false);
+  rule.cap = 1;
+  rule.bias.values.rows = kMostFlashBuckets;
+  add_flash(DType::kBFloat16, 256, false);
+  rule.cap = 0;
+  rule.bias = {};
+  rule.head_size = 128;
   if (has_mma(tier, DType::kFloat16))
     all.push_back(kernels::flash(FlashPass::kForward, DType::kFloat16, rule, {4, 32, 1, true}));
   rule.kv_heads = rule.heads;
@@ -172,7 +186,11 @@ std::vector<Kernel> training_manifest(Tier tier) {
     const FlashPass pass = FlashPass::kBothSides;
     all.push_back(kernels::flash(pass, DType::kFloat16, rule, FlashShape::of(pass, rule.head_size, true)));
   }
-  if (tier == Tier::kHopper) all.push_back(kernels::weight_gradients(DType::kBFloat16));
+  if (tier == Tier::kHopper) {
+    all.insert(all.end(), {kernels::weight_gradients(DType::kBFloat16),
+                           kernels::round_to_float8(DType::kBFloat16, false),
+                           kernels::round_to_float8(DType::kBFloat16, true)});
+  }
   return all;
 }
 

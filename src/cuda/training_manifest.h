@@ -7,6 +7,9 @@ namespace tolka::cuda {
 
 enum class FlashPass { kForward, kQueries, kKeys, kBothSides };
 
+// In the gradient of a relative bias, each thread has a sum for each in shared memory.
+constexpr int kMostFlashBuckets = 32;
+
 struct FlashShape {
   int warps;   // Of a block. Each holds 16 rows.
   int step;    // Rows of a streamed tile.
@@ -32,8 +35,10 @@ Kernel flash(FlashPass pass, DType type, const ops::AttentionRule& rule, const F
 Kernel add_dropout_norm(DType type, Index width);
 Kernel add_dropout_norm_backward(DType type, DType gradient_type, Index width, bool normed);
 Kernel merge_repeats(int pack);
+Kernel muon(DType type);
 Kernel rope_backward(DType type, int head_size, int rotary_size, bool norms_last);
 Kernel ssru_scan_backward(DType type);
+Kernel round_to_float8(DType type, bool rounds);
 Kernel round_weights(DType type, bool rounds);
 Kernel sum_parts();
 Kernel sum_squares();

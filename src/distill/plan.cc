@@ -17,7 +17,8 @@ using Words = Config::Words;
 // The flags that a section may give its command.
 constexpr const char* kShapeKeys = "preset width hidden-width heads encoder-layers decoder-layers";
 constexpr const char* kRecipeKeys =
-    "steps batch-tokens max-length learning-rate schedule warmup final-rate weight-decay clip dropout "
+    "optimizer steps batch-tokens max-length learning-rate schedule warmup final-rate weight-decay clip "
+    "dropout "
     "label-smoothing average skip-outliers valid-every valid-metric patience";
 constexpr const char* kCleaningKeys = "max-characters max-ratio min-letters";
 

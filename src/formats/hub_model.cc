@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "formats/ct2/folder.h"
 #include "formats/gguf/folder.h"
+#include "formats/hf/adapter.h"
 #include "formats/hf/folder.h"
 #include "formats/hf/pooling.h"
 #include "formats/hf/shards.h"
@@ -94,7 +95,9 @@ Path fetch_gguf(Repository& repository, const std::string& tag, const ModelCheck
 
 Path fetch_model(Repository& repository, const std::string& tag, const ModelChecks& checks) {
   if (!tag.empty()) return fetch_gguf(repository, tag, checks);
-  const Path folder = repository.fetch({{"config.json"}});
+  const Path folder = repository.fetch({{"config.json", hf::kAdapterConfigFile}});
+  if (!std::filesystem::exists(folder / "config.json") && hf::is_adapter(folder))
+    return repository.fetch(hf::adapter_files());
   require(std::filesystem::exists(folder / "config.json"),
           "the repository has no config.json; if it holds GGUF files, name one, as in owner/name:Q4_K_M");
   const Settings config = hf::read_config(folder);

@@ -1,8 +1,10 @@
 #include "formats/stored_model.h"
 
+#include "core/ascii.h"
 #include "formats/bad_file.h"
 #include "formats/ct2/folder.h"
 #include "formats/gguf/folder.h"
+#include "formats/hf/adapter.h"
 #include "formats/hf/folder.h"
 #include "formats/hf/shards.h"
 #include "formats/hub_model.h"
@@ -62,7 +64,50 @@ StoredModel read_file(const Path& file) {
   return own::is_folder(folder) ? own::read_folder(folder, file) : hf::read_folder(folder, file);
 }
 
+StoredModel read_any(const std::string& name, const hub::Progress& progress, const ModelChecks& checks,
+                     bool is_base);
+
+StoredModel read_path(const Path& path, const hub::Progress& progress, const ModelChecks& checks,
+                      bool is_base) {
+  const bool is_folder = std::filesystem::is_directory(path);
+  const Path folder = is_folder ? path : path.parent_path();
+  if (!hf::is_adapter(folder) || !(is_folder || starts_with(path.filename().string(), "adapter_"))) {
+    StoredModel model = is_folder ? read_folder(path) : read_file(path);
+    checks(model);
+    return model;
+  }
+  require(!is_base, "{} is an adapter too; merge it with tolka convert, and name the result",
+          folder.string());
+  return hf::read_adapter(folder,
+                          [&](const std::string& base) { return read_any(base, progress, checks, true); });
+}
+
+StoredModel read_any(const std::string& name, const hub::Progress& progress, const ModelChecks& checks,
+                     bool is_base) {
+  std::error_code error;
+  if (std::filesystem::exists(std::filesystem::status(name, error)))
+    return read_path(name, progress, checks, is_base);
+  const std::optional<hub::ModelName> remote = hub::parse_model_name(name);
+  if (!remote) {
+    fail("cannot open the model '{}': {}; give a folder, or a Hugging Face name (owner/name)",
+         printable(name), error.message());
+  }
+  StoredModel model;
+  hub::Repository::use(*remote, progress, [&](hub::Repository& repository) {
+    model = read_path(fetch_model(repository, remote->tag, checks), progress, checks, is_base);
+  });
+  return model;
+}
+
 }  // namespace
+
+StoredModel unmerged(StoredModel model) {
+  if (!model.adapter) return model;
+  model.config.lora = model.adapter->lora;
+  model.parameters = model.adapter->parameters;
+  model.adapter = nullptr;
+  return model;
+}
 
 ModelKind kind_of(const model::Config& config) {
   if (!config.has_encoder()) return ModelKind::kLanguageModel;
@@ -76,25 +121,7 @@ void ModelChecks::operator()(const StoredModel& model) const {
 }
 
 StoredModel read_model(const std::string& name, const hub::Progress& progress, const ModelChecks& checks) {
-  std::error_code error;
-  const std::filesystem::file_status status = std::filesystem::status(name, error);
-  StoredModel model;
-  if (std::filesystem::exists(status)) {
-    model = std::filesystem::is_directory(status) ? read_folder(name) : read_file(name);
-    checks(model);
-    return model;
-  }
-  const std::optional<hub::ModelName> remote = hub::parse_model_name(name);
-  if (!remote) {
-    fail("cannot open the model '{}': {}; give a folder, or a Hugging Face name (owner/name)",
-         printable(name), error.message());
-  }
-  hub::Repository::use(*remote, progress, [&](hub::Repository& repository) {
-    const Path path = fetch_model(repository, remote->tag, checks);
-    model = std::filesystem::is_directory(path) ? read_folder(path) : read_file(path);
-    checks(model);
-  });
-  return model;
+  return read_any(name, progress, checks, /*is_base=*/false);
 }
 
 }  // namespace tolka::formats

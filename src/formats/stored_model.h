@@ -83,6 +83,19 @@ struct TokenizerFiles {
   std::vector<std::string> special_pieces = {};
 };
 
+namespace hf {
+struct Family;
+}
+
+// LoRA on another model.
+struct Adapter {
+  model::LoraConfig lora;
+  model::ParameterSource parameters;  // The base's own, and the factors.
+  std::string base;                   // As a MODEL.
+  std::string base_fingerprint;
+  bool changes_tables = false;  // Then `parameters` has other token tables than the base.
+};
+
 // The one form that every file format is read into.
 struct StoredModel {
   model::Config config;
@@ -102,7 +115,12 @@ struct StoredModel {
   EmbeddingRules embedding;
   // Those whose attention follows the speech in time. Empty if the files do not say.
   std::vector<model::Head> timing_heads;
+  std::shared_ptr<const hf::Family> family;  // Of a model that was read from transformers' files.
+  std::shared_ptr<const Adapter> adapter;    // If there is one, `parameters` has it merged in.
 };
+
+// The model as it is best run: with an adapter's factors apart from the weights, and named in its config.
+StoredModel unmerged(StoredModel model);
 
 enum class ModelKind { kTranslator, kLanguageModel, kEncoder, kTranscriber, kReranker };
 

@@ -51,6 +51,13 @@ struct StackConfig {
   int vocabulary = 0;
 };
 
+// LoRA: each matrix of a layer, "NAME.weight", is frozen, and "NAME.lora_b" x "NAME.lora_a" is added to it.
+struct LoraConfig {
+  int rank = 0;  // 0 for none.
+  // Stacked matrices have only the first one's lora_a, since their family stores them as one.
+  bool shares_inputs = false;
+};
+
 // All that one layer is built from, but for its sizes.
 struct LayerConfig {
   bool causal = false;
@@ -126,6 +133,8 @@ struct Config {
   // layer, the last but one follows the words best.
   int alignment_layer = -2;  // A negative one counts from the end.
   int alignment_heads = 0;   // 0 takes all.
+
+  LoraConfig lora = {};  // It is no part of the architecture that files describe.
 
   bool has_encoder() const { return encoder.layers > 0; }
   bool has_decoder() const { return decoder.layers > 0; }

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "ops/copy_rows.h"
+
 namespace tolka::model {
 namespace {
 
@@ -26,7 +28,8 @@ std::vector<int> outlier_channels(std::vector<float> gains) {
 // Matrices are only noted, and loaded together at the end, so that a back end can pack and cache them as one.
 class DecodingStore : public ParameterStore {
  public:
-  DecodingStore(ops::Backend& backend, const ParameterSource& source) : backend_(backend), source_(source) {}
+  DecodingStore(ops::Backend& backend, const ParameterSource& source, bool keeps_format)
+      : backend_(backend), source_(source), keeps_format_(keeps_format) {}
 
   void place(const std::vector<Parameter>& matrices, const std::vector<Parameter>& biases,
              ops::Weights& target) override {
@@ -38,6 +41,27 @@ class DecodingStore : public ParameterStore {
                                    : source_(bias.name, bias.shape));
     }
     weights.target = &target;
+    weights.keeps_format = keeps_format_;
+  }
+
+  // Adapters often leave most layers alone.
+  ops::Lora place_lora(const LoraParameters& factors) override {
+    std::vector<float> up;
+    for (size_t i = 0; i < factors.ups.size(); ++i) {
+      const StoredTensor stored = source_(factors.ups[i].name, factors.ups[i].shape);
+      for (Index row = 0; row < stored.shape[0]; ++row) {
+        up.resize(up.size() + factors.ranks());
+        stored.read_row(row, &up[up.size() - factors.ranks() + factors.first_column(i)]);
+      }
+    }
+    if (std::all_of(up.begin(), up.end(), [](float value) { return value == 0; })) return {};
+    std::vector<float> down;
+    for (const Parameter& factor : factors.downs) {
+      const std::vector<float> values = source_(factor.name, factor.shape).read_all();
+      down.insert(down.end(), values.begin(), values.end());
+    }
+    down.resize(factors.ranks() * factors.inputs());
+    return {narrowed(down, factors.inputs()), narrowed(up, factors.ranks())};
   }
 
   Tensor place(const Parameter& parameter) override {
@@ -57,18 +81,36 @@ class DecodingStore : public ParameterStore {
     }
   }
 
-  void finish() override { backend_.load(pending_); }
+  void finish() override {
+    if (!pending_.empty()) backend_.load(pending_);
+  }
 
  private:
+  Tensor narrowed(const std::vector<float>& values, Index cols) const {
+    const Index rows = static_cast<Index>(values.size()) / cols;
+    Tensor result = backend_.zeros(rows, cols, backend_.traits().activation_type);
+    ops::copy_rows(backend_, Tensor::over(backend_.staged(values).owner, rows, cols, DType::kFloat32),
+                   result);
+    return result;
+  }
+
   ops::Backend& backend_;
   const ParameterSource& source_;
+  bool keeps_format_;
   std::vector<ops::WeightsSource> pending_;
 };
 
 }  // namespace
 
-std::unique_ptr<ParameterStore> load_for_decoding(ops::Backend& backend, const ParameterSource& source) {
-  return std::make_unique<DecodingStore>(backend, source);
+Index LoraParameters::outputs() const {
+  Index count = 0;
+  for (const Parameter& up : ups) count += up.shape[0];
+  return count;
+}
+
+std::unique_ptr<ParameterStore> load_for_decoding(ops::Backend& backend, const ParameterSource& source,
+                                                  bool keeps_format) {
+  return std::make_unique<DecodingStore>(backend, source, keeps_format);
 }
 
 }  // namespace tolka::model

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/ascii.h"
 #include "core/error.h"
 #include "model/positions.h"
 #include "ops/reference_backend.h"
@@ -31,6 +32,7 @@ class Parameters::Loader {
     if (config_.has_encoder())
       parameters_.encoder = stack("encoder", config_.encoder, table, /*is_decoder=*/false);
     store_.finish();
+    for (const auto& [weights, lora] : loras_) weights->lora = lora;
   }
 
  private:
@@ -73,6 +75,20 @@ class Parameters::Loader {
     return &parameters_.weights_.back();
   }
 
+  const ops::Weights* layer_weights(const std::vector<Part>& parts, Index inputs, bool has_biases) {
+    const ops::Weights* result = weights(parts, inputs, has_biases);
+    const Index rank = config_.lora.rank;
+    if (rank == 0) return result;
+    LoraParameters factors;
+    for (const Part& part : parts) {
+      if (factors.downs.empty() || !config_.lora.shares_inputs)
+        factors.downs.push_back({part.name + ".lora_a", {rank, inputs}});
+      factors.ups.push_back({part.name + ".lora_b", {part.outputs, rank}});
+    }
+    loras_.emplace_back(&parameters_.weights_.back(), store_.place_lora(factors));
+    return result;
+  }
+
   const ops::Weights* embedding(const std::string& name, const StackConfig& sizes) {
     const ops::Weights* table =
         weights({{name + ".embedding", sizes.vocabulary}}, config_.width, /*has_biases=*/false);
@@ -94,8 +110,9 @@ class Parameters::Loader {
                     Index inner_width, bool input_biases = false) {
     for (Part& part : in) part.name = name + "." + part.name;
     Sublayer result;
-    result.in = weights(in, config_.width, config_.biases || input_biases);
-    if (inner_width > 0) result.out = weights({{name + ".out", config_.width}}, inner_width, config_.biases);
+    result.in = layer_weights(in, config_.width, config_.biases || input_biases);
+    if (inner_width > 0)
+      result.out = layer_weights({{name + ".out", config_.width}}, inner_width, config_.biases);
     if (inner_width > 0 && layer.output_norms) result.output_norm = norm(name + ".output_norm");
     result.norm = norm(name + ".norm");
     if (config_.norm_place == NormPlace::kAfterResidual) std::swap(result.norm, deferred_norm_);
@@ -141,8 +158,8 @@ class Parameters::Loader {
     }
     if (config.cross_attends) {
       result.cross = sublayer(name + ".cross", config, {{"query", queries}}, queries);
-      result.cross_kv = weights({{name + ".cross.key", keys}, {name + ".cross.value", keys}}, config_.width,
-                                config_.biases);
+      result.cross_kv = layer_weights({{name + ".cross.key", keys}, {name + ".cross.value", keys}},
+                                      config_.width, config_.biases);
     }
     std::vector<Part> in{{"in", sizes.hidden_width}};
     if (config.gated) in.insert(in.begin(), {"gate", sizes.hidden_width});
@@ -187,6 +204,7 @@ class Parameters::Loader {
   const Config& config_;
   ParameterStore& store_;
   Tensor sinusoids_;
+  std::vector<std::pair<ops::Weights*, ops::Lora>> loras_;
   Parameter last_gain_;
   const ops::Norm* deferred_norm_ = nullptr;
 };
@@ -203,26 +221,57 @@ std::vector<Parameter> classifier_parameters(const Config& config) {
           {"classifier.out.bias", {config.labels}}};
 }
 
-std::vector<Parameter> list_parameters(const Config& config) {
-  struct Lister : ParameterStore {
-    void place(const std::vector<Parameter>& matrices, const std::vector<Parameter>& biases,
-               ops::Weights& /*target*/) override {
-      all.insert(all.end(), matrices.begin(), matrices.end());
-      std::copy_if(biases.begin(), biases.end(), std::back_inserter(all),
-                   [](const Parameter& bias) { return !bias.name.empty(); });
-    }
-    Tensor place(const Parameter& parameter) override {
-      all.push_back(parameter);
-      return {};
-    }
+namespace {
 
-    std::vector<Parameter> all;
-  } lister;
-  ops::ReferenceBackend backend;
-  const Parameters parameters(backend, config, lister);
-  const std::vector<Parameter> head = classifier_parameters(config);
-  lister.all.insert(lister.all.end(), head.begin(), head.end());
-  return lister.all;
+struct Lister : ParameterStore {
+  explicit Lister(const Config& config) {
+    ops::ReferenceBackend backend;
+    const Parameters parameters(backend, config, *this);
+  }
+
+  void place(const std::vector<Parameter>& matrices, const std::vector<Parameter>& biases,
+             ops::Weights& /*target*/) override {
+    all.insert(all.end(), matrices.begin(), matrices.end());
+    std::copy_if(biases.begin(), biases.end(), std::back_inserter(all),
+                 [](const Parameter& bias) { return !bias.name.empty(); });
+  }
+  Tensor place(const Parameter& parameter) override {
+    all.push_back(parameter);
+    return {};
+  }
+  ops::Lora place_lora(const LoraParameters& factors) override {
+    loras.push_back(factors);
+    return {};
+  }
+
+  std::vector<Parameter> all;
+  std::vector<LoraParameters> loras;
+};
+
+}  // namespace
+
+std::vector<Parameter> list_parameters(const Config& config) {
+  std::vector<Parameter> all = Lister(config).all;
+  for (const Parameter& parameter : classifier_parameters(config)) all.push_back(parameter);
+  return all;
+}
+
+std::vector<LoraParameters> list_loras(const Config& config) {
+  return Lister(config).loras;
+}
+
+std::vector<Parameter> trained_parameters(const Config& config) {
+  if (config.lora.rank == 0) return list_parameters(config);
+  std::vector<Parameter> all;
+  for (const LoraParameters& factors : list_loras(config)) {
+    all.insert(all.end(), factors.downs.begin(), factors.downs.end());
+    all.insert(all.end(), factors.ups.begin(), factors.ups.end());
+  }
+  return all;
+}
+
+bool is_lora_factor(const std::string& name) {
+  return ends_with(name, ".lora_a") || ends_with(name, ".lora_b");
 }
 
 }  // namespace tolka::model

@@ -61,7 +61,11 @@ class Parameters {
 
 // The weight and the bias of each of its two layers, or none. They stay on the host.
 std::vector<Parameter> classifier_parameters(const Config& config);
-// Every parameter that a config implies.
+// Every parameter that a config implies, but for LoRA's.
 std::vector<Parameter> list_parameters(const Config& config);
+std::vector<LoraParameters> list_loras(const Config& config);
+// LoRA's if there are any, or else all.
+std::vector<Parameter> trained_parameters(const Config& config);
+bool is_lora_factor(const std::string& name);
 
 }  // namespace tolka::model

@@ -2,29 +2,11 @@
 
 #include "ops/align.h"
 #include "ops/copy_rows.h"
+#include "ops/embed_sound.h"
 #include "ops/ssru_scan.h"
-#include "ops/training/add_dropout_norm.h"
-#include "ops/training/tape.h"
 
 namespace tolka::model {
 namespace {
-
-// A convolution over three neighbouring rows, with zeros beyond the ends, and a GELU.
-Tensor convolve(ops::Backend& backend, const Tensor& input, const ops::Weights& weights, Index stride) {
-  const DType type = backend.traits().activation_type;
-  const Index rows = ceil_div(input.rows, stride);
-  const Tensor taps = backend.temporary(rows, 3 * input.cols, type);
-  backend.clear(taps.data, rows * taps.cols * size_of(type));
-  for (Index tap = 0; tap < 3; ++tap) {
-    const Index first = tap == 0 ? 1 : 0;
-    const Index count = std::min(rows, ceil_div(input.rows + 1 - tap, stride)) - first;
-    if (count == 0) continue;
-    Tensor source = input.slice(first * stride + tap - 1, count);
-    source.stride *= stride;
-    ops::copy_rows(backend, source, taps.slice(first, count).columns(tap * input.cols, input.cols));
-  }
-  return ops::linear(backend, taps, weights, {}, {ops::Activation::kGelu, false, {}});
-}
 
 // A recurrent layer keeps a float32 state where another keeps a key and a value.
 Tensor as_states(const Tensor& cache, Index width) {
@@ -54,23 +36,8 @@ Tensor Transformer::embed(const Stack& stack, const Pass& pass) const {
 
 Tensor Transformer::embed_sound(const Pass& pass) const {
   Tensor x = backend_.temporary(pass.tokens.rows, config_.width, DType::kFloat32);
-  backend_.clear(x.data, x.rows * x.cols * size_of(x.dtype));
-  Index first_frame = 0;
-  Index first = 0;
-  for (const Index count : pass.sound_frames) {
-    const Index positions = ceil_div(count, Index{2});
-    const Tensor frames =
-        convolve(backend_, pass.sound.slice(first_frame, count), *parameters_.convolutions[0], 1);
-    ops::AddDropoutNorm add;
-    add.stream = parameters_.encoder.embedding.positions.slice(0, positions);
-    add.branch = convolve(backend_, frames, *parameters_.convolutions[1], 2);
-    add.sum = x.slice(first, positions);
-    add.output = backend_.temporary(positions, x.cols, add.branch.dtype);
-    add.moments = backend_.temporary(positions, 2, DType::kFloat32);
-    ops::submit(backend_, add);
-    first_frame += count;
-    first += positions;
-  }
+  ops::embed_sound(backend_, {parameters_.convolutions, parameters_.encoder.embedding.positions, pass.sound,
+                              pass.sound_frames, x});
   return x;
 }
 

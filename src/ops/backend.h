@@ -40,9 +40,12 @@ struct FusedGemm;
 struct AddDropoutNorm;
 struct AddDropoutNormBackward;
 struct Gemm;
+struct Nesterov;
+struct Orthogonalize;
 struct RopeBackward;
 struct SoftCapBackward;
 struct SsruScanBackward;
+struct RoundToFloat8;
 struct RoundWeights;
 struct SumSquares;
 class Tape;
@@ -62,6 +65,7 @@ struct BackendTraits {
   Index chunk_rows = 1 << 20;     // and the most rows of them.
   double peak_flops = 0;          // Of GEMMs in training, if known.
   bool multiplies_bfloat16 = false;  // On tensor cores.
+  bool trains_in_float8 = false;     // The layers' GEMMs round both factors to FP8.
 };
 
 // How a back end's work is queued, and recorded as CUDA graphs. The defaults suit one that runs each op at
@@ -123,16 +127,21 @@ class Ops {
   virtual void run(const AlignBackward& op) = 0;
   virtual void run(const AttentionBackward& op) = 0;
   virtual void run(const CrossEntropy& op) = 0;
+  virtual void run(const Dequantize& op) = 0;
   virtual void run(const Drop& op) = 0;
   virtual void run(const EmbedBackward& op) = 0;
   virtual void run(const AddDropoutNorm& op) = 0;
   virtual void run(const AddDropoutNormBackward& op) = 0;
   virtual void run(const Gemm& op) = 0;
+  virtual void run(const Nesterov& op) = 0;
+  virtual void run(const Orthogonalize& op) = 0;
   virtual void run(const RopeBackward& op) = 0;
   virtual void run(const SoftCapBackward& op) = 0;
   virtual void run(const SsruScanBackward& op) = 0;
   virtual void run(const RoundWeights& op) = 0;
   virtual void run(const SumSquares& op) = 0;
+  // Only for a back end that trains in FP8.
+  virtual void round(const RoundToFloat8& /*op*/) { fail("this device has no fp8"); }
   // False, with nothing done, if the steps are to be run one by one.
   virtual bool try_run(const FusedGemm& /*op*/) { return false; }
   // Adds a matrix's gradient to its buffer. Several together may suit the device better, so this, like the

@@ -9,6 +9,8 @@ namespace tolka::ops {
 struct GemmOperand {
   Tensor stored;
   bool transposed = false;
+  Tensor scale =
+      {};  // float32 [1, 1], for a factor that RoundToFloat8 has made. Then both are, and not transposed.
 
   Index rows() const { return transposed ? stored.cols : stored.rows; }
   Index depth() const { return transposed ? stored.rows : stored.cols; }
@@ -20,7 +22,7 @@ struct Gemm {
   GemmOperand left;
   GemmOperand right;
   Tensor output;       // float32, or in the activation type.
-  Tensor addend;       // Optional: float32, as the output then is. It may be the output.
+  Tensor addend;       // Optional: in the output's type. It may be the output.
   Tensor bias;         // Optional: float32.
   Tensor narrow_bias;  // The same in the activation type.
   bool relu = false;
@@ -34,6 +36,15 @@ struct FusedGemm {
   // For a transposed right factor, as in the gradient of a layer's input:
   Tensor pre_activation;  // The output is multiplied by the activation's derivative at these values.
   Tensor left_sums;       // float32. The sums of the left factor's columns are added to it.
+};
+
+// Scales a whole matrix so that its largest magnitude is FP8's, and rounds it. Such a factor cannot be read
+// as its transpose, so that is written too. Both sizes are multiples of 16.
+struct RoundToFloat8 {
+  Tensor input;      // In the activation type.
+  Tensor output;     // Optional.
+  Tensor transpose;  // Optional.
+  Tensor scale;      // Receives what the rounded values are to be multiplied by.
 };
 
 // The GEMM and bias of a layer whose matrix is plain rows, for as many outputs as `output` has columns.

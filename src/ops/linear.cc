@@ -4,10 +4,38 @@
 #include <numeric>
 
 #include "core/error.h"
+#include "ops/copy_rows.h"
+#include "ops/gemm.h"
 #include "ops/training/activate.h"
 #include "ops/training/tape.h"
 
 namespace tolka::ops {
+namespace {
+
+// The factors stay apart from the matrix, whose format could not hold their small sums.
+void run_with_lora(Backend& backend, const Linear& op) {
+  const Lora& lora = op.weights->lora;
+  const Epilogue& epilogue = op.epilogue;
+  const DType type = backend.traits().activation_type;
+  const Index rows = op.input.rows;
+  Tensor input = op.input;
+  if (op.prologue.norm != nullptr) {
+    input = normalize(backend, op.input, *op.prologue.norm);
+  } else if (input.dtype != type) {
+    copy_rows(backend, op.input, input = backend.temporary(rows, op.input.cols, type));
+  }
+  const Tensor reduced = backend.temporary(rows, lora.down.rows, type);
+  backend.run(Gemm{{input}, {lora.down}, reduced, {}, {}, {}});
+  const bool activates = epilogue.activation != Activation::kNone || epilogue.gated;
+  const Tensor sums = activates ? backend.temporary(rows, op.weights->outputs, type) : op.output;
+  const Epilogue adds{Activation::kNone, false, epilogue.residual};
+  backend.run(op.prologue.normalized ? Linear{op.input, op.weights, op.prologue, adds, sums}
+                                     : Linear{input, op.weights, {}, adds, sums});
+  backend.run(Gemm{{reduced}, {lora.up}, sums, sums, {}, {}});
+  if (activates) backend.run(Activate{sums, epilogue.activation, epilogue.gated, op.output});
+}
+
+}  // namespace
 
 Tensor linear(Backend& backend, const Tensor& input, const Weights& weights, const Prologue& prologue,
               Epilogue epilogue) {
@@ -29,7 +57,9 @@ Tensor linear(Backend& backend, const Tensor& input, const Weights& weights, con
     output = backend.temporary(input.rows, cols, backend.traits().activation_type);
   }
   if (backend.on_gemm_input) backend.on_gemm_input(weights, input, prologue.norm);
-  submit(backend, Linear{input, &weights, prologue, std::move(epilogue), output});
+  const Linear op{input, &weights, prologue, std::move(epilogue), output};
+  weights.lora&& Tape::of(backend) == nullptr&& input.rows > 0 ? run_with_lora(backend, op)
+                                                               : submit(backend, op);
   return output;
 }
 

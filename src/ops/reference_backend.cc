@@ -45,7 +45,8 @@ void ReferenceBackend::load(const std::vector<WeightsSource>& sources) {
     weights.inputs = source.inputs();
     weights.matrix = zeros(weights.outputs, weights.inputs, DType::kFloat32);
     for (Index row = 0; row < weights.outputs; ++row) source.read_row(row, weights.matrix.row<float>(row));
-    if (!source.biases.empty()) weights.bias = constant(source.read_bias(weights.outputs));
+    if (!source.biases.empty())
+      weights.bias = constant(source.read_bias(round_up(weights.outputs, kOutputMultiple)));
   }
 }
 

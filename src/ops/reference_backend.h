@@ -16,6 +16,7 @@
 #include "ops/training/activate.h"
 #include "ops/training/add_dropout_norm.h"
 #include "ops/training/cross_entropy.h"
+#include "ops/training/muon.h"
 #include "ops/training/optimizer.h"
 
 namespace tolka::ops {
@@ -58,11 +59,14 @@ class ReferenceBackend : public Backend {
   void run(const AlignBackward& op) override { reference(op); }
   void run(const AttentionBackward& op) override { reference(op); }
   void run(const CrossEntropy& op) override { reference(op); }
+  void run(const Dequantize& op) override { reference(op); }
   void run(const Drop& op) override { reference(op); }
   void run(const EmbedBackward& op) override { reference(op); }
   void run(const AddDropoutNorm& op) override { reference(op); }
   void run(const AddDropoutNormBackward& op) override { reference(op); }
   void run(const Gemm& op) override { reference(op); }
+  void run(const Nesterov& op) override { reference(op); }
+  void run(const Orthogonalize& op) override { reference(op); }
   void run(const RopeBackward& op) override { reference(op); }
   void run(const SoftCapBackward& op) override { reference(op); }
   void run(const SsruScanBackward& op) override { reference(op); }

@@ -2,6 +2,15 @@
 
 namespace tolka::ops {
 
+void reference(const Dequantize& op) {
+  for (Index row = 0; row < op.output.rows; ++row) {
+    const Index output = op.first_output + row;
+    for (Index col = 0; col < op.output.cols; ++col)
+      op.output.row<float>(row)[col] =
+          output < op.weights->outputs ? op.weights->matrix.row<float>(output)[col] : 0;
+  }
+}
+
 Index WeightsSource::outputs() const {
   Index count = 0;
   for (const StoredTensor& matrix : matrices) count += matrix.shape[0];

@@ -15,6 +15,17 @@ struct BlockPart {
   Tensor bytes;  // One row for each output, and then for any padding. A GPU keeps them all in the matrix.
 };
 
+// Biases have zeros up to a multiple of this, as do matrices in training. It suits the output layer's GEMMs.
+constexpr Index kOutputMultiple = 64;
+
+// LoRA: the layer's matrix counts as itself plus up x down. Both are plain rows in the activation type.
+struct Lora {
+  Tensor down;  // [ranks, inputs].
+  Tensor up;    // [outputs, ranks].
+
+  explicit operator bool() const { return static_cast<bool>(down); }
+};
+
 // A matrix [outputs, inputs] with an optional bias, in the layout of the back end that loaded it. It serves
 // as a linear layer, an output layer, or an embedding table with one output for each token.
 struct Weights {
@@ -34,7 +45,17 @@ struct Weights {
   // In place of `matrix`, on a back end that reads the stacked matrices where and as they are stored.
   std::vector<Tensor> parts = {};
   std::vector<BlockPart> blocks = {};  // Likewise. Stacked matrices may differ in their formats.
+  Lora lora = {};                      // Optional.
 };
+
+// Some of a matrix's rows, from any format and layout. Those beyond its outputs become zeros.
+struct Dequantize {
+  const Weights* weights = nullptr;
+  Index first_output = 0;
+  Tensor output;  // [count, inputs], in the activation type.
+};
+
+void reference(const Dequantize& op);
 
 // What to load into `target`: matrices that are stacked along their outputs, and a bias for each or for none.
 struct WeightsSource {
@@ -44,6 +65,9 @@ struct WeightsSource {
   // Those that are far larger than the rest. Only for a layer with no activation and no residual.
   std::vector<int> outlier_channels = {};
   bool is_token_table = false;  // Embeddings or an output layer, which suffer most from rounding.
+  // Whatever the back end's precision: quantised matrices stay so where they can, and others are not
+  // quantised.
+  bool keeps_format = false;
 
   Index inputs() const { return matrices.front().shape[1]; }
   Index outputs() const;

@@ -54,5 +54,8 @@ class Chrf {
 // With one reference for each hypothesis.
 double bleu(const std::vector<std::string>& hypotheses, const std::vector<std::string>& references);
 double chrf(const std::vector<std::string>& hypotheses, const std::vector<std::string>& references);
+// In percent, and without regard to case and punctuation. The cost is the square of a line's length.
+double word_error_rate(const std::vector<std::string>& hypotheses,
+                       const std::vector<std::string>& references);
 
 }  // namespace tolka::text

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/ascii.h"
 #include "core/error.h"
 #include "corpus/hashing.h"
 #include "formats/containers/safetensors_writer.h"
@@ -14,7 +15,7 @@ namespace {
 using Buffer = FlatParameters::Buffer;
 using nlohmann::json;
 
-constexpr int kFormatVersion = 1;
+constexpr int kFormatVersion = 2;
 constexpr const char* kStateKey = "tolka_checkpoint";
 constexpr std::pair<Buffer, const char*> kPrefixes[] = {{Buffer::kWeights, "weights/"},
                                                         {Buffer::kFirstMoments, "first_moments/"},
@@ -138,7 +139,7 @@ void write_checkpoint(const Path& file, const RunState& state, const FlatParamet
   for_each_later_member(state, put);
   for (size_t i = 1; i < state.standings.size(); ++i)
     values["other_standings"].push_back(json_of(state.standings[i]));
-  const std::vector<model::Parameter> names = model::list_parameters(config);
+  const std::vector<model::Parameter> names = model::trained_parameters(config);
   std::vector<model::ParameterSource> sources;
   StoredTensors tensors;
   for (const auto& [buffer, prefix] : kPrefixes) {
@@ -155,8 +156,8 @@ RunState read_run_state(const Path& file) {
   require(metadata.count(kStateKey) == 1, "{} is not a checkpoint of Tolka's", file.string());
   try {
     const json values = formats::parse_json(metadata.at(kStateKey));
-    require(values.at("format_version") == kFormatVersion,
-            "its format version is not {}; a newer Tolka may have written it", kFormatVersion);
+    require(values.at("format_version") == 1 || values.at("format_version") == kFormatVersion,
+            "its format version is not 1 or {}; a newer Tolka may have written it", kFormatVersion);
     return parse_state(values);
   } catch (const std::exception& error) {
     fail("cannot resume from {}: {}", file.string(), printable(error.what()));
@@ -166,7 +167,8 @@ RunState read_run_state(const Path& file) {
 void read_buffers(const Path& file, FlatParameters& parameters) {
   const StoredTensors tensors = formats::read_weights(file);
   for (const auto& entry : kPrefixes) {
-    const bool is_there = tensors.count(entry.second + std::string("decoder.embedding.weight")) == 1;
+    const auto first = tensors.lower_bound(entry.second);
+    const bool is_there = first != tensors.end() && starts_with(first->first, entry.second);
     if (!parameters.has(entry.first) || (entry.first == Buffer::kRoundingErrors && !is_there)) continue;
     const std::string prefix = entry.first == Buffer::kAverage && !is_there ? "weights/" : entry.second;
     parameters.write(entry.first, [&](const std::string& name, const std::vector<Index>& shape) {

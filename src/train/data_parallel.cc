@@ -3,6 +3,7 @@
 #include <csignal>
 #include <utility>
 
+#include "formats/hf/adapter.h"
 #include "formats/own/config_file.h"
 #include "formats/own/folder.h"
 #include "model/range.h"
@@ -16,8 +17,9 @@ using parallel::Message;
 
 struct Enlistment {
   bool is_on_gpu;
-  DType activation_type;
+  DType precision;
   bool shards;
+  model::LoraConfig lora;
   ForwardBackward::Options options;
 };
 
@@ -37,7 +39,7 @@ struct Reply {
 // Where each rank's examples start, and where the last one's end. They have about as many tokens each.
 std::vector<size_t> cut(const Examples& examples, int ranks) {
   const auto cost = [](const corpus::Example& example) {
-    return example.source.size() + example.target.size();
+    return example.sound ? example.sound->size() : example.source.size() + example.target.size();
   };
   size_t total = 0;
   for (const corpus::Example& example : examples) total += cost(example);
@@ -63,6 +65,8 @@ void learn_from(Message& message, const ProcessGroup& group, ForwardBackward& fo
   while (examples.size() < lesson.examples) {
     examples.push_back({message.take_all<int>(), message.take_all<int>(), message.take_all<float>(),
                         message.take_all<corpus::Link>()});
+    if (std::vector<float> sound = message.take_all<float>(); !sound.empty())
+      examples.back().sound = std::make_shared<const std::vector<float>>(std::move(sound));
   }
   Reply reply = learn(forward_backward, lesson, examples);
   reply.signal = caught_signal();
@@ -73,15 +77,40 @@ std::string kind_of(bool is_on_gpu, DType type) {
   return fmt::format("{} on a {}", name_of(type), is_on_gpu ? "GPU" : "CPU");
 }
 
+DType precision_of(const ops::BackendTraits& traits) {
+  return traits.trains_in_float8 ? DType::kFloat8 : traits.activation_type;
+}
+
+void put_text(const std::string& text, Message& message) {
+  message.put(std::vector(text.begin(), text.end()));
+}
+
+std::string take_text(Message& message) {
+  const std::vector<char> text = message.take_all<char>();
+  return {text.begin(), text.end()};
+}
+
+model::ParameterSource read_base(Message& message) {
+  const std::string name = take_text(message);
+  const formats::StoredModel base = formats::read_model(name);
+  require(formats::hf::sample_fingerprint(base.config, base.parameters) == take_text(message),
+          "{} has other weights here than for rank 0", name);
+  return base.parameters;
+}
+
 }  // namespace
 
-void start_workers(const ProcessGroup& group, const ops::BackendTraits& traits, const model::Config& config,
-                   const ForwardBackward::Options& options) {
-  const Enlistment enlistment{traits.asynchronous, traits.activation_type, group.shards, options};
-  const std::string text = formats::architecture_text(config);
-  parallel::broadcast(
-      *group.ranks,
-      Message().put(sizeof enlistment).put(enlistment).put(std::vector(text.begin(), text.end())));
+void start_workers(const ProcessGroup& group, const ops::BackendTraits& traits,
+                   const formats::StoredModel& model, const ForwardBackward::Options& options) {
+  const Enlistment enlistment{traits.asynchronous, precision_of(traits), group.shards, model.config.lora,
+                              options};
+  Message message;
+  put_text(formats::architecture_text(model.config), message.put(sizeof enlistment).put(enlistment));
+  if (model.config.lora.rank > 0) {
+    put_text(model.adapter->base, message);
+    put_text(model.adapter->base_fingerprint, message);
+  }
+  parallel::broadcast(*group.ranks, message);
 }
 
 ForwardBackward::Totals accumulate_across_ranks(const ProcessGroup& group, ForwardBackward& forward_backward,
@@ -102,8 +131,10 @@ ForwardBackward::Totals accumulate_across_ranks(const ProcessGroup& group, Forwa
     const Lesson lesson = lesson_for(rank);
     Message message;
     message.put(Command{Command::Kind::kAccumulate}).put(lesson);
-    for (size_t i = lesson.share.first; i < lesson.share.first + lesson.examples; ++i)
+    for (size_t i = lesson.share.first; i < lesson.share.first + lesson.examples; ++i) {
       message.put(examples[i].source).put(examples[i].target).put(examples[i].weights).put(examples[i].links);
+      message.put(examples[i].sound ? *examples[i].sound : std::vector<float>());
+    }
     group.ranks->send(rank, message.bytes());
   }
   const Lesson own = lesson_for(0);
@@ -129,16 +160,17 @@ void run_worker(ProcessGroup& group, const std::function<std::unique_ptr<ops::Ba
   Message first(group.ranks->receive(0));
   require(first.take<size_t>() == sizeof(Enlistment), "all ranks must run the same build of Tolka");
   const auto enlistment = first.take<Enlistment>();
-  const std::vector<char> text = first.take_all<char>();
-  const model::Config config = formats::own::parse_architecture({text.data(), text.size()});
+  model::Config config = formats::own::parse_architecture(take_text(first));
+  config.lora = enlistment.lora;
   const std::unique_ptr<ops::Backend> opened = open_backend(model::may_outgrow_float16(config));
   ops::Backend& backend = *opened;
-  const std::string own = kind_of(backend.traits().asynchronous, backend.traits().activation_type);
-  const std::string wanted = kind_of(enlistment.is_on_gpu, enlistment.activation_type);
+  const std::string own = kind_of(backend.traits().asynchronous, precision_of(backend.traits()));
+  const std::string wanted = kind_of(enlistment.is_on_gpu, enlistment.precision);
   require(own == wanted, "it would train in {}, but rank 0 in {}; give --device and --precision", own,
           wanted);
   group.shards = enlistment.shards;
-  ForwardBackward forward_backward(backend, config, enlistment.options, &group);
+  ForwardBackward forward_backward(backend, config, enlistment.options, &group,
+                                   config.lora.rank > 0 ? read_base(first) : nullptr);
   FlatParameters& parameters = forward_backward.parameters();
   while (true) {
     Message message(group.ranks->receive(0));

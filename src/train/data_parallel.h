@@ -1,13 +1,15 @@
 // Both sides of training in a process group.
 #pragma once
 
+#include "formats/stored_model.h"
 #include "train/forward_backward.h"
 
 namespace tolka::train {
 
-// Rank 0 calls these three. start_workers() has each other rank build the same ForwardBackward.
-void start_workers(const ProcessGroup& group, const ops::BackendTraits& traits, const model::Config& config,
-                   const ForwardBackward::Options& options);
+// Rank 0 calls these three. start_workers() has each other rank build the same ForwardBackward. Under LoRA,
+// each reads the adapter's base for itself.
+void start_workers(const ProcessGroup& group, const ops::BackendTraits& traits,
+                   const formats::StoredModel& model, const ForwardBackward::Options& options);
 // As ForwardBackward::accumulate_gradients(), with the examples shared out. A signal that another rank has
 // caught is raised on the leader.
 ForwardBackward::Totals accumulate_across_ranks(const ProcessGroup& group, ForwardBackward& forward_backward,

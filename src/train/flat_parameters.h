@@ -3,12 +3,14 @@
 #include <map>
 
 #include "model/parameters.h"
+#include "ops/training/muon.h"
 #include "train/buckets.h"
 
 namespace tolka::train {
 
-// A model's parameters, their gradients and the optimizer's state, as float32 buffers of one layout. Matrices
-// and tables fill it from the front, and vectors from the back.
+// A model's trained parameters, their gradients and the optimizer's state, as float32 buffers of one layout.
+// Matrices and tables fill it from the front, and vectors from the back. Muon keeps its momenta as first
+// moments.
 //
 // In a process group, the others follow the leader's calls of write(), read(), gradient_norm(), update(),
 // discard() and round(). If it shards, the moments and the average hold only this rank's parts.
@@ -16,19 +18,25 @@ class FlatParameters : public model::ParameterStore {
  public:
   enum class Buffer { kWeights, kGradients, kFirstMoments, kSecondMoments, kAverage, kRoundingErrors };
 
-  // Parameters that are stacked must agree in `is_decayed`.
+  // Parameters that are stacked must agree in all but `is_trained`.
   struct Treatment {
     bool is_trained = true;
     bool is_decayed = false;
+    bool uses_muon = false;
   };
   using Policy = std::function<Treatment(const model::Parameter&)>;
 
   FlatParameters(ops::Backend& backend, const model::Config& config, Policy policy, bool averages,
                  bool rounds, const ProcessGroup* group = nullptr);
 
+  // What the constructor will take.
+  static Index bytes_for(const model::Config& config, DType activation_type, bool averages, bool rounds,
+                         const ProcessGroup* group);
+
   void place(const std::vector<model::Parameter>& matrices, const std::vector<model::Parameter>& biases,
              ops::Weights& target) override;
   Tensor place(const model::Parameter& parameter) override;
+  ops::Lora place_lora(const model::LoraParameters& factors) override;
   void finish() override;
 
   bool has(Buffer buffer) const { return static_cast<bool>(of(buffer)); }
@@ -57,8 +65,20 @@ class FlatParameters : public model::ParameterStore {
   struct Entry {
     Index offset;
     std::vector<Index> shape;
+    Index stride;  // Of its rows. Only LoRA's have gaps between them.
 
     Index size() const { return shape[0] * (shape.size() == 2 ? shape[1] : 1); }
+    bool has_gaps() const { return size() < shape[0] * stride; }
+    Tensor in(const Tensor& buffer) const {
+      return {buffer.owner, buffer.row(offset), buffer.dtype, shape[0], shape.back(), stride};
+    }
+  };
+
+  // Values that are treated alike, with where the optimizer's state for them starts.
+  struct Run {
+    Buckets::Range values;
+    Buckets::Range state;
+    Treatment treatment;
   };
 
   const Tensor& of(Buffer buffer) const { return buffers_[static_cast<int>(buffer)]; }
@@ -67,6 +87,9 @@ class FlatParameters : public model::ParameterStore {
   void copy(const Tensor& source, const Tensor& target) const;
   void clear(Buffer buffer) const;
   Index take(const std::vector<model::Parameter>& stacked, Index length);
+  std::vector<Run> runs_in(const Buckets::Range& range, Index first_state) const;
+  void for_each_own_run(const Tensor& gathered, const std::function<void(const Run&)>& visit);
+  void find_muon_directions(float gradient_scale);
 
   ops::Backend& backend_;
   const ProcessGroup* group_;
@@ -76,8 +99,9 @@ class FlatParameters : public model::ParameterStore {
   std::array<Tensor, 6> buffers_;
   Tensor narrow_;  // The weights in the activation type. In float32, the same buffer.
   std::map<std::string, Entry> entries_;
-  std::vector<Entry> frozen_;         // With the places of biases that the model does not have.
-  std::map<Index, bool> decay_from_;  // Whether weight decay applies, from each offset up to the next.
+  std::vector<Entry> frozen_;                // With the places of biases that the model does not have.
+  std::map<Index, Treatment> treated_from_;  // From each offset up to the next.
+  std::vector<ops::Orthogonalize> muon_steps_;
   std::map<const void*, Buckets::Range> blocks_;  // Of matrices, by their gradients' addresses.
   std::unique_ptr<Buckets> buckets_;              // Only in a process group.
 };

@@ -6,8 +6,10 @@
 
 #include "core/ascii.h"
 #include "core/error.h"
+#include "formats/gathered_weights.h"
 #include "model/packed_sequences.h"
 #include "ops/training/tape.h"
+#include "train/memory.h"
 
 namespace tolka::train {
 namespace {
@@ -16,8 +18,9 @@ Index labels_of(const corpus::Example& example) {
   return static_cast<Index>(example.target.size()) - 1;
 }
 
-Index tokens_of(const corpus::Example& example) {
-  return std::max(labels_of(example), static_cast<Index>(example.source.size()));
+Index source_rows(const corpus::Example& example, const model::Config& config) {
+  return example.sound ? ceil_div(static_cast<Index>(example.sound->size()) / config.mel_bins, 2)
+                       : static_cast<Index>(example.source.size());
 }
 
 unsigned hash_of(std::initializer_list<uint64_t> numbers) {
@@ -44,6 +47,11 @@ struct Side {
     }
     sequences.add(tokens, position_offset);
   }
+  void add_sound(const std::vector<float>& frames, unsigned first_key, const model::Config& config) {
+    sequences.add_sound(frames, config);
+    for (unsigned i = 0; static_cast<Index>(keys.size()) < sequences.rows(); ++i)
+      keys.push_back(static_cast<int>(ops::scramble(first_key + 2 * i)));
+  }
 
   model::PackedSequences sequences;
   std::vector<int> keys;  // Of each row, for dropout.
@@ -62,28 +70,51 @@ struct Answers {
     }
   }
 
+  // Leaves out the labels with no weight, such as a prompt's, which need no logits.
+  ops::Tape::ScoredRows compact(ops::Backend& backend) {
+    const auto unscored = static_cast<size_t>(std::count(weights.begin(), weights.end(), 0.0F));
+    if (unscored == 0 || unscored == labels.size()) return {};
+    std::vector<int> places(labels.size(), ops::kNone);
+    std::vector<int> rows;
+    for (size_t row = 0; row < places.size(); ++row) {
+      if (weights[row] == 0) continue;
+      labels[rows.size()] = labels[row];
+      weights[rows.size()] = weights[row];
+      places[row] = static_cast<int>(rows.size());
+      rows.push_back(static_cast<int>(row));
+    }
+    labels.resize(rows.size());
+    weights.resize(rows.size());
+    return {model::stage_by_row(backend, places, ops::kNone), model::stage_by_row(backend, rows, ops::kNone)};
+  }
+
   std::vector<int> labels;
   std::vector<float> weights;
   std::vector<int> links;
   std::vector<int> link_starts{0};
 };
 
-FlatParameters::Policy policy_of(const ForwardBackward::Options& options) {
-  return [options](const model::Parameter& parameter) {
+FlatParameters::Policy policy_of(const ForwardBackward::Options& options, const model::Config& config) {
+  return [options, hears = config.mel_bins > 0](const model::Parameter& parameter) {
+    const std::string& name = parameter.name;
+    const bool is_matrix = parameter.shape.size() == 2;
+    // Whisper's positions of sound are sinusoids, and its keys have no bias.
+    const bool is_fixed = hears && (name == "encoder.positions.weight" || ends_with(name, ".key.bias"));
     FlatParameters::Treatment treatment;
-    treatment.is_trained = !options.holds_norm_biases || !ends_with(parameter.name, "norm.bias");
-    treatment.is_decayed = options.decays_vectors || parameter.shape.size() == 2;
+    const formats::ParameterName parts(name);
+    const bool holds_bias = ends_with(parts.part, "norm")      ? options.holds_norm_biases
+                            : starts_with(parts.part, "self.") ? options.holds_attention_biases
+                                                               : starts_with(parts.part, "feed_forward.") &&
+                                                                     options.holds_feed_forward_biases;
+    treatment.is_trained = !is_fixed && !(parts.is_bias && holds_bias);
+    treatment.is_decayed = options.decays_vectors || (is_matrix && !is_fixed);
+    treatment.uses_muon =
+        options.uses_muon && is_matrix && parts.layer >= 0 && !ends_with(name, ".relative_bias.weight");
     return treatment;
   };
 }
 
 }  // namespace
-
-const char* untrainable_part(const model::Config& config) {
-  if (!config.has_decoder()) return "no decoder";
-  if (config.mel_bins > 0) return "an encoder of sound";
-  return nullptr;
-}
 
 ForwardBackward::Totals& ForwardBackward::Totals::operator+=(const Totals& more) {
   loss += more.loss;
@@ -95,44 +126,39 @@ ForwardBackward::Totals& ForwardBackward::Totals::operator+=(const Totals& more)
 }
 
 ForwardBackward::ForwardBackward(ops::Backend& backend, const model::Config& config, const Options& options,
-                                 const ProcessGroup* group)
+                                 const ProcessGroup* group, const model::ParameterSource& frozen)
     : backend_(backend),
       options_(options),
-      parameters_(backend, config, policy_of(options), options.averages, options.rounds, group),
-      model_(backend, config, parameters_) {
+      frozen_(config.lora.rank > 0 ? std::make_unique<FrozenModel>(backend, config, frozen) : nullptr),
+      parameters_(backend, config, policy_of(options, config), options.averages, options.rounds, group),
+      model_(model_in(parameters_, config, backend)) {
   require(options.alignment_weight == 0 || (config.has_encoder() && config.alignment_heads == 1),
           "guided alignment needs a translator whose alignments come from one head");
 }
 
-Index ForwardBackward::fit_pass_tokens(int max_length) const {
-  const model::Config& config = model_.config();
-  const Index narrow = size_of(backend_.traits().activation_type);
-  const Index kept = options_.recompute ? 0 : 1;
-  const Index join_bytes = config.width * (4 + kept * narrow);
-  Index token_bytes =
-      config.width * Index{24} + 3 * narrow * config.decoder.hidden_width;  // Gradients on their way.
-  for (const model::StackConfig* stack : {&config.encoder, &config.decoder}) {
-    const Index attentions = stack == &config.decoder && config.encoder.layers > 0 ? 2 : 1;
-    token_bytes +=
-        stack->layers *
-        ((config.output_norms ? 2 * join_bytes : 0) +
-         (config.head_norms ? narrow * (stack->heads + stack->kv_heads) * stack->head_size : 0) +
-         attentions * (join_bytes + narrow * 2 * (stack->heads + stack->kv_heads) * stack->head_size) +
-         join_bytes + narrow * stack->hidden_width * ((config.gated ? 2 : 1) + kept));
-  }
-  // The arena takes up to half as much again as is in use, and validation needs room too.
-  const Index room = backend_.available_bytes() * 55 / 100 - backend_.traits().chunk_logits * narrow;
-  Index tokens = backend_.traits().training_tokens;
-  while (tokens > max_length && tokens * token_bytes > room) tokens /= 2;
-  return std::max<Index>(tokens, max_length);
+std::unique_ptr<model::Transformer> ForwardBackward::model_in(model::ParameterStore& trained,
+                                                              const model::Config& config,
+                                                              ops::Backend& backend) const {
+  return std::make_unique<model::Transformer>(backend, config, frozen_ ? *frozen_->with(trained) : trained);
 }
 
-// A GEMM's two gradients cost as much as it does, each.
+// A back end that trains in FP8 would otherwise round them.
+std::unique_ptr<model::Transformer> ForwardBackward::model_with(const model::ParameterSource& trained,
+                                                                ops::Backend& backend) const {
+  return model_in(*model::load_for_decoding(backend, trained, /*keeps_format=*/true), model_->config(),
+                  backend);
+}
+
+Index ForwardBackward::tokens_of(const corpus::Example& example) const {
+  return std::max(labels_of(example), source_rows(example, model_->config()));
+}
+
+// A GEMM's two gradients cost as much as it does, each, and a frozen matrix has only one.
 double ForwardBackward::flops_of(const corpus::Example& example) const {
-  const model::Config& config = model_.config();
+  const model::Config& config = model_->config();
   const model::StackConfig& encoder = config.encoder;
   const model::StackConfig& decoder = config.decoder;
-  const auto source = static_cast<double>(example.source.size());
+  const auto source = static_cast<double>(source_rows(example, config));
   const auto target = static_cast<double>(labels_of(example));
   const double per_source = encoder.layers * (layer_weights(config, encoder, false) +
                                               2 * source * encoder.heads * encoder.head_size) +
@@ -140,23 +166,28 @@ double ForwardBackward::flops_of(const corpus::Example& example) const {
   const double per_target = decoder.layers * (layer_weights(config, decoder, encoder.layers > 0) +
                                               (target + 2 * source) * decoder.heads * decoder.head_size) +
                             static_cast<double>(config.width) * decoder.vocabulary;
-  return 6 * (source * per_source + target * per_target);
+  return (frozen_ ? 4 : 6) * (source * per_source + target * per_target);
 }
 
 std::array<Tensor, 2> ForwardBackward::run_pass(const std::vector<Keyed>& part, float gradient_scale,
                                                 bool is_last_of_share, Tensor& room) {
-  const model::Config& config = model_.config();
+  const model::Config& config = model_->config();
   std::function<void(const Tensor&)> completed;
-  if (is_last_of_share) completed = [this](const Tensor& parameter) { parameters_.complete(parameter); };
+  // LoRA's gradients are few, and are summed at the end.
+  if (is_last_of_share && !frozen_)
+    completed = [this](const Tensor& parameter) { parameters_.complete(parameter); };
   ops::Tape tape(backend_, {[this](const Tensor& parameter) { return parameters_.gradient_of(parameter); },
                             options_.dropout, options_.recompute, options_.frozen_token,
                             options_.attention_dropout, options_.hidden_dropout, completed});
   Side sources;
   Tensor encoded;
   if (config.encoder.layers > 0) {
-    for (const auto& [example, key] : part) sources.add(example->source, key, options_.source_dropout);
+    for (const auto& [example, key] : part) {
+      example->sound ? sources.add_sound(*example->sound, key, config)
+                     : sources.add(example->source, key, options_.source_dropout);
+    }
     tape.begin_stack(model::stage_by_row(backend_, sources.keys, 0), 1 / (1 - options_.source_dropout));
-    encoded = model_.encode(sources.sequences.stage(backend_));
+    encoded = model_->encode(sources.sequences.stage(backend_));
   }
 
   // A GPU is at work on the encoder meanwhile.
@@ -171,17 +202,18 @@ std::array<Tensor, 2> ForwardBackward::run_pass(const std::vector<Keyed>& part, 
   if (encoded) pass.cross = inputs.sequences.attending_to(backend_, sources.sequences);
   pass.encoded = std::move(encoded);
   const Index rows = pass.tokens.rows;
-  answers.weights.resize(rows);
+  const ops::Tape::ScoredRows scored = answers.compact(backend_);
   ops::CrossEntropy loss;
   loss.classes = config.decoder.vocabulary - (options_.frozen_token == config.decoder.vocabulary - 1 ? 1 : 0);
   loss.labels = model::stage_by_row(backend_, answers.labels, 0);
+  answers.weights.resize(loss.labels.rows);
   loss.weights = backend_.staged(answers.weights);
   loss.smoothing = options_.label_smoothing;
   loss.gradient_scale = gradient_scale;
   if (room.rows < rows)
     room = Tensor::over(backend_.allocate_visible(2 * rows * size_of(DType::kFloat32)), 2 * rows, 1,
                         DType::kFloat32);
-  loss.losses = room.slice(0, rows);
+  loss.losses = room.slice(0, loss.labels.rows);
   ops::AlignmentLoss guide;
   if (options_.alignment_weight > 0) {
     answers.link_starts.resize(rows + 1, static_cast<int>(answers.links.size()));
@@ -192,7 +224,7 @@ std::array<Tensor, 2> ForwardBackward::run_pass(const std::vector<Keyed>& part, 
     pass.alignments = backend_.temporary(rows, pass.cross.max_keys, DType::kFloat32);
   }
   tape.begin_stack(model::stage_by_row(backend_, inputs.keys, 0), 1 / (1 - options_.target_dropout));
-  tape.backward(model_.decode(pass), model_.output_layer(), loss);
+  tape.backward(model_->decode(pass), model_->output_layer(), loss, scored);
   return {loss.losses, guide.losses};
 }
 
@@ -209,19 +241,22 @@ ForwardBackward::Totals ForwardBackward::accumulate_gradients(const std::vector<
   }
   const Share own = share.value_or(Share{0, totals.labels, true});
   const float scale = own.counts ? loss_scale / static_cast<float>(own.labels) : 0;
+  if (loss_rooms_.empty() && must_recompute(backend_, model_->config(), std::min(tokens, pass_tokens)))
+    options_.recompute = true;
   std::vector<std::array<Tensor, 2>> losses;
   for (size_t next = 0; next < examples.size();) {
     // Passes of even size, of which the last is no sliver.
     const Index even = ceil_div(tokens, ceil_div(tokens, pass_tokens));
     std::vector<Keyed> part;
     for (Index taken = 0; next < examples.size() && taken < even; ++next) {
+      if (taken > 0 && taken + tokens_of(examples[next]) > pass_tokens + pass_tokens / 8) break;
       part.push_back(
           {&examples[next], hash_of({options_.seed, static_cast<uint64_t>(step), own.first + next})});
       taken += tokens_of(examples[next]);
       tokens -= tokens_of(examples[next]);
     }
     // A GPU's attention starts from the end, and is done sooner if it meets the longest first.
-    std::stable_sort(part.begin(), part.end(), [](const Keyed& a, const Keyed& b) {
+    std::stable_sort(part.begin(), part.end(), [&](const Keyed& a, const Keyed& b) {
       return tokens_of(*a.example) < tokens_of(*b.example);
     });
     if (loss_rooms_.size() == losses.size()) loss_rooms_.emplace_back();

@@ -3,11 +3,9 @@
 #include "corpus/batches.h"
 #include "model/transformer.h"
 #include "train/flat_parameters.h"
+#include "train/frozen_model.h"
 
 namespace tolka::train {
-
-// What keeps a model of this kind from being trained, as in "it has ..."; null if nothing does.
-const char* untrainable_part(const model::Config& config);
 
 // A model in training: it turns batches into gradients.
 class ForwardBackward {
@@ -27,8 +25,11 @@ class ForwardBackward {
     // If not 0, the examples' links guide the head that alignments come from, with this weight in the loss.
     float alignment_weight = 0;
     bool rounds = false;
-    bool holds_norm_biases = false;  // They get no gradient.
-    bool decays_vectors = false;     // Weight decay applies to gains and biases too.
+    bool holds_norm_biases = false;  // They get no gradient, as in the next two.
+    bool holds_attention_biases = false;
+    bool holds_feed_forward_biases = false;
+    bool decays_vectors = false;  // Weight decay applies to gains and biases too.
+    bool uses_muon = false;       // For the layers' matrices.
   };
 
   struct Totals {
@@ -49,13 +50,15 @@ class ForwardBackward {
     bool counts;
   };
 
+  // With LoRA, `frozen` gives the other parameters.
   ForwardBackward(ops::Backend& backend, const model::Config& config, const Options& options,
-                  const ProcessGroup* group = nullptr);
+                  const ProcessGroup* group = nullptr, const model::ParameterSource& frozen = nullptr);
 
   FlatParameters& parameters() { return parameters_; }
   const FlatParameters& parameters() const { return parameters_; }
-  // The most tokens that one pass should take, for speed and for the memory that is free now.
-  Index fit_pass_tokens(int max_length) const;
+  // The model with other values of its trained parameters, to be run by another back end on the same device.
+  std::unique_ptr<model::Transformer> model_with(const model::ParameterSource& trained,
+                                                 ops::Backend& backend) const;
 
   // Adds the gradient of the labels' mean loss, with that of alignment, times `loss_scale`, in passes of
   // about `pass_tokens` at most. Dropout is a function of the seed, `step`, an example's place in the batch
@@ -72,12 +75,16 @@ class ForwardBackward {
   // Returns each row's loss, in `room`, and that of its alignment if there is one.
   std::array<Tensor, 2> run_pass(const std::vector<Keyed>& part, float gradient_scale, bool is_last_of_share,
                                  Tensor& room);
+  std::unique_ptr<model::Transformer> model_in(model::ParameterStore& trained, const model::Config& config,
+                                               ops::Backend& backend) const;
+  Index tokens_of(const corpus::Example& example) const;
   double flops_of(const corpus::Example& example) const;
 
   ops::Backend& backend_;
   Options options_;
+  std::unique_ptr<FrozenModel> frozen_;  // Only with LoRA.
   FlatParameters parameters_;
-  model::Transformer model_;
+  std::unique_ptr<model::Transformer> model_;
   std::vector<Tensor> loss_rooms_;  // For each pass of a step. The host can read them.
 };
 

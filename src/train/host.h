@@ -1,5 +1,7 @@
 #pragma once
 
+#include "corpus/chats.h"
+#include "corpus/clips.h"
 #include "corpus/tokenized_pairs.h"
 #include "formats/stored_model.h"
 #include "train/options.h"
@@ -14,8 +16,10 @@ class Host {
   // Each call opens the same device anew, at a precision that can train. With `avoids_float16`, that is
   // float16 only if the user has asked for it.
   virtual std::unique_ptr<ops::Backend> open_backend(bool avoids_float16) = 0;
-  // How `tolka translate` will frame a text for the tuned model, which must outlive the result.
+  // How `tolka translate`, `chat` and `transcribe` will ask the tuned model, which must outlive the result.
   virtual corpus::PairFormat pair_format(const formats::StoredModel& model, const Options& options) = 0;
+  virtual corpus::ChatFormat chat_format(const formats::StoredModel& model, const Options& options) = 0;
+  virtual corpus::SpeechFormat speech_format(const formats::StoredModel& model, const Options& options) = 0;
 
   // The source's and the target's column, if `row` is a header. The languages may be empty.
   virtual std::optional<std::pair<size_t, size_t>> pair_columns(const std::vector<std::string>& row,

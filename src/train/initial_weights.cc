@@ -21,9 +21,15 @@ float bell(uint64_t bits) {
   return static_cast<float>(sum - 131070) / 37837.2F;
 }
 
+// From -1 to 1.
+float uniform(uint64_t bits) {
+  return static_cast<float>(bits >> 40) * 0x1p-23F - 1;
+}
+
 float deviation_of(const model::Config& config, const std::string& name) {
   const bool adds_to_stream =
       config.norm_place == model::NormPlace::kBeforeSublayer && ends_with(name, ".out.weight");
+  if (adds_to_stream && config.positions == model::Positions::kRope) return 0;
   return adds_to_stream ? 0.02F / std::sqrt(2 * static_cast<float>(config.decoder.layers)) : 0.02F;
 }
 
@@ -70,6 +76,14 @@ model::ParameterSource initial_weights(const model::Config& config, uint64_t see
   });
 }
 
+model::ParameterSource initial_factors(uint64_t seed) {
+  return with_matrices(
+      seed, [](const std::string& name, const Shape& shape, uint64_t key, std::vector<float>& values) {
+        const float bound = ends_with(name, ".lora_a") ? 1 / std::sqrt(static_cast<float>(shape[1])) : 0;
+        for (size_t i = 0; i < values.size(); ++i) values[i] = bound * uniform(corpus::mix(key, i));
+      });
+}
+
 model::ParameterSource uniform_weights(const model::Config& config, uint64_t seed, bool scales_by_depth) {
   return with_matrices(seed, [config, scales_by_depth](const std::string& name, const Shape& shape,
                                                        uint64_t key, std::vector<float>& values) {
@@ -79,8 +93,7 @@ model::ParameterSource uniform_weights(const model::Config& config, uint64_t see
     const int depth = scales_by_depth && parts.layer >= 0 && !is_recurrent ? parts.layer + 1 : 1;
     const Index fan = parts.layer >= 0 ? shape[0] + shape[1] : 2 * shape[1];
     const float bound = std::sqrt(6 / static_cast<float>(fan * depth));
-    for (size_t i = 0; i < values.size(); ++i)
-      values[i] = bound * (static_cast<float>(corpus::mix(key, i) >> 40) * 0x1p-23F - 1);
+    for (size_t i = 0; i < values.size(); ++i) values[i] = bound * uniform(corpus::mix(key, i));
   });
 }
 

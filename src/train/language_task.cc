@@ -17,11 +17,8 @@ constexpr int kSampleLength = 64;
 corpus::TokenSource read_tokens(const corpus::DocumentFiles& text, const std::vector<std::string>& shards,
                                 const Options& options, const formats::StoredModel& model, Host& host) {
   if (!shards.empty()) return corpus::TokenSource::of_shards(shards, model.config.decoder.vocabulary);
-  return corpus::tokenize_to_source(
-      text, *model.target_tokenizer, model.rules.end, options.folder, options.threads,
-      [&](Index tokens, std::optional<double> fraction) {
-        host.progress(fraction, [&] { return fmt::format("tokenizing: {} tokens", tokens); });
-      });
+  return corpus::tokenize_to_source(text, *model.target_tokenizer, model.rules.end, options.folder,
+                                    options.threads, progress_of(host, "tokenizing", "tokens"));
 }
 
 class Validator {
@@ -59,16 +56,14 @@ class Validator {
 
 }  // namespace
 
-Task language_task(const Options& options, Host& host) {
+Task language_task(formats::StoredModel to_tune, const Options& options, Host& host) {
   Task task;
-  formats::StoredModel& model = task.model;
+  formats::StoredModel& model = task.model = std::move(to_tune);
   const bool is_new = options.from_model.empty();
   if (is_new) {
     const std::string name =
         options.tokenizer.empty() ? corpus::kDefaultLanguageTokenizer : options.tokenizer;
     formats::use_byte_pairs(corpus::load_language_tokenizer(name, host.on_download()).folder, model);
-  } else {
-    model = read_model_to_tune(options, host);
   }
   corpus::TokenSource tokens = read_tokens(options.text, options.shards, options, model, host);
   std::optional<Preset> preset;
@@ -96,7 +91,8 @@ Task language_task(const Options& options, Host& host) {
                          "--hellaswag is part of validation, which --valid-every 0 turns off");
   }
   task.identity["number of training tokens"] = std::to_string(tokens.size());
-  task.recipe = make_recipe(options, preset, length, tokens.size());
+  task.recipe = make_recipe(options, preset, model.config, length, {tokens.size()});
+  task.longest = length;
   task.description = fmt::format("{} on {} tokens, in sequences of {}",
                                  is_new ? fmt::format("the preset {}", preset->name) : options.from_model,
                                  tokens.size(), length);

@@ -5,6 +5,7 @@
 
 #include "corpus/prefetch.h"
 #include "train/data_parallel.h"
+#include "train/memory.h"
 
 namespace tolka::train {
 namespace {
@@ -13,13 +14,13 @@ using Buffer = FlatParameters::Buffer;
 
 constexpr std::chrono::minutes kUsualSaveInterval{10};
 
-ForwardBackward make_forward_backward(ops::Backend& backend, const model::Config& config,
+ForwardBackward make_forward_backward(ops::Backend& backend, const formats::StoredModel& model,
                                       const TrainingPlan& plan, const ProcessGroup* group) {
   ForwardBackward::Options options = plan.forward_backward;
   options.averages = plan.optimizer.average_rate > 0;
   options.rounds = plan.optimizer.rounding_bits > 0;
-  if (group != nullptr) start_workers(*group, backend.traits(), config, options);
-  return {backend, config, options, group};
+  if (group != nullptr) start_workers(*group, backend.traits(), model, options);
+  return {backend, model.config, options, group, model.parameters};
 }
 
 bool beats(double score, const std::optional<double>& best, const Criterion& criterion) {
@@ -37,7 +38,7 @@ Loop::Loop(std::unique_ptr<ops::Backend> backend, const ProcessGroup* group, Tra
       model_(std::move(start.model)),
       plan_(std::move(plan)),
       state_(std::move(start.state)),
-      forward_backward_(make_forward_backward(*backend_, model_.config, plan_, group)),
+      forward_backward_(make_forward_backward(*backend_, model_, plan_, group)),
       batches_(plan_.batches(state_.position)),
       is_saved_(!start.checkpoint.empty() || state_.step > 0),
       evaluated_steps_(plan_.evaluations.size(), is_saved_ ? state_.step : -1) {
@@ -53,7 +54,8 @@ Loop::Loop(std::unique_ptr<ops::Backend> backend, const ProcessGroup* group, Tra
   if (type == DType::kBFloat16) model_.trained_in_bfloat16 = true;
   if (type != DType::kFloat16) state_.optimizer.loss_scale = 1;
   if (plan_.pass_tokens || state_.pass_tokens == 0)
-    state_.pass_tokens = plan_.pass_tokens.value_or(forward_backward_.fit_pass_tokens(plan_.max_length));
+    state_.pass_tokens = plan_.pass_tokens.value_or(
+        fit_pass_tokens(*backend_, model_.config, plan_.forward_backward.recompute, plan_.max_length));
   state_.pass_tokens = std::min(state_.pass_tokens, plan_.most_pass_tokens.value_or(state_.pass_tokens));
 }
 
@@ -198,10 +200,11 @@ void Loop::conclude(Callbacks& callbacks, const Tally& before, bool is_last) {
 std::vector<Scores> Loop::score(Callbacks& callbacks, const std::vector<size_t>& evaluations,
                                 const model::ParameterSource& weights) {
   if (!evaluation_backend_) evaluation_backend_ = callbacks.open_backend();
-  const model::Transformer model(*evaluation_backend_, model_.config, weights);
+  const std::unique_ptr<model::Transformer> model =
+      forward_backward_.model_with(weights, *evaluation_backend_);
   decode::BatchLimits limits = plan_.evaluation_limits;
   if (limits.requests == 0) limits.requests = std::min<Index>(evaluation_backend_->traits().batch_size, 256);
-  decode::Scheduler scheduler(model, model_.rules, limits);
+  decode::Scheduler scheduler(*model, model_.rules, limits);
   std::vector<Scores> scores;
   scores.reserve(evaluations.size());
   for (const size_t evaluation : evaluations) scores.push_back(callbacks.evaluate(evaluation, scheduler));

@@ -129,6 +129,7 @@ Update update(FlatParameters& parameters, const OptimizerSettings& settings, Opt
   rule.epsilon = settings.epsilon;
   rule.step_size = static_cast<float>(result.learning_rate / (1 - std::pow(settings.beta1, t)));
   rule.second_correction = static_cast<float>(1 / (1 - std::pow(settings.beta2, t)));
+  rule.learning_rate = static_cast<float>(result.learning_rate);
   rule.shrinkage = static_cast<float>(result.learning_rate * settings.weight_decay);
   // Early on the average follows closely, so that it soon forgets the random start.
   rule.average_rate = std::max(settings.average_rate, static_cast<float>(9 / (t + 9)));

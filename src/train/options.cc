@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "core/ranges.h"
+#include "formats/hf/adapter.h"
 #include "formats/size_limits.h"
 #include "train/recipe.h"
 
@@ -25,10 +26,22 @@ void check_pairs(const corpus::ParallelFiles& files, const char* prefix) {
 
 void check_data(const Options& o) {
   const bool has_text = !o.text.paths.empty();
-  require<OptionError>((o.translates() ? 1 : 0) + (has_text ? 1 : 0) + (o.shards.empty() ? 0 : 1) == 1,
-                       "give one kind of data: --source and --target, or --tsv, for a translator; --text or "
-                       "--tokens for a language model");
+  const bool has_chats = !o.chats.empty();
+  require<OptionError>(
+      (o.translates() ? 1 : 0) + (has_text ? 1 : 0) + (o.shards.empty() ? 0 : 1) + (has_chats ? 1 : 0) == 1,
+      "give one kind of data: --source and --target, or --tsv, for a translator; --text, --tokens or "
+      "--chat for a language model");
   const bool has_valid_text = !o.valid_text.paths.empty();
+  refuse_given("needs --chat", {{"--valid-chat", !o.valid_chats.empty() && !has_chats}});
+  if (has_chats) {
+    refuse_given("needs --from-model, whose template it follows", {{"--chat", o.from_model.empty()}});
+    refuse_given("cannot go with --chat", {{"--valid-text", has_valid_text},
+                                           {"--valid-tokens", !o.valid_shards.empty()},
+                                           {"--hellaswag", !o.hellaswag.empty()},
+                                           {"--field", !o.text.field.empty()},
+                                           {"--format", o.text.format != corpus::DocumentFormat::kAuto}});
+    refuse_given("needs --valid-chat", {{"--valid-every", o.valid_chats.empty() && o.valid_every > 0}});
+  }
   if (o.translates()) {
     check_pairs(o.pairs, "--");
     if (o.has_valid_pairs()) check_pairs(o.valid_pairs, "--valid-");
@@ -64,7 +77,8 @@ void check_data(const Options& o) {
   }
   std::vector<std::string> inputs{o.pairs.source,    o.pairs.target,       o.pairs.tsv,
                                   o.pairs.weights,   o.valid_pairs.source, o.valid_pairs.target,
-                                  o.valid_pairs.tsv, o.hellaswag,          o.pairs.links};
+                                  o.valid_pairs.tsv, o.hellaswag,          o.pairs.links,
+                                  o.chats,           o.valid_chats};
   for (const auto* files : {&o.text, &o.valid_text})
     inputs.insert(inputs.end(), files->paths.begin(), files->paths.end());
   require<OptionError>(std::count(inputs.begin(), inputs.end(), "-") <= 1,
@@ -90,6 +104,13 @@ void check_options(const Options& o) {
     check_range(flag, value, 1, most);
     refuse_given("cannot go with --from-model, which brings its own",
                  {{flag, value && !o.from_model.empty()}});
+  }
+  check_range("--lora", o.lora_rank, 1, formats::hf::kMaxLoraRank);
+  if (o.lora_rank) {
+    refuse_given("needs --from-model", {{"--lora", o.from_model.empty()}});
+    refuse_given("cannot go with --lora", {{"--quantize-bits", o.rounding_bits.has_value()},
+                                           {"--alignments", !o.pairs.links.empty()},
+                                           {"--optimizer muon", o.optimizer == OptimizerKind::kMuon}});
   }
   check_range("--quantize-bits", o.rounding_bits, 2, 8);
   check_range("--alignment-weight", o.alignment_weight, 0.0F, 1e3F);

@@ -8,15 +8,17 @@
 
 namespace tolka::train {
 
-enum class Metric { kLoss, kBleu, kChrf };
+enum class Metric { kLoss, kBleu, kChrf, kWordErrorRate };
+enum class OptimizerKind { kAdamW, kMuon };
 
 // What the user asks for. What is not set is left to the recipe.
 struct Options {
   Path folder;
   std::string preset;
   std::string from_model;
+  std::optional<int> lora_rank;
 
-  // For a translator.
+  // For a translator, or for Whisper with sound files as the sources.
   corpus::ParallelFiles pairs;
   corpus::ParallelFiles valid_pairs;
   std::string from;
@@ -33,6 +35,8 @@ struct Options {
   std::vector<std::string> valid_shards;
   std::string hellaswag;
   std::string tokenizer;
+  std::string chats;
+  std::string valid_chats;
 
   // In place of the preset's.
   std::optional<int> width;
@@ -41,6 +45,7 @@ struct Options {
   std::optional<int> encoder_layers;
   std::optional<int> decoder_layers;
 
+  std::optional<OptimizerKind> optimizer;
   std::optional<Index> steps;
   std::optional<Index> batch_tokens;
   std::optional<Index> pass_tokens;

@@ -5,8 +5,22 @@
 
 namespace tolka::train {
 
+enum class Form {
+  kClassic,  // Marian's for a translator, and else GPT-2's.
+  kStudent,  // It has an SSRU, and all else so that Firefox can run it.
+  kQwen3,    // RoPE, RMSNorm, QK norm and SwiGLU, with no biases.
+};
+
+// How a model learns with one optimizer.
+struct Pace {
+  float learning_rate = 0;
+  Index warmup = 0;
+  Index epochs = 100;  // Of a new translator.
+};
+
 struct Preset {
   const char* name;
+  Form form;
   int encoder_layers;  // 0 in a language model.
   int decoder_layers;
   int width;
@@ -15,9 +29,8 @@ struct Preset {
   int pieces;  // Of a translator's vocabulary.
   int length;
   Index batch_tokens;
-  float learning_rate;
-  Index warmup;
-  bool is_student = false;  // It has an SSRU, and Marian's form, so that Firefox can run it.
+  Pace adamw;
+  std::optional<Pace> muon = {};  // If it has one of its own, Muon is the default.
 
   bool translates() const { return encoder_layers > 0; }
 };
@@ -30,6 +43,7 @@ model::Config config_of(const Preset& preset, int max_length);
 
 struct Recipe {
   OptimizerSettings optimizer;
+  bool uses_muon = false;
   Index batch_tokens = 0;
   int max_length = 0;
   float dropout = 0;
@@ -38,7 +52,14 @@ struct Recipe {
   Index log_every = 0;
 };
 
-// There is no preset when a model is fine-tuned. `labels` are those of one epoch.
-Recipe make_recipe(const Options& options, const std::optional<Preset>& preset, int max_length, Index labels);
+// Of one epoch.
+struct CorpusSize {
+  Index labels = 0;
+  Index examples = 0;
+};
+
+// There is no preset when a model is fine-tuned.
+Recipe make_recipe(const Options& options, const std::optional<Preset>& preset, const model::Config& config,
+                   int max_length, CorpusSize size);
 
 }  // namespace tolka::train

@@ -7,6 +7,7 @@
 
 #include "core/error.h"
 #include "formats/containers/safetensors_writer.h"
+#include "formats/hf/adapter.h"
 #include "formats/own/folder.h"
 #include "formats/peer_model.h"
 #include "model/parameters.h"
@@ -17,9 +18,10 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kLockFile = "train.lock";
+constexpr const char* kModelFile = "model.safetensors";
 constexpr const char* kStartFile = "starting_model.safetensors";
 constexpr const char* kWrittenFiles[] = {"checkpoint.safetensors",
-                                         "model.safetensors",
+                                         kModelFile,
                                          "config.json",
                                          "metrics.jsonl",
                                          "source.spm",
@@ -33,9 +35,13 @@ constexpr const char* kWrittenFiles[] = {"checkpoint.safetensors",
                                          "tokenizer_config.json",
                                          "special_tokens_map.json",
                                          "chat_template.jinja",
+                                         "generation_config.json",
+                                         formats::hf::kAdapterConfigFile,
+                                         formats::hf::kAdapterWeightsFile,
                                          kStartFile};
 
 void write_parameters(const Path& file, const formats::StoredModel& model) {
+  if (model.adapter) return formats::hf::write_adapter_weights(file, model);
   StoredTensors tensors;
   for (const auto& [name, shape] : model::list_parameters(model.config))
     tensors[name] = model.parameters(name, shape);
@@ -44,13 +50,15 @@ void write_parameters(const Path& file, const formats::StoredModel& model) {
 
 }  // namespace
 
-RunFolder::RunFolder(Path path) : path_(std::move(path)) {
+RunFolder::RunFolder(Path path, bool has_lora) : path_(std::move(path)), has_lora_(has_lora) {
   std::error_code error;
   fs::create_directories(path_, error);
   require(!error, "cannot create {}: {}", path_.string(), error.message());
   if (!has_checkpoint()) formats::refuse_to_hide_peer_model(path_);
   // A run that was killed before its first checkpoint leaves its lock file, and never a model.
-  const bool is_ours = has_checkpoint() || (fs::exists(path_ / kLockFile) && !has_model());
+  const bool is_ours =
+      has_checkpoint() || (fs::exists(path_ / kLockFile) && !fs::exists(path_ / kModelFile) &&
+                           !fs::exists(path_ / formats::hf::kAdapterWeightsFile));
   for (const char* name : kWrittenFiles) {
     require(
         is_ours || !fs::exists(path_ / name),
@@ -66,7 +74,14 @@ RunFolder::RunFolder(Path path) : path_(std::move(path)) {
   if (!has_checkpoint() || has_model()) fs::remove(path_ / kStartFile, error);
 }
 
+Path RunFolder::weights_file() const {
+  return path_ / (has_lora_ ? formats::hf::kAdapterWeightsFile : kModelFile);
+}
+
 void RunFolder::describe(const formats::StoredModel& model) const {
+  // A run of the other kind may have ended here before its first checkpoint.
+  if (!has_checkpoint()) fs::remove(path_ / (has_lora_ ? "config.json" : formats::hf::kAdapterConfigFile));
+  if (has_lora_) return formats::hf::write_adapter_description(path_, model);
   if (!has_checkpoint() || !formats::own::is_folder(path_)) return formats::write_description(path_, model);
   formats::StoredModel described = formats::read_description(path_);
   require(formats::architecture_text(described.config) == formats::architecture_text(model.config),
@@ -84,7 +99,7 @@ void RunFolder::write_weights(const formats::StoredModel& model) const {
 }
 
 model::ParameterSource RunFolder::read_weights() const {
-  return formats::own::read_folder(path_, {}).parameters;
+  return formats::unmerged(formats::read_model(path_.string())).parameters;
 }
 
 void RunFolder::set_aside(const formats::StoredModel& start) const {

@@ -9,14 +9,15 @@ namespace tolka::train {
 class RunFolder {
  public:
   // Creates the folder, and refuses one in which training would overwrite or hide something that it cannot
-  // go on from.
-  explicit RunFolder(Path path);
+  // go on from. With LoRA its model is an adapter.
+  RunFolder(Path path, bool has_lora);
 
   Path checkpoint() const { return path_ / "checkpoint.safetensors"; }
+  Path weights_file() const;
   bool has_checkpoint() const { return std::filesystem::exists(checkpoint()); }
   bool has_model() const { return std::filesystem::exists(weights_file()); }
 
-  // Writes config.json and the tokenizer's files. Once there is a checkpoint, what the user has edited stays.
+  // Writes all of the model but its weights. Once there is a checkpoint, what the user has edited stays.
   void describe(const formats::StoredModel& model) const;
   void write_weights(const formats::StoredModel& model) const;
   model::ParameterSource read_weights() const;
@@ -28,9 +29,8 @@ class RunFolder {
   void adopt_start() const;
 
  private:
-  Path weights_file() const { return path_ / "model.safetensors"; }
-
   Path path_;
+  bool has_lora_;
   Descriptor lock_;
 };
 

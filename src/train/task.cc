@@ -1,18 +1,13 @@
 #include "train/task.h"
 
 #include "core/error.h"
-#include "train/forward_backward.h"
 
 namespace tolka::train {
 
-formats::StoredModel read_model_to_tune(const Options& options, Host& host) {
-  const auto check = [&](const formats::StoredModel& model) {
-    if (const char* part = untrainable_part(model.config))
-      fail<OptionError>("{} can be run but not trained, as it has {}", options.from_model, part);
-    require<OptionError>(options.translates() || !model.config.has_encoder(),
-                         "{} is a translator; give it --source and --target, or --tsv", options.from_model);
+corpus::Progress progress_of(Host& host, const char* doing, const char* things) {
+  return [&host, doing, things](Index count, std::optional<double> fraction) {
+    host.progress(fraction, [&] { return fmt::format("{}: {} {}", doing, count, things); });
   };
-  return formats::read_model(options.from_model, host.on_download(), {{}, check});
 }
 
 int max_length_for(const Options& options, const model::Config& config, int usual) {

@@ -1,4 +1,4 @@
-// What differs between training a translator and training a language model.
+// What differs between the kinds of data.
 #pragma once
 
 #include <map>
@@ -18,6 +18,7 @@ struct Validation {
 struct Task {
   formats::StoredModel model;  // With parameters only if it is to be fine-tuned.
   Recipe recipe;
+  Index longest = 0;  // In an example: the most tokens on one side.
   std::string description;
   // What a resumed run must find unchanged, under names for people.
   std::map<std::string, std::string> identity;
@@ -28,12 +29,15 @@ struct Task {
   std::function<Validation(decode::Scheduler&)> validate;
 };
 
-// Both read all of the data. A translator that `resumes` takes its vocabulary from the run's folder.
-Task translation_task(const Options& options, bool resumes, Host& host);
-Task language_task(const Options& options, Host& host);
+// Each reads all of the data. `to_tune` is empty for a new model. A translator that `resumes` takes its
+// vocabulary from the run's folder.
+Task translation_task(formats::StoredModel to_tune, const Options& options, bool resumes, Host& host);
+Task language_task(formats::StoredModel to_tune, const Options& options, Host& host);
+Task chat_task(formats::StoredModel to_tune, const Options& options, Host& host);
+Task speech_task(formats::StoredModel to_tune, const Options& options, Host& host);
 
-// For those two.
-formats::StoredModel read_model_to_tune(const Options& options, Host& host);
+// For those four.
+corpus::Progress progress_of(Host& host, const char* doing, const char* things);
 int max_length_for(const Options& options, const model::Config& config, int usual);
 // Of a language model's windows.
 std::vector<decode::Request> scorings_of(const std::vector<corpus::Example>& windows);

@@ -5,26 +5,55 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "formats/hf/family.h"
 #include "model/range.h"
 #include "report/metrics_log.h"
 #include "train/initial_weights.h"
 #include "train/loop.h"
+#include "train/memory.h"
 #include "train/meter.h"
 #include "train/run_folder.h"
+#include "train/starting_model.h"
 #include "train/task.h"
 
 namespace tolka::train {
 namespace {
 
-// A start token that is never chosen stands for Marian's vector of zeros.
-int frozen_token(const model::TokenRules& rules) {
-  return std::binary_search(rules.banned.begin(), rules.banned.end(), rules.start) ? rules.start : ops::kNone;
+constexpr const char* kLoraKey = "--lora";
+constexpr const char* kOptimizerKey = "--optimizer";
+
+// A translator's start token that is never chosen stands for Marian's vector of zeros.
+int frozen_token(const formats::StoredModel& model) {
+  const model::TokenRules& rules = model.rules;
+  const bool is_banned = std::binary_search(rules.banned.begin(), rules.banned.end(), rules.start);
+  return is_banned && formats::kind_of(model.config) == formats::ModelKind::kTranslator ? rules.start
+                                                                                        : ops::kNone;
+}
+
+Task task_of(const Options& options, bool resumes, Host& host) {
+  formats::StoredModel model =
+      options.from_model.empty() ? formats::StoredModel() : read_model_to_tune(options, host);
+  if (model.config.mel_bins > 0) return speech_task(std::move(model), options, host);
+  require<OptionError>(options.metric != Metric::kWordErrorRate,
+                       "--valid-metric wer is for speech recognisers");
+  if (options.translates()) return translation_task(std::move(model), options, resumes, host);
+  return (options.chats.empty() ? language_task : chat_task)(std::move(model), options, host);
+}
+
+// A checkpoint keeps the optimizer that it began with. Those of format 1 name none, and have no LoRA.
+Options continued(Options options, Identity& old) {
+  old.emplace(kLoraKey, "0");
+  const bool uses_muon = old.emplace(kOptimizerKey, "adamw").first->second == "muon";
+  if (!options.optimizer) options.optimizer = uses_muon ? OptimizerKind::kMuon : OptimizerKind::kAdamW;
+  return options;
 }
 
 Identity identity_of_run(const Task& task, const Options& options) {
   Identity identity = identity_of(task.model.config);
   identity.insert(task.identity.begin(), task.identity.end());
   identity["vocabulary"] = vocabulary_fingerprint(task.model);
+  identity[kLoraKey] = std::to_string(task.model.config.lora.rank);
+  identity[kOptimizerKey] = task.recipe.uses_muon ? "muon" : "adamw";
   identity["--seed"] = std::to_string(options.seed);
   identity["--max-length"] = std::to_string(task.recipe.max_length);
   identity["choice between --preset and --from-model"] = options.from_model.empty() ? "new" : "tuned";
@@ -37,6 +66,10 @@ void identify_start(const Task& task, const Options& options, const Identity& ol
   constexpr const char* kKey = "--from-model";
   const auto known = old.find(kKey);
   if (options.from_model.empty() || (!old.empty() && known == old.end())) return;
+  if (task.model.adapter) {
+    identity[kKey] = task.model.adapter->base_fingerprint;
+    return;
+  }
   std::error_code ignored;
   const bool is_own =
       known != old.end() && std::filesystem::equivalent(options.from_model, options.folder, ignored);
@@ -51,11 +84,16 @@ void reconcile(const RunFolder& folder, const TrainingPlan& plan, const Options&
     require<OptionError>(
         !standing.best_score || !plan.evaluations.empty(),
         "cannot resume the run in {} without validation, which chose its model, that of step {}; give the "
-        "--valid-* flags again, or move model.safetensors away to have the latest weights instead",
-        options.folder.string(), standing.best_step);
+        "--valid-* flags again, or move {} away to have the latest weights instead",
+        options.folder.string(), standing.best_step, folder.weights_file().filename().string());
   } else if (standing.best_step != state.step || plan.evaluations.empty()) {
     standing = {"", {}, state.step, 0};
   }
+}
+
+// Then it has zeros in that bias's place.
+bool lacks(const formats::StoredModel& model, const char* bias) {
+  return model.family && formats::hf::place_of(*model.family, bias).layout.lacks_bias;
 }
 
 TrainingPlan plan_of(const Task& task, const Options& options) {
@@ -64,26 +102,30 @@ TrainingPlan plan_of(const Task& task, const Options& options) {
   plan.forward_backward.dropout = recipe.dropout;
   plan.forward_backward.label_smoothing = recipe.label_smoothing;
   plan.forward_backward.recompute = options.recompute;
-  plan.forward_backward.frozen_token = frozen_token(task.model.rules);
+  plan.forward_backward.frozen_token = frozen_token(task.model);
+  plan.forward_backward.uses_muon = recipe.uses_muon;
   if (!options.pairs.links.empty())
     plan.forward_backward.alignment_weight = options.alignment_weight.value_or(0.1F);
   // A Llama with biases has none in its norms, and transformers could not take them back.
   plan.forward_backward.holds_norm_biases = task.model.config.positions == model::Positions::kRope;
+  plan.forward_backward.holds_attention_biases = lacks(task.model, "decoder.0.self.query.bias");
+  plan.forward_backward.holds_feed_forward_biases = lacks(task.model, "decoder.0.feed_forward.in.bias");
   plan.forward_backward.seed = options.seed;
   plan.optimizer = recipe.optimizer;
   plan.batches = task.batches;
-  plan.max_length = recipe.max_length;
+  plan.max_length = static_cast<int>(task.longest);
   plan.pass_tokens = options.pass_tokens;
   plan.limits = {{recipe.optimizer.steps}};
   if (options.save_every) plan.save_every = Amount{*options.save_every};
   if (task.validate && recipe.valid_every > 0)
     plan.evaluations = {{{recipe.valid_every}, /*at_start=*/!options.from_model.empty()}};
   plan.evaluation_limits = task.validation_limits;
-  const Metric metric = options.metric.value_or(options.translates() ? Metric::kBleu : Metric::kLoss);
-  const bool is_loss = metric == Metric::kLoss;
+  const bool translates = options.translates() && task.model.config.mel_bins == 0;
+  const Metric metric = options.metric.value_or(translates ? Metric::kBleu : Metric::kLoss);
+  const bool falls = metric == Metric::kLoss || metric == Metric::kWordErrorRate;
+  constexpr const char* kNames[] = {"loss", "bleu", "chrf", "wer"};
   // BLEU stays at 0 until a model gets four words right, so there a tie is no stall.
-  plan.criteria = {{is_loss ? "loss" : (metric == Metric::kBleu ? "bleu" : "chrf"),
-                    task.validation_fingerprint, is_loss, 0, !is_loss}};
+  plan.criteria = {{kNames[static_cast<int>(metric)], task.validation_fingerprint, falls, 0, !falls}};
   plan.patience = options.patience;
   return plan;
 }
@@ -104,7 +146,10 @@ class TrainerCallbacks : public Callbacks {
   Summary run() {
     folder_.describe(loop_.description());
     note(fmt::format("training {}", task_.description));
-    note(fmt::format("{} steps of {} tokens{}, on {}", steps_, task_.recipe.batch_tokens,
+    note(fmt::format("{} steps of {} tokens{}{}, on {}", steps_, task_.recipe.batch_tokens,
+                     options_.lora_rank       ? fmt::format(" with LoRA of rank {}", *options_.lora_rank)
+                     : task_.recipe.uses_muon ? " with Muon"
+                                              : "",
                      step() > 0 ? fmt::format(", resumed after step {}", step()) : "",
                      loop_.traits().description));
     // The first checkpoint comes just before the first model, and the run may have died between them.
@@ -207,26 +252,27 @@ class TrainerCallbacks : public Callbacks {
 
 }  // namespace
 
-Summary train(const Options& options, Host& host, const ProcessGroup* group) {
-  check_options(options);
+Summary train(const Options& given, Host& host, const ProcessGroup* group) {
+  check_options(given);
   std::unique_ptr<ops::Backend> backend = host.open_backend(/*avoids_float16=*/false);
-  const RunFolder folder(options.folder);
+  const RunFolder folder(given.folder, given.lora_rank.has_value());
   const bool resumes = folder.has_checkpoint();
   RunState state = resumes ? read_run_state(folder.checkpoint()) : RunState();
-  Task task = options.translates() ? translation_task(options, resumes, host) : language_task(options, host);
-  Identity identity = identity_of_run(task, options);
-  identify_start(task, options, state.identity, identity);
-  refuse_changes(state.identity, identity, options.folder, "choose another folder");
-  state.identity = identity;
-  TrainingPlan plan = plan_of(task, options);
-  if (resumes) reconcile(folder, plan, options, state);
+  const Options options = resumes ? continued(given, state.identity) : given;
+  Task task = task_of(options, resumes, host);
   formats::StoredModel& model = task.model;
-  if (!model.parameters)
-    model.parameters = initial_weights(model.config, options.seed, frozen_token(model.rules));
   if (backend->traits().activation_type == DType::kFloat16 && model::may_outgrow_float16(model.config)) {
     backend = nullptr;
     backend = host.open_backend(/*avoids_float16=*/true);
   }
+  TrainingPlan plan = plan_of(task, options);
+  require_room(*backend, model, plan, group);
+  Identity identity = identity_of_run(task, options);
+  identify_start(task, options, state.identity, identity);
+  refuse_changes(state.identity, identity, options.folder, "choose another folder");
+  state.identity = identity;
+  if (resumes) reconcile(folder, plan, options, state);
+  if (!model.parameters) model.parameters = initial_weights(model.config, options.seed, frozen_token(model));
   Loop loop(std::move(backend), group, std::move(plan),
             {model, std::move(state), resumes ? folder.checkpoint() : Path()});
   model.parameters = nullptr;

@@ -8,6 +8,6 @@
 namespace tolka::train {
 
 // Trains into the options' folder, going on from its checkpoint if it has one. `group` may be null.
-Summary train(const Options& options, Host& host, const ProcessGroup* group);
+Summary train(const Options& given, Host& host, const ProcessGroup* group);
 
 }  // namespace tolka::train

@@ -11,12 +11,6 @@ namespace {
 
 constexpr int kUsualLength = 256;
 
-corpus::Progress progress_of(Host& host, const char* doing) {
-  return [&host, doing](Index pairs, std::optional<double> fraction) {
-    host.progress(fraction, [&] { return fmt::format("{}: {} pairs", doing, pairs); });
-  };
-}
-
 // Where no language is given, those of the model to be tuned choose a header's columns, if it has them.
 corpus::ParallelFiles with_header(corpus::ParallelFiles files, const Options& options,
                                   const formats::Languages& own, Host& host) {
@@ -50,7 +44,7 @@ formats::StoredModel new_model(const Options& options, const Preset& preset, cor
     fail("cannot use {}: {}", options.vocabulary.empty() ? "the vocabulary" : options.vocabulary,
          error.what());
   }
-  if (preset.is_student) model.search.beam = 1;
+  if (preset.form == Form::kStudent) model.search.beam = 1;
   model.languages.source = options.from;
   model.languages.target = options.to;
   return model;
@@ -120,17 +114,17 @@ class Validator {
 
 }  // namespace
 
-Task translation_task(const Options& options, bool resumes, Host& host) {
+Task translation_task(formats::StoredModel to_tune, const Options& options, bool resumes, Host& host) {
   Task task;
+  task.model = std::move(to_tune);
   const bool is_new = options.from_model.empty();
-  if (!is_new) task.model = read_model_to_tune(options, host);
   std::vector<corpus::TextPair> valid_pairs;
   if (options.has_valid_pairs())
     valid_pairs = corpus::read_pairs(with_header(options.valid_pairs, options, task.model.languages, host));
   corpus::SurveyOptions survey{options.folder, static_cast<uint64_t>(options.seed)};
   if (resumes || !is_new || !options.vocabulary.empty()) survey.sample_bytes = 0;
   corpus::ParallelCorpus corpus(with_header(options.pairs, options, task.model.languages, host), survey,
-                                progress_of(host, "reading"));
+                                progress_of(host, "reading", "pairs"));
   std::optional<Preset> preset;
   if (is_new)
     task.model =
@@ -149,18 +143,15 @@ Task translation_task(const Options& options, bool resumes, Host& host) {
       "tag");
   const auto pairs = std::make_shared<const corpus::TokenizedPairs>(
       corpus, *model.source_tokenizer, *model.target_tokenizer, format, options.folder, options.threads,
-      progress_of(host, "tokenizing"));
-  const corpus::PairCounts& counts = pairs->counts();
-  task.recipe = make_recipe(options, preset, format.max_length, counts.labels);
-  if (format.prompted) {  // Language models were trained with none of these.
-    task.recipe.dropout = options.dropout.value_or(0);
-    task.recipe.label_smoothing = options.label_smoothing.value_or(0);
-    task.recipe.optimizer.average_rate = options.average_rate.value_or(0);
-  }
-  task.description =
-      fmt::format("{} on {} pairs of {} target tokens; skipped {} empty pairs and {} longer than {} tokens",
-                  is_new ? fmt::format("the preset {}", preset->name) : options.from_model, counts.pairs,
-                  counts.labels, counts.empty, counts.too_long, format.max_length);
+      progress_of(host, "tokenizing", "pairs"));
+  const corpus::ExampleCounts& counts = pairs->counts();
+  task.recipe =
+      make_recipe(options, preset, model.config, format.max_length, {counts.labels, counts.examples});
+  task.longest = counts.longest;
+  task.description = fmt::format(
+      "{} on {} pairs of {} {}tokens; skipped {} empty pairs and {} longer than {} tokens",
+      is_new ? fmt::format("the preset {}", preset->name) : options.from_model, counts.examples,
+      counts.labels, format.prompted ? "" : "target ", counts.empty, counts.too_long, format.max_length);
   task.identity = {
       {"corpus", corpus.fingerprint()},
       {"pair of languages", options.from + " " + options.to},

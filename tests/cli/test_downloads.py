@@ -10,6 +10,7 @@ from support import peer_files
 from support.families import EXACT, SAMPLES, copy_sample
 from support.models import edit_json
 from support.quantized import write_gguf
+from support.training import train
 
 COMMIT = "1" * 40
 
@@ -126,3 +127,12 @@ def test_a_tag_fetches_only_its_gguf_file_or_the_parts_of_that(hub, tmp_path):
     hub.revisions.clear()
     assert score("owner/model:Q4_K_M").lines == expected
     assert not hub.revisions
+
+
+def test_an_adapter_brings_only_its_own_files(tolka, hub, tmp_path):
+    (tmp_path / "text").write_text("the cafe " * 50)
+    adapter = tmp_path / "adapter"
+    train(tolka, adapter, from_model=SAMPLES / "qwen3", text=tmp_path / "text", lora=2, steps=2, max_length=8)
+    score = ("score", "--text", "-", *EXACT, "-m")
+    assert hub.run(adapter, *score, "a/b").lines == tolka.run(*score, adapter, text=b"a\n").lines
+    assert hub.cached() == {"adapter_config.json", "adapter_model.safetensors", "generation_config.json"}

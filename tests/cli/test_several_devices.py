@@ -84,6 +84,14 @@ def follows(folder, expected):
 
 
 @pytest.mark.parametrize("sharding", [[], ["--shard"]])
+@pytest.mark.parametrize("way", [{"optimizer": "muon"}, {"lora": 3}])
+def test_muon_and_lora_on_three_ranks_follow_one(tolka, tmp_path, options, way, sharding):
+    train(tolka, tmp_path / "one", options | way)
+    train(tolka, tmp_path / "three", options | way | {"device": "cpu,cpu,cpu"}, *sharding)
+    assert follows(tmp_path / "three", tmp_path / "one")
+
+
+@pytest.mark.parametrize("sharding", [[], ["--shard"]])
 @pytest.mark.parametrize("ranks", [2, 4])
 def test_ranks_under_mpirun_follow_one(tolka, tmp_path, options, alone, ranks, sharding):
     done = train(tolka, tmp_path, options, *sharding, launcher=on_loopback(ranks))

@@ -66,7 +66,7 @@ def train(tolka, folder, options, *more, **process_options):
 
 
 def files_of(folder):
-    return {name: (folder / f"{name}.safetensors").read_bytes() for name in ("model", "checkpoint")}
+    return {file.name: file.read_bytes() for file in folder.glob("*.safetensors")}
 
 
 def test_a_translator_learns_and_the_best_is_kept(tolka, tmp_path, tuning, validation, device):
@@ -137,11 +137,16 @@ def start_and_await_reports(tolka, folder, options, count):
     return process
 
 
-@pytest.mark.parametrize("kind", ["translator", "language"])
+@pytest.mark.parametrize("kind", ["translator", "language", "lora", "muon"])
 def test_a_run_that_is_killed_and_resumed_equals_an_unbroken_one(
     tolka, tmp_path, tuning, validation, language, device, kind
 ):
-    options = (tuning | validation) if kind == "translator" else language | {"batch_tokens": 32}
+    options = {
+        "translator": tuning | validation,
+        "language": language | {"batch_tokens": 32},
+        "lora": tuning | validation | {"lora": 3},
+        "muon": language | {"batch_tokens": 32, "preset": "qwen3-tiny", "width": 32, "hidden_width": 48},
+    }[kind]
     options |= {
         "device": device,
         "steps": 360,
@@ -191,6 +196,30 @@ def test_a_checkpoint_of_format_version_1_resumes(tolka, tmp_path):
     done = train(tolka, tmp_path, options | {"batch_tokens": 8}, text=b"a b\tb a\nb\ta a\n")
     assert "resumed after step 2" in done.error
     assert metrics(tmp_path, "loss") == pytest.approx({3: 4.629911, 4: 4.457904}, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("kind", "losses"), [("lora", {3: 4.865434, 4: 4.957272}), ("muon", {3: 4.737543, 4: 4.591761})]
+)
+def test_a_checkpoint_of_format_version_2_resumes(tolka, tmp_path, kind, losses):
+    shutil.copy(
+        ROOT / f"tests/train/samples/version2_{kind}.safetensors", tmp_path / "checkpoint.safetensors"
+    )
+    options = {"tsv": "-", "from_model": ROOT / "tests/formats/samples/version1", "steps": 4, "warmup": 1}
+    options |= {"learning_rate": 0.01, "log_every": 1, "batch_tokens": 8} | (
+        {"lora": 2} if kind == "lora" else {}
+    )
+    done = train(tolka, tmp_path, options, text=b"a b\tb a\nb\ta a\n")
+    assert ("with Muon" in done.error) == (kind == "muon")
+    assert metrics(tmp_path, "loss") == pytest.approx(losses, rel=1e-4)
+
+
+def test_a_checkpoint_keeps_its_optimizer(tolka, tmp_path, language):
+    options = language | {"preset": "qwen3-tiny", "steps": 1}
+    assert "with Muon" in train(tolka, tmp_path / "muon", options).error
+    train(tolka, tmp_path / "adamw", options | {"optimizer": "adamw"})
+    assert "with Muon" not in train(tolka, tmp_path / "adamw", options | {"steps": 2}).error
+    assert tolka.run(*command(tmp_path / "adamw", options | {"optimizer": "muon"})).failed("--optimizer")
 
 
 def test_a_full_disk_leaves_the_last_checkpoint(tolka, tmp_path, tuning):

@@ -16,7 +16,7 @@ def pairs(tmp_path):
     return tmp_path / "pairs"
 
 
-# Phi-3's sample turns to LongRoPE's long frequencies within an answer, where training has them from the start.
+# Phi-3's sample turns to LongRoPE's long frequencies within an answer. Training has them from the start.
 @pytest.mark.parametrize("name", sorted({*families.TRANSLATORS, *families.LANGUAGE_MODELS} - {"phi3"}))
 def test_a_tuned_model_translates_what_it_learnt(tolka, tmp_path, pairs, device, name):
     model = copy_sample(name, tmp_path)

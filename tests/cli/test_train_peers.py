@@ -2,55 +2,17 @@
 
 import json
 import math
-import struct
 import subprocess
 
 import pytest
-from support import families
-from support.drivers import find_driver
-from support.models import edit_json
 from support.program import lines_of, text_of
-from support.training import flags, metrics
+from support.torch_training import next_token_loss, pretrained, torch_losses, train
+from support.training import metrics
 
 pytestmark = pytest.mark.peer
 
 GPT2 = "openai-community/gpt2"
 NO_DROPOUT = {"attn_pdrop": 0, "embd_pdrop": 0, "resid_pdrop": 0}
-
-
-def pretrained(kind, name, **options):
-    try:
-        return kind.from_pretrained(name, **options)
-    except OSError as error:
-        pytest.skip(f"{name} cannot be downloaded: {error}")
-
-
-def train(tolka, folder, **options):
-    done = tolka.run(
-        "train", "-o", folder, *flags(**({"device": "cpu", "log_every": 1} | options)), patience=3600
-    )
-    assert done.status == 0, done.error
-
-
-def torch_losses(parameters, loss_of, rates, beta2, decay):
-    import torch
-
-    groups = [
-        {"params": [p for p in parameters if (p.dim() == 2) == flag], "weight_decay": decay * flag}
-        for flag in (True, False)
-    ]
-    optimizer = torch.optim.AdamW(groups, betas=(0.9, beta2), eps=1e-8, fused=True)
-    losses = []
-    for step, rate in enumerate(rates):
-        for group in optimizer.param_groups:
-            group["lr"] = rate
-        loss = loss_of(step)
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(parameters, 1.0)
-        optimizer.step()
-        optimizer.zero_grad()
-        losses.append(loss.item())
-    return losses
 
 
 def shards_and_batches(tolka, folder, texts, steps, sequences, length):
@@ -63,13 +25,6 @@ def shards_and_batches(tolka, folder, texts, steps, sequences, length):
     shards = folder / "text_train_*"
     printed = subprocess.check_output([program, shards, "1", str(length), str(steps * sequences)])
     return shards, torch.tensor([int(word) for word in printed.split()]).view(steps, sequences, length + 1)
-
-
-def next_token_loss(model, tokens):
-    import torch
-
-    logits = model(tokens[:, :-1], use_cache=False).logits
-    return torch.nn.functional.cross_entropy(logits.flatten(0, 1).float(), tokens[:, 1:].flatten())
 
 
 def test_ten_steps_from_gpt2(tolka, shared, tmp_path):
@@ -151,101 +106,6 @@ def test_ten_steps_from_a_translator(tolka, shared, tmp_path):
     losses = list(metrics(tmp_path / "run", "loss").values())
     print("largest difference:", max(abs(a - b) for a, b in zip(losses, expected, strict=True)))
     assert losses == pytest.approx(expected, abs=1e-3)
-
-
-def saved_family(name, folder):
-    """Returns transformers' model and tokenizer. Tolka would not train the embedding of a suppressed start."""
-    from support import saved_families
-
-    saved_families.save(name, folder, width=32)
-    edit_json(folder / "generation_config.json", suppress_tokens=None)
-    return saved_families.load(folder)
-
-
-def assert_ten_steps_agree(tolka, folder, parameters, loss_of, beta2, **options):
-    """The rate moves a random model's loss by far more than the tolerance."""
-    rate = options.pop("learning_rate", 3e-3)
-    recipe = {"schedule": "constant", "warmup": 0, "dropout": 0, "label_smoothing": 0, "valid_every": 0}
-    train(tolka, folder, steps=10, learning_rate=rate, **recipe, **options)
-    expected = torch_losses([p for p in parameters if p.requires_grad], loss_of, [rate] * 10, beta2, 0)
-    assert expected[-1] < expected[0] - 0.1
-    assert list(metrics(folder, "loss").values()) == pytest.approx(expected, abs=1e-3)
-
-
-@pytest.mark.parametrize("name", families.LANGUAGE_MODELS)
-def test_ten_steps_from_each_family_of_language_models(tolka, tmp_path, name):
-    import torch
-
-    model, _ = saved_family(name, tmp_path / name)
-    shard = tmp_path / "tokens.bin"
-    shard.write_bytes(struct.pack("<3i1012x999H", 20240520, 1, 999, *(5 + i * i % 23 for i in range(999))))
-    printed = subprocess.check_output([find_driver(tolka, "print_windows"), shard, "1", "20", "30"])
-    batches = torch.tensor([int(word) for word in printed.split()]).view(10, 3, 21)
-    assert_ten_steps_agree(
-        tolka, tmp_path / "run", model.parameters(), lambda step: next_token_loss(model, batches[step]), 0.95,
-        from_model=tmp_path / name, tokens=shard, max_length=20, batch_tokens=60,
-    )  # fmt: skip
-    assert tolka.run("convert", "-m", tmp_path / "run", "-o", tmp_path / "hf", "--format", "hf").lines == []
-
-
-@pytest.mark.parametrize("name", families.TRANSLATORS)
-def test_ten_steps_from_each_family_of_translators(tolka, tmp_path, name):
-    import torch
-    from support import saved_families
-
-    model, tokenizer = saved_family(name, tmp_path / name)
-    language = saved_families.choose_languages(tokenizer)
-    pairs = [("Hello", "the café"), ("then 42 more.", "Hello then")]
-    (tmp_path / "pairs").write_bytes(text_of("\t".join(pair) for pair in pairs))
-    examples = []
-    for source, target in pairs:
-        labels = tokenizer(text_target=target).input_ids
-        start = labels.pop() if name == "mbart" else model.generation_config.decoder_start_token_id
-        examples.append([torch.tensor([ids]) for ids in (tokenizer(source).input_ids, [start, *labels])])
-    count = sum(target.numel() - 1 for _, target in examples)
-    # Tolka learns the output bias, which is a constant in transformers.
-    biases = [model.final_logits_bias.requires_grad_()] if hasattr(model, "final_logits_bias") else []
-
-    def loss_of(_):
-        logits = [model(source, decoder_input_ids=target[:, :-1]).logits[0] for source, target in examples]
-        return torch.nn.functional.cross_entropy(
-            torch.cat(logits), torch.cat([target[0, 1:] for _, target in examples])
-        )
-
-    assert_ten_steps_agree(
-        tolka, tmp_path / "run", [*model.parameters(), *biases], loss_of, 0.98, from_model=tmp_path / name,
-        tsv=tmp_path / "pairs", batch_tokens=count, **({"from": "fr", "to": "de"} if language else {}),
-    )  # fmt: skip
-
-
-def test_ten_steps_of_smollm2_on_its_prompt_for_translating(tolka, shared, tmp_path):
-    import torch
-    import transformers
-
-    name = "HuggingFaceTB/SmolLM2-135M-Instruct"
-    model = pretrained(transformers.AutoModelForCausalLM, name, dtype=torch.float32)
-    tokenizer = pretrained(transformers.AutoTokenizer, name)
-    sides = [lines_of((shared / f"data/multi30k/val.{side}").read_bytes())[:2] for side in ("en", "de")]
-    (tmp_path / "pairs").write_bytes(text_of(map("\t".join, zip(*sides, strict=True))))
-    examples = []
-    for source, target in zip(*sides, strict=True):
-        asked = [{"role": "user", "content": f"In German: {source}"}]
-        prompt = tokenizer.apply_chat_template(asked, add_generation_prompt=True)["input_ids"]
-        examples.append((prompt, [*tokenizer.encode(target), tokenizer.eos_token_id]))
-
-    def loss_of(_):
-        logits = [
-            model(torch.tensor([prompt + answer[:-1]]), logits_to_keep=len(answer)).logits[0]
-            for prompt, answer in examples
-        ]
-        return torch.nn.functional.cross_entropy(
-            torch.cat(logits), torch.tensor(examples[0][1] + examples[1][1])
-        )
-
-    assert_ten_steps_agree(
-        tolka, tmp_path / "run", model.parameters(), loss_of, 0.98, from_model=name, tsv=tmp_path / "pairs", to="de",
-        prompt="In {target}: {text}", batch_tokens=sum(len(a) + len(b) - 1 for a, b in examples), learning_rate=1e-5,
-    )  # fmt: skip
 
 
 def test_300_steps_of_gpt2_in_bfloat16(tolka, shared, tmp_path, gpu_problem):

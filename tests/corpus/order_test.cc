@@ -6,6 +6,7 @@
 #include "corpus/hashing.h"
 #include "corpus/pair_batches.h"
 #include "corpus/prefetch.h"
+#include "corpus/tokenized_pairs.h"
 
 namespace tolka::corpus {
 namespace {

@@ -9,6 +9,7 @@
 #include "corpus/fixtures.h"
 #include "corpus/hashing.h"
 #include "corpus/pair_batches.h"
+#include "corpus/tokenized_pairs.h"
 #include "corpus/vocabulary.h"
 #include "text/sentencepiece_tokenizer.h"
 #include "text/unicode.h"
@@ -37,7 +38,7 @@ class Parallel : public ::testing::Test {
   // Sorted by source.
   std::vector<Example> examples_of(const ParallelCorpus& corpus) const {
     const auto pairs = tokenize(corpus);
-    std::vector<Example> examples = take_examples(*pair_batches(pairs, 0, 100), pairs->counts().pairs);
+    std::vector<Example> examples = take_examples(*pair_batches(pairs, 0, 100), pairs->counts().examples);
     std::sort(examples.begin(), examples.end(), [](auto& a, auto& b) { return a.source < b.source; });
     return examples;
   }
@@ -122,9 +123,10 @@ TEST_F(Parallel, EmptyAndLongPairsAreSkippedAndCounted) {
   format.source_prefix = {70'000};
   const ParallelCorpus corpus =
       survey(tsv("1 2 3\t4 5 6 7\n\n \t1\n1\tnothing\n1 2 3 4\t1\n1\t1 2 3 4 5\n2\t3\n"));
-  const PairCounts counts = tokenize(corpus)->counts();
-  EXPECT_EQ((std::vector{counts.pairs, counts.empty, counts.too_long, counts.source_tokens, counts.labels}),
-            (std::vector<Index>{2, 3, 2, 8, 7}));
+  const ExampleCounts counts = tokenize(corpus)->counts();
+  EXPECT_EQ(
+      (std::vector{counts.examples, counts.empty, counts.too_long, counts.source_tokens, counts.labels}),
+      (std::vector<Index>{2, 3, 2, 8, 7}));
   EXPECT_TRUE(examples_of(corpus) == (std::vector<Example>{{{70'000, 1, 2, 3, 0}, {9, 4, 5, 6, 7, 0}, {}},
                                                            {{70'000, 2, 0}, {9, 3, 0}, {}}}));
   EXPECT_TRUE(fails_with("1 have an empty side, and 1 a side of more than 5",

@@ -57,7 +57,7 @@ void run(const std::vector<std::string>& arguments) {
   options.device = arguments[1];
   options.precision = precisions.at(arguments[2]);
   options.threads = 1;
-  const formats::StoredModel stored = formats::read_model(arguments[0], {});
+  const formats::StoredModel stored = formats::unmerged(formats::read_model(arguments[0], {}));
   const model::Config& config = stored.config;
   const api::Device device = api::open_device(options, false);
   ops::Backend& backend = *device.backend;

@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "ops/align.h"
 #include "ops/embed.h"
+#include "ops/float8.h"
 #include "ops/gemm.h"
 #include "ops/layers.h"
 #include "ops/spans.h"
@@ -12,7 +13,7 @@
 #include "ops/training/activate.h"
 #include "ops/training/add_dropout_norm.h"
 #include "ops/training/cross_entropy.h"
-#include "ops/training/optimizer.h"
+#include "ops/training/muon.h"
 
 namespace tolka::testing {
 namespace {
@@ -53,7 +54,7 @@ TEST_P(Training, MultipliesInEveryForm) {
   // A GPU takes larger tiles once there are enough to fill it, and goes down them in bands.
   if (backend().traits().asynchronous) sizes.insert(sizes.end(), {{2200, 904, 264}, {2179, 899, 67}});
   for (const auto& size : sizes) {
-    for (int form = 0; form < 4; ++form) {
+    for (int form = 0; form < 5; ++form) {
       SCOPED_TRACE(fmt::format("{} x {} x {}, form {}", size[0], size[1], size[2], form));
       compare(backend(), tolerance(), [&](Maker& make) {
         const auto factor = [&](Index rows, bool transposed) {
@@ -63,7 +64,7 @@ TEST_P(Training, MultipliesInEveryForm) {
         ops::Gemm op;
         op.left = factor(size[0], form == 3);
         op.right = factor(size[1], form > 0);
-        op.output = form < 2 ? make.narrow(size[0], size[1]) : make.wide(size[0], size[1]);
+        op.output = form < 2 || form == 4 ? make.narrow(size[0], size[1]) : make.wide(size[0], size[1]);
         if (form >= 2) op.addend = op.output;
         if (form == 0) {
           const Matrix bias = random_matrix(size[1], 1, 8, make.random);
@@ -222,7 +223,7 @@ TEST_P(Training, AddsTheEmbeddingsGradients) {
 TEST_P(Training, StepsTheOptimizer) {
   constexpr Index kCount = 77 * ops::kFlatMultiple;
   const auto step = [&](Maker& make) {
-    const ops::AdamStep op{{0.5F, 0.9F, 0.95F, 1e-2F, 0.1F, 3, 0.01F, 0.25F},
+    const ops::AdamStep op{{0.5F, 0.9F, 0.95F, 1e-2F, 0.1F, 3, 0.01F, 0.25F, 0},
                            make.wide(kCount),
                            make.wide(kCount),
                            make.wide(kCount),
@@ -237,6 +238,76 @@ TEST_P(Training, StepsTheOptimizer) {
   };
   compare(backend(), 1e-6, [&](Maker& make) { return step(make).first; });
   compare(backend(), tolerance(), [&](Maker& make) { return std::vector{step(make).second}; });
+}
+
+TEST_P(Training, FollowsMuonsDirection) {
+  constexpr Index kCount = 77 * ops::kFlatMultiple;
+  compare(backend(), 1e-6, [&](Maker& make) {
+    const ops::Nesterov ahead{0.5F, make.wide(kCount), make.wide(kCount)};
+    make.backend.run(ahead);
+    const ops::AdamStep op{{0, 0, 0, 0, 0, 0, 0.01F, 0.25F, 0.5F},
+                           ahead.gradients,
+                           make.wide(kCount),
+                           {},
+                           {},
+                           make.wide(kCount),
+                           {}};
+    make.backend.run(op);
+    return std::vector{ahead.momenta, op.gradients, op.weights, op.average};
+  });
+}
+
+// Each of the five steps rounds three products, and magnifies what was rounded before.
+TEST_P(Training, Orthogonalizes) {
+  for (const auto& size : std::vector<std::array<Index, 2>>{{1, 5}, {37, 11}, {64, 192}, {256, 128}}) {
+    const Index length = size[0] * size[1];
+    compare(backend(), 20 * tolerance(), [&](Maker& make) {
+      const ops::Orthogonalize op{make.wide(4 * length + 3),
+                                  make.backend.constant(std::vector<Index>{2 * length + 3, 0, length}),
+                                  size[0], size[1], 30};
+      make.backend.clear(op.buffer.row(length), length * size_of(DType::kFloat32));
+      make.backend.run(op);
+      return std::vector{op.buffer};
+    });
+  }
+}
+
+TEST(OrthogonalizeReference, EvensOutSingularValues) {
+  ops::ReferenceBackend backend;
+  const ops::Orthogonalize op{put(backend, {6, 1, {0, 9, 0, 0, 0, -0.1F}}),
+                              backend.constant(std::vector<Index>{0}), 2, 3};
+  backend.run(op);
+  const std::vector<float> values = get(backend, op.buffer);
+  EXPECT_NEAR(values[1], 0.95, 0.3);
+  EXPECT_NEAR(values[5], -0.95, 0.3);
+  EXPECT_EQ(std::count(values.begin(), values.end(), 0.0F), 4);
+}
+
+TOLKA_ON_BACKENDS(Float8, gpu_cases());
+
+TEST_P(Float8, MultipliesWholeMatricesAndTheirTransposes) {
+  if (!backend().traits().trains_in_float8) GTEST_SKIP() << "it is for fp8";
+  for (const auto& size :
+       std::vector<std::array<Index, 3>>{{16, 16, 16}, {48, 400, 144}, {1040, 2064, 272}}) {
+    compare(backend(), tolerance(DType::kBFloat16), [&](Maker& make) {
+      const auto factor = [&](Index rows, bool transposed) -> ops::GemmOperand {
+        const Tensor input = transposed ? make.narrow(size[2], rows) : make.narrow(rows, size[2]);
+        if (!make.backend.traits().trains_in_float8) {
+          ops::round_to_float8(input.as<float>(), rows * size[2]);
+          return {input, transposed};
+        }
+        const ops::RoundToFloat8 op{input, make.backend.zeros(input.rows, input.cols, DType::kFloat8),
+                                    make.backend.zeros(input.cols, input.rows, DType::kFloat8),
+                                    make.backend.zeros(1, 1, DType::kFloat32)};
+        make.backend.round(op);
+        return {transposed ? op.transpose : op.output, false, op.scale};
+      };
+      ops::Gemm op{factor(size[0], false), factor(size[1], true), make.wide(size[0], size[1]), {}, {}, {}};
+      op.addend = op.output;
+      make.backend.run(op);
+      return std::vector{op.output};
+    });
+  }
 }
 
 TEST_P(Training, RoundsWeightsAndCarriesTheErrors) {
@@ -320,6 +391,7 @@ TEST_P(Training, AttendsAndUndoesIt) {
     int window = 0;
     bool biased = false;
     float dropout = 0;
+    float cap = 0;
   };
   const Spans sentences{{1, 1}, {17, 17}, {5, 0}, {0, 9}, {32, 32}, {3, 3}, {101, 101}};
   const Spans pairs{{4, 9}, {33, 1}, {7, 0}, {0, 40}, {1, 70}, {20, 31}};
@@ -342,6 +414,14 @@ TEST_P(Training, AttendsAndUndoesIt) {
                         {1, 1, 72, sentences, true, 9},
                         {3, 1, 37, sentences, true, 20, true},
                         {2, 2, 4, pairs, false, 0, true},
+                        {2, 2, 64, documents, false, 0, true},
+                        {2, 2, 64, sentences, true, 0, true},
+                        {2, 1, 128, documents, true},
+                        {2, 1, 128, documents, true, 75, true},
+                        {2, 2, 128, pairs},
+                        {2, 1, 256, documents, true, 75, false, 0, 1.5F},
+                        {1, 1, 160, pairs},
+                        {2, 2, 64, long_pairs, false, 0, false, 0, 1.5F},
                         {4, 2, 24, pairs, false, 0, false, 0.25F},
                         {2, 2, 64, sentences, true, 0, false, 0.1F}};
   for (const Case& c : cases) {
@@ -351,6 +431,7 @@ TEST_P(Training, AttendsAndUndoesIt) {
       ops::AttentionRule rule{
           c.heads,  c.kv_heads, c.head_size, 1 / std::sqrt(static_cast<float>(c.head_size)),
           c.causal, c.window,   {}};
+      rule.cap = c.cap;
       if (c.biased) rule.bias = {make.wide(6, c.heads), make.ints(11, 6)};
       auto [layout, rows, slots] = PackedSpans(make.backend, c.spans);
       const Index width = Index{c.heads} * c.head_size;

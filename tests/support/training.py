@@ -1,5 +1,7 @@
 import json
 
+from support.program import PATIENCE
+
 
 def metrics(folder, key):
     """By step."""
@@ -11,3 +13,10 @@ def metrics(folder, key):
 
 def flags(**options):
     return [part for name, value in options.items() for part in (f"--{name.replace('_', '-')}", value)]
+
+
+def train(tolka, folder, *more, patience=PATIENCE, **options):
+    given = flags(**({"device": "cpu", "log_every": 1} | options))
+    done = tolka.run("train", "-o", folder, *given, *more, patience=patience)
+    assert done.status == 0, done.error
+    return done

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "cpu/open.h"
+#include "formats/own/quantize.h"
 #include "support/random_model.h"
 #include "train/forward_backward.h"
 
@@ -62,7 +63,25 @@ model::Config gemma_config() {
   return config;
 }
 
-std::vector<model::Config> configs() {
+model::Config whisper_config() {
+  model::Config config = gpt2_config();
+  config.encoder = config.decoder = {1, 3, 3, 16, 72, 53};
+  config.mel_bins = 8;
+  config.sound_positions = 40;
+  return config;
+}
+
+model::Config with_lora(model::Config config, int rank, bool shares_inputs = false) {
+  config.lora = {rank, shares_inputs};
+  return config;
+}
+
+std::vector<model::Config> lora_configs() {
+  return {with_lora(marian_config(), 3), with_lora(gpt2_config(), 8, true), with_lora(gemma_config(), 4),
+          with_lora(whisper_config(), 2)};
+}
+
+std::vector<model::Config> full_configs() {
   model::Config large_heads = qwen_config();
   large_heads.head_norms = false;
   large_heads.decoder = {1, 2, 1, 256, 56, 53};
@@ -84,7 +103,14 @@ std::vector<model::Config> configs() {
   pre_norm_student.activation = ops::Activation::kRelu;
   pre_norm_student.decoder.layers = 1;
   return {marian_config(),  t5_config(),   gpt2_config(),  separate,    rectified, student_config(),
-          pre_norm_student, qwen_config(), gemma_config(), large_heads, mbart,     without_last_norm};
+          pre_norm_student, qwen_config(), gemma_config(), large_heads, mbart,     without_last_norm,
+          whisper_config()};
+}
+
+std::vector<model::Config> configs() {
+  std::vector<model::Config> all = full_configs();
+  for (const model::Config& config : lora_configs()) all.push_back(config);
+  return all;
 }
 
 std::vector<corpus::Example> random_examples(const model::Config& config, int count, int longest) {
@@ -94,7 +120,13 @@ std::vector<corpus::Example> random_examples(const model::Config& config, int co
     return random_ints(least + static_cast<Index>(random() % longest), 52, random);
   };
   for (corpus::Example& example : examples) {
-    if (config.encoder.layers > 0) example.source = tokens(1);
+    if (config.mel_bins > 0) {
+      const Index frames = 1 + static_cast<Index>(random() % longest) * 2 + static_cast<Index>(random() % 2);
+      example.sound = std::make_shared<const std::vector<float>>(
+          random_matrix(frames, config.mel_bins, 1, random).values);
+    } else if (config.encoder.layers > 0) {
+      example.source = tokens(1);
+    }
     example.target = tokens(2);
     if (!config.recurrent) continue;
     example.target[0] = ops::kZeroEmbedding;
@@ -125,13 +157,16 @@ Result backward(ops::Backend& backend, const model::Config& config,
                 const std::vector<corpus::Example>& examples,
                 const std::optional<ForwardBackward::Options>& options = {}, Index pass_tokens = 1000,
                 const model::ParameterSource& parameters = random_parameters(1)) {
-  ForwardBackward forward_backward(backend, config, options.value_or(options_for(config)));
+  ForwardBackward forward_backward(backend, config, options.value_or(options_for(config)), nullptr,
+                                   parameters);
   forward_backward.parameters().write(Buffer::kWeights, parameters);
   const ForwardBackward::Totals totals = forward_backward.accumulate_gradients(examples, 7, pass_tokens, 1);
   Result result{(totals.loss + totals.alignment_loss) / static_cast<double>(totals.labels), {}};
   const model::ParameterSource gradients = forward_backward.parameters().read(Buffer::kGradients);
-  for (const auto& [name, shape] : model::list_parameters(config))
-    result.gradients[name] = gradients(name, shape).read_all();
+  for (const auto& [name, shape] : model::trained_parameters(config)) {
+    const bool is_fixed = config.mel_bins > 0 && name == "encoder.positions.weight";
+    if (!is_fixed) result.gradients[name] = gradients(name, shape).read_all();
+  }
   return result;
 }
 
@@ -163,8 +198,9 @@ TEST(Gradients, MatchFiniteDifferences) {
   ops::ReferenceBackend backend;
   std::mt19937 random(1);
   for (const model::Config& config : configs()) {
-    // A smooth loss allows a long stride, which drowns float32's noise. ReLU's kinks want a short one.
-    const double stride = has_kinks(config) ? 1e-3 : 1e-2;
+    // A smooth loss allows a long stride, which drowns float32's noise. ReLU's kinks want a short one, and so
+    // does a factor of LoRA, whose stride the other one magnifies.
+    const double stride = has_kinks(config) || config.lora.rank > 0 ? 1e-3 : 1e-2;
     const std::vector<corpus::Example> examples = random_examples(config, 2, 6);
     const model::ParameterSource start = random_parameters(1);
     for (const auto& entry : backward(backend, config, examples).gradients) {
@@ -207,13 +243,50 @@ TEST_P(Learning, GivesTheGradientsOfTheReference) {
 }
 
 TEST_P(Learning, RepeatsBitForBitWithOrWithoutRecomputing) {
-  for (const model::Config& config :
-       {marian_config(), t5_config(), gpt2_config(), student_config(), gemma_config()}) {
+  for (const model::Config& config : {marian_config(), t5_config(), gpt2_config(), student_config(),
+                                      gemma_config(), with_lora(qwen_config(), 4)}) {
     ForwardBackward::Options recomputing = options_for(config);
     recomputing.recompute = true;
     const std::vector<corpus::Example> examples = random_examples(config, 30, 39);
     EXPECT_TRUE(backward(backend(), config, examples).gradients ==
                 backward(backend(), config, examples, recomputing).gradients);
+  }
+}
+
+// The reference reads the same values, as plain floats.
+TEST_P(Learning, TakesLoraOverQuantizedWeights) {
+  model::Config config = with_lora(qwen_config(), 4);
+  config.width = 64;
+  config.decoder.hidden_width = 128;
+  const std::vector<corpus::Example> examples = random_examples(config, 9, 39);
+  for (const bool in_blocks : {false, true}) {
+    const auto parameters = [&, plain = random_parameters(1)](const std::string& name,
+                                                              const std::vector<Index>& shape) {
+      StoredTensor tensor = plain(name, shape);
+      if (shape.size() == 1 || model::is_lora_factor(name)) return tensor;
+      return in_blocks ? formats::own::as_blocks(name, tensor, BlockType::kQ40)
+                       : formats::own::as_int8(name, tensor);
+    };
+    // A CPU keeps int8's scales in float16.
+    expect_close(backward(backend(), config, examples, {}, 1000, parameters),
+                 backward(reference, config, examples, {}, 1000, parameters),
+                 4 * std::max(tolerance(), in_blocks ? 0 : tolerance(DType::kFloat16)));
+  }
+}
+
+TOLKA_ON_BACKENDS(Float8, gpu_cases());
+
+// With three bits of mantissa, each product is off by about 4%, and a gradient has come through a dozen.
+TEST_P(Float8, GivesNearlyTheGradientsOfTheReference) {
+  if (!backend().traits().trains_in_float8) GTEST_SKIP() << "it is for fp8";
+  for (model::Config config : {marian_config(), qwen_config(), with_lora(gpt2_config(), 8)}) {
+    config.encoder.hidden_width = config.decoder.hidden_width = 80;
+    const std::vector<corpus::Example> examples = random_examples(config, 9, 39);
+    const Result actual = backward(backend(), config, examples);
+    expect_close(actual, backward(reference, config, examples), 0.25);
+    ForwardBackward::Options recomputing = options_for(config);
+    recomputing.recompute = true;
+    EXPECT_TRUE(actual.gradients == backward(backend(), config, examples, recomputing).gradients);
   }
 }
 
@@ -246,7 +319,7 @@ class WatchedSums : public ops::Collectives {
 };
 
 TEST_P(Learning, SumsStartDuringTheBackwardPassAndOnFinalGradients) {
-  for (const model::Config& config : configs()) {
+  for (const model::Config& config : full_configs()) {
     std::function<void(const Tensor&)> watch = [](const Tensor& /*values*/) {};
     const train::ProcessGroup group{std::make_unique<LoneRank>(), false, [&](ops::Backend& /*backend*/) {
                                       return std::make_unique<WatchedSums>(watch);

@@ -44,6 +44,23 @@ bool ends_with_own(const Rendering& rendering, std::string_view tag) {
   return ends_with(text, tag) && rendering.quoted[text.size() - 1] == 0;
 }
 
+Json list_of(const std::vector<ChatMessage>& messages) {
+  require<OptionError>(!messages.empty(), "a chat needs at least one message");
+  Json list = Json::array();
+  for (const ChatMessage& given : messages) {
+    // Templates make special tokens of roles.
+    require<OptionError>(given.role == "system" || given.role == "user" || given.role == "assistant",
+                         "a message's role is '{}', but must be system, user or assistant",
+                         printable(given.role));
+    for (const std::string* text : {&given.content, &given.reasoning, &given.name}) check_text(*text);
+    Json own{{"role", given.role}, {"content", given.content}};
+    if (!given.reasoning.empty()) own["reasoning_content"] = given.reasoning;
+    if (!given.name.empty()) own["name"] = given.name;
+    list.push_back(std::move(own));
+  }
+  return list;
+}
+
 }  // namespace
 
 ChatTemplate::ChatTemplate(const formats::StoredModel& model) : model_(model) {
@@ -141,20 +158,31 @@ Prompt ChatTemplate::prompt(Json messages, std::optional<bool> thinking, std::st
 }
 
 Prompt ChatTemplate::prompt(const std::vector<ChatMessage>& messages, std::optional<bool> thinking) const {
-  require<OptionError>(!messages.empty(), "a chat needs at least one message");
-  Json list = Json::array();
-  for (const ChatMessage& given : messages) {
-    // Templates make special tokens of roles.
-    require<OptionError>(given.role == "system" || given.role == "user" || given.role == "assistant",
-                         "a message's role is '{}', but must be system, user or assistant",
-                         printable(given.role));
-    for (const std::string* text : {&given.content, &given.reasoning, &given.name}) check_text(*text);
-    Json own{{"role", given.role}, {"content", given.content}};
-    if (!given.reasoning.empty()) own["reasoning_content"] = given.reasoning;
-    if (!given.name.empty()) own["name"] = given.name;
-    list.push_back(std::move(own));
+  return prompt(list_of(messages), thinking, "");
+}
+
+// The answer is as the template writes it, unless that would change its prompt.
+ChatTemplate::Exchange ChatTemplate::exchange(const std::vector<ChatMessage>& messages) const {
+  const Rendering asked =
+      render(list_of({messages.begin(), messages.end() - 1}), /*wants_answer=*/true, std::nullopt);
+  Rendering whole = render(list_of(messages), /*wants_answer=*/false, std::nullopt);
+  if (!starts_with(whole.text, text::trim_right(asked.text))) {
+    whole = asked;
+    if (reasoning_ != nullptr && ends_with_own(asked, reasoning_->open)) {
+      append(messages.back().reasoning, true, whole);
+      append(fmt::format("{}\n\n", reasoning_->close), false, whole);
+    }
+    append(messages.back().content, true, whole);
   }
-  return prompt(std::move(list), thinking, "");
+  const text::Tokenizer& tokenizer = *model_.source_tokenizer;
+  const text::Tokens prompt = tokenizer.encode_with_special(asked.text, asked.quoted);
+  text::Tokens tokens = tokenizer.encode_with_special(whole.text, whole.quoted);
+  const auto answer = std::mismatch(tokens.begin(), tokens.end(), prompt.begin(), prompt.end()).first;
+  const auto prompt_length = static_cast<size_t>(answer - tokens.begin());
+  require(prompt_length > 0, "the model's chat template makes nothing of these messages");
+  tokens.erase(std::find(answer, tokens.end(), turn_end()), tokens.end());
+  tokens.push_back(turn_end());
+  return {std::move(tokens), prompt_length};
 }
 
 }  // namespace tolka::api

@@ -32,6 +32,14 @@ class ChatTemplate {
   // For messages of any shape, and an answer that starts with `begun`.
   Prompt prompt(nlohmann::ordered_json messages, std::optional<bool> thinking, std::string_view begun) const;
 
+  // For training: a chat that ends with an answer, up to the end of that turn.
+  struct Exchange {
+    std::vector<int> tokens;
+    size_t prompt_length;
+  };
+  Exchange exchange(const std::vector<ChatMessage>& messages) const;
+  int turn_end() const { return turn_end_.value_or(model_.rules.end); }
+
  private:
   text::jinja::Rendering render(nlohmann::ordered_json messages, bool wants_answer,
                                 std::optional<bool> thinking) const;

@@ -145,8 +145,8 @@ train::Start find_start(const Settings& settings, Log& log, uint64_t& seed) {
   } else {
     model.config = config_of(settings);
   }
-  if (const char* part = train::untrainable_part(model.config))
-    fail<OptionError>("this model cannot be trained, as it has {}", part);
+  require<OptionError>(formats::kind_of(model.config) == formats::ModelKind::kTranslator,
+                       "this model is no translator; tolka train takes the other kinds");
   model.config.max_positions = std::max({model.config.max_positions, length_limit(settings, "max-length"),
                                          length_limit(settings, "valid-max-length")});
   const files::Options options = settings.given_options();

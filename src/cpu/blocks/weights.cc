@@ -11,7 +11,8 @@ namespace tolka::cpu {
 namespace {
 
 const BlockFormat& packed_format(const StoredTensor& matrix) {
-  return matrix.blocks->type == BlockType::kF8 ? block_format(BlockType::kQ80) : *matrix.blocks;
+  return matrix.blocks == nullptr || matrix.blocks->type == BlockType::kF8 ? block_format(BlockType::kQ80)
+                                                                           : *matrix.blocks;
 }
 
 Index packed_bytes(const StoredTensor& matrix) {
@@ -48,11 +49,24 @@ std::string read_row(const ops::BlockPart& part, Index row) {
   return plain;
 }
 
+// As Q8_0, with the row's scale in each block.
+void split_row(const StoredTensor& matrix, Index row, char* blocks) {
+  const BlockFormat& format = block_format(BlockType::kQ80);
+  const float scale = matrix.scale_of(row);
+  for (Index first = 0; first < matrix.shape[1]; first += format.weights, blocks += format.bytes) {
+    from_float(&scale, 1, DType::kFloat16, blocks);
+    for (Index i = 0; i < format.weights; ++i)
+      blocks[2 + i] = matrix.data[row * matrix.strides[0] + (first + i) * matrix.strides[1]];
+  }
+}
+
 void pack_rows(const StoredTensor& matrix, Index first, Index last, const ops::BlockPart& part) {
   std::vector<float> values(part.format == matrix.blocks ? 0 : matrix.shape[1]);
   std::string rounded(values.size() + values.size() / 16, '\0');
   for (Index row = first; row < last; ++row) {
-    if (!values.empty()) {
+    if (matrix.dtype == DType::kInt8) {
+      split_row(matrix, row, rounded.data());
+    } else if (!values.empty()) {
       matrix.read_row(row, values.data());
       encode_row(BlockType::kQ80, values.data(), matrix.shape[1], rounded.data());
     }
@@ -76,7 +90,10 @@ void pack(ThreadPool& pool, const StoredTensor& matrix, const ops::BlockPart& pa
 
 bool stays_in_blocks(const ops::WeightsSource& source) {
   return std::all_of(source.matrices.begin(), source.matrices.end(), [&](const StoredTensor& matrix) {
-    return matrix.blocks != nullptr && (matrix.shape[0] % kStrip == 0 || &matrix == &source.matrices.back());
+    const bool splits = source.keeps_format && matrix.dtype == DType::kInt8 &&
+                        matrix.shape[1] % block_format(BlockType::kQ80).weights == 0;
+    return (matrix.blocks != nullptr || splits) &&
+           (matrix.shape[0] % kStrip == 0 || &matrix == &source.matrices.back());
   });
 }
 

@@ -6,7 +6,8 @@
 
 namespace tolka::cpu {
 
-// Whether all the stacked matrices are in blocks, and meet at the edges of strips.
+// Whether all the stacked matrices are in blocks, and meet at the edges of strips. So does int8 that is to
+// keep its format, since packing would round it again.
 bool stays_in_blocks(const ops::WeightsSource& source);
 Index block_bytes(const std::vector<ops::WeightsSource>& sources);
 // Fills in the targets but for their biases. F8 becomes Q8_0, whose rounding is a fifth of its own.

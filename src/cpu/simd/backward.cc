@@ -252,15 +252,19 @@ void adam_step(const ops::AdamStep& op, Index first, Index last) {
   auto* seconds = op.second_moments.as<float>();
   auto* average = op.average.as<float>();
   for (Index i = first; i < last; i += kLanes) {
-    const Vector gradient = load(gradients + i) * splat(rule.gradient_scale);
-    const Vector mean = splat(rule.beta1) * load(firsts + i) + splat(1 - rule.beta1) * gradient;
-    const Vector square = splat(rule.beta2) * load(seconds + i) + splat(1 - rule.beta2) * gradient * gradient;
-    const Vector step = splat(rule.step_size) * mean /
-                        (hn::Sqrt(square * splat(rule.second_correction)) + splat(rule.epsilon));
+    Vector step = splat(rule.learning_rate) * load(gradients + i);
+    if (firsts != nullptr) {
+      const Vector gradient = load(gradients + i) * splat(rule.gradient_scale);
+      const Vector mean = splat(rule.beta1) * load(firsts + i) + splat(1 - rule.beta1) * gradient;
+      const Vector square =
+          splat(rule.beta2) * load(seconds + i) + splat(1 - rule.beta2) * gradient * gradient;
+      step = splat(rule.step_size) * mean /
+             (hn::Sqrt(square * splat(rule.second_correction)) + splat(rule.epsilon));
+      store(mean, firsts + i);
+      store(square, seconds + i);
+    }
     const Vector weight = load(weights + i) - hn::MulAdd(splat(rule.shrinkage), load(weights + i), step);
     store(splat(0), gradients + i);
-    store(mean, firsts + i);
-    store(square, seconds + i);
     store(weight, weights + i);
     if (average != nullptr)
       add_to(average + i, splat(rule.average_rate) * (weight - load(average + i)), kLanes);

@@ -17,8 +17,8 @@ class Blas {
 
   // False, with nothing done, if the library has no kernel for the GEMM. The kernel is the one that it
   // suggests for `tuned_rows`. A count other than the GEMM's own needs a left factor that is not
-  // transposed.
-  bool multiply(const ops::Gemm& gemm, Index tuned_rows);
+  // transposed. In a batch, each matrix of the GEMM is followed by others of its size.
+  bool multiply(const ops::Gemm& gemm, Index tuned_rows, int batch = 1);
 
  private:
   struct Heuristic {
@@ -36,15 +36,17 @@ class Blas {
     std::optional<Heuristic> choice;
   };
 
-  Memory layout(const Tensor& tensor) const;
+  Memory layout(const Tensor& tensor, int batch = 1) const;
   std::optional<Heuristic> suggestion(const GemmPlan& plan, const Memory& input, const Memory& output) const;
-  GemmPlan make_plan(const ops::Gemm& gemm, const void* bias, Index tuned_rows) const;
+  GemmPlan make_plan(const ops::Gemm& gemm, const void* bias, Index tuned_rows, int batch) const;
+  void set_pointers(const GemmPlan& plan, const ops::Gemm& gemm, const void* bias) const;
 
   const Gpu& gpu_;
   int (*create_operation_)(void**, int, int) = nullptr;
   int (*destroy_operation_)(void*) = nullptr;
   int (*set_operation_)(void*, int, const void*, size_t) = nullptr;
   int (*create_layout_)(void**, int, uint64_t, uint64_t, int64_t) = nullptr;
+  int (*set_layout_)(void*, int, const void*, size_t) = nullptr;
   int (*destroy_layout_)(void*) = nullptr;
   int (*find_algorithms_)(void*, void*, void*, void*, void*, void*, void*, int, Heuristic*, int*) = nullptr;
   int (*check_algorithm_)(void*, void*, void*, void*, void*, void*, const void*, Heuristic*) = nullptr;
@@ -53,7 +55,7 @@ class Blas {
   Memory handle_;
   Memory preference_;
   Memory workspace_;
-  std::map<std::array<Index, 10>, GemmPlan> plans_;
+  std::map<std::array<Index, 11>, GemmPlan> plans_;
 };
 
 }  // namespace tolka::cuda

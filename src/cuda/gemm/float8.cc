@@ -1,6 +1,8 @@
 // Linear layers whose inputs are rounded to FP8, as their weights are. See ops/float8.h.
 
 #include "cuda/backend.h"
+#include "cuda/kernels/training_arguments.h"
+#include "cuda/training_manifest.h"
 
 namespace tolka::cuda {
 
@@ -30,6 +32,26 @@ bool CudaBackend::run_float8(const ops::Linear& op) {
     return false;
   run_epilogue(rounded, sums, scales);
   return true;
+}
+
+void CudaBackend::round(const ops::RoundToFloat8& op) {
+  constexpr Index kSide = RoundToFloat8Arguments::kSide;
+  const Tensor& input = op.input;
+  const Index tiles = ceil_div(input.rows, kSide) * ceil_div(input.cols, kSide);
+  const Tensor tops =
+      temporary(std::min<Index>(tiles, Index{4} * gpu_.card().multiprocessors), 1, DType::kFloat32);
+  const RoundToFloat8Arguments arguments{rows_of(input),
+                                         rows_of(op.output),
+                                         rows_of(op.transpose),
+                                         tops.as<float>(),
+                                         op.scale.as<float>(),
+                                         static_cast<int>(tops.rows),
+                                         static_cast<int>(input.rows),
+                                         static_cast<int>(input.cols)};
+  launcher_.launch(kernels::round_to_float8(input.dtype, false),
+                   {tops.rows, RoundToFloat8Arguments::kThreads}, arguments);
+  launcher_.launch(kernels::round_to_float8(input.dtype, true), {tiles, RoundToFloat8Arguments::kThreads},
+                   arguments);
 }
 
 }  // namespace tolka::cuda

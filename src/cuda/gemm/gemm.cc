@@ -38,8 +38,9 @@ bool suits_fusing(const ops::FusedGemm& op, Index blocks) {
   const bool is_backward = gemm.right.transposed;
   // In float32 it can only add to what is there.
   const bool accumulates = is_backward && gemm.addend.data == output.data && !op.pre_activation;
-  if (gemm.left.stored.dtype == DType::kFloat32 || (output.dtype == DType::kFloat32 && !accumulates) ||
-      gemm.left.transposed || (gemm.relu && op.activated) ||
+  if (size_of(gemm.left.stored.dtype) != 2 ||
+      (output.dtype == DType::kFloat32 ? !accumulates : !!gemm.addend) || gemm.left.transposed ||
+      (gemm.relu && op.activated) ||
       (is_backward ? gemm.bias || gemm.relu || op.activated : op.pre_activation || op.left_sums) ||
       !is_aligned(gemm) || !is_aligned(op.activated) || !is_aligned(op.pre_activation)) {
     return false;
@@ -132,6 +133,10 @@ void CudaBackend::run(const ops::Gemm& op) {
 }
 
 void CudaBackend::multiply(const ops::Gemm& op, Index tuned_rows) {
+  if (op.left.scale) {
+    return require(blas_ && (launcher_.is_rehearsing() || blas_->multiply(op, tuned_rows)),
+                   "training in fp8 needs cuBLASLt 12 or later, as tolka doctor tells; use bfloat16");
+  }
   if (try_run({op, ops::Activation::kNone, {}, {}, {}}) ||
       (blas_ && (launcher_.is_rehearsing() || blas_->multiply(op, tuned_rows))))
     return;

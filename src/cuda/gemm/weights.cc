@@ -94,7 +94,6 @@ void CudaBackend::load_matrix(const StoredTensor& stored, const ops::Weights& we
 }
 
 void CudaBackend::load(const std::vector<ops::WeightsSource>& sources) {
-  const bool keeps_small = size_of(weight_type_) == 2;
   Index bytes = 0;
   const auto size_of_matrix = [](const Tensor& matrix) {
     return round_up(matrix.rows * matrix.cols * size_of(matrix.dtype), 256);
@@ -104,14 +103,18 @@ void CudaBackend::load(const std::vector<ops::WeightsSource>& sources) {
     weights.outputs = source.outputs();
     weights.inputs = source.inputs();
     weights.blocks.clear();
-    DType type = weight_type_;
+    DType type = source.keeps_format ? traits_.activation_type : weight_type_;
+    const bool keeps_small = size_of(type) == 2;
+    const bool is_int8 = std::all_of(source.matrices.begin(), source.matrices.end(),
+                                     [](const StoredTensor& matrix) { return matrix.dtype == DType::kInt8; });
     // In FP8, a token table alone would cost as much loss as all the layers.
     if (source.is_token_table && type == DType::kFloat8) type = traits_.activation_type;
     if (keeps_small && is_all_blocks(source, /*of_float8=*/false) && has_skinny()) {
       Index first = 0;
       for (const StoredTensor& stored : source.matrices)
         weights.blocks.push_back({stored.blocks, std::exchange(first, first + stored.shape[0]), {}});
-    } else if (keeps_small && is_all_blocks(source, /*of_float8=*/true)) {
+    } else if (keeps_small &&
+               (is_all_blocks(source, /*of_float8=*/true) || (source.keeps_format && is_int8))) {
       type = DType::kInt8;
     }
     weights.format = ops::weight_format(type);
@@ -146,24 +149,31 @@ void CudaBackend::load(const std::vector<ops::WeightsSource>& sources) {
   gpu_.wait();  // Kernels read weights without waiting for the kernel before them.
 }
 
+void CudaBackend::run(const ops::Dequantize& op) {
+  const ops::Weights& weights = *op.weights;
+  const DType type = op.output.dtype;
+  const Index count = op.output.rows;
+  const QuantizedRowsArguments arguments = quantized_rows(op.output, weights, op.first_output);
+  if (!weights.blocks.empty()) {
+    return launcher_.launch(kernels::expand_groups(type, group_layout(weights)),
+                            {ceil_div(count * run_lanes(weights.inputs), kThreads), kThreads}, arguments);
+  }
+  if (!weights.format.is_quantized())
+    return run(ops::CopyRows{weights.matrix.slice(op.first_output, count), op.output, {}});
+  const int pack = pack_size(type, weights.inputs);
+  launcher_.launch(kernels::dequantize_rows(type, weights.format.type, pack),
+                   {ceil_div(count * weights.inputs / pack, kThreads), kThreads}, arguments);
+}
+
 // A slab at a time, which the GEMM then finds in L2.
 void CudaBackend::dequantize_and_multiply(const ops::Gemm& whole, const ops::Weights& weights) {
   constexpr Index kSlabBytes = 32 << 20;
   const DType type = traits_.activation_type;
   const Index slab = round_up(ceil_div(kSlabBytes, weights.inputs * size_of(type)), 128);
-  const int pack = pack_size(type, weights.inputs);
   for (Index first = 0; first < whole.output.cols; first += slab) {
     const Index count = std::min(slab, whole.output.cols - first);
     const Tensor values = temporary(count, weights.inputs, type);
-    if (weights.blocks.empty()) {
-      launcher_.launch(kernels::dequantize_rows(type, weights.format.type, pack),
-                       {ceil_div(count * weights.inputs / pack, kThreads), kThreads},
-                       quantized_rows(values, weights, first));
-    } else {
-      launcher_.launch(kernels::expand_groups(type, group_layout(weights)),
-                       {ceil_div(count * run_lanes(weights.inputs), kThreads), kThreads},
-                       quantized_rows(values, weights, first));
-    }
+    run(ops::Dequantize{&weights, first, values});
     ops::Gemm part = whole;
     part.right = {values};
     part.output = whole.output.columns(first, count);

@@ -121,6 +121,36 @@ struct AdamStepArguments {
   long long count;
 };
 
+enum class MuonPass { kLookAhead, kMeasure, kGather, kCombine, kScatter };
+
+struct MuonArguments {
+  static constexpr int kThreads = 256;
+
+  MuonPass pass;
+  float* buffer;
+  const long long* offsets;
+  float* parts;         // Each warp's sum of squares. For kLookAhead, the momenta.
+  void* stack;          // The matrices in the activation type. For kCombine, their Gram matrices,
+  const void* squares;  // and the squares of those.
+  long long size;       // Of one matrix.
+  unsigned side;        // Of a Gram matrix.
+  float scale;
+};
+
+struct RoundToFloat8Arguments {
+  static constexpr int kThreads = 256;
+  static constexpr int kSide = 128;  // Of a tile.
+
+  Rows input;
+  Rows output;
+  Rows transpose;
+  float* tops;
+  float* scale;
+  int top_count;
+  int rows;
+  int cols;
+};
+
 constexpr int kRoundingBlocks = 256;
 
 struct RoundWeightsArguments {

@@ -11,6 +11,17 @@
 
 // Over a depth of 16.
 template <int kByColumns>
+__device__ inline void start_step(float (&sums)[4][4], const unsigned (&left)[4], unsigned long long right,
+                                  int adds) {
+  asm volatile(
+      "{ .reg .pred adds; setp.ne.b32 adds, %21, 0;\n"
+      "wgmma.mma_async.sync.aligned.m64n32k16.f32." TYPE_NAME "." TYPE_NAME
+      " {%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15"
+      "}, {%16, %17, %18, %19}, %20, adds, 1, 1, %22; }"
+      : FOUR_SUMS(0), FOUR_SUMS(1), FOUR_SUMS(2), FOUR_SUMS(3)
+      : "r"(left[0]), "r"(left[1]), "r"(left[2]), "r"(left[3]), "l"(right), "r"(adds), "n"(kByColumns));
+}
+template <int kByColumns>
 __device__ inline void start_step(float (&sums)[8][4], const unsigned (&left)[4], unsigned long long right,
                                   int adds) {
   asm volatile(
@@ -40,6 +51,13 @@ __device__ inline void start_step(float (&sums)[16][4], const unsigned (&left)[4
 }
 
 // Waits for the committed steps into `sums`, which kLater other groups have followed.
+template <int kLater>
+__device__ inline void finish_steps(float (&sums)[4][4]) {
+  asm volatile("wgmma.wait_group.sync.aligned %16;"
+               : FOUR_SUMS(0), FOUR_SUMS(1), FOUR_SUMS(2), FOUR_SUMS(3)
+               : "n"(kLater)
+               : "memory");
+}
 template <int kLater>
 __device__ inline void finish_steps(float (&sums)[8][4]) {
   asm volatile("wgmma.wait_group.sync.aligned %32;" : EIGHT_BLOCKS(0) : "n"(kLater) : "memory");

@@ -82,6 +82,7 @@ StoredModel read_folder(const Path& folder, const Path& weights_file) {
       !(weights.has("classifier.dense.weight") && weights.has("classifier.out.weight")))
     model.config.labels = 0;
   model.parameters = std::move(weights);
+  model.family = std::make_shared<const Family>(family);
   read_text_side(folder, format, config, model);
   return model;
 }

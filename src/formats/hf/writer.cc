@@ -183,7 +183,19 @@ std::map<std::string, std::string> files_of(const StoredModel& model, Descriptio
   return files;
 }
 
+Description description_in(const FamilyFormat& format, const StoredModel& model) {
+  Description description = format.describe(model);
+  description.config["model_type"] = format.model_type;
+  return description;
+}
+
 }  // namespace
+
+Family family_of(const StoredModel& model) {
+  if (model.family) return *model.family;
+  const FamilyFormat& format = nearest_family(model);
+  return format.read_config(Settings("config.json", description_in(format, model).config));
+}
 
 void write_folder(const Path& folder, const StoredModel& model) {
   const FamilyFormat& format = nearest_family(model);
@@ -198,8 +210,7 @@ void write_folder(const Path& folder, const StoredModel& model) {
   std::map<std::string, std::string> files;
   TensorMakers weights;
   expressible([&] {
-    Description description = format.describe(model);
-    description.config["model_type"] = format.model_type;
+    Description description = description_in(format, model);
     const Family family = format.read_config(Settings("config.json", description.config));
     require_same(model.config, family.config);
     weights = renamed_weights(model, family);

@@ -8,8 +8,6 @@ namespace tolka::ops {
 
 // sum = stream_norm(stream) + dropout(branch), and output = norm(sum).
 struct AddDropoutNorm {
-  static constexpr const char* kName = "add_dropout_norm";
-
   Tensor stream;  // float32 [rows, width].
   Tensor branch;  // Optional, in the activation type.
   Dropout dropout;

@@ -22,8 +22,12 @@ void reference(const SumSquares& op) {
 void reference(const AdamStep& op) {
   for (Index i = 0; i < op.weights.rows; ++i) {
     float& weight = op.weights.as<float>()[i];
-    op.rule.update(op.gradients.as<float>()[i], weight, op.first_moments.as<float>()[i],
-                   op.second_moments.as<float>()[i]);
+    if (op.first_moments) {
+      op.rule.update(op.gradients.as<float>()[i], weight, op.first_moments.as<float>()[i],
+                     op.second_moments.as<float>()[i]);
+    } else {
+      op.rule.descend(op.gradients.as<float>()[i], weight);
+    }
     op.gradients.as<float>()[i] = 0;
     if (op.average) op.average.as<float>()[i] += op.rule.average_rate * (weight - op.average.as<float>()[i]);
     if (op.narrow_weights) op.narrow_weights.as<float>()[i] = weight;

@@ -20,7 +20,7 @@ struct AdamStep {
   AdamRule rule{};
   Tensor gradients;
   Tensor weights;
-  Tensor first_moments;
+  Tensor first_moments;  // With neither, the gradients are directions to descend along.
   Tensor second_moments;
   Tensor average;         // Optional.
   Tensor narrow_weights;  // Optional: receives the weights in the activation type.

@@ -6,12 +6,8 @@
 #include "ops/attention.h"
 #include "ops/copy_rows.h"
 #include "ops/embed.h"
-#include "ops/gemm.h"
-#include "ops/linear.h"
 #include "ops/rope.h"
-#include "ops/soft_cap.h"
 #include "ops/ssru_scan.h"
-#include "ops/training/activate.h"
 
 namespace tolka::ops {
 
@@ -82,9 +78,10 @@ void Tape::run(const Embed& op) {
   steps_.emplace_back([this, output = produce(op.output, true), dropout, embedding = scaled,
                        tokens = op.tokens, positions = op.positions] {
     drop(output->gradient, dropout);
-    backend_.run(EmbedBackward{output->gradient, tokens, embedding.scale, options_.frozen_token,
-                               gradient_of(embedding.tokens->matrix)});
-    added_gradient(embedding.tokens->matrix);
+    if (const Tensor table = gradient_of(embedding.tokens->matrix)) {
+      backend_.run(EmbedBackward{output->gradient, tokens, embedding.scale, options_.frozen_token, table});
+      added_gradient(embedding.tokens->matrix);
+    }
     if (const Tensor table = gradient_of(embedding.positions)) {
       backend_.run(EmbedBackward{output->gradient, positions, 1, kNone, table});
       added_gradient(embedding.positions);
@@ -199,102 +196,6 @@ void Tape::run(const Rope& op) {
   });
 }
 
-void Tape::linear_backward(const Tensor& input, const Weights& weights, const Tensor& gradient,
-                           const Tensor& bias_gradient, Value& value, const Tensor& addend) {
-  const Tensor matrix = weights.matrix.slice(0, gradient.cols);
-  const Tensor matrix_gradient = gradient_of(matrix);
-  const Gemm of_matrix{{gradient, true}, {input, true}, matrix_gradient, matrix_gradient, {}, {}};
-  // Whoever waits for the gradient gets it at once.
-  options_.completed ? backend_.run(of_matrix) : backend_.add_gradient(of_matrix);
-  const Gemm gemm{{gradient}, {matrix, true}, value.gradient, addend, {}, {}};
-  if (backend_.try_run({gemm, value.activation, {}, value.pre_activation, bias_gradient})) {
-    value.pre_activation = {};
-    return;
-  }
-  if (bias_gradient)
-    backend_.run(ActivateBackward{{}, Activation::kNone, false, gradient, gradient, bias_gradient});
-  backend_.run(gemm);
-}
-
-// A value that several GEMMs read gathers its gradient in float32.
-void Tape::linear_backward(const Operand& input, const Weights& weights, const Tensor& gradient,
-                           const Tensor& bias_gradient) {
-  Value& value = *input.value;
-  const Tensor earlier = value.gradient;
-  if (!earlier) {
-    value.gradient = value.readers > 1 ? backend_.temporary(gradient.rows, value.cols, DType::kFloat32)
-                                       : narrow(gradient.rows, value.cols);
-  }
-  linear_backward(input.kept ? input.kept : value.remake(), weights, gradient, bias_gradient, value, earlier);
-  added_gradient(weights.matrix);
-}
-
-void Tape::run(const Linear& op) {
-  const Weights& weights = *op.weights;
-  const Epilogue& epilogue = op.epilogue;
-  const Index rows = op.input.rows;
-  Operand input{value_of(op.input), op.input};
-  if (input.value->is_stream) {
-    input.kept = narrow(rows, op.input.cols);
-    input.value = add_dropout_norm(op.input, op.prologue.norm, input.kept, op.prologue.normalized);
-  }
-  ++input.value->readers;
-  expect_gradient(weights.matrix);
-
-  const bool fuses_relu = epilogue.activation == Activation::kRelu && !epilogue.gated;
-  const bool activates = (epilogue.activation != Activation::kNone || epilogue.gated) && !fuses_relu;
-  const Tensor gemm = activates || epilogue.residual ? narrow(rows, weights.outputs) : op.output;
-  Gemm multiply = gemm_of(input.kept, weights, gemm);
-  multiply.relu = fuses_relu;
-  const bool is_activated =
-      activates && !epilogue.gated && backend_.try_run({multiply, epilogue.activation, op.output, {}, {}});
-  if (!is_activated) backend_.run(multiply);
-  if (input.value->remake) input.kept = {};
-
-  if (epilogue.residual) {
-    const Handle branch = produce(gemm, false);
-    add_branch(epilogue.residual, gemm, branch, op.output, weights.bias);
-    steps_.emplace_back(
-        [this, input, &weights, branch] { linear_backward(input, weights, branch->gradient, {}); });
-    return;
-  }
-  const Handle output = produce(op.output, false);
-  if (activates && !is_activated)
-    backend_.run(Activate{gemm, epilogue.activation, epilogue.gated, op.output});
-  const Dropout dropout = optional_dropout(activates || fuses_relu ? options_.hidden_dropout : 0);
-  drop(op.output, dropout);
-  if (activates && options_.recompute) {
-    output->remake = [this, gemm, dropout, activation = epilogue.activation, gated = epilogue.gated,
-                      cols = op.output.cols] {
-      Tensor again = narrow(gemm.rows, cols);
-      backend_.run(Activate{gemm, activation, gated, again});
-      drop(again, dropout);
-      return again;
-    };
-  }
-  ActivateBackward gradient{activates || fuses_relu ? gemm : Tensor(),
-                            epilogue.activation,
-                            epilogue.gated,
-                            {},
-                            {},
-                            gradient_of(weights.bias)};
-  const bool leaves_to_reader = gradient.input && !epilogue.gated && dropout.rate == 0;
-  if (leaves_to_reader) {
-    output->activation = epilogue.activation;
-    output->pre_activation = gemm;
-  }
-  steps_.emplace_back(
-      [this, input, &weights, output, dropout, leaves_to_reader, op = std::move(gradient)]() mutable {
-        op.output_gradient = output->gradient;
-        drop(op.output_gradient, dropout);
-        op.input_gradient = op.gated ? narrow(op.input.rows, op.input.cols) : op.output_gradient;
-        const bool differentiates =
-            leaves_to_reader ? static_cast<bool>(output->pre_activation) : static_cast<bool>(op.input);
-        if (differentiates) backend_.run(op);
-        linear_backward(input, weights, op.input_gradient, differentiates ? Tensor() : op.bias_gradient);
-      });
-}
-
 // Queries, keys and values may be columns of one tensor, and then their gradients are too.
 Tensor Tape::part_of_gradient(Value& value, const Tensor& view) {
   if (!value.gradient) value.gradient = narrow(view.rows, value.cols);
@@ -348,48 +249,6 @@ Tensor Tape::run(const SsruScan& op) {
     backend_.run(SsruScanBackward{&layout, gates, output->gradient, part_of_gradient(*input, gates)});
   });
   return sum;
-}
-
-void Tape::backward(Tensor input, const OutputLayer& layer, const CrossEntropy& loss) {
-  const Weights& weights = *layer.weights;
-  const Index rows = input.rows;
-  Tensor normalized = narrow(rows, input.cols);
-  Handle value = add_dropout_norm(input, layer.norm, normalized, {});
-  require(pending_.empty(), "tape: a residual sum does not lead to the loss");
-  value->gradient = narrow(rows, input.cols);
-  const Index padded = weights.matrix.rows;
-  const Index chunks = ceil_div(rows * padded, backend_.traits().chunk_logits);
-  const Index even_rows = round_up(ceil_div(rows, chunks), 128);
-  const Index chunk_rows = chunks > 1 ? std::min(even_rows, backend_.traits().chunk_rows) : even_rows;
-  for (Index first = 0; first < rows; first += chunk_rows) {
-    const Index count = std::min(chunk_rows, rows - first);
-    const Tensor chunk = normalized.slice(first, count);
-    CrossEntropy op = loss;
-    op.logits = narrow(count, padded);
-    op.labels = loss.labels.slice(first, count);
-    op.weights = loss.weights.slice(first, count);
-    op.losses = loss.losses.slice(first, count);
-    backend_.run(gemm_of(chunk, weights, op.logits));
-    SoftCap cap{op.logits, layer.cap};
-    if (layer.cap != 0) {
-      backend_.run(cap);
-      cap.values = copy_of(op.logits, op.logits.dtype);
-    }
-    backend_.run(op);
-    if (layer.cap != 0) backend_.run(SoftCapBackward{cap, op.logits});
-    Value part;
-    part.gradient = value->gradient.slice(first, count);
-    linear_backward(chunk, weights, op.logits, gradient_of(weights.bias), part, {});
-    backend_.finish_gradients();  // The logits are large, and an embedding may add to the same matrix.
-  }
-  backend_.record_event(kLossEvent);
-  expect_gradient(weights.matrix);
-  added_gradient(weights.matrix);
-  input = normalized = {};
-  value.reset();
-  values_.clear();
-  for (; !steps_.empty(); steps_.pop_back()) steps_.back()();
-  backend_.finish_gradients();
 }
 
 }  // namespace tolka::ops

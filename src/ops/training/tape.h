@@ -7,11 +7,15 @@
 #include "ops/output.h"
 #include "ops/training/add_dropout_norm.h"
 #include "ops/training/cross_entropy.h"
+#include "ops/training/layer_gemms.h"
 
 namespace tolka::ops {
 
+struct EmbedSound;
+
 // While a tape exists, a model's ops on its back end run in their training form, and leave on it what their
-// gradients need. Matrices must be plain rows in the activation type, and attention must use no KV cache.
+// gradients need. Trained matrices must be plain rows in the activation type, and attention must use no KV
+// cache.
 //
 // The result of a layer with a residual is not computed until the next op reads it, since that op's norm does
 // the sum and its dropout in the same pass. The stream may branch and merge in any way.
@@ -20,8 +24,7 @@ class Tape {
   static constexpr int kLossEvent = 0;  // backward() records it when the labels' losses are known.
 
   struct Options {
-    // The part of the gradients' buffer that belongs to a parameter, or nothing for a constant.
-    std::function<Tensor(const Tensor& parameter)> gradient_of;
+    GradientOf gradient_of;
     float dropout = 0;
     bool recompute = false;       // The outputs of norms and activations are not kept, but computed again.
     int frozen_token = kNone;     // Its embedding gets no gradient.
@@ -29,6 +32,12 @@ class Tape {
     float hidden_dropout = 0;     // After an activation.
     // Optional. It hears of each matrix and embedding table, in backward(), once its gradient is final.
     std::function<void(const Tensor& parameter)> completed = {};
+  };
+
+  // The rows that the loss is over, if those are not all. Both are int32 [count, 1], with -1 for none.
+  struct ScoredRows {
+    Tensor places;  // For each row, its place among those.
+    Tensor rows;    // The reverse.
   };
 
   Tape(Backend& backend, Options options);
@@ -50,6 +59,7 @@ class Tape {
   void run(const Align& op);
   void run(const Attention& op);
   void run(const Embed& op);
+  void run(const EmbedSound& op);
   void run(const Linear& op);
   void run(const Normalize& op);
   void run(const Rope& op);
@@ -64,7 +74,8 @@ class Tape {
 
   // Ends the pass with the output layer and its loss, and adds every parameter's gradient to its buffer. The
   // logits exist for a few rows at a time, so `loss` comes without any.
-  void backward(Tensor input, const OutputLayer& layer, const CrossEntropy& loss);
+  void backward(Tensor input, const OutputLayer& layer, const CrossEntropy& loss,
+                const ScoredRows& scored = {});
 
  private:
   // What is known of a tensor that an op produced. It does not keep the tensor alive.
@@ -86,7 +97,8 @@ class Tape {
   // A GEMM's input.
   struct Operand {
     Handle value;
-    Tensor kept;  // Absent if the value can be made again.
+    Tensor kept;  // Absent if the value can be made again, or is not needed.
+    LayerGemms gemms;
   };
 
   struct PendingSum {
@@ -111,10 +123,12 @@ class Tape {
 
   Handle add_dropout_norm(const Tensor& input, const Norm* norm, const Tensor& output,
                           const Tensor& wide_output);
-  void linear_backward(const Tensor& input, const Weights& weights, const Tensor& gradient,
+  void linear_backward(LayerGemms& gemms, const Tensor& input, const Weights& weights, const Tensor& gradient,
                        const Tensor& bias_gradient, Value& value, const Tensor& addend);
-  void linear_backward(const Operand& input, const Weights& weights, const Tensor& gradient,
+  void linear_backward(Operand& input, const Weights& weights, const Tensor& gradient,
                        const Tensor& bias_gradient);
+  Tensor output_backward(const Tensor& input, const OutputLayer& layer, const CrossEntropy& loss);
+  Tensor scattered(const Tensor& values, const Tensor& places, Index rows);
   void add_branch(const Tensor& stream, const Tensor& branch, const Handle& value, const Tensor& sum,
                   const Tensor& bias = {});
   Tensor copy_of(const Tensor& tensor, DType type);

@@ -1,5 +1,4 @@
-// The gradient of attention with no tensor cores: for float32, a relative bias, a soft cap, dropout, any head
-// size and any GPU.
+// The gradient of attention with no tensor cores: for float32, dropout, any head size and any GPU.
 //
 // It runs twice. First a warp takes one head of one query, and leaves its logsumexp and its delta. Then, with
 // KEYS, a warp takes one head of one key, and meets the queries that see it.

@@ -7,7 +7,7 @@
 //
 // In a block of 16 x 8 sums, lane 4 g + t has columns 2 t and 2 t + 1 of rows g and g + 8. Hopper's wgmma has
 // the same layout, and reads tiles in the same swizzle, so it stands in wherever a tile is 64 x 64, or has
-// 128 rows.
+// 128 rows, and in the gradient of heads of 128.
 #pragma once
 
 #include "cuda/kernels/training_arguments.h"
@@ -20,7 +20,8 @@ constexpr int kWidth = (HEAD_SIZE + 15) / 16 * 16;
 constexpr int kGroup = HEADS / KV_HEADS;
 constexpr int kTileBytes = (kWidth + 63) / 64 * STEP * 128;
 
-#if TIER >= 90 && ((HEAD_SIZE == 64 && STEP == 64) || STEP == 128) && WARPS % 4 == 0
+#if TIER >= 90 && ((HEAD_SIZE == 64 && STEP == 64) || STEP == 128 || (defined(KEYS) && HEAD_SIZE == 128)) && \
+    WARPS % 4 == 0
 #define WARPGROUPS 1
 #else
 #define WARPGROUPS 0
@@ -106,9 +107,9 @@ struct Sums {
     return left;
   }
 
-  __device__ void store(const Rows& rows, int first, int count, int head, float low_scale,
-                        float high_scale) const {
-    const int t = threadIdx.x % 4;
+  __device__ void store(const Rows& rows, int first, int count, int head, float low_scale, float high_scale,
+                        int first_column = 0) const {
+    const int t = first_column / 8 + threadIdx.x % 4;
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
       const float scale = half == 0 ? low_scale : high_scale;
@@ -191,7 +192,8 @@ __device__ inline void start_gemm(Sums<kCols>& sums, const Left<kDepth>& left, T
 __device__ inline void multiply_by_rows(Sums<STEP>& sums, const Left<kWidth>& left, Tile tile) {
   start_gemm<0>(sums, left, tile);
 }
-__device__ inline void add_by_columns(Sums<kWidth>& sums, const Left<STEP>& left, Tile tile) {
+__device__ inline void add_by_columns(Sums<kWidth>& sums, const Left<STEP>& left, Tile tile,
+                                      int /*first_column*/ = 0) {
   start_gemm<1>(sums, left, tile);
 }
 
@@ -219,15 +221,18 @@ __device__ inline void multiply_by_rows(Sums<STEP>& sums, const Left<kWidth>& le
   }
 }
 
-// sums += left x tile.
-__device__ inline void add_by_columns(Sums<kWidth>& sums, const Left<STEP>& left, Tile tile) {
+// sums += left x tile, for some of the tile's columns.
+template <int kCols>
+__device__ inline void add_by_columns(Sums<kCols>& sums, const Left<STEP>& left, Tile tile,
+                                      int first_column = 0) {
   const int lane = threadIdx.x % kWarp;
 #pragma unroll
   for (int k = 0; k < STEP / 16; ++k) {
 #pragma unroll
-    for (int j = 0; j < kWidth / 16; ++j) {
+    for (int j = 0; j < kCols / 16; ++j) {
+      if (kWidth % kCols != 0 && first_column + 16 * j >= kWidth) continue;
       unsigned b[4];
-      load_matrices<true>(b, tile.chunk(16 * k + lane % 16, 2 * j + lane / 16));
+      load_matrices<true>(b, tile.chunk(16 * k + lane % 16, first_column / 8 + 2 * j + lane / 16));
       multiply_add(sums.at[2 * j], left.at[k], b[0], b[1]);
       multiply_add(sums.at[2 * j + 1], left.at[k], b[2], b[3]);
     }

@@ -1,23 +1,7 @@
 // Attention on tensor cores, with a running softmax. See flash.cuh.
 
+#include "cuda/kernels/attention/flash_scores.cuh"
 #include "cuda/kernels/attention/flash_softmax.cuh"
-#include "cuda/kernels/attention/relative_bias.cuh"
-
-// To scores that are still to be scaled. `distance` is from the warp's first query to the tile's first key.
-__device__ inline void add_bias(const AttentionArguments& f, Sums<STEP>& scores, int distance, int head) {
-  const float inverse = 1 / f.scale;
-  if (distance - 15 >= f.reach || distance + STEP <= -f.reach) {
-    const float bias = relative_bias(f, distance, head) * inverse;
-#pragma unroll
-    for (int i = 0; i < STEP / 2; ++i) scores.at[i / 4][i % 4] += bias;
-    return;
-  }
-#pragma unroll
-  for (int i = 0; i < STEP / 2; ++i) {
-    const int key = i / 4 * 8 + own_column() + i % 2;
-    scores.at[i / 4][i % 4] += relative_bias(f, distance + key - own_row(i / 2 % 2), head) * inverse;
-  }
-}
 
 extern "C" __global__ void __launch_bounds__(kThreads, BLOCKS) flash_attention(PackedAttentionArguments a) {
   await_inputs();
@@ -40,10 +24,8 @@ extern "C" __global__ void __launch_bounds__(kThreads, BLOCKS) flash_attention(P
       Sums<STEP> scores;
       multiply_by_rows(scores, queries, keys);
       finish_gemm<0>(scores);
-#pragma unroll
-      for (int i = 0; CAPPED && i < STEP / 2; ++i)
-        scores.at[i / 4][i % 4] = soft_capped(scores.at[i / 4][i % 4], f.cap / f.scale);
-      if (BIASED) add_bias(f, scores, start - (task.span.keys - task.span.queries + row), task.head);
+      Sums<STEP> slopes;
+      cap_and_bias(f, Distances<false>(task.span, row, start), task.head, scores, slopes);
       sight.mask(scores, row, start);
       softmax.add(scores);
       softmax.rescale(output);

@@ -141,10 +141,10 @@ extern "C" __global__ void __launch_bounds__(kThreads, BLOCKS)
 #pragma unroll 1
       for (int i = 0; i < WARPS && row < span.keys && start + STEP * i < span.queries; ++i) {
         if (!sight.meets(row, start + STEP * i)) continue;
-        const Left<STEP> gradients =
-            key_tile_backward(left_of(shared.keys[warp]), values, shared.queries[i], shared.incoming[i],
-                              reinterpret_cast<const Pack<float, 4>*>(shared.logsumexp + STEP * i), sight,
-                              row, start + STEP * i, f.scale * kLog2E, key_result, value_result);
+        const Left<STEP> gradients = key_tile_backward(
+            f, span, head, left_of(shared.keys[warp]), values, shared.queries[i], shared.incoming[i],
+            reinterpret_cast<const Pack<float, 4>*>(shared.logsumexp + STEP * i), sight, row,
+            start + STEP * i, key_result, value_result);
 #pragma unroll
         for (int j = 0; j < 4; ++j)
           shared.values.square(warp, i)[(j % 2 * 2 + j / 2) * kWarp + lane] =

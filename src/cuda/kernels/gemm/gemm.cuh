@@ -82,7 +82,8 @@ __device__ inline void finish(const GemmArguments& a, int row, int column, const
     Pack<float, kStep> values = {};
     Pack<float, kStep> residual = {};
     if (a.bias != nullptr) values = load_pack<kStep>(a.bias + place);
-    if (a.residual.data != nullptr) residual = load_pack<kStep>(row_of<float>(a.residual, row) + place);
+    if (a.residual.data != nullptr)
+      residual = convert<float>(load_pack<kStep>(row_of<Output>(a.residual, row) + place));
 #pragma unroll
     for (int i = 0; i < kStep; ++i)
       values.at[i] = activated<ACTIVATION>(sums.at[first + i] + values.at[i]) + residual.at[i];

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "api/directions.h"
+#include "corpus/chats.h"
+#include "corpus/clips.h"
 #include "corpus/tokenized_pairs.h"
 #include "train/options.h"
 
@@ -11,5 +13,7 @@ corpus::PairFormat framed_format(const formats::StoredModel& model, const api::D
 // For a language model, which must outlive the result.
 corpus::PairFormat prompted_format(const formats::StoredModel& model, const api::Direction& direction,
                                    const train::Options& options);
+corpus::ChatFormat chat_format(const formats::StoredModel& model, const train::Options& options);
+corpus::SpeechFormat speech_format(const formats::StoredModel& model, const train::Options& options);
 
 }  // namespace tolka::cli
