@@ -34,6 +34,7 @@ class _Options(TypedDict, total=False):
     valid_tsv: StrPath
     source_language: str
     target_language: str
+    prompt: str
     alignments: StrPath
     alignment_weight: float
     vocabulary: StrPath
@@ -42,6 +43,8 @@ class _Options(TypedDict, total=False):
     tokens: StrPath | Sequence[StrPath]
     valid_text: StrPath | Sequence[StrPath]
     valid_tokens: StrPath | Sequence[StrPath]
+    chat: StrPath
+    valid_chat: StrPath
     field: str
     format: Literal["auto", "text", "jsonl"]
     hellaswag: StrPath
@@ -54,6 +57,8 @@ class _Options(TypedDict, total=False):
     encoder_layers: int
     decoder_layers: int
     from_model: StrPath
+    lora: int
+    optimizer: Literal["adamw", "muon"]
     steps: int
     batch_tokens: int
     pass_tokens: int
@@ -72,12 +77,12 @@ class _Options(TypedDict, total=False):
     recompute: bool
     seed: int
     valid_every: int
-    valid_metric: Literal["loss", "bleu", "chrf"]
+    valid_metric: Literal["loss", "bleu", "chrf", "wer"]
     patience: int
     save_every: int
     log_every: int
     device: str
-    precision: Literal["auto", "float32", "float16", "bfloat16"]
+    precision: Literal["auto", "float32", "float16", "bfloat16", "int8", "fp8"]
     threads: int
     shard: bool
     quiet: bool
@@ -108,7 +113,7 @@ def _flags_of(name: str, value: object) -> list[str]:
 
 
 def train(folder: StrPath, **options: Unpack[_Options]) -> TrainingSummary:
-    """Trains or fine-tunes a translator or a language model, going on from the folder's checkpoint if any.
+    """Trains or fine-tunes a model, going on from the folder's checkpoint if any.
 
     The options are the flags of `tolka train`, with underscores for hyphens; `source_language` and
     `target_language` stand for `--from` and `--to`. Reports go to `sys.stderr`. Ctrl-C saves a

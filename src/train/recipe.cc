@@ -10,7 +10,18 @@ namespace tolka::train {
 namespace {
 
 constexpr Preset kPresets[] = {
-    {"tiny", Form::kClassic, 4, 4, 256, 4, 512, 8000, 256, 10240, {2e-3F, 1000}, Pace{8e-3F, 200, 30}},
+    {"tiny",
+     Form::kClassic,
+     4,
+     4,
+     256,
+     4,
+     512,
+     8000,
+     256,
+     10240,
+     {2e-3F, 1000},
+     Pace{8e-3F, 200, 20, 0.2F, 0.2F}},
     {"base", Form::kClassic, 6, 6, 512, 8, 2048, 32000, 256, 24576, {7e-4F, 4000}},
     {"big", Form::kClassic, 6, 6, 1024, 16, 4096, 32000, 256, 49152, {5e-4F, 4000}},
     {"student-tiny", Form::kStudent, 4, 2, 192, 6, 384, 8000, 256, 10240, {2e-3F, 1000}},
@@ -162,7 +173,8 @@ Recipe make_recipe(const Options& options, const std::optional<Preset>& preset, 
                                                    optimizer.schedule != Schedule::kConstant),
                        "--final-rate needs a schedule that ends: cosine, linear or constant-then-decay");
   optimizer.beta2 = translates ? 0.98F : 0.95F;
-  optimizer.weight_decay = options.weight_decay.value_or(is_new ? (translates ? 0.05F : 0.1F) : 0);
+  optimizer.weight_decay =
+      options.weight_decay.value_or(is_new ? (translates ? base.weight_decay : 0.1F) : 0);
   optimizer.clip = options.clip.value_or(1);
   // About the last twelfth of the run, since the inverse square root leaves the weights still moving.
   const float span = std::max(static_cast<float>(optimizer.steps) / 12, 1.0F);
@@ -173,10 +185,11 @@ Recipe make_recipe(const Options& options, const std::optional<Preset>& preset, 
   optimizer.loss_limit = optimizer.norm_limit = options.outlier_limit.value_or(0);
 
   const bool repeats_text = reads_windows && usual_steps * recipe.batch_tokens > 4 * labels;
-  const float translator_dropout = is_new && labels < 10'000'000 ? 0.3F : 0.1F;
+  const float translator_dropout = is_new && labels < 10'000'000 ? base.dropout : 0.1F;
   recipe.dropout = options.dropout.value_or(translates ? translator_dropout : (repeats_text ? 0.1F : 0));
   recipe.label_smoothing = options.label_smoothing.value_or(translates ? 0.1F : 0);
-  const Index interval = std::clamp<Index>(round_up(usual_steps / 10, 50), 50, translates ? 2000 : 250);
+  const Index interval = std::clamp<Index>(round_up(usual_steps / 10, 50), translates && is_new ? 250 : 50,
+                                           translates ? 2000 : 250);
   const bool validates = reads_windows || options.has_valid_pairs() || !options.valid_chats.empty();
   recipe.valid_every = options.valid_every.value_or(validates ? interval : 0);
   recipe.log_every = options.log_every.value_or(translates && is_new ? 100 : 10);

@@ -15,7 +15,10 @@ enum class Form {
 struct Pace {
   float learning_rate = 0;
   Index warmup = 0;
-  Index epochs = 100;  // Of a new translator.
+  // Of a new translator:
+  Index epochs = 100;
+  float weight_decay = 0.05F;
+  float dropout = 0.3F;  // On a small corpus.
 };
 
 struct Preset {
