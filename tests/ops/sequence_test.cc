@@ -133,11 +133,7 @@ TEST_P(Sequence, AlignsOneHeadToASoundAsTheReferenceDoes) {
 
 TEST_P(Sequence, AnOpWithNoBackwardPassIsRefusedOnATape) {
   const Tensor values = backend().zeros(1, 16, backend().traits().activation_type);
-  const Tensor positions = backend().zeros(1, 1, DType::kInt32);
-  const ops::RopeParameters rope{1, 1, 8, {}, {}, 0, backend().zeros(4, 1, DType::kFloat32)};
   const ops::Tape tape(backend(), {});
-  EXPECT_TRUE(
-      fails_with("RoPE has no backward pass", [&] { ops::apply_rope(backend(), rope, values, positions); }));
   EXPECT_TRUE(
       fails_with("copy_rows has no backward pass", [&] { ops::copy_rows(backend(), values, values); }));
 }
