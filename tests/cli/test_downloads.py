@@ -86,7 +86,7 @@ def test_a_model_of_no_use_is_refused_before_its_weights(hub, tmp_path, command,
 def test_a_model_that_cannot_be_trained_is_refused_before_its_weights(hub, tmp_path):
     (tmp_path / "text").write_text("a\n")
     flags = ["--from-model", "owner/model", "--text", tmp_path / "text", "-o", tmp_path / "run"]
-    assert hub.run(SAMPLES / "whisper", "train", *flags).failed("not trained", status=2)
+    assert hub.run(SAMPLES / "bert", "train", *flags).failed("not trained", status=2)
     assert "model.safetensors" not in hub.cached()
 
 
@@ -135,4 +135,4 @@ def test_an_adapter_brings_only_its_own_files(tolka, hub, tmp_path):
     train(tolka, adapter, from_model=SAMPLES / "qwen3", text=tmp_path / "text", lora=2, steps=2, max_length=8)
     score = ("score", "--text", "-", *EXACT, "-m")
     assert hub.run(adapter, *score, "a/b").lines == tolka.run(*score, adapter, text=b"a\n").lines
-    assert hub.cached() == {"adapter_config.json", "adapter_model.safetensors", "generation_config.json"}
+    assert hub.cached() == {"adapter_config.json", "adapter_model.safetensors"}

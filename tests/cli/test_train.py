@@ -66,7 +66,7 @@ def train(tolka, folder, options, *more, **process_options):
 
 
 def files_of(folder):
-    return {file.name: file.read_bytes() for file in folder.glob("*.safetensors")}
+    return {file.stem: file.read_bytes() for file in folder.glob("*.safetensors")}
 
 
 def test_a_translator_learns_and_the_best_is_kept(tolka, tmp_path, tuning, validation, device):

@@ -104,7 +104,7 @@ def test_the_best_of_the_n_best_by_chrf_is_kept(tolka, toy, distilled, tmp_path)
     sources = read(toy / "test.en")
     lists = [
         [one["text"] for one in json.loads(line)]
-        for line in tolka.translate(teacher, sources, "--n-best", 8).lines
+        for line in tolka.translate_raw(teacher, sources, "--n-best", 8).lines
     ]
     references = [texts[index % len(texts)] + " gato" for index, texts in enumerate(lists)]
     files = written(tmp_path, list(zip(sources, references, strict=True)))
