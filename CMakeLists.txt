@@ -16,7 +16,7 @@ include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)
 
 # Each layer links only to layers that come before it.
-foreach(layer core ops parallel cpu cuda model text audio hub formats corpus decode report train documents doctor api
+foreach(layer core ops parallel cpu cuda model text metrics audio hub formats corpus decode report train documents doctor api
               distill serve compat/ct2 program)
   add_subdirectory(src/${layer})
 endforeach()

@@ -7,7 +7,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 set(package ${PROJECT_BINARY_DIR}/python/tolka)
 nanobind_add_module(_engine NB_SUPPRESS_WARNINGS NOMINSIZE
-  bindings/ct2.cc bindings/destination.cc bindings/models.cc bindings/module.cc bindings/speech.cc)
+  bindings/ct2.cc bindings/destination.cc bindings/evaluator.cc bindings/models.cc bindings/module.cc bindings/speech.cc)
 target_include_directories(_engine PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(_engine PRIVATE TOLKA_VERSION="${PROJECT_VERSION}")
 target_link_libraries(_engine PRIVATE tolka_api tolka_ct2)

@@ -14,6 +14,6 @@ add_library(test_backends STATIC support/backends.cc)
 target_include_directories(test_backends PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(test_backends PUBLIC tolka_cpu tolka_cuda GTest::gtest)
 
-foreach(layer core ops cpu cuda text audio formats corpus decode report train documents translation doctor)
+foreach(layer core ops cpu cuda text metrics audio formats corpus decode report train documents translation doctor)
   add_subdirectory(${layer})
 endforeach()

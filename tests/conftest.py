@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -37,3 +38,20 @@ def device(request, gpu_problem):
     if request.param == "cuda" and gpu_problem:
         pytest.skip(gpu_problem.strip())
     return request.param
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from selenium import webdriver
+
+    programs = [shutil.which(name) for name in ("chromium", "chromedriver")]
+    if None in programs:
+        pytest.skip("chromium and chromedriver are not installed")
+    options = webdriver.ChromeOptions()
+    options.binary_location = programs[0]
+    # No name resolves, so the page has to do without a network.
+    for flag in ("--headless", "--no-sandbox", "--disable-dev-shm-usage", "--no-proxy-server",
+                 "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"):  # fmt: skip
+        options.add_argument(flag)
+    with webdriver.Chrome(options, webdriver.ChromeService(programs[1])) as driver:
+        yield driver

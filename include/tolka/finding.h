@@ -19,4 +19,16 @@ struct Finding {
   std::string part = {};
 };
 
+/// What the metric of LoadOptions::rerank makes of a sentence's translation.
+struct Rating {
+  /// With a metric that needs references, the mean with each of the other candidates as one.
+  double score = 0;
+  bool lower_is_better = false;
+  /// These four are as in Finding.
+  std::string source = {};
+  std::string translation = {};
+  std::int64_t line = 1;
+  std::string part = {};
+};
+
 }  // namespace tolka

@@ -60,6 +60,9 @@ struct LoadOptions {
   Pooling pooling = Pooling::kAuto;
   /// Called each second of a wait that the hub has asked for, as at its rate limit; first with `waited` at 0.
   std::function<void(std::int64_t waited, std::int64_t seconds)> on_wait;
+  /// For a translator: a COMET or MetricX-24 model, which chooses among the candidates for each sentence. One
+  /// that needs references does so by minimum Bayes risk.
+  std::string rerank;
 };
 
 }  // namespace tolka

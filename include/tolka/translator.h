@@ -75,6 +75,9 @@ struct TranslateOptions {
   std::string prompt;
   /// For a language model: as in GenerateOptions.
   std::string cache_key;
+  /// With LoadOptions::rerank: the translations to choose among, from the beam or as samples, up to 32. By
+  /// default they are as many as `beam`, or else 8.
+  std::optional<int> candidates;
 };
 
 struct Translation {
@@ -99,6 +102,8 @@ struct Translation {
   /// If `from` was "auto": the source language, and how sure that is, up to 100.
   std::string language;
   int confidence = 0;
+  /// With LoadOptions::rerank: one for each sentence that the model has translated.
+  std::vector<Rating> ratings = {};
 };
 
 /// Set members by name: later releases add more.
@@ -115,10 +120,11 @@ struct DocumentOptions {
 struct TranslatedDocument {
   /// The bytes of the translated file.
   std::string contents;
-  /// These three are as in Translation.
+  /// These four are as in Translation.
   std::vector<Finding> findings;
   std::string language;
   std::int64_t token_count = 0;
+  std::vector<Rating> ratings = {};
 };
 
 struct TranslatedTranscript {

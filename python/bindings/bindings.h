@@ -56,6 +56,7 @@ class Held {
 };
 
 void bind_models(nb::module_& module);
+void bind_evaluator(nb::module_& module);
 void bind_speech(nb::module_& module);
 void bind_ct2(nb::module_& module);
 void bind_destination(nb::module_& module);

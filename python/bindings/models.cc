@@ -35,13 +35,21 @@ nb::list python_of(const std::vector<Token>& tokens) {
   return list;
 }
 
+nb::list python_of(const std::vector<Rating>& ratings) {
+  nb::list list;
+  for (const Rating& rating : ratings)
+    list.append(nb::make_tuple(rating.score, rating.lower_is_better, rating.source, rating.translation,
+                               rating.line, rating.part));
+  return list;
+}
+
 nb::tuple python_of(const Translation& translation) {
   nb::list others;
   for (const Translation& other : translation.others) others.append(python_of(other));
   return nb::make_tuple(translation.text, translation.token_count, translation.log_probability,
                         translation.reached_limit, python_of(translation.tokens), translation.score,
                         translation.source_pieces, others, list_of(translation.findings),
-                        translation.language);
+                        translation.language, python_of(translation.ratings));
 }
 
 nb::tuple python_of(const ScoredToken& token, const nb::list& likeliest = {}) {
@@ -112,6 +120,7 @@ void bind_load_options(nb::module_& module) {
       .TOLKA_FIELD(weights)
       .TOLKA_FIELD(shortlist)
       .TOLKA_FIELD(other_models)
+      .TOLKA_FIELD(rerank)
       .TOLKA_FIELD(pooling);
 }
 
@@ -135,7 +144,7 @@ nb::tuple translate_document(TranslateOptions options,
                              const std::function<TranslatedDocument(const TranslateOptions&)>& run) {
   const TranslatedDocument result = interruptibly(std::move(options), run);
   return nb::make_tuple(nb::bytes(result.contents.data(), result.contents.size()), list_of(result.findings),
-                        result.language, result.token_count);
+                        result.language, result.token_count, python_of(result.ratings));
 }
 
 void bind_translator(nb::module_& module) {
@@ -161,6 +170,7 @@ void bind_translator(nb::module_& module) {
       .TOLKA_FIELD(prompt)
       .TOLKA_FIELD(cache_key)
       .TOLKA_FIELD(n_best)
+      .TOLKA_FIELD(candidates)
       .TOLKA_FIELD(alternatives)
       .TOLKA_FIELD(alignments);
   bind_model<Translator>(module, "Translator")

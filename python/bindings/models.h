@@ -24,9 +24,9 @@ class Canceller {
   std::shared_ptr<std::atomic<bool>> cancelled_ = std::make_shared<std::atomic<bool>>(false);
 };
 
-template <typename Model>
+template <typename Model, typename Name = std::string>
 nb::class_<Held<Model>> bind_model(nb::module_& module, const char* name) {
-  const auto load = [](Held<Model>* self, const std::string& path, LoadOptions options) {
+  const auto load = [](Held<Model>* self, const Name& path, LoadOptions options) {
     std::unique_ptr<Model> model;
     run_interruptibly([&](const std::function<bool()>& is_cancelled) {
       options.on_download = [&](const std::string& /*file*/, std::int64_t /*received*/,

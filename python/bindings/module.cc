@@ -93,6 +93,7 @@ NB_MODULE(_engine, module) {  // NOLINT(performance-unnecessary-value-param)
   module.attr("version") = TOLKA_VERSION;
   tolka::python::bind_errors(module);
   tolka::python::bind_models(module);
+  tolka::python::bind_evaluator(module);
   tolka::python::bind_speech(module);
   nanobind::module_ ct2 = module.def_submodule("ct2");
   tolka::python::bind_ct2(ct2);

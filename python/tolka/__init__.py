@@ -9,11 +9,13 @@ Any number of threads may share a model, and their requests join one running bat
 
 from tolka._engine import Error, OptionError
 from tolka._engine import version as __version__
+from tolka._evaluation import Comparison, Evaluator, MetricScore
 from tolka._models import Embedder, Generator, Glossary, Reranker, Transcriber, Translator
 from tolka._results import (
     Continuation,
     Cue,
     Finding,
+    Rating,
     Score,
     ScoredToken,
     Segment,
@@ -26,14 +28,18 @@ from tolka._results import (
 from tolka._training import TrainingSummary, train
 
 __all__ = [
+    "Comparison",
     "Continuation",
     "Cue",
     "Embedder",
     "Error",
+    "Evaluator",
     "Finding",
     "Generator",
     "Glossary",
+    "MetricScore",
     "OptionError",
+    "Rating",
     "Reranker",
     "Score",
     "ScoredToken",

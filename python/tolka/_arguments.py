@@ -21,6 +21,13 @@ def filled(options: Any, **values: object) -> Any:
     return options
 
 
+def member_of(enum: Any, name: str) -> Any:
+    if name not in enum.__members__:
+        choices = ", ".join(enum.__members__)
+        raise OptionError(f"the {enum.__name__.lower()} is {name!r}, but must be one of {choices}")
+    return enum[name]
+
+
 def list_of(texts: str | Iterable[str], name: str) -> list[str]:
     """A text alone is a list of one, not of its characters."""
     found = [texts] if isinstance(texts, str) else list(texts)

@@ -9,11 +9,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypedDict, overload
 
 from tolka import _engine
-from tolka._arguments import StrPath, filled, list_of, paired, paths_of
+from tolka._arguments import StrPath, filled, list_of, member_of, paired, paths_of
 from tolka._engine import OptionError
 from tolka._results import (
     Continuation,
     Finding,
+    Rating,
     Score,
     ScoredToken,
     Segment,
@@ -81,6 +82,7 @@ class _DocumentOptions(_SearchOptions, total=False):
     split_sentences: bool
     prompt: str | None
     cache_key: str | None
+    candidates: int | None
     glossary: Glossary | Mapping[str, str] | StrPath | None
 
 
@@ -137,11 +139,13 @@ def _translation_of(fields: tuple[Any, ...]) -> Translation:
     result.score, result.source_pieces = fields[5:7]
     result.others = [_translation_of(other) for other in fields[7]]
     result.findings, result.language = [Finding(*finding) for finding in fields[8]], fields[9]
+    result.ratings = [Rating(*rating) for rating in fields[10]]
     return result
 
 
 def _document_of(fields: tuple[Any, ...]) -> TranslatedDocument:
-    return TranslatedDocument(fields[0], [Finding(*finding) for finding in fields[1]], *fields[2:])
+    findings, ratings = [Finding(*one) for one in fields[1]], [Rating(*one) for one in fields[4]]
+    return TranslatedDocument(fields[0], findings, fields[2], fields[3], ratings)
 
 
 def _generate_options(given: Mapping[str, Any]) -> Any:
@@ -174,13 +178,6 @@ def _continuation_of(fields: tuple[Any, ...]) -> Continuation:
     return result
 
 
-def _member(enum: Any, name: str) -> Any:
-    if name not in enum.__members__:
-        choices = ", ".join(enum.__members__)
-        raise OptionError(f"the {enum.__name__.lower()} is {name!r}, but must be one of {choices}")
-    return enum[name]
-
-
 class _Model:
     _kind: ClassVar[Any]
 
@@ -197,6 +194,7 @@ class _Model:
         shortlist: StrPath | None = None,
         other_models: Sequence[StrPath] = (),
         pooling: Pooling = "auto",
+        rerank: StrPath | None = None,
     ) -> None:
         """Loads a model.
 
@@ -211,18 +209,20 @@ class _Model:
             shortlist: For a translator, a Marian shortlist or a CTranslate2 vocabulary map; "" for none.
             other_models: For a translator, models of other pairs. Two may meet in English.
             pooling: For an encoder, how the tokens' states become one vector. "auto" is as its files say.
+            rerank: For a translator, a COMET or MetricX-24 model that chooses among its candidates.
         """
         options = filled(
             _engine.LoadOptions(),
             device=device,
-            precision=_member(_engine.Precision, precision),
-            pooling=_member(_engine.Pooling, pooling),
+            precision=member_of(_engine.Precision, precision),
+            pooling=member_of(_engine.Pooling, pooling),
             threads=threads,
             batch_size=batch_size,
             ensemble=paths_of(ensemble),
             other_models=paths_of(other_models),
             weights=list(weights),
             shortlist=None if shortlist is None else os.fspath(shortlist),
+            rerank=None if rerank is None else os.fspath(rerank),
         )
         self._name = os.fspath(model)
         self._model = self._kind(self._name, options)
@@ -278,6 +278,7 @@ class Translator(_Model):
             no_repeat_ngram: No run of this many tokens occurs twice.
             temperature, top_k, top_p, seed: Sampling, in place of beam search. Each text gets the next seeds.
             n_best: The translations or samples to give; all but the first are its `others`.
+            candidates: With `rerank`, how many it chooses among. By default that is `beam`, or else 8.
             alternatives: Those are instead the likeliest tokens after the prefix, each completed.
             token_scores, alignments: Either fills `tokens`.
         """

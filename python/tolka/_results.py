@@ -48,6 +48,20 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class Rating:
+    """What a translator's `rerank` metric makes of a sentence's translation."""
+
+    score: float
+    """With a metric that needs references, the mean with each of the other candidates as one."""
+    lower_is_better: bool
+    source: str
+    """This and the rest are as in `Finding`."""
+    translation: str
+    line: int
+    part: str
+
+
+@dataclass(frozen=True)
 class TranslatedDocument:
     """A file in which only the text for readers has changed."""
 
@@ -56,6 +70,8 @@ class TranslatedDocument:
     language: str
     """The source language, if it was to be detected."""
     token_count: int
+    ratings: list[Rating] = field(default_factory=list)
+    """With `rerank`: one for each sentence."""
 
     @property
     def text(self) -> str:
@@ -158,6 +174,8 @@ class Translation(_Text):
     """The rest of the n-best list, in order."""
     findings: list[Finding]
     """What is still wrong after the checks."""
+    ratings: list[Rating]
+    """With `rerank`: one for each sentence."""
     language: str
     """The source language, if it was to be detected."""
 

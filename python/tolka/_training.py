@@ -77,7 +77,7 @@ class _Options(TypedDict, total=False):
     recompute: bool
     seed: int
     valid_every: int
-    valid_metric: Literal["loss", "bleu", "chrf", "wer"]
+    valid_metric: StrPath
     patience: int
     save_every: int
     log_every: int

@@ -26,6 +26,8 @@ KindWords words_for(ModelKind kind) {
       return {"a language model", "`tolka generate` or `tolka score --text`", "a Generator"};
     case ModelKind::kEncoder: return {"an encoder", "`tolka embed`", "an Embedder"};
     case ModelKind::kReranker: return {"a reranker", "`tolka rerank`", "a Reranker"};
+    case ModelKind::kMetric:
+      return {"a learned metric", "`tolka evaluate --metric` or `tolka translate --rerank`", "an Evaluator"};
     case ModelKind::kTranscriber: return {"a speech recogniser", "`tolka transcribe`", "a Transcriber"};
     default: return {"a translator", "`tolka translate` or `tolka score --source --target`", "a Translator"};
   }
@@ -87,6 +89,8 @@ formats::StoredModel read_model(const std::string& name, const LoadOptions& opti
                        "only a translator takes a shortlist");
   require<OptionError>(kind == ModelKind::kTranslator || options.other_models.empty(),
                        "only a translator takes other models");
+  require<OptionError>(kind == ModelKind::kTranslator || options.rerank.empty(),
+                       "only a translator takes a metric to rerank by");
   require<OptionError>((kind != ModelKind::kEncoder && kind != ModelKind::kReranker) ||
                            (options.ensemble.empty() && options.weights.empty()),
                        "encoders cannot form an ensemble");
@@ -121,6 +125,9 @@ formats::StoredModel read_with_pooling(const std::string& name, const LoadOption
            (pooling != Pooling::kAuto || use_of(model) != ModelKind::kReranker);
   };
   const auto check_pooling = [&](const formats::StoredModel& model) {
+    const KindWords metric = words_for(ModelKind::kMetric);
+    require<OptionError>(kind_of(model.config) != ModelKind::kMetric, "{} is {}; use {}", name, metric.noun,
+                         metric.commands);
     if (embeds(model)) choose_poolings(name, model.embedding, pooling);
   };
   formats::StoredModel model =

@@ -3,6 +3,7 @@
 #include <deque>
 #include <utility>
 
+#include "api/evaluation/learned_metric.h"
 #include "api/speech/transcript_translation.h"
 #include "api/translation/model_names.h"
 #include "api/translation/pipeline.h"
@@ -55,7 +56,11 @@ struct Translator::State : api::Translators {
       options.shortlist.reset();
     }
     helpers.emplace(engines.front().replicas.tokenizing_threads());
-    for (api::Engine& engine : engines) engine.helpers = &*helpers;
+    if (!options.rerank.empty()) metric.emplace(options.rerank, options);
+    for (api::Engine& engine : engines) {
+      engine.helpers = &*helpers;
+      engine.metric = metric ? &*metric : nullptr;
+    }
     files_read = ReadLog::files();
   }
   State(const State&) = delete;
@@ -63,6 +68,7 @@ struct Translator::State : api::Translators {
   // One model's thread may be about to hand a text to another.
   ~State() override {
     for (const api::Engine& engine : engines) engine.replicas.stop();
+    if (metric) metric->replicas().stop();
   }
 
   // A plain model seldom needs them, and a start should be quick.
@@ -118,6 +124,7 @@ struct Translator::State : api::Translators {
   std::mutex files_mutex;
   FileSet files_read;  // Of the models and the glossaries.
   std::deque<api::Engine> engines;
+  std::optional<api::LearnedMetric> metric;
   std::optional<JobQueue> helpers;
 
  private:
@@ -163,7 +170,8 @@ TranslatedDocument Translator::translate_document(std::string_view contents, con
                                      options));
   Translation result =
       std::move(api::translate(*state_, std::move(trips), options, document.on_progress).front());
-  return {std::move(result.text), std::move(result.findings), result.language, result.token_count};
+  return {std::move(result.text), std::move(result.findings), result.language, result.token_count,
+          std::move(result.ratings)};
 }
 
 TranslatedDocument Translator::translate_file(const std::string& input, const std::string& output,

@@ -2,6 +2,7 @@
 #include "console/output_file.h"
 #include "console/status.h"
 #include "core/error.h"
+#include "distill/fingerprints.h"
 #include "distill/runner.h"
 #include "parallel/launch.h"
 
@@ -47,7 +48,7 @@ void run(const Arguments& arguments) {
       "which --dry-run prints");
   const distill::Config config(arguments.config);
   const std::vector<distill::Stage> stages =
-      distill::plan_stages(config, arguments.folder, arguments.machine);
+      distill::plan_stages(config, arguments.folder, arguments.machine, distill::is_language_model);
   for (const distill::Stage& stage : stages) check(stage, arguments);
   if (arguments.dry_run) {
     OutputFile output("-");

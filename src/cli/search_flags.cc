@@ -30,6 +30,7 @@ Json object_of(const Translation& translation, const TranslateOptions& options) 
             {"score", rounded(translation.score)},
             {"log_probability", rounded(translation.log_probability)}};
   if (!translation.language.empty()) json["language"] = translation.language;
+  for (const Rating& rating : translation.ratings) json["ratings"].push_back(rounded(rating.score));
   for (const Finding& finding : translation.findings)
     json["findings"].push_back({{"kind", finding.kind}, {"reason", finding.reason}});
   if (options.token_scores || options.alignments) add_tokens(translation.tokens, json);

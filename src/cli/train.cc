@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/document_flags.h"
 #include "cli/example_formats.h"
+#include "cli/judge.h"
 #include "console/status.h"
 #include "console/training_device.h"
 #include "core/error.h"
@@ -105,7 +106,6 @@ void declare_recipe(const Command& command, train::Options& o) {
 }
 
 void declare(const Command& command, Arguments& arguments) {
-  using train::Metric;
   train::Options& o = arguments.options;
   command.add("-o,--output", "DIR", arguments.folder, "For the model, the checkpoint and the metrics")
       .required();
@@ -114,12 +114,9 @@ void declare(const Command& command, Arguments& arguments) {
               "The data's encoding, if neither UTF-8 nor marked by a BOM");
   declare_recipe(command, o);
   command.add("--valid-every", "N", o.valid_every, "Steps between validations; 0 for none");
-  command.add_choice<Metric>("--valid-metric", o.metric,
-                             {{"loss", Metric::kLoss},
-                              {"bleu", Metric::kBleu},
-                              {"chrf", Metric::kChrf},
-                              {"wer", Metric::kWordErrorRate}},
-                             "What chooses the best model (default: bleu for a translator)");
+  command.add(
+      "--valid-metric", "NAME", o.metric,
+      "What chooses the best model: loss, wer, or any --metric of evaluate (default: bleu for a translator)");
   command.add("--patience", "N", o.patience,
               "Stop after N validations with no gain; 0 for never (default: 10)");
   command.add("--save-every", "N", o.save_every, "Steps between checkpoints (default: ten minutes' worth)");
@@ -136,7 +133,10 @@ void declare(const Command& command, Arguments& arguments) {
 
 class Terminal : public train::Host {
  public:
-  Terminal(bool quiet, TrainingDevice& device) : status(quiet), device_(device) {}
+  Terminal(const Arguments& arguments, TrainingDevice& device)
+      : status(arguments.quiet), device_(device), load_(arguments.load) {
+    status.follow_downloads(load_);
+  }
 
   std::unique_ptr<ops::Backend> open_backend(bool avoids_float16) override {
     return device_.open([this](const std::string& text) { note(text); }, avoids_float16);
@@ -163,6 +163,12 @@ class Terminal : public train::Host {
     return cli::speech_format(model, options);
   }
 
+  train::Judge judge(const train::Options& options, const std::string& language,
+                     const std::vector<std::string>& sources,
+                     const std::vector<std::string>& references) override {
+    return make_judge(options.metric, load_, language, sources, references);
+  }
+
   std::optional<std::pair<size_t, size_t>> pair_columns(const std::vector<std::string>& row,
                                                         const std::string& from,
                                                         const std::string& to) override {
@@ -185,11 +191,13 @@ class Terminal : public train::Host {
 
  private:
   TrainingDevice& device_;
+  LoadOptions load_;
 };
 
 train::Options options_of(const Arguments& arguments) {
   train::Options options = arguments.options;
   options.folder = arguments.folder;
+  options.metric = validation_metric(options.metric);
   options.threads = arguments.load.threads;
   options.pairs.encoding = options.valid_pairs.encoding = options.text.encoding =
       options.valid_text.encoding = arguments.encoding;
@@ -208,7 +216,7 @@ void run(const Arguments& arguments) {
   const train::Options options = options_of(arguments);
   TrainingDevice device(arguments.load, {{options.folder}, arguments.shards});
   if (device.run_worker()) return;
-  Terminal terminal(arguments.quiet, device);
+  Terminal terminal(arguments, device);
   const train::Summary summary = train::train(options, terminal, device.group());
   if (arguments.stats) {
     const std::chrono::duration<double> loading = terminal.first_step.value_or(Clock::now()) - started;

@@ -41,8 +41,13 @@ void declare(const Command& command, Arguments& arguments) {
   command.add("--to", "CODE", options.to, "The target language; chooses the model's tag or task prefix");
   command.add_switch("--raw", options.raw,
                      "Give each line to the model as it is, and write its output as it is");
-  command.add("--review", "FILE", arguments.review,
-              "List there, as TSV, the sentences that the checks have flagged");
+  command.add(
+      "--review", "FILE", arguments.review,
+      "List there, as TSV, the sentences that the checks have flagged; with --rerank all, the worst first");
+  command.add("--rerank", "MODEL", arguments.common.load.rerank,
+              "A COMET or MetricX-24 model, which chooses among the beam's translations or samples");
+  command.add("--candidates", "N", options.candidates,
+              "How many it chooses among, up to 32 (default: --beam, or 8)");
   command.add("--beam", "N", options.beam,
               "The beam's width, from 1 (greedy) to 32 (default: the model's, or 4)");
   command.add("--max-length", "N", options.max_length, "The most tokens in a sentence's translation");
@@ -109,7 +114,8 @@ class Job : public LineJob {
  public:
   explicit Job(const Arguments& arguments)
       : LineJob(arguments.common),
-        review_(arguments.review, arguments.common.output, arguments.input_name(), status()),
+        review_(arguments.review, arguments.common.output, arguments.input_name(), status(),
+                !arguments.common.load.rerank.empty()),
         glossary_(arguments.glossary),
         // A limit of the user's own is no news under --quiet. The model's limit always is.
         warns_of_cuts_(!(arguments.common.quiet && arguments.options.max_length)) {
@@ -126,6 +132,7 @@ class Job : public LineJob {
   }
 
   void report(const Finding& finding) { review_.add(finding, warns_of_cuts_ || finding.kind != "cut"); }
+  void report(const Rating& rating) { review_.add(rating); }
 
  private:
   Review review_;
@@ -156,6 +163,7 @@ void translate_document(const Arguments& arguments, const documents::Format& for
   job.status().clear();
   job.write_document(result.contents, result.token_count);
   for (const Finding& finding : result.findings) job.report(finding);
+  for (const Rating& rating : result.ratings) job.report(rating);
   job.finish();
 }
 
@@ -183,6 +191,10 @@ void translate_lines(const Arguments& arguments, TranslateOptions options) {
     for (Finding finding : translation.findings) {
       finding.line = number;
       job.report(finding);
+    }
+    for (Rating rating : translation.ratings) {
+      rating.line = number;
+      job.report(rating);
     }
     return arguments.writes_json() ? json_of(translation, arguments.options) : translation.text;
   });

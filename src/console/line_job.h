@@ -48,7 +48,9 @@ class LineJob {
     return model;
   }
 
-  // In place of load(), for a model of another kind.
+  // In place of load(), for a model of another kind: its options, and then one of the others.
+  LoadOptions load_options();
+  void note_loaded(const std::string& description, int batch_size);
   void begin(int batch_size);
 
   // Called when the output is complete, before the statistics are written.
@@ -92,8 +94,6 @@ class LineJob {
   void finish();
 
  private:
-  LoadOptions load_options();
-  void note_loaded(const std::string& description, int batch_size);
   void write(const std::string& line, Index tokens, std::optional<double> fraction);
 
   const CommonArguments& arguments_;

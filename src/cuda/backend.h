@@ -63,6 +63,8 @@ class CudaBackend final : public ops::Backend {
   void run(const ops::Normalize& op) override;
   void run(const ops::AddNormalized& op) override;
   void run(const ops::Pool& op) override;
+  void run(const ops::AddPooled& op) override;
+  void run(const ops::JoinVectors& op) override;
   void run(const ops::SoftCap& op) override;
   void run(const ops::SsruScan& op) override;
   void run(const ops::Rope& op) override;

@@ -196,6 +196,14 @@ Kernel normalize_wide(DType type, Index width) {
   return {"normalize_wide", normalize(type, width).parameters};
 }
 
+Kernel add_pooled() {
+  return {"add_pooled", {}};
+}
+
+Kernel join_vectors(DType type) {
+  return {"join_vectors", {{"TYPE", code(type)}}};
+}
+
 Kernel pool() {
   return {"pool", {}};
 }
@@ -314,6 +322,8 @@ std::vector<Kernel> manifest(Tier tier) {
                           kernels::copy_rows(DType::kInt32, DType::kInt32, 1),
                           kernels::process_logits(),
                           kernels::pool(),
+                          kernels::add_pooled(),
+                          kernels::join_vectors(DType::kFloat16),
                           kernels::add_normalized(DType::kBFloat16, 1152),
                           kernels::beam_attention(DType::kFloat16, usual),
                           kernels::align(DType::kFloat16, usual, 8),

@@ -115,6 +115,8 @@ Kernel normalize(DType type, Index width);
 Kernel normalize_wide(DType type, Index width);
 Kernel fused_gemm(DType type, bool transposed, ops::Activation activation, bool keeps_both, bool adds);
 Kernel pool();
+Kernel add_pooled();
+Kernel join_vectors(DType type);
 Kernel prefill_attention(DType type, const ops::AttentionRule& rule, bool paged);
 // tensor_gemm or tiled_gemm.
 Kernel gemm(DType type, DType output, const GemmShape& shape, Tier tier);

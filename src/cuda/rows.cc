@@ -5,6 +5,7 @@
 #include "cuda/backend.h"
 #include "ops/copy_rows.h"
 #include "ops/embed.h"
+#include "ops/estimator.h"
 #include "ops/pool.h"
 #include "ops/rope.h"
 #include "ops/ssru_scan.h"
@@ -84,6 +85,21 @@ void CudaBackend::run(const ops::Pool& op) {
   launcher_.launch(kernels::pool(), {op.spans.rows, kThreads, ceil_div(op.states.cols, kThreads)},
                    PoolArguments{rows_of(op.states), rows_of(op.output), op.spans.as<ops::AttentionSpan>(),
                                  op.pooling, static_cast<int>(op.states.cols)});
+}
+
+void CudaBackend::run(const ops::AddPooled& op) {
+  launcher_.launch(
+      kernels::add_pooled(), {op.spans.rows, kAddPooledThreads},
+      AddPooledArguments{rows_of(op.states), rows_of(op.vectors), op.spans.as<ops::AttentionSpan>(),
+                         op.pooling, op.weight, op.standardizes ? 1 : 0, static_cast<int>(op.states.cols)});
+}
+
+void CudaBackend::run(const ops::JoinVectors& op) {
+  constexpr Index kThreads = 256;
+  launcher_.launch(kernels::join_vectors(op.output.dtype), {op.output.rows, kThreads},
+                   JoinVectorsArguments{rows_of(op.vectors), rows_of(op.output), op.triples.as<ops::Triple>(),
+                                        static_cast<int>(op.vectors.cols),
+                                        static_cast<int>(op.output.cols / op.vectors.cols)});
 }
 
 void CudaBackend::run(const ops::SsruScan& op) {

@@ -167,6 +167,12 @@ void check_options(const model::SearchOptions& search, int max_positions) {
 }
 
 void check_request(const Request& request, const model::Config& config) {
+  if (request.is<EncodeTask>() && !request.encoding().texts.empty()) {
+    require(config.estimator.is_comet(), "this model is no learned metric");
+    for (const std::vector<int>& text : request.encoding().texts)
+      check_tokens("text", text, config.encoder.vocabulary, config.max_positions);
+    return;
+  }
   check_source(request, config);
   const bool has_encoder = config.has_encoder();
   if (request.is<EncodeTask>()) return require(has_encoder, "this model has no encoder");

@@ -4,13 +4,58 @@
 #include <cmath>
 
 #include "decode/sources.h"
+#include "model/estimator.h"
 #include "ops/pool.h"
 
 namespace tolka::decode {
 namespace {
 
 bool are_alike(const Request& first, const Request& second) {
-  return have_like_sources(first, second) && first.encoding().poolings == second.encoding().poolings;
+  return have_like_sources(first, second) && first.encoding().poolings == second.encoding().poolings &&
+         first.encoding().texts.empty() == second.encoding().texts.empty();
+}
+
+Index tokens_of(const Request& request, const model::Config& config) {
+  Index tokens = source_length(request, config);
+  for (const std::vector<int>& text : request.encoding().texts) tokens += static_cast<Index>(text.size());
+  return tokens;
+}
+
+// A row for each request.
+Tensor pool_sources(const model::Transformer& model, const Queue& requests) {
+  ops::Backend& backend = model.backend();
+  Sources sources;
+  for (const Request& request : requests) sources.add(request, model.config());
+  const Tensor states = sources.encode(model, DType::kFloat32);
+  return ops::pool(backend, requests.front().encoding().poolings, backend.staged(sources.packed().spans()),
+                   states);
+}
+
+// A row for each triple. One request may have more texts than a pass should take.
+Tensor estimate_triples(const model::Transformer& model, const Queue& requests) {
+  ops::Backend& backend = model.backend();
+  std::vector<const std::vector<int>*> texts;
+  std::vector<ops::Triple> triples;
+  for (const Request& request : requests) {
+    const auto first = static_cast<int>(texts.size());
+    for (const auto& [translation, source, reference] : request.encoding().triples)
+      triples.push_back({first + translation, first + source, first + reference});
+    for (const std::vector<int>& text : request.encoding().texts) texts.push_back(&text);
+  }
+  const Tensor vectors =
+      backend.temporary(static_cast<Index>(texts.size()), model.config().width, DType::kFloat32);
+  backend.clear(vectors.data, vectors.rows * vectors.cols * size_of(vectors.dtype));
+  for (Index next = 0; next < vectors.rows;) {
+    const Index first = next;
+    model::PackedSequences packed;
+    while (next < vectors.rows && packed.rows() < 2 * backend.traits().chunk_tokens)
+      packed.add(*texts[next++]);
+    model::add_text_vectors(model, packed.stage(backend), backend.staged(packed.spans()),
+                            vectors.slice(first, next - first));
+  }
+  const auto count = static_cast<Index>(triples.size());
+  triples.resize(backend.padded_rows(count));
+  return model::estimate(model, vectors, backend.staged(triples)).slice(0, count);
 }
 
 class Chunk {
@@ -19,17 +64,14 @@ class Chunk {
   Chunk(const model::Transformer& model, Queue& waiting) : backend_(&model.backend()) {
     Index rows = 0;
     do {
-      rows += source_length(waiting.front(), model.config());
+      rows += tokens_of(waiting.front(), model.config());
       requests_.push_back(std::move(waiting.front()));
       waiting.pop_front();
     } while (!waiting.empty() && rows < backend_->traits().chunk_tokens &&
              are_alike(waiting.front(), requests_.front()));
     try {
-      Sources sources;
-      for (const Request& request : requests_) sources.add(request, model.config());
-      const Tensor states = sources.encode(model, DType::kFloat32);
-      pooled_ = ops::pool(*backend_, requests_.front().encoding().poolings,
-                          backend_->staged(sources.packed().spans()), states);
+      pooled_ =
+          (requests_.front().encoding().texts.empty() ? pool_sources : estimate_triples)(model, requests_);
     } catch (...) {
       error_ = std::current_exception();
     }
@@ -44,18 +86,23 @@ class Chunk {
   }
 
   void finish() const {
-    for (size_t i = 0; i < requests_.size(); ++i) requests_[i].finish(result_of(static_cast<Index>(i)));
+    Index row = 0;
+    for (const Request& request : requests_) {
+      const Index rows = std::max<Index>(static_cast<Index>(request.encoding().triples.size()), 1);
+      request.finish(result_of(row, rows));
+      row += rows;
+    }
   }
 
  private:
-  Result result_of(Index row) const {
+  Result result_of(Index row, Index rows) const {
     Result result;
     try {
       if (error_) std::rethrow_exception(error_);
       const auto first = values_.begin() + row * pooled_.cols;
-      if (!std::all_of(first, first + pooled_.cols, [](float value) { return std::isfinite(value); }))
+      if (!std::all_of(first, first + rows * pooled_.cols, [](float value) { return std::isfinite(value); }))
         std::rethrow_exception(not_a_number());
-      result.states.assign(first, first + pooled_.cols);
+      result.states.assign(first, first + rows * pooled_.cols);
     } catch (...) {
       result.error = std::current_exception();
     }

@@ -67,6 +67,9 @@ struct EncodeTask {
   std::vector<ops::Pooling> poolings = {};
   // Leaves the output on the device, as Result::kept_states, for later requests to the same scheduler.
   bool keeps_states = false;
+  // For COMET, with its pooling and in place of the source. The result's states are a score for each triple.
+  std::vector<std::vector<int>> texts = {};
+  std::vector<ops::Triple> triples = {};
 };
 
 // With a decoder-only model the source is a prompt of at least one token, and no token is added to it or to

@@ -43,7 +43,7 @@ Summary Exporting::run(const Workplace& place) const {
   std::vector<std::string> inputs = models;
   inputs.insert(inputs.end(), {valid_pairs.source, valid_pairs.target, lexicon});
   prepare_folder(place.folder, {kTolkaFolder, kFirefoxFolder}, inputs);
-  const Trial trial(valid_pairs, from, to, /*beam=*/1);
+  const Trial trial(valid_pairs, options_for(models.front(), from, to, "", /*beam=*/1));
   const formats::ShortlistPruning pruning{shortlist_size, shortlist_size};
   LoadOptions load = place.load;
   load.device = "cpu";
@@ -56,9 +56,9 @@ Summary Exporting::run(const Workplace& place) const {
   for (size_t i = 0; i < models.size(); ++i) {
     auto draft = std::make_unique<TemporaryFolder>(place.folder / kTolkaFolder);
     formats::write_int8_model(draft->path(), read_student(models[i], lexicon, pruning));
-    const Trial::Result result = trial.run(Translator(draft->path(), load));
-    candidates.push_back({{"model", models[i]}, {"bleu", result.bleu}, {"chrf", result.chrf}});
-    if (best && result.chrf <= candidates[chosen]["chrf"]) continue;
+    const auto scores = trial.evaluate(trial.run(Translator(draft->path(), load))).systems.front().scores;
+    candidates.push_back({{"model", models[i]}, {"bleu", scores[0].value}, {"chrf", scores[1].value}});
+    if (best && scores[1].value <= candidates[chosen]["chrf"]) continue;
     best = std::move(draft);
     chosen = i;
   }

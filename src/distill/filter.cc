@@ -1,6 +1,9 @@
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
+#include "api/evaluation/learned_metric.h"
+#include "distill/fingerprints.h"
 #include "distill/journal.h"
 #include "distill/stage_files.h"
 #include "tolka/translator.h"
@@ -23,6 +26,19 @@ std::function<std::string()> start_scoring(const Translator& backward, const Sco
   }
 }
 
+// Such that more is better. A pair that is too long for the metric has none.
+std::function<std::string()> start_rating(const api::LearnedMetric& metric, const corpus::TextPair& pair) {
+  const auto promise = std::make_shared<std::promise<std::string>>();
+  const double sign = metric.lower_is_better() ? -1 : 1;
+  metric.submit(
+      {pair.target, pair.source}, {{0, 1, ops::kNone}}, {},
+      [promise, sign](const api::LearnedMetric::Scores& scores, const std::exception_ptr& error) {
+        if (error) return promise->set_exception(error);
+        promise->set_value(scores.is_cut ? "" : fmt::format("{:.6f}", sign * scores.values.front()));
+      });
+  return [result = promise->get_future().share()] { return result.get(); };
+}
+
 float score_of(const std::string& answer) {
   const float score = std::strtof(answer.c_str(), nullptr);
   return std::isnan(score) ? -INFINITY : score;
@@ -32,16 +48,31 @@ float score_of(const std::string& answer) {
 
 void Filtering::check() const {
   check_range("--drop", drop, 0.0F, 0.99F);
+  require<OptionError>(model.empty() != metric.empty(), "give either a backward --model or a --metric");
 }
 
 Summary Filtering::run(const Workplace& place) const {
   prepare_folder(place.folder, {kSourceFile, kTargetFile, Journal::kFile}, {pairs.source, pairs.target});
-  const Translator backward(model, place.load);
-  place.note("running on " + backward.description());
-  const Journal journal(place, pairs, model, fmt::format("filter {} {}", from, to));
-  journal.fill(size_t{32} * backward.batch_size(), [&](const corpus::TextPair& pair) {
-    return start_scoring(backward, {to, from}, pair);
-  });
+  require<OptionError>(metric.empty() || place.load.ensemble.empty(), "a metric takes no ensemble");
+  const std::string& name = metric.empty() ? model : metric;
+  const std::string fingerprint =
+      fingerprint_of_model(name, metric.empty() ? Role::kTranslator : Role::kMetricWithoutReference,
+                           {place.load.on_download, place.load.on_wait});
+  const Journal journal(place, pairs, {fingerprint}, fmt::format("filter {} {}", from, to));
+  double sign = 1;
+  if (metric.empty()) {
+    const Translator backward(model, place.load);
+    place.note("running on " + backward.description());
+    journal.fill(size_t{32} * backward.batch_size(), [&](const corpus::TextPair& pair) {
+      return start_scoring(backward, {to, from}, pair);
+    });
+  } else {
+    const api::LearnedMetric judge(metric, place.load);
+    place.note("running on " + judge.replicas().description());
+    sign = judge.lower_is_better() ? -1 : 1;
+    journal.fill(8 * judge.replicas().batch_size(),
+                 [&](const corpus::TextPair& pair) { return start_rating(judge, pair); });
+  }
 
   std::vector<float> scores;
   Index read = 0;
@@ -49,7 +80,7 @@ Summary Filtering::run(const Workplace& place) const {
     ++read;
     if (!answer.empty()) scores.push_back(score_of(answer));
   });
-  require(!scores.empty(), "{} can score none of the {} pairs", model, read);
+  require(!scores.empty(), "{} can score none of the {} pairs", name, read);
   const auto scored = static_cast<Index>(scores.size());
   const auto least =
       scores.begin() + std::min<Index>(std::llround(static_cast<double>(scored) * drop), scored - 1);
@@ -61,9 +92,18 @@ Summary Filtering::run(const Workplace& place) const {
   });
   const Index written = writer.commit();
   journal.remove();
+  const auto mean_from = [&](std::vector<float>::const_iterator first) {
+    return sign * std::accumulate(first, scores.cend(), 0.0) / static_cast<double>(scores.cend() - first);
+  };
+  const char* reason = metric.empty() ? "low backward score" : "poor score by the metric";
   return {{"read", read},
-          {"dropped", {{"too long to score", read - scored}, {"low backward score", scored - written}}},
-          {"written", written}};
+          {"dropped", {{"too long to score", read - scored}, {reason, scored - written}}},
+          {"written", written},
+          {"scores",
+           {{"by", name},
+            {"mean before", mean_from(scores.cbegin())},
+            {"mean after", mean_from(least)},
+            {"worst kept", sign * *least}}}};
 }
 
 }  // namespace tolka::distill

@@ -1,5 +1,6 @@
 #include "distill/fingerprints.h"
 
+#include "api/evaluation/learned_metric.h"
 #include "api/loaded_model.h"
 #include "core/error.h"
 #include "corpus/hashing.h"
@@ -19,10 +20,32 @@ std::string fingerprint_of_file(const Path& file) {
   return fingerprint.text();
 }
 
-std::string fingerprint_of_model(const std::string& name, const hub::Progress& progress) {
-  const formats::StoredModel model = formats::read_model(name, progress);
+bool is_language_model(const std::string& name) {
+  bool is_one = false;
+  const auto stop = [&](api::ModelKind kind) {
+    is_one = kind == api::ModelKind::kLanguageModel;
+    fail("its kind is known");
+  };
+  try {
+    formats::read_model(name, {}, {stop});
+  } catch (const Error&) {
+    return is_one;
+  }
+  return is_one;
+}
+
+std::string fingerprint_of_model(const std::string& name, Role role, const hub::Progress& progress) {
+  const bool translates = role == Role::kTranslator || role == Role::kTeacher;
+  const formats::StoredModel model =
+      translates ? formats::read_model(name, progress) : api::read_metric(name, progress);
   const model::Config& config = model.config;
-  require<OptionError>(api::kind_of(config) == api::ModelKind::kTranslator, "{} is not a translator", name);
+  const api::ModelKind kind = api::kind_of(config);
+  require<OptionError>(!translates || kind == api::ModelKind::kTranslator ||
+                           (role == Role::kTeacher && kind == api::ModelKind::kLanguageModel),
+                       "{} is not a translator", name);
+  require<OptionError>(role != Role::kMetricWithoutReference || !api::needs_reference(config.estimator),
+                       "{} needs references, which the pairs to filter lack; take CometKiwi or MetricX-24",
+                       name);
   corpus::Fingerprint fingerprint;
   fingerprint.add(formats::config_text(model));
   for (const auto& file : model.tokenizer_files.contents) fingerprint.add(file.second);

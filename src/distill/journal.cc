@@ -23,15 +23,16 @@ bool next_whole_line(std::istream& stream, std::string& line) {
 
 }  // namespace
 
-Journal::Journal(const Workplace& place, corpus::ParallelFiles files, const std::string& model,
+Journal::Journal(const Workplace& place, corpus::ParallelFiles files, const std::vector<std::string>& models,
                  const std::string& settings)
     : place_(place), files_(std::move(files)), path_(place.folder / kFile) {
   require_regular_files({files_.source, files_.target});
   std::string heading = Summary(settings).dump(-1, ' ', true, Summary::error_handler_t::replace);
   heading += ' ' + fingerprint_of_file(files_.source);
   if (!files_.target.empty()) heading += ' ' + fingerprint_of_file(files_.target);
-  heading += ' ' + fingerprint_of_model(model);
-  for (const std::string& member : place.load.ensemble) heading += ' ' + fingerprint_of_model(member);
+  for (const std::string& model : models) heading += ' ' + model;
+  for (const std::string& member : place.load.ensemble)
+    heading += ' ' + fingerprint_of_model(member, Role::kTeacher);
 
   size_t kept = 0;
   std::ifstream old(path_);

@@ -15,8 +15,9 @@ class Journal {
   // Starts work on a line, and gives what waits for its answer. That has no line feed.
   using Start = std::function<std::function<std::string()>(const corpus::TextPair&)>;
 
-  // The target file is optional. Answers for other files, models or `settings` are thrown away.
-  Journal(const Workplace& place, corpus::ParallelFiles files, const std::string& model,
+  // The target file is optional. Answers for other files, `models` (their fingerprints) or `settings` are
+  // thrown away.
+  Journal(const Workplace& place, corpus::ParallelFiles files, const std::vector<std::string>& models,
           const std::string& settings);
 
   // Keeps `window` lines under way.

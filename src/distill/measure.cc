@@ -1,4 +1,6 @@
+#include "api/evaluation/metric.h"
 #include "api/loaded_model.h"
+#include "core/ascii.h"
 #include "distill/stage_files.h"
 #include "distill/trial.h"
 
@@ -14,13 +16,14 @@ Index weight_bytes(const std::string& name, Precision precision, bool is_on_gpu)
 
 void Measuring::check() const {
   check_range("--beam", beam, 1, ops::kMaxBeam);
+  for (const std::string& metric : metrics) api::check_metric_key(metric);
 }
 
 Summary Measuring::run(const Workplace& place) const {
   constexpr int kMostRuns = 5;
   constexpr double kEnoughSeconds = 5;
   prepare_folder(place.folder, {kTargetFile}, {pairs.source, pairs.target});
-  const Trial trial(pairs, from, to, beam);
+  const Trial trial(pairs, options_for(model, from, to, prompt, beam));
   const Translator translator(model, place.load);
   const Trial::Result result = trial.run(translator);
   double seconds = result.seconds;
@@ -35,8 +38,27 @@ Summary Measuring::run(const Workplace& place) const {
   Index bytes = weight_bytes(model, place.load.precision, is_on_gpu);
   for (const std::string& member : place.load.ensemble)
     bytes += weight_bytes(member, place.load.precision, is_on_gpu);
-  return {{"bleu", result.bleu},
-          {"chrf", result.chrf},
+  std::vector<std::string> keys{"bleu", "chrf"};
+  for (const std::string& metric : metrics) {
+    if (lower_case(metric) != keys[0] && lower_case(metric) != keys[1]) keys.push_back(metric);
+  }
+  // The translator's settings are for measuring its speed.
+  LoadOptions load;
+  load.device = metric_device;
+  load.on_download = place.load.on_download;
+  const Evaluation evaluation = trial.evaluate(result, Evaluator(keys, load));
+  const std::vector<Evaluation::Score>& scores = evaluation.systems.front().scores;
+  Summary all = Summary::array();
+  for (size_t i = 0; i < keys.size(); ++i) {
+    const Evaluation::Metric& metric = evaluation.metrics[i];
+    all.push_back({{"name", metric.name},
+                   {"score", scores[i].value},
+                   {"digits", metric.digits},
+                   {"signature", metric.signature}});
+  }
+  return {{"bleu", scores[0].value},
+          {"chrf", scores[1].value},
+          {"metrics", all},
           {"lines_per_second", static_cast<double>(result.translations.size()) / seconds},
           {"weight_bytes", bytes},
           {"beam", beam},

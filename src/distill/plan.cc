@@ -19,7 +19,7 @@ constexpr const char* kShapeKeys = "preset width hidden-width heads encoder-laye
 constexpr const char* kRecipeKeys =
     "optimizer steps batch-tokens max-length learning-rate schedule warmup final-rate weight-decay clip "
     "dropout "
-    "label-smoothing average skip-outliers valid-every valid-metric patience";
+    "label-smoothing average skip-outliers valid-every";
 constexpr const char* kCleaningKeys = "max-characters max-ratio min-letters";
 
 struct Pairs {
@@ -53,17 +53,20 @@ void add_languages(Stage& stage, const Direction& direction) {
   add(stage, "to", {direction.to});
 }
 
-void add_models(Stage& stage, const Words& models) {
-  add(stage, "model", {models.front()}, Bearing::kModel);
-  add(stage, "ensemble", Words(models.begin() + 1, models.end()), Bearing::kModel);
+void add_models(Stage& stage, const Words& models, Bearing bearing) {
+  add(stage, "model", {models.front()}, bearing);
+  add(stage, "ensemble", Words(models.begin() + 1, models.end()), bearing);
 }
 
 class Planner {
  public:
-  Planner(const Config& config, const Path& folder, const Machine& machine)
+  Planner(const Config& config, const Path& folder, const Machine& machine,
+          const IsLanguageModel& is_language_model)
       : config_(config),
         folder_(folder / kStagesFolder),
         machine_(machine),
+        is_taught_by_language_model_(!config.list("teacher.model").empty() &&
+                                     is_language_model(config.models("teacher.model").front())),
         forward_{needed("from"), needed("to"), pairs_in("valid")},
         backward_{forward_.to, forward_.from, forward_.valid.turned()},
         test_(config.list("test.source").empty() && config.list("test.target").empty() ? forward_.valid
@@ -80,12 +83,14 @@ class Planner {
     pass_on(vocabulary, "vocabulary", "size");
     vocabulary_ = vocabulary.folder / kVocabularyFile;
 
-    const Words backward = backward_model(corpus);
+    filtering_metric_ = is_wanted("filter") ? model_in("filter.metric") : "";
+    const Words backward = filtering_metric_.empty() || !targets.empty() ? backward_model(corpus) : Words();
     const Words teachers = teacher_models(corpus, targets, backward);
     const Pairs lessons = student_corpus(corpus, sources, teachers, backward);
     const std::string student = make_student(lessons);
-    measure("teacher-beam", teachers, /*is_on_one_core=*/false);
-    measure("teacher-greedy", {teachers.front()}, /*is_on_one_core=*/true);
+    pass_on(measure("teacher-beam", teachers, /*is_on_one_core=*/false), "teacher", "prompt");
+    // That could take a language model longer than all else.
+    if (!is_taught_by_language_model_) measure("teacher-greedy", {teachers.front()}, /*is_on_one_core=*/true);
     measure("student-greedy", {student}, /*is_on_one_core=*/true);
 
     Words folders;
@@ -113,6 +118,16 @@ class Planner {
     const Index count = word.empty() ? 1 : parse_count(word).value_or(-1);
     if (count < least || count > most) config_.refuse(key, fmt::format("must be from {} to {}", least, most));
     return count;
+  }
+
+  // Empty if the key is absent.
+  std::string model_in(const std::string& key) const {
+    return config_.word(key).empty() ? "" : config_.models(key).front();
+  }
+
+  static void add_metrics(Stage& stage, const std::string& flag, const Words& metrics) {
+    for (const std::string& metric : metrics)
+      add(stage, flag, {metric}, metric.find('/') != std::string::npos ? Bearing::kMetric : Bearing::kValue);
   }
 
   // Unless the section is the one word false.
@@ -147,6 +162,8 @@ class Planner {
   Stage& clean(const std::string& name, std::vector<std::string> outputs) {
     Stage& stage = start(name, "clean", std::move(outputs));
     pass_on(stage, "clean", kCleaningKeys);
+    add(stage, "allow", config_.list("clean.allow"));
+    add_threads(stage);
     add(stage, "exclude", {forward_.valid.source, forward_.valid.target}, Bearing::kFileContents);
     if (test_.source != forward_.valid.source)
       add(stage, "exclude", {test_.source, test_.target}, Bearing::kFileContents);
@@ -159,7 +176,7 @@ class Planner {
       config_.refuse("train", "needs a source and a target, or a tsv");
     for (const std::string key : {"source", "target", "tsv"})
       add(stage, key, config_.paths("train." + key), Bearing::kFileContents);
-    if (!config_.list("train.tsv").empty()) add_languages(stage, forward_);
+    add_languages(stage, forward_);
     pass_on(stage, "train", "encoding");
     return pairs_of(stage);
   }
@@ -170,6 +187,7 @@ class Planner {
     if (files.empty()) return "";
     Stage& stage = clean("clean-" + side + "-text", {kTextFile});
     add(stage, "text", files, Bearing::kFileContents);
+    add(stage, "from", {side == "source" ? forward_.from : forward_.to});
     pass_on(stage, "monolingual", "encoding");
     return stage.folder / kTextFile;
   }
@@ -177,6 +195,7 @@ class Planner {
   Pairs merge(const std::string& name, const std::vector<Pairs>& parts) {
     Stage& stage = clean(name, {kSourceFile, kTargetFile});
     for (const Pairs& part : parts) add(stage, part);
+    add_languages(stage, forward_);
     return pairs_of(stage);
   }
 
@@ -195,6 +214,9 @@ class Planner {
       add(stage, "from-model", {from_model}, Bearing::kModel);
     }
     pass_on(stage, section, kRecipeKeys);
+    if (const std::string metric = model_in(section + ".valid-metric"); !metric.empty())
+      add_metrics(stage, "valid-metric", {metric});
+    pass_on(stage, section, "patience");
     pass_on(stage, section, "pass-tokens save-every log-every", Bearing::kNothing);
     for (const char* name_of_switch : {"recompute", "shard"}) {
       if (config_.flag(fmt::format("{}.{}", section, name_of_switch), false))
@@ -205,12 +227,16 @@ class Planner {
   }
 
   Stage& decode(const std::string& name, const Words& models, const Direction& direction,
-                const std::string& sources, const char* section) {
+                const std::string& sources, const std::string& section) {
     Stage& stage = start(name, "decode", {kSourceFile, kTargetFile});
-    add_models(stage, models);
+    add_models(stage, models, Bearing::kTeacher);
     add(stage, "source", {sources}, Bearing::kFileContents);
     add_languages(stage, direction);
-    pass_on(stage, section, "beam keep");
+    pass_on(stage, section, "beam keep samples temperature");
+    if (!config_.word(section + ".samples").empty()) add(stage, "seed", {std::to_string(seed_)});
+    if (const std::string metric = model_in(section + ".rerank"); !metric.empty())
+      add(stage, "rerank", {metric}, Bearing::kMetric);
+    if (section == "decode") pass_on(stage, "teacher", "prompt");
     add_machine(stage);
     return stage;
   }
@@ -228,6 +254,8 @@ class Planner {
     if (!targets.empty() && (!teachers.empty() || backward.empty()))
       config_.refuse("monolingual.target",
                      "needs a backward model to translate it, and a teacher to train on it");
+    if (!config_.word("teacher.prompt").empty() && !is_taught_by_language_model_)
+      config_.refuse("teacher.prompt", "is for a teacher.model that is a language model");
     if (!teachers.empty()) return teachers;
     Pairs first = corpus;
     if (!targets.empty()) {
@@ -249,15 +277,17 @@ class Planner {
   Pairs student_corpus(const Pairs& corpus, const std::string& sources, const Words& teachers,
                        const Words& backward) {
     Stage& decoded = decode("decode", teachers, forward_, corpus.source, "decode");
-    add(decoded, "reference", {corpus.target}, Bearing::kFileContents);
+    if (config_.word("decode.rerank").empty())
+      add(decoded, "reference", {corpus.target}, Bearing::kFileContents);
     std::vector<Pairs> parts{pairs_of(decoded)};
     if (!sources.empty())
       parts.push_back(pairs_of(decode("decode-text", teachers, forward_, sources, "decode")));
     if (config_.flag("student.originals", false)) parts.push_back(corpus);
     Pairs pairs = merge("student-corpus", parts);
-    if (!backward.empty() && is_wanted("filter")) {
+    if ((!backward.empty() || !filtering_metric_.empty()) && is_wanted("filter")) {
       Stage& stage = start("filter", "filter", {kSourceFile, kTargetFile});
-      add_models(stage, backward);
+      filtering_metric_.empty() ? add_models(stage, backward, Bearing::kModel)
+                                : add(stage, "metric", {filtering_metric_}, Bearing::kFilteringMetric);
       add(stage, pairs);
       add_languages(stage, forward_);
       pass_on(stage, "filter", "drop");
@@ -268,7 +298,7 @@ class Planner {
     Stage& stage = start("augment", "augment", {kSourceFile, kTargetFile});
     add(stage, pairs);
     add(stage, "seed", {std::to_string(seed_)});
-    pass_on(stage, "augment", "upper title typos");
+    pass_on(stage, "augment", "upper title typos stand-ins marks");
     return pairs_of(stage);
   }
 
@@ -308,11 +338,15 @@ class Planner {
     return exported.folder / kTolkaFolder;
   }
 
-  void measure(const std::string& name, const Words& models, bool is_on_one_core) {
+  Stage& measure(const std::string& name, const Words& models, bool is_on_one_core) {
     Stage& stage = start(name, "measure", {kTargetFile});
-    add_models(stage, models);
+    add_models(stage, models, Bearing::kTeacher);
     add(stage, test_);
     add_languages(stage, forward_);
+    const Words metrics = config_.models("measure.metric");
+    add_metrics(stage, "metric", metrics);
+    if (!metrics.empty() && machine_.device != "auto")
+      add(stage, "metric-device", {machine_.device}, Bearing::kNothing);
     if (is_on_one_core) {
       stage.arguments.insert(stage.arguments.end(),
                              {{"device", "cpu"}, {"precision", "int8"}, {"threads", "1"}});
@@ -320,16 +354,19 @@ class Planner {
       add(stage, "beam", {"4"});
       add_machine(stage);
     }
+    return stage;
   }
 
   const Config& config_;
   Path folder_;
   const Machine& machine_;
+  bool is_taught_by_language_model_;
   Direction forward_;
   Direction backward_;
   Pairs test_;
   Index seed_;
   std::string vocabulary_;
+  std::string filtering_metric_;
   std::deque<Stage> stages_;
 };
 
@@ -349,8 +386,9 @@ std::string Stage::shell_line() const {
   return line;
 }
 
-std::vector<Stage> plan_stages(const Config& config, const Path& folder, const Machine& machine) {
-  return Planner(config, folder, machine).plan();
+std::vector<Stage> plan_stages(const Config& config, const Path& folder, const Machine& machine,
+                               const IsLanguageModel& is_language_model) {
+  return Planner(config, folder, machine, is_language_model).plan();
 }
 
 }  // namespace tolka::distill

@@ -1,6 +1,8 @@
 // The commands that a config stands for.
 #pragma once
 
+#include <functional>
+
 #include "distill/config.h"
 
 namespace tolka::distill {
@@ -13,9 +15,20 @@ struct Machine {
   bool quiet = false;
 };
 
+using IsLanguageModel = std::function<bool(const std::string& model)>;
+
 struct Stage {
   // What of an argument a stage's results depend on.
-  enum class Bearing { kValue, kFileContents, kModel, kStageFigures, kNothing };
+  enum class Bearing {
+    kValue,
+    kFileContents,
+    kModel,
+    kTeacher,
+    kMetric,
+    kFilteringMetric,
+    kStageFigures,
+    kNothing
+  };
 
   struct Argument {
     std::string flag;
@@ -37,6 +50,7 @@ struct Stage {
 constexpr const char* kStagesFolder = "stages";
 
 // In order. Throws an OptionError for a key that is missing, unknown or of no use.
-std::vector<Stage> plan_stages(const Config& config, const Path& folder, const Machine& machine);
+std::vector<Stage> plan_stages(const Config& config, const Path& folder, const Machine& machine,
+                               const IsLanguageModel& is_language_model);
 
 }  // namespace tolka::distill

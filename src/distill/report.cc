@@ -7,6 +7,7 @@
 #include "formats/containers/safetensors_writer.h"
 #include "formats/json_file.h"
 #include "report/chart.h"
+#include "report/page.h"
 #include "text/line_reader.h"
 
 namespace tolka::distill {
@@ -14,37 +15,9 @@ namespace {
 
 namespace fs = std::filesystem;
 using Json = nlohmann::json;
-using Row = std::vector<std::string>;
-
-constexpr const char* kHead = R"(<!doctype html>
-<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
-<title>Distillation report</title>
-<style>
-:root { color-scheme: light dark; }
-body { font: 15px/1.5 system-ui, sans-serif; max-width: 60rem; margin: 2rem auto; padding: 0 1rem; }
-table { border-collapse: collapse; display: block; overflow-x: auto; margin: 1rem 0; }
-th, td { padding: .2rem 1.4rem .2rem 0; border-bottom: 1px solid #8885; text-align: left; vertical-align: top; }
-figure { display: inline-block; vertical-align: top; width: 28rem; max-width: 100%; margin: 1rem 1rem 1rem 0; }
-figcaption span { white-space: nowrap; margin-right: .6rem; }
-</style>
-<h1>Distillation report</h1>
-)";
-
-std::string table(std::initializer_list<const char*> headings, const std::vector<Row>& rows) {
-  if (rows.empty()) return "";
-  std::string html =
-      fmt::format("<table><tr><th>{}</th></tr>\n", fmt::join(headings.begin(), headings.end(), "</th><th>"));
-  for (const Row& row : rows) {
-    html += "<tr>";
-    for (const std::string& cell : row) html += "<td>" + report::escaped(cell) + "</td>";
-    html += "</tr>\n";
-  }
-  return html + "</table>\n";
-}
-
-std::string section(const char* heading, const std::string& body) {
-  return body.empty() ? "" : fmt::format("<h2>{}</h2>\n{}", heading, body);
-}
+using report::Row;
+using report::section;
+using report::table;
 
 std::string decimal(const Json& value, int digits, double unit = 1) {
   return fmt::format("{:.{}f}", value.get<double>() / unit, digits);
@@ -74,23 +47,28 @@ class Page {
   }
 
   std::string html() const {
-    return kHead +
-           section("Quality, speed and size",
-                   table({"Model", "BLEU", "chrF", "Lines a second", "Weights, MB", "Beam", "Device"},
-                         measures_) +
-                       report::chart("Lines a second", "BLEU", by_speed_) +
-                       report::chart("Weights, MB", "BLEU", by_size_)) +
-           section("Export", table({"Student", "Validation BLEU in int8", "chrF", "Exported"}, students_)) +
-           section("Lines", table({"Stage", "Read", "Dropped", "Added", "Written"}, lines_)) +
-           section("Learning curves", report::chart("Step", "Validation BLEU", curves_[0]) +
-                                          report::chart("Step", "Validation loss", curves_[1]) +
-                                          report::chart("Step", "Training loss", curves_[2])) +
-           section("Time", table({"Stage", "Seconds, since its last start"}, times_)) + "</html>\n";
+    const std::string quality =
+        table({"Model", "BLEU", "chrF", "Lines a second", "Weights, MB", "Beam", "Device"}, measures_) +
+        report::chart("Lines a second", "BLEU", by_speed_) + report::chart("Weights, MB", "BLEU", by_size_);
+    const std::string curves = report::chart("Step", "Validation BLEU", curves_[0]) +
+                               report::chart("Step", "Validation loss", curves_[1]) +
+                               report::chart("Step", "Training loss", curves_[2]) +
+                               report::chart("Step", "Validation's learned metric", curves_[3]);
+    return report::page(
+        "Distillation report",
+        section("Quality, speed and size", quality) +
+            section("Metrics", table({"Model", "Metric", "Score", "Signature"}, metrics_)) +
+            section("Export", table({"Student", "Validation BLEU in int8", "chrF", "Exported"}, students_)) +
+            section("Lines", table({"Stage", "Read", "Dropped", "Added", "Written"}, lines_)) +
+            section("Filtering",
+                    table({"Stage", "Scored by", "Mean before", "Mean after", "Worst kept"}, filters_)) +
+            section("Learning curves", curves) +
+            section("Time", table({"Stage", "Seconds, since its last start"}, times_)));
   }
 
  private:
   void add_curves(const std::string& name, const Path& file) {
-    constexpr std::array<const char*, 3> kKeys{"valid_bleu", "valid_loss", "loss"};
+    constexpr std::array<const char*, 4> kKeys{"valid_bleu", "valid_loss", "loss", "valid_metric"};
     for (auto& curves : curves_) curves.push_back({name, {}});
     text::LineReader reader(file);
     for (std::string line; reader.next(line);) {
@@ -108,6 +86,19 @@ class Page {
     if (summary.contains("read")) {
       lines_.push_back({name, decimal(summary["read"], 0), counts_in(summary, "dropped"),
                         counts_in(summary, "added"), decimal(summary.at("written"), 0)});
+    }
+    if (summary.contains("scores")) {
+      const Json& scores = summary["scores"];
+      const auto figure = [&](const char* key) {
+        return scores.at(key).is_number() ? decimal(scores[key], 4) : "";
+      };
+      filters_.push_back({name, scores.at("by").get<std::string>(), figure("mean before"),
+                          figure("mean after"), figure("worst kept")});
+    }
+    for (const Json& metric : summary.value("metrics", Json::array())) {
+      metrics_.push_back({name, metric.at("name").get<std::string>(),
+                          decimal(metric.at("score"), std::clamp(metric.at("digits").get<int>(), 0, 6)),
+                          metric.at("signature").get<std::string>()});
     }
     for (const Json& student : summary.value("candidates", Json::array())) {
       students_.push_back({name_of(student.at("model").get<std::string>()), decimal(student.at("bleu"), 2),
@@ -129,12 +120,14 @@ class Page {
   }
 
   std::vector<Row> measures_;
+  std::vector<Row> metrics_;
+  std::vector<Row> filters_;
   std::vector<Row> students_;
   std::vector<Row> lines_;
   std::vector<Row> times_;
   std::vector<report::Series> by_speed_;
   std::vector<report::Series> by_size_;
-  std::array<std::vector<report::Series>, 3> curves_;
+  std::array<std::vector<report::Series>, 4> curves_;
 };
 
 }  // namespace

@@ -61,7 +61,11 @@ class Signer {
     if (!known.empty()) return known;
     switch (argument.bearing) {
       case Bearing::kFileContents: return known = fingerprint_of_file(argument.value);
-      case Bearing::kModel: return known = fingerprint_of_model(argument.value, download_);
+      case Bearing::kModel: return known = fingerprint_of_model(argument.value, Role::kTranslator, download_);
+      case Bearing::kTeacher: return known = fingerprint_of_model(argument.value, Role::kTeacher, download_);
+      case Bearing::kMetric: return known = fingerprint_of_model(argument.value, Role::kMetric, download_);
+      case Bearing::kFilteringMetric:
+        return known = fingerprint_of_model(argument.value, Role::kMetricWithoutReference, download_);
       case Bearing::kStageFigures: return known = fingerprint_of_file(Path(argument.value) / kStampFile);
       default: return known = argument.value;
     }

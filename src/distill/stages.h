@@ -28,8 +28,9 @@ struct Cleaning {
   std::vector<std::string> texts;  // Of one language, in place of pairs.
   std::vector<std::string> excluded;
   std::string encoding;
-  std::string from;  // With `to`, it chooses among the columns of a header.
+  std::string from;  // The language of the sources, or of the texts.
   std::string to;
+  std::vector<std::string> allowed;  // Of "language", "numbers" and "urls": what is no reason to drop a line.
   int max_characters = 1000;
   float max_ratio = 2.5F;
   float min_letters = 0.5F;
@@ -52,7 +53,12 @@ struct Decoding {
   corpus::ParallelFiles pairs;  // The target, if there is one, has the references.
   std::string from;
   std::string to;
-  int beam = 8;
+  std::string prompt;
+  std::optional<int> beam;
+  std::optional<int> samples;
+  std::optional<float> temperature;
+  Index seed = 1;
+  std::string rerank;
   int keep = 1;
 
   void check() const;
@@ -60,7 +66,8 @@ struct Decoding {
 };
 
 struct Filtering {
-  std::string model;  // It translates targets into sources.
+  std::string model;   // It translates targets into sources.
+  std::string metric;  // Or one that needs no reference.
   corpus::ParallelFiles pairs;
   std::string from;
   std::string to;
@@ -75,6 +82,8 @@ struct Augmenting {
   float upper = 0.03F;
   float title = 0.03F;
   float typos = 0.05F;
+  float stand_ins = 0.05F;
+  float marks = 0.03F;
   Index seed = 1;
 
   void check() const;
@@ -107,7 +116,10 @@ struct Measuring {
   corpus::ParallelFiles pairs;
   std::string from;
   std::string to;
+  std::string prompt;
   int beam = 1;
+  std::vector<std::string> metrics;  // Beside BLEU and chrF.
+  std::string metric_device = "auto";
 
   void check() const;
   Summary run(const Workplace& place) const;

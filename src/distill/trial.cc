@@ -2,19 +2,27 @@
 
 #include <chrono>
 
-#include "text/metrics.h"
+#include "distill/fingerprints.h"
 
 namespace tolka::distill {
 
-Trial::Trial(const corpus::ParallelFiles& files, const std::string& from, const std::string& to, int beam) {
+TranslateOptions options_for(const std::string& model, const std::string& from, const std::string& to,
+                             const std::string& prompt, int beam) {
+  TranslateOptions options;
+  options.from = from;
+  options.to = to;
+  options.prompt = prompt;
+  options.raw = !is_language_model(model);
+  options.beam = beam;
+  options.temperature = 0;
+  return options;
+}
+
+Trial::Trial(const corpus::ParallelFiles& files, TranslateOptions options) : options_(std::move(options)) {
   for (corpus::TextPair& pair : corpus::read_pairs(files)) {
     sources_.push_back(std::move(pair.source));
     references_.push_back(std::move(pair.target));
   }
-  options_.from = from;
-  options_.to = to;
-  options_.raw = true;  // It measures the model.
-  options_.beam = beam;
 }
 
 Trial::Result Trial::run(const Translator& translator) const {
@@ -23,9 +31,16 @@ Trial::Result Trial::run(const Translator& translator) const {
   for (Translation& translation : translator.translate(sources_, options_))
     result.translations.push_back(std::move(translation.text));
   result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  result.bleu = text::bleu(result.translations, references_);
-  result.chrf = text::chrf(result.translations, references_);
   return result;
+}
+
+Evaluation Trial::evaluate(const Result& result, const Evaluator& evaluator) const {
+  std::vector<TestLine> lines;
+  for (size_t i = 0; i < sources_.size(); ++i)
+    lines.push_back({{result.translations[i]}, {references_[i]}, sources_[i]});
+  EvaluateOptions options;
+  options.to = options_.to;
+  return evaluator.evaluate(lines, options);
 }
 
 }  // namespace tolka::distill

@@ -9,6 +9,7 @@
 #include "formats/hf/folder.h"
 #include "formats/hf/pooling.h"
 #include "formats/hf/shards.h"
+#include "formats/learned_metrics.h"
 #include "formats/own/config_file.h"
 #include "formats/own/folder.h"
 #include "formats/own/shortlist_file.h"
@@ -48,6 +49,13 @@ Path fetch_ctranslate2(Repository& repository, const Settings& config, const Mod
   });
 }
 
+Path fetch_weights(Repository& repository, const std::function<void()>& check) {
+  const Path folder = repository.fetch({hf::weights_file_names()}, check);
+  WantedFiles shards;
+  for (const std::string& shard : hf::shard_names(hf::find_weights(folder))) shards.push_back({shard});
+  return repository.fetch(shards, check);
+}
+
 Path fetch_transformers(Repository& repository, const Settings& config, const ModelChecks& checks) {
   const model::Config sizes = hf::read_sizes(config);
   if (checks.of_kind) checks.of_kind(kind_of(sizes));
@@ -59,11 +67,7 @@ Path fetch_transformers(Repository& repository, const Settings& config, const Mo
     wanted.push_back({file});
   }
   const Path folder = repository.fetch(wanted);
-  const auto check = [&] { checks(hf::read_description(folder)); };
-  repository.fetch({hf::weights_file_names()}, check);
-  WantedFiles shards;
-  for (const std::string& shard : hf::shard_names(hf::find_weights(folder))) shards.push_back({shard});
-  return repository.fetch(shards, check);
+  return fetch_weights(repository, [&] { checks(hf::read_description(folder)); });
 }
 
 // The file of a tag such as "Q4_K_M". Where several end with it, the shortest name has no further part such
@@ -95,9 +99,15 @@ Path fetch_gguf(Repository& repository, const std::string& tag, const ModelCheck
 
 Path fetch_model(Repository& repository, const std::string& tag, const ModelChecks& checks) {
   if (!tag.empty()) return fetch_gguf(repository, tag, checks);
-  const Path folder = repository.fetch({{"config.json", hf::kAdapterConfigFile}});
+  const Path folder = repository.fetch({{"config.json", hf::kAdapterConfigFile, comet::kSettingsFile}});
   if (!std::filesystem::exists(folder / "config.json") && hf::is_adapter(folder))
     return repository.fetch(hf::adapter_files());
+  if (comet::is_model(folder) || metricx::is_folder(folder)) {
+    if (checks.of_kind) checks.of_kind(ModelKind::kMetric);
+    if (comet::is_model(folder)) return repository.fetch({{comet::kCheckpointFile}});
+    repository.fetch(hf::kMt5.text_files());
+    return fetch_weights(repository, {});
+  }
   require(std::filesystem::exists(folder / "config.json"),
           "the repository has no config.json; if it holds GGUF files, name one, as in owner/name:Q4_K_M");
   const Settings config = hf::read_config(folder);

@@ -8,6 +8,7 @@
 #include "formats/hf/folder.h"
 #include "formats/hf/shards.h"
 #include "formats/hub_model.h"
+#include "formats/learned_metrics.h"
 #include "formats/llmc/folder.h"
 #include "formats/marian/folder.h"
 #include "formats/own/folder.h"
@@ -64,6 +65,12 @@ StoredModel read_file(const Path& file) {
   return own::is_folder(folder) ? own::read_folder(folder, file) : hf::read_folder(folder, file);
 }
 
+StoredModel read_whole(const Path& path, const hub::Progress& progress) {
+  if (comet::is_model(path)) return comet::read(path, progress);
+  if (!std::filesystem::is_directory(path)) return read_file(path);
+  return metricx::is_folder(path) ? metricx::read_folder(path, progress) : read_folder(path);
+}
+
 StoredModel read_any(const std::string& name, const hub::Progress& progress, const ModelChecks& checks,
                      bool is_base);
 
@@ -72,7 +79,7 @@ StoredModel read_path(const Path& path, const hub::Progress& progress, const Mod
   const bool is_folder = std::filesystem::is_directory(path);
   const Path folder = is_folder ? path : path.parent_path();
   if (!hf::is_adapter(folder) || !(is_folder || starts_with(path.filename().string(), "adapter_"))) {
-    StoredModel model = is_folder ? read_folder(path) : read_file(path);
+    StoredModel model = read_whole(path, progress);
     checks(model);
     return model;
   }
@@ -110,6 +117,7 @@ StoredModel unmerged(StoredModel model) {
 }
 
 ModelKind kind_of(const model::Config& config) {
+  if (config.estimator.kind != model::EstimatorKind::kNone) return ModelKind::kMetric;
   if (!config.has_encoder()) return ModelKind::kLanguageModel;
   if (!config.has_decoder()) return ModelKind::kEncoder;
   return config.mel_bins > 0 ? ModelKind::kTranscriber : ModelKind::kTranslator;

@@ -122,7 +122,7 @@ struct StoredModel {
 // The model as it is best run: with an adapter's factors apart from the weights, and named in its config.
 StoredModel unmerged(StoredModel model);
 
-enum class ModelKind { kTranslator, kLanguageModel, kEncoder, kTranscriber, kReranker };
+enum class ModelKind { kTranslator, kLanguageModel, kEncoder, kTranscriber, kReranker, kMetric };
 
 // A reranker is an encoder too, and only its use tells them apart.
 ModelKind kind_of(const model::Config& config);

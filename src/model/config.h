@@ -58,6 +58,33 @@ struct LoraConfig {
   bool shares_inputs = false;
 };
 
+// The kinds of learned metric.
+enum class EstimatorKind {
+  kNone,
+  kRegression,     // COMET: the translation, its source and a reference are encoded apart.
+  kReferenceless,  // The same without the reference.
+  kUnified,        // CometKiwi and UniTE: they are encoded as one text.
+  kMetricx,        // An mT5, one of whose first logits is the score. It has none of the other settings.
+};
+
+// The network's layers are "estimator.0" and so on, with a tanh between them.
+struct EstimatorConfig {
+  EstimatorKind kind = EstimatorKind::kNone;
+  std::vector<float> layer_weights = {};  // Of each encoder layer's input, and of the last one's output.
+  bool standardizes = false;              // This and the next are as in ops::AddPooled.
+  ops::Pooling pooling = ops::Pooling::kMean;
+  std::vector<int> hidden_widths = {};
+  bool ends_with_sigmoid = false;
+  bool reads_source = true;  // For kUnified.
+  bool reads_reference = true;
+
+  bool is_comet() const { return kind != EstimatorKind::kNone && kind != EstimatorKind::kMetricx; }
+};
+
+inline bool are_hidden_widths(const std::vector<int>& widths) {
+  return !widths.empty() && widths.size() <= 8 && *std::min_element(widths.begin(), widths.end()) > 0;
+}
+
 // All that one layer is built from, but for its sizes.
 struct LayerConfig {
   bool causal = false;
@@ -128,6 +155,7 @@ struct Config {
   bool classifier_relu = false;
   // The table of learned positions has a part for each, whose first is that of a single text.
   int token_types = 1;
+  EstimatorConfig estimator = {};
 
   // Alignments are the mean of the first heads of one layer's cross-attention. Unless training guided a
   // layer, the last but one follows the words best.

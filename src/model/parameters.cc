@@ -31,6 +31,7 @@ class Parameters::Loader {
     }
     if (config_.has_encoder())
       parameters_.encoder = stack("encoder", config_.encoder, table, /*is_decoder=*/false);
+    if (config_.estimator.is_comet()) load_estimator(config_.estimator);
     store_.finish();
     for (const auto& [weights, lora] : loras_) weights->lora = lora;
   }
@@ -62,6 +63,19 @@ class Parameters::Loader {
       require(config_.output_scale == 1, "a decoder with no last norm cannot scale its output");
     }
     return table;
+  }
+
+  void load_estimator(const EstimatorConfig& config) {
+    const Index vectors =
+        config.kind == EstimatorKind::kUnified ? 1 : (config.kind == EstimatorKind::kRegression ? 6 : 4);
+    Index inputs = vectors * config_.width;
+    for (size_t i = 0; i <= config.hidden_widths.size(); ++i) {
+      const Index outputs = i < config.hidden_widths.size() ? config.hidden_widths[i] : 1;
+      parameters_.estimator.push_back(
+          store_.place({fmt::format("estimator.{}.weight", i), {outputs, inputs}}));
+      parameters_.estimator.push_back(store_.place({fmt::format("estimator.{}.bias", i), {outputs}}));
+      inputs = outputs;
+    }
   }
 
   const ops::Weights* weights(const std::vector<Part>& parts, Index inputs, bool has_biases) {

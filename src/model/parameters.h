@@ -51,6 +51,7 @@ class Parameters {
   Stack decoder;
   const ops::Weights* output = nullptr;
   std::array<const ops::Weights*, 2> convolutions{};  // Of an encoder of sound.
+  std::vector<Tensor> estimator;                      // COMET's: each layer's weight and bias, in float32.
 
  private:
   class Loader;

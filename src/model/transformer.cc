@@ -66,6 +66,7 @@ Tensor Transformer::add_output(const Sublayer& sublayer, const Tensor& hidden, T
 Tensor Transformer::self_attention(const Layer& layer, Tensor x, const Pass& pass,
                                    const Tensor& kv_cache) const {
   const Tensor qkv = project_input(layer.self, x);
+  if (pass.on_layer_input) pass.on_layer_input(x);
   const ops::Rope rope{&layer.rope, qkv, pass.positions};
   const Index query_width = Index{layer.self_rule.heads} * layer.self_rule.head_size;
   const Tensor queries = qkv.columns(0, query_width);

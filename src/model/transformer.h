@@ -34,6 +34,8 @@ struct Pass {
   ops::AttentionLayout aligned;
   Tensor alignments;
   std::vector<WatchedHead> watched;
+  // Optional: sees the residual stream as it enters each layer, in a post-norm model after its norm.
+  std::function<void(const Tensor&)> on_layer_input;
 };
 
 // The one definition of the model, for every family and device, with a KV cache or without.
@@ -54,6 +56,8 @@ class Transformer {
   ops::OutputLayer output_layer() const {
     return {parameters_.decoder.last_norm, parameters_.output, config_.logit_cap};
   }
+
+  const std::vector<Tensor>& estimator_parameters() const { return parameters_.estimator; }
 
   Index slot_bytes() const;
   // Its slots have no memory until commit_kv_cache(), which returns false if there is not enough.

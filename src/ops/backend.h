@@ -11,11 +11,13 @@
 namespace tolka::ops {
 
 struct AddNormalized;
+struct AddPooled;
 struct Align;
 struct Attention;
 struct BeginStep;
 struct CopyRows;
 struct Embed;
+struct JoinVectors;
 struct Linear;
 struct Norm;
 struct Normalize;
@@ -101,11 +103,13 @@ class Ops {
   }
 
   virtual void run(const AddNormalized& op) = 0;
+  virtual void run(const AddPooled& op) = 0;
   virtual void run(const Align& op) = 0;
   virtual void run(const Attention& op) = 0;
   virtual void run(const BeginStep& op) = 0;
   virtual void run(const CopyRows& op) = 0;
   virtual void run(const Embed& op) = 0;
+  virtual void run(const JoinVectors& op) = 0;
   virtual void run(const Linear& op) = 0;
   virtual void run(const Normalize& op) = 0;
   virtual void run(const Pool& op) = 0;

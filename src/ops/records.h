@@ -19,6 +19,15 @@ enum class Pooling {
   kWeightedMean,  // Token i, from 1, has weight i.
 };
 
+// The texts that a learned metric compares, by their numbers. One that it does not read is any of the others.
+struct Triple {
+  int translation;
+  int source;
+  int reference;
+};
+
+constexpr float kStandardizingEpsilon = 1e-12F;
+
 // Consecutive query rows that attend to the same keys. Where positions matter, the queries are the last of
 // the keys: query i sits at position keys - queries + i.
 struct AttentionSpan {

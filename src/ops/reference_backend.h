@@ -4,6 +4,7 @@
 #include "ops/attention.h"
 #include "ops/copy_rows.h"
 #include "ops/embed.h"
+#include "ops/estimator.h"
 #include "ops/gemm.h"
 #include "ops/linear.h"
 #include "ops/output.h"
@@ -45,6 +46,8 @@ class ReferenceBackend : public Backend {
   void run(const Normalize& op) override { reference(op); }
   void run(const AddNormalized& op) override { reference(op); }
   void run(const Pool& op) override { reference(op); }
+  void run(const AddPooled& op) override { reference(op); }
+  void run(const JoinVectors& op) override { reference(op); }
   void run(const SoftCap& op) override { reference(op); }
   void run(const SsruScan& op) override { reference(op); }
   void run(const Rope& op) override { reference(op); }

@@ -6,7 +6,7 @@
 #include <array>
 #include <cmath>
 
-#include "text/unicode.h"
+#include "report/page.h"
 
 namespace tolka::report {
 namespace {
@@ -20,7 +20,7 @@ constexpr double kRight = 400;
 constexpr double kTop = 12;
 constexpr double kBottom = 236;
 
-// From 0 or below, to a round number.
+// From one round number to another.
 class Axis {
  public:
   Axis(double least, double most, double start, double end) : start_(start), end_(end) {
@@ -63,10 +63,37 @@ std::string frame(const Axis& x, const Axis& y, const std::string& x_name, const
 
 }  // namespace
 
-std::string escaped(std::string text) {
-  for (const auto& [from, to] : {std::pair("&", "&amp;"), {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}})
-    text::replace_all(text, from, to);
-  return text::repair_utf8(text);
+std::string interval_chart(const std::string& name, const std::vector<Estimate>& estimates) {
+  constexpr double kRow = 36;
+  constexpr double kMargin = 24;
+  double least = kLargest;
+  double most = -kLargest;
+  for (const Estimate& estimate : estimates) {
+    least = std::min({least, estimate.value, estimate.interval.first});
+    most = std::max({most, estimate.value, estimate.interval.second});
+  }
+  const double room = least == most ? 1 : 0;
+  const Axis across(least - room, most + room, kMargin, kRight);
+  const double bottom = kRow * static_cast<double>(estimates.size()) + 4;
+  std::string svg;
+  for (int i = 0; i <= across.steps(); ++i) {
+    svg += fmt::format(
+        R"(<path d="M{0:.1f} 0V{1}" stroke="#8883"/><text x="{0:.1f}" y="{2}" text-anchor="middle">{3:g}</text>)",
+        across(across.tick(i)), bottom, bottom + 14, across.tick(i));
+  }
+  for (size_t i = 0; i < estimates.size(); ++i) {
+    const auto& [label, value, interval] = estimates[i];
+    const double y = kRow * static_cast<double>(i + 1) - 10;
+    svg += fmt::format(
+        R"(<text x="{0}" y="{1}">{2}</text><path d="M{3:.1f} {4}H{5:.1f}" stroke="{6}" stroke-width="2"/>)"
+        R"(<circle cx="{7:.1f}" cy="{4}" r="5" fill="{6}"/>)",
+        kMargin + 4, y - 11, escaped(label), across(interval.first), y, across(interval.second),
+        kColors[i % kColors.size()], across(value));
+  }
+  return fmt::format(
+      R"(<figure><figcaption><b>{0}</b></figcaption><svg viewBox="0 0 430 {1}" role="img" aria-label="{0} of each system" )"
+      "font-size=\"12\" fill=\"currentColor\">{2}</svg></figure>\n",
+      escaped(name), bottom + 20, svg);
 }
 
 std::string chart(const std::string& x_name, const std::string& y_name, std::vector<Series> series) {

@@ -14,7 +14,13 @@ struct Series {
 // empty if there is no point.
 std::string chart(const std::string& x_name, const std::string& y_name, std::vector<Series> series);
 
-// As text of an HTML element or attribute.
-std::string escaped(std::string text);
+struct Estimate {
+  std::string name;
+  double value;
+  std::pair<double, double> interval;
+};
+
+// A figure with a row for each, in which a dot lies on a line.
+std::string interval_chart(const std::string& name, const std::vector<Estimate>& estimates);
 
 }  // namespace tolka::report

@@ -8,6 +8,17 @@
 
 namespace tolka::train {
 
+// Scores translations of a validation set, as `tolka evaluate` would.
+struct Judge {
+  static constexpr const char* kLearned = "metric";
+
+  // By name: BLEU, chrF and the options' metric, which is called kLearned if it is a model.
+  std::function<std::map<std::string, double>(const std::vector<std::string>& translations)> score;
+  std::string settings;  // Beside the names, what the scores depend on. Empty for the usual.
+  bool is_learned = false;
+  bool lower_is_better = false;
+};
+
 // What training needs from the program that runs it.
 class Host {
  public:
@@ -20,6 +31,11 @@ class Host {
   virtual corpus::PairFormat pair_format(const formats::StoredModel& model, const Options& options) = 0;
   virtual corpus::ChatFormat chat_format(const formats::StoredModel& model, const Options& options) = 0;
   virtual corpus::SpeechFormat speech_format(const formats::StoredModel& model, const Options& options) = 0;
+
+  // The references' language may be empty, and so may the list of sources.
+  virtual Judge judge(const Options& options, const std::string& language,
+                      const std::vector<std::string>& sources,
+                      const std::vector<std::string>& references) = 0;
 
   // The source's and the target's column, if `row` is a header. The languages may be empty.
   virtual std::optional<std::pair<size_t, size_t>> pair_columns(const std::vector<std::string>& row,

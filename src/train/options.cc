@@ -52,7 +52,7 @@ void check_data(const Options& o) {
                                             {"--field", !o.text.field.empty()},
                                             {"--format", o.text.format != corpus::DocumentFormat::kAuto}});
     refuse_given("needs a validation set", {{"--valid-every", !o.has_valid_pairs() && o.valid_every > 0},
-                                            {"--valid-metric", !o.has_valid_pairs() && o.metric}});
+                                            {"--valid-metric", !o.has_valid_pairs() && !o.metric.empty()}});
     refuse_given("needs --from-model", {{"--prompt", !o.prompt.empty() && o.from_model.empty()}});
     refuse_given("needs --alignments", {{"--alignment-weight", o.alignment_weight && o.pairs.links.empty()}});
     refuse_given("needs --vocabulary or --from-model, whose pieces its links count",
@@ -71,7 +71,7 @@ void check_data(const Options& o) {
                   {"--to", !o.to.empty()},
                   {"--prompt", !o.prompt.empty()},
                   {"--vocabulary-size", o.vocabulary_size.has_value()},
-                  {"any --valid-metric but loss", o.metric.value_or(Metric::kLoss) != Metric::kLoss}});
+                  {"any --valid-metric but loss", !o.metric.empty() && o.metric != "loss"}});
     refuse_given("cannot go with --valid-tokens",
                  {{"--valid-text", has_valid_text && !o.valid_shards.empty()}});
   }

@@ -8,7 +8,6 @@
 
 namespace tolka::train {
 
-enum class Metric { kLoss, kBleu, kChrf, kWordErrorRate };
 enum class OptimizerKind { kAdamW, kMuon };
 
 // What the user asks for. What is not set is left to the recipe.
@@ -65,7 +64,7 @@ struct Options {
   Index seed = 1;
 
   std::optional<Index> valid_every;
-  std::optional<Metric> metric;
+  std::string metric;  // loss, wer, or one that an Evaluator takes.
   Index patience = 10;
   std::optional<Index> save_every;
   std::optional<Index> log_every;

@@ -1,5 +1,5 @@
 #include "core/error.h"
-#include "text/metrics.h"
+#include "metrics/string_metric.h"
 #include "train/task.h"
 
 namespace tolka::train {
@@ -8,7 +8,7 @@ namespace {
 class Validator {
  public:
   Validator(std::shared_ptr<const corpus::Clips> clips, const formats::StoredModel& model,
-            Index prompt_length)
+            Index prompt_length, const Options& options, Host& host)
       : clips_(std::move(clips)),
         tokenizer_(model.target_tokenizer),
         search_(model.search),
@@ -21,6 +21,10 @@ class Validator {
       if (examples_.empty() || examples_.back().source != example.source)
         examples_.push_back(std::move(example));
     }
+    for (const corpus::Example& example : examples_)
+      references_.push_back(
+          tokenizer_->decode({example.target.begin() + prompt_length, example.target.end() - 1}));
+    judge = host.judge(options, options.to.empty() ? options.from : options.to, {}, references_);
   }
 
   // Some clips at a time, as their features are large.
@@ -29,7 +33,6 @@ class Validator {
     double loss = 0;
     double labels = 0;
     std::vector<std::string> hypotheses;
-    std::vector<std::string> references;
     for (size_t first = 0; first < examples_.size(); first += kClips) {
       std::vector<decode::Request> requests;
       for (size_t i = first; i < std::min(first + kClips, examples_.size()); ++i) add(examples_[i], requests);
@@ -38,16 +41,16 @@ class Validator {
         const std::vector<int>& target = requests[i].scoring().target;
         loss -= results[i].log_probability;
         labels += static_cast<double>(target.size());
-        references.push_back(tokenizer_->decode({target.begin(), target.end() - 1}));
         hypotheses.push_back(tokenizer_->decode(results[i + 1].tokens));
       }
     }
-    return {{{"loss", loss / labels},
-             {"wer", text::word_error_rate(hypotheses, references)},
-             {"bleu", text::bleu(hypotheses, references)},
-             {"chrf", text::chrf(hypotheses, references)}},
-            ""};
+    Validation validation{judge.score(hypotheses), ""};
+    validation.scores["loss"] = loss / labels;
+    validation.scores["wer"] = metrics::word_error_rate(hypotheses, references_);
+    return validation;
   }
+
+  Judge judge;
 
  private:
   // A scoring and a search.
@@ -71,6 +74,7 @@ class Validator {
   model::SearchOptions search_;
   Index prompt_length_;
   std::vector<corpus::Example> examples_;
+  std::vector<std::string> references_;
 };
 
 }  // namespace
@@ -91,7 +95,9 @@ Task speech_task(formats::StoredModel to_tune, const Options& options, Host& hos
     const auto valid = read(options.valid_pairs);
     if (const Index left = valid->counts().empty + valid->counts().too_long; left > 0)
       host.note(fmt::format("validation leaves out {} clips that are empty or too long", left));
-    task.validate = Validator(valid, task.model, format.prompt_length);
+    const Validator validator(valid, task.model, format.prompt_length, options, host);
+    task.judge = validator.judge;
+    task.validate = validator;
     task.validation_fingerprint = valid->fingerprint();
   }
   const auto clips = read(options.pairs);

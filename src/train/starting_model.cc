@@ -10,6 +10,8 @@ namespace {
 
 void check_use(const model::Config& config, const Options& options) {
   const std::string& name = options.from_model;
+  require<OptionError>(formats::kind_of(config) != formats::ModelKind::kMetric,
+                       "{} is a learned metric, which can be run but not trained", name);
   require<OptionError>(config.has_decoder(), "{} can be run but not trained, as it has no decoder", name);
   require<OptionError>(options.translates() || config.mel_bins == 0,
                        "{} is a speech recogniser; give it a --tsv of sound files and their texts", name);

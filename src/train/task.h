@@ -24,6 +24,7 @@ struct Task {
   std::map<std::string, std::string> identity;
   std::function<std::unique_ptr<corpus::Batches>(corpus::Position start)> batches;
   std::string validation_fingerprint;
+  Judge judge;  // For pairs.
   decode::BatchLimits validation_limits;
   // Gets a scheduler of the weights to be judged.
   std::function<Validation(decode::Scheduler&)> validate;

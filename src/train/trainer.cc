@@ -34,8 +34,7 @@ Task task_of(const Options& options, bool resumes, Host& host) {
   formats::StoredModel model =
       options.from_model.empty() ? formats::StoredModel() : read_model_to_tune(options, host);
   if (model.config.mel_bins > 0) return speech_task(std::move(model), options, host);
-  require<OptionError>(options.metric != Metric::kWordErrorRate,
-                       "--valid-metric wer is for speech recognisers");
+  require<OptionError>(options.metric != "wer", "--valid-metric wer is for speech recognisers");
   if (options.translates()) return translation_task(std::move(model), options, resumes, host);
   return (options.chats.empty() ? language_task : chat_task)(std::move(model), options, host);
 }
@@ -121,11 +120,12 @@ TrainingPlan plan_of(const Task& task, const Options& options) {
     plan.evaluations = {{{recipe.valid_every}, /*at_start=*/!options.from_model.empty()}};
   plan.evaluation_limits = task.validation_limits;
   const bool translates = options.translates() && task.model.config.mel_bins == 0;
-  const Metric metric = options.metric.value_or(translates ? Metric::kBleu : Metric::kLoss);
-  const bool falls = metric == Metric::kLoss || metric == Metric::kWordErrorRate;
-  constexpr const char* kNames[] = {"loss", "bleu", "chrf", "wer"};
+  const Judge& judge = task.judge;
+  std::string metric = judge.is_learned ? Judge::kLearned : options.metric;
+  if (metric.empty()) metric = translates ? "bleu" : "loss";
+  const bool falls = metric == "loss" || metric == "wer" || judge.lower_is_better;
   // BLEU stays at 0 until a model gets four words right, so there a tie is no stall.
-  plan.criteria = {{kNames[static_cast<int>(metric)], task.validation_fingerprint, falls, 0, !falls}};
+  plan.criteria = {{metric, task.validation_fingerprint + judge.settings, falls, 0, !falls}};
   plan.patience = options.patience;
   return plan;
 }
@@ -196,7 +196,7 @@ class TrainerCallbacks : public Callbacks {
     std::string line = fmt::format("validation after step {}:", step());
     for (const auto& [name, value] : scores) {
       figures.emplace_back("valid_" + name, value);
-      line += fmt::format(" {} {:.{}f},", name, value, name == "loss" ? 4 : 2);
+      line += fmt::format(" {} {:.{}f},", name, value, name == "loss" || name == Judge::kLearned ? 4 : 2);
     }
     log_.scalars(step(), figures);
     note(line +

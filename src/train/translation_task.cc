@@ -3,7 +3,6 @@
 #include "corpus/pair_batches.h"
 #include "corpus/vocabulary.h"
 #include "formats/from_scratch.h"
-#include "text/metrics.h"
 #include "train/task.h"
 
 namespace tolka::train {
@@ -53,34 +52,40 @@ formats::StoredModel new_model(const Options& options, const Preset& preset, cor
 class Validator {
  public:
   Validator(const std::vector<corpus::TextPair>& pairs, const formats::StoredModel& model,
-            const corpus::PairFormat& format, Host& host)
+            const corpus::PairFormat& format, const Options& options, Host& host)
       : tokenizer_(model.target_tokenizer) {
     const auto positions = static_cast<size_t>(model.config.max_positions);
+    std::vector<std::string> sources;
+    std::vector<std::string> references;
     for (const corpus::TextPair& pair : pairs) {
       const auto example = corpus::tokenize_pair(pair, *model.source_tokenizer, *tokenizer_, format);
       if (!example || example->source.size() > positions || example->target.size() > positions) continue;
       add(*example, model,
           1 + (format.prompted ? static_cast<Index>(example->target.size()) - 1 - example->scored_labels()
                                : static_cast<Index>(format.target_prefix.size())));
-      references_.push_back(pair.target);
+      sources.push_back(pair.source);
+      references.push_back(pair.target);
     }
-    require(!references_.empty(),
+    require(!references.empty(),
             "no pair of the validation set is usable: all are empty, or longer than {} tokens", positions);
-    if (references_.size() < pairs.size()) {
+    if (references.size() < pairs.size()) {
       host.note(fmt::format("validation leaves out {} pairs that are empty or too long",
-                            pairs.size() - references_.size()));
+                            pairs.size() - references.size()));
     }
+    judge =
+        host.judge(options, options.to.empty() ? model.languages.target : options.to, sources, references);
   }
 
   Validation operator()(decode::Scheduler& scheduler) const {
     std::vector<std::string> hypotheses;
     for (const decode::Result& result : scheduler.run_together(searches_))
       hypotheses.push_back(tokenizer_->decode(result.tokens));
-    return {{{"loss", mean_loss(scheduler, scorings_)},
-             {"bleu", text::bleu(hypotheses, references_)},
-             {"chrf", text::chrf(hypotheses, references_)}},
-            ""};
+    Validation validation{judge.score(hypotheses), ""};
+    validation.scores["loss"] = mean_loss(scheduler, scorings_);
+    return validation;
   }
+
+  Judge judge;
 
  private:
   // The decoder is `given` so many of the target's tokens.
@@ -109,7 +114,6 @@ class Validator {
   std::shared_ptr<const text::Tokenizer> tokenizer_;
   std::vector<decode::Request> searches_;
   std::vector<decode::Request> scorings_;
-  std::vector<std::string> references_;
 };
 
 }  // namespace
@@ -161,7 +165,9 @@ Task translation_task(formats::StoredModel to_tune, const Options& options, bool
     return corpus::pair_batches(pairs, seed, labels, start);
   };
   if (valid_pairs.empty()) return task;
-  task.validate = Validator(valid_pairs, model, format, host);
+  const Validator validator(valid_pairs, model, format, options, host);
+  task.judge = validator.judge;
+  task.validate = validator;
   corpus::Fingerprint fingerprint;
   for (const corpus::TextPair& pair : valid_pairs) fingerprint.add(pair.source + '\n' + pair.target);
   task.validation_fingerprint = fingerprint.text();

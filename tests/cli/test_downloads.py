@@ -2,12 +2,15 @@
 
 import hashlib
 import json
+import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from support import peer_files
 from support.families import EXACT, SAMPLES, copy_sample
+from support.learned_metrics import SAMPLES as METRICS
+from support.learned_metrics import copy_metric
 from support.models import edit_json
 from support.quantized import write_gguf
 from support.training import train
@@ -136,3 +139,16 @@ def test_an_adapter_brings_only_its_own_files(tolka, hub, tmp_path):
     score = ("score", "--text", "-", *EXACT, "-m")
     assert hub.run(adapter, *score, "a/b").lines == tolka.run(*score, adapter, text=b"a\n").lines
     assert hub.cached() == {"adapter_config.json", "adapter_model.safetensors"}
+
+
+def test_a_comet_model_brings_the_tokenizer_of_its_encoder(tolka, hub, tmp_path):
+    (tmp_path / "text").write_text("the cat\n")
+    command = ("evaluate", "--source", tmp_path / "text", "--device", "cpu", "--metric")
+    expected = tolka.run(*command, copy_metric("kiwi", tmp_path), text=b"a\n").lines[0].split()[1]
+    assert hub.run(METRICS / "kiwi", *command, METRICS / "kiwi").failed(
+        "the tokenizer of samples/encoder", "copy"
+    )
+    shutil.rmtree(tmp_path / "hub")
+    assert hub.run(METRICS / "encoder", *command, METRICS / "kiwi").lines[0].split()[1] == expected
+    assert hub.run(METRICS / "kiwi", *command, "a/b").lines[0].split()[1] == expected
+    assert hub.cached() == {"hparams.yaml", "model.ckpt", "config.json", "tokenizer.json"}

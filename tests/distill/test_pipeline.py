@@ -6,37 +6,16 @@ import re
 import shutil
 import signal
 import subprocess
-import time
 from html.parser import HTMLParser
 
 import pytest
-from support.program import PATIENCE, lines_of
+from support.distilling import command, distill, figures, kill_in, student_of
+from support.program import lines_of
 
 STAGES = """clean clean-source-text clean-target-text vocabulary backward back-translate teacher-corpus
     teacher teacher-tuned decode decode-text student-corpus filter augment align student student-tuned export
     teacher-beam teacher-greedy student-greedy report"""
 STAGES = STAGES.split()
-
-
-def command(config, folder, *more):
-    return ["distill", "--config", config, "-o", folder, "--device", "cpu", "--threads", 1, *more]
-
-
-def distill(tolka, config, folder):
-    """Returns the names of the stages that ran."""
-    done = tolka.run(*command(config, folder))
-    assert done.status == 0, done.error
-    headings = re.findall(r"^tolka: stage \d+/\d+, ([\w-]+)(.*)", done.error, re.MULTILINE)
-    return [name for name, remark in headings if remark != ": finished already"]
-
-
-def figures(folder, stage, name="summary.json"):
-    return json.loads((folder / "stages" / stage / name).read_text())
-
-
-def student_of(folder):
-    files = [*folder.glob("*.*"), *folder.glob("firefox/*")]
-    return {file.name: file.read_bytes() for file in files if file.name != "report.html"}
 
 
 def edited(toy, folder, *changes):
@@ -109,30 +88,12 @@ def test_the_report_has_the_stages_figures(distilled):
     ]
 
 
-def interrupt(tolka, toy, folder, stage, delay, number):
-    """Whether the stage was under way."""
-    stamp = folder / "stages" / stage / "stage.json"
-    with tolka.start(*command(toy / "toy.yml", folder)) as process:
-        assert any(
-            re.search(rf"^tolka: stage \d+/\d+, {stage}(:|$)", line.decode()) for line in process.stderr
-        )
-        while not stamp.exists():
-            time.sleep(0.0002)
-        time.sleep(delay)
-        process.send_signal(number)
-        # The pipe ends only when the stage's own process has gone too.
-        process.communicate(timeout=PATIENCE)
-    return process.returncode == -number and "seconds" not in json.loads(stamp.read_text())
-
-
 def test_killed_in_every_stage_it_gives_the_same_student(tolka, toy, distilled, tmp_path):
     others = {"teacher": signal.SIGINT, "student-tuned": signal.SIGTERM, "decode-text": signal.SIGTERM}
     for index, stage in enumerate(STAGES):
-        delay = 0.6 * figures(distilled, stage, "stage.json")["seconds"]
-        while not interrupt(tolka, toy, tmp_path, stage, delay, others.get(stage, signal.SIGKILL)):
-            for later in STAGES[index:]:
-                shutil.rmtree(tmp_path / "stages" / later, ignore_errors=True)
-            delay /= 2
+        kill_in(
+            tolka, toy / "toy.yml", tmp_path, distilled, STAGES[index:], others.get(stage, signal.SIGKILL)
+        )
     assert distill(tolka, toy / "toy.yml", tmp_path) == ["report"]
     assert student_of(tmp_path) == student_of(distilled)
     assert not [*tmp_path.glob("**/journal.txt"), *tmp_path.glob("stages/replaced")]

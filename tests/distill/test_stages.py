@@ -1,7 +1,10 @@
 """Each stage as a command of its own."""
 
+import gzip
 import itertools
 import json
+import random
+import re
 import resource
 
 import pytest
@@ -37,7 +40,15 @@ def test_each_filter_drops_its_pairs(tolka, tmp_path):
     good = [
         ("A dog runs.", "Ein Hund rennt."),
         ("A dog runs.", "Ein Hund läuft."),
-        ("Who is it?", "यह कौन है?"),
+        ("Who is it?", "कौन है?"),
+        (
+            "Some 1,500 dogs and 2 cats are running down the street.",
+            "Etwa 1.500 Hunde und zwei Katzen laufen über die Straße.",
+        ),
+        (
+            "Please read www.example.org/a, and then write to us.",
+            "Bitte lies zuerst www.example.org/a und schreibe uns dann.",
+        ),
     ]
     bad = {
         "empty": ("Nothing follows.", " \u200b"),
@@ -46,13 +57,73 @@ def test_each_filter_drops_its_pairs(tolka, tmp_path):
         "untranslated": ("Rock and roll", "Rock  and roll"),
         "length ratio": ("Yes.", "Ja, und dann folgt noch ein ganzer Satz, der nie übersetzt wurde."),
         "held out": ("Any source.", "Ein Satz des Tests."),
+        "numbers": ("Some 1,500 dogs run.", "Etwa 1.600 Hunde rennen."),
+        "urls": ("Please see https://example.org/a.", "Bitte lies https://example.org/b."),
+        "language": (
+            "The children are playing in the garden.",
+            "Les enfants jouent dans le jardin de la maison.",
+        ),
         "duplicate": (" A\tdog \x01 runs. ", "Ein\u00a0Hund rennt."),
     }
     (tmp_path / "test").write_text("Ein Satz des Tests.\n")
     files = written(tmp_path, [*good, *bad.values()])
-    summary = stage(tolka, "clean", tmp_path, **files, exclude=tmp_path / "test", max_characters=100)
-    assert summary == {"read": 10, "dropped": dict.fromkeys(bad, 1), "written": 3}
+    options = files | {"exclude": tmp_path / "test", "max_characters": 100, "from": "en", "to": "de"}
+    summary = stage(tolka, "clean", tmp_path, **options)
+    assert summary == {"read": 15, "dropped": dict.fromkeys(bad, 1), "written": 5}
     assert pairs_in(tmp_path) == good
+    stage(tolka, "clean", tmp_path, "--allow", "language", "urls", **options)
+    assert pairs_in(tmp_path) == [*good, bad["urls"], bad["language"]]
+    assert tolka.run("stage", "clean", "-o", tmp_path, *flags(**files, allow="empty")).failed(
+        "urls", status=2
+    )
+
+
+@pytest.mark.parametrize("languages", [{}, {"from": "en", "to": "de"}], ids=["found", "named"])
+def test_spoilt_pairs_of_multi30k_are_dropped(tolka, shared, tmp_path, languages):
+    sides = (
+        lines_of(gzip.decompress((shared / f"data/multi30k/train.{side}.gz").read_bytes()))
+        for side in ("en", "de")
+    )
+    pairs = [
+        (" ".join(source.split()), " ".join(target.split())) for source, target in zip(*sides, strict=True)
+    ]
+    foreign = [
+        line
+        for code in ("cs", "es", "fr", "ru", "tr")
+        for line in read(shared / f"data/multilingual/{code}.txt")
+    ]
+    chance = random.Random(1)
+
+    def spoil(source, target):
+        number = chance.randint(13, 2000)
+        return chance.choice([
+            (source, chance.choice(pairs)[0]),
+            (chance.choice(pairs)[1], target),
+            (source, " ".join(chance.choice(foreign)[: len(target)].split())),
+            (f"In {number}: {source}", f"Im Jahr {number + chance.randint(1, 9)}: {target}"),
+        ])  # fmt: skip
+
+    good = {pair for index, pair in enumerate(pairs) if index % 10}
+    mixed = [pair if index % 10 else spoil(*pair) for index, pair in enumerate(pairs)]
+    files, spoilt = written(tmp_path, mixed), set(mixed) - good
+    stage(tolka, "clean", tmp_path, "--allow", "language", "numbers", "urls", **files)
+    before = set(pairs_in(tmp_path))
+    stage(tolka, "clean", tmp_path, **files, **languages)
+    kept = set(pairs_in(tmp_path))
+    dropped, lost = len(spoilt - kept) / len(spoilt), len(good & before - kept) / len(good)
+    print(f"dropped {dropped:.2%} of the spoilt pairs, and {lost:.2%} more of the others")
+    assert dropped > 0.9 and lost < 0.01
+
+
+def test_no_language_loses_its_own_text(tolka, shared, tmp_path):
+    for file in (shared / "data/multilingual").glob("*.txt"):
+        summary = stage(tolka, "clean", tmp_path, "--from", file.stem, text=file)
+        assert summary["dropped"]["language"] <= 1, file.stem
+    # A language that the detector takes for another is left alone.
+    done = tolka.run(
+        "stage", "clean", "-o", tmp_path, "--from", "quy", "--text", shared / "data/multi30k/val.de"
+    )
+    assert "seem to be in German" in done.error and '"language":0' in done.error
 
 
 def test_lengths_are_held_against_the_languages_own(tolka, shared, tmp_path):
@@ -82,8 +153,9 @@ def test_a_stage_does_not_write_over_its_input(tolka, tmp_path):
 
 def test_copies_have_other_casing_and_typos(tolka, tmp_path):
     pair = ("the (big) street's 2nd end", "die große straße, übrigens")
+    plain = {"stand_ins": 0, "marks": 0}
     files = written(tmp_path, [pair, ("街道。", "eine straße")])
-    stage(tolka, "augment", tmp_path, **files, upper=1, title=1, typos=0)
+    stage(tolka, "augment", tmp_path, **files, **plain, upper=1, title=1, typos=0)
     assert pairs_in(tmp_path) == [
         pair,
         tuple(side.upper() for side in pair),
@@ -91,12 +163,51 @@ def test_copies_have_other_casing_and_typos(tolka, tmp_path):
         ("街道。", "eine straße"),
     ]
     summary = stage(
-        tolka, "augment", tmp_path, **written(tmp_path, [pair] * 2000), upper=0.1, title=0, typos=0.5
+        tolka, "augment", tmp_path, **written(tmp_path, [pair] * 2000), **plain, upper=0.1, title=0, typos=0.5
     )
-    assert summary["added"] == pytest.approx({"upper case": 200, "title case": 0, "typos": 960}, abs=60)
+    added = {"upper case": 200, "title case": 0, "typos": 960, "stand-ins": 0, "marks": 0}
+    assert summary["added"] == pytest.approx(added, abs=60)
     slips = [source for source, target in pairs_in(tmp_path) if target == pair[1] and source != pair[0]]
     assert len(slips) == summary["added"]["typos"] and len(set(slips)) > 200
     assert all(set(slip) <= set(pair[0]) and abs(len(slip) - len(pair[0])) <= 3 for slip in slips)
+
+
+def test_stand_ins_and_marks_take_the_places_of_words_that_translate_each_other(tolka, toy, tmp_path):
+    pairs = [*zip(read(toy / "train.en"), read(toy / "train.es"), strict=True), ("X (0123456789)", "X")]
+    options = written(tmp_path, pairs) | {"upper": 0, "title": 0, "typos": 0}
+    dictionary = dict(NOUNS + ADJECTIVES + VERBS)
+
+    def copies():
+        """Each follows its original."""
+        found = itertools.pairwise(pairs_in(tmp_path)[:-3])
+        return [(copy, original) for original, copy in found if re.search(r"[\d(]", copy[0])]
+
+    stage(tolka, "augment", tmp_path, **options, stand_ins=1, marks=0)
+    replaced = 0
+    for copy, original in copies():
+        if len(copy[0].split()) > len(original[0].split()):
+            sign = re.search(r"X?\d+", copy[0])[0]
+            assert copy in (
+                tuple(f"{sign} {side}" for side in original),
+                tuple(f"{side} {sign}" for side in original),
+            )
+            continue
+        source, target = (
+            {new: old for new, old in zip(a.split(), b.split(), strict=True) if new != old}
+            for a, b in zip(copy, original, strict=True)
+        )
+        assert target == {sign: dictionary[word] for sign, word in source.items()}
+        assert [sign for sign in source if "X" in sign] in ([], ["X1"], ["X1", "X2"], ["X1", "X2", "X3"])
+        replaced += 1
+    assert replaced > 700
+
+    summary = stage(tolka, "augment", tmp_path, **options, stand_ins=0, marks=1)
+    for copy, original in copies():
+        assert tuple(" ".join(re.sub(r"X?\d+|[()]", "", side).split()) for side in copy) == original
+        source, target = (re.findall(r"\((\w+)\)", side) for side in copy)
+        assert sorted(target) == sorted(dictionary[word] for word in source)
+        assert sorted(re.findall(r"X?\d+", copy[0])) == sorted(re.findall(r"X?\d+", copy[1]))
+    assert summary["added"]["marks"] > 1000
 
 
 def test_the_best_of_the_n_best_by_chrf_is_kept(tolka, toy, distilled, tmp_path):

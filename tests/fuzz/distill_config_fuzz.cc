@@ -5,7 +5,9 @@ namespace tolka::fuzz {
 namespace {
 
 void read(std::string_view input) {
-  for (const distill::Stage& stage : distill::plan_stages(distill::Config(as_file(input)), "out", {}))
+  const auto is_language_model = [](const std::string& name) { return name.size() % 2 == 0; };
+  for (const distill::Stage& stage :
+       distill::plan_stages(distill::Config(as_file(input)), "out", {}, is_language_model))
     expect(stage.folder.parent_path() == "out/stages" && !stage.shell_line().empty());
 }
 

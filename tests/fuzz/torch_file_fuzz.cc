@@ -6,6 +6,8 @@ namespace tolka::fuzz {
 namespace {
 
 void read(std::string_view input) {
+  if (input.find("hyper_parameters") != std::string_view::npos)
+    return use(formats::parse_lightning_checkpoint(input).tensors);
   use(formats::is_zip(input) ? formats::parse_torch_zip(input) : formats::parse_torch_legacy(input));
 }
 

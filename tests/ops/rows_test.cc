@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "ops/copy_rows.h"
 #include "ops/embed.h"
+#include "ops/estimator.h"
 #include "ops/layers.h"
 #include "ops/pool.h"
 #include "ops/rope.h"
@@ -113,6 +114,35 @@ TEST_P(Rows, PoolGivesKnownValuesAndHidesNoNan) {
   EXPECT_TRUE(are_close(pooled({-4, -1, -2, -3}), {-4, -3, -2.5F, -1, -5, -2.4F}, 1e-6));
   const std::vector<float> damaged = pooled({1, NAN, 3, 2});
   for (size_t i = 2; i < damaged.size(); ++i) EXPECT_TRUE(std::isnan(damaged[i])) << i;
+}
+
+TEST_P(Rows, AddPooledMatchesTheReference) {
+  for (const Index width : {3, 768, 1100}) {
+    const auto run = [&](ops::Backend& backend) {
+      std::mt19937 random(width);
+      const PackedSpans spans(backend, {{1, 1}, {17, 17}, {2, 2}, {513, 513}});
+      const Tensor states = put(backend, random_matrix(spans.rows, width, 3, random));
+      const Tensor vectors = put(backend, random_matrix(spans.layout.spans.rows, width, 1, random));
+      for (const ops::Pooling pooling : {ops::Pooling::kFirst, ops::Pooling::kMean}) {
+        backend.run(ops::AddPooled{pooling, 0.25F, false, spans.layout.spans, states, vectors});
+        backend.run(ops::AddPooled{pooling, -2, true, spans.layout.spans, states, vectors});
+      }
+      return get(backend, vectors);
+    };
+    EXPECT_TRUE(are_close(run(backend()), run(reference), tolerance(DType::kFloat32))) << "width " << width;
+  }
+}
+
+TEST_P(Rows, JoinVectorsGivesCometsFeatures) {
+  const Tensor vectors = put(backend(), {3, 1, {2, -3, 0.5F}});
+  const auto joined = [&](Index parts) {
+    const Tensor output = backend().temporary(2, parts, backend().traits().activation_type);
+    backend().run(ops::JoinVectors{vectors, backend().staged<ops::Triple>({{0, 1, 2}, {1, 1, 0}}), output});
+    return get(backend(), output);
+  };
+  EXPECT_EQ(joined(1), (std::vector<float>{2, -3}));
+  EXPECT_EQ(joined(4), (std::vector<float>{2, -3, -6, 5, -3, -3, 9, 0}));
+  EXPECT_EQ(joined(6), (std::vector<float>{2, 0.5F, 1, 1.5F, -6, 5, -3, 2, -6, 5, 9, 0}));
 }
 
 TEST_P(Rows, CopyRowsScattersAndConverts) {

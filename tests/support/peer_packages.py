@@ -41,3 +41,14 @@ def llama_cpp_source():
         with tarfile.open(f"{folder}.tar.gz") as archive:
             archive.extractall(FOLDER, filter="data")
     return folder / "vendor/llama.cpp"
+
+
+def comet_python():
+    """unbabel-comet needs transformers 4 and NumPy 1, and so an environment of its own."""
+    folder = FOLDER / "unbabel-comet-2.2.7"
+    if not folder.exists():
+        draft = FOLDER / "unbabel-comet-draft"
+        subprocess.run([sys.executable, "-m", "venv", draft], check=True)
+        _pip("--python", draft / "bin/python", "install", "unbabel-comet==2.2.7")
+        draft.rename(folder)
+    return folder / "bin/python"

@@ -1,6 +1,6 @@
 tolka_test(text
   SOURCES
-    byte_pair_tokenizer_test.cc line_reader_test.cc metrics_test.cc row_reader_test.cc segments_test.cc
+    byte_pair_tokenizer_test.cc line_reader_test.cc row_reader_test.cc segments_test.cc
     sentencepiece_tokenizer_test.cc tokenizer_json_test.cc unicode_test.cc
   USES tolka_text)
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "api/translation/raw_search.h"
+#include "api/translation/reranking.h"
 #include "text/unicode.h"
 
 namespace tolka::api {
@@ -116,12 +117,16 @@ class Batch : public std::enable_shared_from_this<Batch> {
     }
   }
 
-  Searcher::Done then_receive(const std::shared_ptr<Task>& task) {
-    return [self = shared_from_this(), task](std::vector<Hypothesis> hypotheses, std::exception_ptr error) {
-      auto work = [self, task, hypotheses = std::move(hypotheses), error = std::move(error)]() mutable {
+  // What a model's thread calls with a task's results, so that the task goes on with `step`.
+  template <typename Results>
+  std::function<void(Results, std::exception_ptr)> then(const std::shared_ptr<Task>& task,
+                                                        void (Batch::*step)(const std::shared_ptr<Task>&,
+                                                                            Results)) {
+    return [self = shared_from_this(), task, step](Results results, std::exception_ptr error) {
+      auto work = [self, task, step, results = std::move(results), error = std::move(error)]() mutable {
         self->guarded([&] {
           if (error) std::rethrow_exception(error);
-          self->receive(task, std::move(hypotheses));
+          (*self.*step)(task, std::move(results));
         });
         self->fill();
       };
@@ -131,23 +136,36 @@ class Batch : public std::enable_shared_from_this<Batch> {
 
   void begin(const std::shared_ptr<Task>& task) {
     OpenPassage& passage = *task->passage;
-    if (!passage.job) return search_raw(passage.searcher, passage.raw_text, then_receive(task));
+    if (!passage.job) return search_raw(passage.searcher, passage.raw_text, then(task, &Batch::receive));
     if (passage.job->sentence_count() == 0) return finish(passage.index, passage.job->finish());
     task->job.emplace(passage.job->job_for(task->sentence));
     go_on(task);
   }
 
   void receive(const std::shared_ptr<Task>& task, std::vector<Hypothesis> hypotheses) {
-    if (!task->job)
-      return finish(task->passage->index, raw_result(task->passage->raw_text, std::move(hypotheses)));
+    const std::string& text = task->passage->raw_text;
+    if (!task->job) return choose(task, text, raw_candidates(text, std::move(hypotheses)));
     task->job->receive(std::move(hypotheses));
     go_on(task);
   }
 
   void go_on(const std::shared_ptr<Task>& task) {
-    if (task->job->wants_search()) return task->job->search(then_receive(task));
+    if (task->job->wants_search()) return task->job->search(then(task, &Batch::receive));
+    choose(task, reranks() ? task->job->source() : "", task->job->results());
+  }
+
+  bool reranks() const { return searcher_->engine().metric != nullptr; }
+
+  void choose(const std::shared_ptr<Task>& task, const std::string& source,
+              std::vector<TranslatedSentence> candidates) {
+    if (!reranks() || text::is_blank(source)) return settle(task, std::move(candidates));
+    rerank(task->passage->searcher, source, std::move(candidates), then(task, &Batch::settle));
+  }
+
+  void settle(const std::shared_ptr<Task>& task, std::vector<TranslatedSentence> results) {
     OpenPassage& passage = *task->passage;
-    passage.job->set_results(task->sentence, task->job->results());
+    if (!task->job) return finish(passage.index, raw_result(std::move(results)));
+    passage.job->set_results(task->sentence, std::move(results));
     if (--passage.unfinished == 0) return finish(passage.index, passage.job->finish());
     const std::lock_guard lock(mutex_);
     --running_;

@@ -7,6 +7,8 @@
 
 namespace tolka::api {
 
+class LearnedMetric;
+
 // A loaded model, with what translating needs beside it.
 struct Engine : LoadedModel {
   Engine(formats::StoredModel model, const LoadOptions& options, std::string name)
@@ -24,6 +26,7 @@ struct Engine : LoadedModel {
   MissingCapitals missing_capitals;
   // Optional. While the model is busy, they relieve the scheduler's thread of the work after a search.
   JobQueue* helpers = nullptr;
+  const LearnedMetric* metric = nullptr;  // Optional: it reranks.
 };
 
 }  // namespace tolka::api

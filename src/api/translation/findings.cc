@@ -6,6 +6,13 @@
 
 namespace tolka::api {
 
+std::string text_of(const std::vector<Word>& words, const MarkedText& passage) {
+  std::string text;
+  for (const Word& word : words)
+    text += word.gap + (word.copy.empty() ? word.text : passage.shown(word.copy));
+  return text;
+}
+
 std::vector<Finding> findings_of(const Candidate& candidate, const Restorer& restorer,
                                  const std::vector<Word>& words) {
   const Faults& faults = candidate.faults;
@@ -38,9 +45,7 @@ std::vector<Finding> findings_of(const Candidate& candidate, const Restorer& res
     if (!faults.unknown.empty()) add("unknown", "the model wrote a character that its vocabulary lacks");
   }
   if (findings.empty()) return findings;
-  std::string translation;
-  for (const Word& word : words)
-    translation += word.gap + (word.copy.empty() ? word.text : passage.shown(word.copy));
+  const std::string translation = text_of(words, passage);
   for (Finding& finding : findings) {
     finding.source = passage.shown(restorer.sentence);
     finding.translation = translation;

@@ -10,4 +10,7 @@ constexpr const char* kCutReason = "the translation reached the maximum length a
 std::vector<Finding> findings_of(const Candidate& candidate, const Restorer& restorer,
                                  const std::vector<Word>& words);
 
+// As people are shown it.
+std::string text_of(const std::vector<Word>& words, const MarkedText& passage);
+
 }  // namespace tolka::api

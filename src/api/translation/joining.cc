@@ -92,6 +92,7 @@ void add_figures(const Translation& part, Translation& whole) {
   }
   whole.source_pieces.insert(whole.source_pieces.end(), part.source_pieces.begin(), part.source_pieces.end());
   whole.findings.insert(whole.findings.end(), part.findings.begin(), part.findings.end());
+  whole.ratings.insert(whole.ratings.end(), part.ratings.begin(), part.ratings.end());
 }
 
 std::vector<Hypothesis> join(const formats::StoredModel& model, const std::vector<TranslatedPart>& parts,

@@ -1,9 +1,5 @@
 #include "api/translation/model_input.h"
 
-#include <fmt/format.h>
-
-#include <array>
-
 #include "api/translation/characters.h"
 #include "api/translation/sentences.h"
 #include "text/stages/normalizers.h"
@@ -164,15 +160,14 @@ class ModelInput::Builder {
       return true;
     };
     const auto take_number = [&] {
-      constexpr std::array kNumbers{37, 48, 59, 26, 85, 76, 95, 68, 39, 57, 86, 79};
-      return std::any_of(kNumbers.begin(), kNumbers.end(),
+      return std::any_of(kStandInNumbers.begin(), kStandInNumbers.end(),
                          [&](int number) { return take(std::to_string(number)); });
     };
     demand.spelling.clear();
     if ((shown == "1" && take("1")) || (is_number && take_number())) return;
     constexpr int kTries = 16;
     for (int i = 0; i < kTries; ++i) {
-      if (take(fmt::format("X{}", ++names_))) return;
+      if (take(stand_in_name(++names_))) return;
     }
     take_number();
   }

@@ -1,12 +1,20 @@
 // A sentence as the model is to read it, and what its translation must then hold.
 #pragma once
 
+#include <array>
+
 #include "api/translation/capitals.h"
 #include "api/translation/marked_text.h"
 #include "formats/stored_model.h"
 #include "tolka/glossary.h"
 
 namespace tolka::api {
+
+// The stand-ins: numbers, and names that count from 1 in each sentence.
+inline constexpr std::array<int, 12> kStandInNumbers{37, 48, 59, 26, 85, 76, 95, 68, 39, 57, 86, 79};
+inline std::string stand_in_name(size_t number) {
+  return "X" + std::to_string(number);
+}
 
 // A protected span or a glossary's term.
 struct Demand {

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "api/translation/placing.h"
+#include "api/translation/reranking.h"
 #include "api/translation/sentences.h"
 #include "core/ascii.h"
 #include "text/segments.h"
@@ -85,6 +86,10 @@ void PassageJob::set_results(size_t sentence, std::vector<TranslatedSentence> re
       finding.line = sentences_[sentence].line;
       finding.part = passage_.part;
     }
+    for (Rating& rating : result.ratings) {
+      rating.line = sentences_[sentence].line;
+      rating.part = passage_.part;
+    }
   }
   sentences_[sentence].results = std::move(results);
 }
@@ -121,7 +126,8 @@ TranslatedPassage PassageJob::finish() {
   for (const Sentence& sentence : sentences_) {
     std::vector<double>& own = scores.emplace_back();
     for (const TranslatedSentence& result : sentence.results)
-      own.push_back(result.score + kScorePerCost * result.cost);
+      own.push_back((result.ratings.empty() ? result.score : merit_of(result.ratings[0])) +
+                    kScorePerCost * result.cost);
   }
   const std::vector<std::vector<size_t>> combinations =
       combine(scores, !searcher_->samples() && !searcher_->options().alternatives);

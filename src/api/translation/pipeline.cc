@@ -68,6 +68,7 @@ TranslateOptions Trip::options_for_leg(const std::vector<Trip*>& group, const Tr
   own.to = first.next_leg()->to;
   if (first.route_.legs.size() == 1) return own;
   own.raw = options.raw;
+  own.candidates = options.candidates;
   own.cache_key = options.cache_key;
   own.split_sentences = options.split_sentences;
   own.is_cancelled = options.is_cancelled;

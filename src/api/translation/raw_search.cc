@@ -33,14 +33,21 @@ void search_raw(const std::shared_ptr<const Searcher>& searcher, const std::stri
   search(searcher, text, {}, std::move(constraints), std::move(done));
 }
 
-TranslatedPassage raw_result(const std::string& text, std::vector<Hypothesis> hypotheses) {
+std::vector<TranslatedSentence> raw_candidates(const std::string& text, std::vector<Hypothesis> hypotheses) {
+  std::vector<TranslatedSentence> candidates;
   for (Hypothesis& hypothesis : hypotheses) {
+    const int cost = hypothesis.reached_limit ? 1 : 0;
     if (hypothesis.reached_limit) hypothesis.findings.push_back({"cut", kCutReason, text, hypothesis.text});
+    candidates.push_back({std::move(hypothesis), {}, cost});
   }
-  TranslatedPassage best{std::move(hypotheses.front()), {}};
+  return candidates;
+}
+
+TranslatedPassage raw_result(std::vector<TranslatedSentence> candidates) {
+  TranslatedPassage best{std::move(candidates.front()), {}};
   append_text(best.content, best.text);
-  best.others.assign(std::make_move_iterator(hypotheses.begin() + 1),
-                     std::make_move_iterator(hypotheses.end()));
+  best.others.assign(std::make_move_iterator(candidates.begin() + 1),
+                     std::make_move_iterator(candidates.end()));
   return best;
 }
 

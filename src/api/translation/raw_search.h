@@ -11,6 +11,7 @@ bool is_raw(const Searcher& searcher);
 // Searches for the translation of a text as it is.
 void search_raw(const std::shared_ptr<const Searcher>& searcher, const std::string& text,
                 Searcher::Done done);
-TranslatedPassage raw_result(const std::string& text, std::vector<Hypothesis> hypotheses);
+std::vector<TranslatedSentence> raw_candidates(const std::string& text, std::vector<Hypothesis> hypotheses);
+TranslatedPassage raw_result(std::vector<TranslatedSentence> candidates);
 
 }  // namespace tolka::api

@@ -10,6 +10,7 @@
 #include "api/search_options.h"
 #include "api/translation/inline_tags.h"
 #include "api/translation/remarks.h"
+#include "api/translation/reranking.h"
 #include "core/error.h"
 #include "decode/alternatives.h"
 #include "text/segments.h"
@@ -29,14 +30,14 @@ void append(text::Tokens& tokens, const text::Tokens& more) {
   tokens.insert(tokens.end(), more.begin(), more.end());
 }
 
-model::SearchOptions amended(model::SearchOptions search, const TranslateOptions& options,
+model::SearchOptions amended(model::SearchOptions search, const TranslateOptions& options, int candidates,
                              const formats::StoredModel& model) {
   // A beam that is asked for overrules a model that samples by itself.
   if (options.beam.value_or(1) > 1) search.sampling = {};
   amend_controls(search, options, *model.target_tokenizer);
   const bool one_search = !options.alternatives && search.sampling.temperature == 0;
-  search.beam = options.beam.value_or(
-      one_search ? std::max(search.beam, std::min(options.n_best, ops::kMaxBeam)) : search.beam);
+  search.beam = options.beam.value_or(one_search ? std::max(search.beam, std::min(candidates, ops::kMaxBeam))
+                                                 : search.beam);
   search.length_penalty = options.length_penalty.value_or(search.length_penalty);
   search.coverage_penalty = options.coverage_penalty.value_or(search.coverage_penalty);
   search.alignments = options.alignments;
@@ -48,7 +49,7 @@ model::SearchOptions amended(model::SearchOptions search, const TranslateOptions
   if (options.max_length) search.max_length_factor = 0;
   require<OptionError>(options.n_best >= 1 && options.n_best <= ops::kMaxBeam,
                        "n-best is {}, but must be from 1 to {}", options.n_best, ops::kMaxBeam);
-  if (one_search) search.hypotheses = options.n_best;
+  if (one_search) search.hypotheses = candidates;
   decode::check_options(search, model.config.max_positions);
   return search;
 }
@@ -183,7 +184,7 @@ class Search : public std::enable_shared_from_this<Search> {
       limit_to(std::ceil(search.max_length_factor * static_cast<double>(request.source.size())));
     if (constraints_.max_length > 0) limit_to(static_cast<double>(constraints_.max_length));
     if (options_.alternatives ? constraints_.gives_alternatives && index == 0 : searcher_->samples())
-      search.hypotheses = options_.n_best;
+      search.hypotheses = searcher_->candidates();
     if (searcher_->prompt() != nullptr) {
       // Some scripts take a token for each byte.
       if (!options_.max_length)
@@ -369,8 +370,11 @@ class Search : public std::enable_shared_from_this<Search> {
 }  // namespace
 
 Searcher::Searcher(Engine& engine, Direction direction, TranslateOptions options)
-    : engine_(engine), direction_(std::move(direction)), options_(std::move(options)) {
-  direction_.search = amended(direction_.search, options_, engine.stored);
+    : engine_(engine),
+      direction_(std::move(direction)),
+      options_(std::move(options)),
+      candidates_(count_candidates(engine, options_)) {
+  direction_.search = amended(direction_.search, options_, candidates_, engine.stored);
   require<OptionError>(text::is_valid_utf8(options_.prefix), "the prefix is not UTF-8");
   if (model().config.has_encoder()) {
     require<OptionError>(options_.prompt.empty(), "only a language model takes a prompt");

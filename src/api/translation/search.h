@@ -55,6 +55,8 @@ class Searcher {
   // Null unless it is a language model.
   const TranslationPrompt* prompt() const { return prompt_ ? &*prompt_ : nullptr; }
   bool samples() const { return direction_.search.sampling.temperature > 0; }
+  // The translations to search for: those that are asked for, or those that a metric chooses among.
+  int candidates() const { return candidates_; }
   // The tokens that the model puts before each source.
   size_t leading_tokens() const { return model().source_prefix.size() + direction_.prefix.size(); }
   // The tokens of text that fit in a source.
@@ -64,6 +66,7 @@ class Searcher {
   Engine& engine_;
   Direction direction_;
   TranslateOptions options_;
+  int candidates_;
   std::optional<TranslationPrompt> prompt_;
   Index prompt_tokens_ = 0;  // With no text.
 };

@@ -117,7 +117,8 @@ void SentenceJob::receive(std::vector<Hypothesis> hypotheses) {
   const bool is_limited = options.max_length && hypotheses.front().reached_limit && searches_ == 0;
   const bool chooses = can_choose() && !is_limited;
   std::vector<Candidate> candidates;
-  for (size_t i = 0, good = 0; i < hypotheses.size() && good < static_cast<size_t>(options.n_best); ++i) {
+  for (size_t i = 0, good = 0; i < hypotheses.size() && good < static_cast<size_t>(searcher_->candidates());
+       ++i) {
     Candidate& candidate = candidates.emplace_back(checker.check(std::move(hypotheses[i])));
     if (searches_ > 0 && !constraints_.phrases.empty()) check_phrases(candidate);
     candidate.faults.is_reply = candidate.links && !text::is_blank(candidate.text) &&
@@ -130,13 +131,13 @@ void SentenceJob::receive(std::vector<Hypothesis> hypotheses) {
       return a.faults.cost() < b.faults.cost();
     });
   }
-  candidates.resize(std::min<size_t>(candidates.size(), options.n_best));
+  candidates.resize(std::min<size_t>(candidates.size(), searcher_->candidates()));
   if (searches_ == 0) first_numbers_ = candidates.front().faults.numbers;
   wants_search_ = false;
   constraints_.is_retry = true;
   if (++searches_ < kMaxSearches && chooses) {
-    for (const Candidate& candidate : candidates)
-      wants_search_ = constrain_against(candidate) || wants_search_;
+    for (size_t i = 0; i < std::min<size_t>(candidates.size(), options.n_best); ++i)
+      wants_search_ = constrain_against(candidates[i]) || wants_search_;
   }
   if (best_.empty() || cost_of(candidates) < cost_of(best_)) best_ = std::move(candidates);
 }
@@ -230,6 +231,7 @@ std::vector<TranslatedSentence> SentenceJob::results() const {
     result.words = text::is_blank(candidate.text) ? restorer.words_of_source() : restorer.words(candidate);
     result.findings = findings_of(candidate, restorer, result.words);
     result.cost = candidate.faults.cost();
+    if (searcher_->engine().metric != nullptr) result.text = text_of(result.words, passage_);
     if (options.alignments) return;
     // Alignments that were only for the restoring are far larger than the words.
     result.source_pieces = {};

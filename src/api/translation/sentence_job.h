@@ -7,7 +7,7 @@
 
 namespace tolka::api {
 
-// One translation of a sentence. Its `text` is not set, and its findings have no line.
+// One translation of a sentence. Its `text` is set only for a metric, and its findings have no line.
 struct TranslatedSentence : Translation {
   std::vector<Word> words;
   int cost = 0;  // Of its faults.
@@ -25,7 +25,9 @@ class SentenceJob {
   void search(Searcher::Done done) const;
   // Takes what the search gave.
   void receive(std::vector<Hypothesis> hypotheses);
-  // As many as the options ask for, best first.
+  // For a metric. Empty if the model has had nothing to translate.
+  std::string source() const { return best_.empty() ? "" : passage_.shown(sentence_); }
+  // As many as the searcher has candidates, best first.
   std::vector<TranslatedSentence> results() const;
 
  private:

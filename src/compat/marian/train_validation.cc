@@ -10,7 +10,7 @@
 #include "compat/marian/words.h"
 #include "core/process.h"
 #include "core/temporary_folder.h"
-#include "text/metrics.h"
+#include "metrics/string_metric.h"
 #include "text/unicode.h"
 #include "train/task.h"
 
@@ -150,16 +150,23 @@ double Validator::loss_by(const std::string& metric, double sum) const {
 }
 
 double Validator::score_by(const std::string& metric, const Sentences& translations) const {
-  if (metric == "chrf") return text::chrf(texts_of(translations, false), texts_of(references_, false));
-  const bool as_ids =
-      metric == "bleu-segmented" || settings_.list("vocabs")[1].find(".spm") == std::string::npos;
+  const bool is_chrf = metric == "chrf";
+  const bool as_ids = !is_chrf && (metric == "bleu-segmented" ||
+                                   settings_.list("vocabs")[1].find(".spm") == std::string::npos);
   std::vector<std::string> hypotheses = texts_of(translations, as_ids);
   // Marian counts the end token of a hypothesis, though not that of its reference.
   for (std::string& line : hypotheses) line += metric == "bleu-segmented" ? " end" : "";
   const std::vector<std::string> references = texts_of(references_, as_ids);
-  text::Bleu bleu;
-  for (size_t i = 0; i < hypotheses.size(); ++i) bleu.add(hypotheses[i], {references[i]});
-  return bleu.unsmoothed_score();
+  const metrics::Tokenization words = metrics::tokenization_named("13a");
+  metrics::Statistics sums;
+  for (size_t i = 0; i < hypotheses.size(); ++i) {
+    metrics::add(is_chrf ? metrics::chrf_statistics(hypotheses[i], {references[i]})
+                         : metrics::Bleu::statistics(hypotheses[i], {references[i]}, words),
+                 sums);
+  }
+  if (is_chrf || sums.empty()) return metrics::chrf_score(sums);
+  const metrics::Bleu bleu(sums);
+  return bleu.is_smoothed ? 0 : bleu.score();
 }
 
 // A script that fails, as some do on a young model's empty lines, costs a stall and not the run.

@@ -21,6 +21,7 @@ constexpr bool is_scaled(int type) {
 }
 
 constexpr int kWarp = 32;
+constexpr int kAddPooledThreads = 1024;
 constexpr int kDrawThreads = 1024;
 constexpr int kProcessLogitsThreads = 512;
 constexpr int kMaxAttentionWarps = 16;
@@ -143,6 +144,24 @@ struct PoolArguments {
   const ops::AttentionSpan* spans;
   ops::Pooling pooling;
   int width;
+};
+
+struct AddPooledArguments {
+  Rows states;
+  Rows vectors;
+  const ops::AttentionSpan* spans;
+  ops::Pooling pooling;
+  float weight;
+  int standardizes;
+  int width;
+};
+
+struct JoinVectorsArguments {
+  Rows vectors;
+  Rows output;
+  const ops::Triple* triples;
+  int width;
+  int parts;
 };
 
 struct SsruScanArguments {

@@ -52,6 +52,7 @@ enum class Opcode : std::uint8_t {
   kGlobal = 'c',
   kStackGlobal = 0x93,
   kReduce = 'R',
+  kNewObject = 0x81,
   kBuild = 'b',
   kPersistentId = 'Q',
 };
@@ -114,7 +115,8 @@ class Pickle::Interpreter {
       case Opcode::kGet4: return recall(reader_.number(4));
       case Opcode::kGlobal: return read_global();
       case Opcode::kStackGlobal: return pop_global();
-      case Opcode::kReduce: return reduce();
+      case Opcode::kReduce:
+      case Opcode::kNewObject: return reduce();
       case Opcode::kBuild: return build();
       case Opcode::kPersistentId: return push_items(Kind::kPersistentId, pop_items(1));
       default:
@@ -178,6 +180,7 @@ class Pickle::Interpreter {
 
   void extend(Kind kind, const Items& items) {
     PickleValue& target = *top();
+    if (!allowed_ && target.kind == Kind::kCall) target = {kind, 0, {}, {}};
     if (target.kind != kind || (kind == Kind::kDict && items.size() % 2 != 0)) {
       fail_damaged("its pickle adds items to a value that cannot take them");
     }
@@ -208,7 +211,7 @@ class Pickle::Interpreter {
   void push_global(std::string_view module, std::string_view member) {
     std::string name =
         fmt::format("{}.{}", module.substr(0, kMaxGlobalNameBytes), member.substr(0, kMaxGlobalNameBytes));
-    if (name != kOrderedDict && !allowed_(name)) {
+    if (name != kOrderedDict && allowed_ && !allowed_(name)) {
       fail(
           "its pickle refers to {}, which is not part of a plain state dict, and Tolka runs no pickled code; "
           "if "
@@ -221,7 +224,7 @@ class Pickle::Interpreter {
   void reduce() {
     const PickleValue* arguments = pop();
     const PickleValue* callee = pop();
-    if (callee->kind != Kind::kGlobal || arguments->kind != Kind::kTuple) {
+    if ((allowed_ && callee->kind != Kind::kGlobal) || arguments->kind != Kind::kTuple) {
       fail_damaged("its pickle has a call with no function or no arguments");
     }
     if (callee->text != kOrderedDict) return push({Kind::kCall, 0, callee->text, {arguments}});
@@ -233,7 +236,8 @@ class Pickle::Interpreter {
   // Sets attributes. A state dict has one, _metadata, whose module versions do not matter here.
   void build() {
     pop();
-    if (top()->kind != Kind::kDict) fail_damaged("its pickle sets attributes on something other than a dict");
+    if (top()->kind != Kind::kDict && allowed_)
+      fail_damaged("its pickle sets attributes on something other than a dict");
   }
 
   Pickle& pickle_;

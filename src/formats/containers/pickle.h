@@ -42,7 +42,8 @@ class Pickle {
   using GlobalFilter = std::function<bool(std::string_view name)>;
 
   // Reads up to the STOP opcode. Any global but OrderedDict is refused unless `allowed` accepts it. Strings
-  // point into the reader's bytes.
+  // point into the reader's bytes. With no filter, objects of any class are passed over, and one that is
+  // given items counts as a dict or a list.
   Pickle(ByteReader& reader, const GlobalFilter& allowed);
   Pickle(const Pickle&) = delete;
   Pickle& operator=(const Pickle&) = delete;

@@ -5,6 +5,7 @@
 #include "formats/containers/pickle.h"
 #include "formats/containers/zip.h"
 #include "formats/tensor_layout.h"
+#include "text/unicode.h"
 
 namespace tolka::formats {
 namespace {
@@ -187,9 +188,9 @@ void read_legacy_storages(ByteReader& reader, Storages& storages) {
   }
 }
 
-}  // namespace
-
-StoredTensors parse_torch_zip(std::string_view bytes) {
+// Gives what `read` makes of the pickle's root and the storages.
+template <typename Read>
+auto read_archive(std::string_view bytes, const Pickle::GlobalFilter& allowed, const Read& read) {
   const ZipArchive archive(bytes);
   // All entries are in one folder, named after the file as it was first saved.
   const std::string folder(archive.first_name().substr(0, archive.first_name().find('/') + 1));
@@ -199,7 +200,7 @@ StoredTensors parse_torch_zip(std::string_view bytes) {
     require_little_endian(archive.contents(folder + "byteorder") != "big");
 
   ByteReader reader(archive.contents(folder + "data.pkl"), "the pickle");
-  const Pickle pickle(reader, is_allowed_global);
+  const Pickle pickle(reader, allowed);
   Storages storages = declared_storages(pickle);
   for (auto& [key, storage] : storages) {
     storage.bytes = archive.contents(folder + "data/" + std::string(key));
@@ -209,7 +210,44 @@ StoredTensors parse_torch_zip(std::string_view bytes) {
                    declared);
     }
   }
-  return read_state_dict(pickle.root(), storages);
+  return read(pickle.root(), storages);
+}
+
+const PickleValue& dict_in(const PickleValue& root, std::string_view key) {
+  for (size_t i = 0; root.kind == Kind::kDict && i < root.items.size(); i += 2) {
+    if (root.items[i]->text == key && root.items[i + 1]->kind == Kind::kDict) return *root.items[i + 1];
+  }
+  fail("it has no {}, so it is not a checkpoint of PyTorch Lightning", key);
+}
+
+// Null for anything else, and for what is too long to be a setting.
+nlohmann::json setting_of(const PickleValue& value, bool may_be_list) {
+  if (value.kind == Kind::kInteger) return value.integer;
+  if (value.kind == Kind::kString && value.text.size() <= 4096) return text::repair_utf8(value.text);
+  if (!may_be_list || (value.kind != Kind::kList && value.kind != Kind::kTuple) || value.items.size() > 16)
+    return nullptr;
+  nlohmann::json list = nlohmann::json::array();
+  for (const PickleValue* element : value.items) list.push_back(setting_of(*element, false));
+  return list;
+}
+
+}  // namespace
+
+StoredTensors parse_torch_zip(std::string_view bytes) {
+  return read_archive(bytes, is_allowed_global, read_state_dict);
+}
+
+LightningCheckpoint parse_lightning_checkpoint(std::string_view bytes) {
+  return read_archive(bytes, {}, [](const PickleValue& root, const Storages& storages) {
+    constexpr size_t kMaxSettings = 1000;
+    LightningCheckpoint checkpoint{read_state_dict(dict_in(root, "state_dict"), storages)};
+    const Items& items = dict_in(root, "hyper_parameters").items;
+    require(items.size() <= 2 * kMaxSettings, "it has over {} hyperparameters", kMaxSettings);
+    for (size_t i = 0; i < items.size(); i += 2)
+      checkpoint.settings[std::string(items[i]->text.substr(0, kMaxKeyBytes))] =
+          setting_of(*items[i + 1], true);
+    return checkpoint;
+  });
 }
 
 StoredTensors parse_torch_legacy(std::string_view bytes) {

@@ -43,6 +43,19 @@ StoredTensors read_weights(const Path& file, bool gives_packed) {
   return tensors;
 }
 
+LightningCheckpoint read_lightning_checkpoint(const Path& file) {
+  const auto mapped = std::make_shared<const MappedFile>(file);
+  refuse_placeholder(file, mapped->bytes());
+  try {
+    require(is_zip(mapped->bytes()), "it is not an archive from torch.save; download it again");
+    LightningCheckpoint checkpoint = parse_lightning_checkpoint(mapped->bytes());
+    for (auto& [name, tensor] : checkpoint.tensors) tensor.file = mapped;
+    return checkpoint;
+  } catch (const Error& error) {
+    fail("cannot read {}: {}", file.string(), error.what());
+  }
+}
+
 Metadata read_metadata(const Path& file) {
   const MappedFile mapped(file);
   refuse_placeholder(file, mapped.bytes());

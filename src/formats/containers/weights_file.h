@@ -16,6 +16,10 @@ namespace tolka::formats {
 // opcodes (some 50,000 tensors). A tensor may not have more elements than its storage.
 StoredTensors read_weights(const Path& file, bool gives_packed = false);
 
+struct LightningCheckpoint;
+// Under the same limits.
+LightningCheckpoint read_lightning_checkpoint(const Path& file);
+
 using Metadata = std::map<std::string, std::string>;
 
 // The texts in the header of a safetensors file.

@@ -21,10 +21,13 @@ StoredTensor tap_by_tap(StoredTensor tensor) {
 }  // namespace
 
 NamedWeights::NamedWeights(const Path& file, Family family, Quantization quantization)
-    : file_(file),
+    : NamedWeights(file, read_all_weights(file), std::move(family), std::move(quantization)) {}
+
+NamedWeights::NamedWeights(Path file, StoredTensors tensors, Family family, Quantization quantization)
+    : file_(std::move(file)),
       family_(std::move(family)),
       quantization_(std::move(quantization)),
-      tensors_(read_all_weights(file)) {
+      tensors_(std::move(tensors)) {
   for (const auto& [name, tensor] : tensors_) {
     require(!tensor.is_quantized(), "{}: the tensor {} is {}; get the model before it was quantised",
             file_.string(), printable(name), name_of(tensor.dtype));

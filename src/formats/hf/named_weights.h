@@ -10,6 +10,8 @@ class NamedWeights {
  public:
   // Refuses a file with more layers than the config has.
   NamedWeights(const Path& file, Family family, Quantization quantization);
+  // Of tensors that have been read from `file`.
+  NamedWeights(Path file, StoredTensors tensors, Family family, Quantization quantization = {});
 
   // A model::ParameterSource.
   StoredTensor operator()(const std::string& name, const std::vector<Index>& shape) const;

@@ -198,6 +198,8 @@ Family family_of(const StoredModel& model) {
 }
 
 void write_folder(const Path& folder, const StoredModel& model) {
+  require(kind_of(model.config) != ModelKind::kMetric,
+          "transformers has no family for a learned metric; keep it in Tolka's format");
   const FamilyFormat& format = nearest_family(model);
   const auto expressible = [&](const std::function<void()>& check) {
     try {

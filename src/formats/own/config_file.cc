@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "formats/json_file.h"
+#include "formats/learned_metrics.h"
 #include "formats/rope_scaling.h"
 #include "formats/size_limits.h"
 
@@ -281,6 +282,31 @@ void visit_variations(Keys& keys, Config& config) {
   optional_integer(keys, "alignment_heads", config.alignment_heads, 0, 0, decoder.heads);
 }
 
+template <typename Keys, typename Estimator>
+void visit_estimator(Keys& keys, Estimator& estimator, const model::Config& config) {
+  using Kind = model::EstimatorKind;
+  keys.word("kind", estimator.kind,
+            {{"regression", Kind::kRegression},
+             {"referenceless", Kind::kReferenceless},
+             {"unified", Kind::kUnified},
+             {"metricx", Kind::kMetricx}});
+  keys.check("kind",
+             estimator.is_comet() ? !config.has_decoder() && config.norm_place == NormPlace::kAfterResidual
+                                  : metricx::could_be(config),
+             "the model's layers are not of that kind");
+  if (!estimator.is_comet()) return;
+  keys.numbers("layer_weights", estimator.layer_weights);
+  keys.check("layer_weights", static_cast<int>(estimator.layer_weights.size()) == config.encoder.layers + 1,
+             "must have one more than the encoder has layers");
+  keys.flag("standardizes", estimator.standardizes);
+  keys.word("pooling", estimator.pooling, {{"first", Pooling::kFirst}, {"mean", Pooling::kMean}});
+  keys.tokens("hidden_widths", estimator.hidden_widths, kMaxWidth + 1);
+  keys.check("hidden_widths", model::are_hidden_widths(estimator.hidden_widths), "must be a few widths");
+  optional_flag(keys, "ends_with_sigmoid", estimator.ends_with_sigmoid);
+  optional_flag(keys, "reads_source", estimator.reads_source, true);
+  optional_flag(keys, "reads_reference", estimator.reads_reference, true);
+}
+
 template <typename Keys, typename Config>
 void visit_architecture(Keys& keys, Config& config) {
   keys.integer("width", config.width, 1, kMaxWidth);
@@ -304,6 +330,8 @@ void visit_architecture(Keys& keys, Config& config) {
   keys.number("embedding_scale", config.embedding_scale, 0, kMaxScale);
   keys.flag("scale_attention", config.scale_attention);
   visit_variations(keys, config);
+  if (keys.optional("estimator", config.estimator.kind != model::EstimatorKind::kNone))
+    keys.section("estimator", [&](Keys& part) { visit_estimator(part, config.estimator, config); });
   if (!config.has_decoder()) return keys.imply(config.share_embeddings, false);
   keys.number("output_scale", config.output_scale, 0, kMaxScale);
   keys.flag("output_bias", config.output_bias);

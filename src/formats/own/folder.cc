@@ -59,7 +59,8 @@ model::ParameterSource checked_weights(const Path& file, const model::Config& co
 // The other tables are used as float32 at every precision.
 bool is_for_products(const model::Parameter& parameter) {
   return parameter.shape.size() == 2 && !ends_with(parameter.name, ".positions.weight") &&
-         !ends_with(parameter.name, ".relative_bias.weight") && !starts_with(parameter.name, "classifier.");
+         !ends_with(parameter.name, ".relative_bias.weight") && !starts_with(parameter.name, "classifier.") &&
+         !starts_with(parameter.name, "estimator.");
 }
 
 using Rounding = StoredTensor (*)(const std::string& name, const StoredTensor& matrix);

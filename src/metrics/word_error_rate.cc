@@ -1,19 +1,20 @@
 #include <algorithm>
 #include <numeric>
 
-#include "text/metrics.h"
+#include "metrics/string_metric.h"
 #include "text/unicode.h"
 
-namespace tolka::text {
+namespace tolka::metrics {
 namespace {
 
 std::vector<std::u32string> words_of(std::string_view line) {
   std::vector<std::u32string> words(1);
   for (size_t at = 0; at < line.size();) {
-    const Character character = character_at(line, at);
+    const text::Character character = text::character_at(line, at);
     const char32_t code = character.code;
-    if (is_space(code) && !words.back().empty()) words.emplace_back();
-    if (is_letter(code) || is_digit(code) || is_mark(code)) words.back() += upper_case(code);
+    if (text::is_space(code) && !words.back().empty()) words.emplace_back();
+    if (text::is_letter(code) || text::is_digit(code) || text::is_mark(code))
+      words.back() += text::upper_case(code);
     at += character.size;
   }
   if (words.back().empty()) words.pop_back();
@@ -48,4 +49,4 @@ double word_error_rate(const std::vector<std::string>& hypotheses,
   return 100 * static_cast<double>(errors) / static_cast<double>(std::max<size_t>(words, 1));
 }
 
-}  // namespace tolka::text
+}  // namespace tolka::metrics

@@ -1,0 +1,25 @@
+activations: Tanh
+batch_size: 4
+class_identifier: referenceless_regression_metric
+dropout: 0.1
+encoder_learning_rate: 1.0e-06
+encoder_model: XLM-RoBERTa
+final_activation: Sigmoid
+hidden_sizes:
+- 7
+keep_embeddings_frozen: true
+layer: mix
+layer_norm: true
+layer_transformation: softmax
+layerwise_decay: 0.95
+learning_rate: 1.5e-05
+load_pretrained_weights: true
+local_files_only: false
+loss: mse
+nr_frozen_epochs: 0.3
+optimizer: AdamW
+pool: avg
+pretrained_model: samples/encoder
+train_data: []
+validation_data: []
+warmup_steps: 0

@@ -1,0 +1,1 @@
+tolka_test(metrics SOURCES metrics_test.cc USES tolka_metrics)
