@@ -81,15 +81,10 @@ class TestFiles {
 
   std::optional<TestLine> next() {
     std::vector<std::string> texts(readers_.size());
-    text::LineReader& first = readers_.front();
-    const bool has_line = first.next(texts.front());
-    for (size_t i = 1; i < readers_.size(); ++i) {
-      if (readers_[i].next(texts[i]) == has_line) continue;
-      fail("{} has {} lines, but {} has {}; all files need a line for each translation", first.name(),
-           count_lines(first), readers_[i].name(), count_lines(readers_[i]));
-    }
-    require(first.line_number() > 0, "{} is empty, so there is nothing to score", first.name());
-    if (!has_line) return std::nullopt;
+    size_t lines = 0;
+    for (size_t i = 0; i < readers_.size(); ++i) lines += readers_[i].next(texts[i]) ? 1 : 0;
+    if (lines < readers_.size()) return check_ends(texts);
+    ++lines_;
     TestLine line;
     if (has_source_) line.source = std::move(texts.back());
     for (size_t i = 0; i + (has_source_ ? 1 : 0) < texts.size(); ++i)
@@ -98,12 +93,23 @@ class TestFiles {
   }
 
  private:
-  static Index count_lines(text::LineReader& reader) {
-    for (std::string line; reader.next(line);) {
+  // Some file has ended, so the others may have only blank lines from `texts` on.
+  std::nullopt_t check_ends(std::vector<std::string>& texts) {
+    const auto is_shorter = [](const auto& a, const auto& b) { return a.line_number() < b.line_number(); };
+    const text::LineReader& shortest = *std::min_element(readers_.begin(), readers_.end(), is_shorter);
+    for (size_t i = 0; i < readers_.size(); ++i) {
+      text::LineReader& reader = readers_[i];
+      if (reader.line_number() == lines_) continue;
+      bool is_blank = text::is_blank(texts[i]);
+      while (reader.next(texts[i])) is_blank = is_blank && text::is_blank(texts[i]);
+      require(is_blank, "{} has {} lines, but {} has {}; all files need a line for each translation",
+              reader.name(), reader.line_number(), shortest.name(), lines_);
     }
-    return reader.line_number();
+    require(lines_ > 0, "{} is empty, so there is nothing to score", shortest.name());
+    return std::nullopt;
   }
 
+  Index lines_ = 0;
   size_t systems_;
   bool has_source_;
   std::deque<text::LineReader> readers_;

@@ -59,7 +59,9 @@ CudaBackend::CudaBackend(int gpu, const Types& types, const Settings& settings)
   traits_.step_tokens = 256;
   traits_.prefill_tokens = std::max<Index>(traits_.chunk_tokens / 4, 512);
   traits_.training_tokens = 65536;
-  traits_.chunk_logits = Index{traits_.batch_size} * (720 << 10);
+  traits_.chunk_logits = Index{traits_.batch_size} * (400 << 10);
+  // With fewer, the GEMMs of a very large vocabulary spend their time on reading its matrix.
+  traits_.least_chunk_rows = traits_.batch_size * 43 / 16;
   // So that the tiles of their gradient's GEMM come out even.
   if (tier == Tier::kHopper) traits_.chunk_rows = cluster_count() * FusedTiles::kRows;
   traits_.peak_flops = peak_flops(gpu_, type);

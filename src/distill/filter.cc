@@ -3,6 +3,8 @@
 #include <numeric>
 
 #include "api/evaluation/learned_metric.h"
+#include "core/job_queue.h"
+#include "core/thread_pool.h"
 #include "distill/fingerprints.h"
 #include "distill/journal.h"
 #include "distill/stage_files.h"
@@ -39,6 +41,19 @@ std::function<std::string()> start_rating(const api::LearnedMetric& metric, cons
   return [result = promise->get_future().share()] { return result.get(); };
 }
 
+// Starts each pair on one of several threads, since one cannot tokenize as fast as a GPU scores.
+void fill(const Journal& journal, size_t window, const Journal::Start& start) {
+  constexpr int kMostThreads = 8;
+  JobQueue tokenizers(std::clamp(usable_cores() - 2, 1, kMostThreads));
+  journal.fill(window, [&](const corpus::TextPair& pair) {
+    const auto task = std::make_shared<std::packaged_task<std::function<std::string()>()>>(
+        [&start, pair] { return start(pair); });
+    const auto started = task->get_future().share();
+    tokenizers.add([task] { (*task)(); });
+    return [started] { return started.get()(); };
+  });
+}
+
 float score_of(const std::string& answer) {
   const float score = std::strtof(answer.c_str(), nullptr);
   return std::isnan(score) ? -INFINITY : score;
@@ -63,15 +78,15 @@ Summary Filtering::run(const Workplace& place) const {
   if (metric.empty()) {
     const Translator backward(model, place.load);
     place.note("running on " + backward.description());
-    journal.fill(size_t{32} * backward.batch_size(), [&](const corpus::TextPair& pair) {
+    fill(journal, size_t{32} * backward.batch_size(), [&](const corpus::TextPair& pair) {
       return start_scoring(backward, {to, from}, pair);
     });
   } else {
     const api::LearnedMetric judge(metric, place.load);
     place.note("running on " + judge.replicas().description());
     sign = judge.lower_is_better() ? -1 : 1;
-    journal.fill(8 * judge.replicas().batch_size(),
-                 [&](const corpus::TextPair& pair) { return start_rating(judge, pair); });
+    fill(journal, 8 * judge.replicas().batch_size(),
+         [&](const corpus::TextPair& pair) { return start_rating(judge, pair); });
   }
 
   std::vector<float> scores;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <functional>
 #include <string>
@@ -68,6 +69,11 @@ struct BackendTraits {
   double peak_flops = 0;          // Of GEMMs in training, if known.
   bool multiplies_bfloat16 = false;  // On tensor cores.
   bool trains_in_float8 = false;     // The layers' GEMMs round both factors to FP8.
+  Index least_chunk_rows = 0;        // They overrule chunk_logits.
+
+  Index chunk_logits_of(Index vocabulary) const {
+    return std::max(chunk_logits, least_chunk_rows * vocabulary);
+  }
 };
 
 // How a back end's work is queued, and recorded as CUDA graphs. The defaults suit one that runs each op at

@@ -26,7 +26,8 @@ Index token_bytes(const model::Config& config, DType type, bool recomputes) {
 }
 
 Index logits_bytes(const ops::BackendTraits& traits, const model::Config& config, Index tokens) {
-  return std::min(traits.chunk_logits, tokens * config.decoder.vocabulary) * size_of(traits.activation_type);
+  return std::min(traits.chunk_logits_of(config.decoder.vocabulary), tokens * config.decoder.vocabulary) *
+         size_of(traits.activation_type);
 }
 
 // The least that a pass takes, with the arena's gaps.

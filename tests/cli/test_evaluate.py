@@ -263,7 +263,16 @@ def test_files_are_read_as_for_translation(tolka, tmp_path):
 
 def test_unequal_counts_are_refused_with_both(evaluate):
     assert evaluate(["a"] * 7, [["a"] * 7, ["a"] * 3]).failed("has 7 lines", "reference1.txt has 3")
-    assert evaluate(["a"] * 2, [["a"] * 9]).failed("has 2 lines", "reference0.txt has 9")
+    assert evaluate(["a"] * 2, [["a"] * 9]).failed("reference0.txt has 9 lines", "has 2")
+    assert evaluate(["a", "", "b"], [["a"]]).failed("has 3 lines")
+    assert (
+        evaluate(["a b c d", "", " "], [["a b c d", ""]]).lines == evaluate(["a b c d"], [["a b c d"]]).lines
+    )
+
+
+def test_decomposed_accents_on_one_side_get_a_warning(evaluate):
+    assert "NFC" in evaluate(["u\u0308ber"], [["über"]]).error
+    assert evaluate(["u\u0308ber"], [["u\u0308ber"]]).error == evaluate(["über"], [["über"]]).error == ""
 
 
 def test_what_cannot_be_scored_is_refused(evaluate, tmp_path):

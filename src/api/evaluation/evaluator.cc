@@ -9,6 +9,8 @@
 #include "core/job_queue.h"
 #include "core/ranges.h"
 #include "metrics/bootstrap.h"
+#include "text/stages/normalizers.h"
+#include "text/unicode.h"
 
 namespace tolka {
 namespace {
@@ -252,6 +254,22 @@ std::deque<TestLine> first_lines(const std::function<std::optional<TestLine>()>&
   return lines;
 }
 
+// Whether the references are in Unicode's NFC and some system is not, or the reverse.
+bool have_other_forms(const std::deque<TestLine>& lines) {
+  const auto is_decomposed = [&](std::vector<std::string> TestLine::*part, size_t index) {
+    return std::any_of(lines.begin(), lines.end(), [&](const TestLine& line) {
+      const std::string start =
+          index < (line.*part).size() ? text::repair_utf8((line.*part)[index].substr(0, 1024)) : "";
+      return text::normalize({text::unicode_normalizer(text::UnicodeForm::kNfc)}, start) != start;
+    });
+  };
+  const bool of_reference = is_decomposed(&TestLine::references, 0);
+  for (size_t i = 0; i < lines.front().translations.size(); ++i) {
+    if (is_decomposed(&TestLine::translations, i) != of_reference) return true;
+  }
+  return false;
+}
+
 void check_options(const EvaluateOptions& options, const TestLine& first) {
   check_range("the number of resamples", options.resamples, 0, kMostResamples);
   check_range("the number of systems", first.translations.size(), size_t{1}, kMostTexts);
@@ -328,6 +346,10 @@ Evaluation Evaluator::evaluate(const std::function<std::optional<TestLine>()>& n
     warnings.emplace_back(
         "TER counts what lies between spaces, which says little in this script; go by chrF, or for Chinese "
         "by ter-asian");
+  if (state_->models.size() < chosen.size() && have_other_forms(lines))
+    warnings.emplace_back(
+        "only one side has decomposed characters, which do not match composed ones; normalise both to "
+        "Unicode's NFC");
 
   Run run(std::move(chosen), lines.front(), options, *state_->tokenizers);
   for (; !lines.empty(); lines.pop_front()) run.add(std::move(lines.front()));

@@ -128,7 +128,7 @@ Tensor Tape::output_backward(const Tensor& input, const OutputLayer& layer, cons
   const Index rows = input.rows;
   Tensor input_gradient = narrow(rows, input.cols);
   const Index padded = round_up(weights.outputs, kOutputMultiple);
-  const Index chunks = ceil_div(rows * padded, backend_.traits().chunk_logits);
+  const Index chunks = ceil_div(rows * padded, backend_.traits().chunk_logits_of(padded));
   const Index even_rows = round_up(ceil_div(rows, chunks), 128);
   const Index chunk_rows = chunks > 1 ? std::min(even_rows, backend_.traits().chunk_rows) : even_rows;
   for (Index first = 0; first < rows; first += chunk_rows) {
