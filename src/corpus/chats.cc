@@ -44,8 +44,9 @@ Message message_of(const json& given) {
   message.content = text_of(given.value("content", json()));
   if (has(given, "reasoning_content")) message.reasoning = text_of(given["reasoning_content"]);
   const json weight = has(given, "weight") ? given["weight"] : json(1);
-  require(weight == 0 || weight == 1, "its weight must be 0 or 1");
-  message.is_learnt = message.role == "assistant" && weight == 1 && !text::is_blank(message.content);
+  const bool counts = weight == 1;
+  require(counts || weight == 0, "its weight must be 0 or 1");
+  message.is_learnt = message.role == "assistant" && counts && !text::is_blank(message.content);
   return message;
 }
 

@@ -16,7 +16,7 @@ std::string tokenization_for(const std::string& language, const std::vector<std:
 
 struct Metric : Evaluation::Metric {
   // Each throws an OptionError if the metric needs a part that `first` lacks.
-  Metric(const std::string& key, const TestLine& first, const metrics::Tokenization& tokenization);
+  Metric(const std::string& given, const TestLine& first, const metrics::Tokenization& tokenization);
   Metric(const LearnedMetric& learned, const TestLine& first);
 
   const LearnedMetric* model = nullptr;
