@@ -84,7 +84,7 @@ unpack_libraries() {
     mkdir -p "$folder/lists/partial"
     sed 's/^deb /deb-src /; s/ bullseye / bookworm /' "$work/roots/debian-11/etc/apt/sources.list" >"$folder/sources.list"
     "${apt[@]}" update
-    "${apt[@]}" source --download-only --only-source "${source_packages[@]}"
+    "${apt[@]}" source --download-only --tar-only --only-source "${source_packages[@]}"
     for name in "${source_packages[@]}"; do
       mkdir -p "$folder/$name"
       tar --extract --strip-components 1 --directory "$folder/$name" --file "$folder/$name"_*.orig.tar.?z
