@@ -236,7 +236,9 @@ class Planner {
     if (!config_.word(section + ".samples").empty()) add(stage, "seed", {std::to_string(seed_)});
     if (const std::string metric = model_in(section + ".rerank"); !metric.empty())
       add(stage, "rerank", {metric}, Bearing::kMetric);
-    if (section == "decode") pass_on(stage, "teacher", "prompt");
+    stage.task = {models.front(), direction.from, direction.to,
+                  section == "decode" ? config_.word("teacher.prompt") : ""};
+    if (!stage.task->prompt.empty()) add(stage, "prompt", {stage.task->prompt});
     add_machine(stage);
     return stage;
   }
@@ -286,8 +288,12 @@ class Planner {
     Pairs pairs = merge("student-corpus", parts);
     if ((!backward.empty() || !filtering_metric_.empty()) && is_wanted("filter")) {
       Stage& stage = start("filter", "filter", {kSourceFile, kTargetFile});
-      filtering_metric_.empty() ? add_models(stage, backward, Bearing::kModel)
-                                : add(stage, "metric", {filtering_metric_}, Bearing::kFilteringMetric);
+      if (filtering_metric_.empty()) {
+        add_models(stage, backward, Bearing::kModel);
+        stage.task = {backward.front(), backward_.from, backward_.to, ""};
+      } else {
+        add(stage, "metric", {filtering_metric_}, Bearing::kFilteringMetric);
+      }
       add(stage, pairs);
       add_languages(stage, forward_);
       pass_on(stage, "filter", "drop");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "distill/config.h"
 
@@ -36,11 +37,20 @@ struct Stage {
     Bearing bearing = Bearing::kValue;
   };
 
+  // What it asks of a model.
+  struct Task {
+    std::string model;
+    std::string from;
+    std::string to;
+    std::string prompt;
+  };
+
   std::string name;
   std::string program;  // Such as "train" or "stage clean".
   Path folder;
   std::vector<Argument> arguments = {};
   std::vector<std::string> outputs = {};  // In its folder.
+  std::optional<Task> task = {};
 
   // What follows "tolka".
   std::vector<std::string> command() const;

@@ -10,6 +10,9 @@
 #include <cstring>
 #include <thread>
 
+#include "api/chat/chat_template.h"
+#include "api/translation/prompts.h"
+#include "core/ascii.h"
 #include "corpus/hashing.h"
 #include "distill/child.h"
 #include "distill/fingerprints.h"
@@ -87,12 +90,25 @@ class Signer {
   std::map<std::pair<Bearing, std::string>, std::string> known_;
 };
 
-// So that a missing file or model is found before any work is done.
-void sign_users_inputs(const std::vector<Stage>& stages, Signer& signer) {
+void check_task(const Stage::Task& task) {
+  const formats::StoredModel model = formats::read_model(task.model);
+  const api::Direction direction = api::Directions(model).find(task.from, task.to);
+  if (model.config.has_encoder()) return;
+  const api::ChatTemplate chat(model);
+  api::TranslationPrompt(model, chat, task.model, direction, task.prompt).for_text("", {});
+}
+
+// So that a missing file, or a model that cannot do its task, is found before any work is done.
+void check_users_inputs(const std::vector<Stage>& stages, Signer& signer) {
   const std::string own = stages.front().folder.parent_path() / "";
   for (const Stage& stage : stages) {
     for (const Stage::Argument& argument : stage.arguments) {
-      if (argument.value.rfind(own, 0) != 0) signer.of(argument);
+      if (!starts_with(argument.value, own)) signer.of(argument);
+    }
+    try {
+      if (stage.task && !starts_with(stage.task->model, own)) check_task(*stage.task);
+    } catch (const OptionError& error) {
+      fail<OptionError>("in the stage {}, {}", stage.name, error.what());
     }
   }
 }
@@ -162,7 +178,7 @@ void withdraw(const Path& old, const Path& folder) {
 void run_stages(const std::vector<Stage>& stages, const Path& folder,
                 const std::function<void(const std::string&)>& note, const hub::Progress& download) {
   Signer signer(download);
-  sign_users_inputs(stages, signer);
+  check_users_inputs(stages, signer);
   const Descriptor lock = lock_folder(folder);
   for (const Stage& stage : stages) {
     const std::string heading =

@@ -121,6 +121,8 @@ def test_a_gpu_runs_it_too(tolka, config, tmp_path, gpu_problem):
         ({"decode": {"rerank": "teacher"}}, "not a learned metric"),
         ({"decode": {"samples": 2, "beam": 2}}, "not both"),
         ({"teacher": {"prompt": PROMPT}}, "teacher.prompt"),
+        ({"teacher": {"model": "teacher"}}, "follows no instructions"),
+        ({"teacher": {"model": "teacher", "prompt": "en: {txt} es:"}}, "must have {text}"),
         ({"measure": {"metric": "blue"}}, "blue"),
     ],
 )

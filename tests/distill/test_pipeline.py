@@ -184,6 +184,15 @@ def test_a_mistake_is_found_before_any_work(tolka, toy, tmp_path, old, new, word
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.parametrize(("model", "stage"), [("backward", "decode"), ("teacher", "filter")])
+def test_a_model_of_the_other_direction_is_refused_at_once(tolka, toy, distilled, tmp_path, model, stage):
+    given = f"{{model: {distilled / 'stages' / model}}}"
+    config = edited(toy, tmp_path, ("(?s)monolingual:.*", f"backward: {given}\nteacher: {given}"))
+    done = tolka.run(*command(config, tmp_path / "out"))
+    assert done.failed(f"in the stage {stage}, this model translates from", status=2)
+    assert not (tmp_path / "out").exists()
+
+
 def test_a_folder_is_not_taken_over(tolka, toy, copier, tmp_path):
     assert tolka.run(*command(toy / "toy.yml", copier)).failed("would overwrite")
     with tolka.start(*command(toy / "toy.yml", tmp_path)) as first:
