@@ -84,7 +84,9 @@ void CpuBackend::run(const ops::Attention& op) {
   const Index padded = round_up(kFewKeys, simd::kMaxLanes);
   const Tensor keys = temporary(pool_.size(), padded * Index{sizeof(void*)}, DType::kInt8);
   const Tensor scores = temporary(pool_.size(), padded * op.rule->heads, DType::kFloat32);
-  for_each_query(pool_, layout, op.kv.cols * std::min(spans->keys, kFewKeys), count_short,
+  constexpr Index kSoftmaxKeys = 3;  // As many keys cost what a query's softmax and output do.
+  const Index cost = std::max(op.queries.cols, op.kv.cols) * (std::min(spans->keys, kFewKeys) + kSoftmaxKeys);
+  for_each_query(pool_, layout, cost, count_short,
                  [&](const ops::AttentionSpan& span, int query, int thread) {
                    if (stores_own) store_new_kv(span, query, thread);
                    simd::attend(op, span, query, {keys.row<const void*>(thread), scores.row<float>(thread)});

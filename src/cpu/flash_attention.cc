@@ -14,6 +14,7 @@ using simd::FlashTask;
 constexpr Index kMaxRows = 192;  // Of a task, whose scratch then stays in L2.
 constexpr Index kFewRows = 48;  // Of one key head. With more, gathering the keys is a small part of the work.
 constexpr Index kGatheringRows = 4;      // As many rows cost what gathering a key head does.
+constexpr Index kStartingKeys = 12;      // As many keys cost what starting and finishing a row does.
 constexpr Index kLeastShared = 1 << 17;  // Of cost(): several microseconds.
 constexpr Index kPiecesPerThread = 4;
 
@@ -38,8 +39,12 @@ class FlashPlan {
     is_shared = threads > 1 && total >= kLeastShared;
     for (const FlashTask& whole : wholes) {
       const bool is_large = is_shared && cost(whole) * kPiecesPerThread * threads > total;
-      whole.rows(rule_) > kFewRows* rule_.kv_heads ? cut_queries(whole, is_large)
-                                                   : cut_heads(whole, is_large);
+      const bool has_many_rows = whole.rows(rule_) > kFewRows * rule_.kv_heads;
+      if (has_many_rows || (is_large && only_queries_divide(whole))) {
+        cut_queries(whole, is_large);
+      } else {
+        cut_heads(whole, is_large);
+      }
     }
   }
 
@@ -50,9 +55,19 @@ class FlashPlan {
   Index max_rows = 0;
 
  private:
-  Index cost(const FlashTask& task) const {
+  Index keys(const FlashTask& task) const {
     const auto [first, last] = ops::visible_keys(rule_, *task.span, task.span->keys - 1);
-    return (task.rows(rule_) + kGatheringRows * task.kv_heads) * rule_.head_size * (last - first);
+    return last - first;
+  }
+
+  Index cost(const FlashTask& task) const {
+    return (task.rows(rule_) + kGatheringRows * task.kv_heads) * rule_.head_size *
+           (keys(task) + kStartingKeys);
+  }
+
+  // Neither the key heads nor the blocks of keys would give each thread a fair share.
+  bool only_queries_divide(const FlashTask& task) const {
+    return task.queries > 1 && task.kv_heads < threads_ && keys(task) < simd::kKeyBlock * 3 / 2;
   }
 
   void add(const Piece& piece) {
