@@ -49,6 +49,7 @@ def comet_python():
     if not folder.exists():
         draft = FOLDER / "unbabel-comet-draft"
         subprocess.run([sys.executable, "-m", "venv", draft], check=True)
-        _pip("--python", draft / "bin/python", "install", "unbabel-comet==2.2.7")
+        # Its torchmetrics imports pkg_resources, which later releases of setuptools lack.
+        _pip("--python", draft / "bin/python", "install", "setuptools<81", "unbabel-comet==2.2.7")
         draft.rename(folder)
     return folder / "bin/python"
