@@ -74,7 +74,7 @@ bool Replicas::is_busy() const {
 }
 
 int Replicas::tokenizing_threads() const {
-  constexpr int kMostThreads = 4;
+  constexpr int kMostThreads = 8;
   // Two cores are left to the caller and the scheduler.
   const int count = std::min(usable_cores() - 2, kMostThreads);
   return traits().asynchronous && count > 1 ? count : 0;

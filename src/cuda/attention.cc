@@ -113,7 +113,7 @@ void launch_plain(Launcher& launcher, const Kernel& kernel, Index heads, PackedA
 
 void CudaBackend::run(const ops::Align& op) {
   launcher_.launch(kernels::align(op.queries.dtype, *op.rule, op.heads),
-                   {op.layout->spans.rows, kWarp, op.layout->max_queries},
+                   {op.layout->spans.rows, Index{align_warps(op.heads)} * kWarp, op.layout->max_queries},
                    attention_arguments({op.rule, op.layout, op.queries, op.kv, {}, op.output, {}}).forward);
 }
 
@@ -208,7 +208,9 @@ void CudaBackend::run(const ops::Attention& op) {
   const ops::AttentionLayout& layout = *op.layout;
   const Index tasks = layout.spans.rows * op.rule->heads;
   const Index queries = std::max<Index>(tasks * layout.max_queries, 1);
-  const Index warps = std::clamp<Index>(kBusyWarps / queries, 1, kMaxAttentionWarps);
+  // Large heads take many registers, and the GEMMs behind need some to fetch their weights meanwhile.
+  const Index most_warps = op.rule->head_size > 64 ? kMaxAttentionWarps / 2 : kMaxAttentionWarps;
+  const Index warps = std::clamp<Index>(kBusyWarps / queries, 1, most_warps);
   AttentionArguments arguments = attention_arguments(op).forward;
   arguments.task_warps = static_cast<int>(warps);
   AttentionShape shape{1, arguments.slots != nullptr, op.new_kv.data != nullptr, arguments.bias != nullptr,

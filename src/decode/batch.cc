@@ -10,6 +10,8 @@
 namespace tolka::decode {
 namespace {
 
+constexpr Index kAdmissionParts = 8;  // Of a batch; see worth_admitting().
+
 std::exception_ptr cache_too_small(Index slots) {
   return std::make_exception_ptr(KvCacheTooSmall(fmt::format(
       "not enough memory: the cache holds {} positions, too few for this line; free some, or lower --beam",
@@ -50,7 +52,12 @@ bool Batch::worth_admitting(const Queue& waiting) const {
   const Index capacity = std::min(limits_.requests, beam_slot_count_ / beam);
   const Index room = std::min(limits_.requests - static_cast<Index>(active_.size()),
                               (beam_slot_count_ - beam_slots_in_use_) / beam);
-  return room >= std::min(static_cast<Index>(waiting.size()), ceil_div(capacity, 8));
+  return room >= std::min(static_cast<Index>(waiting.size()), ceil_div(capacity, kAdmissionParts));
+}
+
+size_t Batch::next_admission() const {
+  return std::max(limits_.requests - static_cast<Index>(active_.size()),
+                  ceil_div(limits_.requests, kAdmissionParts));
 }
 
 // Of a request that fills `slots` in all. The pages behind a sliding window are freed.

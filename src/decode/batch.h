@@ -24,6 +24,8 @@ class Batch {
 
   bool idle() const { return active_.empty(); }
   size_t size() const { return active_.size(); }
+  // How many requests advance() has to see waiting, to take in as many as it would of any number.
+  size_t next_admission() const;
 
   // Takes in what fits from the front of `waiting`, runs a step, and finishes the requests that are done. If
   // the KV cache runs out, the newest requests go back to `waiting`. Later they start afresh, or from their

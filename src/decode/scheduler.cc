@@ -16,7 +16,10 @@ std::exception_ptr closed() {
 }  // namespace
 
 Scheduler::Scheduler(const Ensemble& models, const model::TokenRules& rules, BatchLimits limits)
-    : models_(models), start_token_(rules.start), limits_(with_defaults(limits, models)) {
+    : models_(models),
+      start_token_(rules.start),
+      limits_(with_defaults(limits, models)),
+      to_admit_(limits_.requests) {
   if (models.config().has_decoder()) batch_.emplace(models, rules, limits_);
   thread_ = start_thread([this] { run(); });
 }
@@ -87,8 +90,8 @@ void Scheduler::run() {
 // Empties the inbox, after waiting for it if there is nothing else to do. False when it is time to stop.
 bool Scheduler::receive() {
   std::unique_lock lock(mutex_);
-  load_ = static_cast<Index>(inbox_.size() + to_search_.size() + to_score_.size() + to_encode_.size() +
-                             (batch_ ? batch_->size() : 0));
+  load_ = static_cast<Index>(inbox_.size() + to_admit_.size() + to_search_.size() + to_score_.size() +
+                             to_encode_.size() + (batch_ ? batch_->size() : 0));
   if (!searching() && to_score_.empty() && to_encode_.empty()) {
     wake_.wait(lock, [this] { return stopping_ || !inbox_.empty(); });
   }
@@ -98,6 +101,9 @@ bool Scheduler::receive() {
       (request.is<ScoreTask>() ? to_score_ : to_encode_).push_back(std::move(request));
     } else if (request.search().is_urgent) {
       to_search_.push_front(std::move(request));
+    } else if (models_.config().has_encoder() && models_.backend().traits().asynchronous) {
+      // A CPU's steps are so slow that a caller would notice being overtaken, and its batch has little tail.
+      to_admit_.push(std::move(request));
     } else {
       to_search_.push_back(std::move(request));
     }
@@ -106,6 +112,7 @@ bool Scheduler::receive() {
 }
 
 void Scheduler::work() {
+  if (batch_) to_admit_.fill(to_search_, batch_->next_admission());
   for (Queue* queue : {&to_search_, &to_score_, &to_encode_}) {
     for (; !queue->empty() && queue->front().is_cancelled && queue->front().is_cancelled();
          queue->pop_front())
@@ -121,6 +128,7 @@ void Scheduler::work() {
 
 void Scheduler::fail_all(const std::exception_ptr& error) {
   if (batch_) batch_->abandon(error);
+  to_admit_.fill(to_search_, SIZE_MAX);
   for (Queue* queue : {&to_search_, &to_score_, &to_encode_}) {
     for (; !queue->empty(); queue->pop_front()) queue->front().fail_with(error);
   }

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <thread>
 
+#include "decode/admission_queue.h"
 #include "decode/batch.h"
 #include "decode/checks.h"
 #include "decode/scoring.h"
@@ -37,7 +38,9 @@ class Scheduler {
   void warm_up(model::SearchOptions search);
 
  private:
-  bool searching() const { return !to_search_.empty() || (batch_ && !batch_->idle()); }
+  bool searching() const {
+    return to_admit_.size() > 0 || !to_search_.empty() || (batch_ && !batch_->idle());
+  }
   void run();
   bool receive();
   void work();
@@ -47,6 +50,7 @@ class Scheduler {
   int start_token_;
   BatchLimits limits_;
   std::optional<Batch> batch_;  // Absent without a decoder.
+  AdmissionQueue to_admit_;     // It leads to the next.
   Queue to_search_;
   Queue to_score_;
   Queue to_encode_;

@@ -25,7 +25,8 @@ def test_passes_its_self_tests(tolka, device):
     name = "cpu" if device == "cpu" else "cuda:0"
     tests = [test for test in report["self_tests"] if test["device"] == name]
     assert report["devices"][0] == name
-    assert len(tests) == (2 if device == "cpu" else 4)
+    precisions = {test["precision"] for test in tests} - {"fp8"}  # Only newer GPUs have that.
+    assert precisions == {"float32", "int8"} | (set() if device == "cpu" else {"float16", "bfloat16"})
     for test in tests:
         assert test["failure"] is None
         assert test["tokens_per_second"] > 0

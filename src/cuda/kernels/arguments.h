@@ -49,6 +49,10 @@ constexpr int tensor_gemm_slice_bytes(int tile, int tier) {
   return tile * (2 * kTensorGemmDepth + (tier < 75 ? 16 : 0));
 }
 
+constexpr int align_warps(int heads) {
+  return heads < 8 ? heads : 8;
+}
+
 // Of split_attention, on one multiprocessor.
 constexpr int resident_attention_warps(int head_size) {
   return head_size <= 64 ? 16 : head_size <= 128 ? 12 : 8;

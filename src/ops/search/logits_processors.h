@@ -65,6 +65,8 @@ void process_on_host(const ProcessedTopTokens& op, const std::vector<Tensor>& lo
 
 // A row's threads, when there is only one, with plain loops.
 struct OneThread {
+  static constexpr int kInFlight = 1;
+
   static constexpr int rank() { return 0; }
   static constexpr int size() { return 1; }
   static void sync() {}

@@ -1,9 +1,9 @@
 // What a request's controls do to one row of logits. Every back end runs this very code: NVRTC compiles it
 // too, so it keeps to C++14.
 //
-// A Team is the threads that share the row. It has rank(), size() and sync(), and largest() and log_sum_exp()
-// of an array, which all its threads call together once the array is settled. A hypothesis has no state here
-// but its tokens, so nothing has to follow it from beam slot to beam slot.
+// Threads are those that share the row. They have kInFlight, rank(), size() and sync(), and largest() and
+// log_sum_exp() of an array, which all of them call together once the array is settled. A hypothesis has no
+// state here but its tokens, so nothing has to follow it from beam slot to beam slot.
 #pragma once
 
 #include "ops/search/beam_rules.h"
@@ -29,12 +29,11 @@ class RowProcessors {
       for_each(context_.count, [&](int i) { own[i] = minus_infinity(); });
       for_each(shortlist.count, [&](int i) { own[at(shortlist, i)] = logits[at(shortlist, i)]; });
     } else {
-      for_each(context_.count, [&](int i) { own[i] = logits[i]; });
+      set_all(own, [&](int i) { return logits[i]; });
     }
     penalize(logits, own);
     const float normalizer = threads_.log_sum_exp(own, context_.count);
-    for_each(context_.count,
-             [&](int i) { scores[i] = (first ? 0 : scores[i]) + weight * (own[i] - normalizer); });
+    set_all(scores, [&](int i) { return (first ? 0 : scores[i]) + weight * (own[i] - normalizer); });
   }
 
   // Turns the models' sum into the scores that the search ranks by.
@@ -50,7 +49,7 @@ class RowProcessors {
       ban(scores, bans_ends || demands.length > 0);
       if (context_.renormalize != 0) {
         const float normalizer = threads_.log_sum_exp(scores, context_.count);
-        for_each(context_.count, [&](int i) { scores[i] -= normalizer; });
+        set_all(scores, [&](int i) { return scores[i] - normalizer; });
       }
       if (in_prefix && follows(program_.prefix, row_.chosen))
         lean_to(scores, at(program_.prefix, row_.chosen), program_.prefix_bias);
@@ -73,6 +72,22 @@ class RowProcessors {
   template <typename Body>
   void for_each(int count, const Body& body) const {
     for (int i = threads_.rank(); i < count; i += threads_.size()) body(i);
+    threads_.sync();
+  }
+
+  // A store would hold up the loads behind it, so each thread first finds kInFlight values.
+  template <typename Value>
+  void set_all(float* row, const Value& value) const {
+    const int count = context_.count;
+    const int size = threads_.size();
+    for (int first = threads_.rank(); first < count; first += Threads::kInFlight * size) {
+      float values[Threads::kInFlight];
+      for (int k = 0; k < Threads::kInFlight; ++k)
+        values[k] = first + k * size < count ? value(first + k * size) : 0;
+      for (int k = 0; k < Threads::kInFlight; ++k) {
+        if (first + k * size < count) row[first + k * size] = values[k];
+      }
+    }
     threads_.sync();
   }
 
@@ -210,8 +225,8 @@ class RowProcessors {
   void lean_to(float* scores, int token, float bias) const {
     const float rest = logf(1 - bias);
     const int column = column_of(token);
-    for_each(context_.count, [&](int i) {
-      scores[i] = i == column ? logf(bias + (1 - bias) * expf(scores[i])) : scores[i] + rest;
+    set_all(scores, [&](int i) {
+      return i == column ? logf(bias + (1 - bias) * expf(scores[i])) : scores[i] + rest;
     });
   }
 

@@ -1,11 +1,15 @@
-// A warp for each query, with the keys shared among its lanes. Scores are computed twice, first for each
-// head's sum and then for the result, since that may lie in the host's memory and is best written only once.
+// A block for each query. Its warps share the heads, and their lanes the keys. Scores are computed twice,
+// first for each head's sum and then for the result, since that may lie in the host's memory and is best
+// written only once.
 
 #include "cuda/kernels/running_softmax.cuh"
 
-extern "C" __global__ void __launch_bounds__(kWarp) align(AttentionArguments a) {
+constexpr int kWarps = align_warps(HEADS);
+
+extern "C" __global__ void __launch_bounds__(kWarps* kWarp) align(AttentionArguments a) {
   using T = Element<TYPE>;
   __shared__ float log_sums[HEADS];
+  __shared__ float parts[kWarps][kWarp];
   await_inputs();
   const ops::AttentionSpan span = a.spans[blockIdx.x];
   if (static_cast<int>(blockIdx.y) >= span.queries) return;
@@ -23,16 +27,23 @@ extern "C" __global__ void __launch_bounds__(kWarp) align(AttentionArguments a) 
     }
     return sum * a.scale;
   };
-  for (int head = 0; head < HEADS; ++head) {
+  const int warp = threadIdx.x / kWarp;
+  const int lane = threadIdx.x % kWarp;
+  for (int head = warp; head < HEADS; head += kWarps) {
     RunningSoftmax softmax;
-    for (int key = threadIdx.x; key < span.keys; key += kWarp) softmax.add(score(head, key));
+    for (int key = lane; key < span.keys; key += kWarp) softmax.add(score(head, key));
     softmax.merge_warp();
-    if (threadIdx.x == 0) log_sums[head] = softmax.log_sum();
+    if (lane == 0) log_sums[head] = softmax.log_sum();
   }
-  __syncthreads();
-  for (int key = threadIdx.x; key < span.keys; key += kWarp) {
+  for (int first = 0; first < span.keys; first += kWarp) {
+    const int key = min(first + lane, span.keys - 1);
+    __syncthreads();
     float sum = 0;
-    for (int head = 0; head < HEADS; ++head) sum += __expf(score(head, key) - log_sums[head]);
+    for (int head = warp; head < HEADS; head += kWarps) sum += __expf(score(head, key) - log_sums[head]);
+    parts[warp][lane] = sum;
+    __syncthreads();
+    if (warp > 0 || first + lane >= span.keys) continue;
+    for (int other = 1; other < kWarps; ++other) sum += parts[other][lane];
     row_of<float>(a.output, row)[key] = sum / HEADS;
   }
 }

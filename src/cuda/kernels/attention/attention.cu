@@ -17,6 +17,7 @@ constexpr int kValues = kPacks * PACK;
 constexpr int kInFlight = QUERIES == 1 ? 4 : 2;
 constexpr int kRound = kSubwarps * kInFlight;  // The keys that a warp takes at once.
 constexpr int kPrefetchedKeys = 256;
+constexpr int kPrefetchingTasks = 192;
 
 // A lane's part of one head's vector.
 struct Share {
@@ -156,18 +157,28 @@ extern "C" __global__ void __launch_bounds__((QUERIES == 1 ? kMaxAttentionWarps 
 
   // Found a round ahead of their keys.
   int slots[kInFlight];
-  const auto find_slots = [&](int base) {
+  float biases[QUERIES * kInFlight] = {};
+  const auto look_ahead = [&](int base) {
     if (base >= end) return;
 #pragma unroll
     for (int k = 0; k < kInFlight; ++k) slots[k] = task.slot_of(min(base + k * kSubwarps + subwarp, end - 1));
+#pragma unroll
+    for (int i = 0; BIASED && i < QUERIES * kInFlight; ++i) {
+      const int key = base + i % kInFlight * kSubwarps + subwarp;
+      biases[i] = relative_bias(a, key - (task.position + i / kInFlight), task.head);
+    }
   };
-  find_slots(begin + warp * kRound);
+  look_ahead(begin + warp * kRound);
   // Only where tasks are few. The keys of many would evict each other from L2 before their use.
-  if (EARLY_LAUNCH && PAGED && warps == kMaxAttentionWarps) {
-    for (int i = 2 * begin + threadIdx.x; i < 2 * min(end, begin + kPrefetchedKeys); i += blockDim.x)
-      asm volatile(
-          "prefetch.global.L2 [%0];" ::"l"(task.stored_key(task.slot_of(i / 2)) + i % 2 * kValueOffset));
+  if (EARLY_LAUNCH && PAGED && warps > 1 && gridDim.x * gridDim.y <= kPrefetchingTasks) {
+    for (int i = 2 * begin + threadIdx.x; i < 2 * min(end, begin + kPrefetchedKeys); i += blockDim.x) {
+      const T* head = task.stored_key(task.slot_of(i / 2)) + i % 2 * kValueOffset;
+#pragma unroll
+      for (int column = 0; column < HEAD_SIZE; column += 64 / sizeof(T))
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(head + column));
+    }
   }
+  const int own_slot = task.stores_new_kv() && QUERIES == 1 ? task.slot_of(task.position) : 0;
   await_inputs();
 
   Query queries[QUERIES];
@@ -178,7 +189,8 @@ extern "C" __global__ void __launch_bounds__((QUERIES == 1 ? kMaxAttentionWarps 
     for (int i = subwarp; i < 2 * task.count; i += kSubwarps) {
       Share share;
       share.load(task.new_key(task.position + i / 2) + i % 2 * kValueOffset);
-      share.store(task.stored_key(task.slot_of(task.position + i / 2)) + i % 2 * kValueOffset);
+      share.store(task.stored_key(QUERIES == 1 ? own_slot : task.slot_of(task.position + i / 2)) +
+                  i % 2 * kValueOffset);
     }
   }
   for (int base = begin + warp * kRound; base < end; base += warps * kRound) {
@@ -190,7 +202,10 @@ extern "C" __global__ void __launch_bounds__((QUERIES == 1 ? kMaxAttentionWarps 
       keys[k].load(source);
       values[k].load(source + kValueOffset);
     }
-    find_slots(base + warps * kRound);
+    float own_biases[QUERIES * kInFlight];
+#pragma unroll
+    for (int i = 0; i < QUERIES * kInFlight; ++i) own_biases[i] = biases[i];
+    look_ahead(base + warps * kRound);
 #pragma unroll
     for (int i = 0; i < QUERIES; ++i) {
       float scores[kInFlight];
@@ -199,7 +214,7 @@ extern "C" __global__ void __launch_bounds__((QUERIES == 1 ? kMaxAttentionWarps 
         const int key = base + k * kSubwarps + subwarp;
         scores[k] = queries[i].score(keys[k]);
         if (CAPPED) scores[k] = soft_capped(scores[k], a.cap * kLog2E);
-        if (BIASED) scores[k] += relative_bias(a, key - (task.position + i), task.head) * kLog2E;
+        if (BIASED) scores[k] += own_biases[i * kInFlight + k] * kLog2E;
         if (task.hides(key, i)) scores[k] = negative_infinity();
       }
       queries[i].add(scores, values);

@@ -55,16 +55,17 @@ struct Slice {
 template <typename Value, int kLines>
 class Fetcher {
   using Target = Slice<Value, kLines>;
+  using Chunk = Pack<Value, Target::kPack>;
   static constexpr int kLineThreads = Target::kChunks < kSkinnyFetchers ? Target::kChunks : kSkinnyFetchers;
   static constexpr int kStep = kSkinnyFetchers / kLineThreads;  // Between its lines.
   static constexpr int kCount = (kLines + kStep - 1) / kStep;
 
  public:
-  // source(line) is that line's row of the factor.
-  template <typename Source>
-  __device__ explicit Fetcher(const Source& source) {
+  // row(line) is that line's row of the factor.
+  template <typename Row>
+  __device__ Fetcher(const Rows& factor, const Row& row) : factor_(static_cast<const Chunk*>(factor.data)) {
 #pragma unroll
-    for (int i = 0; i < kCount; ++i) sources_[i] = reinterpret_cast<const char*>(source(line(i)));
+    for (int i = 0; i < kCount; ++i) starts_[i] = row(line(i)) * (factor.stride / Target::kPack);
   }
 
   // Starts to copy the columns from `first` on. Those from `depth` on become zeros. It gives no hint to evict
@@ -74,12 +75,12 @@ class Fetcher {
     for (int chunk = 0; chunk < Target::kChunks; chunk += kLineThreads) {
       const int column = (chunk + threadIdx.x % kLineThreads) * Target::kPack;
       const bool inside = first + column < depth;
-      const unsigned offset = inside ? (first + column) * sizeof(Value) : 0;
+      const unsigned offset = inside ? (first + column) / Target::kPack : 0;
 #pragma unroll
       for (int i = 0; i < kCount; ++i) {
         if (kLines % kStep != 0 && line(i) >= kLines) break;
         start_copy<16>(shared_address(&target) + Target::offset(line(i), column) * sizeof(Value),
-                       sources_[i] + offset, inside);
+                       factor_ + (starts_[i] + offset), inside);
       }
     }
   }
@@ -89,7 +90,8 @@ class Fetcher {
     return i * kStep + threadIdx.x % kSkinnyFetchers / kLineThreads;
   }
 
-  const char* sources_[kCount];
+  const Chunk* factor_;
+  unsigned starts_[kCount];  // In chunks, since pointers would take twice the registers.
 };
 
 #ifdef BITS
@@ -382,8 +384,7 @@ __device__ inline void fetch_weights(const GemmArguments& a, const Share& share,
 __device__ inline void fetch_weights(const GemmArguments& a, const Share& share, Shared& shared) {
   Cursor cursor;
   share.for_each_tile([&](int tile, int first, int end) {
-    const Fetcher<Weight, COLUMNS> fetcher(
-        [&](int line) { return row_of<Weight>(a.weights, weight_row(a, tile, line)); });
+    const Fetcher<Weight, COLUMNS> fetcher(a.weights, [&](int line) { return weight_row(a, tile, line); });
 #pragma unroll 1
     for (int slice = first; slice < end; ++slice)
       cursor.fill([&](int stage) { fetcher.fetch(shared.weights[stage], slice * DEPTH, a.inputs); });
@@ -394,7 +395,7 @@ __device__ inline void fetch_weights(const GemmArguments& a, const Share& share,
 
 __device__ inline void fetch_inputs(const GemmArguments& a, const Share& share, Shared& shared) {
   Cursor cursor;
-  const Fetcher<T, ROWS> fetcher([&](int line) { return row_of<T>(a.input, min(line, a.rows - 1)); });
+  const Fetcher<T, ROWS> fetcher(a.input, [&](int line) { return min(line, a.rows - 1); });
   await_inputs();
   share.for_each_tile([&](int, int first, int end) {
 #pragma unroll 1

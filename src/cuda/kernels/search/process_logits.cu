@@ -4,6 +4,8 @@
 #include "ops/search/processor_rules.h"
 
 struct BlockThreads {
+  static constexpr int kInFlight = 8;
+
   __device__ int rank() const { return threadIdx.x; }
   __device__ int size() const { return kProcessLogitsThreads; }
   __device__ void sync() const { __syncthreads(); }
@@ -16,7 +18,15 @@ struct BlockThreads {
     constexpr int kWarps = kProcessLogitsThreads / kWarp;
     __shared__ float parts[kWarps][2];
     RunningSoftmax softmax;
-    for (int i = threadIdx.x; i < count; i += kProcessLogitsThreads) softmax.add(values[i]);
+    for (int first = threadIdx.x; first < count; first += kInFlight * kProcessLogitsThreads) {
+      Pack<float, kInFlight> pack;
+#pragma unroll
+      for (int k = 0; k < kInFlight; ++k) {
+        const int i = first + k * kProcessLogitsThreads;
+        pack.at[k] = i < count ? values[i] : negative_infinity();
+      }
+      softmax.add(pack);
+    }
     softmax.merge_warp();
     const int lane = threadIdx.x % kWarp;
     if (lane == 0) {

@@ -14,22 +14,25 @@ extern "C" __global__ void __launch_bounds__(kWarp) search_step(SearchStepArgume
   __shared__ ops::Candidate candidates[ops::kMaxBeam * ops::kMaxCandidates];
   __shared__ ops::BeamSlot beam_slots[ops::kMaxBeam];
   __shared__ ops::Choice choices[ops::kMaxBeam];
+  __shared__ ops::PhraseProgress progress[CONSTRAINED ? ops::kMaxBeam : 1];
   await_inputs();
   const ops::StepRequest request = a.requests[blockIdx.x];
   if (request.rows == 0) return;
   copy_records(a.candidates + request.first_row * a.per_row, request.rows * a.per_row, candidates);
   copy_records(a.beam_slots + request.first_beam_slot, request.beam, beam_slots);
+  if (CONSTRAINED && request.constrained != 0)
+    copy_records(a.progress + request.first_row, request.rows, progress);
+  const ops::HistoryRange moving = ops::moving_slot_table(request);
+  int* slot_table = row_of<int>(a.slot_table, request.first_beam_slot);
+  for (int i = 0; i < request.beam && moving.first + threadIdx.x < moving.end; ++i)
+    asm volatile(
+        "prefetch.global.L1 [%0];" ::"l"(slot_table + i * a.slot_table.stride + moving.first + threadIdx.x));
   __syncthreads();
-  if (threadIdx.x == 0) {
-    ops::advance_beam(request, candidates, a.per_row, CONSTRAINED ? a.progress + request.first_row : nullptr,
-                      beam_slots, choices);
-  }
+  if (threadIdx.x == 0)
+    ops::advance_beam(request, candidates, a.per_row, CONSTRAINED ? progress : nullptr, beam_slots, choices);
   __syncthreads();
   copy_records(beam_slots, request.beam, a.beam_slots + request.first_beam_slot);
   copy_records(choices, request.beam, a.choices + request.first_choice);
-  const ops::HistoryRange moving = ops::moving_slot_table(request);
-  for (int position = moving.first + threadIdx.x; position < moving.end; position += kWarp) {
-    ops::follow_parents(choices, request.beam, row_of<int>(a.slot_table, request.first_beam_slot) + position,
-                        a.slot_table.stride);
-  }
+  for (int position = moving.first + threadIdx.x; position < moving.end; position += kWarp)
+    ops::follow_parents(choices, request.beam, slot_table + position, a.slot_table.stride);
 }
