@@ -70,10 +70,10 @@ class Sweep {
     for (const Index line : lines_) {
       for (const Index column : columns_) seconds_[{line, column}] = measure_(line, column);
     }
-    // Noise only adds time, so the slower cell of a cliff gets more tries, and its best counts.
-    for (int round = 0; round < 6; ++round) {
+    // Noise only adds time, so a cell's best counts.
+    for (int round = 0; round < 3; ++round) {
       for (auto& [cell, seconds] : seconds_) {
-        if (faster_with_more_work(cell) || (round == 0 && seconds > 0 && seconds < 0.1))
+        if (!faster_with_more_work(cell).empty() || (round == 0 && seconds > 0 && seconds < 0.1))
           seconds = std::min(seconds, measure_(cell.first, cell.second));
       }
     }
@@ -95,11 +95,14 @@ class Sweep {
     fmt::print("\n\n");
     int cliffs = 0;
     for (const auto& [cell, seconds] : seconds_) {
-      const std::optional<Cell> other = faster_with_more_work(cell);
-      if (!other) continue;
-      fmt::print("- Cliff: {} x {} takes {:.0f}% longer than {} x {}.\n", cell.first, cell.second,
-                 100 * (seconds / seconds_.at(*other) - 1), other->first, other->second);
-      ++cliffs;
+      for (const Cell& other : faster_with_more_work(cell)) {
+        const double ratio = ratio_in_turn(cell, other);
+        if (ratio <= kCliff) continue;
+        fmt::print("- Cliff: {} x {} takes {:.0f}% longer than {} x {}.\n", cell.first, cell.second,
+                   100 * (ratio - 1), other.first, other.second);
+        ++cliffs;
+        break;
+      }
     }
     std::fflush(stdout);
     return cliffs;
@@ -108,15 +111,23 @@ class Sweep {
  private:
   using Cell = std::pair<Index, Index>;
 
-  std::optional<Cell> faster_with_more_work(const Cell& cell) const {
-    std::optional<Cell> found;
-    double bar = seconds_.at(cell) / kCliff;
+  std::vector<Cell> faster_with_more_work(const Cell& cell) const {
+    std::vector<Cell> found;
     for (const auto& [other, seconds] : seconds_) {
-      if (other.first < cell.first || other.second < cell.second || seconds == 0 || seconds >= bar) continue;
-      found = other;
-      bar = seconds;
+      if (other.first >= cell.first && other.second >= cell.second && seconds > 0 &&
+          seconds * kCliff < seconds_.at(cell))
+        found.push_back(other);
     }
     return found;
+  }
+
+  // A shared machine's speed changes from second to second, so only neighbouring runs can be compared.
+  double ratio_in_turn(const Cell& cell, const Cell& other) const {
+    std::array<double, 9> ratios{};
+    for (double& ratio : ratios)
+      ratio = measure_(cell.first, cell.second) / measure_(other.first, other.second);
+    std::sort(ratios.begin(), ratios.end());
+    return ratios[ratios.size() / 2];
   }
 
   std::vector<Index> lines_;

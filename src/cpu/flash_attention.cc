@@ -15,7 +15,7 @@ constexpr Index kMaxRows = 192;  // Of a task, whose scratch then stays in L2.
 constexpr Index kFewRows = 48;  // Of one key head. With more, gathering the keys is a small part of the work.
 constexpr Index kGatheringRows = 4;      // As many rows cost what gathering a key head does.
 constexpr Index kStartingKeys = 12;      // As many keys cost what starting and finishing a row does.
-constexpr Index kLeastShared = 1 << 17;  // Of cost(): several microseconds.
+constexpr Index kLeastShared = 1 << 15;  // Of cost(): about what sharing a loop takes.
 constexpr Index kPiecesPerThread = 4;
 
 // A task, or if it is split, one block of it.
