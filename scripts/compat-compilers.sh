@@ -10,12 +10,13 @@ source "$(dirname "$0")/compat-debian.sh"
 
 # check_conda NAME PACKAGE... takes environment.yml with the given packages in place of its compiler.
 check_conda() {
-  local name=$1 tree=$work/trees/$1 packages
+  local name=$1 tree=$work/trees/$1 packages options
   shift
+  read -ra options <<<"${CMAKE_FLAGS:-}"
   mapfile -t packages < <(sed -nE '/^dependencies:/,$ { /cxx-compiler|python/d; s/^ +- //p }' "$sources/environment.yml")
   make_environment "$name" "${packages[@]}" "$@"
   enter=(micromamba run --prefix "$work/environments/$name")
-  build "$tree"
+  build "$tree" "${options[@]}"
   note_version "Highway $("${enter[@]}" pkg-config --modversion libhwy)"
   run_tests "$tree"
 }
