@@ -147,12 +147,11 @@ void CpuBackend::attend_for_training(const ops::Attention& op) {
 }
 
 void CpuBackend::run(const ops::AttentionBackward& op) {
-  const Tensor bias_sums = temporary(op.forward.layout->spans.rows,
-                                     op.bias_gradient.rows * op.bias_gradient.cols, DType::kFloat32);
-  clear_rows(pool_, bias_sums);
-  clear_rows(pool_, op.kv_gradient);
   const ops::AttentionLayout& layout = *op.forward.layout;
   const ops::AttentionRule& rule = *op.forward.rule;
+  const Tensor bias_sums = temporary(layout.spans.rows, rule.bias.values.rows * rule.heads, DType::kFloat32);
+  clear_rows(pool_, bias_sums);
+  clear_rows(pool_, op.kv_gradient);
   const int group = rule.heads / rule.kv_heads;
   const Tensor scratch = temporary(pool_.size(), Block::scratch_floats(layout.max_keys), DType::kFloat32);
   run_flushing(pool_, layout.spans.rows * rule.kv_heads, 1, [&](Index first, Index last, int thread) {

@@ -146,7 +146,7 @@ void reference(const Attention& op) {
 void reference(const AttentionBackward& op) {
   const Attention& forward = op.forward;
   const Index width = forward.kv.cols;
-  std::vector<double> bias(op.bias_gradient.rows * op.bias_gradient.cols);
+  std::vector<double> bias(forward.rule->bias.values.rows * forward.rule->heads);
   for (Index index = 0; index < forward.layout->spans.rows; ++index) {
     const AttentionSpan& span = *forward.layout->spans.row<AttentionSpan>(index);
     std::vector<double> kv(span.keys * width);

@@ -1,6 +1,7 @@
 // A model hub on a local port, and an empty cache.
 #pragma once
 
+#include <algorithm>
 #include <list>
 
 #include "formats/mock_server.h"

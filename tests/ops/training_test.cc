@@ -392,6 +392,7 @@ TEST_P(Training, AttendsAndUndoesIt) {
     bool biased = false;
     float dropout = 0;
     float cap = 0;
+    bool frozen = false;  // The bias, as under LoRA.
   };
   const Spans sentences{{1, 1}, {17, 17}, {5, 0}, {0, 9}, {32, 32}, {3, 3}, {101, 101}};
   const Spans pairs{{4, 9}, {33, 1}, {7, 0}, {0, 40}, {1, 70}, {20, 31}};
@@ -416,6 +417,7 @@ TEST_P(Training, AttendsAndUndoesIt) {
                         {2, 2, 4, pairs, false, 0, true},
                         {2, 2, 64, documents, false, 0, true},
                         {2, 2, 64, sentences, true, 0, true},
+                        {2, 2, 64, sentences, true, 0, true, 0, 0, true},
                         {2, 1, 128, documents, true},
                         {2, 1, 128, documents, true, 75, true},
                         {2, 2, 128, pairs},
@@ -446,7 +448,7 @@ TEST_P(Training, AttendsAndUndoesIt) {
                                    {c.dropout, make.ints(rows, INT32_MAX), 3}};
       const ops::AttentionBackward op{forward, make.narrow(rows, width), make.narrow(rows, width),
                                       make.narrow(slots, width + kv_width).columns(width, kv_width),
-                                      c.biased ? make.wide(6, c.heads) : Tensor()};
+                                      c.biased && !c.frozen ? make.wide(6, c.heads) : Tensor()};
       make.backend.run(op.forward);
       make.backend.run(op);
       return std::vector{op.forward.output, op.query_gradient, op.kv_gradient.columns(0, kv_width / 2),
