@@ -13,7 +13,7 @@ import pytest
 from safetensors.numpy import load_file
 from support import llmc_training, marian_training
 from support.models import write_random_t5
-from support.program import PATIENCE, ROOT, text_of
+from support.program import PATIENCE, ROOT, SANITIZED, text_of
 from support.training import flags, metrics
 
 STEPS = 24
@@ -26,6 +26,8 @@ SOURCES = ["".join(CHANCE.choice(list("abcdefgh"), CHANCE.integers(1, 12))) for 
 def mpirun(ranks, *more):
     if not shutil.which("mpirun"):
         pytest.skip("there is no mpirun")
+    if SANITIZED:  # Open MPI leaks, in plugins that are gone before a suppression could name them.
+        more = ("-x", "LSAN_OPTIONS=detect_leaks=0", *more)
     return ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", ranks, *more]
 
 
