@@ -40,6 +40,12 @@ def device(request, gpu_problem):
     return request.param
 
 
+@pytest.fixture(scope="session")
+def detects(tolka, copier):
+    if "no CLD2" in tolka.run("translate", "-m", copier, "--from=auto", "--to=de", text=b"Oui\n").error:
+        pytest.skip("this build has no CLD2")
+
+
 @pytest.fixture(scope="module")
 def browser():
     from selenium import webdriver

@@ -127,6 +127,10 @@ Program::Program(std::string footer, std::vector<std::string> other_commands)
                                       "tolka")),
       footer_(std::move(footer)),
       other_commands_(std::move(other_commands)) {
+#if CLI11_VERSION_MAJOR > 2 || CLI11_VERSION_MINOR >= 6
+  // As in earlier releases. An Adviser needs the other flags' values when --model is missing.
+  app_->option_defaults()->callback_priority(CLI::CallbackPriority::PreRequirementsCheck);
+#endif
   app_->set_version_flag("--version", "tolka " TOLKA_VERSION);
   app_->require_subcommand(0, 1);
 }

@@ -36,7 +36,7 @@ def written(folder, pairs):
     return {"source": folder / "source", "target": folder / "target"}
 
 
-def test_each_filter_drops_its_pairs(tolka, tmp_path):
+def test_each_filter_drops_its_pairs(tolka, tmp_path, detects):
     good = [
         ("A dog runs.", "Ein Hund rennt."),
         ("A dog runs.", "Ein Hund läuft."),

@@ -116,7 +116,7 @@ def test_it_remembers_its_languages(page, server):
         assert languages_of(page) == ["en", "de"]
 
 
-def test_all_of_a_text_gets_one_language(page, server):
+def test_all_of_a_text_gets_one_language(page, server, detects):
     text = "Hello. Le chien court dans le jardin avec les enfants de nos voisins."
     page.open(server)
     Select(page["source"]).select_by_value("auto")

@@ -1,13 +1,12 @@
 """The command, the Python package and the server, behind one interface. Models go by their short names."""
 
 import csv
-import importlib
 import json
 import urllib.parse
 from dataclasses import dataclass
 from pathlib import Path
 
-import support.package  # noqa: F401
+from support.package import import_package
 from support.program import text_of
 
 
@@ -53,7 +52,7 @@ class Package:
 
     def _arguments(self, model, source="en", **options):
         if model not in self.loaded:
-            self.loaded[model] = importlib.import_module("tolka").Translator(self.models[model], device="cpu")
+            self.loaded[model] = import_package().Translator(self.models[model], device="cpu")
         return self.loaded[model], {"source_language": source, "target_language": "de", **options}
 
     def translate(self, model, text, **options):

@@ -4,7 +4,13 @@ import os
 import sys
 from pathlib import Path
 
+import pytest
+
 from support.program import ROOT
 
 FOLDER = Path(os.environ.get("TOLKA_BIN", ROOT / "build/bin/tolka")).parents[1] / "python"
 sys.path.insert(0, str(FOLDER))
+
+
+def import_package():
+    return pytest.importorskip("tolka", reason="the build has no Python package; see TOLKA_PYTHON")

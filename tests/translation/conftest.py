@@ -45,9 +45,3 @@ def front(request, tolka, models, tmp_path_factory):
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("TOLKA_CACHE", str(tolka.cache))
             yield fronts.Package(models, folder)
-
-
-@pytest.fixture
-def detects(server):
-    if server.post("/detect", q="Oui").status == 501:
-        pytest.skip("this build has no CLD2")

@@ -2,7 +2,6 @@
 
 import csv
 import gzip
-import importlib
 import json
 import random
 import shutil
@@ -11,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from support import fronts, models
+from support.package import import_package
 from support.program import ROOT, text_of
 from support.server import Server, wait_until
 
@@ -109,7 +109,7 @@ def test_a_bad_document_is_named_and_costs_no_file(tolka, copier, tmp_path):
     assert tolka.run(
         "translate", "-m", copier, "-i", tmp_path / "bad.json", "-o", tmp_path / "old.json"
     ).failed("bad.json", "line 2")
-    package = importlib.import_module("tolka")
+    package = import_package()
     with pytest.raises(package.Error, match=r"bad\.json.*line 2"):
         package.Translator(copier, device="cpu").translate_file(tmp_path / "bad.json", tmp_path / "old.json")
     with pytest.raises(package.Error, match="destroy"):
@@ -119,7 +119,7 @@ def test_a_bad_document_is_named_and_costs_no_file(tolka, copier, tmp_path):
 
 
 def test_translate_file_spares_what_the_translator_has_read(copier, tmp_path):
-    package = importlib.import_module("tolka")
+    package = import_package()
     model = shutil.copytree(copier, tmp_path / "model")
     first, second, terms = tmp_path / "first.txt", tmp_path / "second.txt", tmp_path / "terms.tsv"
     first.write_text("a cat\n")
@@ -176,9 +176,7 @@ def test_several_models_meet_in_english(tolka, copier, reverse, detects):
         (english, "en"),
     ]
     assert tolka.run("translate", *flags, "--from", "es").failed("'es' to 'de'", status=2)
-    translator = importlib.import_module("tolka").Translator(
-        reverse, other_models=[f"en-de={copier}"], device="cpu"
-    )
+    translator = import_package().Translator(reverse, other_models=[f"en-de={copier}"], device="cpu")
     options = {"source_language": "fr", "target_language": "de", "glossary": {"chat": "Katz"}}
     assert translator.translate("Le chat {x}.", **options) == "Le Katz {x}."
     assert translator.translate_document("<b>Le</b> chat.", "html", **options).text == "<b>Le</b> Katz."
@@ -212,7 +210,7 @@ def test_a_glossarys_columns_are_those_of_the_models_languages(tolka, reverse, t
     assert tolka.translate(reverse, ["Un aigle."], "--glossary", tmp_path / "terms.csv").lines == [
         "Un eagle."
     ]
-    translator = importlib.import_module("tolka").Translator(reverse, device="cpu")
+    translator = import_package().Translator(reverse, device="cpu")
     assert translator.translate("Un aigle.", glossary=tmp_path / "terms.csv") == "Un eagle."
 
 
