@@ -41,8 +41,11 @@ def device(request, gpu_problem):
 
 
 @pytest.fixture(scope="session")
-def detects(tolka, copier):
-    if "no CLD2" in tolka.run("translate", "-m", copier, "--from=auto", "--to=de", text=b"Oui\n").error:
+def detects(tolka, copier, tmp_path_factory):
+    french = models.write_copier(tmp_path_factory.mktemp("french"))
+    models.edit_json(french / "tokenizer_config.json", source_lang="fr")
+    both = (f"--model=en-de={copier}", f"--model=fr-de={french}")
+    if "no CLD2" in tolka.run("translate", *both, "--from=auto", "--to=de", text=b"Oui\n").error:
         pytest.skip("this build has no CLD2")
 
 
