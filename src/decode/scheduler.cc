@@ -1,5 +1,6 @@
 #include "decode/scheduler.h"
 
+#include <cstdint>
 #include <future>
 
 #include "core/error.h"
