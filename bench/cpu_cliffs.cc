@@ -181,6 +181,7 @@ class Attention {
  public:
   Attention(ops::Backend& backend, int heads, const Arguments& arguments)
       : backend_(backend), rule_{heads, heads / arguments.group, arguments.head_size, 0.1F, true, 0, {}} {
+    rule_.long_contexts = true;
     const DType type = backend.traits().kv_cache_type;
     const Index cols = Index{2} * rule_.kv_heads * rule_.head_size;
     const Index longest = *std::max_element(arguments.contexts.begin(), arguments.contexts.end()) +

@@ -34,14 +34,18 @@ class FlashPlan {
       const ops::AttentionSpan& span = *op.layout->spans.row<ops::AttentionSpan>(i);
       const int first = short_queries(op, span);
       if (first == span.queries) continue;
-      total += cost(wholes.emplace_back(FlashTask{&span, first, span.queries - first, 0, rule_.kv_heads}));
+      total += cost(wholes.emplace_back(
+          FlashTask{&span, first, span.queries - first, 0, rule_.kv_heads, 0, rule_.heads / rule_.kv_heads}));
     }
     is_shared = threads > 1 && total >= kLeastShared;
     for (const FlashTask& whole : wholes) {
       const bool is_large = is_shared && cost(whole) * kPiecesPerThread * threads > total;
-      const bool has_many_rows = whole.rows(rule_) > kFewRows * rule_.kv_heads;
-      if (has_many_rows || (is_large && only_queries_divide(whole))) {
+      const bool has_many_rows = whole.rows() > kFewRows * rule_.kv_heads;
+      const bool by_rows = is_large && only_rows_divide(whole);
+      if (has_many_rows || (by_rows && whole.queries > 1)) {
         cut_queries(whole, is_large);
+      } else if (by_rows && whole.members > 1 && 2 * whole.kv_heads <= threads) {
+        cut_members(whole);
       } else {
         cut_heads(whole, is_large);
       }
@@ -61,24 +65,22 @@ class FlashPlan {
   }
 
   Index cost(const FlashTask& task) const {
-    return (task.rows(rule_) + kGatheringRows * task.kv_heads) * rule_.head_size *
-           (keys(task) + kStartingKeys);
+    return (task.rows() + kGatheringRows * task.kv_heads) * rule_.head_size * (keys(task) + kStartingKeys);
   }
 
   // Neither the key heads nor the blocks of keys would give each thread a fair share.
-  bool only_queries_divide(const FlashTask& task) const {
-    return task.queries > 1 && task.kv_heads < threads_ && keys(task) < simd::kKeyBlock * 3 / 2;
+  bool only_rows_divide(const FlashTask& task) const {
+    return task.kv_heads < threads_ && keys(task) < simd::kKeyBlock * 3 / 2;
   }
 
   void add(const Piece& piece) {
     pieces.push_back(piece);
-    max_rows = std::max(max_rows, piece.task.rows(rule_));
+    max_rows = std::max(max_rows, piece.task.rows());
   }
 
   // The last queries see the most keys, and go first, so that the threads end together.
   void cut_queries(const FlashTask& whole, bool is_large) {
-    const Index group = rule_.heads / rule_.kv_heads;
-    Index blocks = ceil_div(whole.queries * group, kMaxRows);
+    Index blocks = ceil_div(whole.queries * whole.members, kMaxRows);
     while (is_large && blocks * whole.kv_heads % threads_ != 0 &&
            blocks * whole.kv_heads < kPiecesPerThread * threads_)
       ++blocks;
@@ -86,26 +88,36 @@ class FlashPlan {
     for (Index head = 0; head < whole.kv_heads; ++head) {
       for (Index end = whole.queries; end > 0; end -= step) {
         const Index queries = std::min(step, end);
-        add({{whole.span, whole.first_query + end - queries, queries, head, 1}});
+        add({{whole.span, whole.first_query + end - queries, queries, head, 1, 0, whole.members}});
       }
+    }
+  }
+
+  // Of one query.
+  void cut_members(const FlashTask& whole) {
+    const Index step = ceil_div(whole.members, threads_ / whole.kv_heads);
+    for (Index head = 0; head < whole.kv_heads; ++head) {
+      for (Index member = 0; member < whole.members; member += step)
+        add({{whole.span, whole.first_query, 1, head, 1, member, std::min(step, whole.members - member)}});
     }
   }
 
   void cut_heads(const FlashTask& whole, bool is_large) {
     const auto [first, last] = simd::key_blocks(rule_, whole);
     const bool by_heads = is_large && last - first < kPiecesPerThread * threads_;
-    const Index parts = std::max<Index>(ceil_div(whole.rows(rule_), kMaxRows), by_heads ? threads_ : 1);
+    const Index parts = std::max<Index>(ceil_div(whole.rows(), kMaxRows), by_heads ? threads_ : 1);
     const Index step = ceil_div(whole.kv_heads, parts);
     const bool by_keys = is_large && last - first > 1 && !(by_heads && step * parts == whole.kv_heads);
     for (Index head = 0; head < whole.kv_heads; head += step) {
-      const FlashTask task{whole.span, whole.first_query, whole.queries, head,
-                           std::min(step, whole.kv_heads - head)};
+      const FlashTask task{
+          whole.span, whole.first_query, whole.queries, head, std::min(step, whole.kv_heads - head),
+          0,          whole.members};
       if (!by_keys) {
         add({task});
         continue;
       }
       splits.push_back({task, first, partial_rows});
-      for (Index block = first; block < last; ++block, partial_rows += task.rows(rule_))
+      for (Index block = first; block < last; ++block, partial_rows += task.rows())
         add({task, block, partial_rows});
     }
   }

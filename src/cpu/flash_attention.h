@@ -14,6 +14,7 @@ inline int short_queries(const ops::Attention& op, const ops::AttentionSpan& spa
   constexpr int kFewestKeys = 8;
   constexpr int kManyQueries = 16;
   const ops::AttentionRule& rule = *op.rule;
+  if (rule.long_contexts && rule.causal) return 0;  // A chunk that took both kernels would gather twice.
   // Flash attention pays sooner where heads or an encoder's queries share the gathering of keys.
   const bool shares_keys =
       rule.heads > rule.kv_heads || (!rule.causal && !op.layout->slots && span.queries >= kManyQueries);

@@ -160,6 +160,7 @@ class Parameters::Loader {
     const float scale = config_.attention_scale != 0 ? config_.attention_scale : usual;
     result.self_rule = {sizes.heads,   sizes.kv_heads, sizes.head_size,      scale, config.causal,
                         config.window, bias,           config_.attention_cap};
+    result.self_rule.long_contexts = !config_.has_encoder();
     result.cross_rule = {sizes.heads, sizes.kv_heads, sizes.head_size, scale, /*causal=*/false, /*window=*/0,
                          {}};
     if (config.recurrent) {

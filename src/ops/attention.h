@@ -32,7 +32,8 @@ struct AttentionRule {
   bool causal = false;
   int window = 0;  // If positive, a causal query sees only this many keys, its own included.
   RelativeBias bias;
-  float cap = 0;  // If not 0, the soft cap of each score, before its bias.
+  float cap = 0;               // If not 0, the soft cap of each score, before its bias.
+  bool long_contexts = false;  // A hint that few of the queries see few keys, as in a language model.
 };
 
 // Where one batch's sequences lie. It is written before the pass's first op, since a GPU reads it early.

@@ -22,6 +22,7 @@ struct Case {
   int length;
   int window = 0;
   bool biased = false;
+  bool long_contexts = false;
 };
 
 // The sizes of a stream's chunks, which go round.
@@ -34,6 +35,7 @@ class Prompt {
         length_(c.length),
         width_(Index{c.heads} * c.head_size),
         kv_width_(Index{2} * c.kv_heads * c.head_size) {
+    rule.long_contexts = c.long_contexts;
     std::mt19937 random(c.length);
     if (c.biased) {
       rule.bias = {put(backend, random_matrix(6, c.heads, 1, random)),
@@ -101,10 +103,18 @@ class Prompt {
 };
 
 TEST_P(CpuAttention, GivesAPromptTheSameBitsInChunksOfAnySize) {
-  const Case cases[] = {{3, 1, 64, 531},       {2, 2, 32, 300, 0, true}, {6, 3, 21, 290, 70},
-                        {2, 1, 128, 600, 257}, {4, 4, 4, 130, 48},       {2, 2, 8, 130, 49},
-                        {50, 1, 4, 100},       {2, 1, 64, 40, 8},        {2, 1, 64, 40, 9},
-                        {1, 1, 16, 1400}};
+  const Case cases[] = {{3, 1, 64, 531},
+                        {2, 2, 32, 300, 0, true},
+                        {6, 3, 21, 290, 70},
+                        {2, 1, 128, 600, 257},
+                        {4, 4, 4, 130, 48},
+                        {2, 2, 8, 130, 49},
+                        {50, 1, 4, 100},
+                        {2, 1, 64, 40, 8},
+                        {2, 1, 64, 40, 9},
+                        {1, 1, 16, 1400},
+                        {3, 3, 64, 70, 0, false, true},
+                        {4, 2, 21, 70, 3, false, true}};
   for (const Case& c : cases) {
     SCOPED_TRACE(fmt::format("case {}", &c - cases));
     const Prompt prompt(c, backend());
@@ -114,6 +124,16 @@ TEST_P(CpuAttention, GivesAPromptTheSameBitsInChunksOfAnySize) {
       EXPECT_TRUE(prompt.read(backend(), {chunks}).front() == whole) << "chunks of " << chunks.front();
     for (const std::vector<float>& output : prompt.read(backend(), {{3, 1, 17}, {100}, {255, 1, 1}}))
       EXPECT_TRUE(output == whole) << "beside other streams";
+  }
+}
+
+TEST(CpuAttentionThreads, ShareTheGroupOfOneQuery) {
+  for (const Case& c : {Case{7, 1, 128, 400, 0, true, true}, Case{6, 2, 100, 130, 90}}) {
+    const auto one = cpu::open_backend(DType::kFloat32, 1);
+    const Prompt prompt(c, *one);
+    const std::vector<float> whole = prompt.read_whole(*one);
+    for (const int threads : {2, 5})
+      EXPECT_TRUE(prompt.read(*cpu::open_backend(DType::kFloat32, threads), {{1}}).front() == whole);
   }
 }
 

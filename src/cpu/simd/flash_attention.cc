@@ -197,8 +197,7 @@ class FlashAttention {
       : op_(op),
         rule_(*op.rule),
         task_(task),
-        group_(rule_.heads / rule_.kv_heads),
-        head_rows_(task.queries * group_),
+        head_rows_(task.queries * task.members),
         rows_(task.kv_heads * head_rows_),
         position_(task.span->keys - task.span->queries + task.first_query),
         size_(rule_.head_size),
@@ -240,10 +239,12 @@ class FlashAttention {
   // Calls body(row, query, head) for each row.
   template <typename Body>
   HWY_INLINE void for_each_row(const Body& body) const {
+    const Index group = rule_.heads / rule_.kv_heads;
     Index row = 0;
     for (Index kv_head = task_.first_kv_head; kv_head < task_.first_kv_head + task_.kv_heads; ++kv_head) {
       for (Index query = 0; query < task_.queries; ++query) {
-        for (Index member = 0; member < group_; ++member) body(row++, query, kv_head * group_ + member);
+        for (Index member = 0; member < task_.members; ++member)
+          body(row++, query, kv_head * group + task_.first_member + member);
       }
     }
   }
@@ -306,8 +307,8 @@ class FlashAttention {
           Strip<T> next{strip.slots, strip.column + size_};
           if (head + 1 == task_.kv_heads)
             next = key + kKeyStrip < last ? Strip<T>{slots + key + kKeyStrip, column} : afterwards;
-          body(strip, next, key, count, head * head_rows_ + first_query * group_,
-               (last_query - first_query) * group_);
+          body(strip, next, key, count, head * head_rows_ + first_query * task_.members,
+               (last_query - first_query) * task_.members);
         }
       }
     };
@@ -401,7 +402,6 @@ class FlashAttention {
   const ops::Attention& op_;
   const ops::AttentionRule& rule_;
   const FlashTask& task_;
-  Index group_;
   Index head_rows_;  // Of one key head.
   Index rows_;
   Index position_;  // Of the first query.

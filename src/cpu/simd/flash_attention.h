@@ -9,17 +9,18 @@ constexpr Index kKeyStrip = 64;
 constexpr Index kKeyBlock = 4 * kKeyStrip;
 constexpr Index kScoreStride = kKeyBlock + kMaxLanes;  // No power of two, which would crowd a few sets of L1.
 
-// Some of a span's queries, with all the heads of some key heads. Each query sees at least one key.
+// Some of a span's queries, with some members of the groups of some key heads. Each query sees at least one
+// key.
 struct FlashTask {
   const ops::AttentionSpan* span;
   Index first_query;
   Index queries;
   Index first_kv_head;
   Index kv_heads;
+  Index first_member;
+  Index members;
 
-  Index rows(const ops::AttentionRule& rule) const {
-    return queries * kv_heads * (rule.heads / rule.kv_heads);
-  }
+  Index rows() const { return queries * kv_heads * members; }
 };
 
 // The blocks [first, last) of which any query sees a key.
