@@ -19,6 +19,14 @@ def copier(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def reverse(tmp_path_factory):
+    """A copier that is said to translate from French into English."""
+    folder = models.write_copier(tmp_path_factory.mktemp("reverse"))
+    models.edit_json(folder / "tokenizer_config.json", source_lang="fr", target_lang="en")
+    return folder
+
+
+@pytest.fixture(scope="session")
 def shared():
     folder = Path(os.environ.get("TOLKA_SHARED", ROOT.parent / "shared"))
     if not (folder / "models").is_dir():
@@ -41,11 +49,14 @@ def device(request, gpu_problem):
 
 
 @pytest.fixture(scope="session")
-def detects(tolka, copier, tmp_path_factory):
-    french = models.write_copier(tmp_path_factory.mktemp("french"))
-    models.edit_json(french / "tokenizer_config.json", source_lang="fr")
-    both = (f"--model=en-de={copier}", f"--model=fr-de={french}")
-    if "no CLD2" in tolka.run("translate", *both, "--from=auto", "--to=de", text=b"Oui\n").error:
+def has_cld2(tolka, copier, reverse):
+    both = (f"--model=en-de={copier}", f"--model=fr-en={reverse}")
+    return "no CLD2" not in tolka.run("translate", *both, "--from=auto", "--to=de", text=b"Oui\n").error
+
+
+@pytest.fixture(scope="session")
+def detects(has_cld2):
+    if not has_cld2:
         pytest.skip("this build has no CLD2")
 
 

@@ -25,8 +25,13 @@ def test_passes_its_self_tests(tolka, device):
     name = "cpu" if device == "cpu" else "cuda:0"
     tests = [test for test in report["self_tests"] if test["device"] == name]
     assert report["devices"][0] == name
-    precisions = {test["precision"] for test in tests} - {"fp8"}  # Only newer GPUs have that.
-    assert precisions == {"float32", "int8"} | (set() if device == "cpu" else {"float16", "bfloat16"})
+    expected = ["float32", "int8"]
+    if device == "cuda":
+        gpu = report["gpus"][0]
+        expected += ["float16", "bfloat16"]
+        if gpu["capability"] >= 89 and gpu["kernels"]["tier"] in ("ampere", "hopper"):
+            expected.append("fp8")
+    assert sorted(test["precision"] for test in tests) == sorted(expected)
     for test in tests:
         assert test["failure"] is None
         assert test["tokens_per_second"] > 0

@@ -36,7 +36,7 @@ def written(folder, pairs):
     return {"source": folder / "source", "target": folder / "target"}
 
 
-def test_each_filter_drops_its_pairs(tolka, tmp_path, detects):
+def test_each_filter_drops_its_pairs(tolka, tmp_path, has_cld2):
     good = [
         ("A dog runs.", "Ein Hund rennt."),
         ("A dog runs.", "Ein Hund läuft."),
@@ -65,14 +65,16 @@ def test_each_filter_drops_its_pairs(tolka, tmp_path, detects):
         ),
         "duplicate": (" A\tdog \x01 runs. ", "Ein\u00a0Hund rennt."),
     }
+    if not has_cld2:
+        del bad["language"]
     (tmp_path / "test").write_text("Ein Satz des Tests.\n")
     files = written(tmp_path, [*good, *bad.values()])
     options = files | {"exclude": tmp_path / "test", "max_characters": 100, "from": "en", "to": "de"}
     summary = stage(tolka, "clean", tmp_path, **options)
-    assert summary == {"read": 15, "dropped": dict.fromkeys(bad, 1), "written": 5}
+    assert summary == {"read": 5 + len(bad), "dropped": dict.fromkeys(bad, 1), "written": 5}
     assert pairs_in(tmp_path) == good
     stage(tolka, "clean", tmp_path, "--allow", "language", "urls", **options)
-    assert pairs_in(tmp_path) == [*good, bad["urls"], bad["language"]]
+    assert pairs_in(tmp_path) == [*good, *(bad[name] for name in ("urls", "language") if name in bad)]
     assert tolka.run("stage", "clean", "-o", tmp_path, *flags(**files, allow="empty")).failed(
         "urls", status=2
     )

@@ -3,8 +3,9 @@ import json
 import pytest
 import sacrebleu
 from support.learned_metrics import LINES, SAMPLES, copy_metric
+from support.package import import_package
 
-package = pytest.importorskip("tolka", reason="the build has no Python package; see TOLKA_PYTHON")
+package = import_package()
 
 REFERENCES = ["Der Hund bellt sehr laut.", "Die Katze schläft auf dem Sofa."] * 20
 OUTPUTS = ["Der Hund bellt laut.", "Eine Katze schläft auf dem Sofa."] * 20

@@ -4,14 +4,6 @@ from support.server import Server
 
 
 @pytest.fixture(scope="session")
-def reverse(tmp_path_factory):
-    """A copier that is said to translate from French into English."""
-    folder = models.write_copier(tmp_path_factory.mktemp("reverse"))
-    models.edit_json(folder / "tokenizer_config.json", source_lang="fr", target_lang="en")
-    return folder
-
-
-@pytest.fixture(scope="session")
 def reciter(tmp_path_factory):
     return models.write_reciter(tmp_path_factory.mktemp("reciter"))
 

@@ -19,13 +19,6 @@ PAGE = Path(__file__).parent / "cases/documents/page.html"
 FRENCH = "Deux hommes sont assis dans le jardin et parlent du temps."
 
 
-@pytest.fixture(scope="module")
-def reverse(tmp_path_factory):
-    folder = models.write_copier(tmp_path_factory.mktemp("reverse"))
-    models.edit_json(folder / "tokenizer_config.json", source_lang="fr", target_lang="en")
-    return folder
-
-
 def test_any_text_comes_back_from_a_copier(front):
     chance = random.Random(4)
     parts = [
