@@ -11,11 +11,6 @@
 namespace tolka::compat::ct2 {
 namespace {
 
-// With it, RowProcessors::add() leaves the logits on their own scale.
-struct UnnormalizingThread : ops::OneThread {
-  static float log_sum_exp(const float* /*values*/, int /*count*/) { return 0; }
-};
-
 std::vector<float> raw_logits(const Model& model, decode::Request request, const Ids& tokens) {
   request.task = decode::ScoreTask{tokens};
   request.scoring().gives_logits = true;
@@ -64,10 +59,11 @@ std::vector<float> logits_of_steps(const Model& model, const decode::Request& se
     row.ends = decode::ends_of(rules, searched.search());
     float* own = logits.data() + step * scores.size();
     ops::PhraseProgress progress{};
-    ops::RowProcessors(UnnormalizingThread(), context, row)
-        .add(own, 1, /*first=*/true, scores.data(), nullptr);
-    ops::RowProcessors(ops::OneThread(), context, row)
-        .finish(scores.data(), /*bans_ends=*/step < searched.search().min_length, progress);
+    const ops::OneThread thread;
+    const ops::RowProcessors processors(thread, context, row);
+    // They stay on their own scale.
+    processors.finish({processors.penalized(own, scores.data()), 0, /*is_normalized=*/true},
+                      /*bans_ends=*/step < searched.search().min_length, scores.data(), progress);
     for (const float score : scores) *own++ = std::max(score, std::numeric_limits<float>::lowest());
   }
   return logits;

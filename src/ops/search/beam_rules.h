@@ -65,67 +65,72 @@ class BankedExtensions {
  public:
   BankedExtensions(const BeamSlot* beam_slots, int rows, const Candidate* candidates, int stride, int per_row,
                    const PhraseProgress* progress)
-      : candidates_(candidates), rows_(rows), stride_(stride), per_row_(per_row), progress_(progress) {
+      : candidates_(candidates), stride_(stride), per_row_(per_row), progress_(progress) {
     for (int row = 0; row < rows; ++row) {
       scores_[row] = beam_slots[row].score;
-      taken_[row] = advanced_[row] = 0;
+      taken_[row] = 0;
+      offers_[count_++] = next_plain(row);
+      for (const Advance& advance : progress[row].advances) {
+        if (advance.candidate.token != kNone)
+          offers_[count_++] = offer_of(row, advance.candidate, advance.met);
+      }
     }
   }
 
   Extension next() {
-    const Extension found = best_below(bank_);
-    return found.parent != kNone ? found : best_below(kAboveAll);
+    constexpr int kRound = 1 << 30;  // The banks that have yet to take this round's turn go first.
+    int best = kNone;
+    int best_turn = -1;
+    float best_score = minus_infinity();
+    for (int i = 0; i < count_; ++i) {
+      const float score = offers_[i].extension.score;
+      const int turn = offers_[i].bank + (offers_[i].bank < bank_ ? kRound : 0);
+      if (turn < best_turn || !(score > (turn > best_turn ? minus_infinity() : best_score))) continue;
+      best = i;
+      best_turn = turn;
+      best_score = score;
+    }
+    if (best == kNone) return {kNone, 0, minus_infinity()};
+    const Extension found = offers_[best].extension;
+    bank_ = offers_[best].bank;
+    const bool is_plain = best == 0 || offers_[best - 1].extension.parent != found.parent;
+    offers_[best] = is_plain ? next_plain(found.parent) : no_offer(found.parent);
+    return found;
   }
 
  private:
-  static constexpr int kAboveAll = 1 << 30;
+  struct Offer {
+    Extension extension;
+    int bank;
+  };
 
-  // A row's best plain candidate that is left and is no advance.
-  const Candidate* plain(int row) {
-    for (; taken_[row] < per_row_; ++taken_[row]) {
-      const Candidate* candidate = candidates_ + row * stride_ + taken_[row];
-      bool advances = false;
-      for (const Advance& advance : progress_[row].advances)
-        advances |= advance.candidate.token == candidate->token;
-      if (!advances) return candidate;
-    }
-    return nullptr;
+  static Offer no_offer(int row) { return {{row, kNone, minus_infinity()}, 0}; }
+  Offer offer_of(int row, const Candidate& candidate, int bank) const {
+    if (candidate.token == kNone) return no_offer(row);
+    return {{row, candidate.token, scores_[row] + candidate.log_probability}, bank};
   }
 
-  Extension best_below(int limit) {
-    Extension best{kNone, 0, minus_infinity()};
-    int best_bank = -1;
-    int best_advance = kNone;
-    const auto consider = [&](int row, const Candidate* candidate, int bank, int advance) {
-      if (candidate == nullptr || candidate->token == kNone || bank >= limit || bank < best_bank) return;
-      const float score = scores_[row] + candidate->log_probability;
-      if (!(score > (bank > best_bank ? minus_infinity() : best.score))) return;
-      best = {row, candidate->token, score};
-      best_bank = bank;
-      best_advance = advance;
-    };
-    for (int row = 0; row < rows_; ++row) {
-      consider(row, plain(row), progress_[row].met, kNone);
-      for (int i = 0; i < kMaxAdvances; ++i) {
-        const Advance& advance = progress_[row].advances[i];
-        if ((advanced_[row] >> i & 1) == 0) consider(row, &advance.candidate, advance.met, i);
-      }
+  // Takes a row's best candidate that is left and is no advance.
+  Offer next_plain(int row) {
+    while (taken_[row] < per_row_) {
+      const Candidate candidate = candidates_[row * stride_ + taken_[row]++];
+      bool advances = false;
+      for (const Advance& advance : progress_[row].advances)
+        advances |= advance.candidate.token == candidate.token;
+      if (!advances) return offer_of(row, candidate, progress_[row].met);
     }
-    if (best.parent == kNone) return best;
-    best_advance == kNone ? ++taken_[best.parent] : advanced_[best.parent] |= 1 << best_advance;
-    bank_ = best_bank;
-    return best;
+    return no_offer(row);
   }
 
   const Candidate* candidates_;
-  int rows_;
   int stride_;
   int per_row_;
   const PhraseProgress* progress_;
-  int bank_ = kAboveAll;  // That had the last turn.
+  int bank_ = 0;  // That had the last turn.
+  int count_ = 0;
   float scores_[kMaxBeam];
   int taken_[kMaxBeam];
-  int advanced_[kMaxBeam];  // A bit for each advance that is taken.
+  Offer offers_[kMaxBeam * (1 + kMaxAdvances)];  // For each row a plain one, and then its advances.
 };
 
 inline float normalized_score(const StepRequest& request, float score, int length) {
@@ -160,7 +165,7 @@ inline bool search_is_over(const StepRequest& request, const BeamSlot* beam_slot
 // Of the first `beam` extensions, those by an end token end, and at the length limit all do. The first `beam`
 // that do not end live on, in falling order; their number is returned.
 template <typename Source>
-inline int take_extensions(const StepRequest& request, Source extensions, BeamSlot* beam_slots,
+inline int take_extensions(const StepRequest& request, Source&& extensions, BeamSlot* beam_slots,
                            Choice* choices) {
   const bool shrinks = request.stop_rule == StopRule::kShrinking && request.constrained == 0;
   const int beam = request.beam - (shrinks ? beam_slots[0].ended_count : 0);

@@ -39,7 +39,7 @@ void best_columns(const float* scores, int count, Candidate* best, int wanted);
 // The same for the op's output, or one that is drawn.
 void choose_columns(const ProcessedTopTokens& op, Index row, const float* scores, int count, float* scratch);
 
-// One row on the host, from each member's logits. `room` is [2, vocabulary].
+// One row on the host, from each member's logits, which it overwrites. `room` is [2, vocabulary].
 template <typename Threads>
 void process_on_host(const ProcessedTopTokens& op, const std::vector<Tensor>& logits, Index row,
                      const Tensor& room) {
@@ -49,9 +49,10 @@ void process_on_host(const ProcessedTopTokens& op, const std::vector<Tensor>& lo
   const LogitsContext context = op.context();
   const RowProcessors<Threads> processors(threads, context, *op.rows.row<ProcessedRow>(row));
   auto* scores = room.row<float>(0);
-  for (size_t i = 0; i < logits.size(); ++i)
-    processors.add(logits[i].row<float>(row), op.members[i].weight, i == 0, scores, room.row<float>(1));
-  processors.finish(scores, own_ban != kNone, *op.progress.row<PhraseProgress>(row));
+  const ShiftedScores sum = processors.combine(
+      static_cast<int>(logits.size()), [&](int i) { return logits[i].row<float>(row); },
+      [&](int i) { return op.members[i].weight; }, scores);
+  processors.finish(sum, own_ban != kNone, scores, *op.progress.row<PhraseProgress>(row));
   choose_columns(op, row, scores, context.count, room.row<float>(1));
   const auto name_tokens = [&](Candidate* best, int count) {
     for (int i = 0; i < count && best[i].token != kNone; ++i)
@@ -70,6 +71,12 @@ struct OneThread {
   static constexpr int rank() { return 0; }
   static constexpr int size() { return 1; }
   static void sync() {}
+  template <typename Holds>
+  static int count_if(int count, const Holds& holds) {
+    int found = 0;
+    for (int i = 0; i < count; ++i) found += holds(i) ? 1 : 0;
+    return found;
+  }
   static float largest(const float* values, int count);
   static float log_sum_exp(const float* values, int count);
 };

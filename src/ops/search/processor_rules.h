@@ -1,8 +1,8 @@
 // What a request's controls do to one row of logits. Every back end runs this very code: NVRTC compiles it
 // too, so it keeps to C++14.
 //
-// Threads are those that share the row. They have kInFlight, rank(), size() and sync(), and largest() and
-// log_sum_exp() of an array, which all of them call together once the array is settled. A hypothesis has no
+// Threads are those that share the row. They have kInFlight, rank(), size() and sync(); and count_if(), and
+// largest() and log_sum_exp() of a settled array, which all of them call together. A hypothesis has no
 // state here but its tokens, so nothing has to follow it from beam slot to beam slot.
 #pragma once
 
@@ -10,6 +10,15 @@
 
 namespace tolka {
 namespace ops {
+
+// A row's scores are values[i] + shift, so that normalizing or scaling them writes nothing.
+struct ShiftedScores {
+  float* values;
+  float shift;
+  bool is_normalized;
+
+  float operator[](int column) const { return values[column] + shift; }
+};
 
 template <typename Threads>
 class RowProcessors {
@@ -21,42 +30,58 @@ class RowProcessors {
         program_(*reinterpret_cast<const LogitsProgram*>(row.program)),
         slot_table_(context.slot_table + row.beam_slot * context.slot_table_stride) {}
 
-  // Adds a model's log-probabilities, times `weight`, to `scores`; the first model sets them.
-  void add(const float* logits, float weight, bool first, float* scores, float* scratch) const {
-    float* own = first ? scores : scratch;
+  // Applies the shortlist, penalties and biases to a model's logits, in place or in `room`.
+  float* penalized(float* logits, float* room) const {
+    float* own = room;
     const List shortlist = program_.shortlist;
     if (shortlist.count > 0 && context_.gathered == 0) {
       for_each(context_.count, [&](int i) { own[i] = minus_infinity(); });
       for_each(shortlist.count, [&](int i) { own[at(shortlist, i)] = logits[at(shortlist, i)]; });
-    } else {
+    } else if (program_.repetition_penalty != 1 || program_.presence_penalty != 0) {
       set_all(own, [&](int i) { return logits[i]; });
+    } else {
+      own = logits;
     }
     penalize(logits, own);
-    const float normalizer = threads_.log_sum_exp(own, context_.count);
-    set_all(scores, [&](int i) { return (first ? 0 : scores[i]) + weight * (own[i] - normalizer); });
+    return own;
   }
 
-  // Turns the models' sum into the scores that the search ranks by.
-  void finish(float* scores, bool bans_ends, PhraseProgress& progress) const {
+  // The weighted sum of the models' log-probabilities. It overwrites their logits, and `room`.
+  template <typename Logits, typename Weight>
+  ShiftedScores combine(int members, const Logits& logits_of, const Weight& weight_of, float* room) const {
+    if (members == 1 && weight_of(0) == 1) return {penalized(logits_of(0), room), 0, false};
+    for (int member = 0; member < members; ++member) {
+      // The first member's logits are free by the time that the second needs room.
+      const ShiftedScores own = normalized(penalized(logits_of(member), member == 0 ? room : logits_of(0)));
+      const float weight = weight_of(member);
+      set_all(room, [&](int i) { return (member == 0 ? 0 : room[i]) + weight * own[i]; });
+    }
+    return {room, 0, true};
+  }
+
+  // Turns that sum into the scores that the search ranks by. `output` may be its values.
+  void finish(ShiftedScores scores, bool bans_ends, float* output, PhraseProgress& progress) const {
     const bool in_prefix = row_.chosen < program_.prefix.count;
+    const bool forces_prefix = in_prefix && program_.prefix_bias == 0;
     const Demands demands = demands_of_phrases();
-    if (in_prefix && program_.prefix_bias == 0) {
-      const int token = at(program_.prefix, row_.chosen);
-      force(scores, token, program_.scores_prefix != 0 ? scores[column_of(token)] : 0);
-    } else if (demands.length >= row_.steps_left) {
-      force(scores, demands.next_token, scores[column_of(demands.next_token)]);
+    const bool forces = forces_prefix || demands.length >= row_.steps_left;
+    if (!scores.is_normalized && (forces || context_.renormalize == 0)) scores = normalized(scores.values);
+    if (forces) {
+      const int column = column_of(forces_prefix ? at(program_.prefix, row_.chosen) : demands.next_token);
+      const float score = forces_prefix && program_.scores_prefix == 0 ? 0 : scores[column];
+      threads_.sync();
+      for_each(context_.count, [&](int i) { output[i] = i == column ? score : minus_infinity(); });
     } else {
-      ban(scores, bans_ends || demands.length > 0);
-      if (context_.renormalize != 0) {
-        const float normalizer = threads_.log_sum_exp(scores, context_.count);
-        set_all(scores, [&](int i) { return scores[i] - normalizer; });
-      }
+      ban(scores.values, bans_ends || demands.length > 0);
+      if (context_.renormalize != 0) scores = normalized(scores.values);
       if (in_prefix && follows(program_.prefix, row_.chosen))
         lean_to(scores, at(program_.prefix, row_.chosen), program_.prefix_bias);
       for (int i = 0; i < program_.hints.count; ++i) take_hint(scores, list_at(program_.hints, i));
-      if (program_.shuns_weak_end != 0 && row_.chosen == program_.prefix.count) ban_weak_ends(scores);
+      if (program_.shuns_weak_end != 0 && row_.chosen == program_.prefix.count) ban_weak_ends(scores.values);
+      set_all(output, [&](int i) { return scores[i]; });
     }
-    if (threads_.rank() == 0) offer_advances(scores, demands, progress);
+    const PhraseProgress offers = offer_advances(output, demands);
+    if (threads_.rank() == 0) progress = offers;
   }
 
   int token_of(int column) const { return context_.gathered != 0 ? at(program_.shortlist, column) : column; }
@@ -89,6 +114,10 @@ class RowProcessors {
       }
     }
     threads_.sync();
+  }
+
+  ShiftedScores normalized(float* values) const {
+    return {values, -threads_.log_sum_exp(values, context_.count), true};
   }
 
   int at(List list, int index) const { return row_.program[list.first + index]; }
@@ -152,10 +181,9 @@ class RowProcessors {
 
   // In the result.
   int occurrences(List phrase) const {
-    int count = 0;
-    for (int position = length() - row_.chosen; position + phrase.count <= length(); ++position)
-      count += matches(phrase, phrase.count, position) ? 1 : 0;
-    return count;
+    return threads_.count_if(row_.chosen - phrase.count + 1, [&](int index) {
+      return matches(phrase, phrase.count, length() - row_.chosen + index);
+    });
   }
   // How far the result's end is into it.
   int begun_of(List phrase) const {
@@ -179,7 +207,8 @@ class RowProcessors {
   }
 
   // Keeps the advances that go furthest, and among those the likeliest.
-  void offer_advances(const float* scores, const Demands& demands, PhraseProgress& progress) const {
+  PhraseProgress offer_advances(const float* scores, const Demands& demands) const {
+    PhraseProgress progress{};
     progress.met = demands.met;
     for (Advance& advance : progress.advances) advance = {{minus_infinity(), kNone}, 0};
     for (int i = 0; i < program_.required.count; ++i) {
@@ -199,35 +228,28 @@ class RowProcessors {
         if (old.candidate.token == token) break;
       }
     }
-  }
-
-  void force(float* scores, int token, float score) const {
-    threads_.sync();
-    const int column = column_of(token);
-    for_each(context_.count, [&](int i) { scores[i] = i == column ? score : minus_infinity(); });
+    return progress;
   }
 
   // A weak glance at the source tokens, as from the word before, should count for next to nothing.
-  void take_hint(float* scores, List hint) const {
+  void take_hint(ShiftedScores& scores, List hint) const {
     const List phrase{hint.first + 3, hint.count - 3};
     float attention = 0;
     for (int i = 0; i < at(hint, 1); ++i) attention += row_.alignment[at(hint, 0) + i];
-    const int begun = begun_of(phrase);
     if (attention < 0.05F || occurrences(phrase) >= at(hint, 2) || follows(phrase, phrase.count)) return;
-    const bool is_banned = scores[column_of(at(phrase, begun))] == minus_infinity();
-    threads_.sync();
-    if (is_banned) return;
+    const int begun = begun_of(phrase);
+    if (scores[column_of(at(phrase, begun))] == minus_infinity()) return;
     const float share = attention < 1 ? attention : 1;
     lean_to(scores, at(phrase, begun), 0.99F * (begun > 0 ? share : share * share * share * share));
   }
 
   // Gives a token a share of all probability.
-  void lean_to(float* scores, int token, float bias) const {
-    const float rest = logf(1 - bias);
+  void lean_to(ShiftedScores& scores, int token, float bias) const {
     const int column = column_of(token);
-    set_all(scores, [&](int i) {
-      return i == column ? logf(bias + (1 - bias) * expf(scores[i])) : scores[i] + rest;
-    });
+    const float score = logf(bias + (1 - bias) * expf(scores[column]));
+    scores.shift += logf(1 - bias);
+    threads_.sync();
+    for_each(1, [&](int /*only*/) { scores.values[column] = score - scores.shift; });
   }
 
   void ban_token(float* scores, int token) const {

@@ -9,6 +9,14 @@ struct BlockThreads {
   __device__ int rank() const { return threadIdx.x; }
   __device__ int size() const { return kProcessLogitsThreads; }
   __device__ void sync() const { __syncthreads(); }
+  // Each warp counts for itself.
+  template <typename Holds>
+  __device__ int count_if(int count, const Holds& holds) const {
+    int found = 0;
+    for (int first = 0, i = threadIdx.x % kWarp; first < count; first += kWarp, i += kWarp)
+      found += __popc(__ballot_sync(kAllLanes, i < count && holds(i)));
+    return found;
+  }
   __device__ float largest(const float* values, int count) const { return reduce(values, count).largest; }
   __device__ float log_sum_exp(const float* values, int count) const {
     return reduce(values, count).log_sum();
@@ -51,10 +59,8 @@ extern "C" __global__ void __launch_bounds__(kProcessLogitsThreads) process_logi
   const ops::ProcessedRow row = a.rows[blockIdx.x];
   const ops::RowProcessors<BlockThreads> processors(threads, context, row);
   float* scores = row_of<float>(a.scores, blockIdx.x);
-  // The first member's logits are free by the time that the second needs room.
-  for (int i = 0; i < a.members; ++i) {
-    processors.add(row_of<float>(a.logits[i], blockIdx.x), a.weights[i], i == 0, scores,
-                   row_of<float>(a.logits[0], blockIdx.x));
-  }
-  processors.finish(scores, own_ban != ops::kNone, a.progress[blockIdx.x]);
+  const ops::ShiftedScores sum = processors.combine(
+      a.members, [&](int i) { return row_of<float>(a.logits[i], blockIdx.x); },
+      [&](int i) { return a.weights[i]; }, scores);
+  processors.finish(sum, own_ban != ops::kNone, scores, a.progress[blockIdx.x]);
 }
