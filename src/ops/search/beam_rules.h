@@ -63,9 +63,17 @@ class Extensions {
 // early.
 class BankedExtensions {
  public:
+  struct Offer {
+    Extension extension;
+    int bank;
+  };
+  // For each row a plain offer, and then its advances. It is not a member, since a GPU would then reserve
+  // that much stack for every thread that it can hold.
+  using Room = Offer[kMaxBeam * (1 + kMaxAdvances)];
+
   BankedExtensions(const BeamSlot* beam_slots, int rows, const Candidate* candidates, int stride, int per_row,
-                   const PhraseProgress* progress)
-      : candidates_(candidates), stride_(stride), per_row_(per_row), progress_(progress) {
+                   const PhraseProgress* progress, Room& room)
+      : candidates_(candidates), stride_(stride), per_row_(per_row), progress_(progress), offers_(room) {
     for (int row = 0; row < rows; ++row) {
       scores_[row] = beam_slots[row].score;
       taken_[row] = 0;
@@ -99,11 +107,6 @@ class BankedExtensions {
   }
 
  private:
-  struct Offer {
-    Extension extension;
-    int bank;
-  };
-
   static Offer no_offer(int row) { return {{row, kNone, minus_infinity()}, 0}; }
   Offer offer_of(int row, const Candidate& candidate, int bank) const {
     if (candidate.token == kNone) return no_offer(row);
@@ -126,11 +129,11 @@ class BankedExtensions {
   int stride_;
   int per_row_;
   const PhraseProgress* progress_;
+  Offer* offers_;
   int bank_ = 0;  // That had the last turn.
   int count_ = 0;
   float scores_[kMaxBeam];
   int taken_[kMaxBeam];
-  Offer offers_[kMaxBeam * (1 + kMaxAdvances)];  // For each row a plain one, and then its advances.
 };
 
 inline float normalized_score(const StepRequest& request, float score, int length) {
@@ -203,7 +206,8 @@ inline int take_extensions(const StepRequest& request, Source&& extensions, Beam
 // Each row needs beam + 1 candidates; one will do for a beam of 1. The pointers are at the request's own
 // records.
 inline void advance_beam(const StepRequest& request, const Candidate* candidates, int per_row,
-                         const PhraseProgress* progress, BeamSlot* beam_slots, Choice* choices) {
+                         const PhraseProgress* progress, BeamSlot* beam_slots, Choice* choices,
+                         BankedExtensions::Room& room) {
   const int beam = request.beam;
   for (int i = 0; i < beam; ++i) {
     if (request.position == 0)
@@ -214,9 +218,9 @@ inline void advance_beam(const StepRequest& request, const Candidate* candidates
   const int own = per_row < beam + 1 ? per_row : beam + 1;
   int live =
       progress != nullptr && request.constrained != 0
-          ? take_extensions(request,
-                            BankedExtensions(beam_slots, request.rows, candidates, per_row, own, progress),
-                            beam_slots, choices)
+          ? take_extensions(
+                request, BankedExtensions(beam_slots, request.rows, candidates, per_row, own, progress, room),
+                beam_slots, choices)
           : take_extensions(request, Extensions(beam_slots, request.rows, candidates, per_row, own),
                             beam_slots, choices);
   for (int i = 0; i < live; ++i) {

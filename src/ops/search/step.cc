@@ -28,6 +28,7 @@ void reference(const BeginStep& op) {
 
 void reference(const SearchStep& op) {
   const Tensor& slot_table = op.state->slot_table;
+  BankedExtensions::Room room;
   for (Index index = 0; index < op.requests.rows; ++index) {
     const StepRequest& request = op.requests.as<StepRequest>()[index];
     if (request.rows == 0) continue;
@@ -35,7 +36,7 @@ void reference(const SearchStep& op) {
     advance_beam(request, op.candidates.row<Candidate>(request.first_row),
                  static_cast<int>(op.candidates.cols / 2),
                  op.progress ? op.progress.row<PhraseProgress>(request.first_row) : nullptr,
-                 op.state->beam_slots.as<BeamSlot>() + request.first_beam_slot, choices);
+                 op.state->beam_slots.as<BeamSlot>() + request.first_beam_slot, choices, room);
     const HistoryRange moving = moving_slot_table(request);
     for (int position = moving.first; position < moving.end; ++position) {
       follow_parents(choices, request.beam, slot_table.row<int>(request.first_beam_slot) + position,

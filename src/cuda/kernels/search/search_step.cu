@@ -15,6 +15,7 @@ extern "C" __global__ void __launch_bounds__(kWarp) search_step(SearchStepArgume
   __shared__ ops::BeamSlot beam_slots[ops::kMaxBeam];
   __shared__ ops::Choice choices[ops::kMaxBeam];
   __shared__ ops::PhraseProgress progress[CONSTRAINED ? ops::kMaxBeam : 1];
+  __shared__ ops::BankedExtensions::Room room;
   await_inputs();
   const ops::StepRequest request = a.requests[blockIdx.x];
   if (request.rows == 0) return;
@@ -29,7 +30,8 @@ extern "C" __global__ void __launch_bounds__(kWarp) search_step(SearchStepArgume
         "prefetch.global.L1 [%0];" ::"l"(slot_table + i * a.slot_table.stride + moving.first + threadIdx.x));
   __syncthreads();
   if (threadIdx.x == 0)
-    ops::advance_beam(request, candidates, a.per_row, CONSTRAINED ? progress : nullptr, beam_slots, choices);
+    ops::advance_beam(request, candidates, a.per_row, CONSTRAINED ? progress : nullptr, beam_slots, choices,
+                      room);
   __syncthreads();
   copy_records(beam_slots, request.beam, a.beam_slots + request.first_beam_slot);
   copy_records(choices, request.beam, a.choices + request.first_choice);
