@@ -50,7 +50,9 @@ Toolchain::Toolchain(Compiler& compiler, const Target& target, const Driver& dri
 }
 
 std::string Toolchain::image_of(const Kernel& kernel, const std::string& files) const {
-  const std::string name = fmt::format("{}, {}{}", compiler_.identity(target_), kernel.signature(), files);
+  // Releases that share the cache have entries of their own, or each would replace the other's.
+  const std::string name =
+      fmt::format("{}{}, {}{}", sources_version_, compiler_.identity(target_), kernel.signature(), files);
   if (const auto entry = cache_.find(name, sources_version_)) return std::string(entry->bytes);
   std::string image = compiler_.compile(kernel, target_);
   cache_.store(name, sources_version_, image);
