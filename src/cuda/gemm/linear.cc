@@ -73,9 +73,8 @@ Index tuned_rows(const ops::Linear& op) {
   constexpr Index kNarrow = 768;
   const Index rows = op.input.rows;
   const Index width = std::min(op.input.cols, op.output.cols);
-  // In float32, the kernels that it suggests for these rows are slower than those for twice as many.
-  const Index slow_rows = width <= 2048 ? 16 : 8;
-  if (op.weights->matrix.dtype == DType::kFloat32 && rows == slow_rows) return 2 * rows;
+  // In float32, the kernels that it suggests for these rows are slower than those for more.
+  if (op.weights->matrix.dtype == DType::kFloat32 && rows >= 8 && rows <= 16) return width < 4096 ? 32 : 16;
   if (width > kNarrow || rows <= kMaxSmallGemmRows) return rows;
   return rows <= 256 ? 256 : rows <= 1024 ? 1024 : rows <= 8192 ? 4096 : 16384;
 }

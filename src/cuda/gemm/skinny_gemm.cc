@@ -18,10 +18,14 @@ Index occupancy(Index tiles, Index multiprocessors) {
 int tile_columns(int rows, const Tensor& matrix, Index multiprocessors) {
   constexpr Index kTileBytes = 128 << 10;
   int columns = std::max(rows, 16);
-  while (columns < 128 &&
-         (columns < 4 * rows || columns * matrix.cols * size_of(matrix.dtype) < kTileBytes) &&
-         occupancy(ceil_div(matrix.rows, 2 * columns), multiprocessors) >= 90) {
-    columns *= 2;
+  const auto occupancy_with = [&](int width) {
+    return occupancy(ceil_div(matrix.rows, width), multiprocessors);
+  };
+  for (; columns < 128; columns *= 2) {
+    const bool inputs_weigh = columns < 4 * rows;
+    if (!inputs_weigh && columns * matrix.cols * size_of(matrix.dtype) >= kTileBytes) break;
+    const Index now = occupancy_with(columns);
+    if (occupancy_with(2 * columns) < (inputs_weigh && now >= 70 ? std::min<Index>(now, 90) : 90)) break;
   }
   return columns;
 }
