@@ -115,9 +115,8 @@ std::future<Continuation> Generator::generate_async(std::string_view prompt,
                                                     const GenerateOptions& options) const {
   const std::string text = options.shared_prompt + std::string(prompt);
   const bool chats = options.system || (!options.raw && state_->chat_template().is_instruct());
-  return api::generate(
-      *state_, chats ? chat_prompt(*state_, {{"user", text}}, options) : api::prompt_of(*state_, text),
-      options);
+  if (chats) return api::generate(*state_, chat_prompt(*state_, {{"user", text}}, options), options);
+  return api::generate(*state_, api::prompt_of(*state_, text), options);
 }
 
 std::future<Continuation> Generator::chat_async(const std::vector<ChatMessage>& messages,

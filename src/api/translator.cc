@@ -93,8 +93,8 @@ struct Translator::State : api::Translators {
   }
   api::Route route_of(const TranslateOptions& options, std::string_view text) const {
     const api::Wish wish = wish_of(options);
-    return is_plain_ && !wish.detects() ? api::Route{{{0, options.from, options.to}}}
-                                        : routes().find(wish, text);
+    if (is_plain_ && !wish.detects()) return api::Route{{{0, options.from, options.to}}};
+    return routes().find(wish, text);
   }
 
   // Starts the next leg. While the model has work, a helper prepares the text, if they have threads.

@@ -33,8 +33,8 @@ struct PrintedEmbedding {
 };
 
 PrintedEmbedding printed(const Embedding& embedding) {
-  constexpr size_t kMostBytes = 24;  // Of a float and its space.
-  std::vector<char> text(embedding.values.size() * kMostBytes);
+  constexpr size_t kMostBytes = 24;                                  // Of a float and its space.
+  std::vector<char> text(embedding.values.size() * kMostBytes + 1);  // Never null, for GCC's sake.
   char* end = text.data();
   for (const float value : embedding.values) {
     if (end != text.data()) *end++ = ' ';

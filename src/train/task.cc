@@ -21,9 +21,11 @@ int max_length_for(const Options& options, const model::Config& config, int usua
 std::vector<decode::Request> scorings_of(const std::vector<corpus::Example>& windows) {
   std::vector<decode::Request> requests;
   requests.reserve(windows.size());
-  for (const corpus::Example& window : windows)
-    requests.push_back(
-        {{window.target.front()}, decode::ScoreTask{{window.target.begin() + 1, window.target.end()}}});
+  for (const corpus::Example& window : windows) {
+    decode::Request& request = requests.emplace_back();
+    request.source = {window.target.front()};
+    request.task = decode::ScoreTask{{window.target.begin() + 1, window.target.end()}};
+  }
   return requests;
 }
 
