@@ -15,7 +15,7 @@ constexpr Index kMaxRows = 192;  // Of a task, whose scratch then stays in L2.
 constexpr Index kFewRows = 48;  // Of one key head. With more, gathering the keys is a small part of the work.
 constexpr Index kGatheringRows = 4;      // As many rows cost what gathering a key head does.
 constexpr Index kStartingKeys = 12;      // As many keys cost what starting and finishing a row does.
-constexpr Index kLeastShared = 1 << 15;  // Of cost(): about what sharing a loop takes.
+constexpr Index kLeastShared = 3 << 13;  // Of cost(): about what sharing a loop takes.
 constexpr Index kPiecesPerThread = 4;
 
 // A task, or if it is split, one block of it.
@@ -41,11 +41,12 @@ class FlashPlan {
     for (const FlashTask& whole : wholes) {
       const bool is_large = is_shared && cost(whole) * kPiecesPerThread * threads > total;
       const bool has_many_rows = whole.rows() > kFewRows * rule_.kv_heads;
+      const Index threads_per_head = threads / (whole.kv_heads * static_cast<Index>(wholes.size()));
       const bool by_rows = is_large && only_rows_divide(whole);
       if (has_many_rows || (by_rows && whole.queries > 1)) {
         cut_queries(whole, is_large);
-      } else if (by_rows && whole.members > 1 && 2 * whole.kv_heads <= threads) {
-        cut_members(whole);
+      } else if (by_rows && whole.members > 1 && threads_per_head > 1) {
+        cut_members(whole, threads_per_head);
       } else {
         cut_heads(whole, is_large);
       }
@@ -93,9 +94,9 @@ class FlashPlan {
     }
   }
 
-  // Of one query.
-  void cut_members(const FlashTask& whole) {
-    const Index step = ceil_div(whole.members, threads_ / whole.kv_heads);
+  // Of one query. Each part gathers the keys again, which pays only on threads that would be idle.
+  void cut_members(const FlashTask& whole, Index parts) {
+    const Index step = ceil_div(whole.members, parts);
     for (Index head = 0; head < whole.kv_heads; ++head) {
       for (Index member = 0; member < whole.members; member += step)
         add({{whole.span, whole.first_query, 1, head, 1, member, std::min(step, whole.members - member)}});
