@@ -1,4 +1,8 @@
+// GCC 16 takes a plain pointer for null inside fmt 12. Printing through an appender is a quarter slower.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Warray-bounds"
 #include <fmt/compile.h>
+#pragma GCC diagnostic pop
 
 #include <utility>
 
@@ -33,8 +37,8 @@ struct PrintedEmbedding {
 };
 
 PrintedEmbedding printed(const Embedding& embedding) {
-  constexpr size_t kMostBytes = 24;                                  // Of a float and its space.
-  std::vector<char> text(embedding.values.size() * kMostBytes + 1);  // Never null, for GCC's sake.
+  constexpr size_t kMostBytes = 24;  // Of a float and its space.
+  std::vector<char> text(embedding.values.size() * kMostBytes);
   char* end = text.data();
   for (const float value : embedding.values) {
     if (end != text.data()) *end++ = ' ';
