@@ -105,7 +105,7 @@ class Validator {
     if (!model.config.has_encoder()) {
       search.sampling = {};
       search.controls.forgotten = static_cast<int>(given);
-      search.ends = {example.target.back()};
+      search.ends = std::vector<int>{example.target.back()};
     }
     request.task = search;
     searches_.push_back(std::move(request));
