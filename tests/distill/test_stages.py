@@ -71,7 +71,8 @@ def test_each_filter_drops_its_pairs(tolka, tmp_path, has_cld2):
     files = written(tmp_path, [*good, *bad.values()])
     options = files | {"exclude": tmp_path / "test", "max_characters": 100, "from": "en", "to": "de"}
     summary = stage(tolka, "clean", tmp_path, **options)
-    assert summary == {"read": 5 + len(bad), "dropped": dict.fromkeys(bad, 1), "written": 5}
+    dropped = {"language": 0} | dict.fromkeys(bad, 1)
+    assert summary == {"read": 5 + len(bad), "dropped": dropped, "written": 5}
     assert pairs_in(tmp_path) == good
     stage(tolka, "clean", tmp_path, "--allow", "language", "urls", **options)
     assert pairs_in(tmp_path) == [*good, *(bad[name] for name in ("urls", "language") if name in bad)]
