@@ -305,11 +305,12 @@ def test_whisper(tolka, shared, tmp_path):
     peer = ctranslate2.models.Whisper(model, intra_threads=1)
     sound = ctranslate2.StorageView.from_array(np.ascontiguousarray(features))
     # The two differ by a comma.
-    for ending, flags, first_word in ((["<|notimestamps|>"], [], 0), ([], ["--format", "srt"], 4)):
+    for ending, flags in ((["<|notimestamps|>"], []), ([], ["--format", "srt"])):
         (result,) = peer.generate(sound, [prompt + ending], beam_size=1)
         expected = processor.decode(result.sequences_ids[0], skip_special_tokens=True)
         ours = tolka.run("transcribe", "-m", model, clip, "--raw", "--device", "cpu", *flags, *FLOAT32).lines
-        assert " ".join(ours).split()[first_word:] == expected.split()
+        spoken = [line for line in ours if not line.isdigit() and " --> " not in line]
+        assert " ".join(spoken).split() == expected.split()
 
 
 def test_language_tokens_are_put_in_as_the_peers_callers_do(tolka, tmp_path):
