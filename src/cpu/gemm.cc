@@ -60,6 +60,7 @@ void Gemm::quantize(const Tensor& input, const ops::Prologue& prologue) {
   scales_ = backend_.temporary(input.rows, 1, DType::kFloat32);
   const Tensor scratch = backend_.temporary(backend_.pool().size(), depth, DType::kFloat32);
   const std::vector<int>& outliers = weights_.outlier_channels;
+  const std::vector<float>& input_scales = weights_.input_scales;
   if (!outliers.empty()) {
     outlier_rows_ = backend_.temporary(input.rows, weights_.outlier_matrix.cols, DType::kFloat32);
     outlier_sums_ = backend_.temporary(sums_.rows, sums_.cols, DType::kFloat32);
@@ -77,11 +78,12 @@ void Gemm::quantize(const Tensor& input, const ops::Prologue& prologue) {
         simd::quantize_groups(values, depth, rows_.row<int8_t>(row));
         continue;
       }
-      if (depth > input.cols || !outliers.empty()) {
+      if (depth > input.cols || !outliers.empty() || !input_scales.empty()) {
         std::memmove(padded, values, input.cols * sizeof(float));
         std::fill(padded + input.cols, padded + depth, 0.0F);
         values = padded;
       }
+      for (size_t i = 0; i < input_scales.size(); ++i) values[i] *= input_scales[i];
       for (size_t i = 0; i < outliers.size(); ++i)
         outlier_rows_.row<float>(row)[i] = std::exchange(values[outliers[i]], 0.0F);
       scales_.as<float>()[row] =

@@ -55,6 +55,8 @@ Index place(const std::vector<WeightsSource>& sources, DType type, const Memory&
         next(rows, weights.format.is_quantized() ? round_up(weights.inputs, kBlock) : weights.inputs, type);
     if (!weights.format.is_quantized()) continue;
     weights.scales = next(rows, weights.format.scales_per_row, DType::kFloat32);
+    weights.input_scales = source.smoothing;
+    for (float& scale : weights.input_scales) scale = 1 / scale;
     weights.outlier_channels = source.outlier_channels;
     if (!source.outlier_channels.empty())
       weights.outlier_matrix =
@@ -80,6 +82,7 @@ void pack(CpuBackend& backend, const WeightsSource& source) {
       case ops::Quantization::kFloat8Rows: fail("a CPU has no fp8");
       case ops::Quantization::kNone: put_row(floats.row<char>(thread), 4, weights.matrix, output); break;
       case ops::Quantization::kInt8Rows:
+        for (size_t i = 0; i < source.smoothing.size(); ++i) values[i] *= source.smoothing[i];
         weights.scales.as<float>()[output] = backend.int8().quantize(values, depth, kWeightLimits, row);
         for (Index i = 0; i < depth; ++i) row[i] = static_cast<int8_t>(pack_weight(row[i]));
         put_row(integers.row<char>(thread), 4, weights.matrix, output);
@@ -118,6 +121,7 @@ std::optional<CacheKey> cache_key(const std::vector<WeightsSource>& sources, DTy
                                  matrix.data - matrix.file->bytes().data(), matrix.shape[0], matrix.shape[1]);
     }
     for (const int input : source.outlier_channels) key.version += fmt::format(" {}", input);
+    for (const float factor : source.smoothing) key.version += fmt::format("*{}", factor);
     key.version += ';';
   }
   return key;
@@ -146,6 +150,7 @@ void unpack_row(const Weights& weights, Index output, float* values) {
       const float scale = weights.scales.as<float>()[output];
       for (Index i = 0; i < weights.inputs; ++i)
         values[i] = static_cast<float>(unpack_weight(row[i / 4 * 4 * kPanel + i % 4])) * scale;
+      for (size_t i = 0; i < weights.input_scales.size(); ++i) values[i] *= weights.input_scales[i];
   }
 }
 

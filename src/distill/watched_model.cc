@@ -19,8 +19,9 @@ class NamingStore : public model::ParameterStore {
     store_->place(matrices, biases, target);
   }
   Tensor place(const model::Parameter& parameter) override { return store_->place(parameter); }
-  void note_output_norm(const model::Parameter& gain, const ops::Weights& output) override {
-    store_->note_output_norm(gain, output);
+  void note_output_norm(const model::Parameter& gain, const ops::Weights& output,
+                        bool is_language_model) override {
+    store_->note_output_norm(gain, output, is_language_model);
   }
   void finish() override { store_->finish(); }
 

@@ -9,20 +9,25 @@
 namespace tolka::model {
 namespace {
 
-// GPT-2's last norm makes a few values hundreds of times larger than the rest. In int8 they would leave the
-// others no steps, and would magnify the rounding of their own weights.
-std::vector<int> outlier_channels(std::vector<float> gains) {
-  constexpr size_t kMostInputs = 8;
+// A last norm can make a few values far larger than the rest. In int8 they would leave the others no steps,
+// and would magnify the rounding of their own weights. In GPT-2 they are hundreds of times larger, and must
+// stay in float32, which costs a batch some 5%. For T5 and Whisper, smoothing is as good, and is free.
+void ease_outliers(std::vector<float> gains, bool is_language_model, ops::WeightsSource& weights) {
+  constexpr size_t kMostChannels = 8;
   constexpr float kLeastFactor = 4;
-  for (float& gain : gains) gain = std::isnan(gain) ? 0 : std::fabs(gain);
+  for (float& gain : gains) gain = std::isfinite(gain) ? std::fabs(gain) : 0;
   std::vector<int> inputs(gains.size());
   std::iota(inputs.begin(), inputs.end(), 0);
   std::stable_sort(inputs.begin(), inputs.end(), [&](int a, int b) { return gains[a] > gains[b]; });
-  const float bar = kLeastFactor * gains[inputs[inputs.size() / 2]];
+  const float median = gains[inputs[inputs.size() / 2]];
   size_t count = 0;
-  while (count < kMostInputs && gains[inputs[count]] > bar) ++count;
-  inputs.resize(count);
-  return inputs;
+  while (count < kMostChannels && gains[inputs[count]] > kLeastFactor * median) ++count;
+  if (is_language_model) {
+    weights.outlier_channels.assign(inputs.begin(), inputs.begin() + static_cast<Index>(count));
+  } else if (count > 0 && median > 0) {
+    for (const float gain : gains)
+      weights.smoothing.push_back(std::sqrt(std::clamp(gain / median, 1.0F, 1e4F)));
+  }
 }
 
 // Matrices are only noted, and loaded together at the end, so that a back end can pack and cache them as one.
@@ -74,10 +79,10 @@ class DecodingStore : public ParameterStore {
 
   void note_token_table() override { pending_.back().is_token_table = true; }
 
-  void note_output_norm(const Parameter& gain, const ops::Weights& output) override {
+  void note_output_norm(const Parameter& gain, const ops::Weights& output, bool is_language_model) override {
     for (ops::WeightsSource& weights : pending_) {
       if (weights.target == &output)
-        weights.outlier_channels = outlier_channels(source_(gain.name, gain.shape).read_all());
+        ease_outliers(source_(gain.name, gain.shape).read_all(), is_language_model, weights);
     }
   }
 

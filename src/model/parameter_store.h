@@ -43,8 +43,9 @@ class ParameterStore {
   virtual ops::Lora place_lora(const LoraParameters& /*factors*/) { fail("LoRA must be merged first"); }
   // The matrix that was placed last has a row for each token.
   virtual void note_token_table() {}
-  // The norm with this gain comes just before a language model's output layer.
-  virtual void note_output_norm(const Parameter& /*gain*/, const ops::Weights& /*output*/) {}
+  // The norm with this gain comes just before the output layer.
+  virtual void note_output_norm(const Parameter& /*gain*/, const ops::Weights& /*output*/,
+                                bool /*is_language_model*/) {}
   virtual void finish() {}
 };
 

@@ -41,6 +41,9 @@ struct Weights {
   // weights.
   std::vector<int> outlier_channels = {};
   Tensor outlier_matrix = {};
+  // It may also follow the source's smoothing. Then inputs are multiplied by these, and the matrix is
+  // divided.
+  std::vector<float> input_scales = {};
   Tensor chosen = {};  // Backend::gather() may leave the matrix whole, and list each output's row here.
   // In place of `matrix`, on a back end that reads the stacked matrices where and as they are stored.
   std::vector<Tensor> parts = {};
@@ -64,6 +67,9 @@ struct WeightsSource {
   Weights* target = nullptr;
   // Those that are far larger than the rest. Only for a layer with no activation and no residual.
   std::vector<int> outlier_channels = {};
+  // For each input, a factor that is better moved from it to its weights before both are rounded
+  // (SmoothQuant).
+  std::vector<float> smoothing = {};
   bool is_token_table = false;  // Embeddings or an output layer, which suffer most from rounding.
   // Whatever the back end's precision: quantised matrices stay so where they can, and others are not
   // quantised.

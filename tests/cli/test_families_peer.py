@@ -225,3 +225,18 @@ def test_transformers_transcribes_with_an_exported_whisper(tolka, tmp_path):
         return whisper.generate(**inputs, max_new_tokens=8).tolist()
 
     assert transcribe(exported) == transcribe(folder)
+
+
+# Without smoothing in the output layer, these differences are 0.18 and 0.33.
+@pytest.mark.parametrize(("name", "bound"), [("google-t5/t5-small", 0.12), ("google/flan-t5-small", 0.16)])
+def test_int8_keeps_the_scores_of_a_t5(tolka, shared, tmp_path, name, bound):
+    for language in ("en", "de"):
+        lines = (shared / f"data/wmt/newstest2014.{language}").read_bytes().split(b"\n")
+        (tmp_path / language).write_bytes(b"\n".join(lines[::15]) + b"\n")
+    command = ["score", "-m", download(name), "--device", "cpu", "--to", "de", "--token-scores"]
+
+    def scores(precision):
+        lines = tolka.run(*command, "--precision", precision, tmp_path / "en", tmp_path / "de").lines
+        return np.array([float(score) for line in lines for score in line.split("\t")[1].split()])
+
+    assert np.sqrt(np.mean((scores("int8") - scores("float32")) ** 2)) < bound

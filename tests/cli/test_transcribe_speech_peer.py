@@ -180,11 +180,10 @@ def test_speech_between_long_pauses_keeps_its_language_and_its_times(tolka, shar
     assert "Genehmigung" in "".join(turns[30, 42])
 
 
-# For whisper-tiny in int8, the spelling depends on the processor's kernels.
-@pytest.mark.parametrize(("size", "precision"), [("tiny", "float32"), ("base", "auto")])
-def test_a_prompt_spells_a_name(tolka, shared, size, precision):
-    command = ["transcribe", "-m", download(f"openai/whisper-{size}"), shared / "data/speech/hotwords.mp3"]
-    command += ["--device", "cpu", "--precision", precision]
+@pytest.mark.parametrize("size", ["tiny", "base"])
+def test_a_prompt_spells_a_name(tolka, shared, size):
+    model = download(f"openai/whisper-{size}")
+    command = ["transcribe", "-m", model, "--device", "cpu", shared / "data/speech/hotwords.mp3"]
     assert "ComfyUI" not in " ".join(tolka.run(*command).lines)
     assert "ComfyUI" in " ".join(tolka.run(*command, "--prompt", "ComfyUI").lines)
 

@@ -13,9 +13,11 @@ struct RandomWeights {
       : matrix(random_matrix(outputs, inputs, 1 / std::sqrt(static_cast<float>(inputs)), random)),
         bias(random_matrix(has_bias ? 1 : 0, outputs, 0.5F, random)) {}
 
-  ops::Weights load(ops::Backend& backend, std::vector<int> outlier_channels = {}) const {
+  ops::Weights load(ops::Backend& backend, std::vector<int> outlier_channels = {},
+                    std::vector<float> smoothing = {}) const {
     ops::Weights weights;
-    ops::WeightsSource source{{matrix.stored()}, {}, &weights, std::move(outlier_channels)};
+    ops::WeightsSource source{
+        {matrix.stored()}, {}, &weights, std::move(outlier_channels), std::move(smoothing)};
     if (bias.rows > 0) source.biases = {bias.stored_as_vector()};
     backend.load({source});
     return weights;

@@ -43,7 +43,7 @@ struct Layer {
 };
 
 // The outlier channels' weights are small, so the logits and their tolerance stay as they are.
-TEST_P(Output, LoudInputsLeaveTheOthersTheirPrecision) {
+TEST_P(Output, OutlierChannelsLeaveTheOthersTheirPrecision) {
   const std::vector<int> outliers{39, 0, 17};
   const std::vector<int> listed{2, 64, 130, 200};
   std::mt19937 random(1);
@@ -55,11 +55,19 @@ TEST_P(Output, LoudInputsLeaveTheOthersTheirPrecision) {
   }
   const std::vector<float> expected =
       get(reference, ops::linear(reference, put(reference, input), weights.load(reference)));
-  const ops::Weights loaded = weights.load(backend(), outliers);
-  if (loaded.scales && backend().traits().asynchronous) GTEST_SKIP() << "a GPU has no loud inputs";
-  EXPECT_TRUE(are_close(get(backend(), ops::linear(backend(), put(backend(), input), loaded)), expected,
-                        tolerance()));
-  if (const std::optional<ops::Weights> part = backend().gather(loaded, listed)) {
+  std::vector<float> smoothing(kWidth, 1);
+  for (const int column : outliers) smoothing[column] = 128;
+  for (const ops::Weights& loaded :
+       {weights.load(backend(), outliers), weights.load(backend(), {}, smoothing)}) {
+    if (loaded.scales && backend().traits().asynchronous)
+      GTEST_SKIP() << "a GPU does not round inputs to int8";
+    EXPECT_TRUE(are_close(get(backend(), ops::linear(backend(), put(backend(), input), loaded)), expected,
+                          tolerance()));
+    const Tensor table = backend().zeros(loaded.outputs, kWidth, backend().traits().activation_type);
+    backend().run(ops::Dequantize{&loaded, 0, table});
+    EXPECT_TRUE(are_close(get(backend(), table), weights.matrix.values, tolerance()));
+    const std::optional<ops::Weights> part = backend().gather(loaded, listed);
+    if (!part) continue;
     std::vector<float> picked;
     for (Index row = 0; row < input.rows; ++row) {
       for (const int output : listed) picked.push_back(expected[row * weights.matrix.rows + output]);
