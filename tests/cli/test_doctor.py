@@ -29,7 +29,8 @@ def test_passes_its_self_tests(tolka, device):
     if device == "cuda":
         gpu = report["gpus"][0]
         expected += ["float16", "bfloat16"]
-        if gpu["capability"] >= 89 and gpu["kernels"]["tier"] in ("ampere", "hopper"):
+        (nvrtc,) = (tuple(map(int, found["cuda"].split("."))) for found in gpu["nvrtc"] if found["chosen"])
+        if gpu["capability"] >= 89 and gpu["kernels"]["tier"] in ("ampere", "hopper") and nvrtc >= (12, 1):
             expected.append("fp8")
     assert sorted(test["precision"] for test in tests) == sorted(expected)
     for test in tests:

@@ -127,25 +127,22 @@ TEST_P(CpuAttention, GivesAPromptTheSameBitsInChunksOfAnySize) {
   }
 }
 
+void expect_same_bits_with_threads(const Case& c, DType type, const Chunks& chunks) {
+  const auto one = cpu::open_backend(type, 1);
+  const Prompt prompt(c, *one);
+  const std::vector<float> whole = prompt.read_whole(*one);
+  for (const int threads : {2, 5})
+    EXPECT_TRUE(prompt.read(*cpu::open_backend(type, threads), {chunks}).front() == whole) << threads;
+}
+
 TEST(CpuAttentionThreads, ShareTheGroupOfOneQuery) {
-  for (const Case& c : {Case{7, 1, 128, 400, 0, true, true}, Case{6, 2, 100, 130, 90}}) {
-    const auto one = cpu::open_backend(DType::kFloat32, 1);
-    const Prompt prompt(c, *one);
-    const std::vector<float> whole = prompt.read_whole(*one);
-    for (const int threads : {2, 5})
-      EXPECT_TRUE(prompt.read(*cpu::open_backend(DType::kFloat32, threads), {{1}}).front() == whole);
-  }
+  for (const Case& c : {Case{7, 1, 128, 400, 0, true, true}, Case{6, 2, 100, 130, 90}})
+    expect_same_bits_with_threads(c, DType::kFloat32, {1});
 }
 
 TEST(CpuAttentionThreads, DoNotChangeABit) {
-  for (const Case& c : {Case{9, 3, 64, 1100}, Case{4, 1, 40, 2600, 2100}}) {
-    const auto one = cpu::open_backend(DType::kInt8, 1);
-    const Prompt prompt(c, *one);
-    const std::vector<float> whole = prompt.read_whole(*one);
-    for (const int threads : {2, 5})
-      EXPECT_TRUE(prompt.read(*cpu::open_backend(DType::kInt8, threads), {{1, 300, 4, 20, 70}}).front() ==
-                  whole);
-  }
+  for (const Case& c : {Case{9, 3, 64, 1100}, Case{4, 1, 40, 2600, 2100}})
+    expect_same_bits_with_threads(c, DType::kInt8, {1, 300, 4, 20, 70});
 }
 
 // Beams and a forced prefix attend to the source together, and a greedy step alone.

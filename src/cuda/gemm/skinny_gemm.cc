@@ -8,6 +8,8 @@ namespace {
 
 constexpr Index kMaxRows = 64;  // Of one launch.
 
+constexpr Index kEnoughOccupancy = 70;  // So much of a GPU can read as fast as all of it.
+
 // How much of the GPU is busy if blocks take whole tiles, in percent.
 Index occupancy(Index tiles, Index multiprocessors) {
   return 100 * tiles / round_up(tiles, multiprocessors);
@@ -25,15 +27,16 @@ int tile_columns(int rows, const Tensor& matrix, Index multiprocessors) {
     const bool inputs_weigh = columns < 4 * rows;
     if (!inputs_weigh && columns * matrix.cols * size_of(matrix.dtype) >= kTileBytes) break;
     const Index now = occupancy_with(columns);
-    if (occupancy_with(2 * columns) < (inputs_weigh && now >= 70 ? std::min<Index>(now, 90) : 90)) break;
+    if (occupancy_with(2 * columns) <
+        (inputs_weigh && now >= kEnoughOccupancy ? std::min<Index>(now, 90) : 90))
+      break;
   }
   return columns;
 }
 
-// The slices that each block takes. Merging a tile's parts costs some 3 microseconds, and most of a GPU can
-// read as fast as all of it.
+// The slices that each block takes. Merging a tile's parts costs some 3 microseconds.
 Index share_of(Index tiles, Index slices, Index multiprocessors) {
-  if (occupancy(tiles, multiprocessors) >= 70) return ceil_div(tiles, multiprocessors) * slices;
+  if (occupancy(tiles, multiprocessors) >= kEnoughOccupancy) return ceil_div(tiles, multiprocessors) * slices;
   const Index even = ceil_div(tiles * slices, multiprocessors);
   for (Index share = even; 10 * share <= 11 * even; ++share) {
     if (slices % share == 0) return share;

@@ -53,9 +53,9 @@ std::string Toolchain::image_of(const Kernel& kernel, const std::string& files) 
   // Releases that share the cache have entries of their own, or each would replace the other's.
   const std::string name =
       fmt::format("{}{}, {}{}", sources_version_, compiler_.identity(target_), kernel.signature(), files);
-  if (const auto entry = cache_.find(name, sources_version_)) return std::string(entry->bytes);
+  if (const auto entry = cache_.find(name, {})) return std::string(entry->bytes);
   std::string image = compiler_.compile(kernel, target_);
-  cache_.store(name, sources_version_, image);
+  cache_.store(name, {}, image);
   return image;
 }
 
