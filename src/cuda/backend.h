@@ -113,6 +113,7 @@ class CudaBackend final : public ops::Backend {
   void sum_now();
   bool run_small_gemm(const ops::Linear& op);
   bool has_skinny() const;
+  Index most_skinny_rows(const ops::Weights& weights) const;
   bool suits_skinny(const ops::Linear& op) const;
   bool run_skinny(const ops::Linear& op);
   bool suits_hopper_linear(const ops::Linear& op) const;

@@ -112,6 +112,21 @@ TEST_P(Quantized, Float8RoundsBothFactorsForManyRows) {
   }
 }
 
+// Hopper rounds these inputs and other GPUs do not, so they are whole numbers that FP8 holds.
+TEST_P(Quantized, Float8TakesAFewRowsOfAWideLayer) {
+  open(DType::kFloat8);
+  if (!gpu) return;
+  const Matrix matrix = uneven(random_matrix(4144, 4112, 0.03F, random));
+  Matrix input{19, matrix.cols, {}};
+  for (const int value : random_ints(input.rows * input.cols, 15, random))
+    input.values.push_back(static_cast<float>(value - 7));
+  for (const auto& [gated, tolerance] : {std::pair{false, 0x1p-8}, {true, 0x1p-6}}) {
+    EXPECT_TRUE(are_close(product(*gpu, input, matrix, gated),
+                          product(reference, input, rounded(matrix), gated), tolerance))
+        << "gated " << gated;
+  }
+}
+
 TEST(Float8Reference, ScalesARowByItsLargestMagnitude) {
   std::vector<float> row{-896, 100, 35, 0.001F, 0};
   ops::round_to_float8(row.data(), 5);

@@ -140,7 +140,8 @@ void CudaBackend::run(const ops::Linear& op) {
   // Beyond the skinny GEMM's rows, the small one would read a large matrix several times.
   const bool is_large = op.input.cols * op.weights->outputs >= kLargeMatrix;
   const bool is_in_groups = !op.weights->blocks.empty();
-  const bool may_be_small = !is_in_groups && !suits_skinny(op) && !(is_large && rows > kMaxSkinnyRows);
+  const bool may_be_small = !is_in_groups && !suits_skinny(op) &&
+                            !(is_large && rows > std::min(kMaxSkinnyRows, most_skinny_rows(*op.weights)));
   if (may_be_small && run_small_gemm(op)) return;
   if (op.weights->format.quantization == ops::Quantization::kFloat8Rows && !suits_skinny(op) &&
       rows > (may_be_small ? kMaxSmallGemmRows : 0) && run_float8(op)) {

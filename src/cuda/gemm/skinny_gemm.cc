@@ -76,16 +76,20 @@ bool CudaBackend::has_skinny() const {
          traits_.activation_type != DType::kFloat32;
 }
 
-// Whether the kernel should take the op, once its input is normalised and in the activation type. It takes
-// more rows where the general GEMMs must first expand the weights.
+// More where the general GEMMs must first expand the weights, and fewer where they multiply a wide layer in
+// FP8.
+Index CudaBackend::most_skinny_rows(const ops::Weights& weights) const {
+  if (weights.format.is_quantized() && launcher_.tier() != Tier::kHopper) return 2 * kMaxRows;
+  const bool is_wide = std::min(weights.inputs, weights.outputs) > 4096;
+  return weights.matrix.dtype == DType::kFloat8 && is_wide ? kMaxSkinnyRows / 2 : kMaxSkinnyRows;
+}
+
+// Whether the kernel should take the op, once its input is normalised and in the activation type.
 bool CudaBackend::suits_skinny(const ops::Linear& op) const {
   const Tensor& matrix = op.weights->matrix;
   if (!op.weights->blocks.empty()) return op.input.rows <= kMaxRows && is_in_packs(op.input);
   return has_skinny() && is_in_packs(matrix) && is_in_packs(op.input) &&
-         matrix.rows * matrix.cols >= kLargeMatrix &&
-         op.input.rows <= (op.weights->format.is_quantized() && launcher_.tier() != Tier::kHopper
-                               ? 2 * kMaxRows
-                               : kMaxSkinnyRows);
+         matrix.rows * matrix.cols >= kLargeMatrix && op.input.rows <= most_skinny_rows(*op.weights);
 }
 
 bool CudaBackend::run_skinny(const ops::Linear& op) {
