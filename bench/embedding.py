@@ -86,6 +86,7 @@ def main() -> None:
         texts = model.parent / f"{name}.txt"
         write_texts(lines, model, length, texts)
         for precision in arguments.precisions:
+            tolka_speed(arguments.build, model, texts, precision)  # Compiles the kernels.
             speeds = [tolka_speed(arguments.build, model, texts, precision) for _ in range(arguments.runs)]
             print(f"| {name} | {precision} | {statistics.median(speeds):,.0f} |", flush=True)
     print(f"| passages, by transformers | bfloat16 | {transformers_speed(model):,.0f} |")

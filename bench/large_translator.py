@@ -53,6 +53,7 @@ def main() -> None:
     print(f"{torch.cuda.get_device_name()}\n\n| Work | Tokens/s |\n|---|---|")
     for name, count, manner in (("whole file", None, []), ("one line at a time", 20, ["--one-at-a-time"])):
         source.write_text("".join(line + "\n" for line in read_lines(text)[:count]))
+        engine.run(manner)  # Compiles the kernels.
         speeds = [engine.run(manner).tokens_per_second for _ in range(arguments.runs)]
         print(f"| {name} | {statistics.median(speeds):,.0f} |", flush=True)
 
