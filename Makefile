@@ -140,4 +140,4 @@ peers:
 # clang-tidy needs each source's compile command, and the files that the build generates.
 everything: tools
 	@scripts/install-packages.sh lint bench
-	@scripts/build.sh "$(BUILD)" all $(WITH_TESTS) -DTOLKA_BENCHMARKS=ON
+	@scripts/build.sh "$(BUILD)" all fuzz_targets $(WITH_TESTS) -DTOLKA_BENCHMARKS=ON

@@ -1,4 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *_fuzz.cc)
+if(NOT TOLKA_FUZZ)
+  add_compile_options(-O0)
+endif()
 
 # The readers of the upper layers are built apart, which spares building the back ends.
 set(text_readers column_titles glossary glossary_file language_table languages)
@@ -11,25 +14,30 @@ add_library(fuzzed_text STATIC EXCLUDE_FROM_ALL ${text_readers})
 target_include_directories(fuzzed_text PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(fuzzed_text PUBLIC tolka_documents)
 
-set(readers compat/marian/log.cc compat/marian/option_table.cc compat/marian/parser.cc
-  compat/marian/progress_file.cc compat/marian/settings.cc compat/marian/train_options.cc distill/config.cc
-  distill/plan.cc serve/fields.cc serve/forms.cc train/buckets.cc train/checkpoint.cc train/flat_parameters.cc)
+set(readers console/nearest_word.cc distill/config.cc distill/plan.cc serve/fields.cc serve/forms.cc
+  train/buckets.cc train/checkpoint.cc train/flat_parameters.cc)
+foreach(name build_info inputs log option_table parser progress_file settings train_options)
+  list(APPEND readers compat/marian/${name}.cc)
+endforeach()
 list(TRANSFORM readers PREPEND ${PROJECT_SOURCE_DIR}/src/)
 add_library(fuzzed_readers STATIC EXCLUDE_FROM_ALL ${readers})
-target_compile_definitions(fuzzed_readers PRIVATE TOLKA_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(fuzzed_readers PRIVATE TOLKA_VERSION="${PROJECT_VERSION}" TOLKA_BUILD_TYPE=""
+  TOLKA_COMPILER="")
 target_link_libraries(fuzzed_readers PUBLIC fuzzed_text tolka_audio tolka_corpus tolka_formats tolka_parallel)
 
-if(NOT TOLKA_FUZZ)
-  # Gives clang-tidy their compile commands.
-  add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL ${sources})
-  target_link_libraries(fuzz_targets PRIVATE fuzzed_readers)
-  return()
+# Without libFuzzer the targets only replay files. `make lint` builds those, so that none falls behind its reader.
+if(TOLKA_FUZZ)
+  set(driver -fsanitize=fuzzer)
+else()
+  add_library(fuzz_replay OBJECT EXCLUDE_FROM_ALL replay.cc)
+  target_link_libraries(fuzz_replay PRIVATE tolka_core)
+  set(driver fuzz_replay)
 endif()
 
 add_custom_target(fuzz_targets)
 foreach(source ${sources})
   get_filename_component(name ${source} NAME_WE)
-  add_executable(${name} ${source})
+  add_executable(${name} EXCLUDE_FROM_ALL ${source})
   if(name MATCHES "(_document|glossary|passage)_fuzz$")
     target_link_libraries(${name} PRIVATE fuzzed_text)
   elseif(name STREQUAL jinja_fuzz)
@@ -38,6 +46,6 @@ foreach(source ${sources})
   else()
     target_link_libraries(${name} PRIVATE fuzzed_readers)
   endif()
-  target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  target_link_libraries(${name} PRIVATE ${driver})
   add_dependencies(fuzz_targets ${name})
 endforeach()

@@ -34,7 +34,7 @@ void read_parameters(const Settings& config) {
       {"m2m_100", "nllb"}, {"t5", "flan-t5"}, {"marian", "bart"}};
   const auto other = renamed.find(format.model_type);
   const Path folder = samples() / "families" / (other == renamed.end() ? format.model_type : other->second);
-  const hf::NamedWeights weights(folder / "model.safetensors", family);
+  const hf::NamedWeights weights(folder / "model.safetensors", family, hf::read_quantization(config));
   for (const auto& [name, shape] : model::list_parameters(family.config)) {
     const StoredTensor tensor = weights(name, shape);
     expect(tensor.shape == shape);

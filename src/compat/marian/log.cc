@@ -9,8 +9,8 @@
 #include <cstdio>
 #include <ctime>
 
+#include "compat/marian/inputs.h"
 #include "compat/marian/parser.h"
-#include "compat/marian/streams.h"
 #include "compat/marian/words.h"
 #include "core/error.h"
 #include "parallel/launch.h"

@@ -46,9 +46,7 @@ class Records {
   bool has_tabs_;
 };
 
-// Refuses the file that `key` names for writing, if another option names it too or it has been read.
-void refuse_if_input(const Settings& settings, const std::string& key);
-// It refuses the same files, and any that is read later.
+// It refuses a file that an option names as an input, or that is read before or later.
 cli::OutputFile open_output(const Settings& settings);
 
 // A program's body, for run_program(). As in Marian, the time that it logs leaves out the loading.

@@ -3,11 +3,12 @@
 #include <fmt/ranges.h>
 #include <unistd.h>
 
-#include "compat/marian/streams.h"
+#include "compat/marian/inputs.h"
 #include "compat/marian/train_data.h"
 #include "compat/marian/train_files.h"
 #include "compat/marian/train_words.h"
 #include "compat/marian/words.h"
+#include "core/destination.h"
 #include "core/process.h"
 #include "core/temporary_folder.h"
 #include "metrics/string_metric.h"
