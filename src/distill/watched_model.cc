@@ -20,8 +20,8 @@ class NamingStore : public model::ParameterStore {
   }
   Tensor place(const model::Parameter& parameter) override { return store_->place(parameter); }
   void note_output_norm(const model::Parameter& gain, const ops::Weights& output,
-                        bool is_language_model) override {
-    store_->note_output_norm(gain, output, is_language_model);
+                        bool is_translator) override {
+    store_->note_output_norm(gain, output, is_translator);
   }
   void finish() override { store_->finish(); }
 

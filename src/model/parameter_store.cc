@@ -10,9 +10,9 @@ namespace tolka::model {
 namespace {
 
 // A last norm can make a few values far larger than the rest. In int8 they would leave the others no steps,
-// and would magnify the rounding of their own weights. In GPT-2 they are hundreds of times larger, and must
-// stay in float32, which costs a batch some 5%. For T5 and Whisper, smoothing is as good, and is free.
-void ease_outliers(std::vector<float> gains, bool is_language_model, ops::WeightsSource& weights) {
+// and would magnify the rounding of their own weights. GPT-2 and Whisper have a few, which stay in float32.
+// T5 has too many for that, and gains more from smoothing.
+void ease_outliers(std::vector<float> gains, bool is_translator, ops::WeightsSource& weights) {
   constexpr size_t kMostChannels = 8;
   constexpr float kLeastFactor = 4;
   for (float& gain : gains) gain = std::isfinite(gain) ? std::fabs(gain) : 0;
@@ -22,7 +22,7 @@ void ease_outliers(std::vector<float> gains, bool is_language_model, ops::Weight
   const float median = gains[inputs[inputs.size() / 2]];
   size_t count = 0;
   while (count < kMostChannels && gains[inputs[count]] > kLeastFactor * median) ++count;
-  if (is_language_model) {
+  if (!is_translator) {
     weights.outlier_channels.assign(inputs.begin(), inputs.begin() + static_cast<Index>(count));
   } else if (count > 0 && median > 0) {
     for (const float gain : gains)
@@ -79,10 +79,10 @@ class DecodingStore : public ParameterStore {
 
   void note_token_table() override { pending_.back().is_token_table = true; }
 
-  void note_output_norm(const Parameter& gain, const ops::Weights& output, bool is_language_model) override {
+  void note_output_norm(const Parameter& gain, const ops::Weights& output, bool is_translator) override {
     for (ops::WeightsSource& weights : pending_) {
       if (weights.target == &output)
-        ease_outliers(source_(gain.name, gain.shape).read_all(), is_language_model, weights);
+        ease_outliers(source_(gain.name, gain.shape).read_all(), is_translator, weights);
     }
   }
 

@@ -45,7 +45,7 @@ class ParameterStore {
   virtual void note_token_table() {}
   // The norm with this gain comes just before the output layer.
   virtual void note_output_norm(const Parameter& /*gain*/, const ops::Weights& /*output*/,
-                                bool /*is_language_model*/) {}
+                                bool /*is_translator*/) {}
   virtual void finish() {}
 };
 

@@ -58,7 +58,7 @@ class Parameters::Loader {
     parameters_.decoder = stack("decoder", config_.decoder, table, /*is_decoder=*/true);
     if (parameters_.decoder.last_norm != nullptr) {
       parameters_.norms_.back().scale = config_.output_scale;
-      store_.note_output_norm(last_gain_, output, !config_.has_encoder());
+      store_.note_output_norm(last_gain_, output, config_.has_encoder() && config_.mel_bins == 0);
     } else {
       require(config_.output_scale == 1, "a decoder with no last norm cannot scale its output");
     }

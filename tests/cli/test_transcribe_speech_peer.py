@@ -180,12 +180,21 @@ def test_speech_between_long_pauses_keeps_its_language_and_its_times(tolka, shar
     assert "Genehmigung" in "".join(turns[30, 42])
 
 
-@pytest.mark.parametrize("size", ["tiny", "base"])
-def test_a_prompt_spells_a_name(tolka, shared, size):
-    model = download(f"openai/whisper-{size}")
-    command = ["transcribe", "-m", model, "--device", "cpu", shared / "data/speech/hotwords.mp3"]
+@pytest.mark.parametrize(("size", "precision"), [("tiny", "float32"), ("base", "auto")])
+def test_a_prompt_spells_a_name(tolka, shared, size, precision):
+    command = ["transcribe", "-m", download(f"openai/whisper-{size}"), shared / "data/speech/hotwords.mp3"]
+    command += ["--device", "cpu", "--precision", precision]
     assert "ComfyUI" not in " ".join(tolka.run(*command).lines)
     assert "ComfyUI" in " ".join(tolka.run(*command, "--prompt", "ComfyUI").lines)
+
+
+# In transformers, shifts of milliseconds move the name's lead between 0.5 and 1.5 nats, and rounding to int8
+# takes up to 0.5 from it. So one shift may lose it.
+def test_a_prompt_spells_a_name_for_whisper_tiny_in_int8(transcribe, shared, tmp_path):
+    file = shared / "data/speech/hotwords.mp3"
+    shifted = [encode(file, tmp_path / f"{ms}.wav", "-af", f"adelay={ms}:all=1") for ms in range(10, 80, 10)]
+    texts = [" ".join(transcribe(sound, "--prompt", "ComfyUI").lines) for sound in [file, *shifted]]
+    assert sum("ComfyUI" not in text for text in texts) <= 1
 
 
 def test_word_times_are_those_of_transformers_also_after_conversion(tolka, clip, tmp_path):
