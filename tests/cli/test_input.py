@@ -134,11 +134,12 @@ def test_memory_does_not_grow_with_the_input(tolka, copier):
     def peak_megabytes_after(process, count):
         writer = threading.Thread(target=lambda: (process.stdin.write(line * count), process.stdin.flush()))
         writer.start()
+        writer.join(1)  # With the output unread, the queues fill up, so both peaks count them.
         assert process.stdout.read(len(line) * count) == line * count
         writer.join()
         words = Path(f"/proc/{process.pid}/status").read_text().split()
         return int(words[words.index("VmHWM:") + 1]) / 1024
 
     with tolka.start("translate", "-m", copier, "--beam", 1, "--batch-size", 16) as process:
-        early = peak_megabytes_after(process, 5000)
+        early = peak_megabytes_after(process, 20000)
         assert peak_megabytes_after(process, 60000) < early + 4
